@@ -71,8 +71,14 @@ TEST(bad_readings_of_a_counter_leave_its_rate_alone)
                                *traffic = card_gauge(&analysis.nodes.card, "RX rate");
         assert_near(power->statistics.min, 100, 1e-6);
         assert_near(power->statistics.max, 100, 1e-6);
-        for (size_t bin = 0; bin < analysis.nodes.card.bins; bin++)
-            assert_false(fabs(traffic->course.max[bin] - 50) > 1e-6);
+        size_t read_bins = 0;
+        for (size_t bin = 0; bin < analysis.nodes.card.bins; bin++) {
+            if (isnan(traffic->course.max[bin]))
+                continue;
+            assert_near(traffic->course.max[bin], 50, 1e-6);
+            read_bins++;
+        }
+        assert_true(read_bins > analysis.nodes.card.bins * 9 / 10);
     }
 }
 
@@ -101,6 +107,24 @@ TEST(no_rank_is_late_in_a_job_that_never_left_mpi_init)
     array_each (finding, &analysis.findings)
         text = text_equal(finding->kind, "throttled-gpu") ? finding->text : text;
     assert_contains(text, "GPU 0 on `node` is throttled (thermal) for 50% of the time");
+}
+
+TEST(an_idle_gpu_costs_the_time_until_its_next_reading)
+{
+    begin_run(1, 100);
+    add_samples(add_function("/opt/app", "prepare"), 1, 100000);
+    add_sensor("firn_job_info", "gpu=\"0\",jobid=\"7\"", 1, 0);
+    add_sensor("firn_gpu_power_watts", "gpu=\"0\"", 300, 0);
+    add_sensor("firn_gpu_energy_joules_total", "gpu=\"0\"", 1e6, 300);
+    struct sensor_point_row *busy = add_sensor("firn_gpu_utilization_ratio", "gpu=\"0\"", 1, 0);
+    for (int second = 20; second < 60; second++)
+        busy[second].value = 0;
+    analyse(&analysis, &run);
+    const struct finding *idle = &analysis.findings.items[1];
+    assert_contains(idle->text, "idle for 40% of the time, while the host is mostly computing in "
+                                "`prepare`");
+    assert_same(idle->gain_seconds.value, 40);
+    assert_contains(analysis.nodes.energy_text, "GPUs 30.0 kJ; about 12.0 kJ of it went to idle");
 }
 
 TEST(a_similar_name_makes_no_runtime_and_no_activity)
@@ -181,6 +205,7 @@ TEST(collectives_whose_sizes_read_alike_are_compared_together)
 RUN_TESTS(cmocka_unit_test(bad_readings_of_a_counter_leave_its_rate_alone),
           cmocka_unit_test(a_bad_reading_of_one_counter_leaves_the_rate_of_the_others_alone),
           cmocka_unit_test(no_rank_is_late_in_a_job_that_never_left_mpi_init),
+          cmocka_unit_test(an_idle_gpu_costs_the_time_until_its_next_reading),
           cmocka_unit_test(a_similar_name_makes_no_runtime_and_no_activity),
           cmocka_unit_test(counting_flops_is_not_advised_for_the_insides_of_mpi),
           cmocka_unit_test(threads_that_pass_by_do_not_raise_a_teams_mean),

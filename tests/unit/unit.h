@@ -18,7 +18,11 @@
 #include "base/memory.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
-#define assert_near(value, wanted, slack) assert_true(fabs((value) - (wanted)) <= (slack))
+#define assert_between(value, low, high) check_between(value, low, high, #value, __FILE__, __LINE__)
+#define assert_near(value, wanted, slack) \
+    assert_between(value, (wanted) - (slack), (wanted) + (slack))
+/* But for rounding. */
+#define assert_same(value, wanted) assert_near(value, wanted, fabs((double)(wanted)) * 1e-9)
 #define assert_contains(text, part) assert_non_null(strstr(text, part))
 
 #define RUN_TESTS(...)                                    \
@@ -28,12 +32,30 @@
         return cmocka_run_group_tests(tests, NULL, NULL); \
     }
 
+static inline void check_between(double value, double low, double high, const char *what,
+                                 const char *file, int line)
+{
+    if (!(low <= value && value <= high))
+        fail_msg("%s:%d: %s is %.12g, not from %.12g to %.12g", file, line, what, value, low, high);
+}
+
 /* The same sequence in every run. */
 static inline uint64_t next_random(void)
 {
     static uint64_t seed = 1;
     seed = seed * 6364136223846793005U + 1442695040888963407U;
     return seed >> 24;
+}
+
+/* From low to high, both included. */
+static inline int64_t random_count(int64_t low, int64_t high)
+{
+    return low + (int64_t)(next_random() % (uint64_t)(high - low + 1));
+}
+
+static inline double random_real(double low, double high)
+{
+    return low + (high - low) * (double)next_random() / 0x1p40;
 }
 
 /* A fresh directory in the build tree, where the tests run. */
