@@ -1,6 +1,6 @@
 // One hotspot, in the inventory's place.
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { columns } from "./columns";
 import * as format from "./format";
 import type { Hotspot, Loop, Quantity } from "./report";
@@ -68,7 +68,7 @@ function LoopFacts({ loop }: { loop: Loop }): JSX.Element {
 }
 
 function useEscapeToClose(): void {
-  useEffect(() => {
+  useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
       if (event.key === "Escape" && !document.querySelector("dialog[open]")) closeHotspot();
     };
