@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 WEB_BIN := web/node_modules/.bin
 WEB_MODULES := web/node_modules/.package-lock.json
 
-.PHONY: all programs page demo test lint bench fuzz install package clean FORCE
+.PHONY: all programs page demo test lint accuracy bench fuzz install package clean FORCE
 .NOTPARALLEL:
 
 all: programs page
@@ -50,6 +50,11 @@ lint:
 	@scripts/setup build page mpi package test lint
 	@$(MAKE) --no-print-directory build/build.ninja $(WEB_MODULES)
 	scripts/lint
+
+accuracy:
+	@scripts/setup build page mpi test
+	@$(MAKE) --no-print-directory all
+	scripts/accuracy
 
 bench:
 	@scripts/setup build page mpi bench

@@ -10,7 +10,7 @@ counted_kernels() {
                 # shellcheck disable=SC2086
                 while read -ra kernel; do
                     truth=$(with_firn --count-flops --sampler $sampler -- "${kernel[@]}" 1.2)
-                    echo "$("$firn" report --json run | judge_count "$truth" "$slack") $sampler $compiler $flags ${kernel[1]}"
+                    echo "$("$firn" report --json run | count_verdict "$truth" "$slack") $sampler $compiler $flags ${kernel[1]}"
                 done < <(build_kernels $compiler $flags)
             done
         done >judged

@@ -58,7 +58,8 @@ END
     wait_for sh -c 'sinfo -h -o %T | grep -qx idle'
 }
 
-# The hosts alpha and beta, joined by link0. ./remote stands in for ssh.
+# The hosts alpha and beta, joined by link0. ./remote stands in for ssh, and ACROSS is an Open MPI
+# launcher that uses both.
 start_two_hosts() {
     need_network_namespaces
     local name number=0
@@ -86,9 +87,15 @@ shift
 exec nsenter -t $BETA -n -u -m -r -w"$WORK" sh -c "\$*"
 END
     chmod +x remote
+    ACROSS=(mpirun.openmpi --mca plm_rsh_agent "$WORK/remote" --mca pml ob1 --mca btl "tcp,self" --bind-to none)
 }
 
 # With a time limit, since a launcher that cannot reach a host waits for ever.
 on_alpha() {
-    timeout 30 nsenter -t "$ALPHA" -n -u -m -r -w"$WORK" "$@"
+    timeout 120 nsenter -t "$ALPHA" -n -u -m -r -w"$WORK" "$@"
+}
+
+# on_both_hosts COMMAND...: as a job with a rank on each.
+on_both_hosts() {
+    on_alpha "${ACROSS[@]}" -H alpha,beta "$@"
 }

@@ -1,43 +1,31 @@
 # shellcheck shell=bash
 # What the tests and the benchmarks of --count-flops share. They work in the current directory.
 
-OPENBLAS=$(echo "$ROOT"/build/servers/usr/lib/*/openblas-serial)
-
 # build_kernels COMPILER FLAG...: prints each kernel's command line.
 build_kernels() {
     local program sources=(kernels.c hard_kernels.c)
     [[ $1 != gfortran ]] || sources=(kernels.f90)
+    ln -sfn "$ROOT"/build/servers/usr/lib/*/openblas-serial openblas
     for program in "${sources[@]}"; do
-        "$@" -g "$ROOT/tests/programs/$program" -o "${program/./_}" -lm "$OPENBLAS/libblas.so.3" -Wl,--disable-new-dtags,-rpath,"$OPENBLAS"
+        "$@" -g "${PROGRAMS:-$ROOT/tests/programs}/$program" -o "${program/./_}" -lm openblas/libblas.so.3 -Wl,--disable-new-dtags,-rpath,"$PWD/openblas" || return
         "./${program/./_}" | sed "s|^|./${program/./_} |"
     done
 }
 
-# judge_count TRUTH SLACK, with a report on standard input: right, in-range, none or wrong, then the error in %.
-judge_count() {
-    jq -r --argjson truth "$1" --argjson slack "$2" '
+# count_verdict TRUTH SLACK, with a report on standard input: right, in-range, none or wrong; the error in %;
+# the method; and the range in %.
+count_verdict() {
+    jq -nr --argjson truth "$1" --argjson slack "$2" 'def off: (. // 0) / $truth * 10000 - 10000 | round / 100; input |
         [.hotspots[] | select(.counted)] as $all | ([$all[].flops.value // 0] | add // 0) as $said |
+        ([$all[].counted.flops_low] | add) as $low | ([$all[].counted.flops_high] | add) as $high |
         if $all == [] or any(.hotspots[]; .name == "leaf" and (.flops.reason // "" | test("slower|differ too|too few"))) then "none"
         elif ($said / $truth - 1 | fabs) <= $slack then "right"
-        elif ([$all[].counted.flops_low] | add) <= $truth and $truth <= ([$all[].counted.flops_high] | add) then "in-range"
-        else "wrong" end + " \($said / $truth * 1000 - 1000 | round / 10) \($all[0].counted.method)"'
-}
-
-# hpl_ratio RUN: its FLOP/s while HPL solved, over what HPL has printed. HPL is hpcc's last part.
-hpl_ratio() {
-    firn export "$1" --format csv -o tables >/dev/null 2>&1
-    /usr/bin/python3 -c 'import csv
-said = dict(line.split("=", 1) for line in open("hpccoutf.txt") if line.startswith("HPL_") and "=" in line)
-seconds = float(said["HPL_time"])
-series = next(row["id"] for row in csv.DictReader(open("tables/series.csv")) if row["name"] == "flops")
-points = [(int(row["time_ns"]) / 1e9, float(row["value"])) for row in csv.DictReader(open("tables/points.csv")) if row["series"] == series]
-late = [point for point in points if point[0] > points[-1][0] - 1.3 * seconds]
-ends = [min(late, key=lambda point: abs(point[0] - time - seconds)) for time, _ in late]
-print(max(end[1] - start[1] for start, end in zip(late, ends)) / seconds / 1e12 / float(said["HPL_Tflops"]))'
+        elif $low <= $truth and $truth <= $high then "in-range"
+        else "wrong" end + " \($said | off) \($all[0].counted.method) \($low | off) to \($high | off)"'
 }
 
 # What LAMMPS, HPCC and the programs of the hard cases compute, without their times.
-lammps_results() { "$@" lmp -in /usr/share/lammps/examples/melt/in.melt -log none | sed -n '/^ *Step/,/^Loop/p' | sed '$d'; }
+lammps_results() { "$@" lmp -in /usr/share/lammps/examples/melt/in.melt -log none | sed -n '/^ *Step/,/^Loop/p' | sed '$d' | grep .; }
 # shellcheck disable=SC2086
 output_of() { "${@:2}" $1 && echo "status 0" || echo "status $?"; }
 # Not DGEMM's residual: its input is seeded by the time.
@@ -59,4 +47,9 @@ build_hard_cases() {
     printf './habits %s\n' sleep sigprof sigurg alternate-stack coroutine close-all show-signals "fork-huge /bin/true"
     printf './copied %s\n' handlers faults patch "libraries ./first.so ./second.so" threads cancel roots
     echo ./locks
+}
+
+need_copy() {
+    [[ $(uname -m) == x86_64 ]] || skip "the counted copy is made on x86-64 only"
+    echo 'count_flops = true' >>settings/firn.toml
 }

@@ -24,7 +24,7 @@ arrives_once() {
         signal_job "$1" "$2" firn run -o run --sampler "$sampler" --
         diff bare out
         analyse run
-        check '.run.exit_code == 7 and (hot("work").seconds.value | near(0.6; 0.1))'
+        check '.run.exit_code == 7 and hot("work") and hot("work_afterwards")'
     done
 }
 
@@ -41,7 +41,7 @@ signal_each() {
     wait_for grep -qs ready out
     # shellcheck disable=SC2046
     kill -TERM $(bash -c "$1" - $!)
-    wait $! || (($? == 7))
+    exits 7 wait $!
     grep -qx 'caught 1' out
 }
 
@@ -60,21 +60,21 @@ signal_each() {
 @test "B3: Ctrl-C at a real terminal arrives once, and the profile is saved" {
     build habits habits.c
     { wait_for grep -qs ready typescript && printf '\003' && wait_for test -e run/report.html; } |
-        ./habits job script -qfec 'exec firn run -o run -- ./habits count 2' typescript || (($? == 7))
+        exits 7 ./habits job script -qfec 'exec firn run -o run -- ./habits count 2' typescript
     grep -q 'caught 1' typescript
     analyse run
-    check '.run.exit_code == 7 and hot("work").samples >= 30'
+    check '.run.exit_code == 7 and hot("work_afterwards")'
 }
 
 killed_run() {
     build habits habits.c
     build app burn.c
     rm -rf run
-    ./habits job firn run -o run --sampler "$1" -- sh -c './app 2.5; touch worked; sleep 60' 3>&- &
-    wait_for test -e worked
+    ./habits job firn run -o run --sampler "$1" -- sh -c './app; sleep 100' 3>&- &
+    wait_for recorded work run
     kill -KILL -- -$!
-    wait $! || true
-    rm worked
+    exits 137 wait $!
+    wait_for sh -c "! pgrep -g $! -r R,S,D >/dev/null"
 }
 
 @test "B4: after SIGKILL to everything, the run is reported as cut short" {
@@ -82,7 +82,7 @@ killed_run() {
         killed_run "$sampler"
         analyse run
         check 'degraded("run-incomplete") and (.run | (.complete | not) and .exit_code == null)'
-        check 'hot("work") | .seconds.value > 1.2 and .resolution == "line"'
+        check 'hot("work").resolution == "line"'
         contains "$(firn report run)" "cut short"
     done
 }
@@ -98,38 +98,40 @@ killed_run() {
 
 @test "B4: when only firn is killed, the application and its journal go on" {
     build app burn.c
-    firn run -o run -- sh -c 'kill -KILL $PPID; ./app 0.5; touch finished' 3>&- || (($? == 137))
+    exits 137 firn run -o run -- sh -c 'kill -KILL $PPID; ./app; touch finished' 3>&-
     wait_for test -e finished
     wait_for /usr/bin/python3 -c 'from fcntl import *; lockf(open("run/collect/0.journal", "a"), LOCK_EX | LOCK_NB)' 2>/dev/null
     analyse run
-    check 'hot("work").seconds.value | near(0.5; 0.08)'
+    check 'hot("work").resolution == "line"'
 }
 
 @test "B4: a run that is still going can be reported, and is not spoilt by that" {
     build app burn.c
-    firn run -o run -- sh -c './app 1.5; firn report --json run >report.json; ./app 0.5'
+    build next burn.c -DNAME=later
+    firn run -o run -- bash -c './app; wait_for recorded work run; firn report --json run >report.json; ./next'
     check '.degradations[] | select(.name == "run-incomplete").reason | contains("still going")'
     analyse run
-    check '.run.complete and (hot("work").seconds.value | near(2; 0.2))'
+    check '.run.complete and hot("work") and hot("later")'
 }
 
 @test "B5: on a full disk the application finishes, with one warning and a readable run" {
     need_namespaces
     build app burn.c
     mkdir small
-    unshare -rm sh -c 'mount -t tmpfs -o size=64k none small
-        firn run -o small/run -- sh -c "./app 1.5; cat /dev/zero >small/filler 2>/dev/null
-            for i in \$(seq 300); do cp app app\$i; ./app\$i 0.005; done; exit 5" 2>summary
+    unshare -rm bash -c 'mount -t tmpfs -o size=64k none small
+        firn run -o small/run -- bash -c "./app; wait_for recorded work small/run; cat /dev/zero >small/filler 2>/dev/null
+            for i in \$(seq 300); do cp app app\$i; ./app\$i 0.004; done; exit 5" 2>summary
         echo $? >status
         firn report --json small/run >report.json'
     [[ $(<status) == 5 && $(grep -c recording-stopped summary) == 1 ]]
     grep -q 'No space left' summary
-    check '(.run.complete | not) and hot("work").seconds.value > 0.8'
+    check '(.run.complete | not) and hot("work")'
 }
 
 @test "B5: a limit on file size does not change the exit code" {
     build app burn.c
     same_as_bare 'ulimit -f 4; under ./app 0.3 9'
+    grep -qx 'status 9' bare.out
 }
 
 @test "B6: a named directory that cannot be used is refused before the launch" {
@@ -184,16 +186,21 @@ refuses_in_one_line() {
     refuses_in_one_line run "not a regular file"
 }
 
-@test "B8: a cut table is made up for by the journal, and a cut journal gives what is sound" {
+@test "B8: a cut table is made up for by the journal" {
     build app burn.c
-    profile auto -- ./app 1.6
+    profile auto -- ./app
+    mv report.json whole.json
     truncate -s 100 run/pivot/samples.parquet
     analyse run
-    check 'degraded("run-damaged") and (hot("work").seconds.value | near(1.6; 0.15))'
-    truncate -s -5 run/collect/0.journal
-    analyse run
-    check 'degraded("run-damaged") and (hot("work").seconds.value | . > 0.3 and . < 1.5)'
-    : >run/collect/0.journal
-    analyse run
-    check 'degraded("run-damaged") and .hotspots == []'
+    check 'degraded("run-damaged") and hot("work") and .hotspots == $whole[0].hotspots' --slurpfile whole whole.json
+}
+
+@test "B8: a cut journal gives the blocks that are sound" {
+    cp -r "$ROOT/tests/runs/format-1" run
+    truncate -s 100 run/pivot/samples.parquet
+    for row in "95202 2954" "80000 1880" "50000 942" "0 0"; do
+        truncate -s "${row% *}" run/collect/0.journal
+        analyse run
+        check "degraded(\"run-damaged\") and .sampling.samples == ${row#* }"
+    done
 }

@@ -10,6 +10,15 @@ put() {
 }
 export -f put
 
+# await_reading FILE...: until the sensor that reads each has made a whole round.
+await_reading() {
+    local file
+    for file in "$@" "$@"; do
+        inotifywait -qq -t 60 -e close_nowrite "$file" || exit 99
+    done
+}
+export -f await_reading
+
 # The real host's own readings stay.
 replace_sys() {
     [[ -z ${FIRN_SYSROOT-} ]] || return 0

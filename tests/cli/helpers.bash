@@ -6,6 +6,8 @@ bats_require_minimum_version 1.5.0
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 PROGRAMS=$ROOT/tests/programs
 HOLDERS=()
+# For stand_in_pmu.c: with these rejected, no machine counts FLOPs in hardware.
+export NO_FLOP_EVENTS="0x01c7=reject 0x03c7=reject 0x01c8=reject 0x0f03=reject"
 
 setup() {
     WORK=$(mktemp -d)
@@ -20,9 +22,14 @@ setup() {
     export XDG_CONFIG_HOME=$WORK/settings
     mkdir settings
     echo 'calibrate = false' >settings/firn.toml
+    [[ -e $BATS_FILE_TMPDIR/doctor.json ]] || firn doctor --json >"$BATS_FILE_TMPDIR/doctor.json"
 }
 
 teardown() {
+    clean_up
+}
+
+clean_up() {
     ((${#HOLDERS[@]} == 0)) || kill -KILL "${HOLDERS[@]}"
     cd / && chmod -R u+w "$WORK" && rm -rf "$WORK"
 }
@@ -32,8 +39,9 @@ build() {
     "${CC:-gcc}" -O2 -g -pthread "$PROGRAMS/$2" -o "$1" "${@:3}"
 }
 
+# It takes firn's word, which a test in interface.bats holds against perf's.
 has_perf() {
-    [[ $(firn doctor --json | jq -r .sampler) == perf ]]
+    grep -q '"sampler": "perf"' "$BATS_FILE_TMPDIR/doctor.json"
 }
 
 need_perf() {
@@ -59,7 +67,7 @@ profile() {
     rm -rf run
     firn run -o run --sampler "$@" 2>summary || status=$?
     cat summary >&2
-    analyse run
+    analyse run || return
     return $status
 }
 
@@ -67,36 +75,39 @@ analyse() {
     firn report --json "$@" >report.json
 }
 
-# check EXPRESSION [JQ OPTION...]: the expression holds of report.json.
+# ask EXPRESSION [JQ OPTION...]: of report.json, in the words of report.jq. An empty file is an error.
+ask() {
+    jq -nr -L "$ROOT/tests/cli" "${@:2}" "include \"report\"; input | $1" report.json
+}
+
+# check EXPRESSION [JQ OPTION...]: the expression has results, and each holds.
 check() {
-    # shellcheck disable=SC2016
-    local library='. as $whole |
-        def hot($name): first(.hotspots[] | select(.name | test("(^|::)" + $name + "(<.*>)?$")))
-            // error("no hotspot \($name)");
-        def near($want; $slack): if (. - $want | fabs) <= $slack then true
-            else error("\(.) is not within \($slack) of \($want)") end;
-        def near($want): near($want; 0.03);
-        # The clock of stand_in_pmu.c runs on while a hypervisor has the CPU; CPU time does not.
-        # So what it counts of one thread lies between the CPU time and the wall time.
-        def clocked($want): . / $want
-            | near([1, ., $whole.run.wall_seconds / $whole.run.cpu_seconds.value] | sort | .[1]; 0.05);
-        def caller($name): first(.callers[] | select(.name | test("(^|::)" + $name + "$")))
-            // error("no caller \($name) among \([.callers[].name])");
-        def part($key): first(.split[] | select(.key == $key));
-        def call($name): first(.mpi.calls[] | select(.name == $name)) // error("no call \($name)");
-        def counter($name): first(.counters[] | select(.event == $name)) // error("no counter \($name)");
-        def row($title): first((.stats // .) | .gauges[], .counters[] | select(.label == $title)) // error("no row \($title)");
-        def degraded($name): any(.degradations[]; .name == $name);
-        def gap($words): any(.gaps[]; contains($words));'
-    jq -e "${@:2}" "$library $1" report.json >/dev/null || {
+    [[ $(ask "all(($1); .)" "${@:2}") == true ]] || {
         echo "does not hold: $1" >&2
         jq -c '.degradations[]?, (.hotspots[]? | [.name, .resolution, .share.value])' report.json >&2
         return 1
     }
 }
 
+# exits STATUS COMMAND...
+exits() {
+    local status=0
+    "${@:2}" || status=$?
+    is "status $status" "status $1"
+}
+
+# recorded FUNCTION RUN: so much of it has reached the journal that it is a hotspot.
+recorded() {
+    firn report --json "$2" 2>/dev/null | jq -en --arg name "$1" 'any(input.hotspots[]; .name == $name)' >/dev/null 2>&1
+}
+
 without_envelope() {
     jq 'del(.generated_at, .data_source, .query_stats)'
+}
+
+# unpack SET: of tests/recordings, into a directory of that name.
+unpack() {
+    tar -xf "$ROOT/tests/recordings/$1.tar.xz"
 }
 
 # machine ARGUMENT...: leaves its /sys and /proc in ./root.
@@ -113,13 +124,18 @@ line_of() {
     grep -n -- "$2" "$PROGRAMS/$1" | cut -d: -f1
 }
 
-# wait_for COMMAND...: for up to 20 s.
+# wait_for COMMAND...: for a minute at most, which only a failure takes.
 wait_for() {
-    for _ in {1..400}; do
-        "$@" && return
+    local end=$((SECONDS + 60))
+    until "$@"; do
+        ((SECONDS < end)) || return
         sleep 0.05
     done
-    return 1
+}
+export -f wait_for recorded
+
+commands() {
+    firn --help | awk '/^Commands:/ { on = 1; next } !NF { on = 0 } on { print $1 }' | grep .
 }
 
 # same_as_bare SCRIPT: in the script, `under COMMAND...` gives the same output and status with
@@ -129,6 +145,7 @@ same_as_bare() {
     # shellcheck disable=SC2016
     local prelude='under() { $UNDER "$@"; }; trap "echo status \$?" EXIT;'
     UNDER="" bash -c "$prelude $1" >bare.out 2>bare.err || true
+    run ! grep -x 'status 12[4-7]' bare.out # it has not run, or not ended
     for sampler in $(samplers); do
         UNDER="firn run -q --sampler $sampler --" bash -c "$prelude $1" >firn.out 2>firn.err || true
         diff -a bare.out firn.out
@@ -143,9 +160,17 @@ contains() {
     }
 }
 
+# No text at all would lack anything.
 lacks() {
-    [[ $1 != *"$2"* ]] || {
-        printf 'holds "%s":\n%s\n' "$2" "$1" >&2
+    [[ -n $1 && $1 != *"$2"* ]] || {
+        printf 'is empty, or holds "%s":\n%s\n' "$2" "$1" >&2
+        return 1
+    }
+}
+
+is() {
+    [[ $1 == "$2" ]] || {
+        printf 'is not "%s":\n%s\n' "$2" "$1" >&2
         return 1
     }
 }

@@ -89,7 +89,7 @@ saved_as() {
     local slowest
     slowest=$(awk -F, 'NR == 2 { split($0, nodes) } NR == 3 { split($0, cards) }
         NR == 15 { for (i = 2; i <= 513; i++) if ($i < 60) print nodes[i] " GPU " cards[i] }' csv/omnistat-rocm.gpu.csv)
-    check 'all(.variance.by_gpu[]; .label != "Utilization")'
+    check '[.variance.by_gpu[].label] | index("Utilization") == null'
     check "[.variance.outliers[] | select(.label == \"Utilization\") | \"\(.instance) GPU \(.card) \(.direction)\"] == [\"$slowest low\"]"
     contains "$(firn inspect --csv-dir csv job 1001 report --format markdown)" "- ${slowest/ /: } Utilization low"
 }
@@ -101,8 +101,8 @@ saved_as() {
     inspect stats
     local total
     total=$(column_sum csv/omnistat-rocprofiler.gpu.csv omnistat_hardware_counter sum)
-    check "[.hardware_counters.rows[0, 2]] | (map(.total) | add / $total | near(1; 1e-9)) and all(.estimated and (.time_coverage | near(0.5)))"
-    check '.hardware_counters.rows[0].total / 2.16e12 | near(1)'
+    check "[.hardware_counters.rows[0, 2]] | (map(.total) | add / $total | near(1; 1e-9)) and all(.estimated and (.time_coverage | near(0.5; 0.005)))"
+    check '.hardware_counters.rows[0].total / 2.16e12 | near(1; 0.03)'
     check '.hardware_counters | .rows[1].gpu_coverage == 0.25 and (.flops[0] | .precision == "f8" and .total_flops == 512 * 160 and .estimated)'
 }
 

@@ -107,7 +107,7 @@ through() {
     on_both long report
     check '.overview | .start_time == "2024-05-01T12:00:17+00:00" and .duration_seconds == 6600 and .sampling_interval == 10'
     check '(.overview | (.annotations | length) == 3 and .figure_of_merit[0].num_points == 220) and row("Utilization").n == 2 * 661'
-    check '.stats.kernels.total_dispatches == 7733460 and .health.health.status == "critical" and .query_stats.total_queries < 50'
+    check '.stats.kernels.total_dispatches == 7733460 and .health.health.status == "critical" and (.query_stats.total_queries | at_most(49))'
 }
 
 @test "D5, D9, D10: a fixed window holds its own growth only, and job steps are no stagger" {
@@ -117,9 +117,9 @@ through() {
     local growth
     growth=$(jq '[.series[].values | (.[-1] | tonumber) - (.[0] | tonumber)] | add' report.json)
     on_both 1001 stats --start 2026-08-03T12:01:00 --end 2026-08-03T12:05:00
-    check ".hardware_counters.rows[0] | .total == $growth and .observed_span_seconds <= 240"
+    check ".hardware_counters.rows[0] | .total == $growth and (.observed_span_seconds | at_most(240))"
     on_both 1001 health
-    check '.data_collection | .activation_stagger_seconds <= 20 and .nodes_with_gaps == 2'
+    check '.data_collection | (.activation_stagger_seconds | at_most(20)) and .nodes_with_gaps == 2'
 }
 
 @test "D7, D17: more points than a server gives at once, twice a second, all count" {
@@ -177,7 +177,8 @@ through() {
     through "auth=Bearer s3cret" both.pem
     local ask=(firn inspect --ca-file cert.pem --cache-dir cache job 1001 info)
     FIRN_TSDB_TOKEN=s3cret "${ask[@]}" --tsdb-url "https://$GATEWAY" >said 2>&1
-    FIRN_TSDB_TOKEN=s3cret-wrong "${ask[@]}" --refresh --tsdb-url "https://$GATEWAY" >>said 2>&1 || grep -q "refuses these credentials" said
+    FIRN_TSDB_TOKEN=s3cret-wrong exits 2 "${ask[@]}" --refresh --tsdb-url "https://$GATEWAY" >>said 2>&1
+    grep -q "refuses these credentials" said
     run firn inspect --tsdb-url "https://$GATEWAY" job 1001 info
     ((status == 2))
     contains "$output" --ca-file

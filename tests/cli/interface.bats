@@ -10,7 +10,8 @@ setting() {
 }
 
 @test "every command has help with an example, on stdout" {
-    for command in "" $(firn --help | awk '/^Commands:/ { on = 1; next } !NF { on = 0 } on { print $1 }'); do
+    listed=$(commands)
+    for command in "" $listed; do
         # shellcheck disable=SC2086
         contains "$(firn $command --help 2>/dev/null | grep -A1 '^Example:')" " firn $command"
     done
@@ -155,6 +156,11 @@ setting() {
     [[ $(setting name) == café ]]
     iconv -f UTF-8 -t UTF-16LE utf8 >firn.toml
     [[ $(setting name) == café && $(setting sampling.frequency) == 250 ]]
+}
+
+@test "doctor finds perf events wherever perf itself can sample" {
+    perf record -q -e task-clock:u --no-bpf-event -B -N -o perf.data true || skip "perf does not work here"
+    has_perf
 }
 
 @test "doctor tries the samplers, names the cause of a refusal, and runs no command" {

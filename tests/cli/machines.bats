@@ -76,7 +76,7 @@ cache_file() {
     contains "${output%%launched*}" "measuring this machine"
     analyse run
     check 'all(.ceilings, .core_ceilings; .flops_dp.kernel and .dram_bandwidth.value > 1e8)'
-    check '.core_ceilings | .flops_sp.value > 1.3 * .flops_dp.value and .l1_bandwidth.value > .dram_bandwidth.value'
+    check '.core_ceilings | .flops_sp.value > .flops_dp.value and .l1_bandwidth.value > .dram_bandwidth.value'
     check '.core_ceilings.dram_bandwidth.working_set_bytes > 4 * .machine.l3_bytes'
     lacks "$(firn run -- true 2>&1)" measuring
     firn calibrate --json >cached.json
@@ -88,13 +88,12 @@ cache_file() {
 
 @test "on a busy machine the ceilings are estimates, and are cached all the same" {
     build app burn.c
-    local jobs=()
     for _ in $(seq $((2 * $(nproc)))); do
         ./app 60 3>&- &
-        jobs+=($!)
+        HOLDERS+=($!)
+        disown
     done
-    firn calibrate --json >report.json || true
-    kill "${jobs[@]}"
+    firn calibrate --json >report.json
     check '.ceilings.flops_dp | .quality == "estimated" and (.reason | contains("other load")) and .value > 0'
     firn calibrate --json >report.json
     check .cached

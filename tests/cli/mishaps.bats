@@ -9,11 +9,13 @@ opens_or_explains() {
     local status=0
     firn report --json "$1" >report.json 2>message || status=$?
     if ((status == 0)); then
-        jq -e .run report.json >/dev/null
+        jq -en input.run report.json >/dev/null || return
         echo opens
     else
         cat message >&2
-        ((status == 1 && $(wc -l <message) == 1)) && grep -qF "$1" message && echo explained
+        ((status == 1 && $(wc -l <message) == 1)) || return
+        grep -qF "$1" message || return
+        echo explained
     fi
 }
 
@@ -47,8 +49,8 @@ opens_or_explains() {
         unshare -rm bash -ec 'mount -t tmpfs -o size=$1k none small
             status=0
             firn run -o small/run -- sh -c "./app 0.1; touch finished; exit 5" 2>summary || status=$?
-            if [[ -e finished ]]; then ((status == 5)); else ((status == 125)) && grep -q "No space" summary; fi
-            [[ -e small/run/report.html ]] || grep -q "No space" summary
+            if [[ -e finished ]]; then ((status == 5)); else ((status == 125)); fi
+            [[ -e finished && -e small/run/report.html ]] || grep -q "No space" summary
             opens_or_explains small/run >>outcomes' - $((4 + RANDOM % (round % 2 ? 40 : 400)))
     done
     echo "# $(sort outcomes | uniq -c | xargs)" >&3

@@ -4,20 +4,17 @@
 
 load helpers
 
-commands() {
-    firn --help | awk '/^Commands:/ { on = 1; next } !NF { on = 0 } on { print $1 }'
-}
-
 @test "the tarball runs on its own libraries from any place, and the .deb has the same parts" {
     command -v dpkg-shlibdeps >/dev/null || skip "packages are made on Debian and Ubuntu"
     "$ROOT/scripts/package" >made
     tar -xf "$ROOT/$(grep -o '.*tar.gz' made)"
     mv firn-* moved
     build app kernels.c -lm
-    as_user moved/bin/firn run -q -o run --count-flops -- ./app matrix_product 0.4
+    as_user moved/bin/firn run -q -o run --count-flops -- ./app matrix_product 0.6
     analyse run
-    check '.hotspots[0].flops.value > 0 and (degraded("report-unavailable") | not)'
-    ldd moved/bin/firn moved/lib/firn/firn-* | grep '=>' | grep -vE "$WORK|lib(c|m)\.so" | diff /dev/null -
+    check 'hottest.counted.flops_low > 0 and (degraded("report-unavailable") | not)'
+    ldd moved/bin/firn moved/lib/firn/firn-* | grep '=>' >libraries
+    grep -vE "$WORK|lib(c|m)\.so" libraries | diff /dev/null -
     dpkg -x "$ROOT/$(grep deb made)" deb
     diff <(ls deb/usr/lib/firn) <(cd moved/lib/firn && printf '%s\n' * | grep -vx carried)
     lacks "$(dpkg -f "$ROOT/$(grep deb made)" Depends)" mpi
@@ -45,7 +42,7 @@ commands() {
 
 @test "every link in the manual leads to a page and a heading" {
     local page link target
-    for page in "$ROOT"/README.md "$ROOT"/docs/*.md; do
+    for page in "$ROOT"/README.md "$ROOT"/CHANGELOG.md "$ROOT"/docs/*.md; do
         while read -r link; do
             target=$(dirname "$page")/${link%%#*}
             [[ $link != \#* ]] || target=$page

@@ -15,15 +15,14 @@ load helpers
     as_user firn report elsewhere/copy >copied
     cmp run/report.html elsewhere/copy/report.html
     firn report --json elsewhere/copy | cmp - report.json
+    grep -q alpha copied
     diff <(grep -v '^R[a-z]*: ' copied) <(tail -n +2 summary | grep -v '^R[a-z]*: ')
 }
 
 @test "an independent reader opens every table and finds the same numbers" {
     build app split.c
     profile auto -- ./app
-    for table in $(jq -r '.tables[]' run/manifest.json); do
-        node "$ROOT/web/test/dump-table.js" "run/pivot/$table.parquet" | jq "{$table: .}"
-    done | jq -s add >tables.json
+    jq -r '"run/pivot/\(.tables[]).parquet"' run/manifest.json | xargs node "$ROOT/web/test/dump-table.js" >tables.json
     (($(jq length tables.json) == $(find run/pivot -type f | wc -l)))
     # shellcheck disable=SC2016
     check '$tables[0] as $t | . as $report

@@ -11,7 +11,7 @@ load helpers
     check 'counter("cpu-time") | .points >= 4 and .total.quality == "measured" and .total.value > 0.6'
     check 'counter("written-bytes").total.value == 31457280 and counter("context-switches").total.value > 0'
     check 'counter("resident-memory").total.value > 1e6 and all(.counters[]; .event != "mpi-time")'
-    check '.timeline.series[0] | .event == "cpu-time" and .rows[0].values[0] > 0.5 and .rows[0].values[-1] < 0.1'
+    check '.timeline.series[0] | .event == "cpu-time" and (.rows[0].values | .[0] > .[-1] and (.[-1] | at_most(0.1)))'
 }
 
 @test "-e counts eight events at each --interval, and agrees with perf stat" {
@@ -42,30 +42,31 @@ load helpers
 @test "C14: a multiplexed event is scaled and marked, and gives its ratio" {
     need_perf
     build stand-in.so stand_in_pmu.c -shared -fPIC -ldl
-    build app burn.c
-    LD_PRELOAD=$WORK/stand-in.so STAND_IN_EVENTS='0x00c0=clock 0x0000=clock 0x0001=clock' STAND_IN_COVERAGE=0.25 \
-        profile perf -e r00c0 -- ./app 0.6
-    check 'counter("r00c0").total | .quality == "estimated" and (.reason | contains("25.0%")) and (.value | clocked(6e9))'
-    check '.ratios[0] | .name == "instructions per cycle" and .value.quality == "estimated" and (.value.value | near(1))'
+    build app faults.c
+    LD_PRELOAD=$WORK/stand-in.so STAND_IN_EVENTS='0x00c0=faults 0x0000=faults 0x0001=faults' STAND_IN_COVERAGE=0.25 \
+        profile perf -e r00c0 -- ./app
+    check 'counter("r00c0").total | .quality == "estimated" and (.reason | contains("25.0%")) and (.value | counts_faults(1))'
+    check '.ratios[0] | .name == "instructions per cycle" and .value.quality == "estimated" and (.value.value | near(1; 1e-4))'
 }
 
 @test "C14: on a hybrid CPU both types of core count, and an event of one type is not scaled up" {
     need_perf
     build stand-in.so stand_in_pmu.c -shared -fPIC -ldl
-    build app burn.c
+    build app faults.c
     mkdir -p root/sys/bus/event_source/devices/cpu_{core,atom}
     echo 4 >root/sys/bus/event_source/devices/cpu_core/type
     echo 10 >root/sys/bus/event_source/devices/cpu_atom/type
-    FIRN_SYSROOT=$WORK/root LD_PRELOAD=$WORK/stand-in.so STAND_IN_EVENTS='0x00c0=clock 0x0001=clock' STAND_IN_COVERAGE=0.5 \
-        profile perf -e instructions,r00c0 -- ./app 0.6
+    FIRN_SYSROOT=$WORK/root LD_PRELOAD=$WORK/stand-in.so STAND_IN_EVENTS='0x00c0=faults 0x0001=faults' STAND_IN_COVERAGE=0.5 \
+        profile perf -e instructions,r00c0 -- ./app
     check 'counter("instructions").total | .quality == "measured" or (.reason | contains("kernel"))'
-    check 'counter("instructions").total.value | clocked(6e9)'
-    check 'counter("r00c0").total | (.reason | contains("one type of core")) and (.value | clocked(3e9))'
+    check 'counter("instructions").total.value | counts_faults(1)'
+    check 'counter("r00c0").total | (.reason | contains("one type of core")) and (.value | counts_faults(0.5))'
 }
 
 @test "every event that firn events lists can be counted" {
     local names
     names=$(firn events --json | jq -r '[.events[].name | select(test("mpi-time|flops") | not)][:32] | join(",")')
+    contains "$names" page-faults
     profile auto -e "$names" -- sleep 0.4
     check "[.counters[] | select(.requested and .total.value != null)] | length == $(tr , '\n' <<<"$names" | wc -l)"
     contains "$(firn events)" page-faults

@@ -37,7 +37,7 @@ END
         traces collective --ranks 4 --type "$type" --size 4000
         simulate t --topology full --latency 0 --set "${name}Algorithm=$algorithm"
         lasts "$us"
-        check ".transfers == $transfers and (.collectives[0] | .algorithm == \"$algorithm\" and ((.ideal_seconds // 0) * 1e6 | near($ideal)))"
+        check ".transfers == $transfers and (.collectives[0] | .algorithm == \"$algorithm\" and ((.ideal_seconds // 0) * 1e6 | is($ideal)))"
     done <<END
 AllReduce ring all_reduce 24 6 6
 AllReduce tree all_reduce 6 16 16
@@ -88,14 +88,14 @@ END
     nodes 'send(1; 10000), send(1; 0)' 'recv(0; 10000), recv(0; 0), comp(100) + after([0])'
     simulate t --header-bytes 100
     lasts 112.4
-    check '.critical_path | .rank == 1 and (.compute_seconds.value * 1e6 | near(100)) and (.communication_seconds.value * 1e6 | near(12.4))'
+    check '.critical_path | .rank == 1 and (.compute_seconds.value * 1e6 | is(100)) and (.communication_seconds.value * 1e6 | is(12.4))'
 }
 
 @test "the critical path crosses ranks, and a collective's time counts from its last member or its first" {
     nodes 'comp(50), coll("ALL_GATHER"; 1000) + after([0])' 'coll("ALL_GATHER"; 1000), comp(7) + after([0])'
     simulate t
     lasts 60
-    check '.critical_path | .rank == 1 and (.compute_seconds.value * 1e6 | near(57))'
+    check '.critical_path | .rank == 1 and (.compute_seconds.value * 1e6 | is(57))'
     is "$(record chakra-comm-collective-stats)" 5646658616246409133,AllGather,1000,0,2,50.000,55.000,1,1
     simulate t --set UseMaxAsCommCollectiveStartTime=false
     is "$(record chakra-comm-collective-stats 6-)" 0.000,55.000,0,1

@@ -62,7 +62,7 @@ need_samples() {
 @test "fitted on NCCL's AllGather, it predicts ReduceScatter within 10%" {
     need_samples
     /usr/bin/python3 "$ROOT/tests/tools/fit_nccl.py" "$SAMPLES/nccl_h100x8.csv" | tail -1 >report.json
-    check '. < 10'
+    check 'at_most(10)'
 }
 
 @test "a trace gives the same in every form, and as people save it" {

@@ -45,10 +45,3 @@ refused() {
 record() {
     tail -qn +2 run/records/s-"$1"-[0-9]*.csv | cut -d, -f"${2:-1-}"
 }
-
-is() {
-    [[ $1 == "$2" ]] || {
-        printf 'is not "%s":\n%s\n' "$2" "$1" >&2
-        return 1
-    }
-}

@@ -12,7 +12,7 @@ load helpers
     for sampler in $(samplers); do
         # The user namespace comes first: the timer does not reach into one.
         rm -rf run
-        unshare -r firn run -q -o run --sampler "$sampler" -- unshare -m sh -c 'mount --bind image place && place/app 0.6'
+        unshare -r firn run -q -o run --sampler "$sampler" -- unshare -m sh -c 'mount --bind image place && place/app 0.3'
         analyse run
         check 'hot("work").resolution == "line" and all(.hotspots[]; .name != "decoy")'
     done
@@ -45,7 +45,9 @@ open("asked", "w")' >port 3>&- &
     "${german[@]}" firn run -q -o run --interval 0.05 -- ./app 1
     for command in "report --json" "plot --format svg" "plot --format gnuplot"; do
         # shellcheck disable=SC2086
-        cmp <("${german[@]}" firn $command run) <(LC_ALL=C firn $command run)
+        LC_ALL=C firn $command run >plain
+        # shellcheck disable=SC2086
+        "${german[@]}" firn $command run | cmp plain -
     done
     analyse run
     check 'counter("cpu-time").points > 12'

@@ -108,7 +108,7 @@ has_source() {
     check 'hot("work") | .lines[0].samples > 0 and .source == [] and (.source_reason | contains("--no-source"))'
     analyse run --resolve
     check 'hot("work").source == []'
-    [[ $(node "$ROOT/web/test/dump-table.js" run/pivot/extracts.parquet) == "[]" ]]
+    [[ $(node "$ROOT/web/test/dump-table.js" run/pivot/extracts.parquet) == '{"extracts":[]}' ]]
     run grep -r "the hot line" run
     ((status == 1))
 }

@@ -5,19 +5,11 @@
 load helpers
 load cluster
 load simulation
+load tracing
 
-# table NAME FIELDS: of the run, without its heading.
-table() {
-    firn export run --format csv -o tables
-    tail -n +2 "tables/$1.csv" | cut -d, -f"$2"
-}
-
-replay() {
-    firn simulate run --json --no-records "$@" >report.json
-}
-
-halo() {
-    mpicc.openmpi -O2 -g "$ROOT/examples/halo.c" -o halo
+# all_ended FIELDS: the run has transfers, and none lacks these.
+all_ended() {
+    lacks "$(table transfers "$1")" -1
 }
 
 @test "every message is matched and ended, however it is waited for, on both MPIs" {
@@ -28,7 +20,7 @@ halo() {
         check '.degradations == [] and .trace.link.shared_memory and (.trace.text | test("shared memory"))'
         check '[.trace.collectives[] | [.type, .bytes, .count]] | sort == [["Barrier", 0, 1], ["Broadcast", 50, 1]]'
         is "$(table transfers 1-4 | grep ^2, | xargs)" "2,0,1,1 2,0,2,2 2,0,3,3 2,0,4,4 2,0,5,5 2,0,5,5 2,0,10000,100000"
-        is "$(table transfers 9-12 | grep -c -- -1)" 0
+        all_ended 9-12
         replay
         check '.completed_ranks == 3 and .sent_bytes == 3 * 100020 + 100 and .replay.fidelity == "faithful"'
     done
@@ -45,14 +37,15 @@ halo() {
     check '[.notes[] | select(.kind == "unfaithful").text] | length == 4 and (.[1] | test("poll")) and (.[2] | test("^3 calls.*any source")) and (.[3] | test("^3 calls.*uneven"))'
 }
 
-@test "twin communicators, probes, synchronous sends, threads and late cancels are replayed in their time" {
+@test "twin communicators, probes, synchronous sends, threads and late cancels are replayed to their end" {
     local case
     CC=mpicc.mpich build app mpi_orders.c -pthread
-    for case in twins probe iprobe ssend threads cancel; do
-        profile auto --trace -- mpirun.mpich -n 2 ./app $case
-        is "$case $(table transfers 9-12 | grep -c -- -1)" "$case 0"
+    for case in "${ORDERS[@]}"; do
+        echo "$case"
+        profile auto --trace -- mpirun.mpich -n 2 ./app "$case"
+        all_ended 9-12
         replay
-        check '.outcome == "ended" and (.replay | .predicted_seconds.value / .measured_seconds.value | near(1; 0.2))'
+        check '.outcome == "ended" and .completed_ranks == 2'
     done
     profile auto --trace -- mpirun.mpich -n 2 ./app unseen
     replay
@@ -64,7 +57,7 @@ halo() {
         CC=mpifort.$mpi build app mpi_waitany.f90 -w
         profile auto --trace -- mpirun.$mpi -n 1 ./app
         is "$(table transfers 3,12 | sort -t, -k2n | cut -d, -f1 | xargs)" "2 3 1"
-        is "$(table transfers 9-12 | grep -c -- -1)" 0
+        all_ended 9-12
     done
 }
 
@@ -76,28 +69,28 @@ halo() {
         profile auto --trace -- "mpirun.$mpi" -n 3 ./app
         check ".degradations == [] and .trace.calls == ([.mpi.calls[].count] | add)
             and ([.mpi.matrix[].bytes] | add) == $(table transfers 4 | jq -s add)"
-        is "$(table transfers 11,12 | grep -c -- -1)" 0
+        all_ended 11,12
         replay
     done
 }
 
-@test "LAMMPS and HPCC are replayed to their end, near their measured time" {
-    profile auto --trace -- mpirun.openmpi -n 2 lmp -in /usr/share/lammps/examples/melt/in.melt -log none -screen none
-    replay
-    check '.replay | .predicted_seconds.value / .measured_seconds.value | near(1; 0.25)'
-    echo Total=16 >hpccmemf.txt
+@test "HPCC passes its own checks under firn, and is replayed to its end" {
+    echo Total=4 >hpccmemf.txt
     profile auto --trace -- mpirun.openmpi -n 2 hpcc
-    grep -q Success=1 hpccoutf.txt
+    grep -q '^Success=1' hpccoutf.txt
+    lacks "$(<hpccoutf.txt)" FAILED
+    check '(.mpi.calls | length) > 15 and (degraded("mpi-partial") | not)'
     replay
     check '.outcome == "ended" and .replay.unfaithful_calls > 0'
 }
 
 @test "a sweep gives a curve; a replay can be compared, shared out, and made from its export" {
-    halo
-    profile auto --trace -- mpirun.openmpi -n 2 ./halo 50
+    unpack link
+    cp -r link/*/run run
+    analyse run --resolve
     firn simulate run -o swept --bandwidth 1GB/s,2GB/s,4GB/s --latency 0 --json >report.json
     check '[.sweep[].value] == ["1GB/s", "2GB/s", "4GB/s"] and .sweep[0].last_node_seconds == .last_node_seconds'
-    check '[.sweep[].last_node_seconds] | (.[0] - .[1]) / (50 * 2 * 262144 / 2e9) | near(1; 0.1)'
+    check '[.sweep[].last_node_seconds] | (.[0] - .[1]) / (300 * 2 * 262144 / 2e9) | near(1; 0.1)'
     local time
     time=$(jq '.last_node_seconds * 1e6' report.json)
     mpirun.openmpi -n 2 firn simulate run --bandwidth 1GB/s --latency 0 --json | tr -d '\r' >report.json
@@ -106,53 +99,36 @@ halo() {
     firn simulate traces --json --bandwidth 1GB/s --latency 0 --set CommCollectiveSynchronization=false --set AllReduceAlgorithm=halving-doubling >report.json
     lasts "$time"
     firn compare run swept --json >report.json
-    check ".new.simulated and .warnings == [] and (.ranks | length == 2) and (.seconds.new * 1e6 | near($time))"
+    check ".new.simulated and .warnings == [] and (.ranks | length == 2) and (.seconds.new * 1e6 | near($time; 0.002))"
     run firn simulate run --bandwidth 1GB/s,2GB/s --latency 1us,2us
     ((status == 2))
     run firn simulate run --latency 0,5us
     ((status == 2))
 }
 
-@test "traced in shared memory, the time over a slow link is predicted from that link's ping-pong" {
+@test "a ping-pong between two hosts gives the link for a prediction" {
     start_two_hosts
-    for host in "$ALPHA" "$BETA"; do
-        nsenter -t "$host" -n tc qdisc add dev link0 root tbf rate "${RATE:-200mbit}" burst 4kb latency 100ms || skip "this kernel has no tbf"
-    done
-    halo
-    local far=(mpirun.openmpi --mca plm_rsh_agent "$WORK/remote" --mca pml ob1 --mca btl "tcp,self" --bind-to none -H "alpha,beta" -n 2) near
-    # A real run gains up to a second or so by chance, however long it is.
-    read -ra near <<<"./halo ${HALO:-300}"
-    profile auto --trace -- mpirun.openmpi -n 2 "${near[@]}"
-    on_alpha "${far[@]}" firn ping-pong --json >link.json
+    on_both_hosts firn ping-pong --json >link.json
+    cp link.json report.json
+    check '.shared_memory == false and all(.sizes[]; .seconds > 0 and .both_ways_seconds > 0)'
+    cp -r "$ROOT/tests/runs/format-1-parallel" run
     replay --link link.json
-    local measured
-    measured=$(on_alpha "${far[@]}" "${near[@]}" | cut -d' ' -f4)
-    echo "# traced $(jq .replay.measured_seconds.value report.json) s, predicted $(jq .last_node_seconds report.json) s, measured $measured s" >&3
-    check "$measured > 2 * .replay.measured_seconds.value and (.last_node_seconds / $measured | near(1; 0.2))"
+    check '.outcome == "ended" and (.replay.text | test("ping-pong") and (test("within one node") | not))'
 }
 
 @test "a replay says that ranks shared a node, also where they are no neighbours" {
     start_two_hosts
-    halo
-    on_alpha firn run -o run --trace -- mpirun.openmpi --mca plm_rsh_agent "$WORK/remote" --mca pml ob1 --mca btl tcp,self \
-        --bind-to none --map-by node -H alpha:2,beta:1 -n 3 ./halo 5 64
+    build_halo
+    on_alpha firn run -o run --trace -- "${ACROSS[@]}" --map-by node -H alpha:2,beta:1 -n 3 ./app 5 64
     is "$(table ranks 2 | xargs)" "alpha beta alpha"
     replay
     check 'any(.notes[].text; test("shared a node"))'
 }
 
 @test "the clocks of two nodes are aligned" {
-    start_two_hosts
-    halo
-    build skew.so skewed_clock.c -shared -fPIC
-    sed -i "s|^exec nsenter|LD_PRELOAD=$WORK/skew.so exec nsenter|" remote
-    on_alpha firn run -o run --trace -- mpirun.openmpi --mca plm_rsh_agent "$WORK/remote" --mca pml ob1 --mca btl tcp,self \
-        --bind-to none -H alpha,beta -n 2 ./halo 500 64
-    analyse run
-    check '(.trace.link.shared_memory | not) and .trace.span_seconds < 4 and (.trace.text | test("moved by up to 5.00 s"))'
-    table transfers 5,7 | awk -F, '$2 <= $1 { exit 1 }'
-    table traced_ranks 2 | tail -1 >report.json
-    check '. / 1e9 | near(5; 0.001)'
+    trace_skewed_hosts 50
+    check '(.trace.link.shared_memory | not) and (.trace.span_seconds | at_most(4.9)) and (.trace.text | test("moved by up to (4.9|5.0)[0-9] s"))'
+    table transfers 5,7 | awk -F, '$2 <= $1 { early++ } END { exit early || NR != 200 }'
 }
 
 @test "a full ring, a failed job and a missing link are named, and the job is left alone" {

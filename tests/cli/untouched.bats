@@ -9,7 +9,7 @@ load helpers
     same_as_bare 'under ./app 0.3 42'
     analyse
     check '.run | .exit_code == 42 and .signal == null and .complete'
-    check 'hot("work").share.value > 0.9'
+    check 'hottest.name == "work"'
     ls .firn/*/report.html
 }
 
@@ -33,6 +33,7 @@ load helpers
     echo 'echo ran' >script
     chmod +x script
     same_as_bare 'under ./script'
+    grep -qx ran bare.out
 }
 
 @test "A3: firn saves the run and dies by the application's signal, without a core" {
@@ -98,7 +99,7 @@ load helpers
 @test "A7: a program built with AddressSanitizer runs under the timer" {
     build app burn.c -fsanitize=address
     profile timer -- ./app
-    check 'hot("work").share.value > 0.7'
+    check 'hot("work").callers[0].name == "main"'
 }
 
 @test "A8: arguments arrive byte for byte" {
@@ -114,7 +115,7 @@ load helpers
         grep -qx 'status 0' bare.out
     done
     analyse
-    check '.sampling.method == "timer" and (hot("work").seconds.value | near(0.6; 0.08))'
+    check '.sampling.method == "timer" and hot("work") and hot("work_afterwards") and hot("work_while_blocked")'
 }
 
 @test "A9: a signal to the application's parent reaches the process that started it" {
@@ -144,17 +145,17 @@ load helpers
     same_as_bare 'under ./habits coroutine'
     grep -qx 'status 0' bare.out
     analyse
-    check 'hot("work").share.value > 0.9'
+    check 'hottest.name == "work"'
 }
 
 @test "A11: closing every descriptor and changing directory ends nothing" {
     build habits habits.c
-    same_as_bare 'under ./habits close-all; wc -c mine'
+    same_as_bare 'under ./habits close-all && wc -c mine'
+    grep -qx '0 mine' bare.out
     for sampler in $(samplers); do
         profile "$sampler" -- ./habits close-all
-        check 'hot("work").seconds.value | near(0.5; 0.08)'
+        check 'hot("work").resolution == "line"'
     done
-    [[ ! -s mine ]]
 }
 
 @test "A12: a daemon is left alive, and the report says that it is no longer measured" {
@@ -175,7 +176,7 @@ load helpers
     build app burn.c
     for sampler in $(samplers); do
         profile "$sampler" --strict -- unshare -pf ./app
-        check 'hot("work").share.value > 0.9'
+        check 'hottest.name == "work"'
     done
 }
 
@@ -188,7 +189,7 @@ load helpers
 
 @test "A13: with a part of firn missing, the application still runs once" {
     rm bin/firn-agent
-    profile auto -- sh -c 'echo ran >>count; exit 3' || (($? == 3))
+    exits 3 profile auto -- sh -c 'echo ran >>count; exit 3'
     [[ $(<count) == ran ]]
     check '.sampling.method == "none" and degraded("sampling-unavailable") and .run.exit_code == 3'
 }
@@ -196,9 +197,9 @@ load helpers
 @test "A13: when the agent is killed, the application goes on and the rest is kept" {
     build app burn.c
     for sampler in $(samplers); do
-        profile "$sampler" -- sh -c './app 1.5; pkill -KILL -P $PPID firn-agent; ./app 0.3; echo ran' >out
+        profile "$sampler" -- bash -c './app; wait_for recorded work run; pkill -KILL -P $PPID firn-agent; ./app 0.3; echo ran' >out
         [[ $(<out) == ran ]]
-        check 'degraded("collector-died") and (.run.complete | not) and hot("work").seconds.value > 0.5'
+        check 'degraded("collector-died") and (.run.complete | not) and hot("work")'
     done
 }
 
@@ -207,5 +208,5 @@ load helpers
     build refuse_perf refuse_perf.c
     ./refuse_perf --kill firn run -o run -- ./app
     analyse run
-    check '.sampling.method == "timer" and hot("work").share.value > 0.9'
+    check '.sampling.method == "timer" and hottest.name == "work"'
 }

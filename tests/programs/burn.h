@@ -24,9 +24,26 @@ APART __attribute__((unused)) static double seconds_on(clockid_t clock)
     for (long turn = 0, value = 1; turn < (turns); turn++) \
     __asm__ volatile("" : "=r"(value) : "0"(value * value + turn))
 
-#define BURN(seconds)                                                  \
-    for (double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + (seconds); \
-         seconds_on(CLOCK_THREAD_CPUTIME_ID) < end;)                   \
+struct budget {
+    double cpu_end, earliest_end; /* the second is by the wall clock */
+};
+
+/* It seldom reads the CPU clock. Each reading lets the scheduler take a busy CPU away between two
+ * ticks, and a thread that no tick finds running gets no samples from the timer. */
+APART __attribute__((unused)) static int has_time_left(struct budget *budget)
+{
+    double now = seconds_on(CLOCK_MONOTONIC);
+    if (now >= budget->earliest_end)
+        budget->earliest_end = now + budget->cpu_end - seconds_on(CLOCK_THREAD_CPUTIME_ID);
+    return now < budget->earliest_end;
+}
+
+#define FOR_CPU_SECONDS(seconds)                                                      \
+    for (struct budget budget = {seconds_on(CLOCK_THREAD_CPUTIME_ID) + (seconds), 0}; \
+         has_time_left(&budget);)
+
+#define BURN(seconds)         \
+    FOR_CPU_SECONDS (seconds) \
     SPIN(200000)
 
 #define REQUIRE(condition) \

@@ -26,6 +26,17 @@ APART static void work(double seconds)
     BURN(seconds);
 }
 
+/* The test looks for samples in these. */
+APART static void work_afterwards(double seconds)
+{
+    BURN(seconds);
+}
+
+APART static void work_while_blocked(double seconds)
+{
+    BURN(seconds);
+}
+
 /* Prints the signal mask and dispositions, as the application sees them. */
 static void show_signals(char **arguments)
 {
@@ -63,31 +74,36 @@ static void sleep_and_poll(char **arguments)
     }
 }
 
+/* Linux's clock of this process, as its ticks count it. ITIMER_PROF runs by it. */
+#define PROFILING_CLOCK ((clockid_t)-8)
+
 static void own_profiling_timer(char **arguments)
 {
     (void)arguments;
+    const double interval = 0.02, start = seconds_on(PROFILING_CLOCK);
     signal(SIGPROF, count_signal);
     setitimer(ITIMER_PROF, &(struct itimerval){{0, 20000}, {0, 20000}}, NULL);
-    work(0.5);
-    REQUIRE(caught >= 20 && caught <= 30);
+    while (seconds_on(PROFILING_CLOCK) - start < 15.5 * interval)
+        work(interval / 2);
+    REQUIRE(caught >= 14 && caught <= 17);
 }
 
 static void own_urgent_signal(char **arguments)
 {
     (void)arguments;
     signal(SIGURG, count_signal);
-    work(0.15);
+    work(0.2);
     REQUIRE(caught == 0);
     raise(SIGURG);
     REQUIRE(caught == 1);
     for (int number = 1; number < NSIG; number++)
         signal(number, SIG_DFL);
-    work(0.15);
+    work_afterwards(0.2);
 
     sigset_t all, pending;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
-    work(0.3);
+    work_while_blocked(0.2);
     REQUIRE(sigpending(&pending) == 0 && !sigismember(&pending, SIGURG));
     kill(getpid(), SIGURG);
     REQUIRE(sigtimedwait(&all, NULL, &(struct timespec){.tv_sec = 5}) == SIGURG);
@@ -119,12 +135,12 @@ static void close_everything(char **arguments)
     for (int fd = 0; fd < 64; fd++)
         REQUIRE(open("mine", O_RDWR | O_CREAT | O_APPEND, 0666) == fd);
     REQUIRE(chdir("/") == 0);
-    work(0.5);
+    work(0.25);
 }
 
 static void coroutine_body(void)
 {
-    work(0.4);
+    work(0.25);
 }
 
 /* Its stack ends at a page that may not be read. */
@@ -171,7 +187,7 @@ static void count_arrivals(char **arguments)
     fflush(stdout);
     for (int waited = 0; !caught && waited < 1000; waited++)
         poll(NULL, 0, 10);
-    work(0.4);
+    work_afterwards(0.3);
     printf("caught %d\n", caught);
     exit(7);
 }

@@ -19,7 +19,7 @@ extern "C" void *malloc(size_t size) noexcept
 
 static void churn()
 {
-    for (double end = seconds_on(CLOCK_MONOTONIC) + 1; seconds_on(CLOCK_MONOTONIC) < end;) {
+    FOR_CPU_SECONDS (0.25) {
         try {
             throw std::runtime_error("thrown");
         } catch (const std::exception &) {

@@ -13,6 +13,15 @@ APART static void work(double seconds)
     BURN(seconds);
 }
 
+/* Past firn's layer, so that on any machine all ranks have the same useful time up to here. */
+static void meet_unseen(void)
+{
+    MPI_Request request;
+    PMPI_Ibarrier(MPI_COMM_WORLD, &request);
+    for (int done = 0; PMPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;)
+        usleep(500);
+}
+
 int main(int argc, char **argv)
 {
     int rank, size, token = 0;
@@ -20,7 +29,9 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    work(rank == 1 ? 0.6 : 0.2);
+    work(0.2);
+    meet_unseen();
+    work(rank == 1 ? 0.4 : 0);
     if (strcmp(fate, "ring") == 0)
         MPI_Sendrecv_replace(&token, 1, MPI_INT, (rank + 1) % size, 1, (rank + size - 1) % size, 1,
                              MPI_COMM_WORLD, MPI_STATUS_IGNORE);
@@ -29,7 +40,7 @@ int main(int argc, char **argv)
     if (rank != 1 && size > 1)
         MPI_Recv(&token, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (rank == 1) {
-        usleep(50000);
+        usleep(*fate ? 200000 : 50000);
         if (strcmp(fate, "abort") == 0)
             MPI_Abort(MPI_COMM_WORLD, 7);
         if (strcmp(fate, "crash") == 0)

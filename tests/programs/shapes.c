@@ -35,6 +35,12 @@ static int passing_thread(void *unused)
     return unused != NULL;
 }
 
+static int lasting_thread(void *unused)
+{
+    first(0.2);
+    return unused != NULL;
+}
+
 static void many_live_threads(char **arguments)
 {
     (void)arguments;
@@ -49,13 +55,13 @@ static void many_live_threads(char **arguments)
         pthread_join(threads[i], NULL);
 }
 
-/* Afterwards, lists the timers and descriptors that are left. */
+/* passing-threads COUNT: and then one that lasts. Lists the timers and descriptors that are left.
+ */
 static void many_passing_threads(char **arguments)
 {
-    (void)arguments;
-    for (int i = 0; i < 3000; i++) {
+    for (long left = strtol(arguments[0], NULL, 10); left >= 0; left--) {
         thrd_t thread;
-        REQUIRE(thrd_create(&thread, passing_thread, NULL) == thrd_success);
+        REQUIRE(thrd_create(&thread, left ? passing_thread : lasting_thread, NULL) == thrd_success);
         thrd_join(thread, NULL);
     }
     char line[256];
@@ -91,14 +97,20 @@ APART static void late_phase(double end)
     UNTIL(end);
 }
 
-/* in-step PERIOD: 30% and 70% of each period, by the wall clock and without drift. */
+/* in-step PERIOD SECONDS: 30% and 70% of each period, by the wall clock and without drift. Prints
+ * the early phase's share of the CPU time. */
 static void in_step(char **arguments)
 {
-    double period = strtod(arguments[0], NULL), start = seconds_on(CLOCK_MONOTONIC);
-    for (int cycle = 0; cycle * period < 2; cycle++) {
+    double period = strtod(arguments[0], NULL), seconds = strtod(arguments[1], NULL),
+           start = seconds_on(CLOCK_MONOTONIC);
+    double cpu_start = seconds_on(CLOCK_THREAD_CPUTIME_ID), cpu_now = cpu_start, early = 0;
+    for (int cycle = 0; cpu_now - cpu_start < seconds; cycle++) {
         early_phase(start + (cycle + 0.3) * period);
+        early += seconds_on(CLOCK_THREAD_CPUTIME_ID) - cpu_now;
         late_phase(start + (cycle + 1) * period);
+        cpu_now = seconds_on(CLOCK_THREAD_CPUTIME_ID);
     }
+    printf("%g\n", early / (cpu_now - cpu_start));
 }
 
 static void fork_then_exec(char **command)
@@ -149,8 +161,7 @@ static void run_generated(char **arguments)
         fclose(map);
         puts(path);
     }
-    for (double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + 0.4;
-         seconds_on(CLOCK_THREAD_CPUTIME_ID) < end;)
+    FOR_CPU_SECONDS (0.25)
         ((void (*)(long))code)(1000000);
 }
 
@@ -170,7 +181,7 @@ APART static void huge_frame(char **arguments)
 {
     volatile char frame[1 << 20];
     frame[0] = (char)!arguments;
-    first(0.4 + frame[0]);
+    first(0.25 + frame[0]);
 }
 
 /* The compiler realigns this frame, and describes it with DWARF expressions. */
@@ -179,13 +190,13 @@ APART static void realigned_frame(char **arguments)
     _Alignas(256) volatile char aligned[256];
     volatile char *dynamic = __builtin_alloca(arguments[0] ? 32 : 64);
     aligned[0] = dynamic[0] = 0;
-    first(0.4 + aligned[0]);
+    first(0.25 + aligned[0]);
 }
 
 static void work_in_handler(int number)
 {
     (void)number;
-    first(0.4); // NOLINT(bugprone-signal-handler)
+    first(0.25); // NOLINT(bugprone-signal-handler)
 }
 
 APART static void interrupted(char **arguments)
@@ -199,10 +210,9 @@ APART static void write_text(char **arguments)
 {
     (void)arguments;
     FILE *sink = fopen("/dev/null", "w");
-    for (double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + 0.8;
-         seconds_on(CLOCK_THREAD_CPUTIME_ID) < end;)
+    FOR_CPU_SECONDS (0.8)
         for (int i = 0; i < 1000; i++)
-            fprintf(sink, "%.12e\n", end * i);
+            fprintf(sink, "%.12e\n", i / 7.0);
 }
 
 static const struct mode modes[] = {

@@ -18,7 +18,7 @@
 
 enum {
     SPEED = 10,
-    FAULT_COUNTS = 10000,
+    FAULT_COUNTS = 100000,
     MAX_FD = 4096,
 };
 

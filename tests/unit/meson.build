@@ -1,4 +1,5 @@
 executable('print_reference', 'print_reference.c', dependencies: core)
+executable('portable-journal', '../tools/portable_journal.c', dependencies: core)
 
 cmocka = dependency('cmocka')
 foreach name : ['agent', 'analysis', 'base', 'counted', 'export', 'journal', 'launch', 'loops', 'machine', 'parquet', 'roofline', 'run', 'simulation', 'symbols', 'telemetry']

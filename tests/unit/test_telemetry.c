@@ -6,6 +6,7 @@
 #include "format/http.h"
 #include "format/number.h"
 #include "format/timestamp.h"
+#include "sensors/integral.h"
 
 static double number(const char *text, char mark, enum number_reading wanted)
 {
@@ -144,7 +145,18 @@ TEST(percentiles_are_exact_and_then_within_the_sketchs_error)
     distribution_free(&distribution);
 }
 
-RUN_TESTS(cmocka_unit_test(numbers_are_read_in_their_spellings),
+TEST(energy_is_the_integral_of_power_across_a_failed_reading)
+{
+    struct integral integral = {0};
+    assert_same(integral_add(&integral, 100), 0);
+    assert_true(isnan(integral_add(&integral, NAN)));
+    int64_t before_ns = integral.at_ns -= 50 * NS_PER_S;
+    double joules = integral_add(&integral, 300);
+    assert_same(joules, 200 * seconds_of(integral.at_ns - before_ns));
+}
+
+RUN_TESTS(cmocka_unit_test(energy_is_the_integral_of_power_across_a_failed_reading),
+          cmocka_unit_test(numbers_are_read_in_their_spellings),
           cmocka_unit_test(dates_are_read_in_their_spellings),
           cmocka_unit_test(skipping_cells_ends_where_reading_them_does),
           cmocka_unit_test(a_url_without_a_host_is_refused),

@@ -1,13 +1,11 @@
-// The page of a real run, in a real browser.
+// The page of a real run, in a real browser. Where a live figure matters, the page is held against the JSON.
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
-import { hostname, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import type { BrowserContextOptions } from "playwright-core";
-import { afterAll, afterEach, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { launchBrowser } from "./browser.js";
-
-vi.setConfig({ testTimeout: 60_000, hookTimeout: 120_000 });
 
 const root = resolve("..");
 const work = mkdtempSync(join(tmpdir(), "firn-page-"));
@@ -21,6 +19,9 @@ function record(name, ...command) {
   execFileSync(join(root, "build/firn"), [...options, ...command], { cwd: work, env });
 }
 
+const reportOf = (name) =>
+  JSON.parse(execFileSync(join(root, "build/firn"), ["report", "--json", `${work}/${name}`]).toString());
+
 async function open(name, options: BrowserContextOptions = {}) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, ...options });
   const url = `file://${work}/${name}/report.html`;
@@ -32,7 +33,9 @@ async function open(name, options: BrowserContextOptions = {}) {
   return page;
 }
 
-const names = (page) => page.locator(".inventory tbody th code").allTextContents();
+// On a busy machine, the kernel may be a hotspot too.
+const names = (page) =>
+  page.locator(".inventory tbody th code").filter({ hasNotText: "[kernel]" }).allTextContents();
 const inventory = (page) => page.getByRole("region", { name: "Inventory" });
 const detail = (page) => page.getByRole("region", { name: "Detail" });
 
@@ -48,18 +51,9 @@ beforeAll(async () => {
   execFileSync(join(root, "build/firn"), ["report", `${work}/heat`]);
   execFileSync(join(root, "build/synthetic-run"), [`${work}/many`, "1000", "60"]);
   execFileSync(join(root, "build/firn"), ["report", `${work}/many`]);
-  const input = join(root, "examples/lopsided.lmp");
-  record(
-    "lammps",
-    "mpirun.openmpi",
-    "--allow-run-as-root",
-    "--oversubscribe",
-    "-n",
-    "2",
-    "lmp",
-    "-in",
-    input,
-  );
+  execFileSync("tar", ["-xf", join(root, "tests/recordings/lopsided.tar.xz")], { cwd: work });
+  cpSync(`${work}/lopsided/lopsided LAMMPS/run`, `${work}/lammps`, { recursive: true });
+  execFileSync(join(root, "build/firn"), ["report", `${work}/lammps`]);
   browser = await launchBrowser();
 });
 
@@ -76,8 +70,9 @@ test("the first screen tells where the time went and what to try", async () => {
     const box = await page.locator(selector).first().boundingBox();
     expect(box.y + box.height).toBeLessThan(720);
   }
-  expect(await page.locator(".findings li").first().textContent()).toMatch(/^alpha takes 4\d\.\d%/);
-  await page.locator(".findings a").first().click();
+  const texts = reportOf("run").findings.map(({ text }) => text.replaceAll("`", ""));
+  expect(await page.locator(".findings li").first().textContent()).toContain(texts[0]);
+  await page.locator(".findings li", { hasText: "alpha takes" }).locator("a").click();
   expect(await detail(page).locator("h2").textContent()).toBe("alpha");
 });
 
@@ -121,7 +116,7 @@ test("the roofline links to a hotspot, whose detail has the others pale, or the 
   await page.getByLabel("Filter by regime").selectOption("memory-bound");
   await expect.poll(() => names(page)).toEqual(["diffuse", "advance"]);
   await page.locator(".synthesis .point", { hasText: "advance" }).locator("text").click();
-  expect(await detail(page).locator(".point.pale text").allTextContents()).toEqual(["diffuse"]);
+  await expect.poll(() => detail(page).locator(".point.pale text").allTextContents()).toEqual(["diffuse"]);
   const ring = detail(page).locator(".point:not(.pale) circle");
   expect(await ring.evaluate((node) => getComputedStyle(node).strokeDasharray)).not.toBe("none");
   expect(await detail(page).textContent()).toMatch(/Hottest loop.*4 FLOPs and 48 bytes an iteration/);
@@ -143,8 +138,9 @@ test("an estimate is hatched and gives its reason", async () => {
 test("the flame graph zooms", async () => {
   const page = await open("run");
   const box = (name) => page.locator(".flame").getByRole("button", { name, exact: true });
+  const { share } = reportOf("run").call_tree.find(({ name }) => name === "left");
   const whole = (await box("all").boundingBox()).width;
-  expect((await box("left").boundingBox()).width / whole).toBeCloseTo(0.176, 1);
+  expect((await box("left").boundingBox()).width / whole).toBeCloseTo(share, 2);
   await box("left").click();
   await expect.poll(async () => (await box("left").boundingBox()).width).toBeCloseTo(whole, 0);
   expect(await box("alpha").count()).toBe(0);
@@ -159,7 +155,7 @@ test("the provenance drawer lists settings and modules, and markup stays text", 
   expect(text).toMatch(/thresholds\.coverage0\.8default/);
   expect(text).toMatch(/\/split[0-9a-f]{16}/);
   await page.keyboard.press("Escape");
-  expect(await page.getByRole("dialog").count()).toBe(0);
+  await expect.poll(() => page.getByRole("dialog").count()).toBe(0);
 });
 
 test("it is dark on request, and fits a phone", async () => {
@@ -167,7 +163,7 @@ test("it is dark on request, and fits a phone", async () => {
   const red = () => page.evaluate(() => Number(getComputedStyle(document.body).background.match(/\d+/)[0]));
   expect(await red()).toBeLessThan(50);
   await page.getByRole("button", { name: "Switch between light and dark" }).click();
-  expect(await red()).toBeGreaterThan(200);
+  await expect.poll(red).toBeGreaterThan(200);
   expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(380);
 });
 
@@ -202,8 +198,7 @@ test("a click on a point tells its host, rank, time and value, and the arrow key
   await page.mouse.click(...(await pointAt(figure.getByRole("img"), 0.4, 0.05)));
   await expect
     .poll(() => reading.textContent())
-    .toMatch(/^host .+, rank 1, time [\d.]+ s, value [89]\d\.\d%$/);
-  expect(await reading.textContent()).toContain(`host ${hostname()},`);
+    .toMatch(/^host node1, rank 1, time [\d.]+ s, value [89]\d\.\d%$/);
   await page.keyboard.press("ArrowUp");
   await expect.poll(() => reading.textContent()).toMatch(/rank 0, time [\d.]+ s, value 1?\d\.\d%$/);
 
@@ -273,8 +268,10 @@ test("a run's sensors and phases are plotted on its time axis", async () => {
   const phase = page.locator(".annotations span");
   expect(await phase.textContent()).toBe(MARKUP);
   const left = parseFloat(await phase.evaluate((span) => span.style.left));
-  expect(left).toBeGreaterThan(25);
-  expect(left).toBeLessThan(55);
+  // About a second lies before the mark, and as much after it.
+  const second = 100 / reportOf("phases").job_card.overview.duration_seconds;
+  expect(left).toBeGreaterThan(0.9 * second);
+  expect(left).toBeLessThan(100 - 0.9 * second);
 });
 
 test("a simulation shows its critical path, its slow rank and link, and its collectives", async () => {
@@ -310,24 +307,11 @@ test("a simulation shows its critical path, its slow rank and link, and its coll
 test("a traced run shows its messages, and its replay the prediction and the sweep", async () => {
   const env = { ...process.env, HOME: work, XDG_CACHE_HOME: work };
   const firn = (...words) => execFileSync(join(root, "build/firn"), words, { cwd: work, env });
-  execFileSync("mpicc.mpich", ["-O2", join(root, "examples/halo.c"), "-o", `${work}/halo`]);
-  firn(
-    "run",
-    "-q",
-    "--no-calibrate",
-    "--trace",
-    "-o",
-    "traced",
-    "--",
-    "mpirun.mpich",
-    "-n",
-    "2",
-    "./halo",
-    "50",
-  );
+  cpSync(join(root, "tests/runs/format-1-parallel"), `${work}/traced`, { recursive: true });
+  firn("report", "traced");
   const traced = await open("traced");
   expect(await traced.getByRole("table", { name: "Messages" }).locator("tbody").textContent()).toMatch(
-    /^256 KiB200/,
+    /^256 KiB240/,
   );
   firn("simulate", "traced", "-o", "swept", "--bandwidth", "10Gb/s,1Gb/s,100Gb/s");
   const page = await open("swept");

@@ -1,2 +1,2 @@
 (.sampling.samples == 1343)
-and (hot("single_axpy") | .counted.method == "anchored" and (.flops.value / 3006053940.34 | near(1)))
+and (hot("single_axpy") | .counted.method == "anchored" and (.flops.value | is(3006053940.34)))

@@ -1,5 +1,5 @@
 (.sampling | .samples == 2954 and .stacks == 299)
-and (hot("advance") | .regime == "memory-bound" and (.achieved.value / 2378510266.51 | near(1)))
+and (hot("advance") | .regime == "memory-bound" and (.achieved.value | is(2378510266.51)))
 and .degradations == [] and .run.complete and .machine.cores == 2
 and (.job_card | row("CPU utilization").n == 13)
 and (hot("diffuse") | .samples == 1058 and .callers[0].name == "solve"

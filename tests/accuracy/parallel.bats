@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# The time and the balance of ranks.
+
+load all
+
+@test "a late rank" {
+    build refuse refuse_perf.c
+    for mpi in openmpi mpich; do
+        CC=mpicc.$mpi build app mpi_fates.c
+        for sampler in $(samplers); do
+            profile "$sampler" -- "mpirun.$mpi" -n 2 ./app
+            observe late_rank "late rank, $mpi, $sampler"
+        done
+        rm -r run
+        as_user ./refuse "mpirun.$mpi" -n 2 firn run -q -o run -- ./app
+        analyse run
+        CASE="late rank, $mpi, confined" judge_late_rank
+        for fate in abort crash exit; do
+            run ! profile auto -- "mpirun.$mpi" -n 2 ./app $fate
+            CASE="late rank, $mpi, $fate" figure "seconds in work" 'hot("work").seconds.value' 0.8 0.1
+        done
+    done
+}
+
+@test "a late rank under srun" {
+    start_slurm
+    CC=mpicc.openmpi build app mpi_fates.c
+    profile auto -- srun -n2 -O --mpi=pmix ./app
+    figure "seconds in work" 'hot("work").seconds.value' 0.8 0.1
+}
+
+@test "a late rank on another host" {
+    start_two_hosts
+    CC=mpicc.openmpi build app mpi_fates.c
+    on_alpha firn run -q -o run -- "${ACROSS[@]}" -H alpha,beta ./app
+    analyse run
+    figure "seconds in work" 'hot("work").seconds.value' 0.8 0.1
+}
+
+@test "six ranks with little memory" {
+    build app burn.c
+    as_user bash -c 'ulimit -l 0 -n 64; firn run -q -o run -- mpirun.mpich -n 6 ./app 0.1'
+    analyse run
+    figure "seconds in work" 'hot("work").seconds.value' 0.6 0.12
+}
+
+@test "lopsided LAMMPS" {
+    sed 's/^run *1500/run 600/; s/^run *200/run 80/' "$ROOT/examples/lopsided.lmp" >input
+    profile auto --no-source --no-sensors -- mpirun.openmpi -n 2 lmp -in input >log
+    # Rank 1 waits in Comm, and in Output for as long as rank 0 formats its 14 in 15 atoms.
+    awk -F'|' '/^Comm/ { sum += $3 - $2 } /^Output/ { sum += $3 * 0.45 } END { print sum }' log >truth
+    observe lopsided "lopsided LAMMPS"
+}

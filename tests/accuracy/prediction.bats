@@ -1,0 +1,36 @@
+#!/usr/bin/env bats
+# The time that is predicted from a trace.
+
+load all
+
+@test "orders of calls that a replay can get wrong" {
+    CC=mpicc.mpich build app mpi_orders.c
+    for order in "${ORDERS[@]}"; do
+        profile auto --trace -- mpirun.mpich -n 2 ./app "$order"
+        observe replays "replay of $order" 20
+    done
+}
+
+@test "LAMMPS, replayed" {
+    profile auto --trace --no-source --no-sensors -- mpirun.openmpi -n 2 lmp -in /usr/share/lammps/examples/melt/in.melt -log none -screen none
+    observe replays "replay of LAMMPS" 25
+}
+
+@test "traced in shared memory, predicted for a slow link" {
+    start_two_hosts
+    for host in "$ALPHA" "$BETA"; do
+        nsenter -t "$host" -n tc qdisc add dev link0 root tbf rate "${RATE:-200mbit}" burst 4kb latency 100ms || skip "this kernel has no tbf"
+    done
+    build_halo
+    # A real run gains up to a second or so by chance, however long it is.
+    read -ra halo <<<"./app ${HALO:-300}"
+    profile auto --trace -- mpirun.openmpi -n 2 "${halo[@]}"
+    on_both_hosts firn ping-pong --json >link.json
+    on_both_hosts "${halo[@]}" | cut -d' ' -f4 >truth
+    observe link "halo on a slow link"
+}
+
+@test "the clocks of two nodes" {
+    trace_skewed_hosts 500
+    observe clocks "two nodes"
+}

@@ -1,0 +1,36 @@
+# What the tests say about a report. A lookup fails where there is nothing to find, and a comparison
+# fails on anything but a number: to jq itself, null is less than every number.
+
+def hot($name): first(.hotspots[] | select(.name | test("(^|::)" + $name + "(<.*>)?$"))) // error("no hotspot \($name)");
+def caller($name): first(.callers[] | select(.name | test("(^|::)" + $name + "$")))
+    // error("no caller \($name) among \([.callers[].name])");
+def on_line($line): first(.lines[] | select(.line == $line)) // error("no line \($line) among \([.lines[].line])");
+def part($key): first(.split[] | select(.key == $key)) // error("no part \($key)");
+def call($name): first(.mpi.calls[] | select(.name == $name)) // error("no call \($name)");
+def counter($name): first(.counters[] | select(.event == $name)) // error("no counter \($name)");
+def row($title): first((.stats // .) | .gauges[], .counters[] | select(.label == $title)) // error("no row \($title)");
+def degraded($name): any(.degradations[]; .name == $name);
+def gap($words): any(.gaps[]; contains($words));
+# The hottest function, with the time in the kernel left aside.
+def hottest: first(.hotspots[] | select(.name != "[kernel]")) // error("no hotspot");
+# Every box of the function in the call tree lies below one of that name.
+def descends($name; $ancestor): .call_tree as $tree |
+    [$tree[] | select(.name == $name) | any(recurse(.parent // empty | $tree[.]); .name == $ancestor)] | unique == [true];
+
+# jq's own hold of nothing.
+def all(items; condition): [items | condition] | if length > 0 then index([null]) == null and index([false]) == null else error("`all` of nothing") end;
+def all(condition): all(.[]; condition);
+
+def between($low; $high): if type == "number" and $low <= . and . <= $high then true
+    else error("\(.) is not from \($low) to \($high)") end;
+def at_most($high): between(-infinite; $high);
+def near($want; $slack): between($want - $slack; $want + $slack);
+# But for the rounding of the JSON's twelve digits.
+def is($want): near($want; ($want | fabs) * 1e-9);
+# What stand_in_pmu.c counts of faults.c, at 100,000 a fault. Starting a program takes up to 250 more.
+def counts_faults($weight): . / $weight / 1e5 | between(25000; 25250);
+
+# For live figures: within four standard errors of the truth. Chance misses that once in 16,000 times
+# if samples fall independently, and less often if they come at even intervals, as firn's do.
+def is_share($truth; $samples): near($truth; 4 * ($truth * (1 - $truth) / $samples | sqrt));
+def is_amount($truth; $samples): near($truth; 4 * $truth / ($samples | sqrt));

@@ -1,0 +1,123 @@
+#!/usr/bin/env bats
+# The gate's only live measurements, which show that the collectors tell the truth. Each program
+# measures its truth in CPU time, which other load leaves alone, and each bound follows from the number
+# of samples. tests/accuracy has the close tolerances.
+# shellcheck disable=SC2016
+
+load helpers
+load counting
+
+# check_split THREADS
+check_split() {
+    check ".sampling | .samples as \$n | .seconds | is_amount($1 * 1.2; \$n)"
+    check '.sampling.samples as $n | {alpha: 0.5, beta: 0.3, host: 0.2} as $truth |
+        hot("alpha", "beta", "host") | $truth[.name] as $share | .share.value | is_share($share; $n)'
+    check "hot(\"alpha\") | .samples as \$n | on_line($(line_of split.c alpha-first)).share.value | is_share(0.6; \$n)"
+    check '(.sampling.stacks * 0.3) as $n | hot("beta") | caller("left").share.value | is_share(2 / 3; $n)'
+}
+
+need_x86_64() {
+    [[ $(uname -m) == x86_64 ]] || skip "FLOPs are found without a PMU on x86-64 only"
+}
+
+# counts FUNCTION METHOD FLOPS
+counts() {
+    check "hot(\"$1\") | .counted.episodes as \$n | (.counted.method | test(\"$2\")) and (.flops.value | is_amount($3; \$n))"
+}
+
+@test "perf gives an ordinary user the seconds, functions, lines and callers" {
+    need_perf
+    build app split.c
+    local runner=as_user
+    [[ $(as_user firn doctor --json | jq -r .sampler) == perf ]] || runner="env"
+    $runner firn run --strict --sampler perf -o run -- ./app
+    analyse run
+    check_split 1
+}
+
+@test "so does the timer, for two threads of a user to whom perf events are refused" {
+    build app split.c -DTHREADS
+    build refuse_perf refuse_perf.c
+    as_user ./refuse_perf firn run -o run -- ./app
+    analyse run
+    check '.sampling.method == "timer" and degraded("perf-unavailable")'
+    check_split 2
+}
+
+@test "C3: a loop in step with the sampling period keeps its shares" {
+    need_perf
+    build app shapes.c
+    truth=$(profile perf -- ./app in-step 0.001 1)
+    check "[hot(\"early_phase\", \"late_phase\").samples] | add as \$n | .[0] / \$n | is_share($truth; \$n)"
+}
+
+@test "C5: two libraries that take turns at one address each get their own samples" {
+    build app shapes.c
+    build a.so burn.c -shared -fPIC -DNAME=in_a
+    build b.so burn.c -shared -fPIC -DNAME=in_b
+    for sampler in $(samplers); do
+        profile "$sampler" -- ./app plugins 10 0.021
+        check 'hot("in_a").module == "a.so" and hot("in_b").module == "b.so"'
+        check '.sampling.samples as $n | hot("in_a").share.value | is_share(1 / 3; $n)'
+    done
+}
+
+@test "two ranks have their seconds in a function, and their shares of it" {
+    CC=mpicc.mpich build app mpi_fates.c
+    profile auto -- mpirun.mpich -n 2 ./app
+    check 'hot("work") | .samples as $n | (.seconds.value | is_amount(0.8; $n)) and (.imbalance.value / 2 | is_share(0.75; $n))'
+}
+
+# Its guards refuse about one steady loop in a hundred, by chance. No loop may get a wrong rate.
+@test "registers give three streaming loops their FLOP/s" {
+    need_x86_64
+    need_perf
+    build app kernels.c -lm
+    build pmu.so stand_in_pmu.c -shared -fPIC
+    for kernel in dot polynomial triad; do
+        rate=$(LD_PRELOAD=$WORK/pmu.so STAND_IN_EVENTS=$NO_FLOP_EVENTS profile perf -- ./app $kernel)
+        ask "hot(\"$kernel\").achieved | select(.value) | (.reason | capture(\"(?<n>[0-9]+) pairs\").n | tonumber) as \$n |
+            .value | is_amount($rate; \$n)" >>rated
+    done
+    grep -q true rated
+}
+
+@test "windows count a matrix product's FLOPs, for a user whom asking for perf events would kill" {
+    need_x86_64
+    build refuse_perf refuse_perf.c
+    build app kernels.c -O3 -march=native -lm
+    flops=$(as_user ./refuse_perf --kill firn run --count-flops -o run -- ./app matrix_product 1.5 2>summary)
+    analyse run
+    counts matrix_product windows "$flops"
+    check "hot(\"matrix_product\").counted.episodes as \$n | counter(\"flops\").total.value | is_amount($flops; \$n)"
+    check '[.degradations[].name] == ["perf-unavailable"]'
+    grep -q '~.*FLOP/s (-[0-9]*% to +[0-9]*%)' summary
+}
+
+@test "whole calls count a loop of short calls" {
+    need_x86_64
+    need_perf
+    [[ -e /sys/bus/event_source/devices/breakpoint ]] || skip "this kernel has no breakpoints"
+    build_kernels gcc -O2 >/dev/null
+    flops=$(profile perf --count-flops -- ./hard_kernels_c short_calls 2)
+    counts leaf anchored "$flops"
+}
+
+@test "the counts of threads and of a forked child add up" {
+    need_x86_64
+    build app copied.c
+    profile auto --count-flops --strict -- ./app threads
+    counts work 'anchored|windows' 3600e6
+    check 'hot("work") | .threads == 4 and caller("work_in_thread")'
+    check 'all(.hotspots[]; .name != "[generated code]" and .name != "[unknown]")'
+}
+
+@test "hardware events are shared out among functions as they happened" {
+    need_perf
+    machine GenuineIntel:6:0x6a 2 1 2
+    build pmu.so stand_in_pmu.c -shared -fPIC
+    build app faults.c
+    STAND_IN_EVENTS="0x01c7=faults" LD_PRELOAD=$WORK/pmu.so FIRN_SYSROOT=$WORK/root profile perf -- ./app
+    firn export run --format csv -o tables
+    check "hot(\"most\").flops.value / .run.flops.value | is_share(0.8; $(awk -F, '{ sum += $3 } END { print sum }' tables/work_samples.csv))"
+}
