@@ -57,6 +57,29 @@ with_each_sampler() {
     with_each_sampler ./app -- shares '.hotspots[:3][].share.value' '0.5, 0.3, 0.2' 0.03
 }
 
+@test "namesakes, and many small functions" {
+    for side in one two; do
+        printf '#include "burn.h"\nAPART static void twin(double s) { BURN(s); }\nvoid %s(double s) { twin(s); }\n' $side >$side.c
+    done
+    echo 'void one(double), two(double); int main(void) { one(1); two(0.5); }' | gcc -O2 -g -I"$PROGRAMS" one.c two.c -x c - -o app
+    with_each_sampler ./app -- "share of a namesake" '.hotspots[0].share.value' '2 / 3' 0.03
+    {
+        echo '#include "burn.h"'
+        seq -f 'APART static void f%g(void) { BURN(0.005); }' 100
+        echo "int main(void) { $(seq -f 'f%g();' 100) }"
+    } | gcc -O2 -I"$PROGRAMS" -x c - -o flat
+    with_each_sampler ./flat -- "share of their module" '.costs[0].share.value' 1 0.1
+    check '.findings[0].kind == "library"'
+}
+
+@test "awkward surroundings" {
+    build app burn.c
+    build sanitized burn.c -fsanitize=address
+    with_each_sampler ./sanitized -- "share under ASan" 'hot("work").share.value' 1 0.3
+    unshare -pf true 2>/dev/null || skip "PID namespaces are refused here"
+    with_each_sampler unshare -pf ./app -- "share in a PID namespace" 'hot("work").share.value' 1 0.1
+}
+
 @test "one function" {
     build app shapes.c
     build habits habits.c
@@ -76,6 +99,8 @@ with_each_sampler() {
 
 @test "a job that sleeps" {
     build app burn.c
+    profile auto -- sh -c './app 0.6; sleep 0.6'
+    figure "CPUs busy at first" '.timeline.series[0].rows[0].values[0]' 1 0.5
     with_each_sampler sh -c 'sleep 1; ./app 0.2' -- "CPU seconds" .run.cpu_seconds.value 0.2 0.05
     figure "share off the CPU" 'part("off_cpu").share.value' '1 / 1.2' 0.08
 }
@@ -96,6 +121,23 @@ with_each_sampler() {
         analyse run
         figure "seconds kept, $sampler" 'hot("work").seconds.value' 2 0.6
     done
+}
+
+@test "troubles of firn's own" {
+    build app burn.c
+    exits 137 firn run -o alone -- sh -c 'kill -KILL $PPID; ./app 0.5; touch finished' 3>&-
+    wait_for test -e finished
+    wait_for sh -c '! pgrep -x firn-agent'
+    analyse alone
+    figure "seconds, with firn killed" 'hot("work").seconds.value' 0.5 0.08
+    profile auto -- sh -c './app 1.5; firn report --json run >/dev/null; ./app 0.5'
+    figure "seconds, reported half-way" 'hot("work").seconds.value' 2 0.2
+    with_each_sampler sh -c './app 1.5; pkill -KILL -P $PPID firn-agent' -- "seconds kept, with the agent killed" 'hot("work").seconds.value' 1.1 0.5
+    need_namespaces
+    mkdir small
+    unshare -rm sh -c 'mount -t tmpfs -o size=64k none small
+        firn run -q -o small/run -- sh -c "./app 1.5; cat /dev/zero >small/filler"; firn report --json small/run >report.json'
+    figure "seconds kept, on a full disk" 'hot("work").seconds.value' 1.2 0.4
 }
 
 @test "a slowdown of 20%" {

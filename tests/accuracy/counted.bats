@@ -10,7 +10,7 @@ count() {
     read -r program _ < <(build_kernels "${@:6}" | grep " $5$")
     cp "$program" app
     profile "$1" -q -- ./app "$5" "$2" >truth
-    CASE="counted, ${*:6}, $5, $1"
+    local CASE="counted, ${*:6}, $5, $1"
     if [[ $5 == dgemm ]]; then judge_counted "$3" "$4"; else observe counted "$CASE" "$3" "$4"; fi
 }
 
@@ -40,8 +40,8 @@ counts() {
 
 @test "kernels under the timer" {
     need_copy
-    count timer 0.7 15 'right windows' stencil gcc -O3 -march=native
-    count timer 0.7 15 'right windows' matrix_product gcc -O3 -march=native
+    count timer 0.7 15 right-windows stencil gcc -O3 -march=native
+    count timer 0.7 15 right-windows matrix_product gcc -O3 -march=native
     count timer 0.7 15 'right|in-range|none' short_calls gcc -O2
 }
 
@@ -49,7 +49,7 @@ counts() {
     need_copy
     need_perf
     [[ -e /sys/bus/event_source/devices/breakpoint ]] || skip "this kernel has no breakpoints"
-    count perf 1.5 10 'right anchored' short_calls gcc -O2
+    count perf 1.5 10 right-anchored short_calls gcc -O2
     count perf 0.7 10 'right|in-range|none' shared_leaf gcc -O2
 }
 
@@ -66,7 +66,7 @@ counts() {
     build app copied.c
     profile perf -- ./app split-stores
     echo 700e6 >truth
-    judge_counted 0 'in-range windows'
+    judge_counted 0 in-range-windows
 }
 
 @test "counted threads" {
@@ -75,6 +75,7 @@ counts() {
     for sampler in $(samplers); do
         profile "$sampler" --strict -- ./app threads
         figure "FLOPs with a child, $sampler" 'hot("work").flops.value' 3600e6 10%
+        figure "share of the function, $sampler" 'hot("work").share.value' 1 0.1
         figure "share of a caller, $sampler" 'hot("work") | caller("work_in_thread").share.value' 0.33 0.15
     done
     build app copied.c -fopenmp

@@ -22,8 +22,8 @@ add_row() {
 figure() {
     local worst value truth verdict
     worst=$(ask "[[$2], [$3]]"' | transpose | ($tolerance | rtrimstr("%") | tonumber) as $slack |
-        map(. + [if any(type != "number") then infinite
-            else (.[0] - .[1] | fabs) / (if $tolerance | endswith("%") then .[1] / 100 else 1 end) end]) |
+        map(. + [if any(type != "number" or isnan) then infinite
+            else (.[0] - .[1] | fabs) / (if $tolerance | endswith("%") then (.[1] | fabs) / 100 else 1 end) end]) |
         max_by(.[2]) | "\(.[0] // nan) \(.[1] // nan) \(if .[2] | type == "number" and . <= $slack then "met" else "MISSED" end)"' \
         --arg tolerance "$4") || return
     read -r value truth verdict <<<"${worst//null/nan}"
@@ -33,7 +33,7 @@ figure() {
 # observe SET CASE [ARGUMENT...]: judges ./run with judge_SET, which may read ./app and ./truth. Under
 # tests/recordings/record it also keeps all that, so that the gate can judge the same run again.
 observe() {
-    CASE=$2
+    local CASE=$2
     [[ -z ${FIRN_RECORDINGS-} ]] || keep "$FIRN_RECORDINGS/$1/$2" "${@:3}"
     "judge_$1" "${@:3}"
 }
@@ -42,7 +42,7 @@ observe() {
 keep() {
     local journal file tables='[]'
     mkdir -p "$1/run/collect"
-    echo "${@:2}" >"$1/arguments"
+    echo "${@:2}" >"$1/arguments" # none has a space
     for file in app truth link.json; do
         [[ ! -e $file ]] || cp -L $file "$1"
     done

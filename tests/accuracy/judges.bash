@@ -9,6 +9,7 @@ judge_split() {
         '1, 0.2, 0.1' 0.03
     figure "shares of lines" "def share(\$name; \$line): hot(\$name) | .share.value * on_line(\$line).share.value;
         share(\"alpha\"; $1, $2), share(\"beta\"; $3), share(\"host\"; $4)" '0.3, 0.2, 0.3, 0.2' 0.03
+    check 'hot("alpha", "beta", "host") | .resolution == "line" and (.lines[0].file | test("/split\\.[a-z0-9]+$"))'
     check '.sampling | .cut_stacks / .stacks | at_most(0.02)'
 }
 
@@ -53,12 +54,12 @@ judge_roofline() {
     check '.hotspots[0] | .regime == "memory-bound" and (.placement_text | contains("80% of the DRAM roof"))'
 }
 
-# judge_counted PERCENT ALLOWED: the second is a pattern of count_verdict's words.
+# judge_counted PERCENT ALLOWED: the second is a pattern for count_verdict's VERDICT-METHOD.
 judge_counted() {
     local judged verdict error method range
     judged=$(count_verdict "$(<truth)" "$1e-2" <report.json) || return
     read -r verdict error method range <<<"$judged"
-    [[ "$verdict $method" =~ ^($2) ]] || verdict="MISSED: $verdict"
+    [[ $verdict-$method =~ ^($2) ]] || verdict="MISSED: $verdict"
     if [[ $method == null ]]; then
         add_row "% off in FLOPs" none 0 "$1" "${verdict/#none/refused}"
     else

@@ -37,6 +37,27 @@ load all
     figure "seconds in work" 'hot("work").seconds.value' 0.8 0.1
 }
 
+@test "only the first rank sampled" {
+    CC=mpicc.openmpi build app mpi_fates.c
+    printf '[sampling]\nrank_threshold = 2\n' >firn.toml
+    profile auto -- mpirun.openmpi -n 4 ./app
+    figure "seconds in work" 'hot("work").seconds.value' 0.2 0.05
+    figure coverage .sampling.coverage.value 1 0.3
+}
+
+@test "two ranks of four" {
+    build app burn.c
+    SECONDS=0
+    for rank in 0 2; do
+        OMPI_COMM_WORLD_RANK=$rank OMPI_COMM_WORLD_LOCAL_RANK=$rank OMPI_COMM_WORLD_SIZE=4 firn run -q -o run -- ./app 0.$((2 + rank)) 3>&- &
+    done
+    wait
+    analyse run
+    figure "seconds to the summary" $SECONDS 5 4
+    figure imbalance '.balance.imbalance.value, hot("work").imbalance.value' '4 / 3, 4 / 3' 0.1
+    figure "mean CPU seconds" 'counter("cpu-time").mean' 0.3 0.03
+}
+
 @test "six ranks with little memory" {
     build app burn.c
     as_user bash -c 'ulimit -l 0 -n 64; firn run -q -o run -- mpirun.mpich -n 6 ./app 0.1'

@@ -115,7 +115,7 @@ load helpers
     build app burn.c -static
     profile timer -- ./app
     check '.sampling.method == "none" and degraded("sampling-unavailable") and .hotspots == []'
-    check '(.run.cpu_seconds.value | near(0.3; 0.05)) and part("compute").seconds.value == null'
+    check '(.run | .wall_seconds as $wall | .cpu_seconds.value | between(0.3; $wall + 0.01)) and part("compute").seconds.value == null'
     contains "$(head -1 summary)" statically
 }
 

@@ -110,8 +110,13 @@ killed_run() {
     build next burn.c -DNAME=later
     firn run -o run -- bash -c './app; wait_for recorded work run; firn report --json run >report.json; ./next'
     check '.degradations[] | select(.name == "run-incomplete").reason | contains("still going")'
+    mv report.json early.json
     analyse run
-    check '.run.complete and hot("work") and hot("later")'
+    check '.run.complete and hot("later") and hot("work").samples >= $early[0].hotspots[0].samples' --slurpfile early early.json
+    cp -r run again
+    rm -r again/pivot
+    firn report --json --resolve again >again.json
+    check '.sampling.samples == $again[0].sampling.samples' --slurpfile again again.json
 }
 
 @test "B5: on a full disk the application finishes, with one warning and a readable run" {

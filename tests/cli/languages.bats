@@ -6,10 +6,9 @@ load helpers
 
 # names_all SAMPLER SOURCE [FLAG...]: of split.c and its kin.
 names_all() {
-    [[ $1 != perf ]] || need_perf
     build app "${@:2}"
     profile "$1" -- ./app
-    check ".sampling.method == \"$1\" and .degradations == []"
+    check undegraded
     check 'hot("alpha") | .resolution == "line" and .callers[0].name == caller("work").name'
     check 'hot("beta") | [.callers[:2][].name] | map(sub(".*::"; "")) | sort == ["left", "right"]'
     check '.sampling | .cut_stacks / .stacks | at_most(0.02)'
@@ -27,13 +26,13 @@ names_all() {
 }
 
 @test "C++, gcc, threads" {
-    CC=g++ names_all perf split.cpp
+    CC=g++ names_all auto split.cpp
     check '[hot("alpha", "beta", "host").name] == ["solver::Grid::alpha", "solver::beta<double>", "solver::host"]'
-    check 'hot("host").inline_frames[0].name == "solver::helper"'
+    check 'hot("host").inline_frames[0] | .name == "solver::helper" and .share.value > 0.97'
 }
 
 @test "Fortran" {
-    CC=gfortran names_all perf split.f90 -fno-inline -fno-optimize-sibling-calls
+    CC=gfortran names_all auto split.f90 -fno-inline -fno-optimize-sibling-calls
     check '.hotspots[0].name == "solver::alpha"'
 }
 

@@ -102,7 +102,7 @@ as_rank() {
     CC=mpicc.openmpi build app mpi_fates.c
     mpirun.openmpi -n 2 firn run -o run -- ./app linger 2>summary
     analyse run
-    check '.degradations - [.degradations[] | select(.name == "perf-unavailable")] == [] and .ranks[0].wall_seconds.value > 6'
+    check 'undegraded and .ranks[0].wall_seconds.value > 6'
     run timeout 20 mpirun.openmpi -n 2 firn run -o failed -- ./app exit
     ((status == 5))
     analyse failed

@@ -118,7 +118,7 @@ calibrator_prints() {
     check '.ceilings.flops_dp.reason | contains("far above")'
     check '.ceilings.flops_sp.reason | contains("theoretical")'
     describe
-    check '.degradations == [] and .ceilings.dram_bandwidth.value == 5e10'
+    check 'undegraded and .ceilings.dram_bandwidth.value == 5e10'
 }
 
 @test "a profile belongs to the hardware and the shape of the allocation, not to its cores" {

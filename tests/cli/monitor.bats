@@ -19,11 +19,12 @@ stop() {
     mapfile -t HOLDERS < <(printf '%s\n' "${HOLDERS[@]}" | grep -vx "$2")
 }
 
-# pushed_times JOB: of its marks in VictoriaMetrics, into report.json.
-pushed_times() {
-    sleep 1
+# has_all_of RUN: VictoriaMetrics has as many of its samples as own.json. Their times go into report.json.
+has_all_of() {
     get "$VICTORIA/internal/force_flush"
+    firn inspect --run "$1" timeseries --metric firn_memory_held_bytes >own.json
     firn inspect --tsdb-url "$VICTORIA" job "$1" timeseries --metric firn_memory_held_bytes | jq '.series[0].timestamps | map(tonumber)' >report.json
+    check 'length > 0 and length == ($own[0].series[0].timestamps | length)' --slurpfile own own.json
 }
 
 @test "promtool accepts the endpoint, with every kind of metric and a hostile job" {
@@ -104,7 +105,7 @@ pushed_times() {
 }
 
 @test "scraped and pushed, a job comes back with the figures of its own run" {
-    monitor_job "sleep 2"
+    monitor_job "sleep 0.6"
     for url in "$PROMETHEUS" "$VICTORIA"; do
         firn inspect --tsdb-url "$url" job 4242 report >report.json
         check '[., $own[0]] | map([(.overview | .hosts, .num_gpus, .gpu_type, .annotations, .figure_of_merit[0].last),
@@ -131,8 +132,7 @@ pushed_times() {
     done
     touch enough
     wait $job
-    pushed_times run
-    firn inspect --run run timeseries --metric firn_memory_held_bytes >own.json
+    wait_for has_all_of run
     check 'length > 30 and ([., $own[0].series[0].timestamps] | transpose | all(.[0] - (.[1] | tonumber) | near(0; 0.002)))' --slurpfile own own.json
     analyse run
     check 'degraded("push-failed") | not'
@@ -153,9 +153,7 @@ pushed_times() {
     pkill -CONT -P $job firn-sensors
     touch enough
     wait $job
-    pushed_times run
-    firn inspect --run run timeseries --metric firn_memory_held_bytes >own.json
-    check 'length > 0 and length == ($own[0].series[0].timestamps | length)' --slurpfile own own.json
+    wait_for has_all_of run
 }
 
 @test "the monitor's buffer is bounded: the oldest samples give way, and are counted" {

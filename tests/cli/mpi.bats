@@ -8,7 +8,7 @@ MPIS=(openmpi mpich)
 
 # [name, count, bytes] over three ranks, and [from, to, messages, bytes].
 check_known_calls() {
-    check '.degradations - [.degradations[] | select(.name == "perf-unavailable")] == []'
+    check 'undegraded'
     check '[.mpi.calls[] | [.name, .count, .bytes]] | sort == [
         ["MPI_Allreduce", 3, 96], ["MPI_Alltoallv", 6, 288], ["MPI_Barrier", 3, 0], ["MPI_Bcast", 3, 72],
         ["MPI_Comm_free", 3, 0], ["MPI_Comm_split", 3, 0], ["MPI_Finalize", 3, 0], ["MPI_Gather", 3, 120],

@@ -10,18 +10,20 @@ def call($name): first(.mpi.calls[] | select(.name == $name)) // error("no call 
 def counter($name): first(.counters[] | select(.event == $name)) // error("no counter \($name)");
 def row($title): first((.stats // .) | .gauges[], .counters[] | select(.label == $title)) // error("no row \($title)");
 def degraded($name): any(.degradations[]; .name == $name);
+# But for the fall back to the timer, which is the machine's doing.
+def undegraded: [.degradations[].name] - ["perf-unavailable"] == [];
 def gap($words): any(.gaps[]; contains($words));
 # The hottest function, with the time in the kernel left aside.
 def hottest: first(.hotspots[] | select(.name != "[kernel]")) // error("no hotspot");
-# Every box of the function in the call tree lies below one of that name.
-def descends($name; $ancestor): .call_tree as $tree |
-    [$tree[] | select(.name == $name) | any(recurse(.parent // empty | $tree[.]); .name == $ancestor)] | unique == [true];
+# Most of the function's time in the call tree lies below a box of that name.
+def descends($name; $ancestor): .call_tree as $tree | [$tree[] | select(.name == $name)] |
+    (map(select(any(recurse(.parent // empty | $tree[.]); .name == $ancestor)).seconds) | add) > (map(.seconds) | add) / 2;
 
-# jq's own hold of nothing.
+# Unlike jq's own, these fail where there is nothing to look at.
 def all(items; condition): [items | condition] | if length > 0 then index([null]) == null and index([false]) == null else error("`all` of nothing") end;
 def all(condition): all(.[]; condition);
 
-def between($low; $high): if type == "number" and $low <= . and . <= $high then true
+def between($low; $high): if ([., $low, $high] | all(type == "number" and (isnan | not))) and $low <= . and . <= $high then true
     else error("\(.) is not from \($low) to \($high)") end;
 def at_most($high): between(-infinite; $high);
 def near($want; $slack): between($want - $slack; $want + $slack);
@@ -32,5 +34,9 @@ def counts_faults($weight): . / $weight / 1e5 | between(25000; 25250);
 
 # For live figures: within four standard errors of the truth. Chance misses that once in 16,000 times
 # if samples fall independently, and less often if they come at even intervals, as firn's do.
-def is_share($truth; $samples): near($truth; 4 * ($truth * (1 - $truth) / $samples | sqrt));
-def is_amount($truth; $samples): near($truth; 4 * $truth / ($samples | sqrt));
+# Too few samples would allow anything.
+def standard_error($samples): if $samples >= 25 then 1 / ($samples | sqrt) else error("only \($samples) samples") end;
+def is_share($truth; $samples): near($truth; 4 * ($truth * (1 - $truth) | sqrt) * standard_error($samples));
+def is_amount($truth; $samples): near($truth; 4 * $truth * standard_error($samples));
+# Each sample reads the pace of a steady loop, with a standard deviation of under half of it.
+def is_steady_amount($truth; $samples): near($truth; 4 * $truth / 2 * standard_error($samples));

@@ -16,7 +16,7 @@ load helpers
     cmp run/report.html elsewhere/copy/report.html
     firn report --json elsewhere/copy | cmp - report.json
     grep -q alpha copied
-    diff <(grep -v '^R[a-z]*: ' copied) <(tail -n +2 summary | grep -v '^R[a-z]*: ')
+    diff <(grep -v '^R[a-z]*: ' copied) <(sed '0,/^$/d' summary | grep -v '^R[a-z]*: ')
 }
 
 @test "an independent reader opens every table and finds the same numbers" {

@@ -71,7 +71,7 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
     chmod 400 $ZONE:*/energy_uj
     as_user firn run -o refused -- sleep 0.6
     analyse refused
-    check '.energy.value == null and gap("only root may read") and .degradations == []'
+    check '.energy.value == null and gap("only root may read") and undegraded'
 }
 
 @test "Cray's counters give the whole node's energy, and RAPL does not count again" {
@@ -100,7 +100,9 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
     grep -q "critical: .* GPU 0: 1 new uncorrectable error" summary
     cp report.json card.json
     analyse run
-    check '.job_card.overview == $card[0].overview and .job_card.stats.gauges == $card[0].stats.gauges and gap("No GPU is known")' --slurpfile card card.json
+    check '.job_card.overview == $card[0].overview and gap("No GPU is known")' --slurpfile card card.json
+    check '[.job_card, $card[0] | [.stats.gauges | .. | scalars]] | transpose |
+        all(.[1] as $other | .[0] | . == $other or is($other))' --slurpfile card card.json # they print different digits
 }
 
 @test "a reading that is unsupported or fails is missing, never 0, and a lost GPU is critical" {
@@ -123,7 +125,7 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
     sense 'await_reading gpus/0/busy; put gpus/0 stall=1000; for _ in {1..12}; do await_reading root/sys/cray/pm_counters/energy; done'
     check 'row("Memory held").n - row("Utilization").n >= 20'
     analyse run
-    check 'gap("nvml") and .degradations == []'
+    check 'gap("nvml") and undegraded'
     timeout 20 firn run -q -- true
     rm gpus/0/stall
     run profile auto -- bash -c 'await_reading gpus/0/{busy,heat,power}; pkill -KILL -P $PPID firn-sensors; exit 7'
@@ -181,7 +183,7 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
 @test "a driver that starts slowly keeps its first reading, and idle time between rare readings counts" {
     nvidia 1
     put gpus/0 init_ms=100 busy=0
-    CUDA_VISIBLE_DEVICES=0 sense --interval 2 'sleep 1.5; put gpus/0 energy=5600000; sleep 1'
+    CUDA_VISIBLE_DEVICES=0 sense --interval 2 'await_reading gpus/0/energy; put gpus/0 energy=5600000; sleep 1'
     check 'row("Accelerator energy").total == 600'
     grep -Eq "idle for (5[5-9]|[6-9][0-9]|100)% of the time" summary
 }

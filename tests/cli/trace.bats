@@ -17,7 +17,7 @@ all_ended() {
         CC=mpicc.$mpi build app mpi_patterns.c
         profile auto --trace -- mpirun.$mpi -n 3 ./app
         grep -q "measuring the link" summary
-        check '.degradations == [] and .trace.link.shared_memory and (.trace.text | test("shared memory"))'
+        check 'undegraded and .trace.link.shared_memory and (.trace.text | test("shared memory"))'
         check '[.trace.collectives[] | [.type, .bytes, .count]] | sort == [["Barrier", 0, 1], ["Broadcast", 50, 1]]'
         is "$(table transfers 1-4 | grep ^2, | xargs)" "2,0,1,1 2,0,2,2 2,0,3,3 2,0,4,4 2,0,5,5 2,0,5,5 2,0,10000,100000"
         all_ended 9-12
@@ -67,7 +67,7 @@ all_ended() {
         mpi=${program%:*}
         if [[ $program == *.c ]]; then CC=mpicc.$mpi build app mpi_calls.c; else CC=mpifort.$mpi build app mpi_calls.F90 -DF08 -ffree-line-length-none -w; fi
         profile auto --trace -- "mpirun.$mpi" -n 3 ./app
-        check ".degradations == [] and .trace.calls == ([.mpi.calls[].count] | add)
+        check "undegraded and .trace.calls == ([.mpi.calls[].count] | add)
             and ([.mpi.matrix[].bytes] | add) == $(table transfers 4 | jq -s add)"
         all_ended 11,12
         replay

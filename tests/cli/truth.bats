@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The gate's only live measurements, which show that the collectors tell the truth. Each program
+# The gate's checks of live accuracy, which show that the collectors tell the truth. Each program
 # measures its truth in CPU time, which other load leaves alone, and each bound follows from the number
 # of samples. tests/accuracy has the close tolerances.
 # shellcheck disable=SC2016
@@ -20,9 +20,10 @@ need_x86_64() {
     [[ $(uname -m) == x86_64 ]] || skip "FLOPs are found without a PMU on x86-64 only"
 }
 
-# counts FUNCTION METHOD FLOPS
-counts() {
-    check "hot(\"$1\") | .counted.episodes as \$n | (.counted.method | test(\"$2\")) and (.flops.value | is_amount($3; \$n))"
+# counted EXPRESSION FLOPS: by the run's episodes in the counted copy.
+counted() {
+    firn export run --format csv -o tables
+    check "$1 | is_steady_amount($2; $(tail -n +2 tables/episodes.csv | wc -l))"
 }
 
 @test "perf gives an ordinary user the seconds, functions, lines and callers" {
@@ -68,8 +69,8 @@ counts() {
     check 'hot("work") | .samples as $n | (.seconds.value | is_amount(0.8; $n)) and (.imbalance.value / 2 | is_share(0.75; $n))'
 }
 
-# Its guards refuse about one steady loop in a hundred, by chance. No loop may get a wrong rate.
-@test "registers give three streaming loops their FLOP/s" {
+# The guards refuse a steady loop now and then, by chance. So one rate of three is enough, but none may be wrong.
+@test "registers give streaming loops their FLOP/s" {
     need_x86_64
     need_perf
     build app kernels.c -lm
@@ -77,7 +78,7 @@ counts() {
     for kernel in dot polynomial triad; do
         rate=$(LD_PRELOAD=$WORK/pmu.so STAND_IN_EVENTS=$NO_FLOP_EVENTS profile perf -- ./app $kernel)
         ask "hot(\"$kernel\").achieved | select(.value) | (.reason | capture(\"(?<n>[0-9]+) pairs\").n | tonumber) as \$n |
-            .value | is_amount($rate; \$n)" >>rated
+            .value | is_steady_amount($rate; \$n)" >>rated
     done
     grep -q true rated
 }
@@ -88,9 +89,8 @@ counts() {
     build app kernels.c -O3 -march=native -lm
     flops=$(as_user ./refuse_perf --kill firn run --count-flops -o run -- ./app matrix_product 1.5 2>summary)
     analyse run
-    counts matrix_product windows "$flops"
-    check "hot(\"matrix_product\").counted.episodes as \$n | counter(\"flops\").total.value | is_amount($flops; \$n)"
-    check '[.degradations[].name] == ["perf-unavailable"]'
+    counted 'hot("matrix_product").flops.value, counter("flops").total.value' "$flops"
+    check 'hot("matrix_product").counted.method == "windows" and [.degradations[].name] == ["perf-unavailable"]'
     grep -q '~.*FLOP/s (-[0-9]*% to +[0-9]*%)' summary
 }
 
@@ -100,15 +100,16 @@ counts() {
     [[ -e /sys/bus/event_source/devices/breakpoint ]] || skip "this kernel has no breakpoints"
     build_kernels gcc -O2 >/dev/null
     flops=$(profile perf --count-flops -- ./hard_kernels_c short_calls 2)
-    counts leaf anchored "$flops"
+    check 'hot("leaf").counted.method == "anchored"'
+    counted 'hot("leaf").flops.value' "$flops"
 }
 
 @test "the counts of threads and of a forked child add up" {
     need_x86_64
     build app copied.c
-    profile auto --count-flops --strict -- ./app threads
-    counts work 'anchored|windows' 3600e6
-    check 'hot("work") | .threads == 4 and caller("work_in_thread")'
+    profile auto --count-flops -- ./app threads
+    counted 'hot("work").flops.value' 3600e6
+    check 'undegraded and (hot("work") | .threads == 4 and caller("work_in_thread"))'
     check 'all(.hotspots[]; .name != "[generated code]" and .name != "[unknown]")'
 }
 

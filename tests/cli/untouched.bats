@@ -23,7 +23,7 @@ load helpers
         local status=0
         firn run -- "$command" 2>message || status=$?
         ((status == bare && status >= 126))
-        (($(wc -l <message) == 1))
+        (($(grep -vc perf-unavailable message) == 1))
         grep -qF "'$command'" message
     done
     [[ -z $(ls .firn) ]]

@@ -173,20 +173,25 @@ TEST(so_it_does_when_all_lost_samples_are_one_functions)
     assert_between(interval_coverage((struct draws){.lost_share = 0.3}), 0.95, 1);
 }
 
-/* How many hotspots the comparison names as changed. */
-static int changed_hotspots(struct draws base, struct draws new, const char **first)
+struct changes {
+    bool any, alphas_time, betas_time;
+};
+
+static struct changes compare_draws(struct draws base, struct draws new)
 {
     struct run_comparison comparison;
-    int changed = 0;
+    struct changes changes = {0};
     generate_draws(&job, base);
     generate_draws(&other_job, new);
     compare_runs(&comparison, (struct side){&job.analysis}, (struct side){&other_job.analysis});
     assert_int_equal(comparison.hotspots.count, 2);
-    array_each (change, &comparison.hotspots)
-        changed += change->share_changed || change->time_changed;
-    *first = functions[text_find(comparison.hotspots.items->name, functions, 2)];
+    array_each (change, &comparison.hotspots) {
+        changes.any |= change->share_changed || change->time_changed;
+        *(text_equal(change->name, "alpha") ? &changes.alphas_time : &changes.betas_time) =
+            change->time_changed;
+    }
     run_comparison_free(&comparison);
-    return changed;
+    return changes;
 }
 
 TEST(equal_runs_differ_in_at_most_1_of_100_comparisons)
@@ -194,18 +199,17 @@ TEST(equal_runs_differ_in_at_most_1_of_100_comparisons)
     int alarms = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         struct draws draws = {random_count(300, 1500), random_real(0.2, 0.8)};
-        alarms += changed_hotspots(draws, draws, &(const char *){NULL}) > 0;
+        alarms += compare_draws(draws, draws).any;
     }
     assert_between(alarms, 0, TRIALS * 0.01);
 }
 
-TEST(a_function_that_is_a_fifth_slower_is_named)
+TEST(only_the_function_that_is_a_fifth_slower_is_named)
 {
     for (int trial = 0; trial < 100; trial++) {
-        const char *first;
-        struct draws base = {10000, 0.3}, slower = {10600, 0.36 / 1.06};
-        assert_int_not_equal(changed_hotspots(base, slower, &first), 0);
-        assert_string_equal(first, "alpha");
+        struct changes changes =
+            compare_draws((struct draws){10000, 0.3}, (struct draws){10600, 0.36 / 1.06});
+        assert_true(changes.alphas_time && !changes.betas_time);
     }
 }
 
@@ -215,4 +219,4 @@ RUN_TESTS(cmocka_unit_test(time_shares_and_imbalance_follow_the_weights_of_sampl
           cmocka_unit_test(the_interval_of_a_share_holds_the_truth_19_times_in_20),
           cmocka_unit_test(so_it_does_when_all_lost_samples_are_one_functions),
           cmocka_unit_test(equal_runs_differ_in_at_most_1_of_100_comparisons),
-          cmocka_unit_test(a_function_that_is_a_fifth_slower_is_named))
+          cmocka_unit_test(only_the_function_that_is_a_fifth_slower_is_named))

@@ -44,7 +44,7 @@ beforeAll(async () => {
   execFileSync("gcc", ["-O2", "-g", `${programs}/split.c`, "-o", `${work}/split`]);
   execFileSync("gcc", ["-O2", "-DNAME=bare", `${programs}/burn.c`, "-o", `${work}/bare`]);
   execFileSync("gcc", ["-O2", "-g", `${programs}/shapes.c`, "-o", `${work}/shapes`]);
-  record("run", "sh", "-c", "./split; ./bare 0.16", MARKUP);
+  record("run", "sh", "-c", "./split; ./bare 0.18", MARKUP);
   record("deep", "./shapes", "recursion", "5000");
   record("short", "true");
   cpSync(join(root, "tests/runs/format-1"), `${work}/heat`, { recursive: true });
