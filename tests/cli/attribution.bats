@@ -170,12 +170,13 @@ load helpers
     done
 }
 
-@test "C10: stacks pass through realigned frames and signal handlers" {
+@test "C10: stacks pass through realigned frames, calls that never return, and signal handlers" {
     build app shapes.c
     for sampler in $(samplers); do
-        for shape in realigned handler; do
-            profile "$sampler" -- ./app $shape
-            check 'descends("first"; "main") and (.sampling.cut_stacks | at_most(1))'
+        for row in "realigned realigned_frame" "last-call last_call" "handler interrupted"; do
+            profile "$sampler" -- ./app "${row% *}"
+            check "descends(\"first\"; \"${row#* }\", \"main\")"
+            check '.sampling.cut_stacks | at_most(1)'
         done
     done
 }

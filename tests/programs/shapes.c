@@ -184,13 +184,35 @@ APART static void huge_frame(char **arguments)
     first(0.25 + frame[0]);
 }
 
+/* Its caller's frame hangs on a register that must be read back from this one. */
+APART static void borrow_frame_pointer(double seconds)
+{
+#ifdef __x86_64__
+    __asm__ volatile("xor %%ebp, %%ebp" ::: "rbp");
+#endif
+    first(seconds);
+}
+
 /* The compiler realigns this frame, and describes it with DWARF expressions. */
 APART static void realigned_frame(char **arguments)
 {
     _Alignas(256) volatile char aligned[256];
     volatile char *dynamic = __builtin_alloca(arguments[0] ? 32 : 64);
     aligned[0] = dynamic[0] = 0;
-    first(0.25 + aligned[0]);
+    borrow_frame_pointer(0.25 + aligned[0]);
+}
+
+APART _Noreturn static void work_and_exit(void)
+{
+    first(0.25);
+    exit(0);
+}
+
+/* The call is its last instruction, so the return address lies outside it. */
+APART static void last_call(char **arguments)
+{
+    (void)arguments;
+    work_and_exit();
 }
 
 static void work_in_handler(int number)
@@ -226,6 +248,7 @@ static const struct mode modes[] = {
     {"recursion", recursion},
     {"huge-frame", huge_frame},
     {"realigned", realigned_frame},
+    {"last-call", last_call},
     {"handler", interrupted},
     {"text", write_text},
 };
