@@ -14,6 +14,9 @@ setup() {
     chmod 777 "$WORK"
     cd "$WORK" || return
     mkdir bin
+    # An input that never ends. MPICH's launcher dies of SIGPIPE if it passes an end on to ranks that are gone.
+    mkfifo bin/input
+    exec <>bin/input
     local build=${FIRN_BUILD:-$ROOT/build}
     cp "$build"/{firn,firn-agent,firn-calibrate,firn-sensors,signal-witness,libfirn-*.so,mpi-adapter-*,adapter.[ch],transport.[ch]} "$ROOT"/build/page.{js,css} bin/
     export PATH=$WORK/bin:$PATH HOME=$WORK OMP_WAIT_POLICY=passive

@@ -110,7 +110,7 @@ as_rank() {
 }
 
 @test "D7: each step of a script, and each of two launches at once, has a run of its own" {
-    mpirun.mpich -n 2 sh -c 'firn run -q --name a -- true; firn run -q --name b -- true' 3>&- &
+    mpirun.mpich -n 2 sh -c 'firn run -q --name a -- true; firn run -q --name b -- true' <&0 3>&- &
     mpirun.mpich -n 2 firn run -q --name c -- sleep 0.3
     wait $!
     for run in .firn/*; do

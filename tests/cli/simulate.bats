@@ -211,7 +211,7 @@ merged() {
         "${command[@]}" >/dev/null
         merged >alone
         rm -r run
-        $launcher "${command[@]}" >summary </dev/null
+        $launcher "${command[@]}" >summary
         is "$(grep -c 'simulated: ' summary)" 1
         is "$(record chakra-apps 2 | sort -u | wc -l)" "${launcher##* }"
         merged | diff alone -
