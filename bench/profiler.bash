@@ -49,7 +49,61 @@ overhead() {
     beside="perf without stacks $(median <peer)%"
     verdict "% of a busy core, with stacks" "$beside" "$(median <stacks)" 3
     verdict "  and register samples (default)" "$beside" "$(median <default)" 3.5
-    verdict "  with the timer" "$beside" "$(median <timed)" 3
+    verdict "  with the timer" "$beside" "$(median <timed)" 2
+}
+
+# on_every_cpu COMMAND...: the mean of what a loop on each CPU has lost.
+on_every_cpu() {
+    # shellcheck disable=SC2016
+    "$@" sh -c 'for cpu in $(seq 0 "$(nproc --all)"); do taskset -c "$cpu" ./gaps 1.5 2>/dev/null & done; wait' |
+        awk '{ sum += $1 } END { print sum / NR }'
+}
+
+busy_overhead() {
+    cc -O2 -g "$root/bench/gaps.c" -o gaps
+    for _ in {1..20}; do
+        calc "100 * ($(on_every_cpu "$firn" run -q --sampler timer --) - $(on_every_cpu env))" >>everywhere
+    done
+    verdict "% of each core, all busy, timer" "$(nproc) cores" "$(median <everywhere)" 2
+}
+
+# An hour is 60 times the age at which sampling thins out. So is this run, and its start counts 240-fold.
+long_overhead() {
+    cc -O2 -g "$root/bench/gaps.c" -o gaps
+    mkdir hour
+    printf '[sampling]\nthin_after = 0.25\n' >hour/firn.toml
+    local pin bare sampler
+    pin=(taskset -c "$(taskset -pc $$ | grep -o '[0-9]*$')")
+    for _ in {1..3}; do
+        bare=$("${pin[@]}" ./gaps 15)
+        for sampler in perf timer; do
+            calc "100 * ($(cd hour && "${pin[@]}" "$firn" run -q --sampler $sampler -- ../gaps 15) - $bare)" >>"long-$sampler"
+        done
+    done
+    for sampler in perf timer; do
+        verdict "% of a core in an hour's job, $sampler" "an hour's schedule in 15 s" "$(median <"long-$sampler")" 1
+    done
+}
+
+# The peak of a report that is built from the journal, in MiB.
+report_mib() {
+    rm -r run/pivot
+    jq '.tables = []' run/manifest.json >edited && mv edited run/manifest.json
+    "$firn" run -q -o measuring --no-sensors -- "$firn" report run >/dev/null
+    jq '.ending.peak_rss_bytes / 1048576 | round' measuring/manifest.json
+    rm -r measuring
+}
+
+varied_stacks() {
+    cc -O2 -g -pthread "$root/tests/programs/misleading.c" -o misleading
+    local short long sampler
+    for sampler in perf timer; do
+        with_firn --sampler $sampler -- ./misleading walk 5
+        short=$(report_mib)
+        with_firn --sampler $sampler -- ./misleading walk 50
+        long=$(report_mib)
+        verdict "report's memory, ten times as long" "$sampler: $short MiB, then $long" "$(calc "$long / $short")" 2
+    done
 }
 
 agent_mib() { "$firn" report --json run | jq '.sampling.agent_peak_rss_bytes / 1048576 * 100 | round / 100'; }

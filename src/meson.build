@@ -8,8 +8,10 @@ core_sources = files(
     'base/heap.c',
     'base/map.c',
     'base/memory.c',
+    'base/output.c',
     'base/pool.c',
     'base/ranges.c',
+    'base/secrets.c',
     'base/slab.c',
     'base/statistics.c',
     'base/sysroot.c',
@@ -31,7 +33,9 @@ core_sources = files(
     'format/thrift.c',
     'format/timestamp.c',
     'format/toml.cpp',
-    'wire/journal.c',
+    'wire/journal_read.c',
+    'wire/journal_write.c',
+    'wire/mailbox.c',
     'run/ceilings.c',
     'run/degradation.c',
     'run/directory.c',
@@ -63,9 +67,11 @@ core_sources = files(
     'process/descriptors.c',
     'process/helper.c',
     'process/launchers.c',
+    'process/procfs.c',
     'process/rank.c',
     'process/scheduler.c',
     'process/signals.c',
+    'ptrace/schedule.c',
     'machine/calibration.c',
     'machine/cgroup.c',
     'machine/describe.c',
@@ -82,6 +88,7 @@ core_sources = files(
     'symbols/loops/counter.c',
     'symbols/loops/flow.c',
     'symbols/loops/nest.c',
+    'symbols/loops/pair.c',
     'symbols/names.c',
     'symbols/sources.c',
     'symbols/symtab.c',
@@ -108,6 +115,7 @@ core_sources = files(
     'agent/mpi_watch.c',
     'agent/no_sampler.c',
     'agent/pairing.c',
+    'agent/perf_events.c',
     'agent/perf_ring.c',
     'agent/perf_sampler.c',
     'agent/perf_streams.c',
@@ -120,11 +128,13 @@ core_sources = files(
     'ingest/extract.c',
     'ingest/ingest.c',
     'ingest/loops.c',
+    'ingest/merge_stacks.c',
     'ingest/ranks.c',
     'ingest/read_counters.c',
     'ingest/read_episodes.c',
     'ingest/read_journals.c',
     'ingest/read_mpi.c',
+    'ingest/read_pairs.c',
     'ingest/read_samples.c',
     'ingest/read_sensors.c',
     'ingest/read_traces.c',
@@ -241,6 +251,7 @@ core_sources = files(
     'job/doctor.c',
     'job/doctor_command.c',
     'job/find_run.c',
+    'job/headroom.c',
     'job/job.c',
     'job/launch_line.c',
     'job/meeting.c',
@@ -275,6 +286,23 @@ core_sources = files(
     'cli/present.c',
 )
 
+if host_machine.cpu_family() == 'x86_64'
+    core_sources += files(
+        'ptrace/budget.c',
+        'ptrace/check.c',
+        'ptrace/mappings.c',
+        'ptrace/sampler.c',
+        'ptrace/seat.c',
+        'ptrace/stop.c',
+        'ptrace/syscalls.c',
+        'ptrace/tasks.c',
+        'ptrace/wakeup.c',
+        'ptrace/weights.c',
+    )
+else
+    core_sources += files('ptrace/unsupported.c')
+endif
+
 mpi_layer_sources = files(
     'inject/mpi/arguments.c',
     'inject/mpi/books.c',
@@ -288,10 +316,14 @@ mpi_layer_sources = files(
 
 host_sources = files(
     'inject/host/lifecycle.c',
-    'inject/host/post.c',
+    'inject/host/maps.c',
+    'inject/host/restrictions.c',
     'inject/host/signals.c',
+    'inject/host/stacks.c',
     'inject/host/timers.c',
+    'inject/host/waits.c',
     'inject/preload.c',
+    'wire/mailbox.c',
 )
 
 timer_sources = host_sources + files('inject/timer/mappings.c', 'inject/timer/sampling.c')

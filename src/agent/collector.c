@@ -9,6 +9,7 @@
 #include "agent/tally.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "run/degradation.h"
 #include "wire/pace.h"
 
 #define EARLY_NS (200 * NS_PER_MS)
@@ -36,6 +37,7 @@ struct collector {
     struct tally tally;
     struct pairing *pairing;
     size_t pairs;
+    int64_t late_samples; /* since the last bucket */
     bool knows_interrupt_cost;
     int64_t launch_ns, bucket_start_ns, tidied_ns;
     uint64_t round;
@@ -148,7 +150,7 @@ static void count_stack(struct collector *collector, struct space *space,
             mapping ? module_unwind(mapping->module, (uint64_t)point.offset, &frame) : UNWIND_CUT;
     }
     tally_stack(&collector->tally, (struct thread_record){space->key, sample->tid}, points, depth,
-                step != UNWIND_OUTERMOST);
+                step != UNWIND_OUTERMOST, sample->weight_ns);
 }
 
 /* A sample in the counted copy belongs to the code that was copied. */
@@ -181,6 +183,7 @@ static bool count_sample(struct collector *collector, struct event *event, int64
         return false;
     struct code_point point = sample->in_kernel ? special_point(collector, MODULE_KERNEL)
                                                 : point_in(collector, mapping, sample->pc);
+    collector->late_samples += sample->is_late;
     if (sample->role == SAMPLE_TIME)
         tally_sample(&collector->tally, (struct thread_record){event->pid, sample->tid}, point,
                      sample->weight_ns);
@@ -263,7 +266,7 @@ static void write_work(struct collector *collector)
                                  .type = RECORD_WORK_TOTAL,
                                  .work_total = sampler->backend->work_total(sampler, (int64_t)i)});
     collector->pairs += pairing_count(collector->pairing);
-    pairing_write(collector->pairing, journal);
+    pairing_write(collector->pairing, collector->modules, journal);
 }
 
 static void write_interrupt_cost(struct collector *collector)
@@ -285,11 +288,13 @@ static void write_bucket(struct collector *collector, int64_t end_ns)
         .end_ns = end_ns - collector->launch_ns,
         .lost_samples = queue->lost_samples,
         .throttled_ns = queue->throttled_ns,
+        .lost_stacks = queue->lost_stacks,
+        .late_samples = collector->late_samples,
     };
     journal_add(collector->journal, &(struct record){.type = RECORD_BUCKET, .bucket = bucket});
     tally_write(&collector->tally, collector->journal);
     write_work(collector);
-    queue->lost_samples = queue->throttled_ns = 0;
+    queue->lost_samples = queue->lost_stacks = queue->throttled_ns = collector->late_samples = 0;
     collector->bucket_start_ns = end_ns;
 }
 
@@ -350,6 +355,12 @@ void collector_finish(struct collector *collector)
     apply_events(collector, INT64_MAX);
     write_bucket(collector, end_ns);
     write_interrupt_cost(collector);
+    if (collector->sampler->obstacle)
+        journal_add(
+            collector->journal,
+            &(struct record){.type = RECORD_DEGRADATION,
+                             .degradation = {degradation_of(DEGRADED_SAMPLING_INCOMPLETE, "").name,
+                                             collector->sampler->obstacle}});
     struct buffer names = {0};
     int64_t outlived = count_outliving(collector, &names);
     struct end_record end = {

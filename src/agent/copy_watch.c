@@ -1,10 +1,10 @@
 #include "agent/copy_watch.h"
 
 #include <math.h>
-#include <sys/prctl.h>
 
 #include "agent/mailbox.h"
 #include "agent/shared.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "run/degradation.h"
 #include "wire/agent_link.h"
@@ -20,24 +20,14 @@ struct copy_watch {
     double flops, doubtful; /* the second are masked, or instructions outside the rules */
 };
 
-static const char *const obstacles[OBSTACLE_COUNT] = {
-    [OBSTACLE_SHADOW_STACK] =
-        "the program runs with a shadow stack, which the counted copy would break",
-    [OBSTACLE_NO_DECODER] = "the program cannot load libZydis, which decodes its instructions",
-    [OBSTACLE_NO_MEMORY] = "the program may not map executable memory for the counted copy",
-    [OBSTACLE_FOREIGN_HANDLER] =
-        "the program has a signal handler for SIGURG, or one installed past the C library",
-};
-
 struct copy_watch *copy_watch_open(bool allows_perf, bool has_peers)
 {
     struct shared shared;
-    if (shared_create(&shared, MAILBOX_NAME, sizeof(struct mailbox)) < 0)
+    if (mailbox_create(&shared) < 0)
         return NULL;
     struct mailbox *mailbox = shared.memory;
     mailbox->allows_perf = allows_perf;
     mailbox->has_peers = has_peers;
-    mailbox->seccomp_mode = (uint32_t)prctl(PR_GET_SECCOMP);
     struct copy_watch *watch = memory_new(1, sizeof *watch);
     watch->shared = shared;
     return watch;
@@ -87,7 +77,7 @@ static void read_note(void *context, struct note note, const struct parcel *parc
     struct copy_watch *watch = context;
     struct buffer posted = {0};
     if (note.kind == NOTE_OBSTACLE) {
-        watch->obstacle = obstacles[note.pc % OBSTACLE_COUNT];
+        watch->obstacle = obstacle_text(&note);
         return;
     }
     if (parcel)
@@ -123,7 +113,8 @@ void copy_watch_explain(const struct copy_watch *watch, int64_t cpu_ns,
         watch->obstacle
             ? watch->obstacle
             : "no code ran in the counted copy: it does not reach a program that is static, "
-              "set-user-ID or in a user namespace, nor generated code or the kernel");
+              "set-user-ID, in a user namespace or deaf to SIGURG, nor generated code or the "
+              "kernel");
     journal_add(journal, &(struct record){.type = RECORD_DEGRADATION,
                                           .degradation = {degradation.name, degradation.reason}});
 }

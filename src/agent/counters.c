@@ -142,7 +142,7 @@ static struct reading read_flops(const struct sampler *sampler)
         if (*event->caveat)
             reading.caveat = event->caveat;
     }
-    return reading;
+    return sum > 0 ? reading : (struct reading){.value = UNKNOWN_COUNT}; /* they may never count */
 }
 
 static struct reading read_perf(struct counter *counter)
@@ -165,13 +165,16 @@ static struct reading read_counter(const struct counters *counters, struct count
     enum counter_source source = counter->order->source;
     if (source == SOURCE_PERF)
         return read_perf(counter);
-    if (source == SOURCE_FLOPS && counters->counting && !counters->sampler->work_event_count)
+    struct reading by_events =
+        source == SOURCE_FLOPS ? read_flops(counters->sampler) : (struct reading){0};
+    if (by_events.value == UNKNOWN_COUNT && counters->counting &&
+        (!counters->sampler->work_event_count || copy_watch_flops(counters->counting) > 0))
         return (struct reading){
             copy_watch_flops(counters->counting),
             .caveat =
                 "it is scaled from windows in a counted copy, which read low where that is slower"};
     if (source == SOURCE_FLOPS)
-        return read_flops(counters->sampler);
+        return by_events;
     if (source == SOURCE_MPI_NS)
         return (struct reading){mpi_watch_busy_ns(counters->mpi), .caveat = ""};
     return (struct reading){accounts ? accounts->totals[source] : UNKNOWN_COUNT, .caveat = ""};

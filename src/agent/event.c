@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "process/procfs.h"
 
 struct event *event_add(struct event_queue *queue, enum event_kind kind, int32_t pid,
                         int64_t time_ns)
@@ -54,18 +55,10 @@ struct snapshot *snapshot_new(const void *stack, size_t size)
 
 bool maps_next(char **text, struct map_event *map)
 {
-    for (char *line; (line = strsep(text, "\n"));) {
-        char *start = strsep(&line, "-"), *end = strsep(&line, " ");
-        char *permissions = strsep(&line, " "), *offset = strsep(&line, " ");
-        strsep(&line, " "); /* the device */
-        if (!line || !strchr(permissions, 'x'))
-            continue;
-        map->start = strtoull(start, NULL, 16);
-        map->end = strtoull(end, NULL, 16);
-        map->offset = strtoull(offset, NULL, 16);
-        map->inode = strtoull(line, &line, 10);
-        map->path = line + strspn(line, " ");
-        return true;
-    }
-    return false;
+    struct maps_line line;
+    if (!proc_next_code_mapping(text, &line))
+        return false;
+    *map = (struct map_event){line.start, line.end,     line.offset,
+                              line.inode, map->seen_ns, (char *)line.path};
+    return true;
 }

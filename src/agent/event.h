@@ -28,6 +28,7 @@ struct snapshot {
 enum sample_role {
     SAMPLE_TIME,
     SAMPLE_STACK,
+    SAMPLE_FIRST_CLOCK, /* only for a pair of register samples */
     SAMPLE_SECOND_CLOCK,
     SAMPLE_WORK,
 };
@@ -35,10 +36,10 @@ enum sample_role {
 struct sample {
     enum sample_role role;
     int32_t tid;
-    bool in_kernel, has_stack;
+    bool in_kernel, has_stack, is_late;
     uint64_t pc;
-    int64_t weight_ns;  /* of SAMPLE_TIME */
-    int64_t stands_for; /* of SAMPLE_WORK, its event; of the second clock, how many windows */
+    int64_t weight_ns;         /* of SAMPLE_TIME and SAMPLE_STACK */
+    int64_t stands_for;        /* of SAMPLE_WORK, its event; else how many periods or windows */
     struct snapshot *snapshot; /* owned; may be NULL */
 };
 
@@ -65,7 +66,7 @@ struct event {
 struct event_queue {
     ARRAY(struct event) events;
     uint64_t arrivals;
-    int64_t lost_samples, throttled_ns; /* since the last bucket */
+    int64_t lost_samples, lost_stacks, throttled_ns; /* since the last bucket */
 };
 
 struct event *event_add(struct event_queue *queue, enum event_kind kind, int32_t pid,

@@ -1,5 +1,40 @@
 #include "agent/mailbox.h"
 
+#include <unistd.h>
+
+#include "process/procfs.h"
+
+int mailbox_create(struct shared *shared)
+{
+    if (shared_create(shared, MAILBOX_NAME, sizeof(struct mailbox)) < 0)
+        return -1;
+    struct mailbox *mailbox = shared->memory;
+    mailbox->seccomp_level = (uint32_t)proc_seccomp_level(getpid());
+    mailbox->thinning = 1;
+    return 0;
+}
+
+const char *obstacle_text(const struct note *note)
+{
+    static const char *const texts[OBSTACLE_COUNT] = {
+        [OBSTACLE_SHADOW_STACK] =
+            "the program runs with a shadow stack, which the counted copy would break",
+        [OBSTACLE_NO_DECODER] = "the program cannot load libZydis, which decodes its instructions",
+        [OBSTACLE_NO_MEMORY] = "the program may not map executable memory for the counted copy",
+        [OBSTACLE_FOREIGN_HANDLER] =
+            "the program has a signal handler for SIGURG, or one installed past the C library",
+        [OBSTACLE_REPLACED_LIBC] = "a sanitizer or the like replaces functions of the C library, "
+                                   "so firn's library stayed out of the program",
+        [OBSTACLE_SECCOMP] =
+            "the program has a seccomp filter of its own, so firn's library stayed out of it",
+        [OBSTACLE_MEMORY_LIMIT] = "the program locks its memory or has little address space, so "
+                                  "firn's library stayed out of it",
+        [OBSTACLE_ALTERNATE_STACK] = "a thread handles signals on an alternate stack of its own, "
+                                     "so firn's library stayed out of it",
+    };
+    return texts[note->pc % OBSTACLE_COUNT];
+}
+
 size_t parcel_size(const struct parcel *parcel)
 {
     uint64_t size = parcel->size;

@@ -5,10 +5,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "base/clock.h"
+#include "agent/shared.h"
 #include "wire/mailbox.h"
 
-#define MAILBOX_DRAIN_NS (50 * NS_PER_MS)
+/* -1 and errno on failure. */
+int mailbox_create(struct shared *shared);
+/* A clause about the process or thread that a library has stayed out of. */
+const char *obstacle_text(const struct note *note);
 
 /* Visits each note that is ready, and frees its slots. `parcel` may be NULL. */
 void mailbox_drain(struct mailbox *mailbox,

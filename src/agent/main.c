@@ -1,7 +1,6 @@
 /* firn-agent: the collector beside one application. firn starts it with all signals blocked. */
 #include <poll.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "process/accounts.h"
+#include "process/descriptors.h"
 
 #define LINK_FD STDIN_FILENO
 #define RARE_FLUSH_NS (30 * NS_PER_S)
@@ -37,16 +37,6 @@ static void report(struct agent_report message, const char *detail)
 {
     error_set(&message.detail, "%s", detail);
     send(LINK_FD, &message, sizeof message, MSG_NOSIGNAL);
-}
-
-/* Two events for each CPU and a descriptor for each library outgrow the usual soft limit. */
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
 }
 
 /* The jitter keeps thousands of ranks from writing in the same instant. */
@@ -167,7 +157,7 @@ int main(void)
     /* A launcher that aborts a job kills each rank's process group. */
     if (agent.orders.ranks_on_node)
         setpgid(0, 0);
-    raise_descriptor_limit();
+    descriptors_raise_limit();
     struct error err;
     int result = sampler->backend->open(sampler, &agent.orders, &err);
     if (result == 0)

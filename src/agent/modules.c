@@ -253,6 +253,18 @@ static void open_unwind_table(struct module *module)
         module->unwind_table = unwind_table_open(module->binary);
 }
 
+const struct binary *modules_binary(struct modules *modules, int64_t id)
+{
+    struct module *module = modules->all.items[id];
+    if (!module->tried_to_open)
+        open_unwind_table(module);
+    if (module->record.kind != MODULE_FILE || !module->binary ||
+        !binary_is(module->binary, module->record.size, module->record.mtime_ns))
+        return NULL;
+    module->was_read = true;
+    return module->binary;
+}
+
 enum unwind_result module_unwind(struct module *module, uint64_t offset, struct unwind_frame *frame)
 {
     if (!module->tried_to_open)

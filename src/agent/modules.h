@@ -26,6 +26,8 @@ void module_mark_mapped(struct module *module);
 
 /* Notes that a sample or a stack has met the module, and returns its number in the journal. */
 int64_t module_sampled(struct module *module);
+/* The file of the module with that number, until the next round; NULL if it cannot be read. */
+const struct binary *modules_binary(struct modules *modules, int64_t id);
 enum module_kind module_kind(const struct module *module);
 enum unwind_result module_unwind(struct module *module, uint64_t offset,
                                  struct unwind_frame *frame);

@@ -4,6 +4,7 @@
 #define FIRN_AGENT_PAIRING_H
 
 #include "agent/event.h"
+#include "agent/modules.h"
 #include "agent/tally.h"
 
 struct pairing *pairing_new(void);
@@ -13,7 +14,8 @@ void pairing_add(struct pairing *pairing, const struct event *event, struct code
 /* The thread has left its CPU, so its last sample pairs with none that follows. */
 void pairing_break(struct pairing *pairing, int32_t tid);
 size_t pairing_count(const struct pairing *pairing);
-/* Writes the bucket's pairs, a bounded random choice of them, and forgets them. */
-void pairing_write(struct pairing *pairing, struct journal_writer *journal);
+/* Writes what a bounded random choice of the bucket's pairs tells about loops, and forgets them. */
+void pairing_write(struct pairing *pairing, struct modules *modules,
+                   struct journal_writer *journal);
 
 #endif

@@ -1,38 +1,34 @@
 /* Samples from outside the application with perf_event_open. Each CPU has inherited events: a clock
  * that tells where the time goes, a slow one that copies stacks, and either the PMU's work events
  * or a second clock for pairs of register samples. Each has its own ring, so that a flood in one
- * cannot cost a sample or a mapping. */
+ * cannot cost a sample or a mapping. Once the run is no longer young, one slow clock takes the
+ * place of the first two: the period of an inherited event cannot be changed. */
 #include <errno.h>
-#include <sched.h>
 #include <string.h>
-#include <sys/epoll.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
-#include "agent/perf_streams.h"
+#include "agent/perf_events.h"
 #include "agent/sampler.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/sysroot.h"
 #include "base/text.h"
-#include "machine/perf_access.h"
 
 #define ALL_STACK_RINGS_BYTES (4 * MIB)
 #define LARGEST_STACK_RING MIB
 #define SMALLEST_STACK_RING (16 * KIB)
 #define WORK_RING_BYTES (8 * KIB)
-#define MAX_CPUS 8192
 /* Not a whole number, so that the two clocks drift through each other. */
 #define SAMPLES_PER_STACK 9.87
-#define READ_FORMAT_LOST (UINT64_C(1) << 4) /* PERF_FORMAT_LOST, from Linux 6.0 */
+#define SLOW_PERIODS 21
 
 /* The second clock falls 4% of the first one's period behind with each sample. */
 #define SECOND_CLOCK_RATIO 4.039
 /* It runs without a pause for so long; later, for one window in every age / SECOND_CLOCK_NS + 1. */
 #define SECOND_CLOCK_NS (6 * NS_PER_S)
 #define WINDOW_NS (125 * NS_PER_MS)
+#define FOLLOW_NS NS_PER_S
 #define DRAIN_NS (250 * NS_PER_MS)
 /* Primes, for a few hundred samples a second from a core that is busy with that work. */
 #define FLOP_INSTRUCTION_PERIOD 10000019
@@ -40,11 +36,11 @@
 #define DRAM_PERIOD 1000003
 
 struct perf_state {
-    pid_t pid;
-    ARRAY(int) cpus;
-    ARRAY(struct stream) streams;
-    bool wants_pairs, window_open;
-    int64_t launch_ns, toggle_at_ns;
+    struct perf_events events;
+    int fast_clock, stack_clock, side_band, slow_clock,
+        second_clock; /* kinds; the work events are the first */
+    bool wants_pairs, window_open, is_thinned;
+    int64_t launch_ns, second_clock_ns, toggle_at_ns, thin_at_ns, follow_at_ns;
 };
 
 /* One to two percent off the round figure, and different in each run: no loop can keep in step. */
@@ -57,105 +53,56 @@ static int64_t choose_period_ns(int64_t frequency_hz)
     return period_ns + period_ns / 100 + now_ns() / 1000 % (period_ns / 100);
 }
 
-/* All that the cpuset allows, not just the affinity mask: the application may widen that. A rank
- * keeps to its mask, or a full node would need rings by the square of its CPUs. */
-static void list_cpus(struct perf_state *state, bool is_rank)
-{
-    cpu_set_t own[MAX_CPUS / CPU_SETSIZE], allowed[MAX_CPUS / CPU_SETSIZE];
-    if (sched_getaffinity(0, sizeof own, own) < 0)
-        return;
-    memset(allowed, 0xff, sizeof allowed);
-    sched_setaffinity(0, sizeof allowed, allowed);
-    sched_getaffinity(is_rank ? state->pid : 0, sizeof allowed, allowed);
-    sched_setaffinity(0, sizeof own, own);
-    for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
-        if (CPU_ISSET_S(cpu, sizeof allowed, allowed))
-            *array_push(&state->cpus) = (int)cpu;
-}
-
-static struct perf_event_attr describe_event(const struct stream *stream, size_t ring_bytes)
+static struct perf_kind describe_kind(struct stream_reading reading, size_t ring_bytes)
 {
     struct perf_event_attr attr = {
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = (uint64_t)stream->period,
+        .sample_period = (uint64_t)reading.period,
         .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
         .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | READ_FORMAT_LOST,
-        .disabled = 1,
-        .enable_on_exec = 1,
         .inherit = 1,
         .sample_id_all = 1,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
         .watermark = 1,
         .wakeup_watermark = (uint32_t)ring_bytes / 2,
+        .context_switch = reading.role == SAMPLE_SECOND_CLOCK,
+        .exclude_kernel = reading.role == SAMPLE_WORK,
     };
-    if (stream->has_registers) {
+    if (reading.has_registers) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr.sample_stack_user = PAIR_STACK_WORDS * sizeof(uint64_t);
         attr.sample_regs_user = PERF_REGISTERS;
     }
-    if (stream->role == SAMPLE_STACK)
+    if (reading.has_stack)
         attr.sample_stack_user =
             ring_bytes / 8 < STACK_COPY_BYTES ? (uint32_t)ring_bytes / 8 : STACK_COPY_BYTES;
-    attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = stream->role == SAMPLE_TIME;
-    attr.context_switch = stream->role == SAMPLE_SECOND_CLOCK;
-    attr.exclude_kernel = stream->role == SAMPLE_WORK;
-    return attr;
+    return (struct perf_kind){attr, reading, OWN_RING, .is_enabled = true};
 }
 
-static void close_streams_from(struct perf_state *state, size_t first)
-{
-    while (state->streams.count > first)
-        perf_ring_close(&state->streams.items[--state->streams.count].ring);
-}
-
-/* On every CPU, or on none. On failure errno is ENOMEM if a smaller ring may do. */
-static int open_streams(struct sampler *sampler, struct stream stream, struct perf_event_attr attr,
-                        struct error *err)
-{
-    struct perf_state *state = sampler->state;
-    size_t first = state->streams.count;
-    array_each (cpu, &state->cpus) {
-        stream.ring.fd = perf_open(&attr, state->pid, *cpu, err);
-        if (stream.ring.fd < 0 && errno == EINVAL) {
-            attr.read_format &= ~READ_FORMAT_LOST;
-            stream.ring.fd = perf_open(&attr, state->pid, *cpu, err);
-        }
-        int code = stream.ring.fd < 0 ? errno : ENOMEM;
-        if (stream.ring.fd >= 0 &&
-            perf_ring_map(&stream.ring, 2 * (size_t)attr.wakeup_watermark) < 0) {
-            error_set(err,
-                      "the limit on locked memory (ulimit -l) leaves no room for perf's rings");
-            close(stream.ring.fd);
-            stream.ring.fd = -1;
-        }
-        if (stream.ring.fd < 0) {
-            close_streams_from(state, first);
-            errno = code;
-            return -1;
-        }
-        *array_push(&state->streams) = stream;
-        /* Edge-triggered: once the application is gone, the descriptor stays hung up. */
-        epoll_ctl(sampler->wake_fd, EPOLL_CTL_ADD, stream.ring.fd,
-                  &(struct epoll_event){.events = EPOLLIN | EPOLLET});
-    }
-    if (stream.role == SAMPLE_TIME)
-        sampler->sees_kernel = !attr.exclude_kernel;
-    return 0;
-}
-
-static int open_clock(struct sampler *sampler, enum sample_role role, double periods,
-                      size_t ring_bytes, struct error *err)
+static struct perf_kind describe_clock(const struct sampler *sampler, enum sample_role role,
+                                       double periods, size_t ring_bytes)
 {
     const struct perf_state *state = sampler->state;
-    struct stream stream = {
+    struct stream_reading reading = {
         .role = role,
         .has_registers = role == SAMPLE_STACK || state->wants_pairs,
+        .has_stack = role == SAMPLE_STACK,
         .period = (int64_t)((double)sampler->period_ns * periods),
         .stands_for = 1,
     };
-    return open_streams(sampler, stream, describe_event(&stream, ring_bytes), err);
+    return describe_kind(reading, ring_bytes);
+}
+
+/* It tells of mappings, forks and execs, and runs when the clocks pause. */
+static struct perf_kind describe_side_band(int ring_of)
+{
+    struct perf_kind kind = describe_kind((struct stream_reading){0}, 0);
+    kind.attr.config = PERF_COUNT_SW_DUMMY;
+    kind.attr.mmap = kind.attr.mmap2 = kind.attr.comm = kind.attr.comm_exec = kind.attr.task = 1;
+    kind.ring_of = ring_of;
+    return kind;
 }
 
 static int64_t sve_granules(void)
@@ -167,24 +114,25 @@ static int64_t sve_granules(void)
 static int open_work_event(struct sampler *sampler, const struct work_event *event,
                            struct error *err)
 {
+    struct perf_state *state = sampler->state;
     bool counts_instructions = text_starts_with(event->name, "FP_ARITH");
     int64_t flop_period = counts_instructions ? FLOP_INSTRUCTION_PERIOD : FLOP_PERIOD;
-    struct stream stream = {
+    struct stream_reading reading = {
         .role = SAMPLE_WORK,
         .period = text_equal(event->work, WORK_DRAM) ? DRAM_PERIOD : flop_period,
         .stands_for = (int64_t)sampler->work_event_count,
     };
-    struct perf_event_attr attr = describe_event(&stream, WORK_RING_BYTES);
-    attr.type = PERF_TYPE_RAW;
-    attr.config = event->config;
-    if (open_streams(sampler, stream, attr, err) < 0)
+    struct perf_kind kind = describe_kind(reading, WORK_RING_BYTES);
+    kind.attr.type = PERF_TYPE_RAW;
+    kind.attr.config = event->config;
+    if (perf_events_add(&state->events, kind, err) < 0)
         return -1;
     sampler->work_events[sampler->work_event_count++] = (struct work_event_record){
         .name = event->name,
         .work = event->work,
         .caveat = event->caveat ? event->caveat : "",
         .weight = event->weight * (event->scales_with_sve ? sve_granules() : 1),
-        .period = stream.period,
+        .period = reading.period,
     };
     return 0;
 }
@@ -194,7 +142,7 @@ static bool open_work_events(struct sampler *sampler, const struct microarchitec
                              bool for_dram)
 {
     struct perf_state *state = sampler->state;
-    size_t first_stream = state->streams.count, first_event = sampler->work_event_count;
+    size_t first_event = sampler->work_event_count;
     for (size_t list = 0; list < COUNT_OF(core->events) && core->events[list]; list++) {
         for (const struct work_event *event = core->events[list]; event->name; event++) {
             struct error err;
@@ -206,7 +154,7 @@ static bool open_work_events(struct sampler *sampler, const struct microarchitec
                 error_set(&sampler->dropped_events,
                           "the kernel rejected %s (%s), so no %s are counted", event->name,
                           err.text, for_dram ? "DRAM bytes" : "FLOPs");
-            close_streams_from(state, first_stream);
+            perf_events_remove_from(&state->events, first_event);
             sampler->work_event_count = first_event;
             return false;
         }
@@ -214,17 +162,33 @@ static bool open_work_events(struct sampler *sampler, const struct microarchitec
     return true;
 }
 
-static int open_clocks(struct sampler *sampler, size_t stack_ring_bytes, struct error *err)
+static bool add_kind(struct perf_state *state, int *number, struct perf_kind kind,
+                     struct error *err)
+{
+    *number = perf_events_add(&state->events, kind, err);
+    return *number >= 0;
+}
+
+static int open_clocks(struct sampler *sampler, size_t ring_bytes, struct error *err)
 {
     struct perf_state *state = sampler->state;
-    size_t first = state->streams.count;
-    if (open_clock(sampler, SAMPLE_TIME, 1, stack_ring_bytes / 2, err) == 0 &&
-        open_clock(sampler, SAMPLE_STACK, SAMPLES_PER_STACK, stack_ring_bytes, err) == 0 &&
-        (!state->wants_pairs || open_clock(sampler, SAMPLE_SECOND_CLOCK, SECOND_CLOCK_RATIO,
-                                           stack_ring_bytes / 8, err) == 0))
+    struct perf_kind fast = describe_clock(sampler, SAMPLE_TIME, 1, ring_bytes / 2);
+    struct perf_kind stacks = describe_clock(sampler, SAMPLE_STACK, SAMPLES_PER_STACK, ring_bytes);
+    struct perf_kind slow = describe_clock(sampler, SAMPLE_STACK, SLOW_PERIODS, ring_bytes);
+    struct perf_kind second =
+        describe_clock(sampler, SAMPLE_SECOND_CLOCK, SECOND_CLOCK_RATIO, ring_bytes / 8);
+    slow.is_enabled = false;
+    slow.ring_of = (int)state->events.kinds.count + 1;
+    if (add_kind(state, &state->fast_clock, fast, err) &&
+        add_kind(state, &state->stack_clock, stacks, err) &&
+        add_kind(state, &state->side_band, describe_side_band(state->fast_clock), err) &&
+        (state->thin_at_ns == INT64_MAX || add_kind(state, &state->slow_clock, slow, err)) &&
+        (!state->wants_pairs || add_kind(state, &state->second_clock, second, err))) {
+        sampler->sees_kernel = !state->events.kinds.items[state->fast_clock].attr.exclude_kernel;
         return 0;
+    }
     int code = errno;
-    close_streams_from(state, first);
+    perf_events_remove_from(&state->events, sampler->work_event_count);
     errno = code;
     return -1;
 }
@@ -233,12 +197,11 @@ static int perf_sampler_open(struct sampler *sampler, const struct agent_orders 
                              struct error *err)
 {
     struct perf_state *state = sampler->state = memory_new(1, sizeof *state);
-    state->pid = orders->pid;
     sampler->period_ns = choose_period_ns(orders->frequency_hz);
-    sampler->wake_fd = epoll_create1(EPOLL_CLOEXEC);
-    list_cpus(state, orders->ranks_on_node > 0);
-    if (sampler->wake_fd < 0 || !state->cpus.count)
-        return error_errno(err, "cannot prepare perf events");
+    if (perf_events_init(&state->events, orders->pid, orders->ranks_on_node > 0, err) < 0)
+        return -1;
+    sampler->wake_fd = state->events.wake_fd;
+    state->thin_at_ns = orders->thin_after_ns ? now_ns() + orders->thin_after_ns : INT64_MAX;
 
     const struct microarchitecture *core = microarchitecture_named(orders->microarchitecture);
     bool counts_flops = core && open_work_events(sampler, core, false);
@@ -248,7 +211,8 @@ static int perf_sampler_open(struct sampler *sampler, const struct agent_orders 
         orders->samples_registers && !counts_flops && REGISTER_COUNT == PAIR_REGISTERS + 1;
 
     size_t size = LARGEST_STACK_RING;
-    size_t rings = state->cpus.count * (size_t)(orders->ranks_on_node ? orders->ranks_on_node : 1);
+    size_t rings =
+        state->events.cpus.count * (size_t)(orders->ranks_on_node ? orders->ranks_on_node : 1);
     while (size * rings > ALL_STACK_RINGS_BYTES && size > LARGEST_STACK_RING / 8)
         size /= 2;
     while (open_clocks(sampler, size, err) < 0) {
@@ -257,9 +221,13 @@ static int perf_sampler_open(struct sampler *sampler, const struct agent_orders 
             return -1;
     }
     state->launch_ns = now_ns();
-    state->toggle_at_ns = state->wants_pairs ? state->launch_ns + SECOND_CLOCK_NS : INT64_MAX;
+    state->second_clock_ns = orders->thin_after_ns && orders->thin_after_ns / 10 < SECOND_CLOCK_NS
+                                 ? orders->thin_after_ns / 10
+                                 : SECOND_CLOCK_NS;
+    state->toggle_at_ns =
+        state->wants_pairs ? state->launch_ns + state->second_clock_ns : INT64_MAX;
     state->window_open = true;
-    sampler->drain_at_ns = state->launch_ns + WINDOW_NS;
+    sampler->drain_at_ns = state->launch_ns;
     return 0;
 }
 
@@ -268,74 +236,101 @@ static int perf_sampler_open(struct sampler *sampler, const struct agent_orders 
 static void toggle_second_clock(struct perf_state *state, int64_t now)
 {
     state->window_open = !state->window_open;
-    int64_t spacing = (now - state->launch_ns) / SECOND_CLOCK_NS + 1;
+    int64_t spacing = (now - state->launch_ns) / state->second_clock_ns + 1;
     int64_t gap_ns = (spacing - 1) * WINDOW_NS;
     state->toggle_at_ns =
         now + (state->window_open
                    ? WINDOW_NS
                    : gap_ns / 2 + (int64_t)(hash_bytes(&now, sizeof now) % (uint64_t)gap_ns));
-    array_each (stream, &state->streams) {
-        if (stream->role != SAMPLE_SECOND_CLOCK)
-            continue;
-        ioctl(stream->ring.fd, state->window_open ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
-              0);
-        if (state->window_open)
-            stream->stands_for = spacing;
-    }
+    if (state->window_open)
+        state->events.kinds.items[state->second_clock].reading.stands_for = spacing;
+    perf_events_enable(&state->events, state->second_clock, state->window_open);
+    if (state->is_thinned)
+        perf_events_enable(&state->events, state->fast_clock, state->window_open);
+}
+
+/* The ring tells of a loss only with the next record that fits, and there may be none. */
+static void stop_clock(struct perf_state *state, int clock, struct event_queue *queue)
+{
+    struct perf_kind *kind = &state->events.kinds.items[clock];
+    struct stream_reading *reading = kind->ring_of == OWN_RING
+                                         ? &kind->reading
+                                         : &state->events.kinds.items[kind->ring_of].reading;
+    perf_events_enable(&state->events, clock, false);
+    perf_events_drain(&state->events, queue);
+    int64_t untold = perf_events_totals(&state->events, clock).lost_samples - reading->lost_samples;
+    if (untold > 0)
+        stream_note_loss(reading, untold, queue);
+}
+
+/* From here on the slow clock tells both time and stacks, and the fast one runs only for pairs. */
+static void thin_out(struct perf_state *state, struct event_queue *queue)
+{
+    struct perf_kind *kinds = state->events.kinds.items;
+    stop_clock(state, state->stack_clock, queue);
+    stop_clock(state, state->fast_clock, queue);
+    kinds[state->fast_clock].reading.role = SAMPLE_FIRST_CLOCK;
+    kinds[state->stack_clock].reading = kinds[state->slow_clock].reading;
+    kinds[state->stack_clock].reading.role = SAMPLE_TIME;
+    kinds[state->stack_clock].reading.stands_for = SLOW_PERIODS;
+    perf_events_enable(&state->events, state->slow_clock, true);
+    perf_events_enable(&state->events, state->fast_clock, state->wants_pairs && state->window_open);
+    state->is_thinned = true;
+    state->thin_at_ns = INT64_MAX;
+}
+
+/* A wrapper binds a rank anew in its first moments, so look often then, and ever more rarely. */
+static void follow_binding(struct perf_state *state, struct event_queue *queue, int64_t now)
+{
+    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    perf_events_follow(&state->events, queue);
+    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t age_ns = now - state->launch_ns;
+    state->follow_at_ns = state->events.cpus.count >= state->events.allowed_cpus
+                              ? INT64_MAX
+                              : now + (age_ns < FOLLOW_NS ? NS_PER_MS + age_ns / 4 + 10 * spent_ns
+                                                          : DRAIN_NS + 1000 * spent_ns);
 }
 
 static void perf_sampler_drain(struct sampler *sampler, struct event_queue *queue)
 {
     struct perf_state *state = sampler->state;
-    struct epoll_event woken[64];
-    epoll_wait(sampler->wake_fd, woken, COUNT_OF(woken), 0);
-    array_each (stream, &state->streams)
-        stream_drain(stream, queue);
+    perf_events_drain(&state->events, queue);
     int64_t now = now_ns();
+    if (now >= state->follow_at_ns)
+        follow_binding(state, queue, now);
     if (now >= state->toggle_at_ns)
         toggle_second_clock(state, now);
-    sampler->drain_at_ns =
-        state->toggle_at_ns < now + DRAIN_NS ? state->toggle_at_ns : now + DRAIN_NS;
+    if (now >= state->thin_at_ns)
+        thin_out(state, queue);
+    const int64_t due_ns[] = {state->follow_at_ns, state->toggle_at_ns, state->thin_at_ns};
+    sampler->drain_at_ns = now + DRAIN_NS;
+    for (size_t i = 0; i < COUNT_OF(due_ns); i++)
+        sampler->drain_at_ns = due_ns[i] < sampler->drain_at_ns ? due_ns[i] : sampler->drain_at_ns;
 }
 
 static void perf_sampler_stop(struct sampler *sampler, struct event_queue *queue)
 {
     struct perf_state *state = sampler->state;
-    array_each (stream, &state->streams) {
-        ioctl(stream->ring.fd, PERF_EVENT_IOC_DISABLE, 0);
-        stream_drain(stream, queue);
-        /* The ring tells of a loss only with the next record that fits, and there may be none. */
-        int64_t untold = stream->role == SAMPLE_TIME
-                             ? stream_totals(stream).lost_samples - stream->lost_samples
-                             : 0;
-        queue->lost_samples += untold > 0 ? untold : 0;
-    }
+    for (int kind = 0; kind < (int)state->events.kinds.count; kind++)
+        perf_events_enable(&state->events, kind, false);
+    stop_clock(state, state->is_thinned ? state->slow_clock : state->fast_clock, queue);
 }
 
 static struct work_total_record perf_work_total(const struct sampler *sampler, int64_t event)
 {
     const struct perf_state *state = sampler->state;
-    struct work_total_record total = {.event = event};
-    array_each (stream, &state->streams) {
-        if (stream->role == SAMPLE_TIME) {
-            total.task_ns += stream_totals(stream).running_ns;
-        } else if (stream->role == SAMPLE_WORK && stream->stands_for == event) {
-            struct stream_totals totals = stream_totals(stream);
-            total.count += totals.count;
-            total.running_ns += totals.running_ns;
-        }
-    }
-    return total;
+    struct stream_totals totals = perf_events_totals(&state->events, (int)event);
+    return (struct work_total_record){
+        event, totals.count, totals.running_ns,
+        perf_events_totals(&state->events, state->side_band).running_ns};
 }
 
 static void perf_sampler_close(struct sampler *sampler)
 {
     struct perf_state *state = sampler->state;
-    close_streams_from(state, 0);
-    array_free(&state->streams);
-    array_free(&state->cpus);
+    perf_events_free(&state->events);
     free(state);
-    close(sampler->wake_fd);
 }
 
 const struct sampler_backend perf_sampler = {

@@ -6,6 +6,7 @@
 
 struct reading {
     struct stream *stream;
+    struct stream_reading *meaning;
     struct event_queue *queue;
 };
 
@@ -33,12 +34,12 @@ static void read_sample(const struct reading *reading, uint16_t misc, struct cur
     int32_t pid = (int32_t)cursor_uint(body, 4);
     sample.tid = (int32_t)cursor_uint(body, 4);
     int64_t time_ns = (int64_t)cursor_uint(body, 8);
-    const struct stream *stream = reading->stream;
-    sample.role = stream->role;
-    sample.stands_for = stream->stands_for;
-    sample.has_stack = stream->role == SAMPLE_STACK;
-    sample.weight_ns = stream->role == SAMPLE_TIME ? stream->period : 0;
-    if (stream->has_registers)
+    const struct stream_reading *meaning = reading->meaning;
+    sample.role = meaning->role;
+    sample.stands_for = meaning->stands_for;
+    sample.has_stack = meaning->has_stack;
+    sample.weight_ns = meaning->period;
+    if (meaning->has_registers)
         sample.snapshot = read_snapshot(body);
     event_add(reading->queue, EVENT_SAMPLE, pid, time_ns)->sample = sample;
 }
@@ -78,6 +79,15 @@ static void read_switch(const struct reading *reading, struct cursor body)
     event_add(reading->queue, EVENT_SWITCH, pid, trailing_time_ns(body))->tid = tid;
 }
 
+void stream_note_loss(struct stream_reading *meaning, int64_t samples, struct event_queue *queue)
+{
+    meaning->lost_samples += samples;
+    if (meaning->role == SAMPLE_STACK)
+        queue->lost_stacks += samples;
+    else if (meaning->role == SAMPLE_TIME)
+        queue->lost_samples += samples * meaning->stands_for;
+}
+
 static void read_record(const struct perf_event_header *header, struct cursor body, void *context)
 {
     const struct reading *reading = context;
@@ -86,7 +96,7 @@ static void read_record(const struct perf_event_header *header, struct cursor bo
         read_sample(reading, header->misc, &body);
     else if (header->type == PERF_RECORD_SWITCH)
         read_switch(reading, body);
-    if (header->type == PERF_RECORD_SAMPLE || stream->role != SAMPLE_TIME)
+    if (header->type == PERF_RECORD_SAMPLE)
         return;
 
     int64_t time_ns = trailing_time_ns(body);
@@ -103,15 +113,13 @@ static void read_record(const struct perf_event_header *header, struct cursor bo
         break;
     case PERF_RECORD_LOST:
         cursor_bytes(&body, 8); /* the event's ID */
-        int64_t lost_samples = (int64_t)cursor_uint(&body, 8);
-        stream->lost_samples += lost_samples;
-        reading->queue->lost_samples += lost_samples;
+        stream_note_loss(reading->meaning, (int64_t)cursor_uint(&body, 8), reading->queue);
         break;
     case PERF_RECORD_THROTTLE:
         stream->throttled_since_ns = time_ns;
         break;
     case PERF_RECORD_UNTHROTTLE:
-        if (stream->throttled_since_ns)
+        if (stream->throttled_since_ns && reading->meaning->role == SAMPLE_TIME)
             reading->queue->throttled_ns += time_ns - stream->throttled_since_ns;
         stream->throttled_since_ns = 0;
         break;
@@ -120,9 +128,9 @@ static void read_record(const struct perf_event_header *header, struct cursor bo
     }
 }
 
-void stream_drain(struct stream *stream, struct event_queue *queue)
+void stream_drain(struct stream *stream, struct stream_reading *meaning, struct event_queue *queue)
 {
-    perf_ring_drain(&stream->ring, read_record, &(struct reading){stream, queue});
+    perf_ring_drain(&stream->ring, read_record, &(struct reading){stream, meaning, queue});
 }
 
 struct stream_totals stream_totals(const struct stream *stream)

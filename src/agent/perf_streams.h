@@ -1,21 +1,31 @@
-/* The perf events that follow an application, and the reading of their records. */
+/* The reading of the records in perf's rings. */
 #ifndef FIRN_AGENT_PERF_STREAMS_H
 #define FIRN_AGENT_PERF_STREAMS_H
 
 #include "agent/event.h"
 #include "agent/perf_ring.h"
 
-/* One event on one CPU. */
+#define READ_FORMAT_LOST (UINT64_C(1) << 4) /* PERF_FORMAT_LOST, from Linux 6.0 */
+
+/* One event on one CPU. Its ring is not mapped if it writes to another's. */
 struct stream {
     struct perf_ring ring;
-    enum sample_role role;
-    bool has_registers;
-    int64_t period;     /* in nanoseconds, or in counts of a work event */
-    int64_t stands_for; /* as in a sample */
-    int64_t lost_samples, throttled_since_ns;
+    int cpu;
+    int64_t throttled_since_ns;
 };
 
-void stream_drain(struct stream *stream, struct event_queue *queue);
+/* What the samples in a ring mean. */
+struct stream_reading {
+    enum sample_role role;
+    bool has_registers, has_stack;
+    int64_t period;     /* in nanoseconds, or in counts of a work event */
+    int64_t stands_for; /* as in a sample */
+    int64_t lost_samples;
+};
+
+void stream_drain(struct stream *stream, struct stream_reading *meaning, struct event_queue *queue);
+/* Adds to the losses, as the role has it. */
+void stream_note_loss(struct stream_reading *meaning, int64_t samples, struct event_queue *queue);
 
 struct stream_totals {
     int64_t count, running_ns, lost_samples;

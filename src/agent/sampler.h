@@ -17,6 +17,7 @@ struct sampler {
     struct work_event_record work_events[MAX_WORK_EVENTS];
     size_t work_event_count;
     struct error dropped_events; /* "" unless a PMU is there and rejected some */
+    const char *obstacle;        /* why some of the application has no samples, or NULL */
     int mailbox_fd;              /* which the application must be told of; else 0 */
 };
 

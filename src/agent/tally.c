@@ -20,7 +20,7 @@ struct stack_count {
         struct thread_record thread;
         int64_t frame, cut;
     } key;
-    int64_t count;
+    int64_t count, weight_ns;
 };
 
 struct work_count {
@@ -57,7 +57,7 @@ void tally_sample(struct tally *tally, struct thread_record thread, struct code_
 }
 
 void tally_stack(struct tally *tally, struct thread_record thread, const struct code_point *points,
-                 size_t count, bool cut)
+                 size_t count, bool cut, int64_t weight_ns)
 {
     int64_t frame = 0;
     while (count-- > 0) {
@@ -67,6 +67,7 @@ void tally_stack(struct tally *tally, struct thread_record thread, const struct 
     struct stack_count *entry =
         map_add(&tally->stacks, &(struct stack_key){thread, frame, cut}, NULL);
     entry->count++;
+    entry->weight_ns += weight_ns;
 }
 
 void tally_work(struct tally *tally, int64_t event, struct code_point point)
@@ -119,7 +120,8 @@ void tally_write(struct tally *tally, struct journal_writer *journal)
         switch_thread(journal, &thread, entry->key.thread);
         journal_add(journal, &(struct record){
                                  .type = RECORD_STACKS,
-                                 .stacks = {entry->key.frame, entry->key.cut, entry->count},
+                                 .stacks = {entry->key.frame, entry->key.cut, entry->count,
+                                            entry->weight_ns},
                              });
     }
     map_each (struct work_count, entry, &tally->work)

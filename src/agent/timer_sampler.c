@@ -1,4 +1,4 @@
-/* Receives what the preloaded timer library posts. */
+/* Receives what the timer posts: firn, which stops threads, or else the preloaded library. */
 #include <string.h>
 
 #include "agent/mailbox.h"
@@ -7,27 +7,47 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "wire/pace.h"
+
+#define DEFAULT_PERIOD_NS (4 * NS_PER_MS)
+#define SLOWEST_DRAIN_NS (50 * NS_PER_MS)
+#define FASTEST_DRAIN_NS (2 * NS_PER_MS)
+enum {
+    SAMPLES_PER_DRAIN = MAILBOX_PARCELS / 8 /* the pace that leaves room for a burst */
+};
 
 struct timer_state {
     struct shared shared;
     struct mailbox *mailbox;
     uint32_t unloads_at_drain;
+    int64_t launch_ns, thin_after_ns, drained_ns;
+};
+
+struct drain {
+    struct sampler *sampler;
+    struct event_queue *queue;
+    int64_t samples;
 };
 
 static int timer_sampler_open(struct sampler *sampler, const struct agent_orders *orders,
                               struct error *err)
 {
     struct timer_state *state = sampler->state = memory_new(1, sizeof *state);
-    if (shared_create(&state->shared, MAILBOX_NAME, sizeof *state->mailbox) < 0)
+    if (mailbox_create(&state->shared) < 0)
         return error_errno(err, "cannot create the timer's shared memory");
 
     struct timespec tick = {0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    int64_t period_ns = NS_PER_S / orders->frequency_hz, tick_ns = timespec_ns(tick);
-    state->mailbox = state->shared.memory;
-    state->mailbox->period_ns = period_ns;
-    state->mailbox->tick_ns = tick_ns;
-    sampler->period_ns = period_ns > tick_ns ? period_ns : tick_ns;
+    struct mailbox *mailbox = state->mailbox = state->shared.memory;
+    mailbox->tick_ns = timespec_ns(tick);
+    mailbox->period_is_requested = orders->frequency_is_requested;
+    mailbox->period_ns =
+        orders->frequency_is_requested ? NS_PER_S / orders->frequency_hz : DEFAULT_PERIOD_NS;
+    sampler->period_ns = orders->preloads_timer && mailbox->period_ns < mailbox->tick_ns
+                             ? mailbox->tick_ns
+                             : mailbox->period_ns;
+    state->launch_ns = state->drained_ns = now_ns();
+    state->thin_after_ns = orders->thin_after_ns;
     sampler->mailbox_fd = state->shared.fd;
     return 0;
 }
@@ -35,7 +55,9 @@ static int timer_sampler_open(struct sampler *sampler, const struct agent_orders
 static void read_sample(struct event_queue *queue, const struct note *note,
                         const struct parcel *parcel)
 {
-    struct sample sample = {.tid = note->tid, .pc = note->pc, .weight_ns = note->weight_ns};
+    struct sample sample = {
+        .tid = note->tid, .is_late = note->is_late, .pc = note->pc, .weight_ns = note->weight_ns};
+    queue->lost_stacks += !parcel;
     if (parcel) {
         sample.has_stack = true;
         sample.snapshot = snapshot_new(parcel->bytes, parcel_size(parcel));
@@ -57,8 +79,11 @@ static void read_mappings(struct event_queue *queue, const struct note *note,
     buffer_free(&text);
 }
 
-static void read_note(void *queue, struct note note, const struct parcel *parcel)
+static void read_note(void *context, struct note note, const struct parcel *parcel)
 {
+    struct drain *drain = context;
+    struct event_queue *queue = drain->queue;
+    drain->samples += note.kind == NOTE_SAMPLE;
     if (note.kind == NOTE_SAMPLE)
         read_sample(queue, &note, parcel);
     else if (note.kind == NOTE_MAPPINGS && parcel)
@@ -67,6 +92,8 @@ static void read_note(void *queue, struct note note, const struct parcel *parcel
         event_add(queue, EVENT_FORK, note.pid, note.time_ns)->parent_pid = note.parent_pid;
     else if (note.kind == NOTE_EXEC || note.kind == NOTE_UNLOAD)
         event_add(queue, EVENT_UNMAP_ALL, note.pid, note.time_ns);
+    else if (note.kind == NOTE_OBSTACLE)
+        drain->sampler->obstacle = obstacle_text(&note);
 }
 
 static void timer_sampler_drain(struct sampler *sampler, struct event_queue *queue)
@@ -74,8 +101,17 @@ static void timer_sampler_drain(struct sampler *sampler, struct event_queue *que
     struct timer_state *state = sampler->state;
     struct mailbox *mailbox = state->mailbox;
     state->unloads_at_drain = mailbox->unloads;
-    sampler->drain_at_ns = now_ns() + MAILBOX_DRAIN_NS;
-    mailbox_drain(mailbox, read_note, queue);
+    int64_t now = now_ns(), age_ns = now - state->launch_ns;
+    mailbox->thinning = thinning(age_ns, state->thin_after_ns);
+    struct drain drain = {sampler, queue};
+    mailbox_drain(mailbox, read_note, &drain);
+    /* Threads often start all at once, so the pause at most doubles. */
+    int64_t last_pause_ns = now - state->drained_ns, most_ns = SLOWEST_DRAIN_NS * mailbox->thinning;
+    int64_t pause_ns = 2 * last_pause_ns < most_ns ? 2 * last_pause_ns : most_ns;
+    if (drain.samples * pause_ns > SAMPLES_PER_DRAIN * last_pause_ns)
+        pause_ns = SAMPLES_PER_DRAIN * last_pause_ns / drain.samples;
+    sampler->drain_at_ns = now + (pause_ns > FASTEST_DRAIN_NS ? pause_ns : FASTEST_DRAIN_NS);
+    state->drained_ns = now;
     queue->lost_samples += atomic_exchange(&mailbox->lost_ns, 0) / sampler->period_ns;
 }
 

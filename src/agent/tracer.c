@@ -47,7 +47,7 @@ static void write_piece(struct tracer *tracer, const void *first, size_t first_s
 void tracer_open(struct tracer *tracer, struct ledger *ledger, const char *path,
                  const char *const *names, size_t count)
 {
-    *tracer = (struct tracer){.fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)};
+    *tracer = (struct tracer){.fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
     if (tracer->fd < 0)
         return;
     struct buffer text = {0};

@@ -83,15 +83,18 @@ static void build_tree(struct builder *builder)
     double *seconds = seconds_by_function(pivot), *stacks = builder->stacks_by_function;
     *array_push(&analysis->call_tree) =
         (struct call_node){.parent = NO_ROW, .function = NO_ROW, .name = "all"};
-    array_each (stack, &pivot->stacks)
+    double *weights = memory_new(pivot->functions.count, sizeof *weights);
+    array_each (stack, &pivot->stacks) {
         stacks[leaf_of(pivot, stack)] += (double)stack->count;
+        weights[leaf_of(pivot, stack)] += stack_weight(stack);
+    }
     array_each (stack, &pivot->stacks) {
         int64_t leaf = leaf_of(pivot, stack);
         if (seconds[leaf] <= 0 || stack->count == 0)
             continue;
         int64_t node = node_of_stack(builder, stack);
         analysis->call_tree.items[node].own_seconds +=
-            seconds[leaf] * (double)stack->count / stacks[leaf];
+            seconds[leaf] * stack_weight(stack) / weights[leaf];
     }
     array_each (function, &pivot->functions) {
         if (seconds[function->id] <= 0 || stacks[function->id] > 0)
@@ -105,6 +108,7 @@ static void build_tree(struct builder *builder)
         if (i != ROOT)
             nodes[nodes[i].parent].seconds += nodes[i].seconds;
     }
+    free(weights);
     free(seconds);
 }
 
@@ -135,12 +139,22 @@ static int by_falling_seconds(const void *a_pointer, const void *b_pointer)
     return order ? order : COMPARE(a->function, b->function);
 }
 
+static const char *lost_stacks_doubt(struct analysis *analysis)
+{
+    const struct pivot_totals *totals = &analysis->totals;
+    double lost = totals->lost_stacks / (totals->lost_stacks + totals->stacks);
+    return lost > analysis->run->manifest.thresholds.lost
+               ? pool_printf(&analysis->strings, "%s of the call stacks were lost",
+                             show_share(lost).text)
+               : NULL;
+}
+
 static void finish_callers(struct analysis *analysis, struct hotspot *hotspot, double stacks)
 {
     const char *doubt =
         stacks < analysis->run->manifest.thresholds.floor_samples
             ? pool_printf(&analysis->strings, "it rests on %.0f call stacks", stacks)
-            : NULL;
+            : lost_stacks_doubt(analysis);
     array_sort(&hotspot->callers, by_falling_seconds);
     array_each (caller, &hotspot->callers) {
         struct quantity seconds =
@@ -158,7 +172,7 @@ static struct quantity inclusive_share(struct analysis *analysis, double seconds
     const char *doubt =
         cut > TOLERATED_CUT_SHARE
             ? pool_printf(&analysis->strings, "%s of the call stacks are cut", show_share(cut).text)
-            : NULL;
+            : lost_stacks_doubt(analysis);
     if (seconds > totals->sampled_seconds) /* by rounding */
         seconds = totals->sampled_seconds;
     return sampled_share(

@@ -170,6 +170,11 @@ static bool has_ended_well(const struct side *side, const struct run *run)
 {
     if (side->simulated)
         return text_equal(side->simulated->row->outcome, SIMULATION_ENDED);
+    array_each (rank, &run->pivot.ranks)
+        if (rank->exit_code ||
+            (!rank->ended &&
+             !run_is_degraded(run, DEGRADED_PROCESS_LIMIT))) /* a launcher may pass over that */
+            return false;
     return side->measured && side->measured->complete && !run->manifest.ending.exit_code;
 }
 
@@ -231,6 +236,22 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
         show_seconds(times[BASE]).text, comparison->runs[NEW]->manifest.name,
         new.measured ? "" : " (simulated)", show_seconds(times[NEW]).text,
         show_change(change_of(times)).text);
+}
+
+const char *find_failure(struct run_comparison *comparison)
+{
+    for (int side = SIDES; side-- > 0;) {
+        const struct run *run = comparison->runs[side];
+        const char *which = side == BASE ? "base" : "new";
+        if (run->manifest.ending.exit_code)
+            return pool_printf(&comparison->strings, "the %s run failed with status %d", which,
+                               (int)run->manifest.ending.exit_code);
+        if (!has_ended_well(&comparison->sides[side], run))
+            return pool_printf(&comparison->strings,
+                               "the %s run did not come to its end, or is not recorded whole",
+                               which);
+    }
+    return NULL;
 }
 
 /* A machine that is slower all over changes no share. */

@@ -58,6 +58,8 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
 void run_comparison_free(struct run_comparison *comparison);
 /* As a share of the first value. */
 double change_of(const double values[SIDES]);
+/* Why the time of one of the runs proves nothing, or NULL. */
+const char *find_failure(struct run_comparison *comparison);
 /* Why the new run is over so many percent slower, or NULL. */
 const char *find_regression(struct run_comparison *comparison, double percent);
 

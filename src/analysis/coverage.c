@@ -8,6 +8,13 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define TOLERATED_LATE_SHARE 0.1
+
+bool samples_follow_tick(const struct analysis *analysis)
+{
+    return analysis->totals.late_samples > TOLERATED_LATE_SHARE * analysis->totals.samples;
+}
+
 struct quantity sampled_seconds(const struct analysis *analysis, const char *name, double seconds)
 {
     return quantity_from(name, seconds, UNIT_SECONDS, analysis->sampled_seconds);
@@ -104,6 +111,12 @@ static const char *sampling_doubt(struct analysis *analysis)
     if (seen >= 0 && seen < thresholds->coverage)
         return pool_printf(&analysis->strings, "samples cover only %s of the CPU time",
                            show_share(seen).text);
+    if (run_is_degraded(analysis->run, DEGRADED_SAMPLING_INCOMPLETE))
+        return "a part of the application was out of the sampler's reach";
+    if (samples_follow_tick(analysis))
+        return pool_printf(
+            &analysis->strings, "%s of the samples were timed by the kernel's tick",
+            show_share(analysis->totals.late_samples / analysis->totals.samples).text);
     return NULL;
 }
 
@@ -162,6 +175,8 @@ static const char *describe_coverage(struct analysis *analysis)
         show_share(analysis->coverage.value).text,
         analysis->sampled.ranks < (double)analysis->ranks.count ? " of the sampled ranks" : "",
         totals->stacks);
+    if (totals->lost_stacks > 0)
+        buffer_printf(&text, " (%.0f more were dropped)", totals->lost_stacks);
     if (totals->lost_share > 0)
         buffer_printf(&text, "; %s lost", show_share(totals->lost_share).text);
     buffer_add_byte(&text, '.');
@@ -177,10 +192,10 @@ void analyse_coverage(struct analysis *analysis)
         analysis->totals.agent.sampler &&
         (analysis->totals.samples > 0 || !run_is_degraded(run, DEGRADED_SAMPLING_UNAVAILABLE));
     analysis->sampler = sampled ? analysis->totals.agent.sampler : SAMPLER_NONE;
-    analysis->complete = run->manifest.ending.seen &&
-                         !run_is_degraded(run, DEGRADED_COLLECTOR_DIED) &&
-                         !run_is_degraded(run, DEGRADED_RECORDING_STOPPED) &&
-                         !run_is_degraded(run, DEGRADED_RUN_DAMAGED);
+    analysis->complete =
+        run->manifest.ending.seen && !run_is_degraded(run, DEGRADED_COLLECTOR_DIED) &&
+        !run_is_degraded(run, DEGRADED_RECORDING_STOPPED) &&
+        !run_is_degraded(run, DEGRADED_RUN_REMOVED) && !run_is_degraded(run, DEGRADED_RUN_DAMAGED);
     measure_durations(analysis);
     measure_sampling(analysis);
     struct quantity cpus =

@@ -26,7 +26,7 @@ struct quantity event_count(struct analysis *analysis, const char *kinds, int64_
     bool bytes = text_equal(kinds, WORK_DRAM), counted = false;
     const char *name = bytes ? "dram_bytes" : "flops", *doubt = NULL;
     enum unit unit = bytes ? UNIT_BYTES : UNIT_FLOPS;
-    double sum = 0, samples = 0;
+    double sum = 0, samples = 0, total = 0;
     array_each (event, &run->pivot.work_events) {
         if (!text_matches_any(event->work, kinds))
             continue;
@@ -39,6 +39,7 @@ struct quantity event_count(struct analysis *analysis, const char *kinds, int64_
             function == NO_ROW ? 1 : share_of_event(&run->pivot, event, function, &samples);
         double part = share * (double)event->count / coverage * (double)event->weight;
         sum += part;
+        total += (double)event->count;
         if (coverage < run->manifest.thresholds.coverage)
             doubt = pool_printf(&analysis->strings, "%s had a counter for only %s of the time",
                                 event->name, show_share(coverage).text);
@@ -47,6 +48,10 @@ struct quantity event_count(struct analysis *analysis, const char *kinds, int64_
     }
     if (!counted)
         return quantity_unavailable(name, unit, "no hardware counter counted them");
+    /* Virtual machines and emulators accept events that they never count. */
+    if (total == 0)
+        return quantity_unavailable(name, unit,
+                                    "the kernel accepted their events, but those counted nothing");
     if (function != NO_ROW && (samples == 0 || sum <= 0))
         return quantity_unavailable(name, unit,
                                     bytes ? "too few DRAM events fell into it"

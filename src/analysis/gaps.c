@@ -76,10 +76,10 @@ static void state_unseen_time(struct analysis *analysis)
         add_gap(analysis, "%s in the kernel %s.", show_seconds(system).text,
                 timer ? "is charged to the code that caused it"
                       : "has no samples and no callers; that takes kernel.perf_event_paranoid=1");
-    if (timer)
-        add_gap(analysis, "The timer fires on the kernel's tick at most, whatever --frequency "
-                          "says, so work that a clock paces in step "
-                          "with the tick may be misjudged.");
+    if (samples_follow_tick(analysis))
+        add_gap(analysis,
+                "Samples were timed by the kernel's tick, as ptrace was refused or the CPUs "
+                "were too busy, so work that a clock paces may be misjudged.");
 }
 
 static void state_cut_stacks(struct analysis *analysis)
@@ -90,6 +90,11 @@ static void state_cut_stacks(struct analysis *analysis)
                 "%.0f of %.0f call stacks lack their outer callers: they are too deep, or "
                 "pass through code without unwinding tables.",
                 totals->cut_stacks, totals->stacks);
+    if (totals->merged_stacks > WORTH_A_WORD * totals->stacks)
+        add_gap(analysis,
+                "%.0f of %.0f call stacks were rare, and are shown as the most similar one that "
+                "was kept. Each function's own time is unchanged.",
+                totals->merged_stacks, totals->stacks);
 }
 
 static void state_roofline(struct analysis *analysis)

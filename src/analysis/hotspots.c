@@ -37,7 +37,7 @@ static const char *remedy_for(const struct function_row *function, const struct 
 /* Lost samples may all have fallen here, or none. */
 static struct interval interval_of(const struct analysis *analysis, double share)
 {
-    struct interval interval = share_interval(share, analysis->totals.samples);
+    struct interval interval = share_interval(share, analysis->totals.effective_samples);
     double lost = analysis->totals.lost_share;
     return (struct interval){interval.low * (1 - lost), interval.high * (1 - lost) + lost};
 }

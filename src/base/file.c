@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -122,21 +121,6 @@ int file_write_all(int fd, const void *bytes, size_t size)
             done += (size_t)written;
     }
     return 0;
-}
-
-int file_replace(const char *path, const struct buffer *content, struct error *err)
-{
-    struct path draft = path_of("%s.%d-%lld.tmp", path, getpid(), (long long)now_ns());
-    int fd = open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return error_errno(err, "cannot write '%s'", path);
-    int result = file_write_all(fd, content->data, content->size);
-    /* NFS reports a full quota at close. */
-    if (close(fd) < 0 || result < 0 || rename(draft.text, path) < 0) {
-        result = error_errno(err, "cannot write '%s'", path);
-        unlink(draft.text);
-    }
-    return result;
 }
 
 int directory_create(const char *path, struct error *err)

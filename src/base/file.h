@@ -36,8 +36,6 @@ int file_read(const char *path, int flags, size_t limit_bytes, struct buffer *co
 int file_read_all(int fd, size_t limit_bytes, struct buffer *content);
 /* -1 and errno on failure. */
 int file_write_all(int fd, const void *bytes, size_t size);
-/* Replaces the file in one step: a reader sees the old content or the new, whole. */
-int file_replace(const char *path, const struct buffer *content, struct error *err);
 /* Creates the directory and its missing parents. */
 int directory_create(const char *path, struct error *err);
 /* A new private directory under TMPDIR; "" on failure. */

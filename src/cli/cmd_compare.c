@@ -59,8 +59,9 @@ static int present(const struct invocation *invocation, struct side base, struct
 {
     struct run_comparison comparison;
     compare_runs(&comparison, base, new);
-    const char *regression =
-        option_value(invocation, "fail-above") ? find_regression(&comparison, limit) : NULL;
+    bool is_gate = option_value(invocation, "fail-above");
+    const char *failure = is_gate ? find_failure(&comparison) : NULL;
+    const char *regression = is_gate && !failure ? find_regression(&comparison, limit) : failure;
     int status = option_value(invocation, "html")
                      ? write_page(&comparison, option_value(invocation, "html"))
                      : EXIT_SUCCESS;
@@ -71,7 +72,9 @@ static int present(const struct invocation *invocation, struct side base, struct
         comparison_render(&terminal, &comparison);
         status |= print_result(&terminal);
     }
-    if (regression)
+    if (failure)
+        say("--fail-above cannot pass: %s", failure);
+    else if (regression)
         say("a regression of more than %g%%: %s", limit, regression);
     run_comparison_free(&comparison);
     return status ? status : regression ? EXIT_REGRESSION : EXIT_SUCCESS;
@@ -106,7 +109,8 @@ const struct command compare_command = {
         {
             {"json", 0, NULL, "print the comparison as JSON"},
             {"html", 0, "FILE", "also write a page, with a differential flame graph"},
-            {"fail-above", 0, "PERCENT", "exit with 3 if the run, or a hotspot, is so much slower"},
+            {"fail-above", 0, "PERCENT",
+             "exit with 3 if the run, or a hotspot, is so much slower, or if either run failed"},
         },
     .least_operands = 2,
     .most_operands = 2,

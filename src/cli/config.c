@@ -32,6 +32,7 @@ static const struct key {
     {"quiet", TOML_BOOLEAN, AT(quiet)},
     {"sampling.sampler", TOML_TEXT, AT(sampler), .choices = "auto perf timer"},
     {"sampling.frequency", TOML_NUMBER, AT(frequency_hz), 1, 20000},
+    {"sampling.thin_after", TOML_NUMBER, AT(thin_after_seconds), 0.01, 1e9},
     {"sampling.registers", TOML_BOOLEAN, AT(samples_registers)},
     {"count_flops", TOML_BOOLEAN, AT(counts_flops)},
     {"sampling.rank_threshold", TOML_NUMBER, AT(rank_threshold), 1, 1e9},
@@ -94,6 +95,7 @@ static int assign(struct settings *settings, const struct key *key, const char *
             return error_set(err, "'%s' is not a number from %.10g to %.10g", value, key->least,
                              key->most);
         *(double *)member = number;
+        settings->frequency_is_requested |= member == &settings->frequency_hz;
     } else if (key->type == TOML_BOOLEAN) {
         if (!text_matches_any(value, "true false"))
             return error_set(err, "'%s' is neither true nor false", value);
@@ -266,6 +268,7 @@ static void set_defaults(struct settings *settings)
         .runs_dir = ".firn",
         .sampler = "auto",
         .frequency_hz = 1000,
+        .thin_after_seconds = 60,
         .rank_threshold = 64,
         .keeps_source = true,
         .samples_registers = true,

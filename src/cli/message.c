@@ -1,9 +1,10 @@
 #include "cli/message.h"
 
-#include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "base/text.h"
 
 void say(const char *format, ...)
@@ -47,13 +48,9 @@ int deliver_result(struct terminal *terminal, const char *path)
 {
     if (!path || text_equal(path, "-"))
         return print_result(terminal);
-    /* Not by renaming: the path may be a link, a pipe or a device. */
-    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    bool failed = fd < 0 || terminal_flush(terminal, fd) < 0;
-    failed |= fd >= 0 && close(fd) < 0;
     struct error err;
-    if (failed)
-        error_errno(&err, "cannot write '%s'", path);
+    signal(SIGXFSZ, SIG_IGN); /* or a limit on file size would leave the draft behind */
+    bool failed = file_deliver(path, &terminal->text, &err) < 0;
     buffer_free(&terminal->text);
     return failed ? fail(&err, EXIT_FAILURE) : EXIT_SUCCESS;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "comm/traced.h"
 #include "export/export.h"
@@ -71,18 +72,20 @@ int export_csv(const struct analysis *analysis, const char *directory, struct er
 {
     const struct pivot *pivot = &analysis->run->pivot;
     struct buffer text = {0};
+    struct file_batch batch = {0};
     int result = directory_create(directory, err);
     add_hotspots(&text, analysis);
     if (result == 0 && analysis->hotspots.count)
-        result = file_replace(path_join(directory, "hotspots.csv").text, &text, err);
+        result = batch_add(&batch, path_join(directory, "hotspots.csv").text, &text, err);
     for (const struct table_schema *table = pivot_schema; table->name && result == 0; table++) {
         buffer_truncate(&text, 0);
         add_table(&text, pivot, table);
         if (table_rows(pivot, table).count)
-            result = file_replace(path_of("%s/%s.csv", directory, table->name).text, &text, err);
+            result =
+                batch_add(&batch, path_of("%s/%s.csv", directory, table->name).text, &text, err);
     }
     buffer_free(&text);
-    return result;
+    return batch_finish(&batch, result, err);
 }
 
 int export_chakra(const struct analysis *analysis, const char *directory, struct error *err)
@@ -90,16 +93,18 @@ int export_chakra(const struct analysis *analysis, const char *directory, struct
     const struct run *run = analysis->run;
     struct traced traced;
     struct buffer trace = {0};
+    struct file_batch batch = {0};
     int result = traced_open(&traced, run, DEFAULT_EAGER_BYTES, err) < 0
                      ? -1
                      : directory_create(directory, err);
     for (size_t rank = 0; rank < run->pivot.ranks.count && result == 0; rank++) {
         traced_write(&traced, (int32_t)rank, &trace);
-        result = file_replace(
+        result = batch_add(
+            &batch,
             path_of("%s/%s.%zu.et", directory, path_plain_name(run->manifest.name).text, rank).text,
             &trace, err);
     }
     buffer_free(&trace);
     traced_close(&traced);
-    return result;
+    return batch_finish(&batch, result, err);
 }

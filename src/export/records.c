@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "comm/traced.h"
 #include "export/export.h"
 #include "format/csv.h"
@@ -165,15 +166,17 @@ int export_records(const struct analysis *analysis, const char *directory, struc
     struct exporter exporter = {&run->pivot, .started = run->manifest.started};
     exporter.span_ns = traced_span(&run->pivot, &exporter.opened_ns);
     struct buffer text = {0};
+    struct file_batch batch = {0};
     int result = directory_create(directory, err);
     for (size_t i = 0; i < COUNT_OF(records) && result == 0; i++) {
         buffer_truncate(&text, 0);
         records[i].add(&text, &exporter);
-        result = file_replace(path_of("%s/%s-chakra-%s-0.csv", directory,
-                                      path_plain_name(run->manifest.name).text, records[i].name)
-                                  .text,
-                              &text, err);
+        result = batch_add(&batch,
+                           path_of("%s/%s-chakra-%s-0.csv", directory,
+                                   path_plain_name(run->manifest.name).text, records[i].name)
+                               .text,
+                           &text, err);
     }
     buffer_free(&text);
-    return result;
+    return batch_finish(&batch, result, err);
 }

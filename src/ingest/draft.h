@@ -25,8 +25,12 @@ struct draft_pair {
     double weight;
     int64_t spacing_ns;
     int64_t locations[2];
-    uint64_t registers[2][PAIR_REGISTERS];
-    uint64_t changed_stack;
+    uint64_t changed_stack, changed_registers;
+    int64_t remaining[2];
+    bool is_raw, stays_in_loop;
+    /* In the draft's pair_words: the stack distances, and two ends for each stream. A raw pair has
+     * the registers of both samples there, and nothing derived. */
+    size_t first_word, stream_count;
 };
 
 /* One for each row of the ranks table. */
@@ -42,13 +46,17 @@ struct draft {
     ARRAY(struct draft_module) modules;
     struct map locations; /* struct draft_location */
     ARRAY(struct draft_pair) pairs;
+    ARRAY(uint64_t) pair_words;
     ARRAY(struct draft_rank) ranks;
     bool growing, saw_processes;
     int64_t outlived;
     const char *outlived_names, *why_uncounted;
 };
 
-/* Reads all that was recorded. What came before a fault in a journal stays. */
+/* Reads a journal, and notes any damage in the run. What lies around a fault stays. */
+void draft_read_journal(struct run *run, const char *path, journal_visitor *visit, void *context,
+                        struct journal_state *state);
+/* These read all that was recorded. */
 void draft_read_journals(struct draft *draft);
 void draft_read_sensors(struct draft *draft);
 void draft_read_traces(struct draft *draft);

@@ -1,11 +1,14 @@
 #include "ingest/ingest.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "ingest/draft.h"
 
 #define SURELY_SAMPLED_PERIODS 50
+#define NOTABLE_UNSAMPLED_NS (250 * NS_PER_MS)
 #define STRAY_SAMPLES 3 /* of a wrapper that starts the real program */
 
 static bool has_end(const struct draft *draft)
@@ -13,13 +16,24 @@ static bool has_end(const struct draft *draft)
     return draft->ranks.count && draft->ranks.items->has_end;
 }
 
+/* The manifest may not have had the room to say so itself. */
+static void note_full_disk(struct run *run)
+{
+    int cause = journal_stop_cause(path_join(run->directory.text, "collect").text);
+    if (cause && !run_is_degraded(run, DEGRADED_RECORDING_STOPPED))
+        run_degrade(run, DEGRADED_RECORDING_STOPPED,
+                    "the run could not be written (%s), and what came after that is missing",
+                    strerror(cause));
+}
+
 static void note_early_end(const struct draft *draft)
 {
     struct run *run = draft->run;
     struct shown recorded = show_seconds(pivot_totals(&run->pivot).recorded_seconds);
     bool explained = run_is_degraded(run, DEGRADED_COLLECTOR_DIED) ||
-                     run_is_degraded(run, DEGRADED_RECORDING_STOPPED) ||
                      run_is_degraded(run, DEGRADED_SAMPLING_UNAVAILABLE);
+    if (run_is_degraded(run, DEGRADED_RECORDING_STOPPED))
+        return;
     if (!run->manifest.ending.seen)
         run_degrade(run, DEGRADED_RUN_INCOMPLETE, "%s; this covers its first %s",
                     draft->growing ? "the run is still going" : "the run was cut short",
@@ -37,7 +51,7 @@ static void note_losses(struct run *run)
                     show_share(totals.lost_share).text);
 }
 
-/* The timer saw a process, but the one that did the work never loaded it. */
+/* The timer saw a process, but could not reach the one that did the work. */
 static bool missed_the_work(const struct run *run)
 {
     struct collector_row agent = pivot_totals(&run->pivot).agent;
@@ -54,14 +68,53 @@ static void note_processes(const struct draft *draft)
         run_forget_degradation(draft->run, DEGRADED_SAMPLING_UNAVAILABLE);
     else if (has_end(draft) && (!draft->saw_processes || missed_the_work(draft->run)) &&
              !run_is_degraded(draft->run, DEGRADED_SAMPLING_UNAVAILABLE))
-        run_degrade(draft->run, DEGRADED_SAMPLING_UNAVAILABLE,
-                    "no process could be sampled: the timer does not reach a program that is "
-                    "static, set-user-ID or in a user namespace");
+        run_degrade(
+            draft->run, DEGRADED_SAMPLING_UNAVAILABLE,
+            "no process could be sampled: the timer does not reach a program that is "
+            "set-user-ID, 32-bit or under a debugger; without ptrace, nor one that is static "
+            "or in a user namespace");
     if (draft->outlived > 0)
         run_degrade(draft->run, DEGRADED_CHILDREN_OUTLIVED,
                     "%lld %s still running when the command ended, and no longer measured (%s)",
                     (long long)draft->outlived,
                     draft->outlived == 1 ? "process was" : "processes were", draft->outlived_names);
+}
+
+/* Rank by rank, as one that is missed would vanish in the sum of many. */
+static void note_unsampled_time(const struct draft *draft)
+{
+    struct run *run = draft->run;
+    const struct pivot *pivot = &run->pivot;
+    if (run_is_degraded(run, DEGRADED_SAMPLING_UNAVAILABLE) ||
+        run_is_degraded(run, DEGRADED_SAMPLES_LOST) || run_is_degraded(run, DEGRADED_RUN_DAMAGED) ||
+        run_is_degraded(run, DEGRADED_SAMPLING_INCOMPLETE))
+        return;
+    double *sampled_ns = memory_new(pivot->ranks.count, sizeof *sampled_ns), least = 1;
+    struct ranges missed = {0};
+    array_each (sample, &pivot->samples)
+        sampled_ns[pivot->buckets.items[sample->bucket].rank] += (double)sample->weight_ns;
+    array_each (agent, &pivot->collectors) {
+        const struct rank_row *rank = &pivot->ranks.items[agent->rank];
+        bool sees_all = agent->sees_kernel || text_equal(agent->sampler, "timer");
+        double cpu_ns = (double)(rank->user_ns + (sees_all ? rank->system_ns : 0));
+        double share = sampled_ns[rank->id] / cpu_ns;
+        if (text_equal(agent->sampler, SAMPLER_NONE) || !draft->ranks.items[rank->id].has_end ||
+            share >= run->manifest.thresholds.coverage ||
+            cpu_ns - sampled_ns[rank->id] < NOTABLE_UNSAMPLED_NS)
+            continue;
+        ranges_add(&missed, rank->id);
+        least = share < least ? share : least;
+        sampled_ns[rank->id] = cpu_ns; /* a rank that was restarted has several agents */
+    }
+    if (missed.count)
+        run_degrade(
+            run, DEGRADED_SAMPLING_INCOMPLETE,
+            "samples cover only %s of the CPU time of %s; the rest ran in processes that were "
+            "too short, or out of the sampler's reach",
+            show_share(least).text,
+            run_is_parallel(run) ? ranges_phrase(&missed, "rank") : "the command");
+    ranges_free(&missed);
+    free(sampled_ns);
 }
 
 struct ingest_result ingest_run(struct run *run, const struct ingest_options *options)
@@ -72,11 +125,13 @@ struct ingest_result ingest_run(struct run *run, const struct ingest_options *op
     draft_read_sensors(&draft);
     draft_read_traces(&draft);
     draft_attribute(&draft);
+    note_full_disk(run);
     if (run_is_parallel(run))
         draft_check_ranks(&draft);
     note_early_end(&draft);
     note_losses(run);
     note_processes(&draft);
+    note_unsampled_time(&draft);
     if (options->sources && options->opens_files)
         draft_extract_sources(&draft);
 
@@ -85,6 +140,7 @@ struct ingest_result ingest_run(struct run *run, const struct ingest_options *op
     map_free(&draft.locations);
     array_free(&draft.modules);
     array_free(&draft.pairs);
+    array_free(&draft.pair_words);
     array_free(&draft.ranks);
     /* A launcher may not have started its ranks yet. */
     return (struct ingest_result){.still_recording = draft.growing || (!run->pivot.ranks.count &&

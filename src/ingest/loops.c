@@ -4,6 +4,7 @@
 #include "ingest/draft.h"
 #include "run/schema.h"
 #include "symbols/loops/nest.h"
+#include "symbols/loops/pair.h"
 
 #define LEAST_LOOP_SHARE 0.003
 #define MAX_FUNCTION_BYTES MIB
@@ -41,19 +42,24 @@ static size_t block_of(const struct survey *survey, int64_t location)
                : NO_BLOCK;
 }
 
-static bool read_progress(const struct survey *survey, int64_t location, const uint64_t *registers,
-                          struct progress *progress)
+static bool read_evidence(const struct survey *survey, const struct draft_pair *pair,
+                          struct pair_evidence *evidence)
 {
-    return block_of(survey, location) == survey->block &&
-           counter_read(&survey->counter, (uint64_t)location_row(survey, location)->address,
-                        registers, progress);
-}
-
-static bool kept_the_rest(const struct draft_pair *pair, uint64_t written)
-{
-    for (int number = 0; number < GENERAL_REGISTERS; number++)
-        if (!(written >> number & 1) && pair->registers[0][number] != pair->registers[1][number])
-            return false;
+    const uint64_t *words = survey->draft->pair_words.items + pair->first_word;
+    uint64_t addresses[2];
+    for (int i = 0; i < 2; i++)
+        addresses[i] = block_of(survey, pair->locations[i]) == survey->block
+                           ? (uint64_t)location_row(survey, pair->locations[i])->address
+                           : 0;
+    if (pair->is_raw && addresses[0])
+        return pair_derive(evidence, &survey->counter, addresses, words);
+    if (!addresses[0] || pair->stream_count != survey->counter.stream_count)
+        return false;
+    *evidence = (struct pair_evidence){
+        pair->stays_in_loop, {{pair->remaining[0]}, {pair->remaining[1]}}, pair->changed_registers};
+    memcpy(evidence->stack_distances, words, sizeof evidence->stack_distances);
+    for (size_t i = 0; i < 2 * pair->stream_count; i++)
+        evidence->progress[i % 2].ends[i / 2] = words[PAIR_REGISTERS + i];
     return true;
 }
 
@@ -80,10 +86,11 @@ static void note_touched(struct survey *survey, const struct progress *progress,
 static void add_pair(struct survey *survey, const struct loop_row *loop,
                      const struct draft_pair *pair)
 {
-    struct progress first = {0}, second = {0};
-    if (!read_progress(survey, pair->locations[0], pair->registers[0], &first))
+    struct pair_evidence evidence;
+    if (!read_evidence(survey, pair, &evidence))
         return;
-    bool stays = read_progress(survey, pair->locations[1], pair->registers[1], &second);
+    const struct progress first = evidence.progress[0], second = evidence.progress[1];
+    bool stays = evidence.stays_in_loop;
     struct pair_row row = {
         .loop = loop->id,
         .weight = pair->weight,
@@ -91,16 +98,17 @@ static void add_pair(struct survey *survey, const struct loop_row *loop,
         .in_function = block_of(survey, pair->locations[1]) != NO_BLOCK,
         .in_loop = stays,
         .same_sweep = stays && !survey->counter.bound_is_hidden &&
-                      kept_the_rest(pair, survey->counter.written),
-        .same_nest = stays && !loop->nest_obstacle && kept_the_rest(pair, survey->nest.written) &&
-                     !(pair->changed_stack & ~nest_stack_words(&survey->nest, pair->registers[0])),
+                      !(evidence.changed_registers & ~survey->counter.written),
+        .same_nest =
+            stays && !loop->nest_obstacle &&
+            !(evidence.changed_registers & ~survey->nest.written) &&
+            !(pair->changed_stack & ~nest_stack_words(&survey->nest, evidence.stack_distances)),
         .first_remaining = first.remaining,
         .second_remaining = stays ? second.remaining : first.remaining,
         .first_row_end = (int64_t)first.ends[survey->nest.stream],
         .second_row_end = stays ? (int64_t)second.ends[survey->nest.stream] : 0,
     };
-    if (row.first_remaining < MAX_AMOUNT && row.second_remaining < MAX_AMOUNT)
-        *array_push(&survey->draft->run->pivot.pairs) = row;
+    *array_push(&survey->draft->run->pivot.pairs) = row;
     note_touched(survey, &first, row.same_nest ? &second : NULL);
 }
 

@@ -1,5 +1,6 @@
 /* Reads every journal of a run, sorts its blocks by rank, and puts all ranks on one time axis. */
 #include "base/text.h"
+#include "base/units.h"
 #include "ingest/reading.h"
 
 enum {
@@ -152,22 +153,36 @@ static bool add_record(struct reading *reading, const struct record *record)
         return add_degradation(reading, &record->degradation);
     default:
         return read_counter_record(reading, record) && read_sample_record(reading, record) &&
-               read_mpi_record(reading, record) && read_episode_record(reading, record);
+               read_pair_record(reading, record) && read_mpi_record(reading, record) &&
+               read_episode_record(reading, record);
     }
 }
 
-static int visit_record(const struct record *record, void *reading, struct error *err)
+/* After damage, a record may refer to one that was lost. */
+static int visit_record(const struct record *record, void *context, struct error *err)
 {
-    return add_record(reading, record) ? 0 : error_set(err, "a record holds an impossible value");
+    struct reading *reading = context;
+    return add_record(reading, record) || reading->journal.skipped_bytes
+               ? 0
+               : error_set(err, "a record holds an impossible value");
+}
+
+void draft_read_journal(struct run *run, const char *path, journal_visitor *visit, void *context,
+                        struct journal_state *state)
+{
+    struct error err;
+    if (journal_read(path, visit, context, state, &err) < 0)
+        run_degrade(run, DEGRADED_RUN_DAMAGED, "%s", err.text);
+    if (state->skipped_bytes)
+        run_degrade(run, DEGRADED_RUN_DAMAGED,
+                    "'%s' is torn at byte %zu; %s of it are missing, and the rest is read", path,
+                    state->first_gap, show_bytes((double)state->skipped_bytes).text);
 }
 
 static void read_journal(struct reading *reading, const char *path)
 {
-    struct journal_state state;
-    struct error err;
-    if (journal_read(path, visit_record, reading, &state, &err) < 0)
-        run_degrade(reading->draft->run, DEGRADED_RUN_DAMAGED, "%s", err.text);
-    reading->draft->growing |= state.growing;
+    draft_read_journal(reading->draft->run, path, visit_record, reading, &reading->journal);
+    reading->draft->growing |= reading->journal.growing;
     map_each (struct stream, stream, &reading->streams)
         free_stream(stream);
     map_clear(&reading->streams);

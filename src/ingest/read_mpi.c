@@ -3,12 +3,20 @@
 
 #include "ingest/reading.h"
 
-/* The row for an id that is known, or is the next; else NO_ROW. */
-static int64_t row_for(row_list *rows, int64_t id, size_t next_row)
+enum {
+    MOST_LOST_IDS = 1 << 18
+};
+
+/* The row for an id that is known, or is the next; else NO_ROW. Damage may have cost some ids. */
+static int64_t row_for(const struct reading *reading, row_list *rows, int64_t id, size_t next_row)
 {
-    if ((uint64_t)id == rows->count)
-        *array_push(rows) = (int64_t)next_row;
-    return (uint64_t)id < rows->count ? rows->items[id] : NO_ROW;
+    if ((uint64_t)id > (reading->journal.skipped_bytes ? MOST_LOST_IDS : rows->count))
+        return NO_ROW;
+    while ((uint64_t)id >= rows->count)
+        *array_push(rows) = NO_ROW;
+    if (rows->items[id] == NO_ROW)
+        rows->items[id] = (int64_t)next_row;
+    return rows->items[id];
 }
 
 static void check_world(struct reading *reading, const struct mpi_state_record *state)
@@ -58,7 +66,7 @@ static bool add_site(struct reading *reading, const struct mpi_site_record *site
     if (location == NO_ROW || !is_amount(site->count) || !is_amount(site->bytes) ||
         !is_amount(site->time_ns))
         return false;
-    int64_t row = row_for(&reading->stream->sites, site->id, pivot->mpi_calls.count);
+    int64_t row = row_for(reading, &reading->stream->sites, site->id, pivot->mpi_calls.count);
     if (row == NO_ROW)
         return false;
     if ((size_t)row == pivot->mpi_calls.count)
@@ -76,10 +84,11 @@ static bool add_link(struct reading *reading, const struct mpi_link_record *link
     struct stream *stream = reading->stream;
     if (stream->world_is_apart)
         return true;
-    if ((uint64_t)link->site >= stream->sites.count || (uint64_t)link->peer >= pivot->ranks.count ||
-        !is_amount(link->messages) || !is_amount(link->bytes) || !is_amount(link->time_ns))
+    if ((uint64_t)link->site >= stream->sites.count || stream->sites.items[link->site] == NO_ROW ||
+        (uint64_t)link->peer >= pivot->ranks.count || !is_amount(link->messages) ||
+        !is_amount(link->bytes) || !is_amount(link->time_ns))
         return false;
-    int64_t row = row_for(&stream->links, link->id, pivot->mpi_peers.count);
+    int64_t row = row_for(reading, &stream->links, link->id, pivot->mpi_peers.count);
     if (row == NO_ROW)
         return false;
     if ((size_t)row == pivot->mpi_peers.count)

@@ -3,10 +3,13 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
+#include "ingest/merge_stacks.h"
 #include "ingest/reading.h"
 
 enum {
-    MOST_WORK_EVENTS = 256
+    MOST_WORK_EVENTS = 256,
+    SPARE_FRAMES = 16384,
+    FRAMES_BETWEEN_MERGES = 49152,
 };
 
 struct known_module {
@@ -42,10 +45,8 @@ static bool ran_elsewhere(const struct reading *reading)
            !text_equal(reading->pivot->ranks.items[reading->stream->key].host, system.nodename);
 }
 
-static bool add_module(struct reading *reading, struct module_record record)
+static int64_t module_row(struct reading *reading, struct module_record record)
 {
-    if (record.kind < 0 || record.kind >= MODULE_KIND_COUNT)
-        return false;
     bool generated = record.kind == MODULE_GENERATED;
     record.path =
         pool_add(reading->strings, generated && ran_elsewhere(reading) ? "" : record.path);
@@ -62,32 +63,62 @@ static bool add_module(struct reading *reading, struct module_record record)
             (struct module_row){id, kind_names[record.kind], record.path, record.build_id};
         array_push(&reading->draft->modules)->record = record;
     }
-    *array_push(&reading->stream->modules) = id;
+    return id;
+}
+
+static bool add_module(struct reading *reading, const struct module_record *record)
+{
+    if (record->kind < 0 || record->kind >= MODULE_KIND_COUNT)
+        return false;
+    *array_push(&reading->stream->modules) = module_row(reading, *record);
     return true;
+}
+
+/* A merge sorts all rows of stacks, so with many of those it comes less often. */
+static void bound_frames(struct reading *reading)
+{
+    struct pivot *pivot = reading->pivot;
+    size_t added = pivot->frames.count - reading->frames_after_merge;
+    if (added < FRAMES_BETWEEN_MERGES || added < pivot->stacks.count / 4)
+        return;
+    merge_rare_stacks(pivot, SPARE_FRAMES);
+    reading->frames_after_merge = pivot->frames.count;
+    map_clear(&reading->frames);
+    array_each (frame, &pivot->frames)
+        map_add(&reading->frames, &(struct frame_key){frame->parent, frame->location}, NULL);
 }
 
 static bool add_bucket(struct reading *reading, const struct bucket_record *bucket)
 {
     if (!is_amount(bucket->start_ns) || !is_amount(bucket->end_ns) ||
-        !is_amount(bucket->lost_samples) || !is_amount(bucket->throttled_ns))
+        !is_amount(bucket->lost_samples) || !is_amount(bucket->throttled_ns) ||
+        !is_amount(bucket->lost_stacks) || !is_amount(bucket->late_samples))
         return false;
     struct bucket_row row = {(int64_t)reading->pivot->buckets.count,
                              reading->stream->key,
                              reading_time(reading, bucket->start_ns),
                              reading_time(reading, bucket->end_ns),
                              bucket->lost_samples,
-                             bucket->throttled_ns};
+                             bucket->throttled_ns,
+                             bucket->lost_stacks,
+                             bucket->late_samples};
     *array_push(&reading->pivot->buckets) = row;
     reading->stream->bucket = row.id;
     reading->bucket_frames.count = 0;
+    bound_frames(reading);
     return true;
 }
 
 int64_t reading_location(struct reading *reading, int64_t module, int64_t offset)
 {
-    if ((uint64_t)module >= reading->stream->modules.count)
+    struct location_key key = {.offset = offset};
+    if ((uint64_t)module < reading->stream->modules.count)
+        key.module = reading->stream->modules.items[module];
+    else if (module >= 0 && reading->journal.skipped_bytes) /* its record was lost */
+        key = (struct location_key){
+            module_row(reading, (struct module_record){MODULE_UNKNOWN, "[unknown]", ""})};
+    else
         return NO_ROW;
-    struct location_key key = {reading->stream->modules.items[module], offset};
     /* Time in the vdso stays unnamed, so one location stands for all of it. */
     if (reading->draft->modules.items[key.module].record.kind == MODULE_VDSO)
         key.offset = 0;
@@ -134,7 +165,7 @@ static bool add_frame(struct reading *reading, const struct frame_record *frame)
 static bool add_stacks(struct reading *reading, const struct stacks_record *stacks)
 {
     if ((uint64_t)stacks->frame - 1 >= reading->bucket_frames.count || !is_amount(stacks->count) ||
-        reading->stream->bucket == NO_ROW)
+        !is_amount(stacks->weight_ns) || reading->stream->bucket == NO_ROW)
         return false;
     *array_push(&reading->pivot->stacks) = (struct stack_row){
         .bucket = reading->stream->bucket,
@@ -143,26 +174,8 @@ static bool add_stacks(struct reading *reading, const struct stacks_record *stac
         .frame = reading->bucket_frames.items[stacks->frame - 1],
         .cut = stacks->cut != 0,
         .count = stacks->count,
+        .weight_ns = stacks->weight_ns,
     };
-    return true;
-}
-
-static bool add_pair(struct reading *reading, const struct pair_record *record)
-{
-    struct draft_pair pair = {.weight = (double)record->weight / PAIR_UNIT_WEIGHT,
-                              .spacing_ns = record->spacing_ns,
-                              .changed_stack = record->changed_stack};
-    for (int i = 0; i < 2; i++) {
-        pair.locations[i] =
-            reading_location(reading, record->places[i].module, record->places[i].offset);
-        if (pair.locations[i] == NO_ROW || !is_amount(record->weight) ||
-            !is_amount(record->spacing_ns))
-            return false;
-        for (int number = 0; number < PAIR_REGISTERS; number++)
-            pair.registers[i][number] =
-                record->registers[number] ^ (i ? record->changes[number] : 0);
-    }
-    *array_push(&reading->draft->pairs) = pair;
     return true;
 }
 
@@ -232,7 +245,7 @@ bool read_sample_record(struct reading *reading, const struct record *record)
 {
     switch (record->type) {
     case RECORD_MODULE:
-        return add_module(reading, record->module);
+        return add_module(reading, &record->module);
     case RECORD_BUCKET:
         return add_bucket(reading, &record->bucket);
     case RECORD_THREAD:
@@ -244,8 +257,6 @@ bool read_sample_record(struct reading *reading, const struct record *record)
         return add_frame(reading, &record->frame);
     case RECORD_STACKS:
         return add_stacks(reading, &record->stacks);
-    case RECORD_PAIR:
-        return add_pair(reading, &record->pair);
     case RECORD_INTERRUPT:
         return add_interrupt(reading, &record->interrupt);
     case RECORD_WORK_EVENT:

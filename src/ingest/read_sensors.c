@@ -21,6 +21,7 @@ struct station_reading {
     row_list rows; /* of the journal's numbers */
     struct round_record round;
     int64_t widest_ns;
+    struct journal_state journal;
     ARRAY(struct level) levels;
 };
 
@@ -68,9 +69,12 @@ static bool add_record(struct station_reading *reading, const struct record *rec
     return true;
 }
 
-static int visit_record(const struct record *record, void *reading, struct error *err)
+static int visit_record(const struct record *record, void *context, struct error *err)
 {
-    return add_record(reading, record) ? 0 : error_set(err, "a record holds an impossible value");
+    struct station_reading *reading = context;
+    return add_record(reading, record) || reading->journal.skipped_bytes
+               ? 0
+               : error_set(err, "a record holds an impossible value");
 }
 
 static int by_sensor_and_time(const void *a_pointer, const void *b_pointer)
@@ -102,13 +106,10 @@ void draft_read_sensors(struct draft *draft)
     struct station_reading reading = {run, MAP_OF(struct known_sensor)};
     path_list paths = run_journals(run, SENSORS_SUFFIX);
     array_each (path, &paths) {
-        struct journal_state state;
-        struct error err;
         reading.host = NULL;
         reading.levels.count = 0;
         reading.widest_ns = 1;
-        if (journal_read(*path, visit_record, &reading, &state, &err) < 0)
-            run_degrade(run, DEGRADED_RUN_DAMAGED, "%s", err.text);
+        draft_read_journal(run, *path, visit_record, &reading, &reading.journal);
         array_sort(&reading.levels, by_sensor_and_time);
         keep_evenly_spaced(&reading);
     }

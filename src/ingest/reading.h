@@ -25,10 +25,12 @@ struct reading {
     struct pool *strings;
     struct map streams;    /* of the journal in hand */
     struct stream *stream; /* the block's author */
+    struct journal_state journal;
 
     struct thread_record thread;
     struct map modules, frames; /* in the order of their tables */
     row_list bucket_frames;     /* the row of each frame of the bucket in hand */
+    size_t frames_after_merge;
 };
 
 static inline bool is_amount(int64_t value)
@@ -50,6 +52,7 @@ int64_t reading_location(struct reading *reading, int64_t module, int64_t offset
 void samples_begin(struct reading *reading);
 /* Each passes over the types that are not its own. */
 bool read_sample_record(struct reading *reading, const struct record *record);
+bool read_pair_record(struct reading *reading, const struct record *record);
 bool read_counter_record(struct reading *reading, const struct record *record);
 bool read_mpi_record(struct reading *reading, const struct record *record);
 bool read_episode_record(struct reading *reading, const struct record *record);

@@ -2,34 +2,39 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 void *map_raw(void *address, size_t size, int protection, int flags, int fd)
 {
-    return (void *)syscall(SYS_mmap, address, size, (long)protection, (long)flags, (long)fd, 0L);
+    long result = raw_syscall(SYS_mmap, address, size, protection, flags, fd);
+    return result < 0 ? MAP_FAILED : (void *)result;
+}
+
+void *map_table(size_t size)
+{
+    void *table = map_raw(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    return table == MAP_FAILED ? NULL : table;
 }
 
 void unmap_raw(void *address, size_t size)
 {
-    syscall(SYS_munmap, address, size);
+    raw_syscall(SYS_munmap, address, size);
 }
 
-void *shared_attach(const char *variable, const char *link_text, size_t size)
+void *shared_attach(const char *variable, size_t size)
 {
     const char *path = getenv(variable);
-    char target[64] = "";
+    struct stat file = {0};
     /* Once the agent is gone, its process ID may name someone else's file. */
-    if (!path || readlink(path, target, sizeof target - 1) < 0 || strcmp(target, link_text) != 0)
+    if (!path || raw_syscall(SYS_newfstatat, AT_FDCWD, path, &file) < 0 || !S_ISREG(file.st_mode) ||
+        file.st_nlink != 0 || (size_t)file.st_size != size)
         return NULL;
-    /* Raw calls are no cancellation points, and other preloaded libraries do not wrap them. */
-    int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+    int fd = (int)raw_syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
     if (fd < 0)
         return NULL;
-    void *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    syscall(SYS_close, fd);
+    void *shared = map_raw(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
+    raw_syscall(SYS_close, fd);
     return shared == MAP_FAILED ? NULL : shared;
 }
 

@@ -4,16 +4,20 @@
 
 #include <stddef.h>
 
+#include "inject/raw_syscall.h"
+
 #define EXPORTED __attribute__((visibility("default")))
 #define PER_THREAD __thread __attribute__((tls_model("initial-exec")))
 
 /* mmap and munmap for a signal handler: MPI libraries hook the usual ones, and take locks there. */
 void *map_raw(void *address, size_t size, int protection, int flags, int fd);
+/* Zeroed and writable, or NULL. Large tables are no variables, so that they can be given back. */
+void *map_table(size_t size);
 void unmap_raw(void *address, size_t size);
 
-/* Maps the agent's memory file, whose path the variable holds and whose name in /proc is given.
- * NULL if the agent is gone. Keeps no descriptor open. */
-void *shared_attach(const char *variable, const char *link_text, size_t size);
-#define MEMORY_FILE(name) "/memfd:" name " (deleted)"
+/* Maps the agent's memory file, whose path the variable holds. NULL if the agent is gone. It keeps
+ * no descriptor open, and makes only calls that the loader has made too, which no filter can
+ * forbid. */
+void *shared_attach(const char *variable, size_t size);
 
 #endif

@@ -3,12 +3,14 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 #include "base/text.h"
 #include "job/parts.h"
+#include "ptrace/sampler.h"
 #include "wire/ledger.h"
 #include "wire/mailbox.h"
 
@@ -36,16 +38,18 @@ static void add_library(struct buffer *preload, const char *part)
     buffer_printf(preload, "%s%s", preload->size ? ":" : "", library.text);
 }
 
-static void add_settings(struct buffer *environment, pid_t agent, const struct agent_report *report)
+static void add_settings(struct buffer *environment, pid_t agent, const struct agent_report *report,
+                         bool preloads_timer)
 {
     const struct {
         const char *part, *variable;
         int fd;
+        bool is_preloaded;
     } libraries[] = {
         /* Before the timer, which then keeps its own signals from it. */
-        {PART_COUNTER, COUNTS_VARIABLE, report->counts_fd},
-        {PART_TIMER, MAILBOX_VARIABLE, report->mailbox_fd},
-        {PART_MPI_LAYER, LEDGER_VARIABLE, report->ledger_fd},
+        {PART_COUNTER, COUNTS_VARIABLE, report->counts_fd, true},
+        {PART_TIMER, MAILBOX_VARIABLE, report->mailbox_fd, preloads_timer},
+        {PART_MPI_LAYER, LEDGER_VARIABLE, report->ledger_fd, true},
     };
     /* Ours go last, so that a library that the user preloads keeps its place. */
     struct buffer preload = {0};
@@ -53,9 +57,10 @@ static void add_settings(struct buffer *environment, pid_t agent, const struct a
     buffer_add_text(&preload, inherited ? inherited : "");
     size_t users_part = preload.size;
     for (size_t i = 0; i < COUNT_OF(libraries); i++) {
-        if (!libraries[i].fd || !path_exists(part_path(libraries[i].part).text))
+        if (!libraries[i].fd)
             continue;
-        add_library(&preload, libraries[i].part);
+        if (libraries[i].is_preloaded && path_exists(part_path(libraries[i].part).text))
+            add_library(&preload, libraries[i].part);
         buffer_printf(environment, "%s=/proc/%d/fd/%d%c", libraries[i].variable, agent,
                       libraries[i].fd, '\0');
     }
@@ -67,7 +72,7 @@ static void add_settings(struct buffer *environment, pid_t agent, const struct a
 int agent_start(struct helper *agent, const struct agent_orders *orders, struct buffer *environment,
                 struct error *err)
 {
-    if (text_equal(orders->sampler, "timer") && access(part_path(PART_TIMER).text, R_OK) < 0)
+    if (orders->preloads_timer && access(part_path(PART_TIMER).text, R_OK) < 0)
         return error_errno(err, "cannot read '%s'", part_path(PART_TIMER).text);
     if (helper_start(agent, exec_agent, part_path(PART_AGENT).text, err) < 0)
         return -1;
@@ -78,11 +83,10 @@ int agent_start(struct helper *agent, const struct agent_orders *orders, struct 
                   orders->sampler);
     if (report.news != AGENT_READY) {
         helper_stop(agent);
-
         *err = report.detail;
         return -1;
     }
-    add_settings(environment, agent->pid, &report);
+    add_settings(environment, agent->pid, &report, orders->preloads_timer);
     *err = report.detail;
     return 0;
 }
@@ -92,4 +96,23 @@ bool agent_finish(const struct helper *agent, const struct accounts *closing,
 {
     return helper_send(agent, closing, sizeof *closing) &&
            helper_receive(agent, report, sizeof *report, PATIENCE_MS);
+}
+
+void agent_sample_until_exit(const struct agent_orders *orders, const struct buffer *environment,
+                             struct witnesses *witnesses)
+{
+    const char *setting = buffer_text(environment), *name = MAILBOX_VARIABLE "=";
+    while (*setting && !text_starts_with(setting, name))
+        setting += strlen(setting) + 1;
+    int fd =
+        *setting && !orders->preloads_timer ? open(setting + strlen(name), O_RDWR | O_CLOEXEC) : -1;
+    if (fd < 0)
+        return;
+    struct mailbox *mailbox =
+        mmap(NULL, sizeof *mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    if (mailbox == MAP_FAILED)
+        return;
+    ptrace_sample_until_exit(orders->pid, mailbox, setting, witnesses);
+    munmap(mailbox, sizeof *mailbox);
 }

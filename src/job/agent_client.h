@@ -2,7 +2,7 @@
 #ifndef FIRN_JOB_AGENT_CLIENT_H
 #define FIRN_JOB_AGENT_CLIENT_H
 
-#include "process/helper.h"
+#include "process/signals.h"
 #include "wire/agent_link.h"
 
 /* Starts an agent and waits until it watches the held application. Appends to `environment` the
@@ -14,5 +14,10 @@ int agent_start(struct helper *agent, const struct agent_orders *orders, struct 
  * False if it does not answer. */
 bool agent_finish(const struct helper *agent, const struct accounts *closing,
                   struct agent_report *report);
+
+/* The timer's part in firn. It passes signals on meanwhile, and leaves the application to be waited
+ * for. It returns at once unless the agent was started for a timer that is not preloaded. */
+void agent_sample_until_exit(const struct agent_orders *orders, const struct buffer *environment,
+                             struct witnesses *witnesses);
 
 #endif

@@ -12,6 +12,7 @@
 #include "machine/describe.h"
 #include "process/child.h"
 #include "process/signals.h"
+#include "ptrace/sampler.h"
 
 void diagnosis_add(struct diagnosis *diagnosis, const char *name, enum verdict verdict,
                    const char *remedy, const char *format, ...)
@@ -29,7 +30,7 @@ void diagnosis_free(struct diagnosis *diagnosis)
     pool_free(&diagnosis->strings);
 }
 
-static int sample_a_shell(struct agent_orders *orders, struct error *err)
+static int sample_a_shell(struct agent_orders *orders, struct error *no_ptrace, struct error *err)
 {
     char *const argv[] = {(char[]){"sh"}, (char[]){"-c"}, (char[]){":"}, NULL};
     struct child child;
@@ -39,12 +40,14 @@ static int sample_a_shell(struct agent_orders *orders, struct error *err)
     if (child_hold(&child, "/bin/sh", argv, err) < 0)
         return -1;
     orders->pid = child.pid;
+    orders->preloads_timer = no_ptrace && ptrace_check(child.pid, no_ptrace) < 0;
     int result = agent_start(&agent, orders, &environment, err);
     if (result < 0) {
         child_abandon(&child);
     } else if (child_release(&child, &environment, NULL, err) != 0) {
         result = -1;
     } else {
+        agent_sample_until_exit(orders, &environment, &(struct witnesses){0});
         waitpid(child.pid, NULL, 0);
         if (!agent_finish(&agent, &(struct accounts){0}, &report) || report.processes == 0)
             result = error_set(err, "it started, but did not see a test process");
@@ -54,7 +57,9 @@ static int sample_a_shell(struct agent_orders *orders, struct error *err)
     return result;
 }
 
-static int try_sampler(const char *sampler, const struct settings *settings, struct error *err)
+/* `no_ptrace` is NULL unless it is the timer. */
+static int try_sampler(const char *sampler, const struct settings *settings,
+                       struct error *no_ptrace, struct error *err)
 {
     struct path directory = temporary_directory(err);
     if (!directory.text[0])
@@ -64,7 +69,7 @@ static int try_sampler(const char *sampler, const struct settings *settings, str
         .journal = path_join(directory.text, "journal"),
     };
     snprintf(orders.sampler, sizeof orders.sampler, "%s", sampler);
-    int result = sample_a_shell(&orders, err);
+    int result = sample_a_shell(&orders, no_ptrace, err);
     unlink(orders.journal.text);
     rmdir(directory.text);
     return result;
@@ -72,10 +77,10 @@ static int try_sampler(const char *sampler, const struct settings *settings, str
 
 static void check_samplers(struct diagnosis *diagnosis, const struct settings *settings)
 {
-    struct error no_perf, no_timer;
+    struct error no_perf, no_timer, no_ptrace = {""};
     signals_take_over();
-    bool perf = try_sampler("perf", settings, &no_perf) == 0;
-    bool timer = try_sampler("timer", settings, &no_timer) == 0;
+    bool perf = try_sampler("perf", settings, NULL, &no_perf) == 0;
+    bool timer = try_sampler("timer", settings, &no_ptrace, &no_timer) == 0;
     signals_restore();
     diagnosis->sampler = "none";
     if (timer && !text_equal(settings->sampler, "perf"))
@@ -88,9 +93,16 @@ static void check_samplers(struct diagnosis *diagnosis, const struct settings *s
     diagnosis_add(diagnosis, "perf", perf ? VERDICT_OK : lacking,
                   perf ? NULL : degradation_of(DEGRADED_PERF_UNAVAILABLE, "").remedy, "%s",
                   perf ? "perf events followed a test process" : no_perf.text);
-    diagnosis_add(diagnosis, "timer", timer ? VERDICT_OK : lacking,
-                  timer ? NULL : "install firn again, whole", "%s",
-                  timer ? "the timer library loaded into a test process" : no_timer.text);
+    diagnosis->preloads_timer = no_ptrace.text[0];
+    if (!timer)
+        diagnosis_add(diagnosis, "timer", lacking, "install firn again, whole", "%s",
+                      no_timer.text);
+    else if (diagnosis->preloads_timer)
+        diagnosis_add(diagnosis, "timer", perf ? VERDICT_OK : VERDICT_LIMITED,
+                      perf ? NULL : "allow ptrace or perf events",
+                      "%s, so it is preloaded, and fires on the kernel's tick", no_ptrace.text);
+    else
+        diagnosis_add(diagnosis, "timer", VERDICT_OK, NULL, "ptrace stopped a test process");
 }
 
 static void check_machine(struct diagnosis *diagnosis)

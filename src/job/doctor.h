@@ -19,7 +19,8 @@ struct check {
 /* A zeroed diagnosis is empty. */
 struct diagnosis {
     ARRAY(struct check) checks;
-    const char *sampler;    /* the one that `firn run` would use, or "none" */
+    const char *sampler; /* the one that `firn run` would use, or "none" */
+    bool preloads_timer;
     const char *resolution; /* of the command, if one was given and is a binary */
     struct pool strings;
 };

@@ -126,9 +126,10 @@ void diagnose_command(struct diagnosis *diagnosis, const char *command)
     if (stat(path.text, &status) == 0 && status.st_mode & (S_ISUID | S_ISGID))
         diagnosis_add(diagnosis, "command", VERDICT_LIMITED, "profile a copy without that bit",
                       "'%s' is set-user-ID or set-group-ID, which ends sampling", path.text);
-    if (binary_is_static(binary) && text_equal(diagnosis->sampler, "timer"))
+    if (binary_is_static(binary) && text_equal(diagnosis->sampler, "timer") &&
+        diagnosis->preloads_timer)
         diagnosis_add(diagnosis, "command", VERDICT_FAILED,
-                      "link it dynamically, or allow perf events",
+                      "link it dynamically, or allow perf events or ptrace",
                       "'%s' is linked statically, so it cannot load the timer", path.text);
     check_attribution(diagnosis, binary, path.text);
     if (!binary_is_static(binary))

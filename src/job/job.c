@@ -1,12 +1,14 @@
 #include "job/job.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
-
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "job/agent_client.h"
 #include "job/calibrate.h"
 #include "job/parts.h"
 #include "job/rebuild.h"
@@ -87,9 +89,36 @@ static int check_events(const struct job *job, struct error *err)
 
 static void save_manifest(const struct job *job)
 {
-    struct error ignored; /* a full disk shows again when the run is saved */
-    if (job_has_directory(job))
-        manifest_write(&job->run.manifest, job->run.directory.text, &ignored);
+    struct error ignored;
+    if (job_has_directory(job) &&
+        manifest_write(&job->run.manifest, job->run.directory.text, &ignored) < 0)
+        journal_mark_stop(path_join(job->run.directory.text, "collect").text, errno);
+}
+
+static void note_staffing(struct job *job)
+{
+    static const char *const consequences[] = {
+        [STAFF_LEAN] =
+            "firn reads no sensors, and may pass a signal on that the job has had already",
+        [STAFF_FIRST_RANK] = "firn watches only the first rank of this node, and reads no sensors",
+        [STAFF_NONE] = "the command runs without firn",
+    };
+    if (job->headroom.staffing != STAFF_FULL && job->identity.local_rank == 0)
+        run_degrade(&job->run, DEGRADED_PROCESS_LIMIT,
+                    "only %" PRId64 " more processes and threads may start, so %s",
+                    job->headroom.tasks > 0 ? job->headroom.tasks : 0,
+                    consequences[job->headroom.staffing]);
+}
+
+/* Where there is no room for firn beside the command, the command takes firn's place. */
+static void make_way_if_crowded(struct job *job)
+{
+    job->headroom = headroom_find(is_rank(job) ? &job->identity : NULL);
+    if (job->headroom.staffing < (job->identity.local_rank ? STAFF_FIRST_RANK : STAFF_NONE))
+        return;
+    note_staffing(job);
+    job->request->announce(&job->run, 0, job->request->settings);
+    execvp(job->executable.text, job->request->argv);
 }
 
 static void find_ceilings(struct job *job)
@@ -118,6 +147,7 @@ static void start_watching(struct job *job)
     watch->identity = is_rank(job) ? &job->identity : NULL;
     watch->command = job->request->argv[0];
     watch->executable = job->executable.text;
+    watch->is_lean = job->headroom.staffing != STAFF_FULL;
     find_ceilings(job);
     watch_start(watch, job->child.pid);
 }
@@ -125,12 +155,15 @@ static void start_watching(struct job *job)
 static int prepare(struct job *job, struct error *err)
 {
     const struct job_request *request = job->request;
-    witnesses_start(&job->witnesses, part_path(PART_WITNESS).text);
+    if (job->headroom.staffing == STAFF_FULL)
+        witnesses_start(&job->witnesses, part_path(PART_WITNESS).text);
     if (is_rank(job) && job->identity.launcher)
         rank_leave_binding(&job->identity);
     if ((job->role != ROLE_RANK && check_events(job, err) < 0) || job_find_run(job, err) < 0)
         return -1;
     size_t known_to_others = job->watch.degradations_told;
+    if (job->role != ROLE_LEAD)
+        note_staffing(job);
     if (job_has_directory(job) && job->role != ROLE_LEAD)
         start_watching(job);
     if (job->describes_run)
@@ -163,6 +196,7 @@ static void wait_for_exit(struct job *job, int64_t launch_ns)
     /* A launcher that sees a rank's socket close kills the job, before we could tell it why. */
     if (!is_rank(job))
         descriptors_release_inherited();
+    agent_sample_until_exit(&job->watch.orders, &job->watch.environment, &job->witnesses);
     struct accounts before = accounts_before_wait();
     int status = signals_relay_until_exit(job->child.pid, &job->witnesses, &usage);
     job->accounts = accounts_after_wait(&before, &usage);
@@ -199,6 +233,20 @@ static void gather_ranks(struct job *job)
     array_free(&journals);
 }
 
+/* A job's clean-up may take the run with it. Writing more would bring back half a directory. */
+static void note_removal(struct job *job)
+{
+    struct run *run = &job->run;
+    if (!job_has_directory(job) || path_exists(path_join(run->directory.text, "collect").text) ||
+        errno != ENOENT)
+        return;
+    run_degrade(
+        run, DEGRADED_RUN_REMOVED,
+        "'%s' was removed or moved while the job ran, so only the kernel's accounting is left",
+        run->directory.text);
+    run->directory.text[0] = '\0';
+}
+
 /* Whether it falls to this firn to build the run and present it. */
 static bool close_recording(struct job *job)
 {
@@ -209,8 +257,12 @@ static bool close_recording(struct job *job)
         watch_finish(&job->watch, ending, &job->accounts);
     if (job->role == ROLE_SERIAL && job->run.manifest.degradations.count)
         save_manifest(job);
+    if (job->role == ROLE_PEER && run_is_degraded(&job->run, DEGRADED_RUN_REMOVED))
+        return job->identity.rank == 0; /* the meeting may be gone too */
     if (job->role == ROLE_PEER && job->meeting.marker >= 0)
-        return meeting_leave(&job->meeting, ending->exit_code == 0) && job_has_directory(job);
+        return meeting_leave(&job->meeting,
+                             ending->exit_code == 0 && job->headroom.staffing < STAFF_FIRST_RANK) &&
+               job_has_directory(job);
     return !is_rank(job);
 }
 
@@ -229,6 +281,7 @@ static enum finisher_status finish(struct job *job)
 /* Reading the user's binaries may crash or run out of memory; that must not change the status. */
 static bool finish_apart(struct job *job, struct error *err)
 {
+    note_removal(job);
     pid_t finisher = fork();
     if (finisher <= 0) {
         enum finisher_status status = job_has_directory(job) ? FINISHED_CLEAN : FINISHED_DEGRADED;
@@ -286,6 +339,7 @@ struct job_outcome job_run(const struct job_request *request, struct error *err)
     choose_role(&job);
     struct job_outcome outcome = {.exit_status = find_executable(&job, err)};
     if (!outcome.exit_status) {
+        make_way_if_crowded(&job);
         signals_take_over();
         outcome = child_hold(&job.child, job.executable.text, request->argv, err) < 0
                       ? (struct job_outcome){.exit_status = EXIT_BEFORE_LAUNCH}

@@ -78,8 +78,8 @@ static int skip_options(struct launch_line *line, const struct launcher *launche
         if (values == UNKNOWN_OPTION)
             return error_set(err, "firn does not know %s's option '%s'", line->launcher, option);
         if (values == HIDING_OPTION)
-            return error_set(err, "with %s's option '%s', firn cannot stand before the program",
-                             line->launcher, option);
+            return error_set(err, "with %s's option '%.*s', firn cannot stand before the program",
+                             line->launcher, (int)strcspn(option, "="), option);
         if (launcher->takes_script && text_matches_any(option, "-m --module"))
             line->module_flag = *at;
         if (launcher->takes_script && text_matches_any(option, "--no[-_]python"))

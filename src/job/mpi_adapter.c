@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "job/parts.h"
 #include "process/child.h"

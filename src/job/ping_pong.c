@@ -10,6 +10,7 @@
 #include "base/distribution.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "format/timestamp.h"
 #include "job/parts.h"

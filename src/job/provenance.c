@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "machine/describe.h"
 #include "process/helper.h"
@@ -64,6 +65,7 @@ void provenance_record(struct run *run, const struct settings *settings, char *c
     manifest->thresholds = settings->thresholds;
     for (char *const *word = argv; *word; word++)
         *array_push(&manifest->command) = *word;
+    secrets_redact(manifest->command.items, manifest->command.count, strings);
     array_each (setting, &settings->effective)
         *array_push(&manifest->settings) = *setting;
     machine_describe(&manifest->machine, strings);

@@ -9,7 +9,8 @@ struct settings {
     const char *name; /* NULL: after the application */
     const char *runs_dir;
     const char *sampler; /* "auto", "perf" or "timer" */
-    double frequency_hz;
+    double frequency_hz, thin_after_seconds;
+    bool frequency_is_requested;
     double rank_threshold;
     const char *events;      /* comma-separated, or NULL */
     double interval_seconds; /* 0: by the length of the run */

@@ -2,6 +2,7 @@
 #ifndef FIRN_JOB_STATE_H
 #define FIRN_JOB_STATE_H
 
+#include "job/headroom.h"
 #include "job/job.h"
 #include "job/launch_line.h"
 #include "job/meeting.h"
@@ -19,6 +20,7 @@ enum role {
 struct job {
     const struct job_request *request;
     enum role role;
+    struct headroom headroom;
     struct rank_identity identity; /* of a rank or a peer */
     struct launch_line line;       /* of a lead */
     struct meeting meeting;        /* of a peer */

@@ -11,6 +11,7 @@
 #include "job/parts.h"
 #include "job/sensors.h"
 #include "machine/events.h"
+#include "ptrace/sampler.h"
 #include "symbols/binary.h"
 #include "wire/journal.h"
 #include "wire/ledger.h"
@@ -46,6 +47,9 @@ static void write_orders(struct watch *watch, pid_t pid)
     *orders = (struct agent_orders){
         .pid = pid,
         .frequency_hz = (int64_t)settings->frequency_hz,
+        .frequency_is_requested = settings->frequency_is_requested,
+        .thin_after_ns =
+            settings->frequency_is_requested ? 0 : llround(settings->thin_after_seconds * NS_PER_S),
         .samples_registers = settings->samples_registers,
         .counters.interval_ns = llround(settings->interval_seconds * NS_PER_S),
         .flushes_rarely = is_large_job(watch),
@@ -113,7 +117,7 @@ static void start_sampling(struct watch *watch)
 {
     struct run *run = watch->run;
     const char *wanted = watch->settings->sampler;
-    struct error no_perf, no_timer;
+    struct error no_perf, no_ptrace, no_timer;
     watch->orders.counts_flops = watch->settings->counts_flops && can_count_flops(watch);
     if (!text_equal(wanted, "timer") && start_agent(watch, "perf", &no_perf) == 0)
         return;
@@ -122,19 +126,22 @@ static void start_sampling(struct watch *watch)
                     "%s, and --sampler perf rules out the timer", no_perf.text);
         return;
     }
+    watch->orders.preloads_timer = ptrace_check(watch->orders.pid, &no_ptrace) < 0;
     if (start_agent(watch, "timer", &no_timer) < 0) {
+        watch->orders.preloads_timer = false;
         run_degrade(run, DEGRADED_SAMPLING_UNAVAILABLE, "%s", no_timer.text);
         return;
     }
     if (text_equal(wanted, "auto"))
-        run_degrade(run, DEGRADED_PERF_UNAVAILABLE, "%s, so a preloaded timer samples instead%s",
+        run_degrade(run, DEGRADED_PERF_UNAVAILABLE, "%s, so a timer samples instead%s",
                     no_perf.text,
                     watch->orders.counts_flops
                         ? ""
                         : ", which finds hotspots but no FLOP/s without --count-flops");
-    if (is_static(watch->executable))
+    if (watch->orders.preloads_timer && is_static(watch->executable))
         run_degrade(run, DEGRADED_SAMPLING_UNAVAILABLE,
-                    "'%s' is linked statically, so it cannot load the timer", watch->command);
+                    "%s, and '%s' is linked statically, so it cannot load the timer's library",
+                    no_ptrace.text, watch->command);
 }
 
 static void prepare_mpi_layer(struct watch *watch)
@@ -152,7 +159,8 @@ void watch_start(struct watch *watch, pid_t pid)
     write_orders(watch, pid);
     if (watch->settings->reads_sensors)
         sensors_name_run(watch->run, &watch->environment);
-    if (watch->settings->reads_sensors && (!watch->identity || watch->identity->local_rank == 0))
+    if (watch->settings->reads_sensors && !watch->is_lean &&
+        (!watch->identity || watch->identity->local_rank == 0))
         sensors_start(&watch->sensors, watch->run, watch->settings, is_large_job(watch));
     if (!is_large_job(watch) || watch->identity->rank == 0 || watch->identity->local_rank == 0)
         start_sampling(watch);
@@ -193,7 +201,9 @@ void watch_note_launch(struct watch *watch)
         .ranks_on_node = identity ? identity->local_size : 1,
         .wall_ns = clock_ns(CLOCK_REALTIME),
     };
-    append(watch, &(struct record){.type = RECORD_LAUNCH, .launch = launch});
+    /* Twice: without it, none of the rank's records could be read. */
+    for (int i = 0; i < 2; i++)
+        append(watch, &(struct record){.type = RECORD_LAUNCH, .launch = launch});
 }
 
 static void finish_agent(struct watch *watch, const struct ending *ending,

@@ -13,6 +13,7 @@ struct watch {
     const struct settings *settings;
     const struct rank_identity *identity; /* NULL in a serial run */
     const char *command, *executable;
+    bool is_lean; /* there is no room for the sensors' threads */
 
     struct agent_orders orders;
     struct helper agent, sensors;

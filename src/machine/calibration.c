@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "machine/microarchitecture.h"

@@ -45,6 +45,12 @@ static void tighten(struct cgroup_limits *limits, const char *controllers, const
             limits->cpus = cpus;
         if (bytes > 0 && (limits->memory_bytes == 0 || bytes < limits->memory_bytes))
             limits->memory_bytes = bytes;
+        int64_t most_tasks = 0, tasks = 0;
+        if (sysroot_read_number(path_join(group.text, "pids.max").text, &most_tasks) &&
+            most_tasks > 0 &&
+            sysroot_read_number(path_join(group.text, "pids.current").text, &tasks) &&
+            most_tasks - tasks < limits->free_tasks)
+            limits->free_tasks = most_tasks - tasks;
         if (strlen(at.text) <= 1)
             break;
     }
@@ -52,13 +58,13 @@ static void tighten(struct cgroup_limits *limits, const char *controllers, const
 
 struct cgroup_limits cgroup_limits(void)
 {
-    struct cgroup_limits limits = {0};
+    struct cgroup_limits limits = {.free_tasks = INT64_MAX};
     struct buffer text = {0};
     sysroot_read("/proc/self/cgroup", &text);
     for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));) {
         strsep(&line, ":"); /* the hierarchy's number */
         const char *controllers = strsep(&line, ":");
-        if (line && (!*controllers || text_matches_any(controllers, "memory cpu cpu,* *,cpu")))
+        if (line && (!*controllers || text_matches_any(controllers, "pids memory cpu cpu,* *,cpu")))
             tighten(&limits, controllers, line);
     }
     buffer_free(&text);

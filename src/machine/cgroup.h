@@ -8,6 +8,7 @@
 struct cgroup_limits {
     double cpus;
     int64_t memory_bytes;
+    int64_t free_tasks; /* that may still start; INT64_MAX where there is no limit */
 };
 
 struct cgroup_limits cgroup_limits(void);

@@ -1,7 +1,5 @@
 #include "process/accounts.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,45 +7,11 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/memory.h"
-
-/* Fields of /proc/PID/stat, as proc(5) numbers them. */
-enum {
-    STAT_FIRST_NUMBER = 4,
-    STAT_MINOR = 10,
-    STAT_CHILDREN_MINOR,
-    STAT_MAJOR,
-    STAT_CHILDREN_MAJOR,
-    STAT_CHILDREN_USER = 16,
-    STAT_CHILDREN_SYSTEM,
-    STAT_RESIDENT_PAGES = 24,
-};
+#include "process/procfs.h"
 
 struct known_thread {
     int64_t key, switches;
 };
-
-struct small_file {
-    char text[8192];
-};
-
-typedef ARRAY(pid_t) pid_list;
-
-/* Returns its size, or -1. */
-static ssize_t read_small(struct path path, struct small_file *file)
-{
-    int fd = open(path.text, O_RDONLY | O_CLOEXEC);
-    ssize_t size = fd < 0 ? -1 : read(fd, file->text, sizeof file->text - 1);
-    file->text[size > 0 ? size : 0] = '\0';
-    if (fd >= 0)
-        close(fd);
-    return size;
-}
-
-static int64_t number_after(const struct small_file *file, const char *label)
-{
-    const char *found = strstr(file->text, label);
-    return found ? strtoll(found + strlen(label), NULL, 10) : UNKNOWN_COUNT;
-}
 
 static void add_known(int64_t *total, int64_t part)
 {
@@ -66,25 +30,20 @@ static struct accounts unknown_accounts(void)
 /* Returns how many bytes that took. */
 static ssize_t add_io(struct accounts *accounts, pid_t pid)
 {
-    struct small_file file;
-    ssize_t size = read_small(path_of("/proc/%d/io", pid), &file);
-    add_known(&accounts->totals[SOURCE_READ_BYTES], number_after(&file, "rchar:"));
-    add_known(&accounts->totals[SOURCE_WRITTEN_BYTES], number_after(&file, "wchar:"));
+    struct proc_text file;
+    ssize_t size = proc_read(path_of("/proc/%d/io", pid), &file);
+    add_known(&accounts->totals[SOURCE_READ_BYTES], proc_number(&file, "rchar:"));
+    add_known(&accounts->totals[SOURCE_WRITTEN_BYTES], proc_number(&file, "wchar:"));
     return size;
 }
 
 static void add_process(struct accounts *accounts, pid_t pid)
 {
-    struct small_file file;
+    struct proc_stat stat;
     clockid_t clock;
-    read_small(path_of("/proc/%d/stat", pid), &file);
-    char *at = strrchr(file.text, ')');
-    if (!at || strlen(at) < sizeof ") S" || clock_getcpuclockid(pid, &clock) != 0)
+    if (!proc_stat_read(pid, &stat) || clock_getcpuclockid(pid, &clock) != 0)
         return;
-    at += strlen(") S");
-    int64_t field[STAT_RESIDENT_PAGES + 1], *totals = accounts->totals;
-    for (int i = STAT_FIRST_NUMBER; i <= STAT_RESIDENT_PAGES; i++)
-        field[i] = strtoll(at, &at, 10);
+    int64_t *field = stat.field, *totals = accounts->totals;
     int64_t children_ticks = field[STAT_CHILDREN_USER] + field[STAT_CHILDREN_SYSTEM];
     add_known(&totals[SOURCE_CPU_NS],
               clock_ns(clock) + children_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK)));
@@ -96,56 +55,43 @@ static void add_process(struct accounts *accounts, pid_t pid)
 
 static void add_thread(struct process_tree *tree, struct map *seen, pid_t pid, int64_t tid)
 {
-    struct small_file file;
-    read_small(path_of("/proc/%d/task/%d/status", pid, (int)tid), &file);
+    struct proc_text file;
+    proc_read(path_of("/proc/%d/task/%d/status", pid, (int)tid), &file);
     const struct known_thread *before = map_find(&tree->threads, &tid);
     int64_t known = before ? before->switches : 0;
-    int64_t switches = number_after(&file, "\nvoluntary_ctxt_switches:") +
-                       number_after(&file, "\nnonvoluntary_ctxt_switches:");
+    int64_t switches = proc_number(&file, "\nvoluntary_ctxt_switches:") +
+                       proc_number(&file, "\nnonvoluntary_ctxt_switches:");
     switches = switches > known ? switches : known;
     tree->switches += switches - known;
     ((struct known_thread *)map_add(seen, &tid, NULL))->switches = switches;
 }
 
-static void add_children(pid_list *pids, pid_t pid, int64_t tid)
-{
-    struct buffer list = {0};
-    struct error ignored;
-    file_read(path_of("/proc/%d/task/%d/children", pid, (int)tid).text, 0, MIB, &list, &ignored);
-    for (char *at = list.data; at && *at && *at != ' '; at += *at == ' ')
-        *array_push(pids) = (pid_t)strtol(at, &at, 10);
-    buffer_free(&list);
-}
-
 bool process_runs(pid_t pid)
 {
-    struct small_file file;
-    read_small(path_of("/proc/%d/status", pid), &file);
+    struct proc_text file;
+    proc_read(path_of("/proc/%d/status", pid), &file);
     /* A main thread that has left the others behind looks like a zombie. */
     return file.text[0] &&
-           (!strstr(file.text, "\nState:\tZ") || number_after(&file, "\nThreads:") > 1);
+           (!strstr(file.text, "\nState:\tZ") || proc_number(&file, "\nThreads:") > 1);
 }
 
 bool accounts_of_tree(struct process_tree *tree, pid_t root, struct accounts *accounts)
 {
     struct map seen = MAP_OF(struct known_thread);
-    pid_list pids = {0};
+    pid_list pids = {0}, threads = {0};
     *array_push(&pids) = root;
     *accounts = unknown_accounts();
     for (size_t i = 0; i < pids.count; i++) {
         pid_t pid = pids.items[i];
         add_process(accounts, pid);
-        DIR *threads = opendir(path_of("/proc/%d/task", pid).text);
-        for (const struct dirent *entry; threads && (entry = readdir(threads));) {
-            int64_t tid = strtol(entry->d_name, NULL, 10);
-            if (tid > 0) {
-                add_thread(tree, &seen, pid, tid);
-                add_children(&pids, pid, tid);
-            }
+        threads.count = 0;
+        proc_list_threads(pid, &threads);
+        array_each (tid, &threads) {
+            add_thread(tree, &seen, pid, *tid);
+            proc_list_children(pid, *tid, &pids);
         }
-        if (threads)
-            closedir(threads);
     }
+    array_free(&threads);
     array_free(&pids);
     map_free(&tree->threads);
     tree->threads = seen;

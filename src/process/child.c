@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/secrets.h"
 #include "process/signals.h"
 
 /* 0, or why exec would fail. */
@@ -44,7 +45,10 @@ int command_find(const char *name, struct path *found, struct error *err)
 {
     *found = path_of("%s", name);
     int code = strchr(name, '/') ? why_not_executable(name) : search_path(name, found);
-    if (code == ENOENT && !strchr(name, '/') && why_not_executable(name) == 0)
+    bool is_here = code == ENOENT && !strchr(name, '/') && why_not_executable(name) == 0;
+    struct pool strings = {0};
+    secrets_redact(&name, 1, &strings); /* as in KEY=VALUE before the command */
+    if (is_here)
         error_set(err, "cannot run '%s': not found in PATH; did you mean './%s'?", name, name);
     else if (code == ENOENT && strpbrk(name, " |="))
         error_set(err,
@@ -52,6 +56,7 @@ int command_find(const char *name, struct path *found, struct error *err)
                   name);
     else if (code)
         error_set(err, "cannot run '%s': %s", name, code == ENOENT ? "not found" : strerror(code));
+    pool_free(&strings);
     if (code == 0)
         return 0;
     return code == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;

@@ -11,5 +11,7 @@ void descriptors_release_inherited(void);
 /* In a new helper process: makes fd the descriptor `as`, the other standard ones /dev/null, and
  * closes the rest. */
 void descriptors_keep_only(int fd, int as);
+/* To the hard limit: a few for each CPU, thread or library outgrow the usual soft one. */
+void descriptors_raise_limit(void);
 
 #endif

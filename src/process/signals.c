@@ -80,9 +80,11 @@ static void drop_pending(int number)
     sigtimedwait(&set, NULL, &(struct timespec){0});
 }
 
-static void relay(const siginfo_t *info, pid_t child, struct witnesses *witnesses)
+void signals_relay(const siginfo_t *info, pid_t child, struct witnesses *witnesses)
 {
     int number = info->si_signo;
+    if (info->si_code == SI_USER && info->si_pid == getpid()) /* our own SIGPIPE or SIGXFSZ */
+        return;
     bool from_child = info->si_code <= 0 && info->si_pid == child;
     bool from_terminal = info->si_code == SI_KERNEL;
     if (!witness_had(&witnesses->insider, number, from_terminal)) {
@@ -97,17 +99,37 @@ static void relay(const siginfo_t *info, pid_t child, struct witnesses *witnesse
         kill(child, number);
 }
 
+static int await(const sigset_t *set, int64_t deadline_ns, siginfo_t *info)
+{
+    int64_t left_ns = deadline_ns - now_ns();
+    left_ns = left_ns > 0 ? left_ns : 0;
+    int number =
+        sigtimedwait(set, info, &(struct timespec){left_ns / NS_PER_S, left_ns % NS_PER_S});
+    return number > 0 ? number : 0;
+}
+
+int signals_await(int64_t deadline_ns, siginfo_t *info)
+{
+    sigset_t set = blocked_set();
+    return await(&set, deadline_ns, info);
+}
+
+void signals_await_child(int64_t deadline_ns)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    await(&set, deadline_ns, NULL);
+}
+
 int signals_relay_until_exit(pid_t child, struct witnesses *witnesses, struct rusage *usage)
 {
     sigset_t set = blocked_set();
     int status = 0;
     while (wait4(child, &status, WNOHANG, usage) == 0) {
         siginfo_t info;
-        if (sigwaitinfo(&set, &info) < 0 || info.si_signo == SIGCHLD)
-            continue;
-        if (info.si_code != SI_USER ||
-            info.si_pid != getpid()) /* else our own SIGPIPE or SIGXFSZ */
-            relay(&info, child, witnesses);
+        if (sigwaitinfo(&set, &info) > 0 && info.si_signo != SIGCHLD)
+            signals_relay(&info, child, witnesses);
     }
     return status;
 }

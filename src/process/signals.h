@@ -21,6 +21,12 @@ struct witnesses {
 
 void witnesses_start(struct witnesses *witnesses, const char *program);
 void witnesses_stop(struct witnesses *witnesses);
+/* The next signal for firn, or 0 at the deadline. */
+int signals_await(int64_t deadline_ns, siginfo_t *info);
+/* The same for SIGCHLD alone. */
+void signals_await_child(int64_t deadline_ns);
+/* Passes it on, unless it has reached the child too. That takes up to 50 ms to find out. */
+void signals_relay(const siginfo_t *info, pid_t child, struct witnesses *witnesses);
 /* Waits for the child to end, and returns its wait status. The witnesses need not be running. */
 int signals_relay_until_exit(pid_t child, struct witnesses *witnesses, struct rusage *usage);
 /* Waits for a process of our own, and returns its wait status. A request to terminate kills it,

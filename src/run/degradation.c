@@ -8,15 +8,21 @@ static const struct {
     [DEGRADED_PERF_UNAVAILABLE] = {"perf-unavailable",
                                    "ask for kernel.perf_event_paranoid=2, or CAP_PERFMON in a "
                                    "container; --sampler timer accepts the timer"},
-    [DEGRADED_SAMPLING_UNAVAILABLE] = {"sampling-unavailable",
-                                       "allow perf events or link the program dynamically; 'firn "
-                                       "doctor -- COMMAND' tells which is lacking"},
+    [DEGRADED_SAMPLING_UNAVAILABLE] =
+        {"sampling-unavailable",
+         "allow perf events or ptrace; 'firn doctor -- COMMAND' tells what is lacking"},
+    [DEGRADED_SAMPLING_INCOMPLETE] =
+        {"sampling-incomplete",
+         "try the other --sampler; 'firn doctor -- COMMAND' tells what each can reach"},
+    [DEGRADED_PROCESS_LIMIT] = {"process-limit",
+                                "raise 'ulimit -u', or the pids.max of the job's cgroup"},
     [DEGRADED_COUNTERS_DROPPED] = {"counters-dropped",
                                    "'firn events' lists what can be counted; if another tool or a "
                                    "hypervisor holds the counters, free them"},
     [DEGRADED_FLOPS_UNCOUNTED] =
         {"flops-uncounted", "--count-flops needs a dynamically linked x86-64 program that runs "
-                            "without shadow stacks; else use a machine with hardware counters"},
+                            "without sanitizers, sandboxes and shadow stacks; else use a machine "
+                            "with hardware counters"},
     [DEGRADED_LAUNCH_NOT_UNDERSTOOD] =
         {"launch-not-understood",
          "put firn inside the launcher: LAUNCHER OPTIONS firn run -- PROGRAM"},
@@ -58,6 +64,8 @@ static const struct {
          "look for what stopped firn-agent, such as the out-of-memory killer, and run again"},
     [DEGRADED_RECORDING_STOPPED] = {"recording-stopped",
                                     "free some space, or choose another file system with -o"},
+    [DEGRADED_RUN_REMOVED] =
+        {"run-removed", "pass -o, or set runs_dir, to a place that the job does not clean up"},
     [DEGRADED_CHILDREN_OUTLIVED] =
         {"children-outlived",
          "make the command wait for its children, or run them in the foreground"},

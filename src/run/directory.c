@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "base/text.h"
 
 enum {
@@ -34,11 +35,12 @@ bool run_is_native(const struct run *run)
     return mark.text[0] && text_equal(mark.text, run->manifest.birthmark);
 }
 
-/* Creating collect/ is what makes the directory this run's and no other's. */
+/* Creating collect/ is what makes the directory this run's and no other's. It is private:
+ * journals hold addresses, and are of no use to others once the tables are built. */
 static int claim(struct run *run, struct path directory, struct error *err)
 {
     struct path collect = path_join(directory.text, "collect");
-    if (mkdir(collect.text, 0777) < 0)
+    if (mkdir(collect.text, 0700) < 0)
         return error_errno(err, "cannot write in '%s'", directory.text);
     run->directory = directory;
     run->manifest.birthmark = pool_add(&run->strings, birthmark_of(collect.text).text);

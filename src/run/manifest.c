@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/output.h"
+#include "base/secrets.h"
 #include "run/fields.h"
 
 #define MANIFEST_FILE "manifest.json"
@@ -150,6 +152,8 @@ static bool read_lists(struct manifest *manifest, const json_t *json, struct poo
         *array_push(&manifest->command) = pool_add(strings, json_string_value(item));
         whole &= json_is_string(item);
     }
+    if (whole) /* release 0.1.0 stored the command as it was */
+        secrets_redact(manifest->command.items, manifest->command.count, strings);
     json_array_foreach (json_object_get(json, "tables"), i, item) {
         *array_push(&manifest->tables) = pool_add(strings, json_string_value(item));
         whole &= json_is_string(item);

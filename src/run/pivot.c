@@ -10,17 +10,27 @@
 struct pivot_totals pivot_totals(const struct pivot *pivot)
 {
     struct pivot_totals totals = {0};
+    double squares = 0;
     array_each (sample, &pivot->samples) {
         totals.samples += (double)sample->count;
         totals.sampled_seconds += seconds_of(sample->weight_ns);
+        squares +=
+            sample->count ? pow(seconds_of(sample->weight_ns), 2) / (double)sample->count : 0;
     }
+    /* Kish's formula. */
+    totals.effective_samples =
+        squares > 0 ? fmin(round(pow(totals.sampled_seconds, 2) / squares), totals.samples)
+                    : totals.samples;
     array_each (stack, &pivot->stacks) {
         totals.stacks += (double)stack->count;
         totals.cut_stacks += stack->cut ? (double)stack->count : 0;
+        totals.merged_stacks += (double)stack->merged;
     }
     double lost_seconds = 0;
     array_each (bucket, &pivot->buckets) {
         totals.lost_samples += (double)bucket->lost_samples;
+        totals.lost_stacks += (double)bucket->lost_stacks;
+        totals.late_samples += (double)bucket->late_samples;
         totals.recorded_seconds = fmax(totals.recorded_seconds, seconds_of(bucket->end_ns));
         lost_seconds += seconds_of(bucket->throttled_ns);
     }

@@ -71,7 +71,7 @@ struct scope_row {
 };
 
 struct bucket_row {
-    int64_t id, rank, start_ns, end_ns, lost_samples, throttled_ns;
+    int64_t id, rank, start_ns, end_ns, lost_samples, throttled_ns, lost_stacks, late_samples;
 };
 
 struct sample_row {
@@ -83,7 +83,7 @@ struct frame_row {
 };
 
 struct stack_row {
-    int64_t bucket, pid, tid, frame, cut, count;
+    int64_t bucket, pid, tid, frame, cut, count, weight_ns, merged;
 };
 
 struct extract_row {
@@ -311,10 +311,18 @@ struct pivot {
 struct pivot_totals {
     double samples, sampled_seconds;
     double lost_samples, lost_share; /* the share counts throttled time too */
-    double stacks, cut_stacks;
+    double effective_samples;        /* so many of equal weight would be as exact */
+    double late_samples;
+    double stacks, cut_stacks, lost_stacks, merged_stacks;
     double recorded_seconds;    /* from the first launch to the last record */
     struct collector_row agent; /* a sampling one that stands for all; else zeroed */
 };
+
+/* Relative to the others of its run: sampling thins out, so a late one stands for more time. */
+static inline double stack_weight(const struct stack_row *stack)
+{
+    return (double)(stack->weight_ns ? stack->weight_ns : stack->count);
+}
 
 struct pivot_totals pivot_totals(const struct pivot *pivot);
 /* Its base name; for generated code, not that of its perf map. */

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "run/schema.h"
 #include "wire/trace.h"
@@ -116,13 +117,14 @@ int run_load_pivot(struct run *run, struct error *err)
     return 0;
 }
 
-static int save_table(const struct run *run, const struct table_schema *table, struct error *err)
+static int save_table(const struct run *run, const struct table_schema *table,
+                      struct file_batch *batch, struct error *err)
 {
     struct column columns[MAX_COLUMNS];
     struct rows rows = table_rows(&run->pivot, table);
     struct buffer file = {0};
     parquet_write(&file, columns, table_columns(table, columns), &rows);
-    int result = file_replace(table_path(run, table).text, &file, err);
+    int result = batch_add(batch, table_path(run, table).text, &file, err);
     buffer_free(&file);
     return result;
 }
@@ -130,16 +132,17 @@ static int save_table(const struct run *run, const struct table_schema *table, s
 int run_save(struct run *run, struct error *err)
 {
     struct manifest *manifest = &run->manifest;
-    if (manifest->tables.count) { /* old and new tables must never pass for one pivot */
+    struct file_batch batch = {0};
+    int result = directory_create(path_join(run->directory.text, "pivot").text, err);
+    for (const struct table_schema *table = pivot_schema; table->name && result == 0; table++)
+        result = save_table(run, table, &batch, err);
+    if (result == 0 &&
+        manifest->tables.count) { /* old and new tables must never pass for one pivot */
         manifest->tables.count = 0;
-        if (manifest_write(manifest, run->directory.text, err) < 0)
-            return -1;
+        result = manifest_write(manifest, run->directory.text, err);
     }
-    if (directory_create(path_join(run->directory.text, "pivot").text, err) < 0)
+    if (batch_finish(&batch, result, err) < 0)
         return -1;
-    for (const struct table_schema *table = pivot_schema; table->name; table++)
-        if (save_table(run, table, err) < 0)
-            return -1;
     for (const struct table_schema *table = pivot_schema; table->name; table++)
         *array_push(&manifest->tables) = table->name;
     return manifest_write(manifest, run->directory.text, err);

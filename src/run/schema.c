@@ -36,7 +36,7 @@ const struct table_schema pivot_schema[] = {
     {TABLE(collectors, collector_row, "The agents that recorded the run."), .columns = {
         {ROW_OF(ranks, collector_row, rank, "beside which it ran")},
         {COLUMN(collector_row, sampler, "`perf`, `timer`, or `none` where it only counted")},
-        {AMOUNT(collector_row, period_ns, "CPU time between two samples of a thread")},
+        {AMOUNT(collector_row, period_ns, "CPU time between two samples of a thread, before sampling thins out")},
         {AMOUNT(collector_row, sees_kernel, "1 if time in the kernel has samples of its own")},
         {AMOUNT(collector_row, cpu_ns, "the agent's own CPU time; 0 if it was cut short")},
         {AMOUNT(collector_row, peak_rss_bytes, "the agent's own memory; 0 if it was cut short")},
@@ -79,6 +79,8 @@ const struct table_schema pivot_schema[] = {
         {AMOUNT(bucket_row, end_ns, "its end")},
         {AMOUNT(bucket_row, lost_samples, "dropped because the agent fell behind")},
         {AMOUNT(bucket_row, throttled_ns, "time for which the kernel suspended sampling")},
+        {AMOUNT(bucket_row, lost_stacks, "samples that were kept, but whose stacks were dropped")},
+        {AMOUNT(bucket_row, late_samples, "whose moment the kernel's tick or a busy CPU chose")},
     }},
     {TABLE(samples, sample_row, "Where each thread spent its CPU time, in order of bucket."), .columns = {
         {ROW_OF(buckets, sample_row, bucket, "when")},
@@ -100,6 +102,8 @@ const struct table_schema pivot_schema[] = {
         {ROW_OF(frames, stack_row, frame, "the innermost frame")},
         {AMOUNT(stack_row, cut, "1 if unwinding stopped before the thread's first function")},
         {AMOUNT(stack_row, count, "samples")},
+        {AMOUNT(stack_row, weight_ns, "the CPU time for which they were drawn; 0 in a run whose stacks all weigh alike")},
+        {AMOUNT(stack_row, merged, "of those samples, how many had another, rare stack with the same innermost frame")},
     }},
     {TABLE(extracts, extract_row, "The source lines of each hotspot. Empty with `--no-source`."), .columns = {
         {ROW_OF(functions, extract_row, function, "the hotspot")},

@@ -1,6 +1,7 @@
 #include "view/page.h"
 
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "view/card/document.h"
 #include "view/comparison.h"

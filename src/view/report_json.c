@@ -51,6 +51,9 @@ static void put_sampling(json_t *sampling, const struct analysis *analysis)
     json_put_number(sampling, "lost_share", totals->lost_share);
     json_put_int(sampling, "stacks", llround(totals->stacks));
     json_put_int(sampling, "cut_stacks", llround(totals->cut_stacks));
+    json_put_int(sampling, "lost_stacks", llround(totals->lost_stacks));
+    json_put_int(sampling, "merged_stacks", llround(totals->merged_stacks));
+    json_put_int(sampling, "late_samples", llround(totals->late_samples));
     json_put_number(sampling, "period_seconds",
                     agent.period_ns ? seconds_of(agent.period_ns) : NAN);
     quantity_put(sampling, "coverage", analysis->coverage);

@@ -64,8 +64,11 @@ struct agent_orders {
     char sampler[16];           /* "none" for a rank that only counts */
     char microarchitecture[32]; /* whose work events to sample, or "" */
     bool samples_registers, counts_flops;
-    int32_t pid; /* the application, held before its exec */
+    bool preloads_timer; /* as firn cannot stop threads */
+    int32_t pid;         /* the application, held before its exec */
     int64_t frequency_hz;
+    bool frequency_is_requested;
+    int64_t thin_after_ns; /* the age from which sampling thins out; 0: never */
     struct counter_orders counters;
 
     struct path journal, trace; /* the second may be "" */

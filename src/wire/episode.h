@@ -57,12 +57,4 @@ static inline uint64_t piece_original(const struct piece *piece, uint64_t addres
     return piece->original + (piece->kind == PIECE_COPIED ? address - piece->copy : 0);
 }
 
-enum obstacle {
-    OBSTACLE_SHADOW_STACK,
-    OBSTACLE_NO_DECODER,
-    OBSTACLE_NO_MEMORY,
-    OBSTACLE_FOREIGN_HANDLER,
-    OBSTACLE_COUNT,
-};
-
 #endif

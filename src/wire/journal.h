@@ -1,8 +1,8 @@
 /* The file that a collector appends to: a magic line, then blocks of records. A block carries its
- * length and a CRC-32, so a reader keeps every block before the one that a crash or a full disk
- * cut. A record is a type, a length and fields; readers pass over types and trailing fields that
- * they do not know, and read fields that a record lacks as zero. The writers of one node may share
- * a journal: each appends the magic line, and then whole blocks. */
+ * length and a CRC-32, so a reader passes over one that a crash or a full disk has torn, and finds
+ * the next. A record is a type, a length and fields; readers pass over types and trailing fields
+ * that they do not know, and read fields that a record lacks as zero. The writers of one node may
+ * share a journal: each appends the magic line, and then whole blocks. */
 #ifndef FIRN_WIRE_JOURNAL_H
 #define FIRN_WIRE_JOURNAL_H
 
@@ -23,10 +23,15 @@ bool journal_is_full(const struct journal_writer *journal);
 int journal_flush(struct journal_writer *journal, struct error *err);
 void journal_close(struct journal_writer *journal); /* accepts NULL */
 
+/* An empty file still fits on a full disk, so its name keeps the cause. Writers leave one beside
+ * their journal. Only an errno that means a lack of room is noted; 0 is none. */
+void journal_mark_stop(const char *directory, int cause);
+int journal_stop_cause(const char *directory);
+
 struct journal_state {
-    bool growing; /* its collector is alive */
-    bool torn;    /* it ends in a block that is cut or damaged */
-    size_t sound_bytes;
+    bool growing;                    /* its collector is alive */
+    bool torn;                       /* it ends in a block that is cut or damaged */
+    size_t skipped_bytes, first_gap; /* damage between sound blocks; current during a visit */
 };
 
 bool journal_is_growing(const char *path);

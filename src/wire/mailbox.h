@@ -1,11 +1,12 @@
-/* The shared memory through which the timer library, in every process of the application, posts
- * to the agent; the counting library has a second one. A sender claims any free slot, fills it and
- * marks it ready. Slots are unordered, so a sender that is stopped or killed half-way holds up
- * nobody; the agent sorts by time. */
+/* The shared memory through which the timer posts to the agent: firn itself, or the library in
+ * every process of the application. The counting library has a second one. A sender claims any free
+ * slot, fills it and marks it ready. Slots are unordered, so a sender that is stopped or killed
+ * half-way holds up nobody; the agent sorts by time. */
 #ifndef FIRN_WIRE_MAILBOX_H
 #define FIRN_WIRE_MAILBOX_H
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "wire/registers.h"
@@ -13,7 +14,7 @@
 /* Holds the mailbox's path: a descriptor of the agent, under /proc. */
 #define MAILBOX_VARIABLE "FIRN_MAILBOX"
 #define COUNTS_VARIABLE "FIRN_COUNTS"
-#define MAILBOX_NAME "firn-mailbox-1"
+#define MAILBOX_NAME "firn-mailbox-2"
 
 enum {
     MAILBOX_NOTES = 16384,
@@ -35,7 +36,20 @@ enum note_kind {
     NOTE_PIECES,   /* has a parcel: more of the counted copy, as struct piece */
     NOTE_CLEARED,  /* the pieces told so far no longer hold */
     NOTE_EPISODE,  /* has a parcel: a struct episode */
-    NOTE_OBSTACLE, /* to counting; pc is an enum obstacle */
+    NOTE_OBSTACLE, /* pc is an enum obstacle */
+};
+
+/* Why a preloaded library stays out of a process or a thread. */
+enum obstacle {
+    OBSTACLE_SHADOW_STACK,
+    OBSTACLE_NO_DECODER,
+    OBSTACLE_NO_MEMORY,
+    OBSTACLE_FOREIGN_HANDLER,
+    OBSTACLE_REPLACED_LIBC,
+    OBSTACLE_SECCOMP,
+    OBSTACLE_MEMORY_LIMIT,
+    OBSTACLE_ALTERNATE_STACK,
+    OBSTACLE_COUNT,
 };
 
 #define NO_PARCEL UINT32_MAX
@@ -43,7 +57,8 @@ enum note_kind {
 struct note {
     uint32_t kind, parcel;
     int32_t pid, tid, parent_pid;
-    int64_t time_ns; /* CLOCK_MONOTONIC */
+    uint32_t is_late; /* the scheduler or the tick has chosen the moment of this sample */
+    int64_t time_ns;  /* CLOCK_MONOTONIC */
     int64_t weight_ns, seen_ns;
     uint64_t pc;
 };
@@ -56,8 +71,11 @@ struct parcel {
 
 struct mailbox {
     int64_t period_ns, tick_ns;
+    _Atomic int64_t thinning; /* by now a sample is wanted once in so many periods */
+    uint32_t period_is_requested;
     uint32_t has_peers;                      /* other ranks may wait for this one */
-    uint32_t allows_perf, seccomp_mode;      /* the agent has opened perf events, in this mode */
+    uint32_t allows_perf;                    /* the agent has opened perf events */
+    uint32_t seccomp_level;                  /* the agent's mode plus its number of filters */
     _Atomic uint32_t closed;                 /* the agent has stopped reading */
     _Atomic uint32_t unloads;                /* raised before a library is unloaded */
     _Atomic uint32_t next_note, next_parcel; /* where to look first; the agent rewinds them */
@@ -66,5 +84,12 @@ struct mailbox {
     struct note notes[MAILBOX_NOTES];
     struct parcel parcels[MAILBOX_PARCELS];
 };
+
+/* Sets the note's parcel. NULL if none is free; the note can still be posted. */
+struct parcel *parcel_claim(struct mailbox *mailbox, struct note *note);
+/* False if no slot is free; the parcel is then given back. */
+bool note_post(struct mailbox *mailbox, const struct note *note);
+/* Posts it, or counts its time as lost. */
+void sample_post(struct mailbox *mailbox, const struct note *note);
 
 #endif

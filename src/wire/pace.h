@@ -15,4 +15,12 @@ static inline int64_t pace_ns(int64_t age_ns)
     return width_ns;
 }
 
+/* Once in how many of its first periods the timer samples. */
+static inline int64_t thinning(int64_t age_ns, int64_t thin_after_ns)
+{
+    if (!thin_after_ns || age_ns < thin_after_ns)
+        return 1;
+    return age_ns < 2 * thin_after_ns ? 2 : 4;
+}
+
 #endif

@@ -17,7 +17,7 @@ enum record_type {
     RECORD_FRAME,
     RECORD_STACKS,
     RECORD_END,
-    RECORD_PAIR,
+    RECORD_RAW_PAIR,
     RECORD_INTERRUPT,
     RECORD_WORK_EVENT,
     RECORD_WORK_SAMPLES,
@@ -40,6 +40,8 @@ enum record_type {
     RECORD_SENSOR_NOTE,
     RECORD_EPISODE,
     RECORD_COUNTS,
+    RECORD_PROGRESS,
+    RECORD_STREAM_END,
     RECORD_TYPE_COUNT,
 };
 
@@ -72,6 +74,8 @@ struct module_record {
 struct bucket_record {
     int64_t start_ns, end_ns;
     int64_t lost_samples, throttled_ns;
+    int64_t lost_stacks;  /* of samples that were kept */
+    int64_t late_samples; /* whose moment the scheduler or the tick has chosen */
 };
 
 /* The samples and stacks that follow are this thread's. */
@@ -94,7 +98,7 @@ struct frame_record {
 struct stacks_record {
     int64_t frame; /* the innermost */
     int64_t cut;   /* unwinding stopped before the thread's first function */
-    int64_t count;
+    int64_t count, weight_ns;
 };
 
 struct end_record {
@@ -111,15 +115,34 @@ enum {
 };
 
 /* Two close samples of one thread, with no context switch between them. */
-struct pair_record {
+struct pair_head {
     int64_t weight; /* for how many pairs it stands, times PAIR_UNIT_WEIGHT */
     int64_t spacing_ns;
     struct {
         int64_t module, offset;
     } places[2];
+};
+
+/* A pair whose first sample lies in a one-block loop, as symbols/loops/pair.h derives it. */
+struct progress_record {
+    struct pair_head head;
+    uint64_t changed_stack; /* a bit for each word from the stack pointer up */
+    uint64_t changed_registers;
+    int64_t stays_in_loop, remaining[2];
+    uint64_t stack_distances[PAIR_REGISTERS];
+};
+
+/* Follows it for each of the loop's streams: the address at which that will end. */
+struct stream_end_record {
+    uint64_t first, change; /* exclusive or with the second sample's */
+};
+
+/* Release 0.1.0 wrote the registers themselves. */
+struct raw_pair_record {
+    struct pair_head head;
     uint64_t registers[PAIR_REGISTERS]; /* of the first */
     uint64_t changes[PAIR_REGISTERS];   /* exclusive or with those of the second */
-    uint64_t changed_stack;             /* a bit for each word from the stack pointer up */
+    uint64_t changed_stack;
 };
 
 struct interrupt_record {
@@ -147,6 +170,8 @@ struct work_total_record {
 /* Begins every block: the rank whose records it holds. Several may share a journal. */
 struct author_record {
     int64_t rank;
+    int64_t writer;            /* drawn at random; 0 in release 0.1.0, which repeats nothing */
+    int64_t first_declaration; /* how many the writer made before this block's first */
 };
 
 /* From firn, before any record of the agent. All numbering starts anew, as a rank may be restarted.
@@ -270,7 +295,9 @@ struct record {
         struct frame_record frame;
         struct stacks_record stacks;
         struct end_record end;
-        struct pair_record pair;
+        struct raw_pair_record raw_pair;
+        struct progress_record progress;
+        struct stream_end_record stream_end;
         struct interrupt_record interrupt;
         struct work_event_record work_event;
         struct work_samples_record work_samples;

@@ -3,13 +3,17 @@
 # shellcheck disable=SC2016
 
 load helpers
+export SETTING=$DENSE_SAMPLING
 
 @test "C1: hundreds of live threads are all counted" {
     build app shapes.c
     for sampler in $(samplers); do
         # Among 400 equals the agent may wait for a CPU until the program has ended.
         profile "$sampler" -- nice -n 19 ./app live-threads
-        check 'hot("first").threads | between(300; 400)'
+        # The timer takes fewer samples of many threads, not more time.
+        check '.sampling.method as $method | hot("first").threads | between(if $method == "perf" then 300 else 30 end; 400)'
+        check '.run.cpu_seconds.value as $cpu | .sampling.seconds | between(0; 1.02 * $cpu) and $cpu < 5'
+        check '.sampling.coverage.value >= 0.8 or (degraded("sampling-incomplete") or degraded("samples-lost")) and hot("first").share.quality == "estimated"'
     done
 }
 
@@ -32,12 +36,6 @@ load helpers
     seconds=$(tr 'ms' '  ' <spent | awk '{ sum += $1 * 60 + $2 + $3 * 60 + $4 } END { print sum }')
     check ".run.cpu_seconds | .quality == \"measured\" and (.value | near($seconds; 0.03))" # bash goes on after `times`
     check 'part("unsampled").share.value > 0.05 and gap("has no samples")'
-}
-
-@test "C3: the timer, which is tied to the tick, says so" {
-    build app burn.c
-    profile timer -- ./app
-    check 'gap("in step with the tick")'
 }
 
 @test "C4: after fork and a chain of execs, each sample belongs to the image of its moment" {
@@ -87,7 +85,7 @@ load helpers
     for variant in "gcc -static" "gcc -static-pie" "gcc -no-pie" "gcc -fuse-ld=lld" "gcc -fuse-ld=mold" \
         "gcc -gdwarf-4" "gcc -gz" "gcc -flto" "gcc -gsplit-dwarf" "clang -gdwarf-4" \
         "clang -gdwarf-5 -fuse-ld=lld -ffunction-sections -Wl,--gc-sections"; do
-        [[ $variant != *-static* ]] || has_perf || continue
+        [[ $variant != *-static* ]] || has_perf || stops_threads || continue
         echo "$variant"
         # shellcheck disable=SC2086
         CC=${variant%% *} build app burn.c ${variant#* }
@@ -111,9 +109,15 @@ load helpers
     done
 }
 
-@test "C7: under the timer, a static binary keeps its rusage and says why it has no samples" {
+@test "C7: the timer samples a static binary; without ptrace, that keeps its rusage and the run says why" {
     build app burn.c -static
-    profile timer -- ./app
+    build refuse_perf refuse_perf.c
+    if stops_threads; then
+        profile timer -- ./app
+        check 'hot("work").callers[0].name == "main" and .degradations == []'
+    fi
+    ./refuse_perf --and-ptrace firn run -o refused --sampler timer -- ./app 2>summary
+    analyse refused
     check '.sampling.method == "none" and degraded("sampling-unavailable") and .hotspots == []'
     check '(.run | .wall_seconds as $wall | .cpu_seconds.value | between(0.3; $wall + 0.01)) and part("compute").seconds.value == null'
     contains "$(head -1 summary)" statically

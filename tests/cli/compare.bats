@@ -91,3 +91,21 @@ while at < len(data):
     is "$(tail -n +2 measured/*-perf-0.csv | cut -d, -f11 | jq -s add),$(tail -n1 measured/*-cdf-0.csv | cut -d, -f2-)" 300060,1,1,1,1,1
     firn export replayed --format perfetto | jq -e '[.traceEvents[] | select(.ph == "b").name] == ["Broadcast", "Barrier"]'
 }
+
+@test "a run that failed or was cut short never passes the gate" {
+    build app burn.c
+    firn run -q -o good -- ./app 0.3
+    exits 139 firn run -q -o crashed -- sh -c './app 0.01; kill -SEGV $$'
+    exits 1 firn run -q -o failed -- ./app 0.01 1
+    firn run -q -o cut -- ./app 0.01
+    jq '.ending.seen = false' cut/manifest.json >edited
+    mv edited cut/manifest.json
+    firn compare good good --fail-above 5
+    for run in crashed failed cut; do
+        firn compare good $run
+        exits 3 firn compare good $run --fail-above 5 --json >report.json 2>message
+        grep -q 'cannot pass: the new run' message
+        check '.regression | startswith("the new run")'
+        exits 3 firn compare $run good --fail-above 1e9
+    done
+}

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2030,SC2031
 
 load helpers
+export SETTING=$DENSE_SAMPLING
 
 # signal_job NUMBER -|"" PREFIX...: signals a job's group or its leader; leaves `out` and `status`.
 signal_job() {

@@ -8,6 +8,8 @@ PROGRAMS=$ROOT/tests/programs
 HOLDERS=()
 # For stand_in_pmu.c: with these rejected, no machine counts FLOPs in hardware.
 export NO_FLOP_EVENTS="0x01c7=reject 0x03c7=reject 0x01c8=reject 0x0f03=reject"
+# For a suite's SETTING. On busy CPUs the timer takes fewer samples by itself, too few to rank a short function.
+export DENSE_SAMPLING='sampling.frequency = 1000'
 
 setup() {
     WORK=$(mktemp -d)
@@ -24,7 +26,7 @@ setup() {
     unset XDG_CACHE_HOME
     export XDG_CONFIG_HOME=$WORK/settings
     mkdir settings
-    echo 'calibrate = false' >settings/firn.toml
+    printf '%s\n' 'calibrate = false' ${SETTING:+"$SETTING"} >settings/firn.toml
     [[ -e $BATS_FILE_TMPDIR/doctor.json ]] || firn doctor --json >"$BATS_FILE_TMPDIR/doctor.json"
 }
 
@@ -49,6 +51,14 @@ has_perf() {
 
 need_perf() {
     has_perf || skip "perf events are refused here"
+}
+
+stops_threads() {
+    grep -q 'ptrace stopped a test process' "$BATS_FILE_TMPDIR/doctor.json"
+}
+
+need_ptrace() {
+    stops_threads || skip "the timer cannot use ptrace here"
 }
 
 samplers() {

@@ -169,10 +169,11 @@ setting() {
     check '.ok and .sampler == "timer" and (.checks[] | select(.name == "perf").detail | contains("seccomp"))'
     [[ ! -e launched && ! -e .firn ]]
     build app burn.c -static
-    run ./refuse_perf firn doctor -- ./app
+    ! stops_threads || ./refuse_perf firn doctor -- ./app
+    run ./refuse_perf --and-ptrace firn doctor -- ./app
     ((status == 1))
     contains "$output" statically
     echo broken >bin/libfirn-timer.so
-    run ./refuse_perf firn doctor
+    run ./refuse_perf --and-ptrace firn doctor
     ((status == 1))
 }

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016
 
 load helpers
+export SETTING=$DENSE_SAMPLING
 
 # names_all SAMPLER SOURCE [FLAG...]: of split.c and its kin.
 names_all() {

@@ -188,3 +188,15 @@ as_rank() {
     analyse bound
     check ".machine.allowed_threads == $(nproc)"
 }
+
+@test "a rank that its wrapper binds to another CPU is sampled there" {
+    local cpus
+    mapfile -t cpus < <(for cpu in $(seq 0 "$(nproc --all)"); do taskset -c "$cpu" echo "$cpu" 2>/dev/null; done)
+    ((${#cpus[@]} > 1)) || skip "this takes two CPUs"
+    build app burn.c
+    for sampler in $(samplers); do
+        profile "$sampler" --strict -- mpirun.mpich -n 2 -bind-to "user:${cpus[0]},${cpus[1]}" \
+            sh -c "exec taskset -c \$((PMI_RANK ? ${cpus[0]} : ${cpus[1]})) ./app 0.6"
+        check 'hot("work") | .threads == 2 and .seconds.value > 0.8 and .resolution == "line"'
+    done
+}

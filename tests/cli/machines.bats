@@ -160,5 +160,5 @@ measures_all() {
     grep -q "neon multiply-add" lines
     aarch64-linux-gnu-objdump -d calibrate | awk '/<neon_double>:/, /ret/' >code
     (($(grep -c 'fmla.*\.2d' code) == 24))
-    "${compile[@]}" -shared -fPIC "$ROOT"/src/inject/{preload.c,{host,timer}/*.c} -Wl,--no-undefined -o timer.so
+    "${compile[@]}" -shared -fPIC "$ROOT"/src/{wire/mailbox.c,inject/{preload.c,{host,timer}/*.c}} -Wl,--no-undefined -o timer.so
 }

@@ -52,6 +52,29 @@ counted() {
     check "[hot(\"early_phase\", \"late_phase\").samples] | add as \$n | .[0] / \$n | is_share($truth; \$n)"
 }
 
+@test "so it does under the timer, and frequent system calls do not draw its samples" {
+    need_ptrace
+    build app misleading.c
+    # On a busy CPU the scheduler may choose the moments, and then the run must say so.
+    local unless_late='(hottest.share.reason // "" | contains("tick")) or'
+    truth=$(profile timer -- ./app paced 0.001 1)
+    check "$unless_late (.sampling.samples as \$n | hot(\"plan\").share.value | is_share(1 - $truth; \$n))"
+    truth=$(profile timer -- ./app frequent-calls 1)
+    check "$unless_late (.sampling.samples as \$n | hot(\"compute\").share.value | is_share($truth; \$n / 4))"
+}
+
+@test "sampling thins out, and the late half of a run keeps its time and its callers" {
+    build app misleading.c
+    printf '[sampling]\nthin_after = 0.3\n' >firn.toml
+    for sampler in $(samplers); do
+        profile "$sampler" -- ./app halves 1.6
+        check '.sampling | .samples * .period_seconds < 0.6 * .seconds and (.seconds | is_amount(1.6; 70))'
+        check 'hot("leaf") | caller("late").share.value | is_share(0.5; 70)'
+    done
+    profile auto --frequency 200 -- ./app halves 1
+    check '.sampling | .samples * .period_seconds > 0.6 * .seconds'
+}
+
 @test "C5: two libraries that take turns at one address each get their own samples" {
     build app shapes.c
     build a.so burn.c -shared -fPIC -DNAME=in_a

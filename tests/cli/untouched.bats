@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016
 
 load helpers
+export SETTING=$DENSE_SAMPLING
 
 @test "A1: a failing application keeps its exit code and gets a full report" {
     build app burn.c
@@ -84,13 +85,15 @@ load helpers
 
 @test "A7: only the documented variables are added, and LD_PRELOAD keeps working" {
     echo 'int getuid(void) { return 4242; }' | gcc -shared -fPIC -x c - -o theirs.so
+    build refuse_perf refuse_perf.c
     export LC_NUMERIC=de_DE.UTF-8
     env -u _ | sort >bare
     if has_perf; then
         firn run -q --sampler perf -- env -u _ -u FIRN_RUN | sort | diff bare -
     fi
-    firn run -q --sampler timer -- env -u _ | sort | comm -3 bare - | cut -d= -f1 | xargs >added
-    [[ $(<added) == "FIRN_MAILBOX FIRN_RUN LD_PRELOAD" ]]
+    added() { "$@" firn run -q --sampler timer -- env -u _ | sort | comm -3 bare - | cut -d= -f1 | xargs; }
+    ! stops_threads || is "$(added env)" "FIRN_MAILBOX FIRN_RUN"
+    is "$(added ./refuse_perf --and-ptrace)" "FIRN_MAILBOX FIRN_RUN LD_PRELOAD"
     unset LC_NUMERIC
     same_as_bare 'LD_PRELOAD=$PWD/theirs.so under id -ru'
     grep -qx 4242 bare.out
@@ -113,6 +116,10 @@ load helpers
     for habit in sleep sigprof alternate-stack sigurg; do
         same_as_bare "under ./habits $habit"
         grep -qx 'status 0' bare.out
+    done
+    build refuse_perf refuse_perf.c
+    for habit in sleep sigprof alternate-stack sigurg; do
+        ./refuse_perf --and-ptrace firn run -q -- ./habits $habit
     done
     analyse
     check '.sampling.method == "timer" and hot("work") and hot("work_afterwards") and hot("work_while_blocked")'
@@ -180,10 +187,16 @@ load helpers
     done
 }
 
-@test "A12: a child in a user namespace is out of the timer's reach, and the run says so" {
+@test "A12: a child in a user namespace is sampled; without ptrace, the run says that it is not" {
     unshare -r true 2>/dev/null || skip "user namespaces are refused here"
     build app burn.c
-    profile timer -- unshare -r ./app
+    build refuse_perf refuse_perf.c
+    if stops_threads; then
+        profile timer --strict -- unshare -r ./app
+        check 'hottest.name == "work"'
+    fi
+    ./refuse_perf --and-ptrace firn run -o refused -- unshare -r ./app
+    analyse refused
     check 'degraded("sampling-unavailable") and .run.cpu_seconds.value > 0.25'
 }
 

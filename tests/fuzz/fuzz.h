@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/output.h"
 
 #define FUZZ(data, size)                                          \
     int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size); \

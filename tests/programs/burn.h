@@ -29,7 +29,7 @@ struct budget {
 };
 
 /* It seldom reads the CPU clock. Each reading lets the scheduler take a busy CPU away between two
- * ticks, and a thread that no tick finds running gets no samples from the timer. */
+ * ticks, and a thread that no tick finds running gets no samples from the timer's library. */
 APART __attribute__((unused)) static int has_time_left(struct budget *budget)
 {
     double now = seconds_on(CLOCK_MONOTONIC);

@@ -2,13 +2,13 @@ executable('print_reference', 'print_reference.c', dependencies: core)
 executable('portable-journal', '../tools/portable_journal.c', dependencies: core)
 
 cmocka = dependency('cmocka')
-foreach name : ['agent', 'analysis', 'base', 'counted', 'export', 'journal', 'launch', 'loops', 'machine', 'parquet', 'roofline', 'run', 'simulation', 'symbols', 'telemetry']
+foreach name : ['agent', 'analysis', 'base', 'counted', 'export', 'journal', 'launch', 'loops', 'machine', 'parquet', 'roofline', 'run', 'secrets', 'simulation', 'symbols', 'telemetry']
     test(name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [core, cmocka]), timeout: 300)
 endforeach
 
 subject = shared_module('subject', 'subject.c', c_args: '-g0', link_args: '-Wl,--build-id', override_options: ['b_sanitize=none'])
 generated = static_library('generated', 'generated.c', dependencies: [core, cmocka], c_args: '-DSUBJECT_PATH="@0@"'.format(subject.full_path()))
-foreach name : ['balance', 'flops', 'shares']
+foreach name : ['balance', 'flops', 'sampling', 'shares']
     program = executable('test_' + name, 'test_@0@.c'.format(name), link_with: generated, dependencies: [core, cmocka])
     test(name, program, depends: subject, timeout: 300)
 endforeach

@@ -44,6 +44,21 @@ TEST(events_are_weighted_scaled_to_the_whole_time_and_shared_out)
     }
 }
 
+TEST(events_that_count_nothing_give_no_flops)
+{
+    generated_begin(&job, 1);
+    generated_begin_rank(&job, 0, "perf");
+    ADD(&job, RECORD_WORK_EVENT, work_event, "FP_SPEC", WORK_FLOPS, "", 1, 1000);
+    generated_bucket(&job, 0, NS_PER_S, 0);
+    generated_samples(&job, "alpha", 1000);
+    ADD(&job, RECORD_WORK_TOTAL, work_total, 0, 0, NS_PER_S, NS_PER_S);
+    generated_end_rank(&job, NS_PER_S, NS_PER_S);
+    generated_analyse(&job);
+    assert_int_equal(job.analysis.total_flops.quality, QUALITY_UNAVAILABLE);
+    assert_contains(job.analysis.total_flops.reason, "counted nothing");
+    assert_contains(generated_hotspot(&job, "alpha")->flops.reason, "counted nothing");
+}
+
 /* DWARF's numbers of the registers that `triad` uses. */
 enum {
     RAX,
@@ -70,8 +85,10 @@ static double generate_triad(int64_t iteration_ns, int64_t interrupt_ns, double 
                                random_real(1 - jitter, 1 + jitter));
         uint64_t first = (uint64_t)random_count(0, trips - 1),
                  second = (first + (uint64_t)made) % (uint64_t)trips;
-        ADD(&job, RECORD_PAIR, pair, PAIR_UNIT_WEIGHT, working_ns + interrupt_ns,
-            {{SUBJECT_MODULE, offset}, {SUBJECT_MODULE, offset}},
+        ADD(&job, RECORD_RAW_PAIR, raw_pair,
+            {PAIR_UNIT_WEIGHT,
+             working_ns + interrupt_ns,
+             {{SUBJECT_MODULE, offset}, {SUBJECT_MODULE, offset}}},
             {[RAX] = 16 * first,
              [RCX] = 16 * trips,
              [RDX] = 1L << 32,
@@ -281,7 +298,8 @@ TEST(whole_calls_are_unbiased_however_slow_the_copy_and_their_range_holds)
     assert_ranges_hold(uneven, 0.4);
 }
 
-RUN_TESTS(cmocka_unit_test(events_are_weighted_scaled_to_the_whole_time_and_shared_out),
+RUN_TESTS(cmocka_unit_test(events_that_count_nothing_give_no_flops),
+          cmocka_unit_test(events_are_weighted_scaled_to_the_whole_time_and_shared_out),
           cmocka_unit_test(registers_give_a_steady_loop_its_exact_flops),
           cmocka_unit_test(registers_give_an_unsteady_loop_its_flops_within_10_percent_or_none),
           cmocka_unit_test(windows_are_unbiased_and_their_range_holds_the_truth_19_times_in_20),

@@ -1,5 +1,7 @@
+#include "base/output.h"
 #include "unit.h"
 
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,6 +34,13 @@ static int64_t modules_in(const char *path, struct journal_state *journal)
     return count;
 }
 
+static size_t size_of(const char *path)
+{
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    return (size_t)status.st_size;
+}
+
 TEST(every_cut_keeps_the_blocks_before_it)
 {
     struct path directory = scratch_directory(), path = path_join(directory.text, "journal");
@@ -45,7 +54,7 @@ TEST(every_cut_keeps_the_blocks_before_it)
         assert_int_equal(journal_flush(writer, &err), 0);
         assert_int_equal(modules_in(path.text, &journal), i + 1);
         assert_true(journal.growing);
-        ends[i] = journal.sound_bytes;
+        ends[i] = size_of(path.text);
     }
     journal_close(writer);
 
@@ -59,7 +68,7 @@ TEST(every_cut_keeps_the_blocks_before_it)
     remove_tree(directory);
 }
 
-TEST(a_flipped_bit_ends_the_sound_part)
+TEST(a_flipped_bit_in_the_last_block_leaves_it_torn)
 {
     struct path directory = scratch_directory(), path = path_join(directory.text, "journal");
     struct error err;
@@ -79,6 +88,93 @@ TEST(a_flipped_bit_ends_the_sound_part)
     assert_true(journal.torn);
     buffer_free(&bytes);
     remove_tree(directory);
+}
+
+enum {
+    ROUNDS = 6
+};
+
+/* Two ranks share a journal. In each round, each declares a module and has a sample in it, whose
+ * offset tells which module it was. Returns where the blocks end. */
+static void write_shared_journal(const struct run *run, size_t ends[2 * (ROUNDS + 1)])
+{
+    struct path path = run_journal_path(run, "node");
+    struct journal_writer *writers[2];
+    struct error err;
+    assert_int_equal(directory_create(path_parent(path.text).text, &err), 0);
+    for (int block = 0; block < 2 * (ROUNDS + 1); block++) {
+        int rank = block % 2, round = block / 2 - 1;
+        if (round < 0) {
+            writers[rank] = journal_open(path.text, rank, &err);
+            journal_add(writers[rank],
+                        &(struct record){RECORD_LAUNCH, .launch = {"node", 2, 2, 1}});
+        } else {
+            struct path name = path_of("/%d", block);
+            struct record records[] = {
+                {RECORD_MODULE, .module = {MODULE_FILE, name.text, ""}},
+                {RECORD_BUCKET, .bucket = {round, round + 1}},
+                {RECORD_SAMPLES, .samples = {round, block, 1, 1}},
+                {RECORD_SAMPLES, .samples = {0, 2 + rank, 1, 1}},
+            };
+            for (size_t i = 0; i < COUNT_OF(records); i++)
+                journal_add(writers[rank], &records[i]);
+        }
+        assert_int_equal(journal_flush(writers[rank], &err), 0);
+        ends[block] = size_of(path.text);
+    }
+    journal_close(writers[0]);
+    journal_close(writers[1]);
+}
+
+/* Cuts the bytes out, or zeroes them. Returns how many samples have their right module; none may
+ * have a wrong one. */
+static size_t samples_after_damage(size_t from, size_t to, bool cuts, size_t *buckets)
+{
+    struct run run = {scratch_directory(), .manifest.thresholds = default_thresholds};
+    struct buffer bytes = {0};
+    struct error err;
+    write_shared_journal(&run, (size_t[2 * (ROUNDS + 1)]){0});
+    file_read(run_journal_path(&run, "node").text, 0, MIB, &bytes, &err);
+    memset(bytes.data + from, 0, to - from);
+    if (cuts) {
+        memmove(bytes.data + from, bytes.data + to, bytes.size - to);
+        bytes.size -= to - from;
+    }
+    file_replace(run_journal_path(&run, "node").text, &bytes, &err);
+    ingest_run(&run, &(struct ingest_options){0});
+    assert_true(run_is_degraded(&run, DEGRADED_RUN_DAMAGED));
+    size_t named = 0;
+    array_each (sample, &run.pivot.samples) {
+        const struct location_row *location = &run.pivot.locations.items[sample->location];
+        const char *path = module_of(&run.pivot, location->function)->path;
+        if (*path == '/')
+            assert_int_equal(strtol(path + 1, NULL, 10), location->address);
+        named += *path == '/';
+    }
+    *buckets = run.pivot.buckets.count;
+    buffer_free(&bytes);
+    remove_tree(run.directory);
+    run_free(&run);
+    return named;
+}
+
+TEST(a_torn_block_costs_only_itself)
+{
+    struct run run = {scratch_directory()};
+    size_t ends[2 * (ROUNDS + 1)], buckets;
+    write_shared_journal(&run, ends);
+    remove_tree(run.directory);
+    for (int block = 2; block < 2 * ROUNDS + 1; block++) {
+        for (size_t kept = 3; kept < 40; kept += 6) {
+            assert_int_equal(samples_after_damage(ends[block - 1] + kept, ends[block] - 4,
+                                                  kept % 4 == 1, &buckets),
+                             4 * ROUNDS - 2);
+            assert_int_equal(buckets, 2 * ROUNDS - 1);
+        }
+    }
+    /* Three in a row of each rank take a module's name with them, and the numbers of later ones. */
+    assert_int_equal(samples_after_damage(ends[3] + 9, ends[9] - 9, false, &buckets), 4 + 2 * 2);
+    assert_int_equal(buckets, 2 * (ROUNDS - 3));
 }
 
 TEST(only_writers_make_a_journal_grow)
@@ -191,7 +287,8 @@ TEST(a_trace_beyond_the_limit_is_not_called_missing)
 }
 
 RUN_TESTS(cmocka_unit_test(every_cut_keeps_the_blocks_before_it),
-          cmocka_unit_test(a_flipped_bit_ends_the_sound_part),
+          cmocka_unit_test(a_flipped_bit_in_the_last_block_leaves_it_torn),
+          cmocka_unit_test(a_torn_block_costs_only_itself),
           cmocka_unit_test(only_writers_make_a_journal_grow),
           cmocka_unit_test(a_writer_that_flushes_when_full_loses_nothing),
           cmocka_unit_test(a_rank_keeps_what_its_earlier_launches_used),

@@ -14,8 +14,8 @@
 
 #include <cmocka.h>
 
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/output.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define assert_between(value, low, high) check_between(value, low, high, #value, __FILE__, __LINE__)

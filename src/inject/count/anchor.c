@@ -4,9 +4,6 @@
 #include <linux/hw_breakpoint.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "inject/host/host.h"
 
@@ -40,7 +37,7 @@ static PER_THREAD size_t failure_count;
 static PER_THREAD double recent_ns, recent_delay_ns;
 
 /* Pages of our own: any other may be a hole that the application means to fill. */
-static char pages[MOST_BREAKPOINTS][PAGE_BYTES] __attribute__((aligned(PAGE_BYTES)));
+static char (*pages)[PAGE_BYTES];
 static _Atomic bool page_is_taken[MOST_BREAKPOINTS];
 
 static void *take_page(void)
@@ -51,7 +48,6 @@ static void *take_page(void)
     return NULL;
 }
 
-/* They stay readable: a garbage collector or a leak checker scans every library's variables. */
 static void blank(void *first, size_t count)
 {
     map_raw(first, count * PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
@@ -70,6 +66,19 @@ void anchor_drop(void)
 {
     disarm();
     anchor.address = 0;
+}
+
+bool anchors_prepare(void)
+{
+    pages = map_table(MOST_BREAKPOINTS * sizeof *pages);
+    return pages;
+}
+
+void anchors_unmap(void)
+{
+    if (pages)
+        unmap_raw(pages, MOST_BREAKPOINTS * sizeof *pages);
+    pages = NULL;
 }
 
 void anchor_forget(void)
@@ -96,19 +105,18 @@ static void arm(int64_t period)
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
-    /* A filter that the agent has not met may kill for the asking. */
-    bool may_ask = mailbox->allows_perf && prctl(PR_GET_SECCOMP) == (int)mailbox->seccomp_mode;
-    int fd =
-        may_ask ? (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC) : -1;
-    struct f_owner_ex owner = {F_OWNER_TID, (pid_t)syscall(SYS_gettid)};
+    int fd = mailbox->allows_perf
+                 ? (int)raw_syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)
+                 : -1;
+    struct f_owner_ex owner = {F_OWNER_TID, (pid_t)raw_syscall(SYS_gettid)};
     void *mapping = MAP_FAILED;
     anchor.breakpoint = take_page();
-    if (fd >= 0 && anchor.breakpoint && syscall(SYS_fcntl, fd, F_SETSIG, OUR_SIGNAL) == 0 &&
-        syscall(SYS_fcntl, fd, F_SETOWN_EX, &owner) == 0 &&
-        syscall(SYS_fcntl, fd, F_SETFL, O_ASYNC) == 0)
+    if (fd >= 0 && anchor.breakpoint && raw_syscall(SYS_fcntl, fd, F_SETSIG, OUR_SIGNAL) == 0 &&
+        raw_syscall(SYS_fcntl, fd, F_SETOWN_EX, &owner) == 0 &&
+        raw_syscall(SYS_fcntl, fd, F_SETFL, O_ASYNC) == 0)
         mapping = map_raw(anchor.breakpoint, PAGE_BYTES, PROT_READ, MAP_SHARED | MAP_FIXED, fd);
     if (fd >= 0)
-        syscall(SYS_close, fd);
+        raw_syscall(SYS_close, fd);
     if (mapping == MAP_FAILED) {
         anchor_fail();
         return;

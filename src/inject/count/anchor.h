@@ -5,6 +5,10 @@
 
 #include "inject/count/copy.h"
 
+bool anchors_prepare(void);
+/* Ends the breakpoints of all threads. */
+void anchors_unmap(void);
+
 /* Chooses, keeps or drops the anchor by what a window has executed. */
 void anchor_note_window(const struct function_counts *functions, size_t count,
                         const struct episode *window);

@@ -15,7 +15,43 @@ enum {
 _Static_assert(1 << INDEX_BITS > MOST_ARENAS * ARENA_BLOCKS, "the index always has a free slot");
 
 struct arena arenas[MOST_ARENAS];
-static struct block *index_by_start[1 << INDEX_BITS];
+static struct block **index_by_start;
+#define INDEX_BYTES (sizeof(struct block *) << INDEX_BITS)
+
+struct arena_tables {
+    struct block blocks[ARENA_BLOCKS];
+    struct piece pieces[ARENA_PIECES];
+    struct link links[2 * ARENA_BLOCKS];
+};
+
+bool arenas_prepare(void)
+{
+    index_by_start = index_by_start ? index_by_start : map_table(INDEX_BYTES);
+    return index_by_start;
+}
+
+void arenas_unmap(void)
+{
+    for (struct arena *arena = arenas; arena < arenas + MOST_ARENAS; arena++) {
+        if (arena->memory)
+            unmap_raw(arena->memory, sizeof *arena->memory);
+        if (arena->blocks)
+            unmap_raw(arena->blocks, sizeof(struct arena_tables));
+        *arena = (struct arena){0};
+    }
+    if (index_by_start)
+        unmap_raw(index_by_start, INDEX_BYTES);
+    index_by_start = NULL;
+}
+
+static bool map_tables(struct arena *arena)
+{
+    struct arena_tables *tables = arena->blocks ? NULL : map_table(sizeof *tables);
+    if (tables)
+        *arena = (struct arena){
+            .blocks = tables->blocks, .pieces = tables->pieces, .links = tables->links};
+    return arena->blocks;
+}
 
 bool arena_reaches(const struct arena *arena, uint64_t address)
 {
@@ -52,7 +88,8 @@ struct arena *arena_near(const struct extent *extent)
 {
     for (struct arena *arena = arenas; arena < arenas + MOST_ARENAS; arena++) {
         if (!arena->memory) {
-            arena->memory = extent ? map_below(extent) : map_at(0);
+            if (map_tables(arena))
+                arena->memory = extent ? map_below(extent) : map_at(0);
             return arena->memory ? arena : NULL;
         }
         if (!extent ||
@@ -76,7 +113,7 @@ void arenas_empty(void)
 {
     each_arena (arena) {
         if (arena->block_count)
-            memset(index_by_start, 0, sizeof index_by_start);
+            memset(index_by_start, 0, INDEX_BYTES);
         memset(arena->memory->counters, 0, arena->block_count * sizeof(int64_t));
         arena->top = NULL;
         arena->block_count = arena->piece_count = arena->link_count = 0;

@@ -53,9 +53,9 @@ struct arena {
     uint8_t *top;
     const uint8_t *missed, *leave, *shared_end; /* of the code that all blocks share */
     size_t block_count, piece_count, link_count, constant_count, pieces_taken;
-    struct block blocks[ARENA_BLOCKS];
-    struct piece pieces[ARENA_PIECES];
-    struct link links[2 * ARENA_BLOCKS];
+    struct block *blocks;
+    struct piece *pieces;
+    struct link *links;
 };
 
 extern struct arena arenas[MOST_ARENAS];
@@ -63,6 +63,8 @@ extern struct arena arenas[MOST_ARENAS];
     for (struct arena * (arena) = arenas; (arena) < arenas + MOST_ARENAS && (arena)->memory; \
          (arena)++)
 
+bool arenas_prepare(void);
+void arenas_unmap(void);
 /* One that reaches the file's code; with NULL, any. A new one has no `top`. NULL if there is no
  * room. */
 struct arena *arena_near(const struct extent *extent);

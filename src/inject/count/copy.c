@@ -1,11 +1,9 @@
 #include "inject/count/copy.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "inject/count/emit.h"
 #include "inject/count/transit.h"
 #include "inject/count/translate.h"
+#include "inject/raw_syscall.h"
 #include "wire/registers.h"
 
 enum {
@@ -27,7 +25,15 @@ static void set_register(ucontext_t *context, int number, uint64_t value)
 bool copy_prepare(int trap_signal)
 {
     trap.si_signo = trap_signal;
-    return arena_near(NULL); /* now, while there is room beside the libraries */
+    /* The first arena now, while there is room beside the libraries. */
+    return arenas_prepare() && landings_prepare() && arena_near(NULL);
+}
+
+void copy_unmap(void)
+{
+    regions_forget();
+    arenas_unmap();
+    landings_unmap();
 }
 
 void copy_clear(void)
@@ -115,8 +121,8 @@ static bool enter_known(ucontext_t *context)
 
 bool copy_enter(ucontext_t *context)
 {
-    aside.pid = (uint64_t)getpid();
-    aside.tid = (uint64_t)syscall(SYS_gettid);
+    aside.pid = (uint64_t)raw_syscall(SYS_getpid);
+    aside.tid = (uint64_t)raw_syscall(SYS_gettid);
     if (enter_known(context))
         return true;
     copy_from(pc_of(context), false);

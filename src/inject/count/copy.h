@@ -12,6 +12,8 @@
 
 /* The copy raises this signal when it needs help. False if executable memory is refused. */
 bool copy_prepare(int trap_signal);
+/* The end of the copy. No thread may be inside. */
+void copy_unmap(void);
 /* Drops all that was copied. No thread may be inside. */
 void copy_clear(void);
 /* Whether another function may not fit. */

@@ -1,9 +1,11 @@
 /* The library behind --count-flops. A thread's CPU-time timer opens a window in the counted copy,
  * and a wall-clock timer closes it. That one can break no sleep, as a system call ends the window.
  */
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+#include <link.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "inject/count/anchor.h"
@@ -37,7 +39,6 @@ static struct stay {
 } stay;
 static struct episode episode;
 
-static bool is_usable;
 static _Atomic int64_t windows, rest_until_ns[2];
 static _Atomic double added_share;
 
@@ -52,7 +53,7 @@ static double stretch(void)
 static int64_t page_faults(void)
 {
     struct rusage usage = {0};
-    syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
+    raw_syscall(SYS_getrusage, RUSAGE_THREAD, &usage);
     return usage.ru_minflt + usage.ru_majflt;
 }
 
@@ -84,7 +85,7 @@ static void post(const struct function_counts *functions, size_t count)
 {
     struct note note = {
         .kind = NOTE_EPISODE, .pid = reported_pid, .time_ns = time_on(CLOCK_MONOTONIC)};
-    struct parcel *parcel = parcel_claim(&note);
+    struct parcel *parcel = parcel_claim(mailbox, &note);
     if (!parcel)
         return;
     double added_ns = 0;
@@ -97,7 +98,7 @@ static void post(const struct function_counts *functions, size_t count)
     size_t size = offsetof(struct episode, functions) + count * sizeof *episode.functions;
     memcpy(parcel->bytes, &episode, size);
     parcel->size = size;
-    note_post(&note);
+    note_post(mailbox, &note);
     double share = added_ns / ((double)episode.facts.duration_ns + 1);
     added_share = 0.9 * added_share + 0.1 * (share < 1 ? share : 1);
 }
@@ -210,6 +211,8 @@ static bool takes_signal(const siginfo_t *info, ucontext_t *context)
     if (opens && !mailbox->closed)
         arm_opener();
     if (!turn_is_mine()) {
+        if (!is_ours || !stack_check(context))
+            return is_ours;
         if (opens)
             open_window(context);
         else if (is_at_anchor)
@@ -227,9 +230,6 @@ static bool takes_signal(const siginfo_t *info, ucontext_t *context)
 
 static void begin_thread(void)
 {
-    self.opener.exists = self.closer.exists = false; /* a child has none of its parent's */
-    if (!is_usable)
-        return;
     timer_open(&self.opener, CLOCK_THREAD_CPUTIME_ID);
     timer_open(&self.closer, CLOCK_MONOTONIC);
     self.accounted_cpu_ns = time_on(CLOCK_THREAD_CPUTIME_ID);
@@ -243,7 +243,29 @@ static void end_thread(void)
     anchor_drop();
 }
 
-static void begin_process(void)
+/* The decoder and the translator call these in the handler. A sanitizer's versions take locks. */
+static bool libc_is_replaced(void)
+{
+    static const char *const used[] = {"memcpy", "memset", "memchr", "strncmp"};
+    Dl_info libc = {0}, found;
+    dladdr(gnu_get_libc_version(), &libc);
+    for (size_t i = 0; i < sizeof used / sizeof *used; i++) {
+        const ElfW(Sym) *symbol = NULL; /* undefined, for a program's own stub of a function */
+        if (dladdr1(dlsym(RTLD_DEFAULT, used[i]), &found, (void **)&symbol, RTLD_DL_SYMENT) &&
+            found.dli_fbase != libc.dli_fbase && !(symbol && symbol->st_shndx == SHN_UNDEF))
+            return true;
+    }
+    return false;
+}
+
+static void unmap(void)
+{
+    anchors_unmap();
+    if (turn_is_free())
+        copy_unmap();
+}
+
+static bool begin_process(void)
 {
     uint64_t shadow_stack = 0;
     syscall(SYS_arch_prctl, ARCH_SHADOW_STACK_STATUS, &shadow_stack);
@@ -251,16 +273,21 @@ static void begin_process(void)
     turns_prepare();
     if (shadow_stack)
         report_obstacle(OBSTACLE_SHADOW_STACK);
+    else if (libc_is_replaced())
+        report_obstacle(OBSTACLE_REPLACED_LIBC);
     else if (!decoder_load())
         report_obstacle(OBSTACLE_NO_DECODER);
-    else if (!copy_prepare(OUR_SIGNAL))
+    else if (!anchors_prepare() || !copy_prepare(OUR_SIGNAL))
         report_obstacle(OBSTACLE_NO_MEMORY);
     else
-        is_usable = true;
+        return true;
+    unmap();
+    return false;
 }
 
 static void begin_child(void)
 {
+    self.opener.exists = self.closer.exists = false;
     turns_reset();
     anchor_forget();
 }
@@ -274,4 +301,5 @@ const struct guest guest = {
     .begin_child = begin_child,
     .before_unload = turns_suspend,
     .after_unload = turns_resume,
+    .unmap = unmap,
 };

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "inject/count/copy.h"
 #include "inject/count/turn.h"
@@ -73,7 +71,7 @@ static void relay(int number, siginfo_t *info, void *context)
 static sighandler_t guard(int number, sighandler_t handler)
 {
     if (handler == SIG_DFL || handler == SIG_IGN || handler == SIG_ERR || handler == RELAY ||
-        (mailbox && !in_hosted_process()))
+        (host_is_present() && !in_hosted_process()))
         return handler;
     handlers[number] = handler;
     return RELAY;
@@ -85,6 +83,7 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
         return signal_set_action(action, old);
     if (number <= 0 || number >= _NSIG)
         return NEXT(sigaction)(number, action, old);
+    stack_note_handler(number, action);
     sighandler_t before = handlers[number];
     struct sigaction guarded;
     if (action) {
@@ -141,7 +140,7 @@ static bool only_relays_are_installed(void)
             uint64_t flags, restorer, mask;
         } action = {0};
         if (number != OUR_SIGNAL && number != CANCELLATION_SIGNAL && number != SET_IDS_SIGNAL)
-            syscall(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask);
+            raw_syscall(SYS_rt_sigaction, number, NULL, &action, sizeof action.mask);
         if (action.handler != SIG_DFL && action.handler != SIG_IGN && action.handler != RELAY)
             return false;
     }

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -89,7 +88,8 @@ static void consider_mapping(void *context, const char *line, size_t length)
 static bool read_safely(void *to, const struct iovec *from, size_t count, size_t size)
 {
     struct iovec local = {to, size};
-    return syscall(SYS_process_vm_readv, getpid(), &local, 1L, from, count, 0L) == (long)size;
+    return raw_syscall(SYS_process_vm_readv, raw_syscall(SYS_getpid), &local, 1L, from, count,
+                       0L) == (long)size;
 }
 
 bool region_read(void *to, uint64_t address, size_t size)

@@ -3,13 +3,14 @@
 #include <sys/syscall.h>
 
 #include "inject/count/emit.h"
+#include "inject/preload.h"
 
 enum {
     LANDINGS = 1 << 16,
     TRAP_ATTEMPTS = 3,
 };
 
-static const uint8_t *landings[LANDINGS];
+static const uint8_t **landings;
 static const uint8_t **withheld_slot, *withheld_landing;
 
 static struct piece in_transit(uint64_t original, int spilled)
@@ -51,6 +52,19 @@ void transit_write_exit(struct arena *arena, int trap_signal, const void *info)
         emit_unspill(arena, used[i]);
     emit_jump_to_target(arena);
     arena->shared_end = arena->top;
+}
+
+bool landings_prepare(void)
+{
+    landings = landings ? landings : map_table(LANDINGS * sizeof *landings);
+    return landings;
+}
+
+void landings_unmap(void)
+{
+    if (landings)
+        unmap_raw(landings, LANDINGS * sizeof *landings);
+    landings = NULL;
 }
 
 void landings_clear(void)

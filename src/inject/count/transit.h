@@ -10,6 +10,8 @@ void transit_write_exit(struct arena *arena, int trap_signal, const void *info);
 /* Translates an indirect jump or call, or a return. */
 void transit_begin(struct arena *arena, const struct step *step);
 
+bool landings_prepare(void);
+void landings_unmap(void);
 void landings_clear(void);
 void landing_add(struct arena *arena, struct block *block);
 /* Makes jumps to this address miss the table; 0 ends that. */

@@ -1,10 +1,8 @@
 #include "inject/count/turn.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "inject/count/copy.h"
@@ -29,26 +27,17 @@ static struct note note_of(enum note_kind kind)
                          .time_ns = time_on(CLOCK_MONOTONIC)};
 }
 
-void report_obstacle(int obstacle)
-{
-    static _Atomic unsigned reported;
-    struct note note = note_of(NOTE_OBSTACLE);
-    note.pc = (uint64_t)obstacle;
-    if (!(atomic_fetch_or(&reported, 1U << obstacle) >> obstacle & 1))
-        note_post(&note);
-}
-
 static size_t post_pieces(const struct piece *pieces, size_t count)
 {
     struct note note = note_of(NOTE_PIECES);
-    struct parcel *parcel = parcel_claim(&note);
+    struct parcel *parcel = parcel_claim(mailbox, &note);
     if (!parcel)
         return 0;
     size_t room = sizeof parcel->bytes / sizeof *pieces;
     count = count < room ? count : room;
     parcel->size = count * sizeof *pieces;
     memcpy(parcel->bytes, pieces, count * sizeof *pieces);
-    return note_post(&note) ? count : 0;
+    return note_post(mailbox, &note) ? count : 0;
 }
 
 void report_pieces(void)
@@ -71,7 +60,7 @@ bool turn_take(void)
     if (atomic_exchange(&is_stale, false) || copy_is_full() || !regions_hold()) {
         copy_clear();
         struct note note = note_of(NOTE_CLEARED);
-        note_post(&note);
+        note_post(mailbox, &note);
     }
     return is_mine = true;
 }
@@ -80,6 +69,11 @@ void turn_give_back(void)
 {
     is_mine = false;
     is_taken = false;
+}
+
+bool turn_is_free(void)
+{
+    return !is_taken;
 }
 
 bool turn_is_mine(void)
@@ -95,7 +89,7 @@ void turns_suspend(void)
     is_stale = true;
     int64_t deadline_ns = time_on(CLOCK_MONOTONIC) + PATIENCE_NS;
     while (is_taken && !is_mine && !is_abandoned && time_on(CLOCK_MONOTONIC) < deadline_ns)
-        sched_yield();
+        raw_syscall(SYS_sched_yield);
     is_abandoned = is_taken && (is_abandoned || time_on(CLOCK_MONOTONIC) >= deadline_ns);
 }
 
@@ -119,7 +113,8 @@ void turns_reset(void)
 
 static void stop_copying(void *start, size_t size, int protection)
 {
-    if (protection == (PROT_READ | PROT_EXEC) || !regions_overlap((uint64_t)start, size))
+    if (protection == (PROT_READ | PROT_EXEC) || !host_is_present() ||
+        !regions_overlap((uint64_t)start, size))
         return;
     int saved_errno = errno;
     regions_ban((uint64_t)start, size);

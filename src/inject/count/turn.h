@@ -9,14 +9,13 @@ void turns_prepare(void);
 /* On success the copy is fit for use. Call it with signals blocked. */
 bool turn_take(void);
 void turn_give_back(void);
+bool turn_is_free(void);
 bool turn_is_mine(void);
 /* Code is about to change: waits a moment for the turn in hand to end, and allows no other. */
 void turns_suspend(void);
 void turns_resume(void);
 /* In the child of a fork, where the other threads are gone. */
 void turns_reset(void);
-/* Tells the agent, once. */
-void report_obstacle(int obstacle);
 /* Tells the agent what is new in the copy, so that samples there get their names. */
 void report_pieces(void);
 

@@ -1,7 +1,7 @@
 /* What a preloaded library needs to live on a signal inside the application: it follows threads and
  * forks, shares the signal, and posts to the agent. Each such library links its own host and one
  * guest; to the library behind it, it is part of the application. Nothing here allocates, locks,
- * prints, exits or keeps a descriptor open. */
+ * prints, exits or keeps a descriptor open, and the handler uses no stack of the application. */
 #ifndef FIRN_INJECT_HOST_HOST_H
 #define FIRN_INJECT_HOST_HOST_H
 
@@ -26,24 +26,50 @@ struct guest {
     void (*begin_thread)(void), (*end_thread)(void);
     /* Whether the signal was the guest's own. */
     bool (*takes_signal)(const siginfo_t *info, ucontext_t *context);
-    void (*begin_process)(void), (*begin_child)(void);
+    bool (*begin_process)(void); /* false: it has reported an obstacle, and stays out */
+    void (*begin_child)(void);
     void (*before_unload)(void), (*after_unload)(void);
     void (*before_fork_or_exit)(void); /* may be NULL */
+    void (*unmap)(void);               /* all that it has mapped; may be NULL */
 };
 
 extern const struct guest guest;
 
 /* lifecycle.c */
 extern _Atomic int64_t announced_ns; /* the last exec, fork or unload */
-extern struct mailbox *mailbox;      /* NULL: this process is not measured */
+extern struct mailbox *mailbox;      /* only between host_enter and host_leave */
 extern pid_t reported_pid; /* as the agent knows it, which may be from another namespace */
-/* False in a child of vfork, which shares our variables but not our timers or handlers. */
+/* False before we have moved in, and after we have withdrawn. */
+bool host_is_present(void);
+/* Also false in a child of vfork, which shares our variables but not our timers or handlers. */
 bool in_hosted_process(void);
+/* If true, the host stays until host_leave. The guest's hooks are called between the two. */
+bool host_enter(void);
+void host_leave(void);
+/* Stops all timers and gives back our memory. From then on we make no system call of our own. */
+void host_withdraw(enum obstacle obstacle);
+/* Tells the agent, once. */
+void report_obstacle(enum obstacle obstacle);
 
-/* post.c */
+/* restrictions.c */
+struct own_status {
+    pid_t pid; /* in the namespace of /proc */
+    uint32_t seccomp_level;
+};
+struct own_status own_status(void);
+bool memory_is_restricted(void);
+void restrictions_prepare(void);
 
-struct parcel *parcel_claim(struct note *note);
-bool note_post(const struct note *note);
+/* stacks.c */
+/* Gives the calling thread a stack for our handler. False if it must go without our signal. */
+bool stack_open(void);
+void stack_close(void);
+/* In the handler: false if we have to leave this thread. */
+bool stack_check(ucontext_t *context);
+/* The guest calls it from its sigaction. */
+void stack_note_handler(int number, const struct sigaction *action);
+
+/* maps.c */
 /* Calls `visit` for each line of /proc/self/maps, with its newline. `text` is room for one. */
 enum {
     MAPS_LINE_BYTES = 4608 /* PATH_MAX and the numbers before it */
@@ -53,12 +79,16 @@ void maps_visit(char text[MAPS_LINE_BYTES],
 
 /* timers.c */
 struct timer {
-    int id;
+    int id, slot;
     bool exists;
 };
 /* Its signal goes to the calling thread. */
 void timer_open(struct timer *timer, clockid_t clock);
 void timer_close(struct timer *timer);
+/* Those of all threads. */
+void timers_delete_all(void);
+/* In the child of a fork, which has none. */
+void timers_forget(void);
 /* A delay of 0 stops it. */
 void timer_arm(const struct timer *timer, int64_t delay_ns, int64_t period_ns);
 bool timer_sent(const struct timer *timer, const siginfo_t *info);
@@ -68,6 +98,7 @@ int64_t random_below(int64_t limit);
 
 /* signals.c */
 bool signal_take_over(void);
+void signal_give_back(void);
 /* Unblocks the signal in a new thread, while the application goes on seeing what it set. */
 void signal_open_thread(bool blocked_by_creator);
 bool signal_handled_by_application(void);

@@ -6,9 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <threads.h>
-#include <unistd.h>
 
 #include "inject/host/host.h"
+
+#define PATIENCE_NS INT64_C(300000000)
 
 /* What a new thread needs to know. From a fixed pool, as a first free() in a thread would give it
  * a malloc arena that it might never have had. */
@@ -23,10 +24,13 @@ struct mailbox *mailbox;
 static void *next_pthread_create, *next_thrd_create, *next_dlclose;
 pid_t reported_pid;
 static pid_t hosted_pid;
+static _Atomic bool is_present;
+static _Atomic int visitors;
 _Atomic int64_t announced_ns;
 static pthread_key_t exit_hook;
 static struct handover handovers[256];
 static PER_THREAD sigset_t mask_before_fork;
+static PER_THREAD bool is_masked_for_fork;
 
 void *next_symbol(void **cache, const char *name)
 {
@@ -38,26 +42,38 @@ void *next_symbol(void **cache, const char *name)
     return symbol;
 }
 
-bool in_hosted_process(void)
+bool host_is_present(void)
 {
-    return mailbox && getpid() == hosted_pid;
+    return is_present;
 }
 
-/* This /proc is the agent's, or the mailbox would not have opened. */
-static void learn_pid(void)
+bool in_hosted_process(void)
 {
-    char digits[16] = "";
-    hosted_pid = getpid();
-    reported_pid = readlink("/proc/self", digits, sizeof digits - 1) > 0
-                       ? (pid_t)strtol(digits, NULL, 10)
-                       : hosted_pid;
+    return is_present && raw_syscall(SYS_getpid) == hosted_pid;
+}
+
+bool host_enter(void)
+{
+    visitors++;
+    if (is_present)
+        return true;
+    visitors--;
+    return false;
+}
+
+void host_leave(void)
+{
+    visitors--;
 }
 
 static void tell_guest(void (*hook)(void))
 {
     int saved_errno = errno;
-    if (hook && in_hosted_process())
-        hook();
+    if (hook && host_enter()) {
+        if (in_hosted_process())
+            hook();
+        host_leave();
+    }
     errno = saved_errno;
 }
 
@@ -65,13 +81,36 @@ static void announce(enum note_kind kind, pid_t parent_pid)
 {
     int64_t now = time_on(CLOCK_MONOTONIC);
     announced_ns = now;
-    note_post(&(struct note){
-        .kind = kind,
-        .parcel = NO_PARCEL,
-        .pid = reported_pid,
-        .parent_pid = parent_pid,
-        .time_ns = now,
-    });
+    note_post(mailbox, &(struct note){kind, NO_PARCEL, .pid = reported_pid,
+                                      .parent_pid = parent_pid, .time_ns = now});
+}
+
+void report_obstacle(enum obstacle obstacle)
+{
+    static _Atomic unsigned reported;
+    if (!(atomic_fetch_or(&reported, 1U << obstacle) >> obstacle & 1))
+        note_post(mailbox, &(struct note){NOTE_OBSTACLE, NO_PARCEL, .pc = obstacle});
+}
+
+void host_withdraw(enum obstacle obstacle)
+{
+    if (!in_hosted_process())
+        return;
+    tell_guest(guest.before_unload);
+    if (!atomic_exchange(&is_present, false))
+        return;
+    int saved_errno = errno;
+    report_obstacle(obstacle);
+    for (int64_t end_ns = time_on(CLOCK_MONOTONIC) + PATIENCE_NS;
+         visitors && time_on(CLOCK_MONOTONIC) < end_ns;)
+        raw_syscall(SYS_sched_yield);
+    timers_delete_all();
+    signal_give_back();
+    if (!visitors && guest.unmap)
+        guest.unmap();
+    if (!visitors)
+        unmap_raw(mailbox, sizeof *mailbox);
+    errno = saved_errno;
 }
 
 /* Older kernels restart a fork that a signal interrupts, and a large one would never finish. */
@@ -80,25 +119,33 @@ static void before_fork(void)
     sigset_t ours;
     sigemptyset(&ours);
     sigaddset(&ours, OUR_SIGNAL);
-    signal_set_raw_mask(SIG_BLOCK, &ours, &mask_before_fork);
+    is_masked_for_fork = is_present;
+    if (is_masked_for_fork)
+        signal_set_raw_mask(SIG_BLOCK, &ours, &mask_before_fork);
     tell_guest(guest.before_fork_or_exit);
 }
 
 static void after_fork(void)
 {
-    signal_set_raw_mask(SIG_SETMASK, &mask_before_fork, NULL);
+    if (is_masked_for_fork)
+        signal_set_raw_mask(SIG_SETMASK, &mask_before_fork, NULL);
 }
 
 static void after_fork_in_child(void)
 {
     int saved_errno = errno;
-    pid_t parent_pid = reported_pid;
-    learn_pid();
-
-    memset(handovers, 0, sizeof handovers);
-    announce(NOTE_FORK, parent_pid);
-    guest.begin_child();
-    guest.begin_thread();
+    visitors = 0;
+    if (is_present) {
+        pid_t parent_pid = reported_pid;
+        hosted_pid = (pid_t)raw_syscall(SYS_getpid);
+        reported_pid = own_status().pid;
+        memset(handovers, 0, sizeof handovers);
+        timers_forget();
+        announce(NOTE_FORK, parent_pid);
+        guest.begin_child();
+        if (stack_open())
+            guest.begin_thread();
+    }
     after_fork();
     errno = saved_errno;
 }
@@ -106,29 +153,54 @@ static void after_fork_in_child(void)
 static void on_thread_exit(void *unused)
 {
     (void)unused;
+    if (!host_enter())
+        return;
     guest.end_thread();
+    stack_close();
+    host_leave();
 }
 
 static void begin_thread(bool blocks_signal)
 {
+    if (!host_enter())
+        return;
     pthread_setspecific(exit_hook, &exit_hook);
     signal_open_thread(blocks_signal);
-    guest.begin_thread();
+    if (stack_open())
+        guest.begin_thread();
+    host_leave();
+}
+
+/* Up to the test for a filter, only the loader's system calls are made. */
+static bool may_move_in(void)
+{
+    struct own_status status = own_status(); /* of the agent's /proc, as the mailbox has opened */
+    reported_pid = status.pid;
+    if (status.seccomp_level != mailbox->seccomp_level)
+        report_obstacle(OBSTACLE_SECCOMP);
+    else if (memory_is_restricted())
+        report_obstacle(OBSTACLE_MEMORY_LIMIT);
+    else
+        return !mailbox->closed;
+    return false;
 }
 
 static void begin_process(void)
 {
     int saved_errno = errno;
-    struct mailbox *attached =
-        shared_attach(guest.mailbox_variable, MEMORY_FILE(MAILBOX_NAME), sizeof *mailbox);
-    if (attached && !attached->closed && pthread_key_create(&exit_hook, on_thread_exit) == 0 &&
-        signal_take_over()) {
-        learn_pid();
-        mailbox = attached;
+    restrictions_prepare();
+    mailbox = shared_attach(guest.mailbox_variable, sizeof *mailbox);
+    bool moves_in = mailbox && may_move_in();
+    if (moves_in)
         announce(NOTE_EXEC, 0);
-        guest.begin_process();
+    if (moves_in && guest.begin_process() && pthread_key_create(&exit_hook, on_thread_exit) == 0 &&
+        signal_take_over()) {
+        hosted_pid = (pid_t)raw_syscall(SYS_getpid);
         pthread_atfork(before_fork, after_fork, after_fork_in_child);
+        is_present = true;
         begin_thread(false);
+    } else if (mailbox) {
+        unmap_raw(mailbox, sizeof *mailbox);
     }
     errno = saved_errno;
 }
@@ -136,9 +208,10 @@ static void begin_process(void)
 /* Also called from the wrappers: other libraries start threads before our constructor runs. */
 static bool host_start_once(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, begin_process);
-    return mailbox && !mailbox->closed;
+    static atomic_flag has_begun = ATOMIC_FLAG_INIT; /* pthread_once would make a system call */
+    if (!atomic_flag_test_and_set(&has_begun))
+        begin_process();
+    return is_present;
 }
 
 __attribute__((constructor)) static void on_load(void)
@@ -202,16 +275,23 @@ EXPORTED int thrd_create(thrd_t *thread, thrd_start_t start, void *argument)
     return result;
 }
 
+static void before_unload(void)
+{
+    guest.before_unload();
+    mailbox->unloads++;
+}
+
+static void after_unload(void)
+{
+    announce(NOTE_UNLOAD, 0);
+    guest.after_unload();
+}
+
 /* dlopen is left alone: it searches by the address of its caller. */
 EXPORTED int dlclose(void *library)
 {
-    if (!in_hosted_process() || mailbox->closed)
-        return NEXT(dlclose)(library);
-    tell_guest(guest.before_unload);
-    mailbox->unloads++;
-    int result = NEXT(dlclose)(library), saved_errno = errno;
-    announce(NOTE_UNLOAD, 0);
-    guest.after_unload();
-    errno = saved_errno;
+    tell_guest(before_unload);
+    int result = NEXT(dlclose)(library);
+    tell_guest(after_unload);
     return result;
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "inject/host/host.h"
@@ -21,7 +20,10 @@ static bool is_handler(const struct sigaction *action)
  * measured, and sends the signal again, to wait or to reach another thread. */
 static void hand_back(const siginfo_t *info, ucontext_t *context)
 {
-    guest.end_thread();
+    if (host_enter()) {
+        guest.end_thread();
+        host_leave();
+    }
     sigaddset(&context->uc_sigmask, OUR_SIGNAL);
     if (info->si_code == SI_TKILL)
         raise(OUR_SIGNAL);
@@ -46,7 +48,11 @@ static void on_signal(int number, siginfo_t *info, void *context)
 {
     (void)number;
     int saved_errno = errno;
-    bool ours = guest.takes_signal(info, context);
+    bool ours = info && info->si_code == SI_TIMER && !is_handler(&application_action);
+    if (host_enter()) {
+        ours = guest.takes_signal(info, context);
+        host_leave();
+    }
     if (!ours && application_blocks && info)
         hand_back(info, context);
     else if (!ours)
@@ -59,24 +65,28 @@ static int install_for(const struct sigaction *application)
     struct sigaction ours = {.sa_sigaction = on_signal};
     if (is_handler(application)) {
         ours.sa_mask = application->sa_mask;
-        ours.sa_flags = application->sa_flags & (SA_RESTART | SA_ONSTACK);
+        ours.sa_flags = application->sa_flags & SA_RESTART;
     } else {
         /* No other handler may jump out of ours, and leave a slot claimed. Nor may glibc's own for
          * cancellation, which sigfillset leaves out. */
         memset(&ours.sa_mask, 0xff, sizeof ours.sa_mask);
         ours.sa_flags = SA_RESTART;
     }
-    ours.sa_flags |= SA_SIGINFO;
+    ours.sa_flags |= SA_SIGINFO | SA_ONSTACK;
     return NEXT(sigaction)(OUR_SIGNAL, &ours, NULL);
 }
 
 bool signal_take_over(void)
 {
     /* Looked up now: the application may first call it from a handler, where dlsym is unsafe. */
-
     (void)NEXT(pthread_sigmask);
     return NEXT(sigaction)(OUR_SIGNAL, NULL, &application_action) == 0 &&
            install_for(&application_action) == 0;
+}
+
+void signal_give_back(void)
+{
+    NEXT(sigaction)(OUR_SIGNAL, &application_action, NULL);
 }
 
 void signal_open_thread(bool blocked_by_creator)
@@ -121,12 +131,12 @@ sighandler_t signal_set_handler(sighandler_t handler)
 
 void signal_set_raw_mask(int how, const sigset_t *set, sigset_t *old)
 {
-    syscall(SYS_rt_sigprocmask, how, set, old, _NSIG / 8);
+    raw_syscall(SYS_rt_sigprocmask, how, set, old, _NSIG / 8);
 }
 
 EXPORTED int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
 {
-    if (!mailbox)
+    if (!in_hosted_process())
         return NEXT(pthread_sigmask)(how, set, old);
     bool blocked_before = application_blocks;
     sigset_t without_ours;

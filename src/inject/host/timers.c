@@ -1,10 +1,13 @@
 /* Timers that signal one thread. Raw calls, as glibc's may allocate. */
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "inject/host/host.h"
 
 #define NS_PER_S INT64_C(1000000000)
+enum {
+    MOST_TIMERS = 8192,
+    RESERVED = -1,
+};
+
+static _Atomic int open_timers[MOST_TIMERS]; /* each ID plus 1 */
 
 static struct timespec timespec_of(int64_t ns)
 {
@@ -14,7 +17,7 @@ static struct timespec timespec_of(int64_t ns)
 int64_t time_on(clockid_t clock)
 {
     struct timespec now = {0};
-    clock_gettime(clock, &now);
+    raw_syscall(SYS_clock_gettime, clock, &now); /* the application may have disabled rdtsc */
     return now.tv_sec * NS_PER_S + now.tv_nsec;
 }
 
@@ -30,23 +33,52 @@ void timer_open(struct timer *timer, clockid_t clock)
         .sigev_notify = SIGEV_THREAD_ID,
         .sigev_signo = OUR_SIGNAL,
         .sigev_value.sival_ptr = timer,
-        ._sigev_un._tid = (pid_t)syscall(SYS_gettid),
+        ._sigev_un._tid = (pid_t)raw_syscall(SYS_gettid),
     };
-    timer->exists = syscall(SYS_timer_create, clock, &event, &timer->id) == 0;
+    timer->slot = 0;
+    for (int unused = 0;
+         timer->slot < MOST_TIMERS &&
+         !atomic_compare_exchange_strong(&open_timers[timer->slot], &unused, RESERVED);
+         unused = 0)
+        timer->slot++;
+    timer->exists =
+        timer->slot < MOST_TIMERS && raw_syscall(SYS_timer_create, clock, &event, &timer->id) == 0;
+    if (timer->slot < MOST_TIMERS)
+        open_timers[timer->slot] = timer->exists ? timer->id + 1 : 0;
+}
+
+static void delete_timer(int slot)
+{
+    int id = atomic_exchange(&open_timers[slot], 0) - 1;
+    if (id >= 0)
+        raw_syscall(SYS_timer_delete, id);
 }
 
 void timer_close(struct timer *timer)
 {
     if (timer->exists)
-        syscall(SYS_timer_delete, timer->id);
+        delete_timer(timer->slot);
     timer->exists = false;
+}
+
+void timers_delete_all(void)
+{
+    for (int slot = 0; slot < MOST_TIMERS; slot++)
+        delete_timer(slot);
+}
+
+void timers_forget(void)
+{
+    for (int slot = 0; slot < MOST_TIMERS; slot++)
+        if (open_timers[slot])
+            open_timers[slot] = 0;
 }
 
 void timer_arm(const struct timer *timer, int64_t delay_ns, int64_t period_ns)
 {
     struct itimerspec schedule = {timespec_of(period_ns), timespec_of(delay_ns)};
     if (timer->exists)
-        syscall(SYS_timer_settime, timer->id, 0, &schedule, NULL);
+        raw_syscall(SYS_timer_settime, timer->id, 0, &schedule, NULL);
 }
 
 bool timer_sent(const struct timer *timer, const siginfo_t *info)

@@ -78,7 +78,7 @@ static int pass_on(entry_point *function, const word *w)
 static void open_ledger(void)
 {
     int saved_errno = errno, nobody = 0;
-    ledger = shared_attach(LEDGER_VARIABLE, MEMORY_FILE(LEDGER_NAME), sizeof *ledger);
+    ledger = shared_attach(LEDGER_VARIABLE, sizeof *ledger);
     if (ledger && !atomic_compare_exchange_strong(&ledger->owner, &nobody, getpid())) {
         books_complain("a second process of one rank called MPI, and only the first is counted");
         ledger = NULL;

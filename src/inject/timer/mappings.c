@@ -18,11 +18,11 @@ static void add_if_executable(void *context, const char *line, size_t length)
     if (!permissions || permissions + 3 >= line + length || permissions[3] != 'x')
         return;
     if (listing->parcel && listing->parcel->size + length > sizeof listing->parcel->bytes) {
-        note_post(&listing->note);
+        note_post(mailbox, &listing->note);
         listing->parcel = NULL;
     }
     if (!listing->parcel) {
-        listing->parcel = parcel_claim(&listing->note);
+        listing->parcel = parcel_claim(mailbox, &listing->note);
         if (!listing->parcel)
             return;
         listing->parcel->size = 0;
@@ -42,7 +42,7 @@ static void post(int64_t seen_ns)
     char text[MAPS_LINE_BYTES];
     maps_visit(text, add_if_executable, &listing);
     if (listing.parcel)
-        note_post(&listing.note);
+        note_post(mailbox, &listing.note);
 }
 
 void mappings_post_first(void)

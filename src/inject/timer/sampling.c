@@ -1,9 +1,7 @@
-/* The sampler for users to whom the kernel refuses perf events: each thread has a CPU-time timer.
- */
-#include <sys/syscall.h>
+/* The sampler of last resort, where perf events and ptrace are both refused: each thread has a
+ * CPU-time timer. Its handler calls nothing in the C library. */
 #include <sys/uio.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "inject/host/host.h"
 #include "inject/timer/mappings.h"
@@ -15,6 +13,7 @@ static PER_THREAD struct {
     struct timer timer;
     pid_t tid;
     bool has_fired;
+    int64_t unposted_ns;
 } self;
 
 static void *next_sigaction, *next_signal;
@@ -30,8 +29,9 @@ static int64_t first_delay_ns(void)
 
 static void start_timer(void)
 {
-    self.tid = (pid_t)syscall(SYS_gettid);
+    self.tid = (pid_t)raw_syscall(SYS_gettid);
     self.has_fired = false;
+    self.unposted_ns = 0;
     timer_open(&self.timer, CLOCK_THREAD_CPUTIME_ID);
     timer_arm(&self.timer, first_delay_ns(), mailbox->period_ns);
 }
@@ -45,14 +45,14 @@ static void stop_timer(void)
  * anywhere. */
 static void attach_stack(struct note *note, const ucontext_t *context)
 {
-    struct parcel *parcel = parcel_claim(note);
+    struct parcel *parcel = parcel_claim(mailbox, note);
     if (!parcel)
         return;
     for (int number = 0; number < REGISTER_COUNT; number++)
         parcel->registers[number] = register_from_context(context, number);
     struct iovec to = {parcel->bytes, sizeof parcel->bytes};
     struct iovec from = {(void *)parcel->registers[REGISTER_SP], sizeof parcel->bytes};
-    long copied = syscall(SYS_process_vm_readv, self.tid, &to, 1L, &from, 1L, 0L);
+    long copied = raw_syscall(SYS_process_vm_readv, self.tid, &to, 1L, &from, 1L, 0L);
     parcel->size = copied > 0 ? (uint64_t)copied : 0;
 }
 
@@ -70,37 +70,50 @@ static bool take_sample(const siginfo_t *info, ucontext_t *context)
 {
     if (!timer_sent(&self.timer, info))
         return false;
-    if (mailbox->closed) {
+    if (mailbox->closed || !stack_check(context)) {
         stop_timer();
         return true;
     }
+    self.unposted_ns += weight_ns(info);
+    if (self.unposted_ns <= (mailbox->thinning - 1) * mailbox->period_ns)
+        return true;
     struct note note = {
         .kind = NOTE_SAMPLE,
         .pid = reported_pid,
         .tid = self.tid,
         .time_ns = time_on(CLOCK_MONOTONIC),
-        .weight_ns = weight_ns(info),
+        .is_late = true,
+        .weight_ns = self.unposted_ns,
         .pc = register_from_context(context, REGISTER_PC),
     };
     attach_stack(&note, context);
-    if (!note_post(&note))
-        mailbox->lost_ns += note.weight_ns;
+    sample_post(mailbox, &note);
+    self.unposted_ns = 0;
     mappings_fall_due();
     return true;
 }
 
-static void begin_process(void)
+static bool begin_process(void)
 {
     /* Looked up now: the application may first call these from a handler, where dlsym is unsafe. */
     (void)NEXT(sigaction);
     (void)NEXT(signal);
     mappings_post_first();
+    return true;
+}
+
+static void begin_child(void)
+{
+    self.timer.exists = false;
+    mappings_inherit();
 }
 
 EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    return number == OUR_SIGNAL ? signal_set_action(action, old)
-                                : NEXT(sigaction)(number, action, old);
+    if (number == OUR_SIGNAL)
+        return signal_set_action(action, old);
+    stack_note_handler(number, action);
+    return NEXT(sigaction)(number, action, old);
 }
 
 EXPORTED sighandler_t signal(int number, sighandler_t handler)
@@ -114,7 +127,7 @@ const struct guest guest = {
     .end_thread = stop_timer,
     .takes_signal = take_sample,
     .begin_process = begin_process,
-    .begin_child = mappings_inherit,
+    .begin_child = begin_child,
     .before_unload = mappings_post_due,
     .after_unload = mappings_fall_due,
     .before_fork_or_exit = mappings_post_due,

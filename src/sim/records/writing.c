@@ -40,6 +40,8 @@ void sheet_settle(struct records *records, struct sheet *sheet)
 void sheet_close(struct records *records, struct sheet *sheet)
 {
     sheet_flush(records, sheet);
+    if (sheet->path && records_have_failed(records)) /* a cut one would pass for whole */
+        unlink(sheet->path);
     free(sheet->path);
     buffer_free(&sheet->text);
     *sheet = (struct sheet){0};

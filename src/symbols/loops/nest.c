@@ -209,13 +209,15 @@ const char *nest_find(struct nest *nest, const struct flow *flow, size_t inner,
     return obstacle;
 }
 
-uint64_t nest_stack_words(const struct nest *nest, const uint64_t *registers)
+uint64_t nest_stack_words(const struct nest *nest, const uint64_t *stack_distances)
 {
     uint64_t words = 0;
     for (const struct memory_operand *slot = nest->slots; slot < nest->slots + nest->slot_count;
          slot++) {
-        uint64_t base = slot->base == NO_REGISTER ? 0 : registers[slot->base];
-        uint64_t offset = base + (uint64_t)slot->displacement - registers[STACK_POINTER];
+        if (slot->base == NO_REGISTER || !stack_distances[slot->base])
+            continue;
+        uint64_t offset = stack_distances[slot->base] - stack_distances[STACK_POINTER] +
+                          (uint64_t)slot->displacement;
         for (uint64_t byte = offset; byte != offset + slot->size; byte++)
             words |= byte / 8 < 64 ? UINT64_C(1) << byte / 8 : 0;
     }

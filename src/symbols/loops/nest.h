@@ -20,7 +20,8 @@ struct nest {
 const char *nest_find(struct nest *nest, const struct flow *flow, size_t inner,
                       const struct counter *counter);
 /* Which of the 64 words from the stack pointer up the outer loop changes. If another differs
- * between two samples, the function has returned and been called again. */
-uint64_t nest_stack_words(const struct nest *nest, const uint64_t *registers);
+ * between two samples, the function has returned and been called again. The distances are those of
+ * a pair's evidence. */
+uint64_t nest_stack_words(const struct nest *nest, const uint64_t *stack_distances);
 
 #endif

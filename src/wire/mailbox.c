@@ -1,10 +1,7 @@
-/* The sending side of the mailbox. All is signal-safe. */
-#include <fcntl.h>
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+/* The sending side. All is signal-safe. */
+#include "wire/mailbox.h"
 
-#include "inject/host/host.h"
+#include <stddef.h>
 
 enum {
     CLAIM_ATTEMPTS = 64,
@@ -27,7 +24,7 @@ static int claim_slot(_Atomic uint8_t *states, uint32_t count, _Atomic uint32_t 
     return -1;
 }
 
-struct parcel *parcel_claim(struct note *note)
+struct parcel *parcel_claim(struct mailbox *mailbox, struct note *note)
 {
     int slot = claim_slot(mailbox->parcel_states, MAILBOX_PARCELS - PARCELS_FOR_MAPPINGS,
                           &mailbox->next_parcel);
@@ -40,7 +37,7 @@ struct parcel *parcel_claim(struct note *note)
     return slot < 0 ? NULL : &mailbox->parcels[slot];
 }
 
-bool note_post(const struct note *note)
+bool note_post(struct mailbox *mailbox, const struct note *note)
 {
     int slot = claim_slot(mailbox->note_states, MAILBOX_NOTES, &mailbox->next_note);
     if (slot < 0) {
@@ -53,20 +50,8 @@ bool note_post(const struct note *note)
     return true;
 }
 
-void maps_visit(char text[MAPS_LINE_BYTES],
-                void (*visit)(void *context, const char *line, size_t length), void *context)
+void sample_post(struct mailbox *mailbox, const struct note *note)
 {
-    /* Raw calls are no cancellation points, and other preloaded libraries do not wrap them. */
-    int fd = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return;
-    size_t held = 0;
-    for (long got; (got = syscall(SYS_read, fd, text + held, MAPS_LINE_BYTES - held)) > 0;) {
-        const char *line = text, *end = text + held + got;
-        for (const char *stop; (stop = memchr(line, '\n', (size_t)(end - line))); line = stop + 1)
-            visit(context, line, (size_t)(stop + 1 - line));
-        held = (size_t)(end - line);
-        memmove(text, line, held);
-    }
-    syscall(SYS_close, fd);
+    if (!note_post(mailbox, note))
+        mailbox->lost_ns += note->weight_ns;
 }

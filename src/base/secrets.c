@@ -1,0 +1,181 @@
+#include "base/secrets.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define ALPHANUMERIC "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789"
+#define NAME_LETTERS ALPHANUMERIC "_.-"
+#define SPACES " \t\r\n"
+
+/* Patterns for a name in lower case, with a dash before each of its parts. */
+#define SECRET_NAMES                                                                              \
+    "*password* *passwd* *passphrase* *secret *secrets *secret-* *token *token-[0-9] *-key "      \
+    "*-key-[0-9] *apikey *accesskey *secretkey *privatekey *authkey *-access-key-id *-pass "      \
+    "*sshpass *-pw *?-pwd *credential *credentials *-creds *-auth *authorization *-cookie *-pat " \
+    "*-signature *-sig *-jwt *-bearer"
+#define HARMLESS_NAMES                                                                   \
+    "*-file *-path *-dir *-stdin *-env *-name *-length -no-* -use-* -ask-* *-per-token " \
+    "*-[be]os-token *-pad-token *-unk-token *-max-token *-sort-key *-public-key"
+/* Hugging Face, GitHub, GitLab, OpenAI, Slack, AWS, NGC, Google, and JSON web tokens. */
+#define TOKEN_FORMS \
+    "hf_* gh[pousr]_* github_pat_* glpat-* sk-* xox[abprs]-* A[KS]IA* nvapi-* AIza* eyJ*"
+enum {
+    SHORTEST_TOKEN = 20
+};
+
+static bool is_secret_name(const char *name, size_t length)
+{
+    struct buffer parts = {0};
+    for (size_t i = 0; i < length; i++) {
+        unsigned char letter = (unsigned char)name[i],
+                      before = i ? (unsigned char)name[i - 1] : '-';
+        if (isalnum(letter) && (!isalnum(before) || (islower(before) && isupper(letter))))
+            buffer_add_byte(&parts, '-');
+        if (isalnum(letter))
+            buffer_add_byte(&parts, (unsigned)tolower(letter));
+    }
+    bool is_secret = text_matches_any(buffer_text(&parts), SECRET_NAMES) &&
+                     !text_matches_any(buffer_text(&parts), HARMLESS_NAMES);
+    buffer_free(&parts);
+    return is_secret;
+}
+
+/* Names of files and models have short parts; a token has a long one that is no plain word. */
+static bool has_random_part(const char *text, size_t length, size_t least)
+{
+    for (size_t at = 0, part; at < length; at += part + 1) {
+        part = strspn(text + at, ALPHANUMERIC);
+        if (part >= least && strspn(text + at, "abcdefghijklmnopqrstuvwxyz") < part &&
+            strspn(text + at, "0123456789") < part)
+            return true;
+    }
+    return false;
+}
+
+static bool is_token(const char *text, size_t length)
+{
+    return length >= SHORTEST_TOKEN &&
+           text_matches_any(path_of("%.*s", (int)length, text).text, TOKEN_FORMS) &&
+           has_random_part(text, length, SHORTEST_TOKEN * 3 / 4);
+}
+
+/* A path may hold a hash, and is no secret. */
+static bool looks_random(const char *value)
+{
+    size_t length = strspn(value, ALPHANUMERIC "_-+=");
+    return value[length] != '/' && value[length] != '.' &&
+           has_random_part(value, length, SHORTEST_TOKEN);
+}
+
+static bool is_variable(const char *name, size_t length)
+{
+    return isupper((unsigned char)*name) &&
+           strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == length;
+}
+
+struct span {
+    const char *start, *end; /* both NULL if there is none */
+};
+
+/* A word that is no script has no more syntax after the value, so all its rest is the value. */
+static struct span value_at(const char *at, bool is_in_script, bool is_in_query)
+{
+    bool is_escaped = at[0] == '\\' && (at[1] == '"' || at[1] == '\'');
+    char quote = at[is_escaped];
+    const char *closing = quote == '"' || quote == '\'' ? at + is_escaped + 1 : NULL;
+    while (closing && *closing && (*closing != quote || (closing[-1] == '\\') != is_escaped))
+        closing++;
+    if (closing && *closing)
+        return (struct span){at + is_escaped + 1, closing - is_escaped};
+    const char *end = at;
+    while (*end && !(is_in_query && *end == '&') &&
+           !(is_in_script && strchr(SPACES ";|&'\"", *end)))
+        end += 1 + (*end == '\\' && end[1]);
+    return end > at ? (struct span){at, end} : (struct span){0};
+}
+
+/* `at` follows the "://". A password may hold a slash or an at sign. */
+static struct span password_in_url(const char *at)
+{
+    const char *host = memrchr(at, '@', strcspn(at, SPACES));
+    const char *colon = at + strcspn(at, ":/@");
+    if (host && *colon == '@' && colon - at >= SHORTEST_TOKEN) /* a token in the user's place */
+        return (struct span){at, colon};
+    bool is_port =
+        *colon == ':' && colon[1] != '/' && colon[1 + strspn(colon + 1, "0123456789")] == '/';
+    return host && *colon == ':' && colon < host && !is_port ? (struct span){colon + 1, host}
+                                                             : (struct span){0};
+}
+
+/* The secret that this name announces, or is. */
+static struct span secret_at(const char *word, const char *name, size_t length, bool is_script)
+{
+    const char *after = name + length, *sign = after + strspn(after, "\\\"'");
+    bool is_in_script = is_script || (name != word && strpbrk(word, SPACES));
+    bool is_in_query = name != word && strchr("?&", name[-1]) && strstr(word, "://");
+    if (is_token(name, length))
+        return (struct span){name, after};
+    if (text_starts_with(after, "://"))
+        return password_in_url(after + strlen("://"));
+    if (*after == '=' && is_variable(name, length) && looks_random(after + 1))
+        return value_at(after + 1, is_in_script, is_in_query);
+    if (text_matches_any(path_of("%.*s", (int)length, name).text, "-u --user") && *after &&
+        after[1 + strcspn(after + 1, ":" SPACES)] == ':')
+        return value_at(strchr(after, ':') + 1, is_in_script, false);
+    if (!is_secret_name(name, length))
+        return (struct span){0};
+    if (*sign == '=')
+        return value_at(sign + 1, is_in_script, is_in_query);
+    const char *value = sign + (*sign == ':');
+    value += strspn(value, " ");
+    if (text_starts_with(value, "Bearer ") || text_starts_with(value, "Basic ") ||
+        text_starts_with(value, "token "))
+        value = strchr(value, ' ') + 1;
+    bool is_option = *name == '-' && *after == ' ' && !text_starts_with(value, "--");
+    return *sign == ':' || is_option ? value_at(value, is_in_script, false) : (struct span){0};
+}
+
+static void redact_within(struct buffer *out, const char *word, bool is_script)
+{
+    for (const char *at = word; *at;) {
+        size_t length = strspn(at, NAME_LETTERS);
+        struct span secret = length ? secret_at(word, at, length, is_script) : (struct span){0};
+        const char *kept_end = secret.start ? secret.start : at + (length ? length : 1);
+        buffer_add(out, at, (size_t)(kept_end - at));
+        buffer_add_text(out, secret.start ? REDACTED : "");
+        at = secret.start ? secret.end : kept_end;
+    }
+}
+
+/* As in `--token X`, `-genv HF_TOKEN X` and `sshpass -p X`. */
+static bool follows_its_name(const char *const *words, size_t at)
+{
+    const char *name = at > 0 ? words[at - 1] : "", *before = at > 1 ? words[at - 2] : "";
+    size_t length = strspn(name, NAME_LETTERS);
+    if (text_equal(name, "-p") && text_equal(path_base(before), "sshpass"))
+        return true;
+    return !name[length] && !text_starts_with(words[at], "--") && is_secret_name(name, length) &&
+           (*name == '-' || text_matches_any(before, "-env -genv --env --genv -mca --mca -var"));
+}
+
+void secrets_redact(const char **words, size_t count, struct pool *strings)
+{
+    struct buffer text = {0};
+    for (size_t at = count; at-- > 0;) { /* backwards, so that the words before are still whole */
+        const char *word = words[at], *before = at ? words[at - 1] : "";
+        const char *colon = strchr(word, ':');
+        buffer_truncate(&text, 0);
+        if (follows_its_name(words, at))
+            buffer_add_text(&text, REDACTED);
+        else if (colon && text_matches_any(before, "-u --user"))
+            buffer_printf(&text, "%.*s:" REDACTED, (int)(colon - word), word);
+        else
+            redact_within(&text, word, text_matches_any(before, "-c -[a-z]c -[a-z][a-z]c --wrap"));
+        words[at] = pool_add(strings, buffer_text(&text));
+    }
+    buffer_free(&text);
+}

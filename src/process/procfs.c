@@ -1,0 +1,103 @@
+#include "process/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+ssize_t proc_read_again(int fd, struct proc_text *file)
+{
+    ssize_t size = fd < 0 ? -1 : pread(fd, file->text, sizeof file->text - 1, 0);
+    file->text[size > 0 ? size : 0] = '\0';
+    return size;
+}
+
+ssize_t proc_read(struct path path, struct proc_text *file)
+{
+    int fd = open(path.text, O_RDONLY | O_CLOEXEC);
+    ssize_t size = proc_read_again(fd, file);
+    if (fd >= 0)
+        close(fd);
+    return size;
+}
+
+int64_t proc_number(const struct proc_text *file, const char *label)
+{
+    const char *found = strstr(file->text, label);
+    return found ? strtoll(found + strlen(label), NULL, 10) : -1;
+}
+
+bool proc_stat_parse(const struct proc_text *file, struct proc_stat *stat)
+{
+    char *at = strrchr(file->text, ')'); /* the name before it may hold anything */
+    if (!at || strlen(at) < sizeof ") S")
+        return false;
+    stat->state = at[strlen(") ")];
+    at += strlen(") S");
+    for (size_t i = STAT_PARENT; i < COUNT_OF(stat->field); i++)
+        stat->field[i] = strtoll(at, &at, 10);
+    return true;
+}
+
+bool proc_stat_read(pid_t pid, struct proc_stat *stat)
+{
+    struct proc_text file;
+    return proc_read(path_of("/proc/%d/stat", pid), &file) > 0 && proc_stat_parse(&file, stat);
+}
+
+bool proc_next_code_mapping(char **listing, struct maps_line *map)
+{
+    for (char *at; (at = strsep(listing, "\n"));) {
+        map->line = at;
+        map->start = strtoull(at, &at, 16);
+        map->end = *at == '-' ? strtoull(at + 1, &at, 16) : 0;
+        if (strlen(at) < sizeof " r-xp" || at[strlen(" r-")] != 'x')
+            continue;
+        map->offset = strtoull(at + strlen(" r-xp"), &at, 16);
+        at = strchrnul(at + (*at == ' '), ' '); /* the device */
+        map->inode = strtoull(at, &at, 10);
+        map->path = at + strspn(at, " ");
+        return true;
+    }
+    return false;
+}
+
+int64_t proc_seccomp_level(pid_t tid)
+{
+    struct proc_text status;
+    proc_read(path_of("/proc/%d/status", tid), &status);
+    int64_t mode = proc_number(&status, "\nSeccomp:");
+    int64_t filters = proc_number(&status, "\nSeccomp_filters:"); /* from Linux 5.9 */
+    return (mode > 0 ? mode : 0) + (filters > 0 ? filters : 0);
+}
+
+void proc_list_threads(pid_t pid, pid_list *threads)
+{
+    DIR *listing = opendir(path_of("/proc/%d/task", pid).text);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (entry->d_name[0] != '.')
+            *array_push(threads) = (pid_t)strtol(entry->d_name, NULL, 10);
+    if (listing)
+        closedir(listing);
+}
+
+void proc_list_children(pid_t pid, pid_t tid, pid_list *children)
+{
+    struct buffer list = {0};
+    struct error ignored;
+    file_read(path_of("/proc/%d/task/%d/children", pid, tid).text, 0, MIB, &list, &ignored);
+    for (char *at = list.data; at && *at && *at != ' '; at += *at == ' ')
+        *array_push(children) = (pid_t)strtol(at, &at, 10);
+    buffer_free(&list);
+}
+
+void proc_list_tree(pid_t root, pid_list *processes, pid_list *threads)
+{
+    *array_push(processes) = root;
+    for (size_t i = 0, seen = 0; i < processes->count; i++) {
+        proc_list_threads(processes->items[i], threads);
+        for (; seen < threads->count; seen++)
+            proc_list_children(processes->items[i], threads->items[seen], processes);
+    }
+}

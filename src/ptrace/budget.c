@@ -1,0 +1,64 @@
+#include "ptrace/budget.h"
+
+#include <math.h>
+#include <sched.h>
+
+#include "base/clock.h"
+#include "process/procfs.h"
+
+#define REVIEW_NS (250 * NS_PER_MS)
+#define MOST_STRETCH 64
+/* A short run needs its samples, so at first a high cost is cut back only in part. */
+#define YOUTH_NS (3 * NS_PER_S)
+#define YOUTHFUL_STRETCH 1.25
+#define YOUTHFUL_EXCESS 2.5
+/* Shares of one CPU. The job loses half as much again, to switches and to the agent. */
+#define COST_FOR_ONE_THREAD 0.01
+#define COST_FOR_MANY_THREADS 0.015
+#define COST_ON_SPARE_CPU 0.05
+#define COST_ON_REQUEST 0.5
+
+struct budget budget_start(void)
+{
+    return (struct budget){1, 0, 0, now_ns(), now_ns(), clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+}
+
+static bool has_spare_cpu(void)
+{
+    struct proc_text load; /* such as "0.20 0.18 0.12 3/80 11206", with 3 running, we among them */
+    cpu_set_t allowed;
+    proc_read(path_of("/proc/loadavg"), &load);
+    char *slash = strchr(load.text, '/');
+    const char *running = slash ? memrchr(load.text, ' ', (size_t)(slash - load.text)) : NULL;
+    return running && sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+           strtol(running, NULL, 10) <= CPU_COUNT(&allowed);
+}
+
+static double most_cost(const struct budget *budget, const struct mailbox *mailbox)
+{
+    if (mailbox->period_is_requested)
+        return COST_ON_REQUEST;
+    double threads = (double)budget->stops / (double)budget->rounds;
+    double share = has_spare_cpu()
+                       ? COST_ON_SPARE_CPU
+                       : fmin(fmax(1, threads) * COST_FOR_ONE_THREAD, COST_FOR_MANY_THREADS);
+    return share / sqrt((double)mailbox->thinning);
+}
+
+bool budget_review(struct budget *budget, const struct mailbox *mailbox, int64_t now_ns)
+{
+    if (now_ns - budget->reviewed_ns < REVIEW_NS)
+        return false;
+    int64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    double cost =
+        (double)(cpu_ns - budget->reviewed_cpu_ns) / (double)(now_ns - budget->reviewed_ns);
+    double stretch = budget->stretch * cost / most_cost(budget, mailbox);
+    if (now_ns - budget->start_ns < YOUTH_NS)
+        stretch = fmax(fmin(stretch, YOUTHFUL_STRETCH), stretch / YOUTHFUL_EXCESS);
+    /* In quarters: a simple ratio to the round periods of clocks keeps the samples evenly spread.
+     */
+    stretch = ceil(4 * stretch) / 4;
+    *budget = (struct budget){
+        fmax(1, fmin(stretch, MOST_STRETCH)), 0, 0, budget->start_ns, now_ns, cpu_ns};
+    return true;
+}

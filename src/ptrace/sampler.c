@@ -1,0 +1,351 @@
+#include "ptrace/sampler.h"
+
+#include <math.h>
+#include <sched.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "process/descriptors.h"
+#include "process/procfs.h"
+#include "ptrace/budget.h"
+#include "ptrace/schedule.h"
+#include "ptrace/seat.h"
+#include "ptrace/tasks.h"
+#include "ptrace/wakeup.h"
+#include "ptrace/weights.h"
+
+/* From the preemption of a thread to our first instruction on its CPU. */
+#define LEAST_SWITCH_NS 30000
+#define MOST_SWITCH_NS 200000
+#define CONTENTION_NS 250000 /* of waiting between two looks; our own visits cause less */
+#define SETTLING_NS (200 * NS_PER_MS)
+enum {
+    IDLE_ROUNDS = 64, /* after so many without running, a thread is looked at less often: */
+    IDLE_STRIDE = 8,
+    MOST_MISSED_PERIODS = 8,
+    CONTENDED_ROUNDS = 32,
+    FREE_RESTARTS = 3,
+};
+
+struct sampler {
+    pid_t child;
+    struct mailbox *mailbox;
+    struct tasks tasks;
+    pid_list attached;
+    struct schedule schedule;
+    struct wakeups wakeups;
+    int64_t round, due_ns, period_ns;
+    int64_t covered_ns; /* the end of the time for which the rounds so far stand */
+    struct budget budget;
+    struct seat seat;
+};
+
+static struct thread *attached_thread(const struct sampler *sampler, const pid_t *tid)
+{
+    return map_find(&sampler->tasks.threads, tid);
+}
+
+/* A thread that had waited for a CPU since before the round was not spending CPU time. The one that
+ * we displaced began to wait when we woke. */
+static bool was_on_cpu(const struct thread *thread, const struct schedstat *now)
+{
+    return now->waiting_ns - thread->seen.waiting_ns <= now_ns() - thread->visit.start_ns;
+}
+
+static struct note copy_stack(struct sampler *sampler, const struct thread *thread)
+{
+    struct note note = {NOTE_SAMPLE, .pid = thread->pid, .tid = thread->key,
+                        .is_late = thread->visit.is_late};
+    uint64_t registers[REGISTER_COUNT];
+    registers_to_dwarf(&thread->stop.registers, registers);
+    note.pc = registers[REGISTER_PC];
+    struct parcel *parcel = parcel_claim(sampler->mailbox, &note);
+    if (!parcel)
+        return note;
+    memcpy(parcel->registers, registers, sizeof registers);
+    /* The kernel stops where readable memory ends: a coroutine's stack may end anywhere. */
+    struct iovec to = {parcel->bytes, sizeof parcel->bytes};
+    struct iovec from = {(void *)registers[REGISTER_SP], sizeof parcel->bytes};
+    ssize_t copied = process_vm_readv(thread->key, &to, 1, &from, 1, 0);
+    parcel->size = copied > 0 ? (uint64_t)copied : 0;
+    return note;
+}
+
+static void post_sample(struct sampler *sampler, struct thread *thread, struct note note,
+                        const struct schedstat *now)
+{
+    struct mailbox *mailbox = sampler->mailbox;
+    struct process *process = map_find(&sampler->tasks.processes, &thread->pid);
+    if (process) {
+        mappings_update(&process->mappings, thread->pid, thread->key, note.pc, mailbox);
+        note.weight_ns = weigh_sample(thread, process, now, mailbox->period_ns * mailbox->thinning);
+    }
+    thread->sampled_in_round = sampler->round;
+    note.time_ns = now_ns();
+    sample_post(mailbox, &note);
+}
+
+/* A call that loses its work when it starts again, as a large fork does on old kernels, must get
+ * the time to finish. */
+static void note_restart(const struct sampler *sampler, struct thread *thread, bool restarts)
+{
+    thread->restarts = restarts ? thread->restarts + 1 : 0;
+    if (thread->restarts > FREE_RESTARTS)
+        thread->resting_until_round =
+            sampler->round + (thread->restarts - FREE_RESTARTS) * thread->restarts;
+}
+
+static void note_contention(struct thread *thread, const struct schedstat *before,
+                            const struct schedstat *after)
+{
+    if (after->waiting_ns - before->waiting_ns > CONTENTION_NS)
+        thread->contended_rounds = CONTENDED_ROUNDS;
+}
+
+static void take_sample(struct sampler *sampler, struct thread *thread)
+{
+    struct schedstat now = thread->seen;
+    bool restarts = syscall_was_interrupted(&thread->stop.registers);
+    bool counts =
+        schedstat_read(thread->schedstat_fd, &now) && was_on_cpu(thread, &now) && !restarts;
+    struct note note = counts ? copy_stack(sampler, thread) : (struct note){0};
+    stop_release(&thread->stop);
+
+    note_restart(sampler, thread, restarts);
+    if (counts || restarts)
+        seat_note_stop(thread, thread->visit.is_from_afar,
+                       syscall_is_returning(&thread->stop.registers));
+    if (seat_is_needed(thread)) /* it may have woken on another CPU */
+        thread_state(&sampler->tasks, thread);
+    if (counts)
+        post_sample(sampler, thread, note, &now);
+    note_contention(thread, &thread->seen, &now);
+    thread->seen = now;
+}
+
+static bool is_listed(const struct sampler *sampler, pid_t tid)
+{
+    array_each (listed, &sampler->attached)
+        if (*listed == tid)
+            return true;
+    return false;
+}
+
+static void note_attached(struct sampler *sampler, pid_t tid)
+{
+    if (!is_listed(sampler, tid))
+        *array_push(&sampler->attached) = tid;
+}
+
+static void follow_renumbering(struct sampler *sampler, const struct thread *thread)
+{
+    struct thread *leader = map_find(&sampler->tasks.threads, &thread->pid);
+    if (!leader || leader == thread)
+        return;
+    stop_reconcile(&leader->stop);
+    if (leader->stop.phase != STOP_NONE)
+        note_attached(sampler, leader->key);
+}
+
+static void serve_stops(struct sampler *sampler)
+{
+    pid_list *attached = &sampler->attached;
+    for (size_t i = 0; i < attached->count;) {
+        struct thread *thread = attached_thread(sampler, &attached->items[i]);
+        enum stop_news news =
+            thread->stop.phase ? stop_poll(&thread->stop, sampler->child) : STOP_NO_NEWS;
+        if (news == STOP_REACHED)
+            take_sample(sampler, thread);
+        else if (news == STOP_RENUMBERED)
+            follow_renumbering(sampler, thread);
+        if (thread->stop.phase == STOP_NONE)
+            attached->items[i] = attached->items[--attached->count];
+        else
+            i++;
+    }
+}
+
+static bool has_attached_thread(const struct sampler *sampler, pid_t pid)
+{
+    array_each (tid, &sampler->attached)
+        if (attached_thread(sampler, tid)->pid == pid)
+            return true;
+    return false;
+}
+
+/* A request also fails when news comes in between, so serve that and ask again. */
+static bool request_stop(struct sampler *sampler, struct thread *thread)
+{
+    for (size_t attempts = sampler->attached.count + 2; attempts > 0; attempts--) {
+        serve_stops(sampler);
+        bool has_sibling = has_attached_thread(sampler, thread->pid);
+        if (thread->stop.phase != STOP_NONE) /* an exec has just given us this one */
+            return true;
+        if (stop_request(&thread->stop, has_sibling)) {
+            note_attached(sampler, thread->key);
+            sampler->budget.stops++;
+            return true;
+        }
+        follow_renumbering(sampler, thread); /* it may have been in an exec */
+        if (!has_sibling)
+            break;
+    }
+    return false;
+}
+
+/* False if the thread is gone. */
+static bool visit(struct sampler *sampler, struct thread *thread, struct visit round)
+{
+    int64_t stride = thread->idle_rounds < IDLE_ROUNDS ? 1 : IDLE_STRIDE;
+    if (thread->stop.phase == STOP_REQUESTED || (sampler->round + thread->key) % stride ||
+        sampler->round < thread->resting_until_round)
+        return true;
+    struct schedstat before = thread->seen;
+    if (!schedstat_read(thread->schedstat_fd, &thread->seen))
+        return false;
+    bool has_run = thread->was_passed_over || thread->seen.timeslices != before.timeslices ||
+                   thread->seen.cpu_ns != before.cpu_ns;
+    thread->contended_rounds -= has_run && thread->contended_rounds > 0;
+    note_contention(thread, &before, &thread->seen);
+    thread->idle_rounds = has_run ? 0 : thread->idle_rounds + 1;
+    enum thread_state state = has_run ? thread_state(&sampler->tasks, thread) : THREAD_NOT_RUNNING;
+    thread->untouchable_rounds += state == THREAD_LEAVE_ALONE;
+    thread->was_passed_over = state != THREAD_NOT_RUNNING;
+    thread->visit = round;
+    thread->visit.period_ns *= stride;
+    thread->visit.is_from_afar = thread->cpu != sched_getcpu();
+    if (seat_is_needed(thread) && sampler->seat.cpu >= 0) {
+        if (thread->visit.is_from_afar)
+            return true;
+        thread->visit.period_ns *= sampler->seat.cpu_count;
+    }
+    if (state != THREAD_RUNNING)
+        return true;
+    bool may_be_waiting =
+        thread->contended_rounds || thread->sampled_in_round != sampler->round - 1;
+    bool is_transferring = thread->stop.phase == STOP_TRANSFERRING;
+    if ((may_be_waiting || is_transferring) &&
+        thread_was_waiting(&sampler->tasks, thread, round.start_ns))
+        thread->was_passed_over = false;
+    else if (is_transferring) /* it is still in the call at which it last stood */
+        post_sample(sampler, thread, copy_stack(sampler, thread), &thread->seen);
+    else
+        thread->was_passed_over = !request_stop(sampler, thread);
+    return true;
+}
+
+static void run_round(struct sampler *sampler)
+{
+    struct tasks *tasks = &sampler->tasks;
+    struct visit round = {now_ns(), sampler->schedule.period_start_ns - sampler->covered_ns};
+    enum wakeup wakeup = wakeup_judge(&sampler->wakeups, round.start_ns - sampler->due_ns);
+    if (wakeup == WAKEUP_LATE)
+        return;
+    round.start_ns -= (int64_t)fmax(
+        LEAST_SWITCH_NS, fmin((double)(round.start_ns - sampler->due_ns), MOST_SWITCH_NS));
+    round.is_late = wakeup == WAKEUP_USUALLY_LATE;
+    /* What ran while firn was stopped, or passed a signal on, is unknown. */
+    if (round.period_ns > MOST_MISSED_PERIODS * sampler->period_ns)
+        round.period_ns = MOST_MISSED_PERIODS * sampler->period_ns;
+    sampler->covered_ns = sampler->schedule.period_start_ns;
+    sampler->round++;
+    sampler->budget.rounds++;
+    tasks_discover(tasks);
+    for (size_t i = tasks->threads.count; i-- > 0;) {
+        struct thread *thread = (struct thread *)tasks->threads.entries + i;
+        if (!visit(sampler, thread, round) && !is_listed(sampler, thread->key))
+            tasks_forget(tasks, thread);
+    }
+}
+
+static void plan_round(struct sampler *sampler)
+{
+    const struct mailbox *mailbox = sampler->mailbox;
+    int64_t now = now_ns();
+    if (budget_review(&sampler->budget, mailbox, now))
+        array_each (tid, &sampler->attached)
+            stop_reconcile(&attached_thread(sampler, tid)->stop);
+    serve_stops(sampler);
+    sampler->period_ns =
+        (int64_t)((double)(mailbox->period_ns * mailbox->thinning) * sampler->budget.stretch);
+    sampler->due_ns = schedule_next(&sampler->schedule, sampler->period_ns, now);
+}
+
+static bool awaits_stop(const struct sampler *sampler)
+{
+    array_each (tid, &sampler->attached)
+        if (attached_thread(sampler, tid)->stop.phase == STOP_REQUESTED)
+            return true;
+    return false;
+}
+
+/* Waits a moment for the threads that are still attached. */
+static void settle(struct sampler *sampler, bool awaits_transfers)
+{
+    int64_t end_ns = now_ns() + SETTLING_NS;
+    for (serve_stops(sampler);
+         (awaits_transfers ? sampler->attached.count > 0 : awaits_stop(sampler)) &&
+         now_ns() < end_ns;
+         serve_stops(sampler))
+        signals_await_child(end_ns);
+}
+
+static bool has_ended(pid_t child)
+{
+    siginfo_t info = {0};
+    return waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT) < 0 ||
+           (info.si_pid && info.si_code != CLD_TRAPPED);
+}
+
+static void let_go(struct sampler *sampler)
+{
+    settle(sampler, true);
+    array_each (tid, &sampler->attached)
+        stop_hurry(&attached_thread(sampler, tid)->stop);
+    settle(sampler, true);
+    seat_leave(&sampler->seat);
+    sampler->tasks.walk_at_ns = 0;
+    tasks_discover(&sampler->tasks); /* the agent names those that outlive the command */
+    tasks_free(&sampler->tasks);
+    wakeups_close(&sampler->wakeups);
+    array_free(&sampler->attached);
+    signal(SIGCHLD, SIG_DFL);
+}
+
+void ptrace_sample_until_exit(pid_t child, struct mailbox *mailbox, const char *marker,
+                              struct witnesses *witnesses)
+{
+    struct sampler sampler = {
+        .child = child,
+        .mailbox = mailbox,
+        .schedule.period_start_ns = now_ns(),
+        .budget = budget_start(),
+        .wakeups = wakeups_open(),
+        .covered_ns = now_ns(),
+    };
+    descriptors_raise_limit();
+    seat_init(&sampler.seat);
+    tasks_init(&sampler.tasks, child, mailbox, marker);
+    plan_round(&sampler);
+    for (int64_t seated_round = 0; !has_ended(child);) {
+        /* A thread that is slow to stop must not tie us to its CPU. */
+        if (sampler.round - seated_round > awaits_stop(&sampler)) {
+            seat_change(&sampler.seat, &sampler.tasks);
+            seated_round = sampler.round;
+        }
+        siginfo_t info;
+        int number = signals_await(sampler.due_ns, &info);
+        serve_stops(&sampler);
+        if (number && number != SIGCHLD) {
+            settle(&sampler, false); /* passing a signal on takes a while */
+            signals_relay(&info, child, witnesses);
+        }
+        if (now_ns() >= sampler.due_ns) {
+            run_round(&sampler);
+            plan_round(&sampler);
+        }
+    }
+    let_go(&sampler);
+}

@@ -1,0 +1,19 @@
+/* When to sample. Time is cut into periods with one sample in each, and the sample's place in its
+ * period advances by an irrational share. Samples so spread more evenly than by chance over any
+ * loop that a clock paces, the kernel's tick included, and keep in step with none. */
+#ifndef FIRN_PTRACE_SCHEDULE_H
+#define FIRN_PTRACE_SCHEDULE_H
+
+#include <stdint.h>
+
+/* Set period_start_ns, and leave the rest zero. */
+struct schedule {
+    int64_t period_start_ns;
+    uint64_t count;
+    double place, step;
+};
+
+/* The time of the next sample. Periods that ended before now_ns are passed over. */
+int64_t schedule_next(struct schedule *schedule, int64_t period_ns, int64_t now_ns);
+
+#endif

@@ -1,0 +1,26 @@
+/* On which CPU the sampler sleeps. A request from another CPU is a flag, and microseconds later an
+ * interrupt; a thread that makes a system call in between stops there. Code with frequent calls
+ * would so seem to be nothing but calls. The sampler therefore moves to the CPU of such a thread,
+ * where its own timer interrupts the thread at an exact moment. */
+#ifndef FIRN_PTRACE_SEAT_H
+#define FIRN_PTRACE_SEAT_H
+
+#include <sched.h>
+
+#include "ptrace/tasks.h"
+
+struct seat {
+    cpu_set_t usual;
+    int cpu;       /* -1: wherever the scheduler likes */
+    int cpu_count; /* of those among which it takes turns */
+};
+
+void seat_init(struct seat *seat);
+/* After a sample. */
+void seat_note_stop(struct thread *thread, bool was_from_afar, bool was_at_system_call);
+bool seat_is_needed(const struct thread *thread);
+/* Moves to the next CPU with such a thread, or leaves the choice to the scheduler again. */
+void seat_change(struct seat *seat, const struct tasks *tasks);
+void seat_leave(struct seat *seat);
+
+#endif

@@ -1,0 +1,292 @@
+#include "ptrace/syscalls.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "process/procfs.h"
+
+/* The kernel's own codes, which no application sees. */
+enum {
+    ERESTARTSYS = 512,
+    ERESTARTNOINTR = 513,
+    ERESTARTNOHAND = 514, /* start again, or fail with EINTR if a handler runs */
+    ERESTART_RESTARTBLOCK = 516,
+};
+
+enum {
+    SYSCALL_INSTRUCTION = 0x050f,
+    SYSCALL_BYTES = 2,
+    MOST_BYTES_PER_CALL = 0x7ffff000,
+    MEMORY_DEVICES = 1, /* the major number of /dev/zero and /dev/urandom */
+};
+
+typedef struct user_regs_struct registers_t;
+
+bool registers_get(pid_t tid, registers_t *registers)
+{
+    return ptrace(PTRACE_GETREGS, tid, NULL, registers) == 0;
+}
+
+static void registers_set(pid_t tid, const registers_t *registers)
+{
+    ptrace(PTRACE_SETREGS, tid, NULL, registers);
+}
+
+void registers_to_dwarf(const registers_t *r, uint64_t dwarf[REGISTER_COUNT])
+{
+    const uint64_t in_order[REGISTER_COUNT] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
+                                               r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
+                                               r->r12, r->r13, r->r14, r->r15, r->rip};
+    memcpy(dwarf, in_order, sizeof in_order);
+}
+
+/* The instruction leaves its return address in rcx. A handler that is about to run has another. */
+bool syscall_is_returning(const registers_t *registers)
+{
+    return (int64_t)registers->orig_rax >= 0 && registers->rcx == registers->rip;
+}
+
+static bool is_restart_code(int64_t result)
+{
+    return result <= -ERESTARTSYS && result >= -ERESTART_RESTARTBLOCK;
+}
+
+bool syscall_was_interrupted(const registers_t *registers)
+{
+    int64_t result = (int64_t)registers->rax;
+    return syscall_is_returning(registers) && (result == -EINTR || is_restart_code(result));
+}
+
+/* Such a filter may kill the thread for a call that the application itself never makes. */
+static bool has_own_filter(pid_t tid)
+{
+    return proc_seccomp_level(tid) != proc_seccomp_level(getpid());
+}
+
+/* A time-out starts anew. Only threads that were just seen running are stopped, so it had barely
+ * begun. */
+void syscall_resume(pid_t tid, const registers_t *registers, bool despite_handler)
+{
+    int64_t result = (int64_t)registers->rax;
+    registers_t changed = *registers;
+    changed.rax = (uint64_t) - (despite_handler ? ERESTARTNOINTR : ERESTARTNOHAND);
+    if (registers->orig_rax != SYS_close && /* which has closed all the same */
+        (despite_handler || result == -EINTR ||
+         (result == -ERESTART_RESTARTBLOCK && has_own_filter(tid))))
+        registers_set(tid, &changed);
+}
+
+static bool read_memory(pid_t tid, void *to, uint64_t address, size_t size)
+{
+    struct iovec local = {to, size}, remote = {(void *)address, size};
+    return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+/* Points the call at what is left of the first element that is not done. */
+static bool aim_at_element(pid_t tid, registers_t *call, uint64_t vector, uint64_t count,
+                           uint64_t done)
+{
+    struct iovec elements[IOV_MAX];
+    if (count > IOV_MAX || !read_memory(tid, elements, vector, count * sizeof *elements))
+        return false;
+    for (const struct iovec *element = elements; element < elements + count; element++) {
+        if (done < element->iov_len) {
+            call->rsi = (uint64_t)element->iov_base + done;
+            call->rdx = element->iov_len - done;
+            return true;
+        }
+        done -= element->iov_len;
+    }
+    return false;
+}
+
+/* The first part has carried the address and any descriptors. */
+static bool aim_at_message(pid_t tid, registers_t *call, uint64_t done)
+{
+    struct msghdr message;
+    bool receives = call->orig_rax == SYS_recvmsg;
+    call->rax = receives ? SYS_recvfrom : SYS_sendto;
+    call->r10 = call->rdx; /* the flags */
+    call->r8 = call->r9 = 0;
+    return read_memory(tid, &message, call->rsi, sizeof message) &&
+           !(receives && message.msg_control) &&
+           aim_at_element(tid, call, (uint64_t)message.msg_iov, message.msg_iovlen, done);
+}
+
+static bool shorten(unsigned long long *size, uint64_t done)
+{
+    bool is_left = *size > done;
+    *size -= done;
+    return is_left;
+}
+
+/* Turns the application's call into one that moves the next bytes. False if none are left. */
+static bool aim_at_rest(pid_t tid, registers_t *call, uint64_t done)
+{
+    call->rax = call->orig_rax;
+    if (done >= MOST_BYTES_PER_CALL)
+        return false;
+    switch (call->orig_rax) {
+    case SYS_read:
+    case SYS_write:
+    case SYS_recvfrom:
+    case SYS_sendto:
+        call->rsi += done;
+        return shorten(&call->rdx, done);
+    case SYS_getrandom:
+        call->rdi += done;
+        return shorten(&call->rsi, done);
+    case SYS_sendfile: /* the kernel has moved the offsets of these two */
+        return shorten(&call->r10, done);
+    case SYS_copy_file_range:
+        return shorten(&call->r8, done);
+    case SYS_readv:
+    case SYS_writev:
+        call->rax = call->orig_rax == SYS_readv ? SYS_read : SYS_write;
+        return aim_at_element(tid, call, call->rsi, call->rdx, done);
+    case SYS_recvmsg:
+    case SYS_sendmsg:
+        return aim_at_message(tid, call, done);
+    default:
+        return false;
+    }
+}
+
+static bool blocks(pid_t tid, int fd)
+{
+    struct proc_text info;
+    proc_read(path_of("/proc/%d/fdinfo/%d", tid, fd), &info);
+    const char *flags = strstr(info.text, "flags:");
+    return flags && !(strtol(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK);
+}
+
+/* Before Linux 5.16 all local sockets have one protocol name, and only their table has the type. */
+static bool is_stream_socket(pid_t tid, const char *descriptor, ino_t inode)
+{
+    char protocol[32] = "";
+    getxattr(descriptor, "system.sockprotoname", protocol, sizeof protocol - 1);
+    if (!text_equal(protocol, "UNIX"))
+        return text_matches_any(protocol, "TCP* MPTCP* UNIX-STREAM");
+    struct buffer table = {0};
+    struct error ignored;
+    file_read(path_of("/proc/%d/net/unix", tid).text, 0, 16 * MIB, &table, &ignored);
+    struct path connected_stream = path_of(" 0001 03 %5ju", (uintmax_t)inode);
+    const char *row = strstr(buffer_text(&table), connected_stream.text);
+    bool is_stream = row && strchr(" \n", row[strlen(connected_stream.text)]);
+    buffer_free(&table);
+    return is_stream;
+}
+
+/* Where a short count is usual, as in a read from a pipe, asking for more could block for ever. */
+static bool moves_all_or_fails(pid_t tid, const registers_t *next)
+{
+    if (next->rax == SYS_getrandom || next->rax == SYS_copy_file_range)
+        return true;
+    int fd = (int)next->rdi;
+    struct path descriptor = path_of("/proc/%d/fd/%d", tid, fd);
+    struct statx file; /* from the cache, so that a file server cannot hold the thread up */
+    if (!blocks(tid, fd) ||
+        statx(AT_FDCWD, descriptor.text, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &file) < 0)
+        return false;
+    switch (next->rax) {
+    case SYS_read:
+        return S_ISCHR(file.stx_mode) && file.stx_rdev_major == MEMORY_DEVICES;
+    case SYS_write: /* only a fatal signal interrupts a write to a file */
+        return !S_ISREG(file.stx_mode) && !S_ISBLK(file.stx_mode);
+    case SYS_sendfile:
+        return !S_ISFIFO(file.stx_mode);
+    case SYS_sendto:
+        return !(next->r10 & MSG_DONTWAIT);
+    default:
+        return (next->r10 & (MSG_WAITALL | MSG_PEEK | MSG_DONTWAIT)) == MSG_WAITALL &&
+               is_stream_socket(tid, descriptor.text, file.stx_ino);
+    }
+}
+
+bool transfer_is_cut(pid_t tid, const registers_t *registers)
+{
+    registers_t next = *registers;
+    return syscall_is_returning(registers) && (int64_t)registers->rax > 0 &&
+           aim_at_rest(tid, &next, registers->rax) && moves_all_or_fails(tid, &next) &&
+           (next.rax == registers->orig_rax || !has_own_filter(tid));
+}
+
+static bool call_for_rest(const struct transfer *transfer, pid_t tid)
+{
+    registers_t next = transfer->original;
+    if (!aim_at_rest(tid, &next, transfer->done_bytes))
+        return false;
+    next.rip -= SYSCALL_BYTES;
+    next.orig_rax = (uint64_t)-1; /* or the kernel would take the call's number for a result */
+    registers_set(tid, &next);
+    return true;
+}
+
+void transfer_begin(struct transfer *transfer, pid_t tid, const registers_t *registers)
+{
+    *transfer = (struct transfer){.original = *registers, .done_bytes = registers->rax};
+    call_for_rest(transfer, tid);
+}
+
+bool transfer_step(struct transfer *transfer, pid_t tid)
+{
+    registers_t now;
+    if (!registers_get(tid, &now))
+        return false;
+    int64_t result = (int64_t)now.rax;
+    if (result == -ENOSYS) { /* its entry, where a pending request to stop is spent */
+        if (transfer->must_end)
+            ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+        return true;
+    }
+    transfer->done_bytes += result > 0 ? (uint64_t)result : 0;
+    return (result > 0 || syscall_was_interrupted(&now)) && !transfer->must_end &&
+           call_for_rest(transfer, tid);
+}
+
+void transfer_end(const struct transfer *transfer, pid_t tid)
+{
+    registers_t last = transfer->original;
+    last.rax = transfer->done_bytes;
+    registers_set(tid, &last);
+}
+
+static bool is_privileged(const char *program)
+{
+    struct stat status;
+    return (stat(program, &status) == 0 && status.st_mode & (S_ISUID | S_ISGID)) ||
+           getxattr(program, "security.capability", NULL, 0) > 0;
+}
+
+/* The new image has run no instruction, and its stack holds its arguments and environment. The
+ * thread is still inside the exec, whose result would overwrite a call's number in rax. */
+void exec_again_if_privileged(pid_t tid)
+{
+    const uint64_t code = 0xb8 | SYS_execve << 8 | (uint64_t)SYSCALL_INSTRUCTION << 40; /* mov */
+    struct path link = path_of("/proc/%d/exe", tid), program = {""};
+    registers_t call;
+    uint64_t argument_count;
+    ssize_t length = readlink(link.text, program.text, PATH_MAX);
+    if (length <= 0 || !is_privileged(link.text) ||
+        !is_privileged(path_of("/proc/%d/root%s", tid, program.text).text) ||
+        !registers_get(tid, &call) ||
+        !read_memory(tid, &argument_count, call.rsp, sizeof argument_count))
+        return;
+    call.rdi = call.rsp - (uint64_t)length - 1;
+    call.rsi = call.rsp + sizeof(uint64_t);
+    call.rdx = call.rsi + (argument_count + 1) * sizeof(uint64_t);
+    struct iovec local = {program.text, (size_t)length + 1};
+    struct iovec remote = {(void *)call.rdi, local.iov_len};
+    if (process_vm_writev(tid, &local, 1, &remote, 1, 0) == length + 1 &&
+        ptrace(PTRACE_POKETEXT, tid, call.rip, code) == 0)
+        registers_set(tid, &call);
+}

@@ -1,0 +1,74 @@
+/* The processes and threads of the application, as /proc shows them. */
+#ifndef FIRN_PTRACE_TASKS_H
+#define FIRN_PTRACE_TASKS_H
+
+#include "base/map.h"
+#include "process/procfs.h"
+#include "ptrace/mappings.h"
+#include "ptrace/stop.h"
+
+/* The scheduler's accounts. For a thread that is on a CPU, they lag by up to a tick. */
+struct schedstat {
+    int64_t cpu_ns, waiting_ns, timeslices;
+};
+
+struct thread {
+    pid_t key, pid;
+    int stat_fd, schedstat_fd, sched_fd; /* the last is opened on first use */
+    int cpu;                             /* on which it last ran */
+    struct stop stop;
+
+    /* The rest is the sampler's. */
+    struct schedstat seen;
+    bool was_passed_over;                       /* it was running, and was not stopped */
+    int64_t untouchable_rounds;                 /* since its last sample */
+    int64_t suspicious_samples, seated_samples; /* both count down; see seat.h */
+    int64_t contended_rounds; /* counts down from the last time that it waited for a CPU */
+    int64_t sampled_in_round, idle_rounds, restarts, resting_until_round;
+    int64_t sampled_cpu_ns; /* for how much of its CPU time samples stand; 0 before the first */
+    struct visit {
+        int64_t start_ns, period_ns;
+        bool is_late, is_from_afar;
+    } visit; /* the round in which it was stopped */
+};
+
+struct process {
+    pid_t key;
+    pid_t inspector; /* a child that shares its memory and will attach to its threads, or 0 */
+    struct mappings mappings;
+    int64_t sampled_ns, known_cpu_ns; /* the sampler's */
+};
+
+struct tasks {
+    struct map processes, threads;
+    struct mailbox *mailbox; /* is told of each new process */
+    const char *marker;      /* NAME=VALUE in the environment of the application's processes */
+    pid_list ancestors;      /* of firn */
+    int last_pid_fd, own_sched_fd;
+    int64_t last_pid, walk_at_ns;
+    bool may_have_missed;
+};
+
+void tasks_init(struct tasks *tasks, pid_t root, struct mailbox *mailbox, const char *marker);
+void tasks_free(struct tasks *tasks);
+/* Adds those that are new. It costs one small read while nothing starts. */
+void tasks_discover(struct tasks *tasks);
+/* The last thread takes its place. */
+void tasks_forget(struct tasks *tasks, struct thread *thread);
+
+/* False once the thread is gone. */
+bool schedstat_read(int fd, struct schedstat *schedstat);
+
+enum thread_state {
+    THREAD_NOT_RUNNING,
+    THREAD_RUNNING,     /* on a CPU, or waiting for one */
+    THREAD_LEAVE_ALONE, /* running, but a stop could harm it */
+};
+
+/* Also learns its CPU. */
+enum thread_state thread_state(const struct tasks *tasks, struct thread *thread);
+/* Whether a running thread is known to have been waiting for a CPU at that recent time, since which
+ * we have run on our own. It costs less than a stop. Some kernels never tell. */
+bool thread_was_waiting(const struct tasks *tasks, struct thread *thread, int64_t time_ns);
+
+#endif

@@ -1,0 +1,14 @@
+/* Stands in for the sampler on other architectures than x86-64; syscalls.h has the reason. */
+#include "ptrace/sampler.h"
+
+int ptrace_check(pid_t child, struct error *err)
+{
+    (void)child;
+    return error_set(err, "threads are stopped from outside on x86-64 only");
+}
+
+void ptrace_sample_until_exit(pid_t child, struct mailbox *mailbox, const char *marker,
+                              struct witnesses *witnesses)
+{
+    (void)child, (void)mailbox, (void)marker, (void)witnesses;
+}

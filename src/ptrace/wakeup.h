@@ -1,0 +1,25 @@
+/* Whether the sampler woke when it meant to. On a busy CPU it may have to wait until the scheduler
+ * looks, at a tick or at a system call, and what it sees then is no fair sample. */
+#ifndef FIRN_PTRACE_WAKEUP_H
+#define FIRN_PTRACE_WAKEUP_H
+
+#include <stdint.h>
+
+struct wakeups {
+    int schedstat_fd;
+    int64_t waiting_ns;
+    double late_share; /* of the recent ones */
+};
+
+enum wakeup {
+    WAKEUP_PROMPT,
+    WAKEUP_LATE,         /* pass this round over: the next stands for it */
+    WAKEUP_USUALLY_LATE, /* it will not get better, so sample, and say so */
+};
+
+/* Also asks the kernel for prompt ones. */
+struct wakeups wakeups_open(void);
+void wakeups_close(struct wakeups *wakeups);
+enum wakeup wakeup_judge(struct wakeups *wakeups, int64_t delay_ns);
+
+#endif
