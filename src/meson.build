@@ -289,6 +289,7 @@ core_sources = files(
 if host_machine.cpu_family() == 'x86_64'
     core_sources += files(
         'ptrace/budget.c',
+        'ptrace/caution.c',
         'ptrace/check.c',
         'ptrace/mappings.c',
         'ptrace/sampler.c',

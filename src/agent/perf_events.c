@@ -12,7 +12,8 @@
 #include "process/procfs.h"
 
 enum {
-    MAX_CPUS = 8192
+    MAX_CPUS = 8192,
+    LATE_RING_BYTES = 4 * STACK_COPY_BYTES, /* a rank may spread over the whole node */
 };
 
 struct cpu_mask {
@@ -137,6 +138,14 @@ static void retell_mappings(struct event_queue *queue, pid_t pid, int64_t time_n
     buffer_free(&text);
 }
 
+static size_t count_streams(const struct perf_events *events)
+{
+    size_t count = 0;
+    array_each (kind, &events->kinds)
+        count += kind->streams.count;
+    return count;
+}
+
 /* Only a thread that is born later inherits, so each living one needs its own. One that cannot have
  * them shows as unsampled time. */
 static void extend_to(struct perf_events *events, int cpu, const pid_list *threads)
@@ -146,8 +155,12 @@ static void extend_to(struct perf_events *events, int cpu, const pid_list *threa
     array_each (kind, &events->kinds) {
         kind->attr.disabled = !kind->is_enabled;
         kind->attr.enable_on_exec = 0;
+        if (kind->attr.wakeup_watermark > LATE_RING_BYTES / 2)
+            kind->attr.wakeup_watermark = LATE_RING_BYTES / 2;
         array_each (tid, threads)
-            open_stream(events, kind, *tid, cpu, &ignored);
+            if (count_streams(events) <
+                (size_t)sysconf(_SC_OPEN_MAX) / 2) /* modules need the rest */
+                open_stream(events, kind, *tid, cpu, &ignored);
     }
 }
 

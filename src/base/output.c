@@ -4,13 +4,12 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
-
-#define ANY_MODE ((mode_t)-1)
 
 static struct path draft_of(const struct file_batch *batch, const char *path, size_t number)
 {
@@ -19,17 +18,16 @@ static struct path draft_of(const struct file_batch *batch, const char *path, si
 }
 
 static int add_draft(struct file_batch *batch, const char *path, const struct buffer *content,
-                     mode_t mode, struct error *err)
+                     const struct stat *model, struct error *err)
 {
     batch->tag = batch->tag ? batch->tag : now_ns();
     struct path draft = draft_of(batch, path, batch->paths.count);
-    int fd =
-        open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode == ANY_MODE ? 0666 : 0600);
+    int fd = open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, model ? 0600 : 0666);
     if (fd < 0)
         return error_errno(err, "cannot write '%s'", path);
     *array_push(&batch->paths) = memory_strdup(path);
-    if (mode != ANY_MODE)
-        fchmod(fd, mode);
+    if (model && fchown(fd, (uid_t)-1, model->st_gid) == 0)
+        fchmod(fd, model->st_mode & 0777);
     int result = file_write_all(fd, content->data, content->size);
     /* NFS reports a full quota at close. */
     return close(fd) < 0 || result < 0 ? error_errno(err, "cannot write '%s'", path) : 0;
@@ -38,7 +36,7 @@ static int add_draft(struct file_batch *batch, const char *path, const struct bu
 int batch_add(struct file_batch *batch, const char *path, const struct buffer *content,
               struct error *err)
 {
-    return add_draft(batch, path, content, ANY_MODE, err);
+    return add_draft(batch, path, content, NULL, err);
 }
 
 int batch_finish(struct file_batch *batch, int result, struct error *err)
@@ -88,15 +86,15 @@ int file_deliver(const char *path, const struct buffer *content, struct error *e
     if (lstat(path, &status) < 0)
         return file_replace(path, content, err);
     struct path real;
-    bool is_replaceable = !text_matches_any(path, "/dev/std* /dev/fd/* /proc/*") &&
-                          realpath(path, real.text) && stat(real.text, &status) == 0 &&
-                          S_ISREG(status.st_mode) && status.st_nlink == 1 &&
-                          status.st_uid == geteuid() && access(real.text, W_OK) == 0 &&
-                          access(path_parent(real.text).text, W_OK) == 0;
+    bool is_replaceable =
+        !text_matches_any(path, "/dev/std* /dev/fd/* /proc/*") && realpath(path, real.text) &&
+        stat(real.text, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1 &&
+        status.st_uid == geteuid() && (status.st_gid == getegid() || group_member(status.st_gid)) &&
+        getxattr(real.text, "system.posix_acl_access", NULL, 0) <= 0 &&
+        access(real.text, W_OK) == 0 && access(path_parent(real.text).text, W_OK) == 0;
     struct file_batch batch = {0};
     if (is_replaceable &&
-        batch_finish(&batch, add_draft(&batch, real.text, content, status.st_mode & 0777, err),
-                     err) == 0)
+        batch_finish(&batch, add_draft(&batch, real.text, content, &status, err), err) == 0)
         return 0;
     /* A file that is a mount point, as in a container, cannot be renamed over. */
     return is_replaceable && errno != EBUSY ? -1 : write_in_place(path, content, err);

@@ -114,6 +114,8 @@ static void note_staffing(struct job *job)
 static void make_way_if_crowded(struct job *job)
 {
     job->headroom = headroom_find(is_rank(job) ? &job->identity : NULL);
+    if (job->headroom.staffing == STAFF_NONE && job->request->settings->strict && !is_rank(job))
+        job->headroom.staffing = STAFF_LEAN; /* someone has to stay, to give the exit status */
     if (job->headroom.staffing < (job->identity.local_rank ? STAFF_FIRST_RANK : STAFF_NONE))
         return;
     note_staffing(job);

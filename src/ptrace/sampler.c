@@ -10,6 +10,7 @@
 #include "process/descriptors.h"
 #include "process/procfs.h"
 #include "ptrace/budget.h"
+#include "ptrace/caution.h"
 #include "ptrace/schedule.h"
 #include "ptrace/seat.h"
 #include "ptrace/tasks.h"

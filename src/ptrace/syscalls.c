@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -220,11 +221,48 @@ bool transfer_is_cut(pid_t tid, const registers_t *registers)
            (next.rax == registers->orig_rax || !has_own_filter(tid));
 }
 
-static bool call_for_rest(const struct transfer *transfer, pid_t tid)
+static bool is_socket(pid_t tid, int fd)
+{
+    char target[sizeof "socket:"] = "";
+    return readlink(path_of("/proc/%d/fd/%d", tid, fd).text, target, sizeof target - 1) > 0 &&
+           text_equal(target, "socket:");
+}
+
+/* A call that has moved bytes raises no SIGPIPE if the peer leaves, so its rest must raise none. */
+static void spare_sigpipe(pid_t tid, registers_t *call)
+{
+    if (call->rax == SYS_write && is_socket(tid, (int)call->rdi) && !has_own_filter(tid)) {
+        call->rax = SYS_sendto;
+        call->r10 = call->r8 = call->r9 = 0;
+    }
+    if (call->rax == SYS_sendto)
+        call->r10 |= MSG_NOSIGNAL;
+}
+
+static uint64_t size_of_call(const registers_t *call)
+{
+    if (call->rax == SYS_getrandom)
+        return call->rsi;
+    if (call->rax == SYS_sendfile)
+        return call->r10;
+    return call->rax == SYS_copy_file_range ? call->r8 : call->rdx;
+}
+
+static bool has_pending_signal(pid_t tid)
+{
+    siginfo_t info;
+    struct __ptrace_peeksiginfo_args own = {.nr = 1}, shared = {0, PTRACE_PEEKSIGINFO_SHARED, 1};
+    return ptrace(PTRACE_PEEKSIGINFO, tid, &own, &info) > 0 ||
+           ptrace(PTRACE_PEEKSIGINFO, tid, &shared, &info) > 0;
+}
+
+static bool call_for_rest(struct transfer *transfer, pid_t tid)
 {
     registers_t next = transfer->original;
     if (!aim_at_rest(tid, &next, transfer->done_bytes))
         return false;
+    spare_sigpipe(tid, &next);
+    transfer->asked_bytes = size_of_call(&next);
     next.rip -= SYSCALL_BYTES;
     next.orig_rax = (uint64_t)-1; /* or the kernel would take the call's number for a result */
     registers_set(tid, &next);
@@ -249,14 +287,19 @@ bool transfer_step(struct transfer *transfer, pid_t tid)
         return true;
     }
     transfer->done_bytes += result > 0 ? (uint64_t)result : 0;
-    return (result > 0 || syscall_was_interrupted(&now)) && !transfer->must_end &&
-           call_for_rest(transfer, tid);
+    /* The socket would have kept this for the next call. It must not pass for the stream's end. */
+    if (now.orig_rax == SYS_recvfrom && result < 0 && result != -EAGAIN &&
+        !syscall_was_interrupted(&now))
+        transfer->failure = result;
+    bool is_whole = (uint64_t)result == transfer->asked_bytes;
+    bool was_cut = syscall_was_interrupted(&now) || (result > 0 && has_pending_signal(tid));
+    return (is_whole || was_cut) && !transfer->must_end && call_for_rest(transfer, tid);
 }
 
 void transfer_end(const struct transfer *transfer, pid_t tid)
 {
     registers_t last = transfer->original;
-    last.rax = transfer->done_bytes;
+    last.rax = transfer->failure ? (uint64_t)transfer->failure : transfer->done_bytes;
     registers_set(tid, &last);
 }
 

@@ -24,7 +24,8 @@ void syscall_resume(pid_t tid, const struct user_regs_struct *registers, bool de
 /* The rest of a read or a write, which the thread runs as further calls while we watch. */
 struct transfer {
     struct user_regs_struct original; /* after the application's call */
-    uint64_t done_bytes;
+    uint64_t done_bytes, asked_bytes; /* the second, of the call in hand */
+    int64_t failure;                  /* to return in place of the count, or 0 */
     bool must_end;
 };
 

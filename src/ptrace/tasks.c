@@ -3,20 +3,15 @@
 #include <fcntl.h>
 #include <math.h>
 #include <sched.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 
 #define WALK_NS (100 * NS_PER_MS)
-/* A fork that has used less is likely to exec next, or to ask its parent to trace it. */
-#define YOUNG_FORK_NS (2 * NS_PER_MS)
 enum {
     MOST_PROBES = 64,
     WALK_REST = 500, /* times as long as the walk took */
-    FLAG_EXITING = 0x4,
-    FLAG_FORKED_WITHOUT_EXEC = 0x40,
 };
 
 static int open_in(pid_t pid, pid_t tid, const char *name)
@@ -49,7 +44,8 @@ static void add_process(struct tasks *tasks, pid_t pid)
         parent->inspector = pid;
         return;
     }
-    map_add(&tasks->processes, &pid, NULL);
+    ((struct process *)map_add(&tasks->processes, &pid, NULL))->parent =
+        (pid_t)stat.field[STAT_PARENT];
     add_thread(tasks, pid, pid);
     note_post(tasks->mailbox,
               &(struct note){NOTE_EXEC, NO_PARCEL, .pid = pid, .time_ns = now_ns()});
@@ -71,11 +67,12 @@ static bool is_our_orphan(const struct tasks *tasks, pid_t pid, pid_t parent)
     return is_ours;
 }
 
-static void probe(struct tasks *tasks, pid_t tid)
+/* False if no task has that ID. */
+static bool probe(struct tasks *tasks, pid_t tid)
 {
     struct proc_text status;
     if (proc_read(path_of("/proc/%d/status", tid), &status) <= 0)
-        return;
+        return false;
     pid_t pid = (pid_t)proc_number(&status, "\nTgid:");
     pid_t parent = (pid_t)proc_number(&status, "\nPPid:");
     if (map_find(&tasks->processes, &pid))
@@ -83,6 +80,7 @@ static void probe(struct tasks *tasks, pid_t tid)
     else if (pid == tid &&
              (map_find(&tasks->processes, &parent) || is_our_orphan(tasks, pid, parent)))
         add_process(tasks, pid);
+    return true;
 }
 
 static void walk(struct tasks *tasks)
@@ -109,14 +107,17 @@ static int64_t read_last_pid(const struct tasks *tasks)
     return proc_read_again(tasks->last_pid_fd, &text) > 0 ? strtoll(text.text, NULL, 10) : -1;
 }
 
-/* The kernel hands out IDs in order, so only those after the last one can be new. A walk finds
- * what that misses: a task that had its ID but no files yet, or one of a flood. */
+/* The kernel hands out IDs in order, so only those after the last one can be new. A task has its ID
+ * a moment before its files, so the newest gets a second try. A walk finds what that misses. */
 void tasks_discover(struct tasks *tasks)
 {
     int64_t newest = read_last_pid(tasks), first = tasks->last_pid + 1;
+    if (tasks->last_was_absent)
+        probe(tasks, (pid_t)tasks->last_pid);
+    tasks->last_was_absent = false;
     for (int64_t id = first > newest - MOST_PROBES ? first : newest - MOST_PROBES; id <= newest;
          id++)
-        probe(tasks, (pid_t)id);
+        tasks->last_was_absent = !probe(tasks, (pid_t)id);
     tasks->may_have_missed |= newest != tasks->last_pid || newest < 0;
     tasks->last_pid = newest;
     if (!tasks->may_have_missed || now_ns() < tasks->walk_at_ns)
@@ -182,31 +183,10 @@ bool schedstat_read(int fd, struct schedstat *schedstat)
     return true;
 }
 
-static bool is_inspected(struct process *process)
-{
-    if (process->inspector && kill(process->inspector, 0) < 0)
-        process->inspector = 0;
-    return process->inspector;
-}
-
-enum thread_state thread_state(const struct tasks *tasks, struct thread *thread)
+bool thread_read_stat(const struct thread *thread, struct proc_stat *stat)
 {
     struct proc_text text;
-    struct proc_stat stat;
-    struct process *process = map_find(&tasks->processes, &thread->pid);
-    if (!process || proc_read_again(thread->stat_fd, &text) <= 0 || !proc_stat_parse(&text, &stat))
-        return THREAD_NOT_RUNNING;
-    thread->cpu = (int)stat.field[STAT_CPU];
-    if (stat.state != 'R')
-        return THREAD_NOT_RUNNING;
-    bool is_young_fork = stat.field[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC &&
-                         thread->key == thread->pid && thread->seen.cpu_ns < YOUNG_FORK_NS;
-    /* A 32-bit program numbers its system calls otherwise. In mid-exec the field is 0. */
-    bool has_64_bit_stack = stat.field[STAT_STACK_START] > UINT32_MAX;
-    return is_young_fork || !has_64_bit_stack || stat.field[STAT_FLAGS] & FLAG_EXITING ||
-                   is_inspected(process)
-               ? THREAD_LEAVE_ALONE
-               : THREAD_RUNNING;
+    return proc_read_again(thread->stat_fd, &text) > 0 && proc_stat_parse(&text, stat);
 }
 
 /* Of /proc/PID/sched, whose lines are a name, spaces, a colon and a number. NaN if it lacks one. */

@@ -33,7 +33,9 @@ struct thread {
 };
 
 struct process {
-    pid_t key;
+    pid_t key, parent;
+    int64_t examined_stack; /* tells the image for which the next holds */
+    bool checks_leaks;
     pid_t inspector; /* a child that shares its memory and will attach to its threads, or 0 */
     struct mappings mappings;
     int64_t sampled_ns, known_cpu_ns; /* the sampler's */
@@ -46,7 +48,7 @@ struct tasks {
     pid_list ancestors;      /* of firn */
     int last_pid_fd, own_sched_fd;
     int64_t last_pid, walk_at_ns;
-    bool may_have_missed;
+    bool last_was_absent, may_have_missed;
 };
 
 void tasks_init(struct tasks *tasks, pid_t root, struct mailbox *mailbox, const char *marker);
@@ -57,16 +59,9 @@ void tasks_discover(struct tasks *tasks);
 void tasks_forget(struct tasks *tasks, struct thread *thread);
 
 /* False once the thread is gone. */
+bool thread_read_stat(const struct thread *thread, struct proc_stat *stat);
 bool schedstat_read(int fd, struct schedstat *schedstat);
 
-enum thread_state {
-    THREAD_NOT_RUNNING,
-    THREAD_RUNNING,     /* on a CPU, or waiting for one */
-    THREAD_LEAVE_ALONE, /* running, but a stop could harm it */
-};
-
-/* Also learns its CPU. */
-enum thread_state thread_state(const struct tasks *tasks, struct thread *thread);
 /* Whether a running thread is known to have been waiting for a CPU at that recent time, since which
  * we have run on our own. It costs less than a stop. Some kernels never tell. */
 bool thread_was_waiting(const struct tasks *tasks, struct thread *thread, int64_t time_ns);

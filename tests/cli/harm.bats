@@ -19,7 +19,7 @@ reason_of() {
 }
 
 @test "no stack of the application is touched, however small or full" {
-    each_unharmed confined small-coroutine full-thread-stack below-the-stack small-alternate-stack stack-overflow
+    each_unharmed confined small-coroutine full-thread-stack below-the-stack small-alternate-stack flag-before-stack stack-overflow
 }
 
 @test "a seccomp filter meets no call of firn's" {
@@ -32,11 +32,17 @@ reason_of() {
 }
 
 @test "no wait ends with EINTR, and no transfer is cut short" {
-    each_unharmed interruptible time-outs open-mask pipe socket devices short-by-nature own-signal
+    each_unharmed interruptible time-outs open-mask pipe socket devices short-by-nature own-signal lost-reader
 }
 
 @test "execs, exits, stops and signals go as they would" {
-    each_unharmed restless exec-from-thread leave-main cancel stop-and-continue reap queue-signals jump vfork trace-children
+    each_unharmed restless exec-from-thread leave-main cancel stop-and-continue reap queue-signals jump vfork trace-children inspected
+}
+
+@test "a library's constructor can wait for a thread" {
+    build plugin.so eager_plugin.c -shared -fPIC -DPLUGIN
+    build app eager_plugin.c
+    unharmed ./app
 }
 
 @test "a set-user-ID program gets its privileges, also if its exec is sampled" {
@@ -54,7 +60,8 @@ reason_of() {
     setarch -R ./thread allocate || skip "ThreadSanitizer does not run here"
     unharmed setarch -R ./thread allocate
     ./address allocate || skip "LeakSanitizer does not run here"
-    firn run -q --sampler timer --frequency 20000 -- sh -ec 'for _ in 1 2 3 4; do ./address allocate; done'
+    firn run -q --sampler timer -- ./address allocate
+    firn run -q --count-flops -- ./address allocate
 }
 
 @test "where counting is not safe it stays out and says why, and sampling goes on" {
@@ -113,4 +120,5 @@ reason_of() {
     check 'degraded("process-limit") and hot("work")'
     exits 7 "${limited[@]}" --nproc=1 firn run -- ./burn 0.01 7 2>message
     grep -q 'process-limit.*runs without firn' message
+    exits 121 "${limited[@]}" --nproc=8 firn run --strict -- true
 }

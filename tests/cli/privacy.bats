@@ -97,10 +97,13 @@ varint_of() {
 @test "an output that is a link, a pipe or a private file stays one" {
     firn run -q -o run -- true
     echo old >target
-    chmod 600 target
+    chmod 640 target
+    ((EUID)) || chgrp 123 target
+    local before
+    before=$(stat -c %a:%g target)
     ln -s target link
     firn export run --format perfetto -o link
-    [[ -L link && $(stat -c %a target) == 600 ]]
+    [[ -L link && $(stat -c %a:%g target) == "$before" ]]
     firn export run --format perfetto -o /dev/stdout | cmp - target
 }
 

@@ -124,6 +124,28 @@ static void small_alternate_stack(char **arguments)
     raise(SIGUSR1);
 }
 
+static void use_much_stack(int number)
+{
+    volatile char frame[1 << 20];
+    for (size_t i = sizeof frame; i-- > 0;)
+        frame[i] = (char)number;
+}
+
+/* Without an alternate stack the flag means nothing. With a later one it does. */
+static void flag_before_stack(char **arguments)
+{
+    (void)arguments;
+    struct sigaction seen;
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = use_much_stack, .sa_flags = SA_ONSTACK},
+              NULL);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = work_in_handler, .sa_flags = SA_ONSTACK},
+              NULL);
+    REQUIRE(sigaction(SIGUSR2, NULL, &seen) == 0 && seen.sa_flags & SA_ONSTACK);
+    raise(SIGUSR2);
+    set_alternate_stack(512);
+    raise(SIGUSR1);
+}
+
 static sigjmp_buf recovery;
 
 static void recover(int number)
@@ -270,6 +292,7 @@ static const struct mode modes[] = {
     {"full-thread-stack", full_thread_stack},
     {"below-the-stack", below_the_stack},
     {"small-alternate-stack", small_alternate_stack},
+    {"flag-before-stack", flag_before_stack},
     {"stack-overflow", stack_overflow},
     {"seccomp-filter", seccomp_filter},
     {"seccomp-on-threads", seccomp_on_threads},

@@ -165,6 +165,22 @@ static void stay_short(char **arguments)
     }
 }
 
+/* A write that has moved some bytes returns their count, and raises no SIGPIPE. */
+static void lose_the_reader(char **arguments)
+{
+    (void)arguments;
+    for (int i = 0, pair[2]; i < 40; i++) {
+        REQUIRE(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
+        if (fork() == 0)
+            _exit(recv(pair[0], received, BYTES / 2, MSG_WAITALL) != BYTES / 2);
+        close(pair[0]);
+        long written = write(pair[1], sent, BYTES);
+        REQUIRE(written >= BYTES / 2 && written < BYTES);
+        close(pair[1]);
+        wait(NULL);
+    }
+}
+
 static void do_nothing(int number)
 {
     (void)number;
@@ -193,6 +209,7 @@ static const struct mode modes[] = {
     {"devices", read_devices},
     {"short-by-nature", stay_short},
     {"own-signal", be_interrupted},
+    {"lost-reader", lose_the_reader},
 };
 
 MAIN_WITH(modes)

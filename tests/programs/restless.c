@@ -2,6 +2,7 @@
  * checks its own expectations. */
 #define _GNU_SOURCE
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/ptrace.h>
@@ -49,6 +50,40 @@ static void leave_main(char **arguments)
     REQUIRE(pthread_create(&(pthread_t){0}, NULL, outlive_main, arguments) == 0);
     BURN(0.02);
     pthread_exit(NULL);
+}
+
+static volatile int refusals = -1;
+
+/* After a first success, which may have to wait for a stop that was under way, each attempt must
+ * succeed. Where ptrace is refused, none does. */
+static int inspect(void *subject)
+{
+    pid_t pid = (pid_t)(long)subject;
+    int successes = 0, failures = 0;
+    for (int i = 0; i < 500; i++) {
+        usleep(i ? 100 : 50000);
+        if (ptrace(PTRACE_ATTACH, pid, NULL, NULL) < 0) {
+            failures += successes > 0;
+            continue;
+        }
+        int status;
+        while (waitpid(pid, &status, __WALL) == pid && WSTOPSIG(status) != SIGSTOP)
+            ptrace(PTRACE_CONT, pid, NULL, (long)WSTOPSIG(status));
+        successes += ptrace(PTRACE_DETACH, pid, NULL, NULL) == 0;
+    }
+    refusals = failures;
+    return 0;
+}
+
+/* As LeakSanitizer and crash reporters do it: from a clone that shares the memory. */
+static void be_inspected(char **arguments)
+{
+    (void)arguments;
+    static char stack[65536];
+    REQUIRE(clone(inspect, stack + sizeof stack, CLONE_VM, (void *)(long)getpid()) > 0);
+    while (refusals < 0)
+        SPIN(1000);
+    REQUIRE(refusals == 0);
 }
 
 static void cancel_threads(char **arguments)
@@ -161,16 +196,16 @@ static void mask_in_vfork(char **arguments)
 static void trace_children(char **arguments)
 {
     (void)arguments;
-    int refusals = 0;
+    int refused = 0;
     for (int i = 0, status; i < 100; i++) {
         pid_t child = fork();
         if (child == 0)
             _exit(ptrace(PTRACE_TRACEME, 0, NULL, NULL) < 0);
         REQUIRE(waitpid(child, &status, 0) == child);
-        refusals += status != 0;
+        refused += status != 0;
         SPIN(500000);
     }
-    REQUIRE(refusals == 0 || refusals == 100);
+    REQUIRE(refused == 0 || refused == 100);
 }
 
 /* privileged PROGRAM: execs a set-user-ID copy of this program, many times. */
@@ -194,6 +229,7 @@ static void have_privileges(char **arguments)
 static const struct mode modes[] = {
     {"exec-from-thread", exec_from_thread},
     {"leave-main", leave_main},
+    {"inspected", be_inspected},
     {"cancel", cancel_threads},
     {"stop-and-continue", stop_and_continue},
     {"reap", reap_children},

@@ -43,6 +43,9 @@ TEST(options_and_variables_lose_their_secrets)
         "env\tKEY=«x»\tPGPASSWORD=«x»\tMYSQL_PWD=«x»\tDB_PASS=«x»\tAWS_SECRET_ACCESS_KEY=«a/b+c»",
         "mpirun\t-x\tHF_TOKEN=«x»\t-genv\tWANDB_API_KEY\t«x»\t-n\t2",
         "srun\t--export=ALL,GITHUB_TOKEN=«x»\tapp",
+        "srun\t--export=HF_TOKEN=«x,y»,OMP_NUM_THREADS=4\tHF_TOKEN_READ=«x»\tAPI_KEY_PROD=«x»",
+        "app\t--pwd\t«x»\tUID=me;PWD=«x»\t--use-auth-token\t«x»\tme:«x»@tcp(host)/db",
+        "curl\t--proxy-user\tme:«x»\t--header=authorization: Token «x»",
         "java\t-Djavax.net.ssl.keyStorePassword=«x»\tdb.password=«y»",
         "env\tUNUSUAL=«4fJ9aK2mQ8zX1cV7bN3hL6pR»\tapp",
         "app\t«hf_AbCdEfGhIjKlMnOpQrStUvWxYz»\t--login=«ghp_0123456789abcdefghijABCDEFGHIJ»",
@@ -65,6 +68,8 @@ TEST(a_script_loses_only_its_secrets)
 {
     assert_redacts("sh\t-c\tTOKEN=«x» ./app --password '«a b»' --secret=\"«c»\"; echo done");
     assert_redacts("bash\t-lc\texport API_KEY=«x»; curl -u me:«y» -H 'X-Api-Key: «z»' host | cat");
+    assert_redacts(
+        "sh\t-c\tsshpass -p «x» mpiexec -genv HF_TOKEN «y» app --password \\\n  «z» -n 2");
 }
 
 TEST(what_is_no_secret_stays)
@@ -75,6 +80,8 @@ TEST(what_is_no_secret_stays)
         "app\t--password-file\t/etc/x\t--no-password\tinput\t--token\t--verbose\tmonkey=1",
         "app\thttp://host:8080/a@b\tssh://git@host/x\ts3://bucket/key\tpassword\tfile",
         "env\tDIR=/scratch/0123456789abcdef0123456789/x\tMODEL=Llama-3-70B-Instruct-FP8\thf_home",
+        "app\t-u\thttp://host/x\t--user\t1000:1000\t--two-pass\tin.dat\t--sig\t0.5\t-pass\t1",
+        "app\t--pwd\t/work\tDATASET=ImageNet21kResized224\timage:1.0@sha256:ab\t--token-limit=512",
         "app\t\t=\t://\t-u\t--user\t'\ttoken=\ttoken:\t\\",
     };
     for (size_t i = 0; i < COUNT_OF(lines); i++)

@@ -270,7 +270,6 @@ static bool begin_process(void)
     uint64_t shadow_stack = 0;
     syscall(SYS_arch_prctl, ARCH_SHADOW_STACK_STATUS, &shadow_stack);
     handlers_prepare(evict);
-    turns_prepare();
     if (shadow_stack)
         report_obstacle(OBSTACLE_SHADOW_STACK);
     else if (libc_is_replaced())

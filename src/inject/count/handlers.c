@@ -83,14 +83,13 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
         return signal_set_action(action, old);
     if (number <= 0 || number >= _NSIG)
         return NEXT(sigaction)(number, action, old);
-    stack_note_handler(number, action);
     sighandler_t before = handlers[number];
     struct sigaction guarded;
     if (action) {
         guarded = *action;
         guarded.sa_handler = guard(number, action->sa_handler);
     }
-    int result = NEXT(sigaction)(number, action ? &guarded : NULL, old);
+    int result = stack_sigaction(number, action ? &guarded : NULL, old);
     if (result == 0 && old && old->sa_handler == RELAY)
         old->sa_handler = before;
     return result;
@@ -126,10 +125,6 @@ EXPORTED sighandler_t __sysv_signal(int number,
 void handlers_prepare(void (*evict_thread)(ucontext_t *context))
 {
     evict = evict_thread;
-    /* Looked up now: the application may first call these from a handler, where dlsym is unsafe. */
-    (void)NEXT(sigaction);
-    (void)NEXT(signal);
-    (void)NEXT(sysv_signal);
 }
 
 static bool only_relays_are_installed(void)

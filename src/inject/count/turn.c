@@ -99,11 +99,6 @@ void turns_resume(void)
     suspensions--;
 }
 
-void turns_prepare(void)
-{
-    (void)NEXT(mprotect);
-}
-
 void turns_reset(void)
 {
     suspensions = 0;

@@ -5,7 +5,6 @@
 
 #include <stdbool.h>
 
-void turns_prepare(void);
 /* On success the copy is fit for use. Call it with signals blocked. */
 bool turn_take(void);
 void turn_give_back(void);

@@ -17,9 +17,20 @@
  * that resets it) kills nobody. SIGPROF and the real-time signals would. */
 #define OUR_SIGNAL SIGURG
 
-/* The definition that ours hides. Each file declares `static void *next_NAME` to remember it. */
-#define NEXT(name) ((__typeof__(&(name)))next_symbol(&next_##name, #name))
-void *next_symbol(void **cache, const char *name);
+/* The definition that ours hides. Each file declares `static void *next_NAME` to remember it. All
+ * are looked up when we are loaded: dlsym takes a lock that a handler or a constructor may hold. */
+#define NEXT(name) ((__typeof__(&(name)))NEXT_ADDRESS(name))
+#define NEXT_ADDRESS(name)                                                                         \
+    ({                                                                                             \
+        __attribute__((section("firn_next"), used)) static struct next_symbol use = {&next_##name, \
+                                                                                     #name};       \
+        next_symbol(&use);                                                                         \
+    })
+struct next_symbol {
+    void **cache;
+    const char *name;
+};
+void *next_symbol(const struct next_symbol *wanted);
 
 struct guest {
     const char *mailbox_variable;
@@ -58,7 +69,6 @@ struct own_status {
 };
 struct own_status own_status(void);
 bool memory_is_restricted(void);
-void restrictions_prepare(void);
 
 /* stacks.c */
 /* Gives the calling thread a stack for our handler. False if it must go without our signal. */
@@ -66,8 +76,8 @@ bool stack_open(void);
 void stack_close(void);
 /* In the handler: false if we have to leave this thread. */
 bool stack_check(ucontext_t *context);
-/* The guest calls it from its sigaction. */
-void stack_note_handler(int number, const struct sigaction *action);
+/* What the guest's sigaction calls in place of the next one. */
+int stack_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
 /* maps.c */
 /* Calls `visit` for each line of /proc/self/maps, with its newline. `text` is room for one. */

@@ -32,14 +32,25 @@ static struct handover handovers[256];
 static PER_THREAD sigset_t mask_before_fork;
 static PER_THREAD bool is_masked_for_fork;
 
-void *next_symbol(void **cache, const char *name)
+void *next_symbol(const struct next_symbol *wanted)
 {
-    void *symbol = __atomic_load_n(cache, __ATOMIC_RELAXED);
+    void *symbol = __atomic_load_n(wanted->cache, __ATOMIC_RELAXED);
     if (!symbol) {
-        symbol = dlsym(RTLD_NEXT, name);
-        __atomic_store_n(cache, symbol, __ATOMIC_RELAXED);
+        symbol = dlsym(RTLD_NEXT, wanted->name);
+        __atomic_store_n(wanted->cache, symbol, __ATOMIC_RELAXED);
     }
     return symbol;
+}
+
+static void find_next_symbols(void)
+{
+    extern struct next_symbol first[] __asm__("__start_firn_next")
+        __attribute__((visibility("hidden")));
+    extern struct next_symbol end[] __asm__("__stop_firn_next")
+        __attribute__((visibility("hidden")));
+    for (const struct next_symbol *wanted = first; wanted < end; wanted++)
+        if (!next_symbol(wanted))
+            dlerror(); /* or the application would read it as its own */
 }
 
 bool host_is_present(void)
@@ -106,6 +117,7 @@ void host_withdraw(enum obstacle obstacle)
         raw_syscall(SYS_sched_yield);
     timers_delete_all();
     signal_give_back();
+    stack_close();
     if (!visitors && guest.unmap)
         guest.unmap();
     if (!visitors)
@@ -188,7 +200,7 @@ static bool may_move_in(void)
 static void begin_process(void)
 {
     int saved_errno = errno;
-    restrictions_prepare();
+    find_next_symbols();
     mailbox = shared_attach(guest.mailbox_variable, sizeof *mailbox);
     bool moves_in = mailbox && may_move_in();
     if (moves_in)

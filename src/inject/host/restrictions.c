@@ -76,7 +76,7 @@ long watch_syscall(long number, long a, long b, long c, long d, long e, long f)
         before_seccomp(a == SECCOMP_SET_MODE_STRICT && !(int)b, (unsigned long)c);
     else if (number == SYS_prctl && (int)a == PR_SET_SECCOMP)
         before_seccomp(b == SECCOMP_MODE_STRICT, (unsigned long)c);
-    return ((syscall_function *)next_symbol(&next_syscall, "syscall"))(number, a, b, c, d, e, f);
+    return ((syscall_function *)NEXT_ADDRESS(syscall))(number, a, b, c, d, e, f);
 }
 
 /* All that is mapped counts against the limit. */
@@ -121,10 +121,4 @@ EXPORTED int prlimit64(pid_t pid, __rlimit_resource_t resource, const struct rli
 {
     before_limit(pid, resource, limit ? &limit->rlim_cur : NULL);
     return NEXT(prlimit64)(pid, resource, limit, old);
-}
-
-void restrictions_prepare(void)
-{
-    /* Looked up now: the application may first call it from a handler, where dlsym is unsafe. */
-    next_symbol(&next_syscall, "syscall");
 }

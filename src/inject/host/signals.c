@@ -78,8 +78,6 @@ static int install_for(const struct sigaction *application)
 
 bool signal_take_over(void)
 {
-    /* Looked up now: the application may first call it from a handler, where dlsym is unsafe. */
-    (void)NEXT(pthread_sigmask);
     return NEXT(sigaction)(OUR_SIGNAL, NULL, &application_action) == 0 &&
            install_for(&application_action) == 0;
 }

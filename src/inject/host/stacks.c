@@ -12,8 +12,11 @@
 #define SMALLEST_STACK_BYTES 2048
 #define AUTOMATIC_DISARM (1U << 31) /* SS_AUTODISARM */
 
-static void *next_sigaltstack;
-static _Atomic bool application_needs_its_own;
+static void *next_sigaltstack, *next_sigaction;
+static _Atomic bool application_has_one, application_needs_its_own;
+/* Until the application has an alternate stack, its handlers with SA_ONSTACK run on the usual one.
+ * The flag is withheld, or they would run on ours. A bit for each signal, from 0. */
+static _Atomic uint64_t withheld;
 static PER_THREAD struct {
     char *mapping;
     bool is_installed;
@@ -86,20 +89,64 @@ bool stack_check(ucontext_t *context)
     return false;
 }
 
-void stack_note_handler(int number, const struct sigaction *action)
+static bool wants_alternate_stack(const struct sigaction *action)
+{
+    return action && action->sa_flags & SA_ONSTACK && action->sa_handler != SIG_DFL &&
+           action->sa_handler != SIG_IGN;
+}
+
+static void note_handler(int number)
 {
     const uint64_t ends_job = 1 << SIGSEGV | 1 << SIGBUS | 1 << SIGILL | 1 << SIGFPE |
                               1 << SIGABRT | 1 << SIGHUP | 1 << SIGINT | 1 << SIGQUIT |
                               1 << SIGTERM;
-    if (!action || !(action->sa_flags & SA_ONSTACK) || action->sa_handler == SIG_DFL ||
-        action->sa_handler == SIG_IGN || (number < 32 && ends_job >> number & 1))
-        return;
-    application_needs_its_own = true;
-    give_way();
+    if (number >= 32 || !(ends_job >> number & 1))
+        application_needs_its_own = true;
+}
+
+static void note_own_stack(void)
+{
+    application_has_one = true;
+    uint64_t signals = atomic_exchange(&withheld, 0);
+    for (int number = 1; signals; number++, signals >>= 1) {
+        struct sigaction action;
+        if (signals & 1 && NEXT(sigaction)(number, NULL, &action) == 0) {
+            action.sa_flags |= SA_ONSTACK;
+            NEXT(sigaction)(number, &action, NULL);
+            note_handler(number);
+        }
+    }
+}
+
+int stack_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    uint64_t bit = UINT64_C(1) << ((unsigned)(number - 1) % 64), was_withheld = withheld & bit;
+    bool is_ours_to_change = action && in_hosted_process();
+    bool wants = wants_alternate_stack(action),
+         withholds = wants && is_ours_to_change && !application_has_one;
+    struct sigaction plain;
+    if (withholds) {
+        plain = *action;
+        plain.sa_flags &= ~SA_ONSTACK;
+    } else if (wants) {
+        note_handler(number);
+        give_way();
+    }
+    if (NEXT(sigaction)(number, withholds ? &plain : action, old) < 0)
+        return -1;
+    if (withholds)
+        withheld |= bit;
+    else if (is_ours_to_change)
+        withheld &= ~bit;
+    if (old && was_withheld)
+        old->sa_flags |= SA_ONSTACK;
+    return 0;
 }
 
 EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 {
+    if (stack && !(stack->ss_flags & SS_DISABLE))
+        note_own_stack();
     if (!self.is_installed)
         return NEXT(sigaltstack)(stack, old);
     stack_t before = self.applications;

@@ -16,7 +16,7 @@ static PER_THREAD struct {
     int64_t unposted_ns;
 } self;
 
-static void *next_sigaction, *next_signal;
+static void *next_signal;
 
 /* The kernel looks at CPU-time timers on its tick only. With a shorter period, every tick that
  * finds the thread running must fire, or short threads would be missed more than their due. */
@@ -95,9 +95,6 @@ static bool take_sample(const siginfo_t *info, ucontext_t *context)
 
 static bool begin_process(void)
 {
-    /* Looked up now: the application may first call these from a handler, where dlsym is unsafe. */
-    (void)NEXT(sigaction);
-    (void)NEXT(signal);
     mappings_post_first();
     return true;
 }
@@ -112,8 +109,7 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
 {
     if (number == OUR_SIGNAL)
         return signal_set_action(action, old);
-    stack_note_handler(number, action);
-    return NEXT(sigaction)(number, action, old);
+    return stack_sigaction(number, action, old);
 }
 
 EXPORTED sighandler_t signal(int number, sighandler_t handler)

@@ -1,0 +1,16 @@
+/* The moments at which attaching to a thread could harm its process. */
+#ifndef FIRN_PTRACE_CAUTION_H
+#define FIRN_PTRACE_CAUTION_H
+
+#include "ptrace/tasks.h"
+
+enum thread_state {
+    THREAD_NOT_RUNNING,
+    THREAD_RUNNING,     /* on a CPU, or waiting for one */
+    THREAD_LEAVE_ALONE, /* running, but this is such a moment */
+};
+
+/* Also learns its CPU. */
+enum thread_state thread_state(const struct tasks *tasks, struct thread *thread);
+
+#endif
