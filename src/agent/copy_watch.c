@@ -108,13 +108,13 @@ void copy_watch_explain(const struct copy_watch *watch, int64_t cpu_ns,
 {
     if (!watch || !(watch->obstacle || (!watch->windows && cpu_ns > SURELY_COUNTED_NS)))
         return;
-    struct degradation degradation = degradation_of(
-        DEGRADED_FLOPS_UNCOUNTED,
-        watch->obstacle
-            ? watch->obstacle
-            : "no code ran in the counted copy: it does not reach a program that is static, "
-              "set-user-ID, in a user namespace or deaf to SIGURG, nor generated code or the "
-              "kernel");
+    struct degradation degradation =
+        degradation_of(DEGRADED_FLOPS_UNCOUNTED,
+                       watch->obstacle ? watch->obstacle
+                                       : "no code ran in the counted copy: it does not reach a "
+                                         "program that is static, set-user-ID, "
+                                         "in a user namespace, deaf to SIGURG or started without "
+                                         "firn's variables, nor generated code or the kernel");
     journal_add(journal, &(struct record){.type = RECORD_DEGRADATION,
                                           .degradation = {degradation.name, degradation.reason}});
 }

@@ -31,6 +31,8 @@ const char *obstacle_text(const struct note *note)
                                   "firn's library stayed out of it",
         [OBSTACLE_ALTERNATE_STACK] = "a thread handles signals on an alternate stack of its own, "
                                      "so firn's library stayed out of it",
+        [OBSTACLE_SIGNAL_LIMIT] =
+            "the limit on pending signals (ulimit -i) leaves no room for a timer in each thread",
     };
     return texts[note->pc % OBSTACLE_COUNT];
 }

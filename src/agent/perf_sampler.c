@@ -105,6 +105,22 @@ static struct perf_kind describe_side_band(int ring_of)
     return kind;
 }
 
+/* Between two threads with the same events, the kernel swaps the events instead of switching them.
+ * A thread that ends then takes with it the time towards another's next sample. From Linux 6.12 an
+ * event that reads its count into samples prevents that. Before, an event that is not inherited
+ * does, but only for the application's first thread. */
+static void keep_threads_apart(struct perf_state *state)
+{
+    struct perf_kind kind = describe_side_band(state->fast_clock);
+    struct error ignored;
+    kind.attr.mmap = kind.attr.mmap2 = kind.attr.comm = kind.attr.comm_exec = kind.attr.task = 0;
+    kind.attr.sample_type |= PERF_SAMPLE_READ;
+    if (perf_events_add(&state->events, kind, &ignored) >= 0)
+        return;
+    kind.attr.inherit = 0;
+    perf_events_add(&state->events, kind, &ignored);
+}
+
 static int64_t sve_granules(void)
 {
     int bytes = prctl(PR_SVE_GET_VL);
@@ -220,6 +236,7 @@ static int perf_sampler_open(struct sampler *sampler, const struct agent_orders 
         if (errno != ENOMEM || size < SMALLEST_STACK_RING)
             return -1;
     }
+    keep_threads_apart(state);
     state->launch_ns = now_ns();
     state->second_clock_ns = orders->thin_after_ns && orders->thin_after_ns / 10 < SECOND_CLOCK_NS
                                  ? orders->thin_after_ns / 10

@@ -9,6 +9,8 @@
 #include "base/units.h"
 
 #define TOLERATED_LATE_SHARE 0.1
+#define ACCOUNTING_NOISE \
+    0.03 /* the start and the exit of a process, and ticks that fall by chance */
 
 bool samples_follow_tick(const struct analysis *analysis)
 {
@@ -92,6 +94,9 @@ static void measure_durations(struct analysis *analysis)
         *accounted = quantity_doubt(*accounted, doubt);
         analysis->cpu_seconds = quantity_doubt(analysis->cpu_seconds, doubt);
     }
+    if (!ending->seen && analysis->cpu_seconds.value <= 0)
+        analysis->cpu_seconds = quantity_unavailable(
+            "cpu_seconds", UNIT_SECONDS, "the run was cut short before any was recorded");
 }
 
 /* The CPU time in which this sampler could have taken a sample. */
@@ -99,6 +104,12 @@ static double visible_seconds(const struct analysis *analysis)
 {
     bool user_only = text_equal(analysis->sampler, "perf") && !analysis->totals.agent.sees_kernel;
     return analysis->sampled.cpu_seconds.value - (user_only ? analysis->sampled.system_seconds : 0);
+}
+
+double unsampled_share(const struct analysis *analysis)
+{
+    double seen = analysis->totals.sampled_seconds / visible_seconds(analysis);
+    return fmax(analysis->totals.lost_share, seen >= 0 ? 1 - seen - ACCOUNTING_NOISE : 0);
 }
 
 static const char *sampling_doubt(struct analysis *analysis)
@@ -148,9 +159,12 @@ static const char *describe_outcome(struct analysis *analysis)
         buffer_printf(&text, "%zu rank%s on %d node%s, ", analysis->ranks.count,
                       analysis->ranks.count == 1 ? "" : "s", (int)analysis->hosts,
                       analysis->hosts == 1 ? "" : "s");
-    buffer_printf(&text, "%s%s wall, %s CPU", at_least,
-                  show_seconds(analysis->wall_seconds.value).text,
-                  show_seconds(analysis->cpu_seconds.value).text);
+    if (!quantity_known(analysis->cpu_seconds))
+        buffer_add_text(&text, "its times were not recorded");
+    else
+        buffer_printf(&text, "%s%s wall, %s CPU", at_least,
+                      show_seconds(analysis->wall_seconds.value).text,
+                      show_seconds(analysis->cpu_seconds.value).text);
     if (quantity_known(analysis->utilisation))
         buffer_printf(&text, " (%.0f%% of the %.4g allocated CPU%s)",
                       analysis->utilisation.value * 100, allocated_cpus(analysis),
@@ -167,7 +181,9 @@ static const char *describe_coverage(struct analysis *analysis)
 {
     const struct pivot_totals *totals = &analysis->totals;
     if (!quantity_known(analysis->sampled_seconds))
-        return "Nothing was sampled: the times above are the kernel's accounting.";
+        return quantity_known(analysis->cpu_seconds)
+                   ? "Nothing was sampled: the times above are the kernel's accounting."
+                   : "No samples were recorded.";
     struct buffer text = {0};
     buffer_printf(
         &text, "Samples: %.0f (%s, %.0f Hz), which cover %s of the CPU time%s; call stacks: %.0f",

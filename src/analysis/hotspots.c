@@ -34,11 +34,11 @@ static const char *remedy_for(const struct function_row *function, const struct 
     return "the module is stripped; install its debuginfo package, then 'firn report --resolve'";
 }
 
-/* Lost samples may all have fallen here, or none. */
+/* The time without samples may all have been spent here, or none of it. */
 static struct interval interval_of(const struct analysis *analysis, double share)
 {
     struct interval interval = share_interval(share, analysis->totals.effective_samples);
-    double lost = analysis->totals.lost_share;
+    double lost = unsampled_share(analysis);
     return (struct interval){interval.low * (1 - lost), interval.high * (1 - lost) + lost};
 }
 

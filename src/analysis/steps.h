@@ -29,6 +29,8 @@ void analyse_gaps(struct analysis *analysis);
 /* Seconds that come from samples, and their share of all sampled time. */
 struct quantity sampled_seconds(const struct analysis *analysis, const char *name, double seconds);
 struct quantity sampled_share(const struct analysis *analysis, struct quantity seconds);
+/* Of the CPU time that the sampler could have seen: lost, or in threads that it missed. */
+double unsampled_share(const struct analysis *analysis);
 /* Whether so many were timed by the kernel that a loop in step with its tick would be misjudged. */
 bool samples_follow_tick(const struct analysis *analysis);
 /* The sampled seconds of each function. The caller frees them. */

@@ -14,17 +14,18 @@
 
 /* Patterns for a name in lower case, with a dash before each of its parts. The doubtful ones also
  * name numbers and directories, which stay. */
-#define SECRET_NAMES                                                                           \
-    "*password* *passwd* *passphrase* *secret *secrets *secret-* *token *-key *-key-[0-9] "    \
-    "*apikey "                                                                                 \
-    "*api-key-* *accesskey *secretkey *privatekey *authkey *sshpass *credential *credentials " \
+#define SECRET_NAMES                                                                             \
+    "*password* *passwd* *passphrase* *secret *secrets *secret-* *token *token[0-9] *storepass " \
+    "*keypass *-key *-key-[0-9] "                                                                \
+    "*apikey "                                                                                   \
+    "*api-key-* *accesskey *secretkey *privatekey *authkey *sshpass *credential *credentials "   \
     "*-creds *authorization *-cookie *-signature *-jwt *-bearer"
 #define DOUBTFUL_NAMES "*-pass *-pw *-pwd *-pat *-sig *-auth *-token-*"
 #define HARMLESS_NAMES                                                                       \
     "*-file *-path *-dir *-stdin *-env *-name *-length *-type -no-* -ask-* *-per-token "     \
     "*-[be]os-token *-pad-token *-unk-token *-max-token *-sort-key *-public-key *-two-pass " \
     "*-single-pass *-multi-pass"
-#define USER_OPTIONS "-u --user --proxy-user"
+#define USER_OPTIONS "-u -[sSfkLv]*u -U --user --proxy-user"
 /* Hugging Face, GitHub, GitLab, OpenAI, Slack, AWS, NGC, Google, and JSON web tokens. */
 #define TOKEN_FORMS \
     "hf_* gh[pousr]_* github_pat_* glpat-* sk-* xox[abprs]-* A[KS]IA* nvapi-* AIza* eyJ*"
@@ -121,11 +122,12 @@ static struct span value_at(const char *at, bool is_in_script, bool is_in_query)
 }
 
 /* `at` follows the "://". A password may hold a slash or an at sign. */
-static struct span password_in_url(const char *at)
+static struct span password_in_url(const char *at, bool is_web)
 {
     const char *host = memrchr(at, '@', strcspn(at, SPACES));
     const char *colon = at + strcspn(at, ":/@");
-    if (host && *colon == '@' && colon - at >= SHORTEST_TOKEN) /* a token in the user's place */
+    if (host && *colon == '@' &&
+        (is_web || colon - at >= SHORTEST_TOKEN)) /* a token in the user's place */
         return (struct span){at, colon};
     bool is_port =
         *colon == ':' && colon[1] != '/' && colon[1 + strspn(colon + 1, "0123456789")] == '/';
@@ -133,12 +135,13 @@ static struct span password_in_url(const char *at)
                                                              : (struct span){0};
 }
 
-/* After curl's -u, but neither a URL nor docker's UID:GID. */
+/* After curl's -u or smbclient's -U, but neither a URL nor docker's UID:GID. */
 static struct span password_after_user(const char *at, bool is_in_script)
 {
     at += strspn(at, "'\"");
-    const char *colon = at + strcspn(at, ":" SPACES);
-    return *colon == ':' && colon[1] != '/' && at + strspn(at, "0123456789") != colon
+    const char *colon = at + strcspn(at, ":%" SPACES);
+    return *colon && strchr(":%", *colon) && colon[1] != '/' &&
+                   at + strspn(at, "0123456789") != colon
                ? value_at(colon + 1, is_in_script, false)
                : (struct span){0};
 }
@@ -169,21 +172,28 @@ static bool comes_after(const char *word, const char *name, const char *text)
 /* The secret that this name announces, or is. */
 static struct span secret_at(const char *word, const char *name, size_t length, bool is_script)
 {
-    const char *after = name + length, *sign = after + strspn(after, "\\\"'");
+    const char *after = name + length, *sign = after + strspn(after, "\\\"']");
+    if (text_starts_with(sign, " = ") ||
+        text_starts_with(sign, ": str = ")) /* in a program's text */
+        sign = strchr(sign, '=');
     const char *value = sign + (*sign == ':' || *sign == '=');
-    value += *sign == '=' ? 0 : strspn(value, SPACES);
+    value += *sign == '=' && sign[-1] != ' ' ? 0 : strspn(value, SPACES);
     value += text_starts_with(value, "\\\n") ? 1 + strspn(value + 1, SPACES) : 0;
     bool is_in_script = is_script || (name != word && strpbrk(word, SPACES));
     bool is_in_query = name != word && strchr("?&", name[-1]) && strstr(word, "://");
     if (is_token(name, length))
         return (struct span){name, after};
     if (text_starts_with(after, "://"))
-        return password_in_url(after + strlen("://"));
+        return password_in_url(after + strlen("://"), text_starts_with(name, "http"));
     if (*after && text_matches_any(path_of("%.*s", (int)length, name).text, USER_OPTIONS))
         return password_after_user(after + 1, is_in_script);
     if ((*after == '=' && is_variable(name, length) && looks_random(value)) ||
         (text_starts_with(name, "-p ") && comes_after(word, name, "sshpass ")))
         return value_at(value, is_in_script, is_in_query);
+    if (text_starts_with(name, "-u") && *after == ':')
+        return password_after_user(name, is_in_script);
+    if (*after == '/' && comes_after(word, name, "jdbc:oracle:thin:"))
+        return password_before_host(after);
     if (!names_secret(name, length, value))
         return *after == ':' ? password_before_host(after) : (struct span){0};
     bool takes_next_word =
@@ -213,9 +223,20 @@ static bool follows_its_name(const char *const *words, size_t at)
     size_t length = strspn(name, NAME_LETTERS);
     if (text_equal(name, "-p") && text_equal(path_base(before), "sshpass"))
         return true;
+    if (text_equal(name, "login") && text_equal(path_base(before), "wandb"))
+        return *words[at] != '-';
     return !name[length] && !text_starts_with(words[at], "--") &&
            names_secret(name, length, words[at]) &&
-           (*name == '-' || text_matches_any(before, "-env -genv --env --genv -mca --mca -var"));
+           (*name == '-' ||
+            text_matches_any(before, "-env -genv --env --genv -mca --mca -var set"));
+}
+
+static bool runs_mysql(const char *const *words, size_t end)
+{
+    while (end-- > 0)
+        if (text_matches_any(path_base(words[end]), "mysql mysqldump mysqlslap mariadb*"))
+            return true;
+    return false;
 }
 
 void secrets_redact(const char **words, size_t count, struct pool *strings)
@@ -229,6 +250,8 @@ void secrets_redact(const char **words, size_t count, struct pool *strings)
         buffer_truncate(&text, 0);
         if (follows_its_name(words, at))
             buffer_add_text(&text, REDACTED);
+        else if (text_starts_with(word, "-p") && word[2] && runs_mysql(words, at))
+            buffer_add_text(&text, "-p" REDACTED);
         else if (password.start)
             buffer_printf(&text, "%.*s" REDACTED, (int)(password.start - word), word);
         else

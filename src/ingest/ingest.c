@@ -67,12 +67,13 @@ static void note_processes(const struct draft *draft)
                        : 0)) /* a static program has started one that is not */
         run_forget_degradation(draft->run, DEGRADED_SAMPLING_UNAVAILABLE);
     else if (has_end(draft) && (!draft->saw_processes || missed_the_work(draft->run)) &&
-             !run_is_degraded(draft->run, DEGRADED_SAMPLING_UNAVAILABLE))
+             !run_is_degraded(draft->run, DEGRADED_SAMPLING_UNAVAILABLE) &&
+             !run_is_degraded(draft->run, DEGRADED_SAMPLING_INCOMPLETE))
         run_degrade(
             draft->run, DEGRADED_SAMPLING_UNAVAILABLE,
-            "no process could be sampled: the timer does not reach a program that is "
-            "set-user-ID, 32-bit or under a debugger; without ptrace, nor one that is static "
-            "or in a user namespace");
+            "no process could be sampled: the timer does not reach a program that is set-user-ID, "
+            "32-bit, under a debugger or not dumpable; without ptrace, nor one that is static, "
+            "in a user namespace or started without firn's variables");
     if (draft->outlived > 0)
         run_degrade(draft->run, DEGRADED_CHILDREN_OUTLIVED,
                     "%lld %s still running when the command ended, and no longer measured (%s)",

@@ -65,6 +65,15 @@ static bool add_launch(struct reading *reading, const struct launch_record *laun
     return is_amount(stream->start_ns);
 }
 
+/* Its record was lost. A time of 0 stands for that of the first rank. */
+static bool assume_launch(struct reading *reading)
+{
+    const char *host = reading->draft->run->manifest.machine.host;
+    int64_t rank = reading->stream->key;
+    return rank < MAX_RANKS &&
+           add_launch(reading, &(struct launch_record){host ? host : "", rank + 1});
+}
+
 static bool add_ending(struct reading *reading, const struct ending_record *ending)
 {
     if (!is_amount(ending->wall_ns) || !is_amount(ending->user_ns) ||
@@ -140,7 +149,8 @@ static bool add_record(struct reading *reading, const struct record *record)
         return false;
     if (record->type == RECORD_LAUNCH)
         return add_launch(reading, &record->launch);
-    if (!reading->stream->is_launched)
+    if (!reading->stream->is_launched &&
+        !(reading->journal.skipped_bytes && assume_launch(reading)))
         return false;
     switch (record->type) {
     case RECORD_START:
@@ -199,11 +209,12 @@ static void align_ranks(struct draft *draft)
     struct pivot *pivot = &draft->run->pivot;
     int64_t origin_ns = INT64_MAX;
     array_each (rank, &pivot->ranks)
-        if (rank->host && draft->ranks.items[rank->id].launch_wall_ns < origin_ns)
+        if (draft->ranks.items[rank->id].launch_wall_ns &&
+            draft->ranks.items[rank->id].launch_wall_ns < origin_ns)
             origin_ns = draft->ranks.items[rank->id].launch_wall_ns;
     array_each (rank, &pivot->ranks) {
         rank->unix_ns = draft->ranks.items[rank->id].launch_wall_ns;
-        rank->start_ns = rank->host ? (rank->unix_ns - origin_ns) % MAX_AMOUNT : 0;
+        rank->start_ns = rank->unix_ns ? (rank->unix_ns - origin_ns) % MAX_AMOUNT : 0;
     }
     array_each (bucket, &pivot->buckets) {
         shift(&bucket->start_ns, pivot, bucket->rank);

@@ -28,6 +28,13 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
+@test "C1: short threads do not take the samples of the thread that starts them" {
+    need_perf
+    build app misleading.c
+    profile perf -- taskset -c "$(first_cpu)" ./app thread-per-task
+    check 'hot("in_main") | .seconds.value > 0.2 and .share_interval[0] < 0.55'
+}
+
 @test "C2: the CPU time of very short processes is the kernel's figure, and shown as unsampled" {
     need_perf
     build app shapes.c

@@ -83,6 +83,28 @@ static void run_halves(char **arguments)
     late(strtod(*arguments, NULL) / 2);
 }
 
+APART static void in_main(void)
+{
+    SPIN(200000);
+}
+
+APART static void *in_task(void *unused)
+{
+    SPIN(200000);
+    return unused;
+}
+
+/* thread-per-task: the main thread and a new one take turns at the same short work. */
+static void start_thread_per_task(char **arguments)
+{
+    FOR_CPU_SECONDS (0.4) {
+        pthread_t thread;
+        in_main();
+        REQUIRE(pthread_create(&thread, NULL, in_task, arguments) == 0);
+        REQUIRE(pthread_join(thread, NULL) == 0);
+    }
+}
+
 static uint64_t chance = 1;
 static void (*const walkers[4])(int depth);
 
@@ -154,9 +176,13 @@ static void allocate_in_threads(char **arguments)
 }
 
 static const struct mode modes[] = {
-    {"paced", pace_by_clock}, {"frequent-calls", call_frequently},
-    {"halves", run_halves},   {"walk", walk_at_random},
-    {"hold-key", hold_key},   {"allocate", allocate_in_threads},
+    {"paced", pace_by_clock},
+    {"frequent-calls", call_frequently},
+    {"halves", run_halves},
+    {"thread-per-task", start_thread_per_task},
+    {"walk", walk_at_random},
+    {"hold-key", hold_key},
+    {"allocate", allocate_in_threads},
 };
 
 MAIN_WITH(modes)

@@ -172,6 +172,8 @@ TEST(a_torn_block_costs_only_itself)
             assert_int_equal(buckets, 2 * ROUNDS - 1);
         }
     }
+    /* The magic line, both launches and the first block of one rank. */
+    assert_int_equal(samples_after_damage(0, ends[2] - 9, false, &buckets), 4 * ROUNDS - 2);
     /* Three in a row of each rank take a module's name with them, and the numbers of later ones. */
     assert_int_equal(samples_after_damage(ends[3] + 9, ends[9] - 9, false, &buckets), 4 + 2 * 2);
     assert_int_equal(buckets, 2 * (ROUNDS - 3));

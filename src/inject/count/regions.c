@@ -88,7 +88,7 @@ static void consider_mapping(void *context, const char *line, size_t length)
 static bool read_safely(void *to, const struct iovec *from, size_t count, size_t size)
 {
     struct iovec local = {to, size};
-    return raw_syscall(SYS_process_vm_readv, raw_syscall(SYS_getpid), &local, 1L, from, count,
+    return raw_syscall(SYS_process_vm_readv, raw_syscall(SYS_gettid), &local, 1L, from, count,
                        0L) == (long)size;
 }
 

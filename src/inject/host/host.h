@@ -69,6 +69,8 @@ struct own_status {
 };
 struct own_status own_status(void);
 bool memory_is_restricted(void);
+/* Each takes a place in the user's queue of signals, of which we use an eighth at most. */
+int timers_allowed(int most);
 
 /* stacks.c */
 /* Gives the calling thread a stack for our handler. False if it must go without our signal. */
@@ -80,7 +82,7 @@ bool stack_check(ucontext_t *context);
 int stack_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
 /* maps.c */
-/* Calls `visit` for each line of /proc/self/maps, with its newline. `text` is room for one. */
+/* Calls `visit` for each line of the maps in /proc, with its newline. `text` is room for one. */
 enum {
     MAPS_LINE_BYTES = 4608 /* PATH_MAX and the numbers before it */
 };

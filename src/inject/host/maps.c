@@ -6,7 +6,7 @@
 void maps_visit(char text[MAPS_LINE_BYTES],
                 void (*visit)(void *context, const char *line, size_t length), void *context)
 {
-    long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return;
     size_t held = 0;

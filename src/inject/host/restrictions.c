@@ -47,6 +47,12 @@ bool memory_is_restricted(void)
     return limit_on(RLIMIT_AS) < AMPLE_ADDRESS_SPACE || limit_on(RLIMIT_DATA) < AMPLE_ADDRESS_SPACE;
 }
 
+int timers_allowed(int most)
+{
+    rlim_t share = limit_on(RLIMIT_SIGPENDING) / 8;
+    return share < (rlim_t)most ? (int)share : most;
+}
+
 /* Without a program, the call only asks what the kernel supports. */
 static void before_seccomp(bool is_strict, unsigned long program)
 {

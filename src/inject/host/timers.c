@@ -35,16 +35,18 @@ void timer_open(struct timer *timer, clockid_t clock)
         .sigev_value.sival_ptr = timer,
         ._sigev_un._tid = (pid_t)raw_syscall(SYS_gettid),
     };
+    int allowed = timers_allowed(MOST_TIMERS);
     timer->slot = 0;
-    for (int unused = 0;
-         timer->slot < MOST_TIMERS &&
-         !atomic_compare_exchange_strong(&open_timers[timer->slot], &unused, RESERVED);
+    for (int unused = 0; timer->slot < allowed && !atomic_compare_exchange_strong(
+                                                      &open_timers[timer->slot], &unused, RESERVED);
          unused = 0)
         timer->slot++;
     timer->exists =
-        timer->slot < MOST_TIMERS && raw_syscall(SYS_timer_create, clock, &event, &timer->id) == 0;
-    if (timer->slot < MOST_TIMERS)
+        timer->slot < allowed && raw_syscall(SYS_timer_create, clock, &event, &timer->id) == 0;
+    if (timer->slot < allowed)
         open_timers[timer->slot] = timer->exists ? timer->id + 1 : 0;
+    if (!timer->exists)
+        report_obstacle(OBSTACLE_SIGNAL_LIMIT);
 }
 
 static void delete_timer(int slot)
