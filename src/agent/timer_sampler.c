@@ -10,10 +10,10 @@
 #include "wire/pace.h"
 
 #define DEFAULT_PERIOD_NS (4 * NS_PER_MS)
-#define SLOWEST_DRAIN_NS (50 * NS_PER_MS)
+#define SLOWEST_DRAIN_NS (100 * NS_PER_MS)
 #define FASTEST_DRAIN_NS (2 * NS_PER_MS)
 enum {
-    SAMPLES_PER_DRAIN = MAILBOX_PARCELS / 8 /* the pace that leaves room for a burst */
+    SAMPLES_PER_DRAIN = MAILBOX_PARCELS / 24 /* the pace that leaves room for a burst */
 };
 
 struct timer_state {
@@ -106,7 +106,8 @@ static void timer_sampler_drain(struct sampler *sampler, struct event_queue *que
     struct drain drain = {sampler, queue};
     mailbox_drain(mailbox, read_note, &drain);
     /* Threads often start all at once, so the pause at most doubles. */
-    int64_t last_pause_ns = now - state->drained_ns, most_ns = SLOWEST_DRAIN_NS * mailbox->thinning;
+    int64_t last_pause_ns = now - state->drained_ns,
+            most_ns = SLOWEST_DRAIN_NS * (mailbox->thinning > 1 ? 2 : 1);
     int64_t pause_ns = 2 * last_pause_ns < most_ns ? 2 * last_pause_ns : most_ns;
     if (drain.samples * pause_ns > SAMPLES_PER_DRAIN * last_pause_ns)
         pause_ns = SAMPLES_PER_DRAIN * last_pause_ns / drain.samples;

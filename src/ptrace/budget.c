@@ -10,11 +10,11 @@
 #define MOST_STRETCH 64
 /* A short run needs its samples, so at first a high cost is cut back only in part. */
 #define YOUTH_NS (3 * NS_PER_S)
-#define YOUTHFUL_STRETCH 1.25
-#define YOUTHFUL_EXCESS 2.5
-/* Shares of one CPU. The job loses half as much again, to switches and to the agent. */
-#define COST_FOR_ONE_THREAD 0.01
-#define COST_FOR_MANY_THREADS 0.015
+#define YOUTHFUL_STRETCH 2
+#define YOUTHFUL_EXCESS 3
+/* Shares of one CPU. The job loses as much again, to switches and to the agent. */
+#define COST_FOR_ONE_THREAD 0.008
+#define COST_FOR_MANY_THREADS 0.01
 #define COST_ON_SPARE_CPU 0.05
 #define COST_ON_REQUEST 0.5
 
@@ -42,7 +42,7 @@ static double most_cost(const struct budget *budget, const struct mailbox *mailb
     double share = has_spare_cpu()
                        ? COST_ON_SPARE_CPU
                        : fmin(fmax(1, threads) * COST_FOR_ONE_THREAD, COST_FOR_MANY_THREADS);
-    return share / sqrt((double)mailbox->thinning);
+    return share / (double)mailbox->thinning;
 }
 
 bool budget_review(struct budget *budget, const struct mailbox *mailbox, int64_t now_ns)

@@ -20,12 +20,12 @@
 /* From the preemption of a thread to our first instruction on its CPU. */
 #define LEAST_SWITCH_NS 30000
 #define MOST_SWITCH_NS 200000
-#define CONTENTION_NS 250000 /* of waiting between two looks; our own visits cause less */
+#define CONTENTION_NS 700000 /* of waiting between two looks; firn and its agent cause less */
 #define SETTLING_NS (200 * NS_PER_MS)
 enum {
-    IDLE_ROUNDS = 64, /* after so many without running, a thread is looked at less often: */
+    IDLE_ROUNDS = 256, /* after so many without running, a thread is looked at less often: */
     IDLE_STRIDE = 8,
-    MOST_MISSED_PERIODS = 8,
+    MOST_MISSED_PERIODS = 64,
     CONTENDED_ROUNDS = 32,
     FREE_RESTARTS = 3,
 };

@@ -11,7 +11,7 @@ export SETTING=$DENSE_SAMPLING
         # Among 400 equals the agent may wait for a CPU until the program has ended.
         profile "$sampler" -- nice -n 19 ./app live-threads
         # The timer takes fewer samples of many threads, not more time.
-        check '.sampling.method as $method | hot("first").threads | between(if $method == "perf" then 300 else 30 end; 400)'
+        check '.sampling.method as $method | hot("first").threads | between(if $method == "perf" then 300 else 5 end; 400)'
         check '.run.cpu_seconds.value as $cpu | .sampling.seconds | between(0; 1.02 * $cpu) and $cpu < 5'
         check '.sampling.coverage.value >= 0.8 or (degraded("sampling-incomplete") or degraded("samples-lost")) and hot("first").share.quality == "estimated"'
     done
