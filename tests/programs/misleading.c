@@ -150,7 +150,7 @@ static void hold_key(char **arguments)
     REQUIRE(text && strlen(text) == sizeof key);
     memcpy(key, text, sizeof key);
     FOR_CPU_SECONDS (0.5)
-        chance += mix(key[0], key[1], values, sizeof values / sizeof *values - (chance & 1));
+        chance += mix(key[0], key[1], values, (1 << 20) - (long)(chance & 1));
 }
 
 static void *allocate_and_work(void *sum)

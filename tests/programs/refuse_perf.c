@@ -27,6 +27,7 @@ int main(int argc, char **argv)
     struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
     REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+    REQUIRE(*command);
     execvp(*command, command);
     return 127;
 }

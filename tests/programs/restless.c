@@ -13,7 +13,7 @@
 
 static void *spin_for_ever(void *unused)
 {
-    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL); // NOLINT(cert-pos47-c)
     for (;;)
         SPIN(1000);
     return unused;
