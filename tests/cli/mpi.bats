@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016
 
 load helpers
+export SETTING=$DENSE_SAMPLING
 
 MPIS=(openmpi mpich)
 
