@@ -4,8 +4,8 @@
 #include "analysis/steps.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "run/discover.h"
-#include "run/sensor_source.h"
+#include "telemetry/discover.h"
+#include "telemetry/sources.h"
 
 #define LEAST_SECONDS 0.5 /* the sensors of CPUs and GPUs are no faster */
 #define LEAST_UNREAD_SECONDS 1
@@ -58,6 +58,8 @@ static void add_up_energy(struct analysis *analysis)
         nodes->energy =
             quantity_doubt(quantity_measured("energy", parts, UNIT_JOULES),
                            "it is the sum of the parts that have a sensor, so the nodes drew more");
+    if (whole && !card_total_is_known(&nodes->card, whole))
+        nodes->energy = quantity_doubt(nodes->energy, "some of the readings are missing");
     if (nodes->unread_seconds > 0 && whole)
         nodes->energy = quantity_doubt(nodes->energy, "the readings end before the run does");
 }

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/array.h"
+
 struct interval share_interval(double share, double trials)
 {
     if (trials <= 0)
@@ -19,4 +21,15 @@ double poisson_tail(size_t count, double expected)
     for (size_t k = 0; k < count; k++)
         below += exp((double)k * log(expected) - expected - lgamma((double)k + 1));
     return fmax(0, 1 - below);
+}
+
+static int by_size(const void *a, const void *b)
+{
+    return COMPARE(*(const double *)a, *(const double *)b);
+}
+
+double lower_median(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, by_size);
+    return count ? values[(count - 1) / 2] : 0;
 }

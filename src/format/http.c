@@ -34,6 +34,7 @@ struct http {
     CURL *handle;
     struct buffer url, public_url;
     int attempts;
+    const char *headers;
     bool has_credentials;
     char cause[CURL_ERROR_SIZE];
 
@@ -179,6 +180,7 @@ struct http *http_open(const struct http_options *options, struct error *err)
 {
     struct http *http = memory_new(1, sizeof *http);
     http->attempts = options->attempts;
+    http->headers = options->headers;
     http_add_public_url(&http->public_url, options->url);
     if (check_options(options, buffer_text(&http->public_url), err) < 0 || load_curl(err) < 0 ||
         (!(http->handle = curl.init()) && error_set(err, "libcurl cannot start") < 0)) {
@@ -217,6 +219,8 @@ bool http_kept_connection(const struct http *http)
 static int explain_status(struct http *http, struct error *err)
 {
     const char *said = buffer_text(&http->complaint), *reason = strstr(said, "\"error\":\"");
+    if (http->status == 401 && strstr(said, "no org id"))
+        return error_set(err, "HTTP 401: it wants a tenant; give --header 'X-Scope-OrgID: NAME'");
     if (http->status == 401 || http->status == 403)
         return error_set(err, "HTTP %ld: %s", http->status,
                          http->has_credentials ? "it refuses these credentials"
@@ -285,6 +289,12 @@ int http_send(struct http *http, const struct http_request *request, struct erro
     struct curl_slist *headers = curl.append(NULL, "Expect:");
     if (request->content_type)
         headers = curl.append(headers, path_of("Content-Type: %s", request->content_type).text);
+    for (const char *rest = http->headers; rest && *rest; rest += *rest == '\n') {
+        char *line = memcpy(memory_new(strcspn(rest, "\n") + 1, 1), rest, strcspn(rest, "\n"));
+        headers = curl.append(headers, line);
+        rest += strlen(line);
+        free(line);
+    }
     curl.set(http->handle, CURLOPT_HTTPHEADER, headers);
     http->receiver = request->receiver;
     http->err = err;

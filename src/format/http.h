@@ -17,6 +17,7 @@ struct http_options {
     const char *ca_file;    /* NULL for the system's */
     double timeout_seconds; /* of silence */
     int attempts;
+    const char *headers; /* lines of NAME: VALUE to send as well, or NULL; borrowed */
 };
 
 struct http_receiver {

@@ -205,7 +205,8 @@ void summary_render(struct terminal *terminal, const struct analysis *analysis)
     timings_render(terminal, "Messages", &analysis->trace.transfers);
     timings_render(terminal, "Collectives", &analysis->trace.collectives);
     if (analysis->nodes.is_telling) {
-        terminal_heading(terminal, analysis->hosts > 1 ? "Nodes" : "Node");
+        terminal_heading(terminal, analysis->hosts > 1 ? "Nodes, with any other jobs on them"
+                                                       : "Node, with any other jobs on it");
         card_render_brief(terminal, &analysis->nodes.card);
     }
     /* The default ones would not leave the summary its one screen. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "ingest/telemetry/sources.h"
+#include "telemetry/sources.h"
 
 static void add_up(const struct samples *samples, void *sum)
 {

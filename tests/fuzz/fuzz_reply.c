@@ -1,6 +1,6 @@
 #include "fuzz.h"
 
-#include "ingest/telemetry/reply.h"
+#include "telemetry/server/reply.h"
 
 static void add_up(const struct samples *samples, void *sum)
 {

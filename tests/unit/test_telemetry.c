@@ -1,6 +1,5 @@
 #include "unit.h"
 
-#include "analysis/card/trace.h"
 #include "base/distribution.h"
 #include "format/csv.h"
 #include "format/http.h"
@@ -94,41 +93,6 @@ TEST(a_url_without_a_host_is_refused)
     }
 }
 
-/* The rule, written with the whole series in hand. */
-static double plain_increase(const double *values, size_t count)
-{
-    double level = values[0], total = 0;
-    for (size_t i = 1; i < count; i++) {
-        if (values[i] < level && i + 1 < count && values[i + 1] >= level)
-            continue;
-        if (values[i] < level && i + 2 < count && values[i + 2] >= level) {
-            i++;
-            continue;
-        }
-        if (values[i] < level && i + 1 == count && values[i] == 0)
-            continue;
-        total += values[i] >= level ? values[i] - level : values[i];
-        level = values[i];
-    }
-    return total;
-}
-
-TEST(an_increase_is_the_same_in_any_pieces)
-{
-    for (int round = 0; round < 20000; round++) {
-        double values[12];
-        struct trace trace = {0};
-        for (size_t i = 0; i < COUNT_OF(values); i++)
-            values[i] = (double)(next_random() % 6);
-        size_t cut = 1 + next_random() % 10;
-        trace_add_counts(&trace, &(struct samples){NULL, values, values, cut});
-        trace_add_counts(&trace,
-                         &(struct samples){NULL, values, values + cut, COUNT_OF(values) - cut});
-        trace_settle(&trace);
-        assert_true(trace.increase.total == plain_increase(values, COUNT_OF(values)));
-    }
-}
-
 TEST(percentiles_are_exact_and_then_within_the_sketchs_error)
 {
     struct distribution distribution = {0};
@@ -160,5 +124,4 @@ RUN_TESTS(cmocka_unit_test(energy_is_the_integral_of_power_across_a_failed_readi
           cmocka_unit_test(dates_are_read_in_their_spellings),
           cmocka_unit_test(skipping_cells_ends_where_reading_them_does),
           cmocka_unit_test(a_url_without_a_host_is_refused),
-          cmocka_unit_test(an_increase_is_the_same_in_any_pieces),
           cmocka_unit_test(percentiles_are_exact_and_then_within_the_sketchs_error))

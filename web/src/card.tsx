@@ -2,10 +2,12 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import * as format from "./format";
-import { Axes, HeatMap, largest, Lines, percent, timeTicks, type Cell, type Values } from "./plots";
-import type { Block, Card, CardMap, CardPlot } from "./report";
+import { Axes, clamp, ColourBar, ends, HeatMap, largest, Lines, percent, type Cell, type Values } from "./plots";
+import type { Block, Card, CardAlarm, CardMap, CardPlot } from "./report";
 
+const MOST_ALARMS = 5;
 const MOST_NOTABLE = 4;
+const SNAP_PARTS = 100;
 const STATISTICS = ["max", "mean", "min"] as const;
 
 const withUnit = (value: number | null | undefined, unit: string): string =>
@@ -53,45 +55,52 @@ function BlockView({ block }: { block: Block }): JSX.Element {
 }
 
 /** Nodes run across, as there are many more of them. The colours span the values that occur. */
-function GpuMap({ map }: { map: CardMap }): JSX.Element {
+function GpuMap({ map, asPeak }: { map: CardMap; asPeak: boolean }): JSX.Element {
   const [picked, pick] = useState<Cell | null>(null);
-  const { cards, rows, least } = useMemo(() => {
+  const { cards, values, rows, least } = useMemo(() => {
     const all = [...new Set(map.nodes.flatMap((node) => Object.keys(node.cards)))];
     all.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
-    const values = all.map((card): Values => map.nodes.map((node) => node.cards[card] ?? null));
-    const low = values.flat().reduce<number>((a, b) => Math.min(a, b ?? a), Infinity);
+    const shown = all.map(
+      (card): Values => map.nodes.map((node) => (asPeak ? node.peaks : node.cards)?.[card] ?? null),
+    );
+    const low = shown.flat().reduce<number>((a, b) => Math.min(a, b ?? a), Infinity);
     return {
       cards: all,
-      least: low,
-      rows: values.map((row) => row.map((value) => (value === null ? null : value - low))),
+      values: shown,
+      least: Number.isFinite(low) ? low : 0,
+      rows: shown.map((row) => row.map((value) => (value === null ? null : value - low))),
     };
-  }, [map]);
+  }, [map, asPeak]);
   const top = largest(rows);
-  const node = picked && map.nodes[picked.column];
-  const card = (picked && cards[picked.row]) ?? "";
+  const statistic = asPeak ? "maximum" : map.statistic;
+  const tell = ({ row, column }: Cell): string =>
+    `${map.nodes[column]?.name} GPU ${cards[row]}: ${statistic} ${withUnit(values[row]?.[column], map.unit)}`;
   return (
     <>
       <Axes
         left={[`GPU ${cards[0]}`, cards.at(-1) ?? ""]}
-        below={[map.nodes[0]?.name ?? "", map.nodes.at(-1)?.name ?? ""]}
+        below={ends(map.nodes[0]?.name ?? "", map.nodes.at(-1)?.name ?? "")}
       >
         <HeatMap label="Nodes by GPUs" rows={rows} top={top} picked={picked} pick={pick} />
       </Axes>
-      <output class={node ? "" : "quiet"}>
-        {node
-          ? `${node.name} GPU ${card}: ${withUnit(node.cards[card], map.unit)}`
-          : `From ${withUnit(least, map.unit)} (pale) to ${withUnit(least + top, map.unit)}.`}
-      </output>
+      <ColourBar
+        of={`Each GPU's ${statistic}`}
+        low={withUnit(least, map.unit)}
+        high={withUnit(least + top, map.unit)}
+      />
+      <output>{picked && tell(picked)}</output>
     </>
   );
 }
 
-function GpuMaps({ maps }: { maps: CardMap[] }): JSX.Element {
+function GpuMaps({ card: { maps, has_gaps } }: { card: Card }): JSX.Element {
   const telling = maps.filter((map) => map.has_outlier);
   const first =
     (telling.length ? telling : maps).find((map) => map.title === "Utilization") ?? telling[0] ?? maps[0];
   const [title, setTitle] = useState(first?.title);
+  const [wantsPeak, setWantsPeak] = useState(false);
   const shown = maps.find((map) => map.title === title);
+  const asPeak = wantsPeak && shown?.statistic === "mean";
   return (
     <section class="card gpu-map">
       <header>
@@ -105,32 +114,92 @@ function GpuMaps({ maps }: { maps: CardMap[] }): JSX.Element {
             <option key={map.title}>{map.title}</option>
           ))}
         </select>
+        {shown?.statistic === "mean" && (
+          <select
+            aria-label="Statistic of the map"
+            value={asPeak ? "maximum" : "mean"}
+            onChange={(event) => setWantsPeak(event.currentTarget.value === "maximum")}
+          >
+            <option>mean</option>
+            <option>maximum</option>
+          </select>
+        )}
       </header>
-      {shown && <GpuMap map={shown} />}
+      {shown && <GpuMap key={title} map={shown} asPeak={asPeak} />}
+      {has_gaps && !asPeak && (
+        <p class="quiet small">A GPU with a gap is judged beside the others over the times that it has.</p>
+      )}
     </section>
   );
 }
 
-function Plot({ plot, seconds }: { plot: CardPlot; seconds: number }): JSX.Element {
+/** The alarms of each of a plot's columns, the worst first. */
+function alarmsByColumn({ alarms, seconds, plots }: Card): Map<number, CardAlarm[]> {
+  const columns = plots[0]?.mean.length ?? 1;
+  const found = new Map<number, CardAlarm[]>();
+  for (const alarm of alarms) {
+    const column = clamp((alarm.at / (seconds || 1)) * columns, columns);
+    found.set(column, found.get(column) ?? []);
+    found.get(column)?.push(alarm);
+  }
+  return found;
+}
+
+const firstAndCount = (alarms: CardAlarm[]): string =>
+  `${alarms[0]?.text}${alarms.length > 1 ? `; and ${alarms.length - 1} more` : ""}.`;
+
+function Plot({
+  plot,
+  card: { seconds, devices },
+  alarms,
+}: {
+  plot: CardPlot;
+  card: Card;
+  alarms: Map<number, CardAlarm[]>;
+}): JSX.Element {
   const [picked, pick] = useState<Cell | null>(null);
   const rows = STATISTICS.map((name) => plot[name]);
   const top = largest(rows);
-  const tell = ({ column }: Cell): string =>
-    `at ${format.seconds(((column + 0.5) / plot.mean.length) * seconds)}: ` +
-    STATISTICS.map((name) => `${name} ${withUnit(plot[name][column], plot.unit)}`).join(", ");
+  const tell = ({ column }: Cell): string => {
+    const whose = { max: plot.highest, mean: [], min: plot.lowest };
+    const values = STATISTICS.map((name) => {
+      const device = devices[whose[name][column] ?? -1];
+      return `${name} ${withUnit(plot[name][column], plot.unit)}${device ? ` (${device})` : ""}`;
+    });
+    const raised = alarms.get(column);
+    const time = format.seconds(((column + 0.5) / plot.mean.length) * seconds);
+    return `at ${time}: ${values.join(", ")}${raised ? `. ${firstAndCount(raised)}` : ""}`;
+  };
+  // A spike is a pixel or two wide, so a click near one goes to it.
+  const snap = ({ row, column }: Cell, isClick: boolean): Cell => {
+    const reach = isClick && row !== 1 ? Math.floor(plot.mean.length / SNAP_PARTS) : 0;
+    const height = (at: number): number => (row ? -1 : 1) * (rows[row]?.[at] ?? NaN);
+    let best = column;
+    for (let at = column - reach; at <= column + reach; at++) best = height(at) > height(best) ? at : best;
+    return { row, column: best };
+  };
   return (
     <figure>
       <figcaption>{plot.title}</figcaption>
-      <Axes left={[withUnit(top, plot.unit), "0"]} below={timeTicks(seconds)}>
+      <Axes left={[withUnit(top, plot.unit), "0"]} below={format.timeTicks(seconds)}>
         <Lines
           label={`${plot.title} over time`}
           rows={rows}
           top={top}
           picked={picked}
-          pick={pick}
+          pick={(cell, isClick) => pick(snap(cell, isClick))}
           drawn={[1]}
           band={[plot.min, plot.mean, plot.max]}
-        />
+        >
+          {[...alarms].map(([column, raised]) => (
+            <span
+              key={column}
+              class={`alarm status-${raised[0]?.severity}`}
+              title={firstAndCount(raised)}
+              style={{ left: percent((column + 0.5) / plot.mean.length) }}
+            />
+          ))}
+        </Lines>
       </Axes>
       <output>{picked && tell(picked)}</output>
     </figure>
@@ -142,7 +211,7 @@ function Annotations({ card }: { card: Card }): JSX.Element {
   return (
     <figure>
       <figcaption>Annotations</figcaption>
-      <Axes left={["", ""]} below={timeTicks(card.seconds)}>
+      <Axes left={["", ""]} below={format.timeTicks(card.seconds)}>
         <div class="surface annotations">
           {card.annotations.map(({ text, from, until }, i) => (
             <span
@@ -162,6 +231,8 @@ function Annotations({ card }: { card: Card }): JSX.Element {
 
 function FirstFacts({ card }: { card: Card }): JSX.Element {
   const more = card.notable.length - MOST_NOTABLE;
+  const [showsAll, setShowsAll] = useState(false);
+  const hidden = showsAll ? 0 : card.alarms.length - MOST_ALARMS;
   return (
     <section class="card" aria-label="Job card">
       <h2>Job card</h2>
@@ -174,11 +245,18 @@ function FirstFacts({ card }: { card: Card }): JSX.Element {
         ))}
       </dl>
       <ul class="lines">
-        {card.alarms.map((line) => (
-          <li key={line} class="notice">
-            {line}
+        {card.alarms.slice(0, showsAll ? undefined : MOST_ALARMS).map(({ severity, text }, i) => (
+          <li key={i} class="notice">
+            {severity}: {text}.
           </li>
         ))}
+        {hidden > 0 && (
+          <li>
+            <button onClick={() => setShowsAll(true)}>
+              Show {hidden} more {hidden > 1 ? "alarms" : "alarm"}
+            </button>
+          </li>
+        )}
         {card.notable.slice(0, MOST_NOTABLE).map((line) => (
           <li key={line}>{line}</li>
         ))}
@@ -190,6 +268,7 @@ function FirstFacts({ card }: { card: Card }): JSX.Element {
 
 /** Within a run's page the tables are `folded` away. */
 export function CardView({ card, folded }: { card: Card; folded?: boolean }): JSX.Element {
+  const alarms = useMemo(() => alarmsByColumn(card), [card]);
   const tables = card.sections.map(({ title, blocks }) => (
     <section class="card" key={title} aria-label={title}>
       <h2>{title}</h2>
@@ -201,16 +280,18 @@ export function CardView({ card, folded }: { card: Card; folded?: boolean }): JS
   return (
     <>
       <FirstFacts card={card} />
-      {card.maps.length > 0 && <GpuMaps maps={card.maps} />}
+      {card.maps.length > 0 && <GpuMaps card={card} />}
       <section class="card" aria-label="Gauges over time">
         <h2>Over time</h2>
         <p class="quiet">
-          The line is the mean, and the band spans all nodes or GPUs. Choose a point to read it.
+          The line is the mean, and the band spans all nodes{card.maps.length > 0 && " or GPUs"}.
+          {alarms.size > 0 && " Upright lines mark the alarms."} Choose a point to read it. Figures of a
+          node include any other jobs on it.
         </p>
         <div class="counters">
           {card.annotations.length > 0 && <Annotations card={card} />}
           {card.plots.map((plot) => (
-            <Plot key={plot.title} plot={plot} seconds={card.seconds} />
+            <Plot key={plot.title} plot={plot} card={card} alarms={alarms} />
           ))}
         </div>
       </section>

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import * as format from "./format";
-import { Axes, HeatMap, largest, type Cell, type Values } from "./plots";
+import { Axes, ColourBar, ends, HeatMap, largest, type Cell, type Values } from "./plots";
 import type { Mpi, MpiTotal, Report } from "./report";
 import { Table, type Column } from "./table";
 import { Value } from "./widgets";
@@ -83,9 +83,10 @@ function Matrix({ mpi, ranks }: { mpi: Mpi; ranks: number }): JSX.Element {
           ))}
         </select>
       </h3>
-      <Axes left={["from 0", String(ranks - 1)]} below={["to 0", String(ranks - 1)]}>
+      <Axes left={["from 0", String(ranks - 1)]} below={ends("to 0", String(ranks - 1))}>
         <HeatMap label="Communication matrix" rows={rows} top={largest(rows)} picked={picked} pick={pick} />
       </Axes>
+      <ColourBar low="0" high={(measure === "messages" ? format.count : format[measure])(largest(rows))} />
       <output class={picked ? "" : "quiet"}>{picked ? tell(picked) : "Choose a cell to read it."}</output>
     </div>
   );

@@ -20,6 +20,31 @@ export function seconds(value: number): string {
   return value >= 0.9995e-6 ? threeDigits(value * 1e6, "µs") : threeDigits(value * 1e9, "ns");
 }
 
+/** A label, and its place from 0 to 1. */
+export interface Tick {
+  at: number;
+  text: string;
+}
+
+const TIME_UNITS: [name: string, seconds: number, from: number][] = [
+  ["d", 86400, 4 * 86400], ["h", 3600, 3 * 3600], ["min", 60, 300], ["s", 1, 2], ["ms", 1e-3, 2e-3],
+  ["µs", 1e-6, 2e-6], ["ns", 1e-9, 0],
+];
+const MOST_TIME_STEPS = 5;
+
+/** Round times from 0 to at most `span`, all in one unit. */
+export function timeTicks(span: number): Tick[] {
+  const [unit, size] = TIME_UNITS.find(([, , from]) => span >= from) ?? ["s", 1];
+  if (!(span > 0)) return [{ at: 0, text: "0 s" }];
+  const length = span / size;
+  const power = 10 ** Math.floor(Math.log10(length / MOST_TIME_STEPS));
+  const step = power * ([1, 2, 5].find((factor) => length / (factor * power) <= MOST_TIME_STEPS) ?? 10);
+  return Array.from({ length: Math.floor(length / step + 1e-9) + 1 }, (_, i) => ({
+    at: (i * step) / length,
+    text: `${Number((i * step).toPrecision(6))} ${unit}`,
+  }));
+}
+
 export const share = (value: number): string => `${(value * 100).toFixed(1)}%`;
 export const times = (value: number): string => `${value.toFixed(2)}×`;
 export const change = (value: number): string => `${value < 0 ? "" : "+"}${share(value)}`;

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import * as format from "./format";
-import { Axes, bar, clamp, largest, percent, positionOf, timeTicks } from "./plots";
+import { Axes, bar, clamp, largest, percent, positionOf } from "./plots";
 import type { Timeline, TimelineCost } from "./report";
 import { CostName } from "./widgets";
 
@@ -120,7 +120,7 @@ export function Phases({ timeline }: { timeline: Timeline }): JSX.Element {
     <div class="columns phases">
       <div>
         <h3>Busy CPUs over time. Drag to select a phase.</h3>
-        <Axes left={[format.ratio(top / bin_seconds), "0"]} below={timeTicks(bins * bin_seconds)}>
+        <Axes left={[format.ratio(top / bin_seconds), "0"]} below={format.timeTicks(bins * bin_seconds)}>
           <div
             class="surface"
             role="img"

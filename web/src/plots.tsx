@@ -1,7 +1,7 @@
 // Pictures of values over a grid: lines and heat maps. A click, or an arrow key, picks a point.
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import * as format from "./format";
+import type { Tick } from "./format";
 
 export type Values = (number | null)[];
 
@@ -15,10 +15,12 @@ interface GridProps {
   rows: Values[];
   top: number;
   picked: Cell | null;
-  pick: (cell: Cell) => void;
+  pick: (cell: Cell, isClick: boolean) => void;
 }
 
-const TIME_TICKS = [0, 0.25, 0.5, 0.75, 1];
+const HEAT = [48, 132, 220] as const;
+const FAINTEST_HEAT = 20;
+const NEAR_EDGE = 0.06;
 const ARROWS: Record<string, [number, number] | undefined> = {
   ArrowLeft: [0, -1],
   ArrowRight: [0, 1],
@@ -60,14 +62,14 @@ function Surface({
   const click = (event: JSX.TargetedMouseEvent<HTMLElement>): void => {
     const [across, down] = positionOf(event);
     const column = clamp(across * columns, columns);
-    pick({ row: rowAt(column, down), column });
+    pick({ row: rowAt(column, down), column }, true);
   };
   const press = (event: KeyboardEvent): void => {
     const move = ARROWS[event.key];
     if (!move) return;
     event.preventDefault();
     const { row, column } = picked ?? { row: -move[0], column: -move[1] };
-    pick({ row: clamp(row + move[0], rows.length), column: clamp(column + move[1], columns) });
+    pick({ row: clamp(row + move[0], rows.length), column: clamp(column + move[1], columns) }, false);
   };
   return (
     <div class="surface" role="img" aria-label={label} tabIndex={0} onClick={click} onKeyDown={press}>
@@ -76,8 +78,10 @@ function Surface({
   );
 }
 
-/** `drawn` limits which rows get a line; `band` is shaded behind them. */
-export function Lines(props: GridProps & { drawn?: number[]; band?: [Values, Values, Values] }): JSX.Element {
+/** `drawn` limits which rows get a line; `band` is shaded behind them, and the children lie on top. */
+export function Lines(
+  props: GridProps & { drawn?: number[]; band?: [Values, Values, Values]; children?: ComponentChildren },
+): JSX.Element {
   const { rows, picked, band } = props;
   const top = props.top || 1;
   const columns = rows[0]?.length ?? 0;
@@ -100,6 +104,7 @@ export function Lines(props: GridProps & { drawn?: number[]; band?: [Values, Val
           <path key={row} class={`line series-${i}`} d={stepPath(rows[row] ?? [], top)} />
         ))}
       </svg>
+      {props.children}
       {picked && typeof value === "number" && (
         <span
           class="dot"
@@ -124,7 +129,10 @@ export function HeatMap(props: GridProps): JSX.Element {
     rows.forEach((row, y) =>
       row.forEach((value, x) => {
         if (value !== null)
-          image.data.set([48, 132, 220, 20 + (235 * value) / (top || 1)], 4 * (y * columns + x));
+          image.data.set(
+            [...HEAT, FAINTEST_HEAT + ((255 - FAINTEST_HEAT) * value) / (top || 1)],
+            4 * (y * columns + x),
+          );
       }),
     );
     canvas.current?.getContext("2d")?.putImageData(image, 0, 0);
@@ -143,14 +151,32 @@ export function HeatMap(props: GridProps): JSX.Element {
   );
 }
 
-/** Labels at the top and the foot of the left edge, and along the foot. */
+/** The key to a heat map. It shows the colours, since "pale" is the other end in a dark theme. */
+export function ColourBar({ low, high, of }: { low: string; high: string; of?: string }): JSX.Element {
+  const colour = (opacity: number): string => `rgba(${HEAT.join()},${opacity / 255})`;
+  return (
+    <div class="colour-bar">
+      {of && <span>{of}:</span>}
+      <span>{low}</span>
+      <i style={{ background: `linear-gradient(to right, ${colour(FAINTEST_HEAT)}, ${colour(255)})` }} />
+      <span>{high}</span>
+    </div>
+  );
+}
+
+export const ends = (first: string, last: string): Tick[] => [
+  { at: 0, text: first },
+  { at: 1, text: last },
+];
+
+/** Labels at the top and the foot of the left edge, and at their places along the foot. */
 export function Axes({
   left,
   below,
   children,
 }: {
   left: [string, string];
-  below: string[];
+  below: Tick[];
   children: ComponentChildren;
 }): JSX.Element {
   return (
@@ -162,12 +188,12 @@ export function Axes({
       </div>
       {children}
       <div class="below">
-        {below.map((text, i) => (
-          <span key={i}>{text}</span>
+        {below.map(({ at, text }, i) => (
+          <span key={i} class={at === 0 ? "first" : at > 1 - NEAR_EDGE ? "last" : ""} style={{ left: percent(at) }}>
+            {text}
+          </span>
         ))}
       </div>
     </div>
   );
 }
-
-export const timeTicks = (span: number): string[] => TIME_TICKS.map((share) => format.seconds(span * share));

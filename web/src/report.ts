@@ -224,22 +224,35 @@ export interface CardPlot {
   min: (number | null)[];
   mean: (number | null)[];
   max: (number | null)[];
+  /** Whose the least and the greatest value were, as indices into the card's devices. */
+  lowest: number[];
+  highest: number[];
+}
+
+export interface CardAlarm {
+  severity: string;
+  text: string;
+  /** In seconds from the start. */
+  at: number;
 }
 
 export interface CardMap {
   title: string;
   unit: string;
   has_outlier: boolean;
-  nodes: { name: string; cards: Record<string, number> }[];
+  statistic: "mean" | "total";
+  nodes: { name: string; cards: Record<string, number | null>; peaks?: Record<string, number | null> }[];
 }
 
 export interface Card {
   jobid: string;
   seconds: number;
   tiles: { title: string; value: string }[];
-  alarms: string[];
+  alarms: CardAlarm[];
   notable: string[];
+  has_gaps: boolean;
   plots: CardPlot[];
+  devices: string[];
   maps: CardMap[];
   annotations: { text: string; from: number; until: number }[];
   sections: { title: string; blocks: Block[] }[];

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import * as format from "./format";
-import { Axes, HeatMap, Lines, percent, timeTicks, type Cell, type Values } from "./plots";
+import { Axes, ColourBar, HeatMap, Lines, percent, type Cell, type Values } from "./plots";
 import type { Quantity, Report, Timing } from "./report";
 import { Prediction, Sweep, type SweepPoint } from "./prediction";
 import { numbers, Table, type Column } from "./table";
@@ -155,7 +155,7 @@ function Courses({
   return (
     <figure>
       <figcaption>{title}</figcaption>
-      <Axes left={["100%", "0"]} below={timeTicks((rows[0]?.length ?? 0) * binSeconds)}>
+      <Axes left={["100%", "0"]} below={format.timeTicks((rows[0]?.length ?? 0) * binSeconds)}>
         <Lines label={title} rows={rows} top={1} picked={picked} pick={pick} />
       </Axes>
       <ul class="legend">
@@ -180,10 +180,11 @@ function RankTimeline({ simulation: { pictures, ranks } }: Props): JSX.Element {
   };
   return (
     <figure class="gpu-map">
-      <figcaption>Rank timeline: computing is strong, waiting for communication pale</figcaption>
-      <Axes left={["rank 0", String(ranks - 1)]} below={timeTicks((computing[0]?.length ?? 0) * binSeconds)}>
+      <figcaption>Rank timeline</figcaption>
+      <Axes left={["rank 0", String(ranks - 1)]} below={format.timeTicks((computing[0]?.length ?? 0) * binSeconds)}>
         <HeatMap label="Rank timeline" rows={computing} top={1} picked={picked} pick={pick} />
       </Axes>
+      <ColourBar low="waiting for communication" high="computing" />
       <output>{picked && tell(picked)}</output>
     </figure>
   );

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import * as format from "./format";
 import { Phases } from "./phases";
-import { Axes, HeatMap, largest, Lines, timeTicks, type Cell } from "./plots";
+import { Axes, ColourBar, HeatMap, largest, Lines, type Cell } from "./plots";
 import type { Counter, Report, Series } from "./report";
 import { Value } from "./widgets";
 
@@ -54,7 +54,7 @@ function SeriesPlot({
     <>
       <Axes
         left={asHeat ? ["rank 0", String(report.ranks.length - 1)] : [show(grid.top), "0"]}
-        below={timeTicks(bins * bin_seconds)}
+        below={format.timeTicks(bins * bin_seconds)}
       >
         {asHeat && <HeatMap {...grid} />}
         {!asHeat && rows.length <= MOST_LINES && <Lines {...grid} />}
@@ -62,9 +62,8 @@ function SeriesPlot({
           <Lines {...grid} drawn={picked ? [picked.row] : []} band={[series.min, series.mean, series.max]} />
         )}
       </Axes>
-      <output class={picked ? "" : "quiet"}>
-        {picked ? tell(picked) : asHeat && `Full colour is ${show(grid.top)}.`}
-      </output>
+      {asHeat && <ColourBar low="0" high={show(grid.top)} />}
+      <output>{picked && tell(picked)}</output>
     </>
   );
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analysis/card/steps.h"
-#include "base/memory.h"
+#include "base/text.h"
 
 #define BROKEN_STEPS 1.75 /* a phase that misses a sample has ended */
 enum {
@@ -21,23 +21,23 @@ struct phase_reader {
 };
 
 /* firn's own end in a 0. */
-static void take_phase(struct trace *trace, const struct samples *samples, void *context)
+static void take_phase(struct trace *trace, const struct readings *readings, void *context)
 {
     struct phase_reader *reader = context;
-    const char *text = series_label(samples->series, "marker");
-    text = text ? text : series_label(samples->series, "annotation");
+    const char *text = series_label(trace->channel.series, "marker");
+    text = text ? text : series_label(trace->channel.series, "annotation");
     span_list *spans = &((struct named_phase *)map_add(&reader->names, &text, NULL))->spans;
     struct sample before = trace->last;
-    for (size_t i = 0; i < samples->count; i++) {
-        double time = samples->times[i];
+    for (size_t i = 0; i < readings->count; i++) {
+        double time = readings->times[i];
         bool goes_on = before.value != 0 && time - before.time <= reader->longest_step;
         if (goes_on && i > 0)
             spans->items[spans->count - 1].last = time;
         else
             *array_push(spans) = (struct span){goes_on ? before.time : time, time};
-        before = (struct sample){time, samples->values[i]};
+        before = (struct sample){time, readings->values[i]};
     }
-    trace_add_levels(trace, samples);
+    trace_add_levels(trace, readings);
 }
 
 static int by_start(const void *a_pointer, const void *b_pointer)
@@ -49,11 +49,9 @@ static int by_start(const void *a_pointer, const void *b_pointer)
 
 static void add_annotation(struct card *card, struct named_phase *phase)
 {
-    spans_merge(&phase->spans, 0);
-    struct annotation whole = {phase->key, {INFINITY, -INFINITY}};
+    struct annotation whole = {phase->key, spans_extent(&phase->spans),
+                               spans_seconds(&phase->spans)};
     array_each (span, &phase->spans) {
-        whole.span = (struct span){fmin(whole.span.first, span->first), span->last};
-        whole.seconds += span->last - span->first;
         if (card->phases.count < MOST_PHASES)
             *array_push(&card->phases) =
                 (struct annotation){phase->key, *span, span->last - span->first};
@@ -61,22 +59,46 @@ static void add_annotation(struct card *card, struct named_phase *phase)
     *array_push(&card->annotations) = whole;
 }
 
-static void read_phases(struct card *card)
+static struct map find_phases(struct scope *scope)
 {
     struct phase_reader reader = {MAP_OF(struct named_phase),
-                                  BROKEN_STEPS * fmax(1, card->scope->interval)};
+                                  BROKEN_STEPS * fmax(1, scope->interval)};
     trace_list traces = {0};
-    traces_read(&traces, card->scope, "rmsjob_annotations", take_phase, &reader);
-    traces_read(&traces, card->scope, "firn_annotation_info", take_phase, &reader);
-    map_each (struct named_phase, phase, &reader.names) {
-        if (phase->key)
+    traces_read(&traces, scope, "rmsjob_annotations", take_phase, &reader);
+    traces_read(&traces, scope, "firn_annotation_info", take_phase, &reader);
+    map_each (struct named_phase, phase, &reader.names)
+        spans_merge(&phase->spans, 0);
+    traces_free(&traces);
+    return reader.names;
+}
+
+span_list phase_spans(struct scope *scope, const char *name, text_list *names)
+{
+    struct map phases = find_phases(scope);
+    span_list spans = {0};
+    map_each (struct named_phase, phase, &phases) {
+        text_list_add(names, phase->key);
+        if (text_equal(phase->key, name))
+            spans = phase->spans;
+        else
+            array_free(&phase->spans);
+    }
+    map_free(&phases);
+    return spans;
+}
+
+static void read_phases(struct card *card)
+{
+    const char *only = card->scope->phase;
+    struct map phases = find_phases(card->scope);
+    map_each (struct named_phase, phase, &phases) {
+        if (phase->key && (!only || text_equal(phase->key, only)))
             add_annotation(card, phase);
         array_free(&phase->spans);
     }
     array_sort(&card->annotations, by_start);
     array_sort(&card->phases, by_start);
-    map_free(&reader.names);
-    array_free(&traces);
+    map_free(&phases);
 }
 
 static void read_merits(struct card *card)
@@ -85,13 +107,10 @@ static void read_merits(struct card *card)
     traces_read(&traces, card->scope, "omnistat_fom", NULL, NULL);
     traces_read(&traces, card->scope, "firn_figure_of_merit", NULL, NULL);
     array_each (trace, &traces)
-        *array_push(&card->merits) = (struct merit){trace_label(trace, "name"),
-                                                    trace->member.node->name,
-                                                    trace->min,
-                                                    trace->max,
-                                                    trace->last.value,
-                                                    trace->count};
-    array_free(&traces);
+        *array_push(&card->merits) =
+            (struct merit){trace_label(trace, "name"), trace_node(trace), trace->min, trace->max,
+                           trace->last.value,          trace->count};
+    traces_free(&traces);
 }
 
 void card_annotations(struct card *card)

@@ -4,29 +4,90 @@
 #include "base/text.h"
 
 #define MOST_BINS 360
+/* A total of which more is missing, or more is filled in, is not given as one. What is missing may
+ * have been twice as busy as the rest, and the total is then still within 1%. */
+#define MOST_MISSING_SHARE 0.005
+#define MOST_ESTIMATED_SHARE 0.1
 
-void card_compute(struct card *card, const struct scope *scope, struct card_options options)
+static int by_gauge_order(const void *a, const void *b)
+{
+    return COMPARE(((const struct gauge_row *)a)->order, ((const struct gauge_row *)b)->order);
+}
+
+static int by_counter_order(const void *a, const void *b)
+{
+    return COMPARE(((const struct counter_row *)a)->order, ((const struct counter_row *)b)->order);
+}
+
+static void read_rows(struct worksheet *sheet)
+{
+    struct card *card = sheet->card;
+    bool wants_all = card->options.parts & (CARD_STATS | CARD_HEALTH);
+    card_gauges(sheet, wants_all);
+    if (wants_all)
+        card_counters(sheet);
+    array_sort(&card->gauges, by_gauge_order);
+    array_sort(&card->counters, by_counter_order);
+    card_count_gpus(sheet);
+    roll_call_settle(&sheet->call);
+    for (size_t i = 0; i < card->coverages.count; i++)
+        roll_call_measure(&sheet->call, i);
+}
+
+void card_compute(struct card *card, struct scope *scope, struct card_options options)
 {
     *card = (struct card){scope, options};
-    struct worksheet sheet = {card};
+    struct worksheet sheet = {card, .lulls = hangs_begin()};
+    roll_call_init(&sheet.call, card);
     card->axis = options.axis.last > 0 ? options.axis : (struct span){scope->start, scope->end};
     if (options.parts & CARD_PLOTS)
         card->bins = (size_t)fmax(1, fmin(MOST_BINS, floor((card->axis.last - card->axis.first) /
                                                            fmax(scope->interval, 1e-3))));
+    read_rows(&sheet);
+    if (options.parts & CARD_HEALTH)
+        card_health(&sheet);
     if (options.parts & CARD_STATS) {
-        card_counters(&sheet);
-        card_gauges(&sheet);
-        card_hardware(&sheet);
-        card_kernels(&sheet);
+        card_hardware(card);
+        card_kernels(card);
         card_find_outliers(card);
     }
     if (options.parts & CARD_OVERVIEW)
-        card_overview(&sheet);
-    if (options.parts & CARD_HEALTH)
-        card_health(&sheet);
-    array_free(&sheet.rates);
-    array_free(&sheet.gpus);
-    array_free(&sheet.hottest);
+        card_overview(card);
+    roll_call_free(&sheet.call);
+    hangs_free(&sheet.lulls);
+    array_free(&sheet.hot);
+}
+
+bool card_total_is_known(const struct card *card, const struct counter_row *row)
+{
+    return card->coverages.items[row->coverage].counted_share >= 1 - MOST_MISSING_SHARE &&
+           row->doubtful <= MOST_MISSING_SHARE * row->total &&
+           row->estimated <= MOST_ESTIMATED_SHARE * row->total;
+}
+
+double card_total_at_least(const struct counter_row *row)
+{
+    return fmax(0, row->total - row->estimated - row->doubtful);
+}
+
+const struct coverage *check_coverage(const struct card *card, const struct check *check)
+{
+    return check->coverage ? &card->coverages.items[check->coverage - 1] : NULL;
+}
+
+bool card_has_silence(const struct card *card)
+{
+    array_each (gap, &card->gaps)
+        if (!gap->coverages.count)
+            return true;
+    return false;
+}
+
+/* firn marks a node only while the job has a process there. */
+int64_t card_unheard_nodes(const struct card *card)
+{
+    int64_t missing = card->scope->expected_nodes - (int64_t)card->scope->fleet.nodes.count;
+    return missing > 0 && !card->scope->is_from_firn ? missing : 0;
 }
 
 const struct gauge_row *card_gauge(const struct card *card, const char *label)
@@ -55,6 +116,12 @@ void card_free(struct card *card)
         array_free(&counter->metrics);
     array_each (comparison, &card->comparisons)
         array_free(&comparison->keys);
+    array_each (gap, &card->gaps) {
+        array_free(&gap->cards);
+        array_free(&gap->coverages);
+    }
+    array_free(&card->gaps);
+    array_free(&card->coverages);
     array_free(&card->gpu_types);
     array_free(&card->drivers);
     array_free(&card->vbios_versions);

@@ -3,7 +3,7 @@
 #ifndef FIRN_ANALYSIS_CARD_CARD_H
 #define FIRN_ANALYSIS_CARD_CARD_H
 
-#include "run/scope.h"
+#include "telemetry/scope.h"
 
 enum {
     PERCENTILE_COUNT = 5, /* the 5th, 25th, 50th, 75th and 95th */
@@ -29,9 +29,40 @@ struct subject {
     const char *source, *label, *name, *unit;
 };
 
+/* One of the two names may be NULL. */
+struct keyed_value {
+    const char *instance, *card;
+    double value;
+    double peak; /* of a gauge's samples */
+    /* What gaps have taken from the value, judged by the other devices at those times. NaN if too
+     * much is missing to compare it. */
+    double correction;
+};
+
+typedef ARRAY(struct keyed_value) keyed_list;
+
+/* How much of what a row or a check should have had is there. */
+struct coverage {
+    const char *source, *label;
+    bool has_data, is_of_gpus;
+    int64_t devices, reporting; /* GPUs or nodes: all that are expected; those with any sample */
+    double share;               /* of their time, that samples cover */
+    double counted_share;       /* that a counter's growth is known for, which it is across a gap */
+    int64_t dropped;            /* readings that could not be true */
+};
+
+struct data_gap {
+    const char *instance;
+    struct span span;        /* from the last sample before it to the first after */
+    bool is_of_gpus;         /* else of the node */
+    text_list cards;         /* none if not even those are known */
+    ARRAY(size_t) coverages; /* that lack it; none for all */
+};
+
 /* A gauge's course over the card's bins: NaN where it has no sample. */
 struct course {
     double *min, *mean, *max;
+    struct keyed_value *lowest, *highest; /* whose those were */
 };
 
 struct gauge_row {
@@ -40,13 +71,17 @@ struct gauge_row {
     text_list metrics;    /* that it was read from */
     double cores;         /* for the CPU row, the mean count of a node's; else 0 */
     struct course course; /* if plots were asked for */
+    size_t order, coverage;
 };
 
 struct counter_row {
     struct subject subject;
-    double total;
+    double total;     /* of what was counted; see card_total_is_known */
+    double estimated; /* the part of that which was filled in, at resets and bad readings */
+    double doubtful;  /* the part that its counters took back, without a reset */
     int64_t resets;
     text_list metrics;
+    size_t order, coverage;
 };
 
 struct hardware_row {
@@ -75,14 +110,6 @@ enum axis {
     AXIS_COUNT,
 };
 
-/* One of the two names may be NULL. */
-struct keyed_value {
-    const char *instance, *card;
-    double value;
-};
-
-typedef ARRAY(struct keyed_value) keyed_list;
-
 enum family {
     FAMILY_ROWS,
     FAMILY_HARDWARE,
@@ -100,7 +127,8 @@ struct comparison {
     keyed_list keys;
     struct statistics statistics;
     const struct keyed_value *least, *most;
-    bool varies;           /* by more than the threshold */
+    bool varies; /* by more than the threshold */
+    bool varies_without_gaps;
     bool is_only_screened; /* it is searched for outliers, but never listed */
 };
 
@@ -108,12 +136,15 @@ struct comparison {
 struct outlier {
     const struct comparison *comparison;
     const struct keyed_value *key;
+    double median; /* of all keys, corrected like its own value */
     bool is_high;
     bool is_robust; /* by median and spread; else only an extreme beyond the quartiles' fences */
 };
 
 enum severity {
     SEVERITY_OK,
+    SEVERITY_UNKNOWN,    /* there were no data */
+    SEVERITY_INCOMPLETE, /* nothing was found, but some GPUs or times had no data */
     SEVERITY_INFO,
     SEVERITY_WARNING,
     SEVERITY_CRITICAL,
@@ -129,17 +160,46 @@ enum check_kind {
     CHECK_XID,
     CHECK_THROTTLE,
     CHECK_GPU_LOST,
+    CHECK_ROW_REMAP,
+    CHECK_PCIE,
+    CHECK_HANG,
+    CHECK_REPORTING,
     CHECK_COUNT,
 };
 
-extern const char *const check_names[CHECK_COUNT];
+struct check_spec {
+    const char *name, *title;
+};
+
+extern const struct check_spec check_specs[CHECK_COUNT];
+
+struct check {
+    bool has_data;
+    enum severity status;
+    size_t coverage; /* its index, plus 1; or 0 */
+};
+
+/* What an indicator of CHECK_REPORTING is named for. */
+enum silence {
+    SILENCE_STOPPED, /* these three, of a GPU or a whole node */
+    SILENCE_PAUSED,
+    SILENCE_NEVER,
+    SILENCE_GPUS_STOPPED, /* while their node went on */
+    SILENCE_NO_GPUS,
+    SILENCE_FEWER_GPUS,
+    SILENCE_FEWER_NODES,
+    SILENCE_COUNT,
+};
+
+extern const char *const silence_names[SILENCE_COUNT];
 
 struct indicator {
     enum check_kind kind;
     enum severity severity;
     const char *name, *instance, *card;
-    double value; /* new errors, the peak, the second half's mean, an error's code, or a share */
-    double other; /* how many nodes exceeded, or the first half's mean */
+    double value;     /* a count, the peak, the second half's mean, an error's code, or a share */
+    double other;     /* how many nodes exceeded, or the first half's mean */
+    struct span span; /* when it first showed; for a hang or a silence, until when */
 };
 
 struct collection {
@@ -176,10 +236,11 @@ struct card_options {
 };
 
 struct card {
-    const struct scope *scope;
+    struct scope *scope;
     struct card_options options;
 
-    int64_t gpus; /* 0 if unknown */
+    int64_t gpus;        /* 0 if unknown */
+    int64_t shared_gpus; /* that other jobs used at the same time */
     text_list gpu_types, drivers, vbios_versions, architectures;
     ARRAY(struct annotation) annotations,
         phases; /* one for each text; one for each time that it held */
@@ -187,6 +248,7 @@ struct card {
 
     ARRAY(struct gauge_row) gauges;
     ARRAY(struct counter_row) counters;
+    ARRAY(struct coverage) coverages;
     ARRAY(struct hardware_row) hardware;
     ARRAY(struct flops_row) flops;
     ARRAY(struct kernel_row) kernels; /* by falling duration */
@@ -198,13 +260,14 @@ struct card {
 
     struct collection collection;
     ARRAY(struct indicator) indicators;
-    bool checked[CHECK_COUNT]; /* whether there were data to check */
+    ARRAY(struct data_gap) gaps; /* by time */
+    struct check checks[CHECK_COUNT];
     enum severity status;
     struct pool strings;
 };
 
 /* Borrows the scope. The card is void if the source has failed. */
-void card_compute(struct card *card, const struct scope *scope, struct card_options options);
+void card_compute(struct card *card, struct scope *scope, struct card_options options);
 void card_free(struct card *card);
 /* About how many metrics that will fetch. */
 size_t card_fetch_count(const struct source *source);
@@ -212,10 +275,27 @@ size_t card_fetch_count(const struct source *source);
 const struct gauge_row *card_gauge(const struct card *card, const char *label);
 const struct counter_row *card_counter(const struct card *card, const char *label);
 size_t card_top_kernels(const struct card *card);
+/* Else so much is missing that it is only a lower bound. */
+bool card_total_is_known(const struct card *card, const struct counter_row *row);
+double card_total_at_least(const struct counter_row *row);
+/* NULL if it has none. */
+const struct coverage *check_coverage(const struct card *card, const struct check *check);
+/* Whether a whole GPU or node has a gap. */
+bool card_has_silence(const struct card *card);
+/* The nodes that the scheduler gave the job, of which the source knows nothing. */
+int64_t card_unheard_nodes(const struct card *card);
+
+/* The times in which the job had a phase of that name. Adds the names of all to `names`. */
+span_list phase_spans(struct scope *scope, const char *name, text_list *names);
+
+static inline double keyed_fair_value(const struct keyed_value *key)
+{
+    return key->value + key->correction;
+}
 
 static inline double card_seconds(const struct card *card)
 {
-    return card->scope->end - card->scope->start;
+    return card->scope->seconds;
 }
 
 #endif

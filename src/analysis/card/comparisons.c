@@ -14,6 +14,7 @@
 /* Among keys that are much alike, a trifle would else be far. */
 #define FAR_SHARE 0.15
 #define FAR_PERCENT_POINTS 5
+#define LEAST_COMPARED_SHARE 0.9 /* of the time, for a total */
 enum {
     FEWEST_KEYS = 3
 };
@@ -49,17 +50,35 @@ struct statistics statistics_of(const keyed_list *keys)
     return statistics;
 }
 
-void keyed_add(struct keyed_sums *sums, const char *instance, const char *card, double value,
-               double weight)
+void keyed_add(struct keyed_sums *sums, struct keyed_value key, double weight)
 {
-    const struct keyed_value *last =
-        sums->keys.count ? &sums->keys.items[sums->keys.count - 1] : NULL;
-    if (!last || !text_equal(last->instance, instance) || !text_equal(last->card, card)) {
-        *array_push(&sums->keys) = (struct keyed_value){instance, card};
+    struct keyed_value *last = sums->keys.count ? &sums->keys.items[sums->keys.count - 1] : NULL;
+    if (!last || !text_equal(last->instance, key.instance) || !text_equal(last->card, key.card)) {
+        last = array_push(&sums->keys);
+        *last = (struct keyed_value){key.instance, key.card};
         array_push(&sums->weights);
     }
-    sums->keys.items[sums->keys.count - 1].value += value;
+    last->value += key.value;
+    last->correction += key.correction;
+    last->peak = fmax(last->peak, key.peak);
     sums->weights.items[sums->keys.count - 1] += weight;
+}
+
+struct keyed_value key_of_total(const struct trace *trace, double total, double seconds,
+                                double longest)
+{
+    bool is_idle_part = total == 0 && !trace->channel.gpu;
+    return (struct keyed_value){trace_node(trace), trace_card(trace), total,
+                                .correction = is_idle_part ? 0
+                                              : seconds >= LEAST_COMPARED_SHARE * longest
+                                                  ? total * (longest / seconds - 1)
+                                                  : NAN};
+}
+
+struct keyed_value key_of_node(struct keyed_value key)
+{
+    key.card = NULL;
+    return key;
 }
 
 keyed_list keyed_finish(struct keyed_sums *sums, bool divide)
@@ -69,6 +88,7 @@ keyed_list keyed_finish(struct keyed_sums *sums, bool divide)
     for (size_t i = 0; i < sums->weights.count; i++) {
         struct keyed_value key = keys.items[i];
         key.value /= divide ? sums->weights.items[i] : 1;
+        key.correction /= divide ? sums->weights.items[i] : 1;
         if ((!divide || sums->weights.items[i] > 0) && isfinite(key.value))
             keys.items[keys.count++] = key;
     }
@@ -91,7 +111,9 @@ static keyed_list means_by_card(const keyed_list *gpus)
         *array_push(&sorted) = *gpu;
     array_sort(&sorted, by_card);
     array_each (gpu, &sorted)
-        keyed_add(&sums, NULL, gpu->card, gpu->value, 1);
+        keyed_add(&sums,
+                  (struct keyed_value){NULL, gpu->card, gpu->value, .correction = gpu->correction},
+                  1);
     array_free(&sorted);
     return keyed_finish(&sums, true);
 }
@@ -120,31 +142,45 @@ void card_compare(struct card *card, struct comparison comparison, bool may_vary
 }
 
 /* How far from the median a key must lie to be an outlier. */
-static double far_distance(const struct comparison *comparison)
+static double far_distance(const keyed_list *keys, double median, const char *unit)
 {
-    double median = comparison->statistics.percentiles[P50];
     struct distribution deviations = {0};
-    array_each (key, &comparison->keys)
+    array_each (key, keys)
         distribution_add(&deviations, &(double){fabs(key->value - median)}, 1);
     double spread = DEVIATION_PER_MAD * distribution_percentile(&deviations, 50);
     distribution_free(&deviations);
-    double least = text_equal(comparison->subject.unit, "%") ? FAR_PERCENT_POINTS : 0;
+    double least = text_equal(unit, "%") ? FAR_PERCENT_POINTS : 0;
     return fmax(fmax(FAR_DEVIATIONS * spread, least), FAR_SHARE * fabs(median));
 }
 
-static void screen(struct card *card, const struct comparison *comparison)
+/* A key that has missed a busy stretch is low for that alone, so keys are judged as corrected. */
+static void screen(struct card *card, struct comparison *comparison)
 {
-    const double *percentiles = comparison->statistics.percentiles;
-    double far = comparison->keys.count >= FEWEST_KEYS ? far_distance(comparison) : INFINITY;
-    double fence = FENCE_IQRS * (percentiles[P75] - percentiles[P25]);
+    keyed_list fair = {0};
+    bool has_gaps = false;
     array_each (key, &comparison->keys) {
-        bool is_robust = fabs(key->value - percentiles[P50]) > far;
-        bool is_beyond_fence = (key == comparison->most && key->value > percentiles[P75] + fence) ||
-                               (key == comparison->least && key->value < percentiles[P25] - fence);
-        if (is_robust || (is_beyond_fence && comparison->varies))
-            *array_push(&card->outliers) =
-                (struct outlier){comparison, key, key->value > percentiles[P50], is_robust};
+        has_gaps |= key->correction != 0;
+        if (isfinite(keyed_fair_value(key)))
+            array_push(&fair)->value = keyed_fair_value(key);
     }
+    struct statistics all = statistics_of(&fair);
+    const double *at = all.percentiles;
+    double far = fair.count >= FEWEST_KEYS ? far_distance(&fair, at[P50], comparison->subject.unit)
+                                           : INFINITY;
+    double fence = FENCE_IQRS * (at[P75] - at[P25]);
+    comparison->varies_without_gaps =
+        comparison->varies && (!has_gaps || all.cv > card->options.cv_threshold);
+    array_each (key, &comparison->keys) {
+        double value = keyed_fair_value(key);
+        bool is_robust = fabs(value - at[P50]) > far;
+        bool is_beyond_fence = (key == comparison->most && value > at[P75] + fence) ||
+                               (key == comparison->least && value < at[P25] - fence);
+        if (comparison->axis != BY_GPU_ID &&
+            (is_robust || (is_beyond_fence && comparison->varies_without_gaps)))
+            *array_push(&card->outliers) =
+                (struct outlier){comparison, key, at[P50], value > at[P50], is_robust};
+    }
+    array_free(&fair);
 }
 
 static int by_order(const void *a_pointer, const void *b_pointer)
@@ -159,6 +195,5 @@ void card_find_outliers(struct card *card)
 {
     array_sort(&card->comparisons, by_order);
     array_each (comparison, &card->comparisons)
-        if (comparison->axis != BY_GPU_ID)
-            screen(card, comparison);
+        screen(card, comparison);
 }

@@ -1,4 +1,4 @@
-/* The rows of totals. */
+/* The rows of totals, and those of their rates. */
 #include <math.h>
 
 #include "analysis/card/steps.h"
@@ -16,114 +16,171 @@ struct counter_reader {
     struct rate_builder rates;
 };
 
-static void take_counts(struct trace *trace, const struct samples *samples, void *context)
+static void take_steps(struct trace *trace, const struct readings *steps, void *context)
 {
     struct counter_reader *reader = context;
     if (trace->scale == 0) {
         trace->scale = reader->feed->scale != 0 ? reader->feed->scale : 1;
-        trace->is_left_out = !claims_admit(&reader->claims, reader->feed, &trace->member);
+        trace->is_left_out = !claims_admit(&reader->claims, reader->feed, &trace->channel);
         if (trace->is_left_out)
             return;
-        text_list_add(&reader->metrics, reader->feed->metric);
-        trace->rates = reader->plots_rates ? &reader->rates : NULL;
+        text_list_add(&reader->metrics, trace->channel.series->metric);
     }
-    trace_add_counts(trace, samples);
+    if (reader->plots_rates)
+        rates_add(&reader->rates, trace->channel.node, steps, trace->scale);
 }
 
-static double growth_of(const struct row_spec *spec, const struct trace *trace)
+static double growth_of(const struct trace *trace)
 {
-    bool is_sum = spec->by_process && !series_label(trace->member.series, "pid");
-    return trace->scale * (trace->increase.total - (is_sum ? trace->increase.since_resets : 0));
+    return trace->scale * trace->channel.total.growth;
 }
 
-/* A node's growth over the span of its counters, if it has grown for at least an interval. */
-static keyed_list node_rates(const struct scope *scope, const struct row_spec *spec,
-                             const trace_list *traces)
+static double counted_seconds(const struct trace *trace)
 {
+    return span_seconds(trace->channel.total.span) - spans_seconds(&trace->channel.total.unknown);
+}
+
+/* The traces of one node lie together. */
+static const struct trace *end_of_node(const trace_list *traces, const struct trace *first)
+{
+    const struct trace *end = first;
+    while (end < traces->items + traces->count && end->channel.node == first->channel.node)
+        end++;
+    return end;
+}
+
+static bool lacks_gpus(const struct trace *first, const struct trace *end)
+{
+    ptrdiff_t gpus = 0;
+    array_each (gpu, &first->channel.node->gpus)
+        gpus += gpu_is_of_job(*gpu);
+    return first->channel.gpu && end - first < gpus;
+}
+
+struct totals {
+    keyed_list nodes, gpus;
+    keyed_list rates; /* a node's growth over its counters' span, if that is at least an interval */
+};
+
+static struct totals add_up(const struct scope *scope, const struct row_spec *spec,
+                            const trace_list *traces)
+{
+    struct keyed_sums nodes = {0}, gpus = {0};
     keyed_list rates = {0};
-    for (size_t first = 0, end = 0; first < traces->count; first = end) {
-        const struct node *node = traces->items[first].member.node;
-        struct span span = {INFINITY, -INFINITY};
-        double growth = 0;
-        for (; end < traces->count && traces->items[end].member.node == node; end++) {
-            const struct trace *trace = &traces->items[end];
-            span = (struct span){fmin(span.first, trace->increase.first.time),
-                                 fmax(span.last, trace->increase.last.time)};
-            growth += growth_of(spec, trace);
+    double longest = 0;
+    array_each (trace, traces)
+        longest = fmax(longest, counted_seconds(trace));
+    for (const struct trace *first = traces->items, *end; first < traces->items + traces->count;
+         first = end) {
+        struct span span = NO_SPAN;
+        end = end_of_node(traces, first);
+        for (const struct trace *trace = first; trace < end; trace++) {
+            struct keyed_value key =
+                key_of_total(trace, growth_of(trace),
+                             spec->by_process ? longest : counted_seconds(trace), longest);
+            keyed_add(&nodes, key_of_node(key), 0);
+            if (text_equal(spec->subject.source, "GPU"))
+                keyed_add(&gpus, key, 0);
+            span = span_join(span, trace->channel.total.span);
         }
-        double seconds = span.last - span.first;
-        if (growth > 0 && seconds >= scope->interval && isfinite(growth / seconds))
-            *array_push(&rates) = (struct keyed_value){node->name, NULL, growth / seconds};
+        struct keyed_value *node = &nodes.keys.items[nodes.keys.count - 1];
+        node->correction = lacks_gpus(first, end) ? NAN : node->correction;
+        double seconds =
+            scope->phase ? spans_seconds_in(&first->channel.node->held, span) : span_seconds(span);
+        if (node->value > 0 && seconds >= scope->interval && isfinite(node->value / seconds))
+            *array_push(&rates) = (struct keyed_value){node->instance, NULL, node->value / seconds,
+                                                       .correction = 0 * node->correction};
     }
-    return rates;
+    return (struct totals){keyed_finish(&nodes, false), keyed_finish(&gpus, false), rates};
 }
 
 static void plot_rate(const struct node *node, double time, double rate, void *course)
 {
-    (void)node;
-    course_add(course, &time, &rate, 1);
+    course_add(course, (struct device){node}, &(struct readings){&time, &rate, .count = 1});
 }
 
-static void add_row(struct card *card, const struct row_spec *spec, const trace_list *traces,
-                    text_list metrics)
+static void add_rate_row(struct card *card, const struct row_spec *spec,
+                         const struct counter_row *total, keyed_list rates,
+                         struct rate_builder *builder)
 {
-    struct counter_row row = {spec->subject, .metrics = metrics};
-    struct keyed_sums nodes = {0}, gpus = {0};
+    struct course_builder course = course_begin(card);
+    rates_finish(builder, plot_rate, &course);
+    struct gauge_row row = {spec->subject, statistics_of(&rates), .course = course_finish(&course),
+                            .order = (size_t)(spec - gauge_specs), .coverage = total->coverage};
+    array_each (metric, &total->metrics)
+        *array_push(&row.metrics) = *metric;
+    *array_push(&card->gauges) = row;
+    card_compare(card,
+                 (struct comparison){FAMILY_ROWS, BY_NODE, spec->subject, "rate",
+                                     .order = (int)row.order, .keys = rates},
+                 true);
+}
+
+/* Returns the nodes' rates. There is a new row unless no trace has any growth to tell of. */
+static keyed_list add_row(struct worksheet *sheet, const struct row_spec *spec, trace_list *traces,
+                          text_list metrics)
+{
+    struct card *card = sheet->card;
+    struct counter_row row = {spec->subject, .metrics = metrics,
+                              .order = (size_t)(spec - counter_specs)};
+    if (traces->count)
+        row.coverage = roll_call_add(&sheet->call, spec->subject.label, spec, traces);
+    traces_keep(traces, trace_has_growth);
+    if (!traces->count) {
+        array_free(&metrics);
+        return (keyed_list){0};
+    }
     array_each (trace, traces) {
-        row.total += growth_of(spec, trace);
-        row.resets += trace->increase.resets;
-        keyed_add(&nodes, trace->member.node->name, NULL, growth_of(spec, trace), 0);
-        if (text_equal(spec->subject.source, "GPU"))
-            keyed_add(&gpus, trace->member.node->name, trace_card(trace), growth_of(spec, trace),
-                      0);
+        row.total += growth_of(trace);
+        row.estimated += trace->scale * trace->channel.total.estimated;
+        row.doubtful += trace->scale * trace->channel.total.doubtful;
+        row.resets += trace->channel.total.resets;
     }
     *array_push(&card->counters) = row;
+    struct totals totals = add_up(card->scope, spec, traces);
     struct comparison comparison = {FAMILY_ROWS,
                                     BY_NODE,
                                     spec->subject,
                                     "total",
-                                    .order = COUNTER_ORDER + (int)(spec - counter_specs),
-                                    .keys = keyed_finish(&nodes, false)};
+                                    .order = COUNTER_ORDER + (int)row.order,
+                                    .keys = totals.nodes};
     card_compare(card, comparison, true);
     comparison.axis = BY_GPU;
-    comparison.keys = keyed_finish(&gpus, false);
+    comparison.keys = totals.gpus;
     card_compare(card, comparison, true);
+    return totals.rates;
+}
+
+void card_add_total(struct worksheet *sheet, const struct row_spec *spec, trace_list *traces,
+                    text_list metrics)
+{
+    keyed_list rates = add_row(sheet, spec, traces, metrics);
+    array_free(&rates);
 }
 
 static void read_counter(struct worksheet *sheet, const struct row_spec *spec)
 {
     struct card *card = sheet->card;
-    bool has_rate = gauge_spec_named(spec->subject.name);
-    struct counter_reader reader = {.claims = claims_new(), .plots_rates = has_rate && card->bins};
+    const struct row_spec *rate_spec = spec_named(gauge_specs, spec->subject.name);
+    struct counter_reader reader = {.claims = claims_new(), .plots_rates = rate_spec && card->bins};
     reader.rates = rates_begin(card->scope);
     trace_list traces = {0};
     for (reader.feed = spec->feeds; reader.feed->metric; reader.feed++)
-        traces_read(&traces, card->scope, reader.feed->metric, take_counts, &reader);
-    size_t kept = 0;
-    array_each (trace, &traces)
-        if (trace_has_increase(trace))
-            traces.items[kept++] = *trace;
-    traces.count = kept;
-    if (kept && has_rate) {
-        struct course_builder course = course_begin(card);
-        rates_finish(&reader.rates, plot_rate, &course);
-        struct node_rates rates = {spec->subject.name, node_rates(card->scope, spec, &traces),
-                                   .course = course_finish(&course)};
-        array_each (metric, &reader.metrics)
-            *array_push(&rates.metrics) = *metric;
-        *array_push(&sheet->rates) = rates;
-    }
-    if (kept)
-        add_row(card, spec, &traces, reader.metrics);
+        traces_read(&traces, card->scope, reader.feed->metric, take_steps, &reader);
+    keyed_list rates = add_row(sheet, spec, &traces, reader.metrics);
+    if (traces.count && rate_spec)
+        add_rate_row(card, rate_spec, &card->counters.items[card->counters.count - 1], rates,
+                     &reader.rates);
     else
-        array_free(&reader.metrics);
+        array_free(&rates);
     map_free(&reader.rates.sums);
-    map_free(&reader.claims.by_node);
-    array_free(&traces);
+    map_free(&reader.claims.by_device);
+    traces_free(&traces);
 }
 
 void card_counters(struct worksheet *sheet)
 {
     for (const struct row_spec *spec = counter_specs; spec->subject.name; spec++)
-        read_counter(sheet, spec);
+        if (spec->feeds->metric)
+            read_counter(sheet, spec);
 }

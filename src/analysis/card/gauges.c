@@ -1,4 +1,4 @@
-/* The rows of levels, and of the counters' rates. */
+/* The rows of levels. */
 #include <math.h>
 
 #include "analysis/card/steps.h"
@@ -11,183 +11,163 @@ enum {
 };
 
 struct gauge_reader {
+    struct worksheet *sheet;
     const struct row_spec *spec;
     const struct feed *feed;
+    bool integrates;
     struct claims claims;
     trace_list traces;
-    bool fills_row;
     struct distribution distribution;
     struct course_builder course;
+    struct baseline baseline;
     text_list metrics;
 
-    struct map other_memory; /* struct gpu_sum */
+    struct map memory_sizes;
     struct rate_builder rates;
-    const struct series *rate_series;
+    struct trace *rate_trace; /* the next that may get a node's rates */
 };
 
-struct gpu_sum {
-    struct gpu_key {
-        const struct node *node;
-        const char *card; /* pooled */
-    } key;
-    double sum;
-};
-
-static void add_to_row(struct gauge_reader *reader, const struct samples *samples)
+static bool are_all_zero(const struct readings *readings)
 {
-    if (!reader->fills_row)
-        return;
-    distribution_add(&reader->distribution, samples->values, samples->count);
-    course_add(&reader->course, samples->times, samples->values, samples->count);
-}
-
-static bool are_all_zero(const struct samples *samples)
-{
-    for (size_t i = 0; i < samples->count; i++)
-        if (samples->values[i] != 0)
+    for (size_t i = 0; i < readings->count; i++)
+        if (readings->values[i] != 0)
             return false;
     return true;
 }
 
+/* By trapezoids, and not across a gap. */
+static void integrate(struct trace *trace, const struct readings *readings)
+{
+    struct sample before = trace->last;
+    for (size_t i = 0; i < readings->count; i++) {
+        struct sample next = {readings->times[i], readings->values[i]};
+        if (next.time - before.time <= trace->channel.gap &&
+            !channel_was_away(&trace->channel, (struct span){before.time, next.time}))
+            trace->integral += (next.time - before.time) * (next.value + before.value) / 2;
+        before = next;
+    }
+}
+
 /* A power's leading zeros are held back until it is known that the card measures at all. */
 static void add_levels(struct gauge_reader *reader, struct trace *trace,
-                       const struct samples *samples)
+                       const struct readings *readings)
 {
-    bool was_silent = reader->spec->is_power && trace->min == 0 && trace->max == 0;
-    if (!was_silent || !are_all_zero(samples)) {
-        for (int64_t i = 0; was_silent && reader->fills_row && i < (int64_t)trace->count; i++)
+    enum role role = reader->spec->role;
+    bool was_silent = role == ROLE_POWER && trace->min == 0 && trace->max == 0;
+    if (!was_silent || !are_all_zero(readings)) {
+        for (int64_t i = 0; was_silent && i < (int64_t)trace->count; i++)
             distribution_add(&reader->distribution, &(double){0}, 1);
-        add_to_row(reader, samples);
+        distribution_add(&reader->distribution, readings->values, readings->count);
+        course_add(&reader->course, (struct device){trace->channel.node, trace->channel.gpu},
+                   readings);
+        baseline_add(&reader->baseline, readings);
     }
-    trace_add_levels(trace, samples);
+    if (role == ROLE_TEMPERATURE)
+        watch_heat(trace, readings);
+    if (reader->integrates)
+        integrate(trace, readings);
+    hangs_watch(&reader->sheet->lulls, role, trace->channel.gpu, readings);
+    trace_add_levels(trace, readings);
 }
 
-static double scale_of(struct gauge_reader *reader, const struct trace *trace, double first_value)
+static bool admit(struct gauge_reader *reader, struct trace *trace, const struct readings *readings)
 {
     const struct feed *feed = reader->feed;
-    if (feed->reading != READ_SHARE_OF_MEMORY)
-        return feed->scale != 0 ? feed->scale : 1;
-    const struct gpu_sum *other =
-        map_find(&reader->other_memory, &(struct gpu_key){trace->member.node, trace->member.card});
-    return other ? 100 / (first_value + other->sum) : NAN;
-}
-
-static bool admit(struct gauge_reader *reader, struct trace *trace, const struct samples *samples)
-{
     if (trace->scale == 0) {
-        trace->scale = scale_of(reader, trace, samples->values[0]);
+        trace->scale = feed->reading == READ_SHARE_OF_MEMORY
+                           ? 100 / memory_size_of(&reader->memory_sizes, &trace->channel, readings)
+                       : feed->scale != 0 ? feed->scale
+                                          : 1;
         trace->is_left_out =
-            !isfinite(trace->scale) || !claims_admit(&reader->claims, reader->feed, &trace->member);
+            !isfinite(trace->scale) || !claims_admit(&reader->claims, feed, &trace->channel);
         if (!trace->is_left_out)
-            text_list_add(&reader->metrics, reader->feed->metric);
+            text_list_add(&reader->metrics, trace->channel.series->metric);
     }
     return !trace->is_left_out;
 }
 
-static void take_levels(struct trace *trace, const struct samples *samples, void *context)
+static void take_levels(struct trace *trace, const struct readings *readings, void *context)
 {
     struct gauge_reader *reader = context;
-    if (!admit(reader, trace, samples))
+    if (!admit(reader, trace, readings))
         return;
-    for (size_t done = 0; done < samples->count; done += SCALED_AT_ONCE) {
+    for (size_t done = 0; done < readings->count; done += SCALED_AT_ONCE) {
         double scaled[SCALED_AT_ONCE];
         size_t count =
-            samples->count - done < SCALED_AT_ONCE ? samples->count - done : SCALED_AT_ONCE;
+            readings->count - done < SCALED_AT_ONCE ? readings->count - done : SCALED_AT_ONCE;
         for (size_t i = 0; i < count; i++)
-            scaled[i] = samples->values[done + i] * trace->scale;
+            scaled[i] = readings->values[done + i] * trace->scale;
         add_levels(reader, trace,
-                   &(struct samples){samples->series, samples->times + done, scaled, count});
+                   &(struct readings){readings->times + done, scaled, .count = count});
     }
 }
 
-/* The three parts of a GPU's memory add up to the same at all times, so their first samples tell.
- */
-static void read_other_memory(struct gauge_reader *reader, const struct scope *scope)
-{
-    static const char *const parts[] = {"DCGM_FI_DEV_FB_FREE", "DCGM_FI_DEV_FB_RESERVED"};
-    for (size_t part = 0; part < 2 && source_has_metric(scope->source, reader->feed->metric);
-         part++) {
-        trace_list traces = {0};
-        traces_read(&traces, scope, parts[part], NULL, NULL);
-        array_each (trace, &traces) {
-            struct gpu_key key = {trace->member.node, trace->member.card};
-            bool is_repeat = trace > traces.items && trace[-1].member.node == key.node &&
-                             trace[-1].member.card == key.card;
-            struct gpu_sum *gpu = part == 0 ? map_add(&reader->other_memory, &key, NULL)
-                                            : map_find(&reader->other_memory, &key);
-            if (gpu && !is_repeat)
-                gpu->sum += trace->first.value;
-        }
-        array_free(&traces);
-    }
-}
-
-static void take_counts(struct trace *trace, const struct samples *samples, void *context)
+static void take_steps(struct trace *trace, const struct readings *steps, void *context)
 {
     struct gauge_reader *reader = context;
-    if (!admit(reader, trace, samples))
-        return;
-    reader->rate_series = samples->series;
-    trace->rates = &reader->rates;
-    trace_add_counts(trace, samples);
+    if (admit(reader, trace, steps))
+        rates_add(&reader->rates, trace->channel.node, steps, trace->scale);
 }
 
 static void take_rate(const struct node *node, double time, double rate, void *context)
 {
     struct gauge_reader *reader = context;
-    trace_list *traces = &reader->traces;
-    if (!traces->count || traces->items[traces->count - 1].member.node != node)
-        array_push(traces)->member = (struct member){reader->rate_series, node};
-    add_levels(reader, &traces->items[traces->count - 1],
-               &(struct samples){reader->rate_series, &time, &rate, 1});
+    while (reader->rate_trace->channel.node != node)
+        reader->rate_trace++;
+    add_levels(reader, reader->rate_trace, &(struct readings){&time, &rate, .count = 1});
 }
 
-/* Returns the mean number of cores of a node, if the counters are those of cores. */
-static double read_node_rates(struct gauge_reader *reader, const struct scope *scope)
+/* Makes one trace of each node's counters. Returns the mean number of cores of a node, if the
+ * counters are those of cores. */
+static double read_node_rates(struct gauge_reader *reader, struct scope *scope)
 {
     trace_list counters = {0};
-    reader->rates = rates_begin(scope);
-    traces_read(&counters, scope, reader->feed->metric, take_counts, reader);
-    size_t nodes_before = reader->traces.count;
-    rates_finish(&reader->rates, take_rate, reader);
+    size_t before = reader->traces.count;
     double cores = 0;
-    array_each (counter, &counters)
-        cores += text_equal(series_label(counter->member.series, "mode"), "user");
-    array_free(&counters);
+    reader->rates = rates_begin(scope);
+    traces_read(&counters, scope, reader->feed->metric, take_steps, reader);
+    array_each (counter, &counters) {
+        const struct channel *part = &counter->channel;
+        if (counter == counters.items || counter[-1].channel.node != part->node)
+            array_push(&reader->traces)->channel =
+                (struct channel){.series = part->series, .node = part->node, .heard = NO_SPAN};
+        struct channel *whole = &reader->traces.items[reader->traces.count - 1].channel;
+        whole->gap = fmax(whole->gap, part->gap);
+        whole->heard = span_join(whole->heard, part->heard);
+        whole->dropped += part->dropped;
+        spans_unite(&whole->covered, &part->covered);
+        cores += text_equal(series_label(part->series, "mode"), "user");
+    }
+    if (counters.count) {
+        reader->rate_trace = reader->traces.items + before;
+        cores /= (double)(reader->traces.count - before);
+    }
+    rates_finish(&reader->rates, take_rate, reader);
+    traces_free(&counters);
     traces_sort(&reader->traces);
-    return cores > 0 ? cores / (double)(reader->traces.count - nodes_before) : 0;
+    return cores;
 }
 
 /* Returns what read_node_rates does. */
-static double read_feeds(struct gauge_reader *reader, const struct scope *scope)
+static double read_feeds(struct gauge_reader *reader, struct scope *scope)
 {
     double cores = 0;
-    reader->claims = claims_new();
-    reader->other_memory = MAP_OF(struct gpu_sum);
     for (reader->feed = reader->spec->feeds; reader->feed->metric; reader->feed++) {
+        if (!source_offers(scope->source, reader->feed->metric))
+            continue;
         if (reader->feed->reading == READ_SHARE_OF_MEMORY)
-            read_other_memory(reader, scope);
+            reader->memory_sizes = memory_sizes_read(scope);
         if (reader->feed->reading == READ_NODE_RATE)
             cores = fmax(cores, read_node_rates(reader, scope));
         else
             traces_read(&reader->traces, scope, reader->feed->metric, take_levels, reader);
     }
-    size_t kept = 0;
-    array_each (trace, &reader->traces)
-        if (!reader->spec->is_power || trace->min != 0 || trace->max != 0)
-            reader->traces.items[kept++] = *trace;
-    reader->traces.count = kept;
-    map_free(&reader->claims.by_node);
-    map_free(&reader->other_memory);
     return cores;
 }
 
-trace_list gauge_traces(struct card *card, const struct row_spec *spec)
+static bool has_measured(const struct trace *trace)
 {
-    struct gauge_reader reader = {spec};
-    read_feeds(&reader, card->scope);
-    array_free(&reader.metrics);
-    return reader.traces;
+    return trace->min != 0 || trace->max != 0;
 }
 
 static struct statistics pool_traces(const trace_list *traces)
@@ -210,17 +190,23 @@ static struct statistics pool_traces(const trace_list *traces)
     return all;
 }
 
-static void compare_levels(struct card *card, const struct row_spec *spec, const trace_list *traces,
-                           double cv)
+static void compare_levels(struct card *card, const struct gauge_reader *reader, double cv)
 {
+    const struct row_spec *spec = reader->spec;
     struct keyed_sums nodes = {0}, gpus = {0};
-    bool is_of_gpus = text_equal(spec->subject.source, "GPU");
-    array_each (trace, traces) {
-        double weight = spec->is_power ? trace->count : 1;
-        keyed_add(&nodes, trace->member.node->name, NULL, trace_mean(trace) * weight, weight);
-        if (is_of_gpus)
-            keyed_add(&gpus, trace->member.node->name, trace_card(trace),
-                      trace_mean(trace) * trace->count, trace->count);
+    array_each (trace, &reader->traces) {
+        double mean = trace_mean(trace), weight = spec->role == ROLE_POWER ? trace->count : 1,
+               correction = baseline_correction(&reader->baseline, &trace->channel.covered);
+        keyed_add(&nodes,
+                  (struct keyed_value){trace_node(trace), NULL, mean * weight, trace->max,
+                                       correction * weight},
+                  weight);
+        if (text_equal(spec->subject.source, "GPU"))
+            keyed_add(&gpus,
+                      (struct keyed_value){trace_node(trace), trace_card(trace),
+                                           mean * trace->count, trace->max,
+                                           correction * trace->count},
+                      trace->count);
     }
     bool may_vary = number_round(cv, 4) > card->options.cv_threshold;
     struct comparison comparison = {FAMILY_ROWS,
@@ -237,55 +223,85 @@ static void compare_levels(struct card *card, const struct row_spec *spec, const
     card_compare(card, comparison, may_vary);
 }
 
-static double mean_logical_cores(const struct scope *scope)
+static double mean_logical_cores(struct scope *scope)
 {
     trace_list traces = {0};
     traces_read(&traces, scope, "omnistat_host_cpu_num_logical_cores", NULL, NULL);
     traces_read(&traces, scope, "firn_cpu_cores", NULL, NULL);
+    traces_keep(&traces, trace_has_levels);
     double cores = traces.count ? pool_traces(&traces).mean : 0;
-    array_free(&traces);
+    traces_free(&traces);
     return cores;
 }
 
-static void add_level_row(struct worksheet *sheet, const struct row_spec *spec)
+static void add_integral_row(struct gauge_reader *reader, const struct row_spec *spec)
+{
+    text_list metrics = {0};
+    array_each (metric, &reader->metrics)
+        *array_push(&metrics) = *metric;
+    array_each (trace, &reader->traces) {
+        struct counter_total *total = &trace->channel.total;
+        *total =
+            (struct counter_total){trace->integral, .span = spans_extent(&trace->channel.covered)};
+        *array_push(&total->unknown) = total->span;
+        spans_subtract(&total->unknown, &trace->channel.covered, 0);
+        trace->channel.dropped = 0; /* the gauge's row has counted them */
+        trace->scale = 1;
+    }
+    card_add_total(reader->sheet, spec, &reader->traces, metrics);
+}
+
+static void add_row(struct gauge_reader *reader, struct gauge_row *row)
+{
+    struct worksheet *sheet = reader->sheet;
+    const struct row_spec *spec = reader->spec;
+    row->coverage = roll_call_add(&sheet->call, spec->subject.label, spec, &reader->traces);
+    if (spec->role == ROLE_TEMPERATURE)
+        note_heat(sheet, &reader->traces, row->coverage);
+    traces_keep(&reader->traces, spec->role == ROLE_POWER ? has_measured : trace_has_levels);
+    if (!reader->traces.count)
+        return;
+    if (row->cores == 0 && spec->role == ROLE_CPU_UTILIZATION)
+        row->cores = mean_logical_cores(sheet->card->scope);
+    row->statistics = pool_traces(&reader->traces);
+    take_percentiles(&row->statistics, &reader->distribution);
+    baseline_finish(&reader->baseline);
+    compare_levels(sheet->card, reader, row->statistics.cv);
+    if (reader->integrates)
+        add_integral_row(reader, spec_named(counter_specs, spec->subject.name));
+    row->metrics = reader->metrics;
+    *array_push(&sheet->card->gauges) = *row;
+    reader->metrics = (text_list){0};
+    row->course = (struct course){0};
+}
+
+static void read_gauge(struct worksheet *sheet, const struct row_spec *spec)
 {
     struct card *card = sheet->card;
-    struct gauge_reader reader = {spec, .fills_row = true, .course = course_begin(card)};
-    double cores = read_feeds(&reader, card->scope);
-    struct gauge_row row = {spec->subject, pool_traces(&reader.traces), reader.metrics, cores,
-                            course_finish(&reader.course)};
-    take_percentiles(&row.statistics, &reader.distribution);
-    worksheet_take_gauge(sheet, spec, &reader.traces);
-    if (reader.traces.count) {
-        if (cores == 0 && text_equal(spec->subject.name, CPU_UTILIZATION))
-            row.cores = mean_logical_cores(card->scope);
-        *array_push(&card->gauges) = row;
-        compare_levels(card, spec, &reader.traces, row.statistics.cv);
-    } else {
-        array_free(&row.metrics);
-        course_free(&row.course);
-    }
-    array_free(&reader.traces);
+    struct gauge_reader reader = {sheet,
+                                  spec,
+                                  .integrates = spec_named(counter_specs, spec->subject.name),
+                                  .claims = claims_new(),
+                                  .course = course_begin(card),
+                                  .baseline = baseline_begin(card->scope)};
+    struct gauge_row row = {spec->subject, .cores = read_feeds(&reader, card->scope),
+                            .order = (size_t)(spec - gauge_specs)};
+    row.course = course_finish(&reader.course);
+    if (reader.traces.count)
+        add_row(&reader, &row);
+    course_free(&row.course);
+    array_free(&reader.metrics);
+    distribution_free(&reader.distribution);
+    free(reader.baseline.bins);
+    map_free(&reader.claims.by_device);
+    map_free(&reader.memory_sizes);
+    traces_free(&reader.traces);
 }
 
-static void add_rate_row(struct card *card, const struct row_spec *spec,
-                         const struct node_rates *rates)
+void card_gauges(struct worksheet *sheet, bool wants_all)
 {
-    *array_push(&card->gauges) = (struct gauge_row){spec->subject, statistics_of(&rates->rates),
-                                                    rates->metrics, .course = rates->course};
-    card_compare(card,
-                 (struct comparison){FAMILY_ROWS, BY_NODE, spec->subject, "rate",
-                                     .order = (int)(spec - gauge_specs), .keys = rates->rates},
-                 true);
-}
-
-void card_gauges(struct worksheet *sheet)
-{
-    for (const struct row_spec *spec = gauge_specs; spec->subject.name; spec++) {
-        if (spec->feeds->metric)
-            add_level_row(sheet, spec);
-        array_each (rates, &sheet->rates)
-            if (text_equal(rates->name, spec->subject.name))
-                add_rate_row(sheet->card, spec, rates);
-    }
+    for (const struct row_spec *spec = gauge_specs; spec->subject.name; spec++)
+        if (spec->feeds->metric && (wants_all || spec->role == ROLE_UTILIZATION ||
+                                    spec->role == ROLE_POWER || spec->role == ROLE_TEMPERATURE))
+            read_gauge(sheet, spec);
 }

@@ -4,37 +4,46 @@
 #include "analysis/card/steps.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "format/number.h"
 
-#define ERROR_METRICS                                                   \
-    "rocm_ras_* firn_gpu_*_errors_total DCGM_FI_DEV_ECC_?BE_VOL_TOTAL " \
-    "DCGM_FI_DEV_*CORRECTABLE_REMAPPED_ROWS"
 #define UNCORRECTABLE "*_uncorrectable_* *_DBE_* *_UNCORRECTABLE_*"
 #define DEFERRED "*_deferred_*"
 #define MANY_ERRORS 1000
+#define MANY_REPLAYS_A_MINUTE 8 /* where DCGM's own health check warns */
 #define THROTTLED_SHARE 0.05
 #define HOT_CELSIUS 90
 #define CRITICAL_CELSIUS 100
-#define CRITICAL_PUSH_INTERVALS 5
-#define SLOWING_RATIO 1.25
-#define CRITICAL_SLOWING_RATIO 2
+#define DCGM(name) "DCGM_FI_DEV_" name
+#define METRICS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-const char *const severity_names[] = {"ok", "info", "warning", "critical"};
-const char *const check_names[CHECK_COUNT] = {"ras", "thermal",  "push_exceeded", "push_trend",
-                                              "xid", "throttle", "gpu_lost"};
+const char *const severity_names[] = {"ok", "unknown", "incomplete", "info", "warning", "critical"};
+const char *const silence_names[] = {"stopped", "paused",     "never",      "gpus_stopped",
+                                     "no_gpus", "fewer_gpus", "fewer_nodes"};
+const struct check_spec check_specs[CHECK_COUNT] = {
+    [CHECK_RAS] = {"ras", "Memory errors (ECC)"},
+    [CHECK_THERMAL] = {"thermal", "Temperature"},
+    [CHECK_PUSH_EXCEEDED] = {"push_exceeded", "Push duration"},
+    [CHECK_PUSH_TREND] = {"push_trend", "Push trend"},
+    [CHECK_XID] = {"xid", "Driver errors (XID)"},
+    [CHECK_THROTTLE] = {"throttle", "Throttling"},
+    [CHECK_GPU_LOST] = {"gpu_lost", "Lost GPUs"},
+    [CHECK_ROW_REMAP] = {"row_remap", "Row remapping"},
+    [CHECK_PCIE] = {"pcie_replays", "PCIe replays"},
+    [CHECK_HANG] = {"hang", "Hangs"},
+    [CHECK_REPORTING] = {"reporting", "Reporting"},
+};
 
 static void measure_collection(struct card *card)
 {
     struct collection *collection = &card->collection;
-    struct span firsts = {INFINITY, -INFINITY}, lasts = firsts;
+    struct span firsts = NO_SPAN, lasts = firsts;
     *collection = (struct collection){.least_seconds = INFINITY};
-    array_each (node, &card->scope->nodes) {
+    array_each (node, &card->scope->fleet.nodes) {
         const span_list *spans = &(*node)->reported;
         if (!spans->count)
             continue;
         double first = spans->items->first, last = spans->items[spans->count - 1].last;
-        firsts = (struct span){fmin(firsts.first, first), fmax(firsts.last, first)};
-        lasts = (struct span){fmin(lasts.first, last), fmax(lasts.last, last)};
+        firsts = span_join(firsts, moment(first));
+        lasts = span_join(lasts, moment(last));
         collection->reporting_nodes++;
         collection->nodes_with_gaps += spans->count > 1;
         collection->gaps += (int64_t)spans->count - 1;
@@ -47,167 +56,294 @@ static void measure_collection(struct card *card)
     collection->deactivation_stagger = lasts.last - lasts.first;
 }
 
-static void indicate(struct card *card, struct indicator indicator)
+void card_indicate(struct card *card, struct indicator indicator)
 {
+    struct check *check = &card->checks[indicator.kind];
     *array_push(&card->indicators) = indicator;
-    card->status = indicator.severity > card->status ? indicator.severity : card->status;
+    check->status = indicator.severity > check->status ? indicator.severity : check->status;
 }
 
-static void check_errors(struct card *card, const char *metric)
+static void indicate(struct card *card, enum check_kind kind, enum severity severity,
+                     const char *name, const struct trace *trace, double value)
+{
+    card_indicate(card,
+                  (struct indicator){kind, severity, name, trace_node(trace), trace_card(trace),
+                                     value, .span = moment(trace->event_time)});
+}
+
+static void take_coverage(struct card *card, enum check_kind kind, size_t index)
+{
+    card->checks[kind].has_data = card->coverages.items[index].has_data;
+    card->checks[kind].coverage = index + 1;
+}
+
+/* Frees the traces. */
+static void measure(struct worksheet *sheet, enum check_kind kind, trace_list *traces)
+{
+    if (traces->count) {
+        size_t index = roll_call_add(&sheet->call, check_specs[kind].title, NULL, traces);
+        roll_call_measure(&sheet->call, index);
+        take_coverage(sheet->card, kind, index);
+    }
+    traces_free(traces);
+}
+
+static void check_errors(struct card *card, const char *metric, trace_list *all)
 {
     trace_list traces = {0};
     traces_read(&traces, card->scope, metric, NULL, NULL);
     array_each (trace, &traces) {
-        double errors = trunc(trace->increase.total);
+        double errors = trunc(trace->channel.total.growth);
         bool is_many = errors > MANY_ERRORS && !text_matches_any(metric, DEFERRED);
         enum severity severity = text_matches_any(metric, UNCORRECTABLE) ? SEVERITY_CRITICAL
                                  : is_many                               ? SEVERITY_WARNING
                                                                          : SEVERITY_INFO;
-        card->checked[CHECK_RAS] = true;
         if (errors > 0)
-            indicate(card, (struct indicator){CHECK_RAS, severity, metric, trace->member.node->name,
-                                              trace_card(trace), errors});
+            indicate(card, CHECK_RAS, severity, metric, trace, errors);
+        *array_push(all) = *trace;
     }
     array_free(&traces);
 }
 
-static void check_temperatures(struct worksheet *sheet)
-{
-    worksheet_need_gauge(sheet, GPU_TEMPERATURE);
-    sheet->card->checked[CHECK_THERMAL] = sheet->hottest.count > 0;
-    array_each (gpu, &sheet->hottest)
-        if (gpu->value >= HOT_CELSIUS)
-            indicate(sheet->card,
-                     (struct indicator){CHECK_THERMAL,
-                                        gpu->value >= CRITICAL_CELSIUS ? SEVERITY_CRITICAL
-                                                                       : SEVERITY_WARNING,
-                                        NULL, gpu->instance, gpu->card, gpu->value});
-}
-
-/* The metric is the code of the last error, so only a change tells of one in this job. */
-static void check_xid(struct card *card)
+static void check_memory(struct worksheet *sheet)
 {
     trace_list traces = {0};
-    traces_read(&traces, card->scope, "DCGM_FI_DEV_XID_ERRORS", NULL, NULL);
-    array_each (trace, &traces) {
-        bool appeared = trace->first.time > card->scope->start + 2 * card->scope->interval;
-        card->checked[CHECK_XID] = true;
-        if (trace->max > 0 && (trace->changes != 0 || appeared) &&
-            (trace->last.value != 0 || trace->first.value == 0))
-            indicate(card,
-                     (struct indicator){CHECK_XID, SEVERITY_WARNING, trace->member.series->metric,
-                                        trace->member.node->name, trace_card(trace),
-                                        trace->last.value != 0 ? trace->last.value : trace->max});
+    for (const char *const *metric =
+             METRICS(DCGM("CORRECTABLE_REMAPPED_ROWS"), DCGM("ECC_DBE_VOL_TOTAL"),
+                     DCGM("ECC_SBE_VOL_TOTAL"), DCGM("UNCORRECTABLE_REMAPPED_ROWS"));
+         *metric; metric++)
+        check_errors(sheet->card, *metric, &traces);
+    array_each (metric, &sheet->card->scope->source->metrics)
+        if (text_matches_any(*metric, "rocm_ras_* firn_gpu_*_errors_total"))
+            check_errors(sheet->card, *metric, &traces);
+    measure(sheet, CHECK_RAS, &traces);
+}
+
+void watch_heat(struct trace *trace, const struct readings *readings)
+{
+    trace_watch(trace, readings, -INFINITY, nextafter(HOT_CELSIUS, 0));
+}
+
+void note_heat(struct worksheet *sheet, const trace_list *traces, size_t coverage)
+{
+    take_coverage(sheet->card, CHECK_THERMAL, coverage);
+    array_each (trace, traces) {
+        struct indicator *last = sheet->hot.count ? &sheet->hot.items[sheet->hot.count - 1] : NULL;
+        if (trace->event_time == 0)
+            continue;
+        if (!last || last->instance != trace_node(trace) || last->card != trace_card(trace)) {
+            last = array_push(&sheet->hot);
+            *last = (struct indicator){CHECK_THERMAL, .instance = trace_node(trace),
+                                       .card = trace_card(trace), .span = moment(INFINITY)};
+        }
+        last->value = fmax(last->value, trace->max);
+        last->span = moment(fmin(last->span.first, trace->event_time));
+        last->severity = last->value >= CRITICAL_CELSIUS ? SEVERITY_CRITICAL : SEVERITY_WARNING;
     }
-    array_free(&traces);
+}
+
+/* After these the GPU needs a reset or a repair, as DCGM's own health check has it. */
+static bool is_fatal_xid(double code)
+{
+    static const double fatal[] = {48, 64, 74, 79, 95, 119, 120, 140};
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        if (code == fatal[i])
+            return true;
+    return false;
+}
+
+struct xid {
+    struct xid_key {
+        struct device device;
+        double code;
+    } key;
+    struct indicator indicator;
+};
+
+struct xid_reader {
+    struct worksheet *sheet;
+    struct map found;
+};
+
+/* The metric is the code of the last error, however old, and may be absent before the first. So an
+ * error of this job shows as a change, or as a series that begins later than the GPU's others. */
+static void take_xids(struct trace *trace, const struct readings *readings, void *context)
+{
+    struct xid_reader *reader = context;
+    struct device device = {trace->channel.node, trace->channel.gpu};
+    const struct attendance *gpu = map_find(&reader->sheet->call.attendances, &device);
+    bool is_late = gpu && trace->channel.heard.first - gpu->heard.first > gpu->gap / 2;
+    double before = trace->count > 0 ? trace->last.value : is_late ? 0 : readings->values[0];
+    for (size_t i = 0; i < readings->count; before = readings->values[i++]) {
+        double code = readings->values[i];
+        if (code == before || code == 0)
+            continue;
+        bool added;
+        struct xid *xid = map_add(&reader->found, &(struct xid_key){device, code}, &added);
+        if (added)
+            xid->indicator =
+                (struct indicator){CHECK_XID,
+                                   is_fatal_xid(code) ? SEVERITY_CRITICAL : SEVERITY_WARNING,
+                                   DCGM("XID_ERRORS"),
+                                   trace_node(trace),
+                                   trace_card(trace),
+                                   code,
+                                   .span = moment(readings->times[i])};
+    }
+    trace_add_levels(trace, readings);
+}
+
+static int by_time(const void *a_pointer, const void *b_pointer)
+{
+    const struct indicator *a = &((const struct xid *)a_pointer)->indicator,
+                           *b = &((const struct xid *)b_pointer)->indicator;
+    int order = COMPARE(a->span.first, b->span.first);
+    order = order ? order : strcmp(a->instance, b->instance);
+    return order ? order : strcmp(a->card, b->card);
+}
+
+static void check_xids(struct worksheet *sheet)
+{
+    trace_list traces = {0};
+    struct xid_reader reader = {sheet, MAP_OF(struct xid)};
+    traces_read(&traces, sheet->card->scope, DCGM("XID_ERRORS"), take_xids, &reader);
+    traces_keep(&traces, trace_has_levels);
+    sheet->card->checks[CHECK_XID].has_data = traces.count > 0;
+    if (reader.found.count)
+        qsort(reader.found.entries, reader.found.count, reader.found.entry_size, by_time);
+    map_each (struct xid, xid, &reader.found)
+        card_indicate(sheet->card, xid->indicator);
+    map_free(&reader.found);
+    traces_free(&traces);
+}
+
+/* The event is the first reading other than the normal one. */
+static void take_flags(struct trace *trace, const struct readings *readings, void *normal)
+{
+    trace_watch(trace, readings, *(const double *)normal, *(const double *)normal);
+    trace_add_levels(trace, readings);
+}
+
+/* Where two exporters tell of one GPU, only the first counts. */
+static trace_list read_flags(struct card *card, const char *const *metrics, double normal)
+{
+    trace_list traces = {0};
+    for (; *metrics; metrics++)
+        traces_read(&traces, card->scope, *metrics, take_flags, &normal);
+    for (size_t i = 1; i < traces.count; i++) {
+        const struct channel *one = &traces.items[i].channel,
+                             *before = &traces.items[i - 1].channel;
+        if (one->gpu == before->gpu && one->series->metric != before->series->metric &&
+            traces.items[i - 1].event_time != 0)
+            traces.items[i].event_time = 0;
+    }
+    return traces;
 }
 
 /* A busy GPU is meant to meet its power cap. */
-static void check_throttling(struct card *card)
+static void check_throttling(struct worksheet *sheet)
 {
-    trace_list traces = {0};
-    traces_read(&traces, card->scope, "firn_gpu_throttled_ratio", NULL, NULL);
+    trace_list traces = read_flags(sheet->card, METRICS("firn_gpu_throttled_ratio"), 0);
     array_each (trace, &traces) {
         const char *reason = trace_label(trace, "reason");
-        card->checked[CHECK_THROTTLE] = true;
         if (trace_mean(trace) >= THROTTLED_SHARE)
-            indicate(card, (struct indicator){CHECK_THROTTLE,
-                                              text_equal(reason, "power") ? SEVERITY_INFO
-                                                                          : SEVERITY_WARNING,
-                                              reason, trace->member.node->name, trace_card(trace),
-                                              trace_mean(trace)});
+            indicate(sheet->card, CHECK_THROTTLE,
+                     text_equal(reason, "power") ? SEVERITY_INFO : SEVERITY_WARNING, reason, trace,
+                     trace_mean(trace));
     }
-    array_free(&traces);
+    measure(sheet, CHECK_THROTTLE, &traces);
 }
 
-static void check_lost_gpus(struct card *card)
+static void check_lost_gpus(struct worksheet *sheet)
+{
+    trace_list traces = read_flags(sheet->card, METRICS("firn_gpu_up"), 1);
+    array_each (trace, &traces)
+        if (trace->event_time != 0)
+            indicate(sheet->card, CHECK_GPU_LOST, SEVERITY_CRITICAL, NULL, trace,
+                     1 - trace_mean(trace));
+    measure(sheet, CHECK_GPU_LOST, &traces);
+}
+
+/* The flag stays set, and counts even if it was so before the job: the GPU is out of spare rows. */
+static void check_row_remapping(struct worksheet *sheet)
+{
+    trace_list traces =
+        read_flags(sheet->card, METRICS(DCGM("ROW_REMAP_FAILURE"), "firn_gpu_row_remap_failed"), 0);
+    array_each (trace, &traces)
+        if (trace->event_time != 0)
+            indicate(sheet->card, CHECK_ROW_REMAP, SEVERITY_CRITICAL, NULL, trace,
+                     trace->first.value);
+    measure(sheet, CHECK_ROW_REMAP, &traces);
+}
+
+/* Replays come in bursts, which a long job's mean would hide. So the trace's `max` is the most in a
+ * minute, and its `last` the start of the current minute and the count since. */
+static void take_replays(struct trace *trace, const struct readings *readings, void *context)
+{
+    struct sample *minute = &trace->last;
+    (void)context;
+    trace_watch(trace, readings, 0, 0);
+    for (size_t i = 0; i < readings->count; i++) {
+        if (readings->times[i] - minute->time > 60)
+            *minute = (struct sample){readings->starts[i]};
+        minute->value += fmax(0, readings->values[i]);
+        trace->max =
+            fmax(trace->max, minute->value * 60 / fmax(60, readings->times[i] - minute->time));
+    }
+}
+
+static void check_replays(struct worksheet *sheet)
 {
     trace_list traces = {0};
-    traces_read(&traces, card->scope, "firn_gpu_up", NULL, NULL);
-    array_each (trace, &traces) {
-        card->checked[CHECK_GPU_LOST] = true;
-        if (trace->min < 1)
-            indicate(card, (struct indicator){CHECK_GPU_LOST, SEVERITY_CRITICAL, NULL,
-                                              trace->member.node->name, trace_card(trace),
-                                              1 - trace_mean(trace)});
+    traces_read(&traces, sheet->card->scope, DCGM("PCIE_REPLAY_COUNTER"), take_replays, NULL);
+    if (!traces.count)
+        traces_read(&traces, sheet->card->scope, "firn_gpu_pcie_replays_total", take_replays, NULL);
+    array_each (trace, &traces)
+        if (trace->channel.total.growth >= 1)
+            indicate(sheet->card, CHECK_PCIE,
+                     trace->max > MANY_REPLAYS_A_MINUTE ? SEVERITY_WARNING : SEVERITY_INFO, NULL,
+                     trace, trunc(trace->channel.total.growth));
+    measure(sheet, CHECK_PCIE, &traces);
+}
+
+/* A check without data does not spoil the others' "ok", which names it; but it takes one of the two
+ * that every exporter can feed to say anything of the hardware. */
+static void settle_status(struct card *card)
+{
+    bool knows_hardware = card->checks[CHECK_RAS].has_data || card->checks[CHECK_THERMAL].has_data;
+    card->status = !knows_hardware                   ? SEVERITY_UNKNOWN
+                   : card->scope->source->is_partial ? SEVERITY_INCOMPLETE
+                                                     : SEVERITY_OK;
+    for (struct check *check = card->checks; check < card->checks + CHECK_COUNT; check++) {
+        const struct coverage *coverage = check_coverage(card, check);
+        bool has_gaps = check == &card->checks[CHECK_REPORTING] ? card_has_silence(card)
+                                                                : coverage && coverage->share < 1;
+        if (check->status == SEVERITY_OK)
+            check->status = !check->has_data ? SEVERITY_UNKNOWN
+                            : has_gaps       ? SEVERITY_INCOMPLETE
+                                             : SEVERITY_OK;
+        if (check->status > card->status && check->status > SEVERITY_UNKNOWN &&
+            (knows_hardware || check->status > SEVERITY_INCOMPLETE))
+            card->status = check->status;
     }
-    array_free(&traces);
-}
-
-typedef ARRAY(double) push_list;
-typedef ARRAY(push_list) push_lists;
-
-/* The collector repeats a push's duration until the next. */
-static void take_pushes(struct trace *trace, const struct samples *samples, void *context)
-{
-    push_lists *all = context;
-    while (all->count <= trace->member.number)
-        array_push(all);
-    push_list *pushes = &all->items[trace->member.number];
-    for (size_t i = 0; i < samples->count; i++)
-        if (!pushes->count || samples->values[i] != pushes->items[pushes->count - 1])
-            *array_push(pushes) = samples->values[i];
-    trace_add_levels(trace, samples);
-}
-
-static void check_push_trend(struct card *card, const push_list *pushes)
-{
-    size_t half = pushes->count / 2;
-    double first = 0, second = 0;
-    for (size_t i = 0; i < pushes->count; i++)
-        *(i < half ? &first : &second) += pushes->items[i];
-    first /= (double)half;
-    second /= (double)(pushes->count - half);
-    if (pushes->count >= 3 && first > 0 && second > SLOWING_RATIO * first)
-        indicate(card,
-                 (struct indicator){CHECK_PUSH_TREND,
-                                    second >= CRITICAL_SLOWING_RATIO * first ? SEVERITY_CRITICAL
-                                                                             : SEVERITY_WARNING,
-                                    .value = second, .other = first});
-}
-
-static void check_pushes(struct card *card)
-{
-    const struct scope *scope = card->scope;
-    trace_list traces = {0};
-    push_lists all = {0};
-    traces_read(&traces, scope, "omnistat_perf_push_background_seconds", take_pushes, &all);
-    struct indicator worst = {CHECK_PUSH_EXCEEDED};
-    const push_list *longest = NULL;
-    array_each (trace, &traces) {
-        const push_list *pushes = &all.items[trace->member.number];
-        longest = !longest || pushes->count > longest->count ? pushes : longest;
-        worst.other += trace->max > scope->push_interval;
-        if (number_round(trace->max, 2) > worst.value) {
-            worst.value = number_round(trace->max, 2);
-            worst.instance = trace->member.node->name;
-        }
-    }
-    bool is_critical = 2 * worst.other >= (double)scope->expected_nodes ||
-                       worst.value >= CRITICAL_PUSH_INTERVALS * scope->push_interval;
-    worst.severity = is_critical ? SEVERITY_CRITICAL : SEVERITY_WARNING;
-    if (worst.other > 0)
-        indicate(card, worst);
-    if (longest)
-        check_push_trend(card, longest);
-    card->checked[CHECK_PUSH_EXCEEDED] = card->checked[CHECK_PUSH_TREND] = longest != NULL;
-    array_each (pushes, &all)
-        array_free(pushes);
-    array_free(&all);
-    array_free(&traces);
 }
 
 void card_health(struct worksheet *sheet)
 {
     struct card *card = sheet->card;
     measure_collection(card);
-    array_each (metric, &card->scope->source->metrics)
-        if (text_matches_any(*metric, ERROR_METRICS))
-            check_errors(card, *metric);
-    check_temperatures(sheet);
+    check_memory(sheet);
+    array_each (hot, &sheet->hot)
+        card_indicate(card, *hot);
     if (card->scope->push_interval != 0)
         check_pushes(card);
-    check_xid(card);
-    check_throttling(card);
-    check_lost_gpus(card);
+    check_xids(sheet);
+    check_throttling(sheet);
+    check_lost_gpus(sheet);
+    check_row_remapping(sheet);
+    check_replays(sheet);
+    check_hangs(sheet);
+    check_silences(sheet);
+    roll_call_list_gaps(&sheet->call);
+    settle_status(card);
 }

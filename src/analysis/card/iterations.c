@@ -16,21 +16,35 @@ struct signal {
     double start, step;
     struct point *points;
     size_t count;
-    double scale;
+    const struct feed *feed; /* NULL for a metric that the user names */
+    struct claims claims;
+    const char *metric; /* the first that has samples */
     bool has_samples;
 };
 
-static void take_samples(const struct member *member, const struct samples *samples, void *context)
+static void take_readings(const struct channel *channel, const struct readings *readings,
+                          void *context)
 {
     struct signal *signal = context;
-    (void)member;
+    if (signal->feed && !claims_admit(&signal->claims, signal->feed, channel))
+        return;
+    double scale = signal->feed && signal->feed->scale > 0 ? signal->feed->scale : 1;
+    signal->metric = signal->metric || !signal->feed ? signal->metric : signal->feed->metric;
     signal->has_samples = true;
-    for (size_t i = 0; i < samples->count; i++) {
+    for (size_t i = 0; i < readings->count; i++) {
         struct point *point =
-            &signal->points[lround((samples->times[i] - signal->start) / signal->step)];
-        point->sum += samples->values[i] * signal->scale;
+            &signal->points[lround((readings->times[i] - signal->start) / signal->step)];
+        point->sum += readings->values[i] * scale;
         point->count++;
     }
+}
+
+/* A counter's own values are the signal, not their growth. */
+static void take_counts(struct series_place place, const struct samples *samples, void *signal)
+{
+    take_readings(&(struct channel){.node = place.node, .gpu = place.gpu},
+                  &(struct readings){samples->times, samples->values, .count = samples->count},
+                  signal);
 }
 
 static double level_at(const struct signal *signal, size_t at)
@@ -87,24 +101,24 @@ static void split_at_idle_stretches(struct iterations *iterations, const struct 
     array_free(&known);
 }
 
-void iterations_find(struct iterations *iterations, const struct scope *scope,
+void iterations_find(struct iterations *iterations, struct scope *scope,
                      struct iteration_options options)
 {
     double seconds = scope->end - scope->start;
     struct signal signal = {scope->start,
                             fmax(scope->interval != 0 ? scope->interval : 1, seconds / MOST_POINTS),
-                            .scale = 1};
+                            .claims = claims_new(), .metric = options.metric};
     signal.count = (size_t)(seconds / signal.step) + 2;
     signal.points = memory_new(signal.count, sizeof *signal.points);
-    if (options.metric)
-        scope_fetch(scope, options.metric, take_samples, &signal);
-    for (const struct feed *feed = gauge_spec_named(GPU_UTILIZATION)->feeds;
-         feed->metric && !options.metric; feed++) {
-        signal.scale = feed->scale > 0 ? feed->scale : 1;
-        scope_fetch(scope, feed->metric, take_samples, &signal);
-        options.metric = signal.has_samples ? feed->metric : NULL;
-    }
-    options.metric = options.metric ? options.metric : GPU_UTILIZATION;
+    struct reading_sink sink = {take_readings, .context = &signal};
+    if (options.metric && metric_facts(options.metric)->kind == KIND_COUNTER)
+        scope_fetch_raw(scope, options.metric, take_counts, &signal);
+    else if (options.metric)
+        readings_fetch(scope, options.metric, sink);
+    for (signal.feed = gauge_specs->feeds; signal.feed->metric && !options.metric; signal.feed++)
+        readings_fetch(scope, signal.feed->metric, sink);
+    options.metric = signal.metric ? signal.metric : gauge_specs->subject.name;
+    map_free(&signal.claims.by_device);
     *iterations = (struct iterations){options, signal.step, signal.has_samples};
     split_at_idle_stretches(iterations, &signal);
     free(signal.points);

@@ -2,7 +2,7 @@
 #ifndef FIRN_ANALYSIS_CARD_ITERATIONS_H
 #define FIRN_ANALYSIS_CARD_ITERATIONS_H
 
-#include "run/scope.h"
+#include "telemetry/scope.h"
 
 struct iteration_options {
     const char *metric; /* NULL for the GPUs' utilization */
@@ -24,7 +24,7 @@ struct iterations {
     ARRAY(struct iteration) all;
 };
 
-void iterations_find(struct iterations *iterations, const struct scope *scope,
+void iterations_find(struct iterations *iterations, struct scope *scope,
                      struct iteration_options options);
 
 #endif

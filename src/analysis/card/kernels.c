@@ -14,25 +14,24 @@ struct usage {
 };
 
 /* Returns the metric's total. */
-static double read_usage(const struct scope *scope, const char *metric, bool is_duration,
+static double read_usage(struct scope *scope, const char *metric, bool is_duration,
                          struct map *usages)
 {
     trace_list traces = {0};
     double total = 0;
     traces_read(&traces, scope, metric, NULL, NULL);
     array_each (trace, &traces) {
-        total += trace->increase.total;
-        if (!usages || !trace_has_increase(trace))
+        total += trace->channel.total.growth;
+        if (!usages || !trace_has_growth(trace))
             continue;
-        struct usage *usage =
-            map_add(usages,
-                    &(struct usage_key){trace_label(trace, "kernel"), trace->member.node->name,
-                                        trace_card(trace)},
-                    NULL);
-        *(is_duration ? &usage->duration_ns : &usage->dispatches) += trace->increase.total;
+        struct usage *usage = map_add(
+            usages,
+            &(struct usage_key){trace_label(trace, "kernel"), trace_node(trace), trace_card(trace)},
+            NULL);
+        *(is_duration ? &usage->duration_ns : &usage->dispatches) += trace->channel.total.growth;
         usage->has_duration |= is_duration;
     }
-    array_free(&traces);
+    traces_free(&traces);
     return total;
 }
 
@@ -73,9 +72,9 @@ static void compare_kernel(struct card *card, size_t rank, const struct usage *u
     struct keyed_sums nodes = {0}, gpus = {0};
     for (const struct usage *usage = usages; usage < usages + count; usage++) {
         if (usage->key.kernel == name && usage->has_duration && usage->dispatches > 0) {
-            keyed_add(&nodes, usage->key.instance, NULL, usage->duration_ns, usage->dispatches);
-            keyed_add(&gpus, usage->key.instance, usage->key.card, usage->duration_ns,
-                      usage->dispatches);
+            struct keyed_value key = {usage->key.instance, usage->key.card, usage->duration_ns};
+            keyed_add(&nodes, key_of_node(key), usage->dispatches);
+            keyed_add(&gpus, key, usage->dispatches);
         }
     }
     struct comparison comparison = {
@@ -98,9 +97,8 @@ size_t card_top_kernels(const struct card *card)
                                                                       : TOP_KERNELS;
 }
 
-void card_kernels(struct worksheet *sheet)
+void card_kernels(struct card *card)
 {
-    struct card *card = sheet->card;
     struct map usages = MAP_OF(struct usage);
     card->kernel_ns = read_usage(card->scope, "omnistat_kernel_total_duration_ns", true, &usages);
     if (usages.count) {

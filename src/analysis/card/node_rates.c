@@ -14,25 +14,46 @@ struct rate_sum {
     double growth, from, to;
     double rate; /* without a grain: summed, as a counter that has missed a sample takes a longer
                     step */
+    size_t steps;
+    bool is_short; /* it lacks a counter that the times before and after it have */
 };
 
 struct rate_builder rates_begin(const struct scope *scope)
 {
-    double affordable = (scope->end - scope->start) * (double)scope->nodes.count / MOST_RATES;
+    double affordable = (scope->end - scope->start) * (double)scope->fleet.nodes.count / MOST_RATES;
     return (struct rate_builder){MAP_OF(struct rate_sum),
                                  affordable > scope->interval ? affordable : 0};
 }
 
-void rates_add(struct rate_builder *builder, const struct node *node, struct span step,
-               double growth)
+void rates_add(struct rate_builder *builder, const struct node *node, const struct readings *steps,
+               double scale)
 {
-    struct rate_key key = {node, builder->grain > 0 ? ceil(step.last / builder->grain) : step.last};
-    bool added;
-    struct rate_sum *sum = map_add(&builder->sums, &key, &added);
-    sum->growth += growth;
-    sum->rate += growth / (step.last - step.first);
-    sum->from = added ? step.first : fmin(sum->from, step.first);
-    sum->to = fmax(sum->to, step.last);
+    for (size_t i = 0; i < steps->count; i++) {
+        double from = steps->starts[i], to = steps->times[i], growth = scale * steps->values[i];
+        if (isnan(growth))
+            continue;
+        struct rate_key key = {node, builder->grain > 0 ? ceil(to / builder->grain) : to};
+        struct rate_sum *sum = map_add(&builder->sums, &key, NULL);
+        sum->growth += growth;
+        sum->rate += growth / (to - from);
+        sum->from = sum->steps++ ? fmin(sum->from, from) : from;
+        sum->to = fmax(sum->to, to);
+    }
+}
+
+/* Where a counter's reading was dropped, the sum of the others is not the node's rate. */
+static void find_short_sums(struct rate_sum *sums, size_t count)
+{
+    for (size_t i = 0, most = 0; i < count; i++) {
+        most = i && sums[i].key.node == sums[i - 1].key.node ? most : 0;
+        sums[i].is_short = sums[i].steps < most;
+        most = sums[i].is_short ? most : sums[i].steps;
+    }
+    for (size_t i = count, most = 0; i-- > 0;) {
+        most = i + 1 < count && sums[i].key.node == sums[i + 1].key.node ? most : 0;
+        sums[i].is_short &= sums[i].steps < most;
+        most = sums[i].steps > most ? sums[i].steps : most;
+    }
 }
 
 static int by_node_and_time(const void *a_pointer, const void *b_pointer)
@@ -48,8 +69,11 @@ void rates_finish(struct rate_builder *builder,
     if (builder->sums.count)
         qsort(builder->sums.entries, builder->sums.count, sizeof(struct rate_sum),
               by_node_and_time);
+    if (builder->grain == 0)
+        find_short_sums(builder->sums.entries, builder->sums.count);
     map_each (struct rate_sum, sum, &builder->sums)
-        take(sum->key.node, sum->to,
-             builder->grain > 0 ? sum->growth / (sum->to - sum->from) : sum->rate, context);
+        if (!sum->is_short)
+            take(sum->key.node, sum->to,
+                 builder->grain > 0 ? sum->growth / (sum->to - sum->from) : sum->rate, context);
     map_free(&builder->sums);
 }

@@ -26,71 +26,102 @@ static void add_model(struct card *card, const char *type, const char *driver)
         text_list_add(&card->architectures, architectures[row].name);
 }
 
-static void take_version(const struct member *member, const struct samples *samples, void *card)
+static void take_version(struct series_place place, const struct samples *samples, void *card)
 {
-    (void)samples;
-    add_model(card, series_label(member->series, "type"),
-              series_label(member->series, "driver_ver"));
-    text_list_add(&((struct card *)card)->vbios_versions, series_label(member->series, "vbios"));
+    (void)place;
+    add_model(card, series_label(samples->series, "type"),
+              series_label(samples->series, "driver_ver"));
+    text_list_add(&((struct card *)card)->vbios_versions, series_label(samples->series, "vbios"));
 }
 
-static void take_gpu_info(const struct member *member, const struct samples *samples, void *card)
+static void take_gpu_info(struct series_place place, const struct samples *samples, void *card)
 {
-    (void)samples;
-    add_model(card, series_label(member->series, "model"), series_label(member->series, "driver"));
-    text_list_add(&((struct card *)card)->vbios_versions, series_label(member->series, "vbios"));
-}
-
-void worksheet_take_gauge(struct worksheet *sheet, const struct row_spec *spec,
-                          const trace_list *traces)
-{
-    bool counts = text_equal(spec->subject.name, GPU_UTILIZATION);
-    if (!counts && !text_equal(spec->subject.name, GPU_TEMPERATURE))
-        return;
-    keyed_list *gpus = counts ? &sheet->gpus : &sheet->hottest;
-    *(counts ? &sheet->knows_gpus : &sheet->knows_hottest) = true;
-    array_each (trace, traces) {
-        struct keyed_value *last = gpus->count ? &gpus->items[gpus->count - 1] : NULL;
-        if (last && last->instance == trace->member.node->name && last->card == trace_card(trace))
-            last->value = fmax(last->value, trace->max);
-        else
-            *array_push(gpus) =
-                (struct keyed_value){trace->member.node->name, trace_card(trace), trace->max};
-        add_model(sheet->card, series_label(trace->member.series, "modelName"),
-                  series_label(trace->member.series, "DCGM_FI_DRIVER_VERSION"));
-    }
-}
-
-void worksheet_need_gauge(struct worksheet *sheet, const char *name)
-{
-    if (text_equal(name, GPU_UTILIZATION) ? sheet->knows_gpus : sheet->knows_hottest)
-        return;
-    trace_list traces = gauge_traces(sheet->card, gauge_spec_named(name));
-    worksheet_take_gauge(sheet, gauge_spec_named(name), &traces);
-    array_free(&traces);
+    (void)place;
+    add_model(card, series_label(samples->series, "model"),
+              series_label(samples->series, "driver"));
+    text_list_add(&((struct card *)card)->vbios_versions, series_label(samples->series, "vbios"));
 }
 
 /* A GPU that is there but reports nothing counts too, where the collector tells how many there are.
  */
-static void count_gpus(struct worksheet *sheet)
+static void take_told_counts(struct worksheet *sheet)
 {
-    struct card *card = sheet->card;
     trace_list traces = {0};
-    double told = 0;
-    if (!card->scope->names_gpus)
-        traces_read(&traces, card->scope, "rocm_num_gpus", NULL, NULL);
-    array_each (trace, &traces)
-        told +=
-            trace == traces.items || trace->member.node != trace[-1].member.node ? trace->max : 0;
-    array_free(&traces);
-    worksheet_need_gauge(sheet, GPU_UTILIZATION);
-    card->gpus = (int64_t)fmin(INT32_MAX, fmax(told, (double)sheet->gpus.count));
+    traces_read(&traces, sheet->card->scope, "rocm_num_gpus", NULL, NULL);
+    array_each (trace, &traces) {
+        struct attendance *node = attendance_of(&sheet->call, (struct device){trace->channel.node});
+        node->unseen_gpus = (int64_t)fmax(0, trace->max - (double)trace->channel.node->gpus.count);
+        node->is_told = trace_has_levels(trace);
+        sheet->card->gpus += node->unseen_gpus;
+    }
+    traces_free(&traces);
 }
 
-void card_overview(struct worksheet *sheet)
+struct model_count {
+    const char *key; /* pooled, or NULL */
+    size_t most;     /* on one node */
+};
+
+/* A job's nodes are mostly alike. One without any GPU beside others that have some, or with a few
+ * less of the same model, is taken to have GPUs that do not report. */
+static void guess_unseen_gpus(struct worksheet *sheet)
 {
-    count_gpus(sheet);
-    scope_fetch(sheet->card->scope, "rocm_version_info", take_version, sheet->card);
-    scope_fetch(sheet->card->scope, "firn_gpu_info", take_gpu_info, sheet->card);
-    card_annotations(sheet->card);
+    const struct fleet *fleet = &sheet->card->scope->fleet;
+    struct map models = MAP_OF(struct model_count);
+    int64_t most_of_job = 0;
+    array_each (node, &fleet->nodes) {
+        int64_t own = attendance_of(&sheet->call, (struct device){*node})->gpus;
+        most_of_job = own > most_of_job ? own : most_of_job;
+        if (!own)
+            continue;
+        struct model_count *model = map_add(&models, &(*node)->gpus.items[0]->model, NULL);
+        model->most = (*node)->gpus.count > model->most ? (*node)->gpus.count : model->most;
+    }
+    array_each (node, &fleet->nodes) {
+        struct attendance *attendance = attendance_of(&sheet->call, (struct device){*node});
+        size_t count = (*node)->gpus.count;
+        const struct model_count *model =
+            count ? map_find(&models, &(*node)->gpus.items[0]->model) : NULL;
+        if (!attendance->is_told && !count)
+            attendance->unseen_gpus = most_of_job;
+        else if (!attendance->is_told && model && count < model->most && 2 * count > model->most)
+            attendance->unseen_gpus = (int64_t)(model->most - count);
+    }
+    map_free(&models);
+}
+
+static bool is_shared(struct worksheet *sheet, const struct gpu *gpu)
+{
+    const struct attendance *attendance =
+        attendance_of(&sheet->call, (struct device){gpu->node, gpu});
+    double seconds = 0;
+    array_each (span, &gpu->lent)
+        seconds += spans_seconds_in(&attendance->covered, *span);
+    return seconds > attendance->gap;
+}
+
+void card_count_gpus(struct worksheet *sheet)
+{
+    struct card *card = sheet->card;
+    array_each (node, &card->scope->fleet.nodes) {
+        array_each (gpu, &(*node)->gpus) {
+            if (!gpu_is_of_job(*gpu))
+                continue;
+            card->gpus++;
+            card->shared_gpus += is_shared(sheet, *gpu);
+            attendance_of(&sheet->call, (struct device){*node})->gpus++;
+            add_model(card, (*gpu)->model, (*gpu)->driver);
+        }
+    }
+    if (card->scope->names_gpus || card->scope->is_from_firn)
+        return;
+    take_told_counts(sheet);
+    guess_unseen_gpus(sheet);
+}
+
+void card_overview(struct card *card)
+{
+    scope_fetch_raw(card->scope, "rocm_version_info", take_version, card);
+    scope_fetch_raw(card->scope, "firn_gpu_info", take_gpu_info, card);
+    card_annotations(card);
 }

@@ -2,37 +2,30 @@
 
 #include <string.h>
 
-#include "analysis/card/steps.h"
-
 #define UNKNOWN "unknown"
 
-void trace_add_levels(struct trace *trace, const struct samples *samples)
+void trace_add_levels(struct trace *trace, const struct readings *readings)
 {
     if (trace->count == 0) {
-        trace->first = trace->last = (struct sample){samples->times[0], samples->values[0]};
+        trace->first = (struct sample){readings->times[0], readings->values[0]};
         trace->min = trace->max = trace->first.value;
     }
-    double shift = trace->first.value, before = trace->last.value;
+    double shift = trace->first.value;
     double min = trace->min, max = trace->max, sum = trace->sum, squares = trace->squares;
-    size_t changes = 0, falls = 0;
-    for (size_t i = 0; i < samples->count; i++) {
-        double value = samples->values[i];
+    for (size_t i = 0; i < readings->count; i++) {
+        double value = readings->values[i];
         min = value < min ? value : min;
         max = value > max ? value : max;
         sum += value - shift;
         squares += (value - shift) * (value - shift);
-        changes += value != before;
-        falls += (value < before) & (value != 0);
-        before = value;
     }
     trace->min = min;
     trace->max = max;
     trace->sum = sum;
     trace->squares = squares;
-    trace->changes += (double)changes;
-    trace->falls += (double)falls;
-    trace->count += (double)samples->count;
-    trace->last = (struct sample){samples->times[samples->count - 1], before};
+    trace->count += (double)readings->count;
+    trace->last = (struct sample){readings->times[readings->count - 1],
+                                  readings->values[readings->count - 1]};
 }
 
 double trace_mean(const struct trace *trace)
@@ -40,64 +33,16 @@ double trace_mean(const struct trace *trace)
     return trace->first.value + trace->sum / trace->count;
 }
 
-static void keep(struct trace *trace, struct sample sample)
+bool trace_has_levels(const struct trace *trace)
 {
-    struct increase *increase = &trace->increase;
-    struct sample before = increase->last;
-    increase->last = sample;
-    if (!increase->kept++) {
-        increase->first = sample;
-        return;
-    }
-    bool is_reset = sample.value < before.value;
-    double growth = is_reset ? sample.value : sample.value - before.value;
-    increase->total += growth;
-    if (is_reset) {
-        increase->since_resets += growth;
-        increase->resets++;
-    }
-    if (trace->rates)
-        rates_add(trace->rates, trace->member.node, (struct span){before.time, sample.time},
-                  trace->scale * growth);
+    return trace->count > 0;
 }
 
-/* Decides on the pending samples, as far as those after them allow; at the end, on all. */
-static void decide(struct trace *trace, bool is_end)
+void trace_watch(struct trace *trace, const struct readings *readings, double least, double most)
 {
-    struct increase *increase = &trace->increase;
-    while (increase->pending_count) {
-        const struct sample *next = increase->pending;
-        size_t count = increase->pending_count, decided = 1;
-        double level = increase->last.value;
-        bool falls = next[0].value < level;
-        if (falls && count == 3 && next[1].value < level && next[2].value >= level)
-            decided = 2;
-        else if (falls && count < 3 && !is_end && (count == 1 || next[1].value < level))
-            return;
-        else if (!falls || (count > 1 ? next[1].value < level : next[0].value != 0))
-            keep(trace, next[0]);
-        increase->pending_count -= decided;
-        memmove(increase->pending, next + decided, increase->pending_count * sizeof *next);
-    }
-}
-
-void trace_add_counts(struct trace *trace, const struct samples *samples)
-{
-    struct increase *increase = &trace->increase;
-    for (size_t i = 0; i < samples->count; i++) {
-        struct sample sample = {samples->times[i], samples->values[i]};
-        if (!increase->pending_count && (!increase->kept || sample.value >= increase->last.value)) {
-            keep(trace, sample);
-        } else {
-            increase->pending[increase->pending_count++] = sample;
-            decide(trace, false);
-        }
-    }
-}
-
-void trace_settle(struct trace *trace)
-{
-    decide(trace, true);
+    for (size_t i = 0; i < readings->count && trace->event_time == 0; i++)
+        if (readings->values[i] < least || readings->values[i] > most)
+            trace->event_time = readings->times[i];
 }
 
 struct reader {
@@ -107,39 +52,52 @@ struct reader {
     void *context;
 };
 
-static void take(const struct member *member, const struct samples *samples, void *context)
+static struct trace *trace_of(struct reader *reader, const struct channel *channel)
+{
+    while (reader->first + channel->number >= reader->traces->count)
+        array_push(reader->traces);
+    return &reader->traces->items[reader->first + channel->number];
+}
+
+static void take(const struct channel *channel, const struct readings *readings, void *context)
 {
     struct reader *reader = context;
-    if (reader->first + member->number == reader->traces->count)
-        array_push(reader->traces)->member = *member;
-    struct trace *trace = &reader->traces->items[reader->first + member->number];
+    struct trace *trace = trace_of(reader, channel);
+    trace->channel = (struct channel){channel->number, channel->series, channel->node,
+                                      channel->gpu,    channel->gap,    channel->heard};
     if (trace->is_left_out)
         return;
-    if (reader->visit) {
-        reader->visit(trace, samples, reader->context);
-        return;
-    }
-    trace_add_levels(trace, samples);
-    trace_add_counts(trace, samples);
+    if (reader->visit)
+        reader->visit(trace, readings, reader->context);
+    else if (readings->starts)
+        trace_watch(trace, readings, 0, 0);
+    else
+        trace_add_levels(trace, readings);
+}
+
+static void finish(struct channel *channel, void *reader)
+{
+    trace_of(reader, channel)->channel = *channel;
+    *channel = (struct channel){0};
 }
 
 const char *trace_label(const struct trace *trace, const char *name)
 {
-    const char *value = series_label(trace->member.series, name);
+    const char *value = series_label(trace->channel.series, name);
     return value ? value : UNKNOWN;
 }
 
 const char *trace_card(const struct trace *trace)
 {
-    return trace->member.card ? trace->member.card : UNKNOWN;
+    return trace->channel.gpu ? trace->channel.gpu->name : UNKNOWN;
 }
 
 static int by_place(const void *a_pointer, const void *b_pointer)
 {
     const struct trace *a = a_pointer, *b = b_pointer;
-    int order = strcmp(a->member.node->name, b->member.node->name);
+    int order = a->channel.node == b->channel.node ? 0 : strcmp(trace_node(a), trace_node(b));
     order = order ? order : strcmp(trace_card(a), trace_card(b));
-    return order ? order : strcmp(a->member.series->key, b->member.series->key);
+    return order ? order : strcmp(a->channel.series->key, b->channel.series->key);
 }
 
 void traces_sort(trace_list *traces)
@@ -147,17 +105,37 @@ void traces_sort(trace_list *traces)
     array_sort(traces, by_place);
 }
 
-void traces_read(trace_list *traces, const struct scope *scope, const char *metric,
-                 trace_visitor *visit, void *context)
+void traces_keep(trace_list *traces, bool (*is_wanted)(const struct trace *trace))
 {
-    struct reader reader = {traces, traces->count, visit, context};
-    scope_fetch(scope, metric, take, &reader);
     size_t kept = 0;
     array_each (trace, traces) {
-        trace_settle(trace);
-        if (!trace->is_left_out)
+        if (is_wanted(trace))
             traces->items[kept++] = *trace;
+        else
+            channel_free(&trace->channel);
     }
     traces->count = kept;
+}
+
+static bool is_in(const struct trace *trace)
+{
+    return trace->channel.node && !trace->is_left_out;
+}
+
+void traces_read(trace_list *traces, struct scope *scope, const char *metric, trace_visitor *visit,
+                 void *context)
+{
+    struct reader reader = {traces, traces->count, visit, context};
+    readings_fetch(scope, metric, (struct reading_sink){take, finish, &reader});
+    if (traces->count == reader.first)
+        return;
+    traces_keep(traces, is_in);
     traces_sort(traces);
+}
+
+void traces_free(trace_list *traces)
+{
+    array_each (trace, traces)
+        channel_free(&trace->channel);
+    array_free(traces);
 }

@@ -1,60 +1,55 @@
-/* All that the card keeps of one series, in constant space. */
+/* All that the card keeps of one channel, however many readings it has. */
 #ifndef FIRN_ANALYSIS_CARD_TRACE_H
 #define FIRN_ANALYSIS_CARD_TRACE_H
 
-#include "run/scope.h"
+#include "telemetry/readings.h"
 
-struct sample {
-    double time, value;
-};
-
-/* A counter's growth. A dip of one or two samples, or a last sample of 0, is a bad reading and is
- * passed over; after any other fall the counter has started again from 0. */
-struct increase {
-    struct sample first, last; /* of those kept */
-    struct sample pending[3];
-    size_t kept, pending_count;
-    double total, since_resets; /* the second is the part that resets account for */
-    int64_t resets;
-};
-
-/* A zeroed one has no samples. */
+/* A zeroed one has no readings. */
 struct trace {
-    struct member member;
-    double count;
+    struct channel channel;
+    double count; /* of levels */
     struct sample first, last;
     double min, max;
-    double sum, squares;   /* of the differences from the first value */
-    double changes, falls; /* falls to 0 are left out */
-    struct increase increase;
-    double scale;               /* the reader's, into the unit of its row */
-    struct rate_builder *rates; /* if not NULL, it gets each step of the increase */
+    double sum, squares; /* of the differences from the first value */
+
+    /* These are the reader's. */
+    double scale;      /* into the unit of its row; 0 until the first readings */
+    double event_time; /* of the first reading that it looked for; else 0 */
+    double integral;
     bool is_left_out;
 };
 
 typedef ARRAY(struct trace) trace_list;
 
-void trace_add_levels(struct trace *trace, const struct samples *samples);
-/* Call trace_settle after the last. */
-void trace_add_counts(struct trace *trace, const struct samples *samples);
-void trace_settle(struct trace *trace);
+void trace_add_levels(struct trace *trace, const struct readings *readings);
 double trace_mean(const struct trace *trace);
+/* Sets the event's time, if it is the first of these readings that lie outside the two bounds. */
+void trace_watch(struct trace *trace, const struct readings *readings, double least, double most);
 
-static inline bool trace_has_increase(const struct trace *trace)
+static inline bool trace_has_growth(const struct trace *trace)
 {
-    return trace->increase.kept >= 2;
+    return span_seconds(trace->channel.total.span) > 0;
 }
 
-/* Gets each piece with the trace of its series, which it should add the piece to. */
-typedef void trace_visitor(struct trace *trace, const struct samples *samples, void *context);
+/* Gets each piece with the trace of its channel. */
+typedef void trace_visitor(struct trace *trace, const struct readings *readings, void *context);
 
-/* Appends a trace for each series of the metric, settled, and sorts all by node and card. Without a
- * visitor, samples are added both as levels and as counts. */
-void traces_read(trace_list *traces, const struct scope *scope, const char *metric,
-                 trace_visitor *visit, void *context);
+/* Appends a trace for each channel of the metric, even one without a good reading, and sorts all by
+ * node and GPU. Without a visitor, levels are added, and a counter's event is its first growth. */
+void traces_read(trace_list *traces, struct scope *scope, const char *metric, trace_visitor *visit,
+                 void *context);
 void traces_sort(trace_list *traces);
+void traces_keep(trace_list *traces, bool (*is_wanted)(const struct trace *trace));
+bool trace_has_levels(const struct trace *trace);
+void traces_free(trace_list *traces);
+
 /* "unknown" stands in for a label that is missing. */
 const char *trace_label(const struct trace *trace, const char *name);
 const char *trace_card(const struct trace *trace);
+
+static inline const char *trace_node(const struct trace *trace)
+{
+    return trace->channel.node->name;
+}
 
 #endif

@@ -14,6 +14,7 @@
 #include "cli/message.h"
 
 #define MOST_BYTES (256 * MIB)
+#define REVISION "2" /* raise it when an answer is corrected */
 #define SETTLED_SECONDS 30
 #define BESIDE_THE_QUESTION "tsdb-url cache-dir refresh output token-file ca-file timeout"
 
@@ -31,7 +32,8 @@ static bool uses_cache(const struct inspection *inspection)
 static struct path cache_path(const struct inspection *inspection, bool of_answer)
 {
     struct buffer key = {0};
-    add_part(&key, FIRN_VERSION);
+    add_part(&key, FIRN_VERSION "/" REVISION);
+    add_part(&key, inspection->server.headers); /* each tenant has its own jobs */
     add_part(&key, inspection->jobid);
     if (inspection->server.url)
         http_add_public_url(&key, inspection->server.url);
@@ -92,12 +94,14 @@ void cache_keep(struct inspection *inspection, const json_t *answer)
     const struct scope *scope = &inspection->scope;
     /* A collector that pushes may hold its last samples back for a whole push interval. */
     double settling = fmax(SETTLED_SECONDS, fmax(3 * scope->interval, 2 * scope->push_interval));
-    if (!uses_cache(inspection) || (double)time(NULL) - scope->end <= settling)
+    if (!uses_cache(inspection) || inspection->source.is_partial ||
+        (double)time(NULL) - inspection->job.last <= settling)
         return;
     if (answer)
         keep(cache_path(inspection, true), answer);
     if (inspection->hints.around.last != 0) {
-        json_t *span = json_pack("{sfsf}", "first", scope->start, "last", scope->end);
+        json_t *span =
+            json_pack("{sfsf}", "first", inspection->job.first, "last", inspection->job.last);
         keep(cache_path(inspection, false), span);
         json_decref(span);
     }

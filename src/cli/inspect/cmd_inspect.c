@@ -10,7 +10,6 @@
 #include "job/parts.h"
 #include "job/rebuild.h"
 #include "run/directory.h"
-#include "run/sensor_source.h"
 #include "view/card/card_json.h"
 #include "view/card/document.h"
 #include "view/page.h"
@@ -57,6 +56,27 @@ static void open_source(struct inspection *inspection)
     inspection->source.progress = tell_progress;
 }
 
+static bool narrow_to_phase(struct inspection *inspection, const char *phase)
+{
+    struct source *source = &inspection->source;
+    text_list names = {0};
+    span_list spans = phase_spans(&inspection->scope, phase, &names);
+    struct buffer known = {0};
+    array_each (name, &names)
+        buffer_printf(&known, "%s'%s'", known.size ? ", " : "its phases are ", *name);
+    if (spans.count) {
+        scope_narrow(&inspection->scope, phase, &spans);
+    } else if (!source->failure) {
+        source->failure = FAILURE_INPUT;
+        error_set(&source->err, "job '%s' has no phase '%s'; %s", inspection->jobid, phase,
+                  known.size ? known.data : "it has no annotations");
+    }
+    buffer_free(&known);
+    array_free(&names);
+    array_free(&spans);
+    return !source->failure;
+}
+
 static bool find_job(struct inspection *inspection)
 {
     struct source *source = &inspection->source;
@@ -73,8 +93,10 @@ static bool find_job(struct inspection *inspection)
         source_warn(source,
                     "--start and --end count only together, so the window is the whole job");
     bool found = discover_job(&inspection->scope, hints);
+    const char *phase = option_value(inspection->invocation, "phase");
+    inspection->job = (struct span){inspection->scope.start, inspection->scope.end};
     fetches_expected = (double)card_fetch_count(source) + 1;
-    return found;
+    return found && (!phase || narrow_to_phase(inspection, phase));
 }
 
 /* The longer name first, as the shorter begins it. */
@@ -312,12 +334,15 @@ const struct command inspect_command = {
             {"start", 0, "TIME", "with --end, fixes the window; UTC unless it names a zone"},
             {"end", 0, "TIME", "with --start"},
             {"nodes", 0, "A,B", "the job's nodes, where no series names the job", .joiner = ","},
+            {"phase", 0, "NAME", "only the times in which the job had this annotation"},
             {"interval", 0, "SECONDS", "replaces the sampling interval that is found"},
             {"cache-dir", 0, "DIR", "keep the answers for jobs that have ended there"},
             {"refresh", 0, NULL, "ask the source again, whatever is cached"},
             {"output", 'o', "FILE", "write there, not to stdout"},
             {"token-file", 0, "FILE",
              "holds a bearer token; or set FIRN_TSDB_TOKEN, or FIRN_TSDB_AUTH=USER:PASSWORD"},
+            {"header", 0, "'NAME: VALUE'", "send it too, as 'X-Scope-OrgID: TENANT'; repeatable",
+             .joiner = "\n"},
             {"ca-file", 0, "FILE", "the certificate to trust for HTTPS"},
             {"timeout", 0, "SECONDS", "for how long the server may be silent (default: 60)"},
             {"date-order", 0, "dmy|mdy", "how to read a date such as 03/08/2026"},

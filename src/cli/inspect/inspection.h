@@ -5,9 +5,9 @@
 #include "analysis/card/card.h"
 #include "analysis/card/iterations.h"
 #include "cli/command.h"
-#include "ingest/telemetry/search.h"
-#include "ingest/telemetry/sources.h"
 #include "run/run.h"
+#include "telemetry/search.h"
+#include "telemetry/sources.h"
 #include "view/card/series_json.h"
 
 enum output_format {
@@ -34,6 +34,7 @@ struct inspection {
 
     struct source source;
     struct scope scope;
+    struct span job; /* the whole, even if the scope is one phase */
     struct pool strings;
 };
 
@@ -44,7 +45,7 @@ int inspection_read_options(struct inspection *inspection, struct error *err);
 /* The answer to the very same question, or NULL. */
 json_t *cache_find_answer(const struct inspection *inspection);
 bool cache_find_span(const struct inspection *inspection, struct span *around);
-/* Keeps both, if the job has ended. `answer` may be NULL. */
+/* Keeps both, if the job has ended and no reply was partial. `answer` may be NULL. */
 void cache_keep(struct inspection *inspection, const json_t *answer);
 
 #endif

@@ -17,6 +17,7 @@ static const struct {
 } ownership[] = {
     {"cv-threshold verbose", "report stats"},
     {"format", "report"},
+    {"phase", JOB_SUBCOMMANDS},
     {"metric", "timeseries iterations"},
     {"node card label", "timeseries"},
     {"promql step", "query"},
@@ -187,6 +188,25 @@ static int read_token(struct inspection *inspection, struct error *err)
     return result;
 }
 
+/* A header may hold a credential, so a message does not repeat it. */
+static int read_headers(struct inspection *inspection, struct error *err)
+{
+    static const char name_letters[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
+    const char *headers = inspection->server.headers = given(inspection, "header");
+    if (headers && !inspection->server.url)
+        return error_set(err, "--header goes with --tsdb-url");
+    for (const char *line = headers; line;
+         line = strchr(line, '\n') ? strchr(line, '\n') + 1 : NULL) {
+        size_t name = strspn(line, name_letters), length = strcspn(line, "\n");
+        if (!name || line[name] != ':' || name + 1 + strspn(line + name + 1, " ") >= length ||
+            memchr(line, '\r', length))
+            return error_set(
+                err, "--header takes a name, a colon and a value, as in 'X-Scope-OrgID: team'");
+    }
+    return 0;
+}
+
 static int read_source(struct inspection *inspection, struct error *err)
 {
     inspection->csv_directory = given(inspection, "csv-dir");
@@ -196,7 +216,7 @@ static int read_source(struct inspection *inspection, struct error *err)
     inspection->run_path = given(inspection, "run");
     if (!!inspection->csv_directory + !!inspection->server.url + !!inspection->run_path != 1)
         return error_set(err, "give one source: --tsdb-url URL, --csv-dir DIR or --run RUN");
-    return read_token(inspection, err);
+    return read_headers(inspection, err) < 0 ? -1 : read_token(inspection, err);
 }
 
 int inspection_read_options(struct inspection *inspection, struct error *err)

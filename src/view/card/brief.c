@@ -61,7 +61,9 @@ static void render_lists(struct terminal *terminal, const struct card *card)
     struct buffer text = {0};
     array_each (row, &card->counters)
         if (text_equal(row->subject.unit, "bytes") && row->total >= LEAST_SHOWN_BYTES)
-            buffer_printf(&text, ", %s %s", row->subject.label, show_bytes(row->total).text);
+            buffer_printf(&text, ", %s %s", row->subject.label,
+                          card_total_is_known(card, row) ? show_bytes(row->total).text
+                                                         : show_total(card, row).text);
     render_list(terminal, "Moved", &text);
     for (size_t i = 0; i < card->annotations.count && i < MOST_OF_A_KIND; i++)
         buffer_printf(&text, ", `%s` %s", cut_name(card->annotations.items[i].text).text,
@@ -91,5 +93,9 @@ void card_render_brief(struct terminal *terminal, const struct card *card)
             terminal_put(terminal, STYLE_WARNING, " ! %s: ", severity_names[severity]);
             terminal_paragraph(terminal, "%s.", describe_indicator(card, indicator).text);
         }
+    }
+    if (told > MOST_OF_A_KIND) {
+        terminal_put(terminal, STYLE_WARNING, " ! ");
+        terminal_paragraph(terminal, "%zu more alarms are on the page.", told - MOST_OF_A_KIND);
     }
 }

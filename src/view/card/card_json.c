@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "format/number.h"
 #include "format/timestamp.h"
+#include "view/card/writing.h"
 
 void json_put_rounded(json_t *object, const char *key, double value, int decimals)
 {
@@ -69,10 +70,10 @@ void card_put_overview(json_t *object, const struct card *card)
     put_span(object, (struct span){scope->start, scope->end});
     json_put_rounded(object, "duration_seconds", card_seconds(card), 2);
     json_put_text(object, "duration_human", show_duration(card_seconds(card)).text);
-    json_put_int(object, "num_nodes", (int64_t)scope->nodes.count);
+    json_put_int(object, "num_nodes", (int64_t)scope->fleet.nodes.count);
     json_put(object, "num_gpus", card->gpus ? json_integer(card->gpus) : json_null());
     json_t *hosts = json_put_array(object, "hosts");
-    array_each (node, &scope->nodes)
+    array_each (node, &scope->fleet.nodes)
         json_push(hosts, json_text((*node)->name));
     json_put(object, "gpu_type", texts_or_null(&card->gpu_types));
     json_put(object, "driver_version", texts_or_null(&card->drivers));
@@ -85,6 +86,29 @@ void card_put_overview(json_t *object, const struct card *card)
     json_put(object, "figure_of_merit", merits_json(card));
     json_put(object, "gpu_architecture", texts_or_null(&card->architectures));
     json_put_bool(object, "own_gpus_only", scope->names_gpus);
+    json_put_int(object, "shared_gpus", card->shared_gpus);
+    json_put_text(object, "phase", scope->phase);
+}
+
+void coverage_put(json_t *object, const struct coverage *coverage)
+{
+    json_put_text(object, "of", coverage->is_of_gpus ? "gpus" : "nodes");
+    json_put_int(object, "expected", coverage->devices);
+    json_put_int(object, "reporting", coverage->reporting);
+    json_put_rounded(object, "time_share", coverage->share, 4);
+    json_put_int(object, "dropped_samples", coverage->dropped);
+}
+
+static void put_gap(json_t *json, const struct card *card, const struct data_gap *gap)
+{
+    json_put_text(json, "instance", gap->instance);
+    json_put(json, "cards", gap->is_of_gpus ? json_texts(&gap->cards) : json_null());
+    json_t *labels = gap->coverages.count ? json_array() : json_null();
+    array_each (index, &gap->coverages)
+        json_push(labels, json_text(card->coverages.items[*index].label));
+    json_put(json, "labels", labels);
+    put_span(json, gap->span);
+    json_put_rounded(json, "duration_seconds", span_seconds(gap->span), 2);
 }
 
 static void put_collection(json_t *json, const struct card *card)
@@ -100,14 +124,25 @@ static void put_collection(json_t *json, const struct card *card)
     json_put_rounded(durations, "max", collection->most_seconds, 2);
     json_put_int(json, "nodes_with_gaps", collection->nodes_with_gaps);
     json_put_int(json, "total_gaps", collection->gaps);
+    json_t *gaps = json_put_array(json, "gaps"), *coverages = json_put_array(json, "coverage");
+    array_each (gap, &card->gaps)
+        put_gap(json_push_object(gaps), card, gap);
+    int64_t dropped = 0;
+    array_each (coverage, &card->coverages) {
+        json_t *item = json_push_object(coverages);
+        json_put_text(item, "label", coverage->label);
+        coverage_put(item, coverage);
+        dropped += coverage->dropped;
+    }
+    json_put_int(json, "dropped_samples", dropped);
 }
 
 static void put_indicator(json_t *json, const struct card *card, const struct indicator *indicator)
 {
-    json_put_text(json, "category", check_names[indicator->kind]);
+    json_put_text(json, "category", check_specs[indicator->kind].name);
     if (indicator->name)
         json_put_text(json, "name", indicator->name);
-    if (indicator->card) {
+    if (indicator->card || indicator->kind == CHECK_REPORTING) {
         json_put_text(json, "instance", indicator->instance);
         json_put_text(json, "card", indicator->card);
     }
@@ -123,11 +158,17 @@ static void put_indicator(json_t *json, const struct card *card, const struct in
         json_put_rounded(json, "second_half_mean", indicator->value, 2);
     } else if (indicator->kind == CHECK_THROTTLE || indicator->kind == CHECK_GPU_LOST) {
         json_put_rounded(json, "time_share", indicator->value, 4);
-    } else {
+    } else if (indicator->kind == CHECK_HANG || indicator->kind == CHECK_REPORTING) {
+        json_put(json, "count", json_whole(indicator->value));
+    } else if (indicator->kind != CHECK_ROW_REMAP) {
         json_put(json, indicator->kind == CHECK_XID ? "code" : "delta",
                  json_whole(indicator->value));
     }
     json_put_text(json, "severity", severity_names[indicator->severity]);
+    json_put_text(json, "time", timestamp_iso(indicator->span.first).text);
+    if (span_seconds(indicator->span) > 0)
+        json_put_text(json, "end_time", timestamp_iso(indicator->span.last).text);
+    json_put_text(json, "text", describe_indicator(card, indicator).text);
 }
 
 void card_put_health(json_t *object, const struct card *card)
@@ -140,8 +181,11 @@ void card_put_health(json_t *object, const struct card *card)
     json_put_text(health, "status", severity_names[card->status]);
     json_t *unchecked = json_put_array(health, "checks_without_data");
     for (enum check_kind kind = 0; kind < CHECK_XID; kind++)
-        if (!card->checked[kind])
-            json_push(unchecked, json_text(check_names[kind]));
+        if (!card->checks[kind].has_data)
+            json_push(unchecked, json_text(check_specs[kind].name));
+    json_t *checks = json_put_object(health, "checks");
+    for (enum check_kind kind = 0; kind < CHECK_COUNT; kind++)
+        json_put_text(checks, check_specs[kind].name, severity_names[card->checks[kind].status]);
 }
 
 void card_put_report(json_t *object, const struct card *card)

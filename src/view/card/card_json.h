@@ -6,7 +6,7 @@
 #include "analysis/card/iterations.h"
 #include "base/units.h"
 #include "format/json.h"
-#include "ingest/telemetry/search.h"
+#include "telemetry/search.h"
 
 void card_put_overview(json_t *object, const struct card *card);
 void card_put_stats(json_t *object, const struct card *card);
@@ -16,6 +16,7 @@ void card_put_report(json_t *object, const struct card *card);
 void iterations_put(json_t *object, const struct iterations *iterations);
 void survey_put(json_t *object, const struct survey *survey);
 
+void coverage_put(json_t *object, const struct coverage *coverage);
 void json_put_rounded(json_t *object, const char *key, double value, int decimals);
 json_t *json_texts(const text_list *texts);
 /* "2h 0m 5s", "10m 5s" or "42s". */

@@ -1,38 +1,15 @@
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/distribution.h"
 #include "base/text.h"
-#include "format/timestamp.h"
 #include "view/card/card_json.h"
 #include "view/card/writing.h"
 
-#define NO_NUMBERS 99
 enum {
     MOST_NAMED_HOSTS = 32
 };
-
-static const char *const check_titles[CHECK_COUNT] = {
-    "Memory errors (ECC)", "Temperature", "Push duration", "Push trend",
-    "Driver errors (XID)", "Throttling",  "Lost GPUs"};
-
-static struct path show_time(double seconds)
-{
-    struct timestamp_text iso = timestamp_iso(floor(seconds));
-    return path_of("%.10s %.8s UTC", iso.text, iso.text + strlen("2000-01-01T"));
-}
-
-static struct path show_whole(int64_t count)
-{
-    return path_of("%" PRId64, count);
-}
-
-static struct path show_span(double seconds)
-{
-    return path_of("%.6g s", round(seconds * 100) / 100);
-}
 
 static void add_joined(struct buffer *text, const char *item)
 {
@@ -60,10 +37,10 @@ static void add_list_fact(json_t *rows, const char *name, const text_list *list,
 static void add_hosts(json_t *rows, const struct scope *scope)
 {
     struct buffer hosts = {0};
-    for (size_t i = 0; i < scope->nodes.count && i < MOST_NAMED_HOSTS; i++)
-        add_joined(&hosts, scope->nodes.items[i]->name);
-    if (scope->nodes.count > MOST_NAMED_HOSTS)
-        buffer_printf(&hosts, " and %zu more", scope->nodes.count - MOST_NAMED_HOSTS);
+    for (size_t i = 0; i < scope->fleet.nodes.count && i < MOST_NAMED_HOSTS; i++)
+        add_joined(&hosts, scope->fleet.nodes.items[i]->name);
+    if (scope->fleet.nodes.count > MOST_NAMED_HOSTS)
+        buffer_printf(&hosts, " and %zu more", scope->fleet.nodes.count - MOST_NAMED_HOSTS);
     add_fact_from(rows, "Hosts", &hosts);
 }
 
@@ -72,14 +49,17 @@ static void write_info(json_t *blocks, const struct card *card)
     const struct scope *scope = card->scope;
     json_t *rows = add_table(blocks, "Item|Value", NO_NUMBERS);
     add_row(rows, "Job ID", scope->jobid);
+    if (scope->phase)
+        add_row(rows, "Phase", scope->phase);
     add_row(rows, "User", scope->user ? scope->user : "unknown");
     add_row(rows, "Partition", scope->partition ? scope->partition : "unknown");
     add_row(rows, "Start", show_time(scope->start).text);
     add_row(rows, "End", show_time(scope->end).text);
     add_row(rows, "Duration", show_duration(card_seconds(card)).text);
-    add_row(rows, "Nodes", show_whole((int64_t)scope->nodes.count).text);
+    add_row(rows, "Nodes", show_whole((int64_t)scope->fleet.nodes.count).text);
     add_hosts(rows, scope);
-    add_row(rows, "GPUs", card->gpus ? show_whole(card->gpus).text : "none reported");
+    if (card->gpus || !scope->is_from_firn)
+        add_row(rows, "GPUs", card->gpus ? show_whole(card->gpus).text : "none reported");
     add_list_fact(rows, "GPU type", &card->gpu_types, "");
     add_list_fact(rows, "Architecture", &card->architectures, "");
     add_list_fact(rows, "Driver", &card->drivers, card->gpus ? "unknown" : "");
@@ -89,9 +69,16 @@ static void write_info(json_t *blocks, const struct card *card)
         add_row(rows, "Omnistat version", scope->version);
     add_row(rows, "Sampling interval",
             scope->interval > 0 ? show_span(scope->interval).text : "unknown");
-    if (scope->names_gpus)
-        add_sentence(blocks, "GPU figures cover the job's own GPUs. Host, network and energy "
-                             "figures of other parts cover whole nodes.");
+    if (card->gpus)
+        add_sentence(blocks, scope->names_gpus ? "GPU figures cover the job's own GPUs."
+                                               : "GPU figures cover all GPUs of the job's nodes.");
+    if (card->shared_gpus)
+        add_sentence(blocks,
+                     "Other jobs used %s of those GPUs too, and their power, energy and "
+                     "temperature include that.",
+                     show_whole(card->shared_gpus).text);
+    add_sentence(blocks, "Figures of CPUs, memory, disks and the network, and their energy, are of "
+                         "whole nodes, and include any other jobs there.");
     rows = card->annotations.count ? add_table(blocks, "Annotation|From|Until|Held for", 1) : NULL;
     array_each (annotation, &card->annotations)
         add_row(rows, annotation->text, show_duration(annotation->span.first - scope->start).text,
@@ -145,7 +132,7 @@ static void write_shapes(json_t *blocks, const struct card *card)
     }
 }
 
-static void write_rows(json_t *blocks, const struct card *card)
+static void write_gauges(json_t *blocks, const struct card *card)
 {
     json_t *rows = card->gauges.count ? add_table(blocks, "Source|Metric|Mean|Max", 2) : NULL;
     bool has_sketch = false;
@@ -166,10 +153,19 @@ static void write_rows(json_t *blocks, const struct card *card)
                      "The job has too many samples to hold, so the notes on their spread are "
                      "approximate, within %.3f%%.",
                      100 * SKETCH_ERROR);
-    rows = card->counters.count ? add_table(blocks, "Source|Metric|Total", 2) : NULL;
+}
+
+static void write_totals(json_t *blocks, const struct card *card)
+{
+    json_t *rows = card->counters.count ? add_table(blocks, "Source|Metric|Total", 2) : NULL;
     array_each (row, &card->counters)
-        add_row(rows, row->subject.source, row->subject.label,
-                show_in_own_scale(row->total, row->subject.unit).text);
+        add_row(rows, row->subject.source, row->subject.label, show_total(card, row).text);
+    array_each (row, &card->counters)
+        if (!card_total_is_known(card, row))
+            add_sentence(blocks, "The whole of %s is not known: %s.",
+                         name_of_subject(row->subject).text, why_total_is_unknown(card, row).text);
+    if (*why_energy_is_missing(card).text)
+        add_sentence(blocks, "Energy is missing: %s.", why_energy_is_missing(card).text);
 }
 
 static struct path marked(bool estimated, double value, const char *unit)
@@ -228,80 +224,6 @@ static void write_kernels(json_t *blocks, const struct card *card)
     }
 }
 
-static struct path place_of_errors(const char *metric)
-{
-    if (!text_starts_with(metric, "rocm_ras_"))
-        return path_of("%s", strstr(metric, "REMAPPED") ? " (remapped rows)" : "");
-    const char *block = metric + strlen("rocm_ras_");
-    return path_of(" (%.*s)", (int)strcspn(block, "_"), block);
-}
-
-struct path describe_indicator(const struct card *card, const struct indicator *indicator)
-{
-    struct path gpu = name_of_key(indicator->instance, indicator->card);
-    const char *name = indicator->name;
-    switch (indicator->kind) {
-    case CHECK_RAS:
-        return path_of("%s: %.0f new %s error%s%s", gpu.text, indicator->value,
-                       indicator->severity == SEVERITY_CRITICAL ? "uncorrectable"
-                       : strstr(name, "deferred")               ? "deferred"
-                                                                : "correctable",
-                       indicator->value == 1 ? "" : "s", place_of_errors(name).text);
-    case CHECK_THROTTLE:
-        return path_of("%s was throttled (%s) for %.0f%% of the time", gpu.text, name,
-                       100 * indicator->value);
-    case CHECK_GPU_LOST:
-        return path_of("%s was lost to its driver for %.0f%% of the time", gpu.text,
-                       100 * indicator->value);
-    case CHECK_THERMAL:
-        return path_of("%s reached %.4g °C", gpu.text, indicator->value);
-    case CHECK_PUSH_EXCEEDED:
-        return path_of(
-            "On %.0f node%s a push took longer than its interval of %s; the longest, on %s, %s",
-            indicator->other, indicator->other == 1 ? "" : "s",
-            show_span(card->scope->push_interval).text, gpu.text, show_span(indicator->value).text);
-    case CHECK_PUSH_TREND:
-        return path_of("A push took %s in the first half and %s in the second",
-                       show_span(indicator->other).text, show_span(indicator->value).text);
-    default:
-        return path_of("%s reported XID %.0f", gpu.text, indicator->value);
-    }
-}
-
-static void write_health(json_t *blocks, const struct card *card)
-{
-    const struct collection *collection = &card->collection;
-    json_t *rows = add_table(blocks, "Data collection|Value", 1);
-    add_row(
-        rows, "Reporting nodes",
-        path_of("%" PRId64 " of %" PRId64, collection->reporting_nodes, card->scope->expected_nodes)
-            .text);
-    add_row(rows, "First samples apart by", show_span(collection->activation_stagger).text);
-    add_row(rows, "Last samples apart by", show_span(collection->deactivation_stagger).text);
-    add_row(rows, "Time reported by a node: mean, min, max",
-            path_of("%s, %s, %s", show_span(collection->mean_seconds).text,
-                    show_span(collection->least_seconds).text,
-                    show_span(collection->most_seconds).text)
-                .text);
-    add_row(rows, "Nodes with gaps", show_whole(collection->nodes_with_gaps).text);
-    add_row(rows, "Gaps", show_whole(collection->gaps).text);
-    add_sentence(blocks, "Overall status: %s.", severity_names[card->status]);
-    rows = add_table(blocks, "Check|Severity|Details", NO_NUMBERS);
-    for (enum check_kind kind = 0; kind < CHECK_COUNT; kind++) {
-        size_t before = json_array_size(rows);
-        array_each (indicator, &card->indicators)
-            if (indicator->kind == kind)
-                add_row(rows, check_titles[kind], severity_names[indicator->severity],
-                        describe_indicator(card, indicator).text);
-        if (json_array_size(rows) == before && (card->checked[kind] || kind <= CHECK_THERMAL))
-            add_row(rows, check_titles[kind], card->checked[kind] ? "ok" : "not checked",
-                    card->checked[kind] ? "" : "The source has no data for this check");
-    }
-    json_t *warnings = card->scope->source->warnings.count ? add_list(blocks) : NULL;
-    array_each (warning, &card->scope->source->warnings)
-        json_push(warnings, json_text(*warning));
-}
-
 static void write_metadata(json_t *blocks, const struct source *source)
 {
     json_t *rows = add_table(blocks, "Item|Value", NO_NUMBERS);
@@ -316,10 +238,12 @@ json_t *card_document(const struct card *card)
     json_t *document = json_array();
     write_info(add_section(document, "Info"), card);
     json_t *stats = add_section(document, "Metrics Stats");
-    write_rows(stats, card);
+    write_gauges(stats, card);
+    write_totals(stats, card);
     write_hardware(stats, card);
     write_kernels(stats, card);
-    write_variance(add_section(document, "Variance"), card);
+    if (card->gpus || card->scope->fleet.nodes.count > 1)
+        write_variance(add_section(document, "Variance"), card);
     write_health(add_section(document, "Data Collection Quality and Hardware Health"), card);
     if (!text_equal(card->scope->source->type, "run")) /* its page must not change with the day */
         write_metadata(add_section(document, "Report Metadata"), card->scope->source);

@@ -5,10 +5,6 @@
 #include "view/card/card_json.h"
 #include "view/card/writing.h"
 
-enum {
-    MOST_HEADLINES = 5
-};
-
 static void add_tile(json_t *tiles, const char *title, const char *value)
 {
     json_t *tile = json_push_object(tiles);
@@ -18,35 +14,40 @@ static void add_tile(json_t *tiles, const char *title, const char *value)
 
 static void put_tiles(json_t *tiles, const struct card *card)
 {
-    bool checked = card->checked[CHECK_RAS];
-    if (card->gpus || card->status)
-        add_tile(tiles, "Health",
-                 card->status || checked        ? severity_names[card->status]
-                 : card->checked[CHECK_THERMAL] ? "ok; ECC unchecked"
-                                                : "no data");
+    size_t nodes = card->scope->fleet.nodes.count;
+    if (card->gpus || card->status != SEVERITY_UNKNOWN)
+        add_tile(tiles, "Health", describe_status(card).text);
     add_tile(tiles, "Duration", show_duration(card_seconds(card)).text);
-    add_tile(tiles, "Nodes, GPUs",
-             path_of("%zu, %d", card->scope->nodes.count, (int)card->gpus).text);
+    if (card->gpus)
+        add_tile(tiles, "Nodes, GPUs", path_of("%zu, %d", nodes, (int)card->gpus).text);
+    else
+        add_tile(tiles, "Nodes", path_of("%zu", nodes).text);
     array_each (row, &card->gauges)
         if (text_matches_any(row->subject.label, "Utilization Power CPU?utilization"))
             add_tile(tiles, path_of("Mean %s", name_of_subject(row->subject).text).text,
                      show_in_own_scale(row->statistics.mean, row->subject.unit).text);
     array_each (row, &card->counters) {
         if (text_equal(row->subject.unit, "J")) {
-            add_tile(tiles, row->subject.label, show_in_own_scale(row->total, "J").text);
-            break;
+            add_tile(tiles, row->subject.label, show_total(card, row).text);
+            return;
         }
     }
+    if (card->gpus)
+        add_tile(tiles, "Energy", "not reported");
 }
 
-static void put_headlines(json_t *list, const struct card *card)
+static void put_alarms(json_t *list, const struct card *card)
 {
-    for (enum severity severity = SEVERITY_CRITICAL; severity >= SEVERITY_WARNING; severity--)
-        array_each (indicator, &card->indicators)
-            if (indicator->severity == severity && json_array_size(list) < MOST_HEADLINES)
-                json_push(list, json_text(path_of("%s: %s.", severity_names[severity],
-                                                  describe_indicator(card, indicator).text)
-                                              .text));
+    for (enum severity severity = SEVERITY_CRITICAL; severity >= SEVERITY_WARNING; severity--) {
+        array_each (indicator, &card->indicators) {
+            if (indicator->severity != severity)
+                continue;
+            json_t *json = json_push_object(list);
+            json_put_text(json, "severity", severity_names[severity]);
+            json_put_text(json, "text", describe_indicator(card, indicator).text);
+            json_put_number(json, "at", indicator->span.first - card->axis.first);
+        }
+    }
 }
 
 static void put_values(json_t *object, const char *key, const double *values, size_t count,
@@ -57,8 +58,26 @@ static void put_values(json_t *object, const char *key, const double *values, si
         json_push(array, json_for_picture(values[i] / scale.divisor));
 }
 
-static void put_plots(json_t *plots, const struct card *card)
+struct named_device {
+    struct device_key {
+        const char *instance, *card; /* pooled */
+    } key;
+};
+
+/* As indices into the names of all, which would else be most of the page. */
+static void put_devices(json_t *object, const char *key, const struct keyed_value *devices,
+                        size_t count, struct map *named)
 {
+    json_t *array = json_put_array(object, key);
+    for (const struct keyed_value *one = devices; one < devices + count; one++)
+        json_push(array, json_integer((json_int_t)map_index(
+                             named, map_add(named, &(struct device_key){one->instance, one->card},
+                                            NULL))));
+}
+
+static void put_plots(json_t *plots, json_t *names, const struct card *card)
+{
+    struct map named = MAP_OF(struct named_device);
     array_each (row, &card->gauges) {
         json_t *json = json_push_object(plots);
         struct scale scale = scale_for(row->subject.unit, row->statistics.max);
@@ -67,7 +86,12 @@ static void put_plots(json_t *plots, const struct card *card)
         put_values(json, "min", row->course.min, card->bins, scale);
         put_values(json, "mean", row->course.mean, card->bins, scale);
         put_values(json, "max", row->course.max, card->bins, scale);
+        put_devices(json, "lowest", row->course.lowest, card->bins, &named);
+        put_devices(json, "highest", row->course.highest, card->bins, &named);
     }
+    map_each (struct named_device, device, &named)
+        json_push(names, json_text(name_of_key(device->key.instance, device->key.card).text));
+    map_free(&named);
 }
 
 static void put_map(json_t *json, const struct card *card, const struct comparison *comparison)
@@ -79,14 +103,23 @@ static void put_map(json_t *json, const struct card *card, const struct comparis
     array_each (outlier, &card->outliers)
         if (outlier->comparison == comparison && outlier->is_robust)
             json_put_bool(json, "has_outlier", true);
-    json_t *nodes = json_put_array(json, "nodes"), *cards = NULL;
+    bool is_mean = text_equal(comparison->reduction, "temporal_mean");
+    json_put_text(json, "statistic", is_mean ? "mean" : "total");
+    json_t *nodes = json_put_array(json, "nodes"), *node = NULL;
     array_each (key, &comparison->keys) {
         if (key == comparison->keys.items || key->instance != key[-1].instance) {
-            json_t *node = json_push_object(nodes);
+            node = json_push_object(nodes);
             json_put_text(node, "name", key->instance);
-            cards = json_put_object(node, "cards");
+            json_put_object(node, "cards");
+            if (is_mean)
+                json_put_object(node, "peaks");
         }
-        json_put(cards, key->card, json_for_picture(key->value / scale.divisor));
+        /* A total with too much missing stays blank. */
+        json_put(json_object_get(node, "cards"), key->card,
+                 json_for_picture(keyed_fair_value(key) / scale.divisor));
+        if (is_mean)
+            json_put(json_object_get(node, "peaks"), key->card,
+                     json_for_picture(key->peak / scale.divisor));
     }
 }
 
@@ -96,9 +129,11 @@ json_t *card_page_json(const struct card *card)
     json_put_text(json, "jobid", card->scope->jobid);
     json_put_number(json, "seconds", card->axis.last - card->axis.first);
     put_tiles(json_put_array(json, "tiles"), card);
-    put_headlines(json_put_array(json, "alarms"), card);
+    put_alarms(json_put_array(json, "alarms"), card);
     json_put(json, "notable", notable_lines(card));
-    put_plots(json_put_array(json, "plots"), card);
+    json_put_bool(json, "has_gaps", card->gaps.count > 0);
+    json_t *plots = json_put_array(json, "plots");
+    put_plots(plots, json_put_array(json, "devices"), card);
     json_t *maps = json_put_array(json, "maps"), *annotations = json_put_array(json, "annotations");
     array_each (comparison, &card->comparisons)
         if (comparison->axis == BY_GPU && comparison->family == FAMILY_ROWS)

@@ -96,15 +96,15 @@ static void take_samples(const struct samples *samples, void *context)
     }
 }
 
-static void take_member(const struct member *member, const struct samples *samples, void *context)
+static void take_wanted(struct series_place place, const struct samples *samples, void *context)
 {
     const struct series_filter *filter = ((struct listing *)context)->filter;
-    if ((filter->card && !text_equal(member->card, filter->card)) ||
-        (filter->node && !text_equal(member->node->name, filter->node) &&
-         !text_equal(series_label(member->series, "instance"), filter->node)))
+    if ((filter->card && !text_equal(series_card(samples->series), filter->card)) ||
+        (filter->node && !text_equal(place.node->name, filter->node) &&
+         !text_equal(series_label(samples->series, "instance"), filter->node)))
         return;
     array_each (label, &filter->labels) {
-        const char *value = series_label(member->series, label->label);
+        const char *value = series_label(samples->series, label->label);
         if (regexec(&label->pattern, value ? value : "", 0, NULL, 0) != 0)
             return;
     }
@@ -137,12 +137,12 @@ static void put_listing(json_t *object, struct listing *listing, bool names_metr
     map_free(&listing->series);
 }
 
-void timeseries_put(json_t *object, const struct scope *scope, const char *metric,
+void timeseries_put(json_t *object, struct scope *scope, const char *metric,
                     const struct series_filter *filter)
 {
     struct listing listing = {MAP_OF(struct listed_series), filter,
                               scope->source->backend->evaluate};
-    scope_fetch(scope, metric, take_member, &listing);
+    scope_fetch_raw(scope, metric, take_wanted, &listing);
     json_put_text(object, "metric", metric);
     put_listing(object, &listing, !listing.as_server);
 }

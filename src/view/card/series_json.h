@@ -5,7 +5,7 @@
 #include <regex.h>
 
 #include "format/json.h"
-#include "run/scope.h"
+#include "telemetry/scope.h"
 
 struct label_filter {
     const char *label;
@@ -22,7 +22,7 @@ int series_filter_add(struct series_filter *filter, const char *text, struct poo
                       struct error *err);
 void series_filter_free(struct series_filter *filter);
 
-void timeseries_put(json_t *object, const struct scope *scope, const char *metric,
+void timeseries_put(json_t *object, struct scope *scope, const char *metric,
                     const struct series_filter *filter);
 /* The source must be able to evaluate a query. */
 void query_put(json_t *object, const struct scope *scope, const char *query, double step);

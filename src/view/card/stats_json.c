@@ -3,6 +3,7 @@
 #include "base/distribution.h"
 #include "base/file.h"
 #include "view/card/card_json.h"
+#include "view/card/writing.h"
 
 static const char *const axis_names[AXIS_COUNT] = {"by_node", "by_gpu_id", "by_gpu"};
 
@@ -33,7 +34,7 @@ static void put_range(json_t *json, const struct statistics *statistics, double 
     json_put_rounded(json, "max", statistics->max * scale, 4);
 }
 
-static void put_gauge(json_t *json, const struct gauge_row *row)
+static void put_gauge(json_t *json, const struct card *card, const struct gauge_row *row)
 {
     put_names(json, row->subject);
     put_range(json, &row->statistics, 1);
@@ -48,15 +49,24 @@ static void put_gauge(json_t *json, const struct gauge_row *row)
         put_range(json_put_object(json, "percent"), &row->statistics, 100 / row->cores);
     }
     json_put(json, "metrics", json_texts(&row->metrics));
+    coverage_put(json_put_object(json, "coverage"), &card->coverages.items[row->coverage]);
 }
 
-static void put_counter(json_t *json, const struct counter_row *row)
+static void put_counter(json_t *json, const struct card *card, const struct counter_row *row)
 {
+    bool is_known = card_total_is_known(card, row);
     put_names(json, row->subject);
-    json_put_rounded(json, "total", row->total, 6);
+    json_put_rounded(json, "total", is_known ? row->total : NAN, 6);
     json_put_text(json, "unit", row->subject.unit);
     json_put_int(json, "resets", row->resets);
+    if (!is_known) {
+        json_put_rounded(json, "at_least", card_total_at_least(row), 6);
+        json_put_text(json, "reason", why_total_is_unknown(card, row).text);
+    } else if (row->estimated > 0) {
+        json_put_rounded(json, "estimated_part", row->estimated, 6);
+    }
     json_put(json, "metrics", json_texts(&row->metrics));
+    coverage_put(json_put_object(json, "coverage"), &card->coverages.items[row->coverage]);
 }
 
 static void put_key(json_t *json, const struct keyed_value *key)
@@ -125,7 +135,9 @@ static void put_outliers(json_t *list, const struct card *card)
         json_put_text(json, "axis", axis_names[outlier->comparison->axis]);
         put_subject(json, outlier->comparison);
         put_key(json, outlier->key);
-        json_put_rounded(json, "median", outlier->comparison->statistics.percentiles[P50], 4);
+        if (outlier->key->correction != 0)
+            json_put_rounded(json, "value_without_gaps", keyed_fair_value(outlier->key), 4);
+        json_put_rounded(json, "median", outlier->median, 4);
         json_put_text(json, "direction", outlier->is_high ? "high" : "low");
     }
 }
@@ -197,10 +209,12 @@ void card_put_stats(json_t *object, const struct card *card)
     json_t *gauges = json_put_array(object, "gauges"),
            *counters = json_put_array(object, "counters");
     array_each (row, &card->gauges)
-        put_gauge(json_push_object(gauges), row);
+        put_gauge(json_push_object(gauges), card, row);
     array_each (row, &card->counters)
-        put_counter(json_push_object(counters), row);
+        put_counter(json_push_object(counters), card, row);
     json_put(object, "hardware_counters", hardware_json(card));
     json_put(object, "kernels", kernels_json(card));
     put_outliers(json_put_array(put_variance(object, card, FAMILY_ROWS, NULL), "outliers"), card);
+    struct path why = why_energy_is_missing(card);
+    json_put_text(object, "energy_missing", *why.text ? why.text : NULL);
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "view/card/writing.h"
 
+#define NOTED_CORRECTION 0.02
 enum {
     MOST_FINDINGS_IN_LINE = 12
 };
@@ -19,6 +20,17 @@ static const struct {
 
 typedef ARRAY(const struct comparison *) comparison_list;
 
+/* A device that missed a busy stretch must not be read as a slow one. */
+static bool is_skewed_by_gaps(const struct keyed_value *key)
+{
+    return !(fabs(key->correction) <= NOTED_CORRECTION * fabs(key->value));
+}
+
+static struct path show_key(const struct keyed_value *key, struct scale scale)
+{
+    return path_of("%s%s", show_scaled(key->value, scale).text, is_skewed_by_gaps(key) ? " †" : "");
+}
+
 static void write_summary(json_t *blocks, const struct card *card, const comparison_list *list,
                           const char *first_title)
 {
@@ -28,11 +40,11 @@ static void write_summary(json_t *blocks, const struct card *card, const compari
         const struct keyed_value *least = comparison->least, *most = comparison->most;
         struct scale scale = scale_of_comparison(card, comparison);
         add_row(rows, title_with_unit(name_of_comparison(comparison).text, scale).text,
-                path_of("%s (%s)", show_scaled(least->value, scale).text,
+                path_of("%s (%s)", show_key(least, scale).text,
                         name_of_key(least->instance, least->card).text)
                     .text,
                 show_scaled(comparison->statistics.percentiles[P50], scale).text,
-                path_of("%s (%s)", show_scaled(most->value, scale).text,
+                path_of("%s (%s)", show_key(most, scale).text,
                         name_of_key(most->instance, most->card).text)
                     .text);
     }
@@ -56,7 +68,7 @@ static void write_every_key(json_t *blocks, const struct card *card, const compa
                     json_push(row, json_text("–"));
             }
             json_array_set_new(row, (size_t)(entry - list->items) + 1,
-                               json_text(show_scaled(key->value, scale).text));
+                               json_text(show_key(key, scale).text));
         }
     }
     json_decref(by_name);
@@ -76,7 +88,8 @@ static bool write_group(json_t *blocks, const struct card *card, enum axis axis,
 {
     comparison_list list = {0};
     array_each (comparison, &card->comparisons)
-        if (comparison->varies && comparison->axis == axis && comparison->family == family &&
+        if (comparison->varies_without_gaps && comparison->axis == axis &&
+            comparison->family == family &&
             (!source || text_equal(comparison->subject.source, source)))
             *array_push(&list) = comparison;
     bool any = list.count > 0, lists_keys = family == FAMILY_ROWS && are_few(&list);
@@ -126,8 +139,8 @@ static void add_outlier(struct notable *node, const struct outlier *outlier)
                   outlier->key->card && !comparison->item ? comparison->subject.label
                                                           : name_of_comparison(comparison).text,
                   outlier->is_high ? "high" : "low",
-                  show_with_unit(outlier->key->value, scale).text,
-                  show_with_unit(comparison->statistics.percentiles[P50], scale).text);
+                  show_with_unit(keyed_fair_value(outlier->key), scale).text,
+                  show_with_unit(outlier->median, scale).text);
 }
 
 json_t *notable_lines(const struct card *card)
@@ -165,21 +178,35 @@ static bool has_outliers(const struct card *card, enum axis axis)
     return false;
 }
 
+static bool lists_skewed_keys(const struct card *card)
+{
+    array_each (comparison, &card->comparisons)
+        array_each (key, &comparison->keys)
+            if (comparison->varies_without_gaps && is_skewed_by_gaps(key))
+                return true;
+    return false;
+}
+
 void write_variance(json_t *blocks, const struct card *card)
 {
     for (enum axis axis = 0; axis < AXIS_COUNT; axis++) {
+        if (axis == BY_NODE ? card->scope->fleet.nodes.count < 2 : !card->gpus)
+            continue;
         add_heading(blocks, axes[axis].heading);
         if (!write_axis(blocks, card, axis, false))
             add_sentence(blocks, "The %s were uniform%s.", axes[axis].plural,
                          has_outliers(card, axis) ? ", but for those named below" : "");
     }
+    if (lists_skewed_keys(card))
+        add_sentence(blocks, "A figure with † lacks a part of the job's time, and may differ from "
+                             "the others for that alone.");
     if (card->options.verbose) {
-        add_heading(blocks, "Every node and GPU");
+        add_heading(blocks, card->gpus ? "Every node and GPU" : "Every node");
         write_axis(blocks, card, BY_NODE, true);
         write_axis(blocks, card, BY_GPU, true);
     }
     if (card->outliers.count) {
-        add_heading(blocks, "Notable nodes and GPUs");
+        add_heading(blocks, card->gpus ? "Notable nodes and GPUs" : "Notable nodes");
         json_put(json_push_object(blocks), "list", notable_lines(card));
     }
 }

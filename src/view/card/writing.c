@@ -1,10 +1,12 @@
 #include "view/card/writing.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "format/timestamp.h"
 
 enum {
     LONGEST_NAME = 60,
@@ -87,6 +89,31 @@ struct path show_with_unit(double value, struct scale scale)
 struct path show_in_own_scale(double value, const char *unit)
 {
     return show_with_unit(value, scale_for(unit, value));
+}
+
+struct path show_total(const struct card *card, const struct counter_row *row)
+{
+    bool is_known = card_total_is_known(card, row);
+    return path_of(
+        "%s%s", is_known ? "" : "at least ",
+        show_in_own_scale(is_known ? row->total : card_total_at_least(row), row->subject.unit)
+            .text);
+}
+
+struct path show_time(double seconds)
+{
+    struct timestamp_text iso = timestamp_iso(floor(seconds));
+    return path_of("%.10s %.8s UTC", iso.text, iso.text + strlen("2000-01-01T"));
+}
+
+struct path show_span(double seconds)
+{
+    return path_of("%.6g s", round(seconds * 100) / 100);
+}
+
+struct path show_whole(int64_t count)
+{
+    return path_of("%" PRId64, count);
 }
 
 struct path title_with_unit(const char *label, struct scale scale)

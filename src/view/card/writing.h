@@ -19,6 +19,11 @@ struct scale scale_of_comparison(const struct card *card, const struct compariso
 struct path show_scaled(double value, struct scale scale);
 struct path show_with_unit(double value, struct scale scale);
 struct path show_in_own_scale(double value, const char *unit);
+/* With "at least" before it, unless it is known. */
+struct path show_total(const struct card *card, const struct counter_row *row);
+struct path show_time(double seconds);
+struct path show_span(double seconds);
+struct path show_whole(int64_t count);
 /* "Power (W)". */
 struct path title_with_unit(const char *label, struct scale scale);
 /* "GPU Utilization". */
@@ -33,6 +38,7 @@ struct path name_of_key(const char *instance, const char *card);
 json_t *add_section(json_t *document, const char *title);
 json_t *add_list(json_t *blocks);
 /* The head's cells are apart by '|'. Columns from `first_number` on hold numbers. */
+#define NO_NUMBERS 99
 json_t *add_table(json_t *blocks, const char *head, size_t first_number);
 json_t *add_table_with(json_t *blocks, json_t *head, size_t first_number);
 void add_heading(json_t *blocks, const char *text);
@@ -45,6 +51,14 @@ json_t *add_cells(json_t *rows, const char *const *cells, size_t count);
 void write_variance(json_t *blocks, const struct card *card);
 /* A line for each node that stands apart. */
 json_t *notable_lines(const struct card *card);
+
+void write_health(json_t *blocks, const struct card *card);
+struct path describe_status(const struct card *card);
+struct path name_of_coverage(const struct coverage *coverage);
+struct path why_total_is_unknown(const struct card *card, const struct counter_row *row);
+/* Empty if it is not. */
+struct path why_energy_is_missing(const struct card *card);
+/* A sentence without its full stop, which tells the time too. */
 struct path describe_indicator(const struct card *card, const struct indicator *indicator);
 
 #endif

@@ -1,0 +1,64 @@
+/* When each device should have reported, and when it did, for each row and each check. */
+#ifndef FIRN_ANALYSIS_CARD_COVERAGE_H
+#define FIRN_ANALYSIS_CARD_COVERAGE_H
+
+#include "analysis/card/rows.h"
+
+struct device {
+    const struct node *node;
+    const struct gpu *gpu; /* NULL for the node itself */
+};
+
+/* A device over all rows. A node's holds those of its GPUs too. */
+struct attendance {
+    struct device key;
+    struct span heard;
+    double gap;
+    span_list covered;
+    span_list expected; /* of a node only */
+    span_list silent;   /* expected, and not covered */
+
+    /* Of a node. */
+    span_list gpus_covered;
+    bool has_host_rows, is_told; /* the second, how many GPUs it has */
+    int64_t gpus, unseen_gpus;   /* the job's that are known; those that it should have besides */
+};
+
+/* One channel of a row or a check. */
+struct entry {
+    struct device device;
+    span_list covered, counted; /* by samples; by a counter's known growth */
+    double gap, rate;
+};
+
+struct roll {
+    const struct row_spec *spec; /* NULL for a check */
+    bool is_of_gpus, is_counter;
+    ARRAY(struct entry) entries;
+    ARRAY(struct absence {
+        struct device device;
+        struct span span;
+    }) absences;
+};
+
+struct roll_call {
+    struct card *card;
+    ARRAY(struct roll) rolls; /* one for each of the card's coverages */
+    struct map attendances;
+    struct span job; /* from the first sample of all to the last */
+};
+
+void roll_call_init(struct roll_call *call, struct card *card);
+void roll_call_free(struct roll_call *call);
+/* Returns the index of its coverage in the card. */
+size_t roll_call_add(struct roll_call *call, const char *label, const struct row_spec *spec,
+                     const trace_list *traces);
+struct attendance *attendance_of(struct roll_call *call, struct device device);
+/* After the rows, and once the unseen GPUs are counted: settles what is expected of each device. */
+void roll_call_settle(struct roll_call *call);
+/* Then fills in a coverage. */
+void roll_call_measure(struct roll_call *call, size_t index);
+/* Lists the gaps in the card. */
+void roll_call_list_gaps(struct roll_call *call);
+
+#endif

@@ -1,0 +1,56 @@
+/* What the exporters' metrics mean: what they are of, what values they can take, and under which
+ * other names they come. */
+#ifndef FIRN_TELEMETRY_CATALOG_H
+#define FIRN_TELEMETRY_CATALOG_H
+
+#include "telemetry/counter.h"
+#include "telemetry/source.h"
+
+enum metric_kind {
+    KIND_LEVEL,
+    KIND_STATE, /* a code or a flag: of two readings at one time, the higher counts */
+    KIND_COUNTER,
+};
+
+/* What a GPU's reading is, given those of its MIG instances. */
+enum slicing {
+    SLICES_REPEAT, /* each tells of the whole GPU */
+    SLICES_ADD_UP,
+    SLICES_AVERAGE, /* by their sizes */
+    SLICES_READ_0,  /* it is not measured, and some exporters give 0 */
+};
+
+enum {
+    MOST_PARTS = 2
+};
+
+struct metric_facts {
+    const char *patterns;
+    enum metric_kind kind;
+    double least, most; /* of a level or a state */
+    struct counter_nature counter;
+    bool is_of_gpu;
+    enum slicing slicing;
+    /* The labels that tell real parts of a device apart. All others only repeat or split series. */
+    const char *parts[MOST_PARTS];
+    double series_per_node; /* roughly, where there are many */
+};
+
+/* Of a metric that firn does not know, any value counts, and all labels tell series apart. */
+const struct metric_facts *metric_facts(const char *metric);
+bool metric_is_known(const struct metric_facts *facts);
+/* Whether an exporter writes this in place of a value that it could not read. */
+bool value_is_sentinel(double value);
+
+struct synonym {
+    const char *metric, *name;
+    double scale;        /* into the metric's unit */
+    bool may_be_percent; /* though named a ratio: then the scale is 1 */
+};
+
+/* The metric's name in later releases of its exporter, or NULL. */
+const struct synonym *metric_synonym(const char *metric);
+/* Under either name. */
+bool source_offers(const struct source *source, const char *metric);
+
+#endif

@@ -1,0 +1,68 @@
+/* A counter's true growth, from readings that may dip, spike, step back, wrap or start again. A
+ * reading that does not fit the counter's pace waits until a few later ones tell what it was. */
+#ifndef FIRN_TELEMETRY_COUNTER_H
+#define FIRN_TELEMETRY_COUNTER_H
+
+#include <stdint.h>
+
+#include "telemetry/spans.h"
+
+struct sample {
+    double time, value;
+};
+
+struct counter_nature {
+    double most_per_second;
+    bool is_steady;     /* it counts a flow, so its pace tells what a short stretch would add */
+    bool is_since_boot; /* it is not likely to be 0 */
+    bool wraps;         /* as RAPL does */
+    bool may_be_sum;    /* over processes: it falls when one ends */
+};
+
+/* Gets each step in order of time. The growth is NaN if it cannot be known. */
+struct step_sink {
+    void (*take)(struct span step, double growth, void *context);
+    void *context;
+};
+
+struct counter_total {
+    double growth;
+    double estimated; /* the part of it that was filled in from the counter's pace */
+    double doubtful;  /* the part that it took back later, without a reset */
+    int64_t resets, dropped;
+    struct span span;  /* from the first good reading to the last */
+    span_list unknown; /* within that, where growth is missing */
+};
+
+enum {
+    COUNTER_LOOKAHEAD = 8
+};
+
+/* Set the first two members, and zero the rest. */
+struct counter {
+    struct counter_nature nature;
+    double longest_estimate; /* in seconds */
+    struct counter_total total;
+
+    int64_t kept;
+    struct sample last;
+    double first_rate, fastest; /* a second */
+    double recent_growth, recent_seconds;
+    struct sample fork; /* the last reading before a leap, to which it may yet come back */
+    double growth_at_fork, estimated_at_fork, doubtful_at_fork;
+    bool is_astray; /* nothing explains that leap */
+    struct held_sample {
+        struct sample sample;
+        int64_t repeats; /* a run of zeros is held as its first and its last */
+    } held[COUNTER_LOOKAHEAD];
+    size_t held_count;
+};
+
+void counter_add(struct counter *counter, struct sample sample, struct step_sink sink);
+/* Decides on what still waits. The next reading is a new beginning: growth until then is not
+ * counted, nor missed. */
+void counter_pause(struct counter *counter, struct step_sink sink);
+/* Pauses, and fills in the ends of `heard`, if its readings there were bad. */
+void counter_finish(struct counter *counter, struct span heard, struct step_sink sink);
+
+#endif

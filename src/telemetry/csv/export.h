@@ -1,0 +1,55 @@
+/* One CSV file of an export: a header line for each label, then `timestamp`, then a row for each
+ * time, with a column for each series. Opening it notes where in each row each metric begins, so
+ * that a fetch reads its own columns only. */
+#ifndef FIRN_TELEMETRY_CSV_EXPORT_H
+#define FIRN_TELEMETRY_CSV_EXPORT_H
+
+#include "format/csv.h"
+#include "format/saved_text.h"
+#include "format/timestamp.h"
+#include "telemetry/source.h"
+#include "telemetry/spans.h"
+
+struct export_row {
+    double time;
+    const char *start;
+    size_t offsets; /* the first of its own in the export's */
+};
+
+/* Neighbouring columns of one metric. */
+struct column_group {
+    const char *metric;
+    size_t first, count;
+};
+
+/* A zeroed one is closed. */
+struct csv_export {
+    const char *path;
+    struct saved_text text;
+    char separator, decimal_mark;
+    ARRAY(const struct series *) columns;
+    ARRAY(struct column_group) groups;
+    ARRAY(struct export_row) rows; /* by time */
+    struct span repeated_hour;     /* by its clock, if that went back; else zeroed */
+    ARRAY(uint32_t)
+    offsets; /* for each row and group: from the row's start, or 0 if it is too short */
+};
+
+/* A file of another kind is left without columns. */
+int csv_export_open(struct csv_export *export, const char *path, enum date_order order,
+                    struct source *source, struct error *err);
+int csv_export_fetch(const struct csv_export *export, const struct selection *selection,
+                     struct sample_sink sink, struct error *err);
+void csv_export_close(struct csv_export *export);
+
+/* Parts of the opening. Each leaves the cursor after what it has read. */
+int csv_export_read_header(struct csv_export *export, struct csv_cursor *cursor,
+                           struct source *source, struct error *err);
+/* Given rows in the file's order: where local times go back an hour, it adds the hour again. */
+int csv_export_mend_clock(struct csv_export *export, struct source *source, struct error *err);
+/* Fails if some files show such a change, and others of that time do not. */
+int csv_exports_check_clocks(const struct csv_export *exports, size_t count, struct source *source);
+/* Puts "PATH: line N: " before the message. */
+int csv_export_blame(const struct csv_export *export, const char *at, struct error *err);
+
+#endif

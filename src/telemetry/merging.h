@@ -1,0 +1,37 @@
+/* Makes one course of the series that a device has for one metric. */
+#ifndef FIRN_TELEMETRY_MERGING_H
+#define FIRN_TELEMETRY_MERGING_H
+
+#include "telemetry/catalog.h"
+
+/* What tells a series from others of its device. The texts are pooled, and may be NULL. */
+struct origin {
+    const char *instance, *job, *replica; /* the scrape */
+    const char *slice;                    /* the MIG instance */
+    double slice_size;
+};
+
+struct origin origin_of(const struct series *series);
+
+struct sighting {
+    double time, value; /* NaN for a value that cannot be true */
+    const struct origin *origin;
+};
+
+/* Set the facts, and zero the rest. */
+struct merger {
+    const struct metric_facts *facts;
+    double step; /* the usual one between scrapes; 0 until that is known */
+    double last_time;
+    struct origin leader;
+};
+
+/* Learns the step from one series. Labels that take turns make it seem longer, so the least counts.
+ */
+void merger_measure(struct merger *merger, const double *times, size_t count);
+/* Sorts the sightings, and writes at most one sample for each time. Returns how many it wrote, and
+ * adds to `dropped` the times with a bad value. Later calls go on from where it ended. */
+size_t merger_merge(struct merger *merger, struct sighting *sightings, size_t count, double *times,
+                    double *values, int64_t *dropped);
+
+#endif

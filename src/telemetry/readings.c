@@ -1,0 +1,367 @@
+/* Sources deliver the series of one device in any order. So the job's time is fetched in slices,
+ * each of which is held whole, and then merged and handed on channel by channel. */
+#include "telemetry/readings.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "telemetry/marks.h"
+#include "telemetry/merging.h"
+#include "telemetry/stacking.h"
+
+#define SLICE_SAMPLES 1e6
+#define GUESSED_SERIES_PER_NODE 8
+#define FEWEST_SLICE_STEPS 8
+#define MOST_SLICES 1e5
+#define MOST_WIDENING 16
+enum {
+    STEPS_AT_ONCE = 256
+};
+
+/* One series, on its way into a channel. */
+struct strand {
+    const struct series *key;
+    struct series_place place;
+    size_t line; /* its index, plus 1; 0 while it has had no sample */
+    double last_time;
+    double scale; /* into the metric's unit */
+    bool may_be_percent, awaits_nonzero;
+    struct origin origin;
+};
+
+/* Some held samples of one strand. */
+struct piece {
+    size_t strand, first, count;
+    size_t next; /* of the same line: its index, plus 1 */
+};
+
+/* A channel under construction. */
+struct line {
+    struct line_key {
+        const struct node *node;
+        const struct gpu *gpu;
+        const char *parts[MOST_PARTS]; /* pooled */
+    } key;
+    struct channel channel;
+    size_t first_piece, last_piece;
+    bool needs_merging, is_stacked, is_begun;
+    struct merger merger;
+    struct counter *counter;
+};
+
+struct fetch {
+    struct scope *scope;
+    const char *metric;
+    const struct metric_facts *facts;
+    struct reading_sink sink;
+    struct map strands, lines;
+    struct span slice;
+
+    ARRAY(struct piece) pieces;
+    double *times, *values;
+    size_t held, capacity;
+
+    const struct channel *stepping; /* whose steps these are */
+    double starts[STEPS_AT_ONCE], ends[STEPS_AT_ONCE], growths[STEPS_AT_ONCE];
+    size_t steps;
+};
+
+static struct line *line_at(const struct fetch *fetch, const struct strand *strand)
+{
+    return (struct line *)fetch->lines.entries + strand->line - 1;
+}
+
+static void join_line(struct fetch *fetch, struct strand *strand)
+{
+    const struct series *series = strand->key;
+    struct line_key key = {strand->place.node, strand->place.gpu};
+    for (size_t i = 0; i < MOST_PARTS && fetch->facts->parts[i]; i++)
+        key.parts[i] = series_label(series, fetch->facts->parts[i]);
+    if (!metric_is_known(fetch->facts))
+        key.parts[0] = series->key;
+    bool added;
+    struct line *line = map_add(&fetch->lines, &key, &added);
+    strand->line = map_index(&fetch->lines, line) + 1;
+    if (!added)
+        return;
+    line->channel = (struct channel){strand->line - 1, series, strand->place.node,
+                                     strand->place.gpu, .heard = NO_SPAN};
+    line->merger = (struct merger){fetch->facts};
+    if (strand->place.gpu)
+        strand->place.gpu->is_heard = true;
+    if (fetch->facts->kind == KIND_COUNTER && fetch->facts->parts[0])
+        stacking_note(strand->place.node, series, &fetch->scope->source->strings);
+}
+
+static struct strand *strand_of(struct fetch *fetch, const struct series *series)
+{
+    bool added;
+    struct strand *strand = map_add(&fetch->strands, &series, &added);
+    if (!added)
+        return strand;
+    const struct synonym *synonym =
+        text_equal(series->metric, fetch->metric) ? NULL : metric_synonym(fetch->metric);
+    *strand = (struct strand){
+        series,
+        scope_place(fetch->scope, series, fetch->facts->is_of_gpu),
+        .last_time = -INFINITY,
+        .scale = synonym ? synonym->scale : 1,
+        .may_be_percent = synonym && synonym->may_be_percent,
+        .origin = origin_of(series),
+    };
+    strand->awaits_nonzero = fetch->facts->slicing == SLICES_READ_0 && strand->origin.slice;
+    return strand;
+}
+
+static bool has_value_in(const struct samples *samples, double above, double most)
+{
+    for (size_t i = 0; i < samples->count; i++)
+        if (samples->values[i] > above && samples->values[i] <= most)
+            return true;
+    return false;
+}
+
+/* Copies the values, with NaN for those that cannot be true. Returns whether there are any such. */
+static bool validate(const struct metric_facts *facts, const struct samples *samples, double scale,
+                     double *values)
+{
+    double least = facts->least, most = facts->kind == KIND_COUNTER ? INFINITY : facts->most;
+    bool has_sentinels = least >= 0, has_bad = false;
+    for (size_t i = 0; i < samples->count; i++) {
+        double raw = samples->values[i], value = raw * scale;
+        bool is_bad = value < least || value > most || (has_sentinels && value_is_sentinel(raw));
+        values[i] = is_bad ? NAN : value;
+        has_bad |= is_bad;
+    }
+    return has_bad;
+}
+
+static void hold(struct fetch *fetch, struct strand *strand, const struct samples *samples)
+{
+    if (!strand->line)
+        join_line(fetch, strand);
+    if (fetch->held + samples->count > fetch->capacity) {
+        fetch->capacity = 2 * (fetch->held + samples->count);
+        fetch->times = memory_resize(fetch->times, fetch->capacity, sizeof(double));
+        fetch->values = memory_resize(fetch->values, fetch->capacity, sizeof(double));
+    }
+    if (strand->may_be_percent && has_value_in(samples, 1, 100))
+        strand->scale = 1;
+    struct line *line = line_at(fetch, strand);
+    size_t index = map_index(&fetch->strands, strand);
+    memcpy(fetch->times + fetch->held, samples->times, samples->count * sizeof(double));
+    line->needs_merging |=
+        validate(fetch->facts, samples, strand->scale, fetch->values + fetch->held) ||
+        strand->key != line->channel.series;
+    *array_push(&fetch->pieces) = (struct piece){index, fetch->held, samples->count};
+    *(line->last_piece ? &fetch->pieces.items[line->last_piece - 1].next : &line->first_piece) =
+        fetch->pieces.count;
+    line->last_piece = fetch->pieces.count;
+    fetch->held += samples->count;
+    merger_measure(&line->merger, samples->times, samples->count);
+    line->channel.heard = span_join(
+        line->channel.heard, (struct span){samples->times[0], samples->times[samples->count - 1]});
+}
+
+static void note_loan(struct gpu *gpu, const struct samples *samples, double gap)
+{
+    span_list spans = {0};
+    spans_add_times(&spans, samples->times, samples->count, gap);
+    array_each (span, &spans)
+        *array_push(&gpu->lent) = *span;
+    spans_merge(&gpu->lent, gap);
+    array_free(&spans);
+}
+
+static void take_samples(const struct samples *all, void *context)
+{
+    struct fetch *fetch = context;
+    struct strand *strand = strand_of(fetch, all->series);
+    struct samples fresh =
+        samples_within(all, strand->last_time, fetch->slice.first, fetch->slice.last);
+    if (!strand->place.node || !fresh.count)
+        return;
+    strand->last_time = fresh.times[fresh.count - 1];
+    if (strand->place.is_foreign && strand->place.gpu && series_job(all->series))
+        note_loan(strand->place.gpu, &fresh, scope_gap(fetch->scope, 0));
+    strand->awaits_nonzero = strand->awaits_nonzero && !has_value_in(&fresh, 0, 100);
+    if (strand->place.is_foreign || strand->awaits_nonzero)
+        return;
+    array_each (held, &strand->place.node->held) {
+        struct samples part = samples_within(&fresh, -INFINITY, held->first, held->last);
+        if (part.count)
+            hold(fetch, strand, &part);
+    }
+}
+
+static void flush_steps(struct fetch *fetch)
+{
+    if (fetch->steps)
+        fetch->sink.take(
+            fetch->stepping,
+            &(struct readings){fetch->ends, fetch->growths, fetch->starts, fetch->steps},
+            fetch->sink.context);
+    fetch->steps = 0;
+}
+
+static void take_step(struct span step, double growth, void *context)
+{
+    struct fetch *fetch = context;
+    fetch->starts[fetch->steps] = step.first;
+    fetch->ends[fetch->steps] = step.last;
+    fetch->growths[fetch->steps] = growth;
+    if (++fetch->steps == STEPS_AT_ONCE)
+        flush_steps(fetch);
+}
+
+bool channel_was_away(const struct channel *channel, struct span step)
+{
+    const span_list *held = &channel->node->held;
+    if (held->count > 1 && spans_seconds_in(held, step) < span_seconds(step))
+        return true;
+    return span_seconds(step) > channel->gap && channel->gpu &&
+           spans_seconds_in(&channel->gpu->lent, step) > span_seconds(step) / 2;
+}
+
+static void count(struct fetch *fetch, struct line *line, const struct readings *readings)
+{
+    struct step_sink steps = {take_step, fetch};
+    const struct channel *channel = fetch->stepping = &line->channel;
+    bool may_be_away = channel->node->held.count > 1 || (channel->gpu && channel->gpu->lent.count);
+    double before = spans_extent(&channel->covered).last;
+    line->counter->longest_estimate = channel->gap;
+    for (size_t i = 0; i < readings->count; before = readings->times[i++]) {
+        if (may_be_away && channel_was_away(channel, (struct span){before, readings->times[i]}))
+            counter_pause(line->counter, steps);
+        counter_add(line->counter, (struct sample){readings->times[i], readings->values[i]}, steps);
+    }
+    flush_steps(fetch);
+}
+
+static void hand_on(struct fetch *fetch, struct line *line, const struct readings *readings)
+{
+    line->channel.gap = scope_gap(fetch->scope, line->merger.step);
+    if (!readings->count)
+        return;
+    if (line->counter)
+        count(fetch, line, readings);
+    else
+        fetch->sink.take(&line->channel, readings, fetch->sink.context);
+    spans_add_times(&line->channel.covered, readings->times, readings->count, line->channel.gap);
+}
+
+#define each_piece(piece, fetch, line)                                                       \
+    for (const struct piece *piece = &(fetch)->pieces.items[(line)->first_piece - 1]; piece; \
+         (piece) = (piece)->next ? &(fetch)->pieces.items[(piece)->next - 1] : NULL)
+
+static void merge_and_hand_on(struct fetch *fetch, struct line *line)
+{
+    const struct strand *strands = fetch->strands.entries;
+    size_t count = 0;
+    each_piece (piece, fetch, line)
+        count += piece->count;
+    struct sighting *sightings = memory_new(count, sizeof *sightings), *next = sightings;
+    double *times = memory_new(2 * count, sizeof *times), *values = times + count;
+    each_piece (piece, fetch, line)
+        for (size_t i = piece->first; i < piece->first + piece->count; i++)
+            *next++ = (struct sighting){fetch->times[i], fetch->values[i],
+                                        &strands[piece->strand].origin};
+    count = merger_merge(&line->merger, sightings, count, times, values, &line->channel.dropped);
+    hand_on(fetch, line, &(struct readings){times, values, .count = count});
+    free(sightings);
+    free(times);
+}
+
+/* After its first slice, when what else is on its node is known. */
+static void begin_line(const struct fetch *fetch, struct line *line)
+{
+    line->is_begun = true;
+    if (fetch->facts->kind != KIND_COUNTER)
+        return;
+    line->is_stacked =
+        fetch->facts->parts[0] && stacking_repeats(line->channel.node, line->channel.series);
+    if (line->is_stacked)
+        return;
+    line->counter = memory_new(1, sizeof *line->counter);
+    line->counter->nature = fetch->facts->counter;
+    line->counter->nature.may_be_sum &= !line->key.parts[0];
+}
+
+static void hand_on_slice(struct fetch *fetch)
+{
+    map_each (struct line, line, &fetch->lines) {
+        if (!line->is_begun)
+            begin_line(fetch, line);
+        if (line->first_piece && !line->is_stacked && line->needs_merging)
+            merge_and_hand_on(fetch, line);
+        else if (line->first_piece && !line->is_stacked)
+            each_piece (piece, fetch, line)
+                hand_on(fetch, line,
+                        &(struct readings){fetch->times + piece->first,
+                                           fetch->values + piece->first, .count = piece->count});
+        line->first_piece = line->last_piece = 0;
+    }
+    fetch->pieces.count = fetch->held = 0;
+}
+
+static void fetch_slices(struct fetch *fetch)
+{
+    const struct scope *scope = fetch->scope;
+    const struct synonym *synonym = metric_synonym(fetch->metric);
+    double step = fmax(scope->interval > 0 ? scope->interval : 1,
+                       (scope->end - scope->start) / MOST_SLICES / FEWEST_SLICE_STEPS);
+    double series = (double)scope->fleet.nodes.count *
+                    fmax(GUESSED_SERIES_PER_NODE, fetch->facts->series_per_node);
+    double guess = step * fmax(FEWEST_SLICE_STEPS, SLICE_SAMPLES / series), width = guess;
+    for (double from = scope->start; from <= scope->end && !scope->source->failure;) {
+        fetch->slice = (struct span){from, fmin(scope->end, from + width)};
+        struct selection selection = scope_selection(scope, fetch->metric, fetch->slice);
+        source_fetch(scope->source, &selection, (struct sample_sink){take_samples, fetch});
+        selection.metric = synonym ? synonym->name : "";
+        source_fetch(scope->source, &selection, (struct sample_sink){take_samples, fetch});
+        width = fmin(MOST_WIDENING * guess, width * SLICE_SAMPLES / (double)(fetch->held + 1));
+        width = fmax(width, FEWEST_SLICE_STEPS * step);
+        hand_on_slice(fetch);
+        from = nextafter(fetch->slice.last, INFINITY);
+        if (scope->source->progress)
+            scope->source->progress(fetch->metric, (fetch->slice.last - scope->start + 1) /
+                                                       (scope->end - scope->start + 1));
+    }
+}
+
+static void finish_line(struct fetch *fetch, struct line *line)
+{
+    struct channel *channel = &line->channel;
+    if (line->counter) {
+        fetch->stepping = channel;
+        counter_finish(line->counter, channel->heard, (struct step_sink){take_step, fetch});
+        flush_steps(fetch);
+        channel->total = line->counter->total;
+        channel->dropped += channel->total.dropped;
+        free(line->counter);
+    }
+    if (fetch->sink.finish && !line->is_stacked)
+        fetch->sink.finish(channel, fetch->sink.context);
+    channel_free(channel);
+}
+
+void readings_fetch(struct scope *scope, const char *metric, struct reading_sink sink)
+{
+    if (!source_offers(scope->source, metric))
+        return;
+    struct fetch fetch = {
+        scope, metric, metric_facts(metric), sink, MAP_OF(struct strand), MAP_OF(struct line)};
+    fetch_slices(&fetch);
+    map_each (struct line, line, &fetch.lines)
+        finish_line(&fetch, line);
+    map_free(&fetch.strands);
+    map_free(&fetch.lines);
+    array_free(&fetch.pieces);
+    free(fetch.times);
+    free(fetch.values);
+}
+
+void channel_free(struct channel *channel)
+{
+    array_free(&channel->covered);
+    array_free(&channel->total.unknown);
+}

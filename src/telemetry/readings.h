@@ -1,0 +1,46 @@
+/* The step between the sources and the job card. It turns a metric's series into channels, one for
+ * each physical device or part of one, whatever labels repeat, split or rename its series, and
+ * hands on only readings that can be true. */
+#ifndef FIRN_TELEMETRY_READINGS_H
+#define FIRN_TELEMETRY_READINGS_H
+
+#include "telemetry/catalog.h"
+#include "telemetry/scope.h"
+
+/* One metric of one device. */
+struct channel {
+    size_t number;               /* those of one fetch count from 0 */
+    const struct series *series; /* one of its own, for the labels */
+    struct node *node;
+    struct gpu *gpu; /* NULL if it is of no one GPU */
+    double gap;      /* the longest silence that is none */
+
+    /* These are whole at the end. */
+    struct span heard; /* from its first sample to its last, good or bad */
+    span_list covered; /* by good samples */
+    int64_t dropped;
+    struct counter_total total;
+};
+
+/* Of a counter, each value is the growth from its start to its time, or NaN if that is unknown. */
+struct readings {
+    const double *times, *values;
+    const double *starts; /* NULL unless it is a counter */
+    size_t count;
+};
+
+struct reading_sink {
+    /* Each channel's come in order of time. */
+    void (*take)(const struct channel *channel, const struct readings *readings, void *context);
+    /* At the end, for each channel, even one without a good reading. It may take over the lists. */
+    void (*finish)(struct channel *channel, void *context);
+    void *context;
+};
+
+/* Holds about a million samples at a time, however long the job is. */
+void readings_fetch(struct scope *scope, const char *metric, struct reading_sink sink);
+/* Whether its device was not the job's at some time within a step, nor then is the growth. */
+bool channel_was_away(const struct channel *channel, struct span step);
+void channel_free(struct channel *channel);
+
+#endif

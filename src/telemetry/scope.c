@@ -1,0 +1,97 @@
+#include "telemetry/scope.h"
+
+#include "base/text.h"
+#include "telemetry/marks.h"
+
+void scope_init(struct scope *scope, struct source *source, const char *jobid)
+{
+    *scope = (struct scope){.source = source, .jobid = jobid};
+    fleet_init(&scope->fleet, &source->strings);
+}
+
+void scope_free(struct scope *scope)
+{
+    fleet_free(&scope->fleet);
+}
+
+void scope_narrow(struct scope *scope, const char *phase, const span_list *spans)
+{
+    struct span extent = spans_extent(spans);
+    scope->phase = phase;
+    scope->start = extent.first;
+    scope->end = extent.last;
+    scope->seconds = spans_seconds(spans);
+    array_each (node, &scope->fleet.nodes) {
+        spans_intersect(&(*node)->held, spans);
+        spans_intersect(&(*node)->reported, &(span_list){&extent, 1});
+    }
+}
+
+double scope_gap(const struct scope *scope, double step)
+{
+    return GAP_STEPS * fmax(1, fmax(scope->interval, step));
+}
+
+struct selection scope_selection(const struct scope *scope, const char *metric, struct span span)
+{
+    return (struct selection){metric,
+                              span.first,
+                              span.last,
+                              scope->fleet.has_series_without ? NULL : "instance",
+                              scope->fleet.hosts,
+                              .are_hosts = true};
+}
+
+struct series_place scope_place(struct scope *scope, const struct series *series,
+                                bool may_be_of_gpu)
+{
+    struct series_place place = {fleet_find_node(&scope->fleet, series)};
+    if (!place.node)
+        return place;
+    const char *job = series_job(series);
+    place.gpu = may_be_of_gpu ? fleet_gpu(&scope->fleet, place.node, series) : NULL;
+    place.is_foreign = job ? !text_equal(job, scope->jobid)
+                           : place.gpu && place.node->has_marked_gpus && !place.gpu->is_marked;
+    return place;
+}
+
+struct known_place {
+    const struct series *key;
+    struct series_place place;
+    double last_time;
+};
+
+struct raw_fetch {
+    struct scope *scope;
+    struct map places;
+    series_visitor *visit;
+    void *context;
+};
+
+static void pass_on(const struct samples *samples, void *context)
+{
+    struct raw_fetch *fetch = context;
+    bool added;
+    struct known_place *known = map_add(&fetch->places, &samples->series, &added);
+    if (added)
+        *known = (struct known_place){samples->series,
+                                      scope_place(fetch->scope, samples->series, true), -INFINITY};
+    if (!known->place.node || known->place.is_foreign)
+        return;
+    array_each (held, &known->place.node->held) {
+        struct samples part = samples_within(samples, known->last_time, held->first, held->last);
+        if (part.count) {
+            known->last_time = part.times[part.count - 1];
+            fetch->visit(known->place, &part, fetch->context);
+        }
+    }
+}
+
+void scope_fetch_raw(struct scope *scope, const char *metric, series_visitor *visit, void *context)
+{
+    struct raw_fetch fetch = {scope, MAP_OF(struct known_place), visit, context};
+    struct selection selection =
+        scope_selection(scope, metric, (struct span){scope->start, scope->end});
+    source_fetch(scope->source, &selection, (struct sample_sink){pass_on, &fetch});
+    map_free(&fetch.places);
+}

@@ -1,0 +1,118 @@
+/* Time series from wherever they are kept: CSV files, a server, a run. A source hands them over a
+ * metric at a time and in pieces, so that nobody needs to hold a job's samples. Times are seconds
+ * since 1970. */
+#ifndef FIRN_TELEMETRY_SOURCE_H
+#define FIRN_TELEMETRY_SOURCE_H
+
+#include <stdbool.h>
+
+#include "base/array.h"
+#include "base/map.h"
+#include "base/pool.h"
+
+struct label {
+    const char *name, *value;
+};
+
+struct series {
+    const char *metric;
+    const char *key; /* the metric and the labels, in one text by which series sort */
+    size_t label_count;
+    struct label labels[]; /* by name */
+};
+
+/* NULL if it is missing or empty. The case of the name does not matter. */
+const char *series_label(const struct series *series, const char *name);
+
+/* Samples of one series, in order of time and all finite. Later ones of it may follow, after those
+ * of others; and after a failed attempt, the same ones again. */
+struct samples {
+    const struct series *series;
+    const double *times, *values;
+    size_t count;
+};
+
+/* Those that are later than `after`, and lie from `from` to `to`. */
+struct samples samples_within(const struct samples *samples, double after, double from, double to);
+
+struct sample_sink {
+    void (*take)(const struct samples *samples, void *context);
+    void *context;
+};
+
+typedef ARRAY(const char *) text_list;
+
+/* A source may deliver more than this selects. */
+struct selection {
+    const char *metric; /* in a listing, NULL for any */
+    double from, to;
+    const char *label; /* if not NULL, it must have one of the values */
+    text_list values;
+    bool are_hosts; /* so a domain and a port may follow each */
+};
+
+struct source;
+
+struct source_backend {
+    void (*fetch)(struct source *source, const struct selection *selection,
+                  struct sample_sink sink);
+    /* The rest but `close` are a server's, and NULL where all series are known from the start.
+     * This one adds the metrics that it may have in a span; given an ID, those that carry it, and
+     * given "", those that carry any. */
+    void (*list_metrics)(struct source *source, double from, double to, const char *jobid,
+                         text_list *metrics);
+    /* Adds to the source's series those that it may have. */
+    void (*list_series)(struct source *source, const struct selection *selection);
+    /* Its query language. Values may be infinite or NaN. */
+    void (*evaluate)(struct source *source, const char *query, double from, double to, double step,
+                     struct sample_sink sink);
+    void (*close)(struct source *source);
+};
+
+/* After a failure nothing more is delivered, so a reader checks once, at the end. */
+struct source {
+    const struct source_backend *backend;
+    void *state;
+    const char *type, *location; /* "csv" and its directory, or "tsdb" and its URL */
+    text_list metrics;           /* sorted */
+    double first, last;          /* of all its samples, if it holds one job; else 0 */
+    struct map all_series;       /* met so far; for one job, all */
+
+    const char *failure; /* NULL, or its kind */
+    struct error err;
+    text_list warnings;
+    bool is_partial; /* a server has said that a reply may lack samples */
+    int queries;
+    double query_seconds;
+    void (*progress)(const char *metric, double share); /* of that metric; may be NULL */
+    struct pool strings;
+};
+
+/* Prometheus scrapes these, so their `instance` is an address with a port. */
+#define SCRAPED_METRICS "DCGM_* node_* firn_*"
+
+#define FAILURE_INPUT "InputError"
+#define FAILURE_SERVER "ServerError"
+
+struct known_series {
+    const char *key;
+    struct series *series;
+};
+
+void source_init(struct source *source, const struct source_backend *backend, const char *type,
+                 const char *location);
+void source_close(struct source *source); /* accepts a zeroed one */
+/* The one series with these labels, which get sorted. It lives as long as the source. */
+const struct series *source_series(struct source *source, const char *metric, struct label *labels,
+                                   size_t count);
+void source_add_metric(struct source *source, const char *metric);
+bool source_has_metric(const struct source *source, const char *metric);
+void source_fetch(struct source *source, const struct selection *selection,
+                  struct sample_sink sink);
+void source_list_series(struct source *source, const struct selection *selection);
+void source_warn(struct source *source, const char *format, ...) PRINTF_LIKE(2);
+
+/* Keeps a list sorted and without repeats. Passes over NULL. */
+void text_list_add(text_list *list, const char *text);
+
+#endif

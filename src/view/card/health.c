@@ -1,0 +1,287 @@
+/* The document's section on the quality of the data and the health of the hardware. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "view/card/card_json.h"
+#include "view/card/writing.h"
+
+enum {
+    MOST_LISTED_GAPS = 30
+};
+
+static const char *plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static struct path place_of_errors(const char *metric)
+{
+    if (!text_starts_with(metric, "rocm_ras_"))
+        return path_of("%s", strstr(metric, "REMAPPED") ? " (remapped rows)" : "");
+    const char *block = metric + strlen("rocm_ras_");
+    return path_of(" (%.*s)", (int)strcspn(block, "_"), block);
+}
+
+/* A run's reader thinks in the run's own time; a job's also looks things up by the clock. */
+static struct path show_moment(const struct card *card, double time)
+{
+    struct shown offset = show_duration(fmax(0, time - card->axis.first));
+    return text_equal(card->scope->source->type, "run")
+               ? path_of("%s into the run", offset.text)
+               : path_of("%s (%s in)", show_time(time).text, offset.text);
+}
+
+static struct path describe_silence(const struct indicator *alarm, const char *who,
+                                    const char *when)
+{
+    switch (text_find(alarm->name, silence_names, SILENCE_COUNT)) {
+    case SILENCE_STOPPED:
+        return path_of("%s stopped reporting at %s", who, when);
+    case SILENCE_PAUSED:
+        return path_of("%s alone did not report for %s, from %s", who,
+                       show_duration(span_seconds(alarm->span)).text, when);
+    case SILENCE_NEVER:
+        return path_of("%s gave no reading from %s on", who, when);
+    case SILENCE_GPUS_STOPPED:
+        return path_of("The GPUs of %s stopped reporting at %s", who, when);
+    case SILENCE_NO_GPUS:
+        return path_of("%s gave no reading of any GPU from %s on", who, when);
+    case SILENCE_FEWER_GPUS:
+        return path_of("%s reported %.0f GPU%s fewer than expected from %s on", who, alarm->value,
+                       plural(alarm->value), when);
+    default:
+        return path_of("%.0f of the job's nodes gave no reading from %s on", alarm->value, when);
+    }
+}
+
+static struct path describe_hang(const struct indicator *hang, const char *who, const char *when)
+{
+    return path_of("The job may have hung for %s, from %s: %s%s stayed at full utilization %s",
+                   show_duration(span_seconds(hang->span)).text, when, who,
+                   hang->value > 1 ? path_of(" and %.0f more", hang->value - 1).text : "",
+                   text_equal(hang->name, "memory")   ? "with no activity of memory or tensor cores"
+                   : text_equal(hang->name, "tensor") ? "after the tensor cores had stopped"
+                                                      : "at a flat and much lower power");
+}
+
+struct path describe_indicator(const struct card *card, const struct indicator *indicator)
+{
+    struct path place = name_of_key(indicator->instance, indicator->card),
+                time = show_moment(card, indicator->span.first);
+    const char *name = indicator->name, *who = place.text, *when = time.text;
+    double value = indicator->value;
+    switch (indicator->kind) {
+    case CHECK_RAS:
+        return path_of("%s: %.0f new %s error%s%s, %sat %s", who, value,
+                       indicator->severity == SEVERITY_CRITICAL ? "uncorrectable"
+                       : strstr(name, "deferred")               ? "deferred"
+                                                                : "correctable",
+                       plural(value), place_of_errors(name).text, value == 1 ? "" : "the first ",
+                       when);
+    case CHECK_THROTTLE:
+        return path_of("%s was throttled (%s) for %.0f%% of the time, first at %s", who, name,
+                       100 * value, when);
+    case CHECK_GPU_LOST:
+        return path_of("%s was lost to its driver for %.0f%% of the time, first at %s", who,
+                       100 * value, when);
+    case CHECK_THERMAL:
+        return path_of("%s reached %.4g °C, and was first hot at %s", who, value, when);
+    case CHECK_PUSH_EXCEEDED:
+        return path_of(
+            "On %.0f node%s a push took longer than its interval of %s, first at %s; the "
+            "longest, on %s, %s",
+            indicator->other, plural(indicator->other), show_span(card->scope->push_interval).text,
+            when, who, show_span(value).text);
+    case CHECK_PUSH_TREND:
+        return path_of("A push took %s in the first half and %s in the second, from %s",
+                       show_span(indicator->other).text, show_span(value).text, when);
+    case CHECK_ROW_REMAP:
+        return path_of("%s %s to remap a row of its memory %s %s", who,
+                       value != 0 ? "had failed" : "failed", value != 0 ? "before" : "at", when);
+    case CHECK_PCIE:
+        return path_of("%s: %.0f PCIe replay%s, %sat %s", who, value, plural(value),
+                       value == 1 ? "" : "the first ", when);
+    case CHECK_HANG:
+        return describe_hang(indicator, who, when);
+    case CHECK_REPORTING:
+        return describe_silence(indicator, who, when);
+    default:
+        return path_of("%s reported XID %.0f at %s", who, value, when);
+    }
+}
+
+/* Rounded down, so that no gap hides behind 100%. */
+static struct path show_covered(double share)
+{
+    return path_of("%.4g%%", floor(1000 * share + 1e-6) / 10);
+}
+
+struct path name_of_coverage(const struct coverage *coverage)
+{
+    return name_of_subject((struct subject){coverage->source, coverage->label});
+}
+
+struct path why_total_is_unknown(const struct card *card, const struct counter_row *row)
+{
+    const struct coverage *coverage = &card->coverages.items[row->coverage];
+    const char *devices = coverage->is_of_gpus ? "GPUs" : "nodes";
+    if (coverage->reporting < coverage->devices)
+        return path_of("only %" PRId64 " of %" PRId64 " %s reported it", coverage->reporting,
+                       coverage->devices, devices);
+    double counted = row->total > 0 ? card_total_at_least(row) / row->total : 1;
+    return path_of(
+        "its growth is known for only %s of the %s' time, as readings are missing or bad",
+        show_covered(coverage->counted_share * counted).text, devices);
+}
+
+struct path why_energy_is_missing(const struct card *card)
+{
+    const struct gauge_row *power = card_gauge(card, "Power");
+    array_each (row, &card->counters)
+        if (card->gpus ? text_matches_any(row->subject.label, "Total?energy Accelerator?energy")
+                       : text_equal(row->subject.unit, "J"))
+            return path_of("%s", "");
+    if (!power)
+        return path_of("no counter of %senergy was read", card->gpus ? "the GPUs' " : "");
+    const struct coverage *coverage = &card->coverages.items[power->coverage];
+    /* Some boards have two GPUs and one meter. */
+    double meters = 0;
+    array_each (comparison, &card->comparisons)
+        if (comparison->axis == BY_GPU && comparison->subject.label == power->subject.label)
+            meters = (double)comparison->keys.count;
+    return path_of(
+        "no counter of the GPUs' energy was read; the mean power%s comes to about %s",
+        coverage->reporting < coverage->devices ? " of those that reported it" : "",
+        show_in_own_scale(power->statistics.mean * meters * card_seconds(card), "J").text);
+}
+
+static void write_collection(json_t *blocks, const struct card *card)
+{
+    const struct collection *collection = &card->collection;
+    json_t *rows = add_table(blocks, "Data collection|Value", 1);
+    add_row(
+        rows, "Reporting nodes",
+        path_of("%" PRId64 " of %" PRId64, collection->reporting_nodes, card->scope->expected_nodes)
+            .text);
+    add_row(rows, "First samples apart by", show_span(collection->activation_stagger).text);
+    add_row(rows, "Last samples apart by", show_span(collection->deactivation_stagger).text);
+    add_row(rows, "Time reported by a node: mean, min, max",
+            path_of("%s, %s, %s", show_span(collection->mean_seconds).text,
+                    show_span(collection->least_seconds).text,
+                    show_span(collection->most_seconds).text)
+                .text);
+    add_row(rows, "Nodes with gaps", show_whole(collection->nodes_with_gaps).text);
+    add_row(rows, "Gaps", show_whole(collection->gaps).text);
+}
+
+static bool are_covered_alike(const struct coverage *a, const struct coverage *b)
+{
+    return a->is_of_gpus == b->is_of_gpus && a->reporting == b->reporting &&
+           a->devices == b->devices && a->share == b->share && !a->dropped && !b->dropped;
+}
+
+static void write_coverage(json_t *blocks, const struct card *card)
+{
+    json_t *rows = NULL;
+    for (size_t first = 0, end; first < card->coverages.count; first = end) {
+        const struct coverage *all = card->coverages.items, *coverage = &all[first];
+        struct buffer names = {0};
+        for (end = first; end == first ||
+                          (end < card->coverages.count && are_covered_alike(coverage, &all[end]));
+             end++)
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", name_of_coverage(&all[end]).text);
+        if (coverage->share < 1 || coverage->dropped) {
+            rows = rows ? rows
+                        : add_table(blocks,
+                                    "Incomplete|Reporting|Time covered|Impossible readings dropped",
+                                    1);
+            add_row(rows, names.data,
+                    path_of("%" PRId64 " of %" PRId64 " %s", coverage->reporting, coverage->devices,
+                            coverage->is_of_gpus ? "GPUs" : "nodes")
+                        .text,
+                    show_covered(coverage->share).text, show_whole(coverage->dropped).text);
+        }
+        buffer_free(&names);
+    }
+}
+
+static void add_what_lacks(struct buffer *text, const struct card *card, const struct data_gap *gap)
+{
+    array_each (index, &gap->coverages)
+        buffer_printf(text, "%s%s", index > gap->coverages.items ? ", " : "",
+                      name_of_coverage(&card->coverages.items[*index]).text);
+    buffer_add_text(text, gap->coverages.count ? "" : "Everything");
+    if (gap->is_of_gpus)
+        buffer_add_text(text, !gap->cards.count      ? " of its GPUs"
+                              : gap->cards.count > 1 ? " of GPUs "
+                                                     : " of GPU ");
+    array_each (name, &gap->cards)
+        buffer_printf(text, "%s%s", name > gap->cards.items ? ", " : "", *name);
+}
+
+static void write_gaps(json_t *blocks, const struct card *card)
+{
+    size_t listed = card->options.verbose || card->gaps.count <= MOST_LISTED_GAPS
+                        ? card->gaps.count
+                        : MOST_LISTED_GAPS;
+    json_t *rows = listed ? add_table(blocks, "Gap on|From|For|Missing", NO_NUMBERS) : NULL;
+    for (size_t i = 0; i < listed; i++) {
+        const struct data_gap *gap = &card->gaps.items[i];
+        struct buffer lacking = {0};
+        add_what_lacks(&lacking, card, gap);
+        add_row(rows, gap->instance, show_moment(card, gap->span.first).text,
+                show_duration(span_seconds(gap->span)).text, lacking.data);
+        buffer_free(&lacking);
+    }
+    if (listed < card->gaps.count)
+        add_sentence(blocks, "There are %zu more gaps, which the JSON and --verbose list.",
+                     card->gaps.count - listed);
+}
+
+struct path describe_status(const struct card *card)
+{
+    bool lacks_errors = !card->checks[CHECK_RAS].has_data;
+    if (card->status == SEVERITY_UNKNOWN)
+        return path_of("no data");
+    if (card->status == SEVERITY_OK && (lacks_errors || !card->checks[CHECK_THERMAL].has_data))
+        return path_of("ok; %s unchecked", lacks_errors ? "ECC" : "temperature");
+    return path_of("%s", severity_names[card->status]);
+}
+
+static void write_check(json_t *rows, const struct card *card, enum check_kind kind)
+{
+    const struct check *check = &card->checks[kind];
+    const struct coverage *coverage = check_coverage(card, check);
+    const char *title = check_specs[kind].title;
+    array_each (indicator, &card->indicators)
+        if (indicator->kind == kind)
+            add_row(rows, title, severity_names[indicator->severity],
+                    describe_indicator(card, indicator).text);
+    if (check->status == SEVERITY_OK)
+        add_row(rows, title, "ok", "");
+    else if (check->status == SEVERITY_UNKNOWN && kind <= CHECK_THERMAL && card->gpus)
+        add_row(rows, title, "not checked", "The source has no data for this check");
+    else if (check->has_data && coverage && coverage->share < 1)
+        add_row(rows, title, "incomplete",
+                path_of("Checked for only %s of the GPUs' time", show_covered(coverage->share).text)
+                    .text);
+    else if (check->status == SEVERITY_INCOMPLETE)
+        add_row(rows, title, "incomplete", "There are gaps, which are listed above");
+}
+
+void write_health(json_t *blocks, const struct card *card)
+{
+    write_collection(blocks, card);
+    write_coverage(blocks, card);
+    write_gaps(blocks, card);
+    if (card->gpus || card->status != SEVERITY_UNKNOWN) {
+        add_sentence(blocks, "Overall status: %s.", describe_status(card).text);
+        json_t *rows = add_table(blocks, "Check|Severity|Details", NO_NUMBERS);
+        for (enum check_kind kind = 0; kind < CHECK_COUNT; kind++)
+            write_check(rows, card, kind);
+    }
+    json_t *warnings = card->scope->source->warnings.count ? add_list(blocks) : NULL;
+    array_each (warning, &card->scope->source->warnings)
+        json_push(warnings, json_text(*warning));
+}
