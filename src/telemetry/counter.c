@@ -9,6 +9,7 @@
 #define STALE_SECONDS 60
 /* A first reading after a reset that is below this share of a step's growth has missed some. */
 #define WHOLE_STEP_SHARE 0.6
+#define EVEN_PACE_FACTOR 1.05 /* of the fastest to the usual: then any shortfall is a loss */
 #define SHORTEST_LAP 65532 /* of a counter that wraps */
 #define RECENT_WEIGHT 0.75
 enum {
@@ -120,9 +121,21 @@ static bool could_be_reset(const struct counter *counter, const struct doubt *do
     return doubt->is_possible && (is_small || value <= factor * doubt->pace * doubt->seconds);
 }
 
+/* Zeros from which a flow leaps up hide when it started again. */
+static bool has_false_zeros(const struct counter *counter, const struct doubt *doubt)
+{
+    const struct held_sample *next = counter->held, *end = next + counter->held_count;
+    while (next < end && next->sample.value == 0)
+        next++;
+    return counter->nature.is_steady && next > counter->held && next < end &&
+           next->sample.value > doubt->pace * (next->sample.time - next[-1].sample.time);
+}
+
 static bool is_dip(const struct counter *counter, const struct doubt *doubt, bool is_end)
 {
     size_t back = find_return(counter);
+    if (!back && has_false_zeros(counter, doubt))
+        return true;
     if (!back) {
         bool stays_zero = counter->held[counter->held_count - 1].sample.value == 0;
         return is_end && (stays_zero ? counter->nature.is_steady || counter->held_count == 1
@@ -149,16 +162,17 @@ static bool is_spike(const struct counter *counter, const struct doubt *doubt, b
 static void bridge(struct counter *counter, const struct doubt *doubt, double seen,
                    struct step_sink sink)
 {
-    double before = recent_rate(counter);
-    double rate = counter->nature.wraps && !isnan(before) ? before : fmin(before, doubt->rate);
-    double likely = rate * doubt->seconds;
-    bool is_short = doubt->seconds <= counter->longest_estimate && !isnan(likely);
-    if (!counter->nature.is_steady ||
-        (is_short && seen >= (counter->nature.wraps ? 1 : WHOLE_STEP_SHARE) * likely)) {
+    double least = fmin(recent_rate(counter), doubt->rate) * doubt->seconds,
+           most = fmax(recent_rate(counter), doubt->rate) * doubt->seconds;
+    if (!counter->nature.is_steady) {
         grow(counter, doubt->sample, seen, sink);
-    } else if (is_short) {
-        counter->total.estimated += likely - seen;
-        grow(counter, doubt->sample, likely, sink);
+    } else if (doubt->seconds <= counter->longest_estimate && !isnan(least)) {
+        bool is_even = counter->fastest * doubt->seconds <= EVEN_PACE_FACTOR * least;
+        bool is_whole = seen >= (is_even || counter->nature.wraps ? 1 : WHOLE_STEP_SHARE) * least;
+        double growth = is_whole ? seen : least;
+        counter->total.estimated += growth - seen;
+        counter->total.doubtful += fmax(0, most - growth);
+        grow(counter, doubt->sample, growth, sink);
     } else {
         spans_extend(&counter->total.unknown, (struct span){counter->last.time, doubt->sample.time},
                      0);
@@ -203,12 +217,18 @@ static bool began_with_false_zeros(const struct counter *counter, const struct d
                                     doubt->rise > LEAP_FACTOR * doubt->pace * doubt->seconds));
 }
 
-/* Readings between two leaps of which the first had no explanation may have been garbage. */
-static void note_fork(struct counter *counter, bool is_unexplained)
+/* What a counter gains after a leap that nothing explains may be garbage, unless it comes back. */
+static void end_straying(struct counter *counter)
 {
     if (counter->is_astray)
         counter->total.doubtful += counter->total.growth - counter->growth_at_fork;
-    counter->is_astray = is_unexplained && counter->nature.is_steady;
+    counter->is_astray = false;
+}
+
+static void note_fork(struct counter *counter, bool is_unexplained)
+{
+    end_straying(counter);
+    counter->is_astray = is_unexplained && counter->nature.is_steady && counter->kept > 1;
     counter->fork = counter->last;
     counter->growth_at_fork = counter->total.growth;
     counter->estimated_at_fork = counter->total.estimated;
@@ -271,7 +291,7 @@ static void decide(struct counter *counter, bool is_end, struct step_sink sink)
         bridge(counter, &doubt, 0, sink);
         return;
     }
-    if (take_wrap(counter, &doubt, sink))
+    if (take_wrap(counter, &doubt, sink) || (counter->is_astray && rejoin(counter, &doubt, sink)))
         return;
     if ((doubt.rise < 0 ? is_dip : is_spike)(counter, &doubt, is_end)) {
         counter->total.dropped += counter->held->repeats;
@@ -312,6 +332,7 @@ void counter_add(struct counter *counter, struct sample sample, struct step_sink
 void counter_pause(struct counter *counter, struct step_sink sink)
 {
     work_off(counter, true, sink);
+    end_straying(counter);
     counter->kept = 0;
 }
 

@@ -28,7 +28,7 @@ struct step_sink {
 struct counter_total {
     double growth;
     double estimated; /* the part of it that was filled in from the counter's pace */
-    double doubtful;  /* the part that it took back later, without a reset */
+    double doubtful;  /* by how much that may be off, where readings contradict each other */
     int64_t resets, dropped;
     struct span span;  /* from the first good reading to the last */
     span_list unknown; /* within that, where growth is missing */

@@ -55,7 +55,7 @@ TEST(a_fall_is_a_reset_only_if_the_counter_could_have_grown_so_far)
     struct counter_total slip = GROWTH("node_cpu_seconds_total", 10.5, 10.5, 10.4, 10.4, 10.4);
     assert_true(slip.growth == 0 && slip.resets == 0);
     struct counter_total other_base = GROWTH(LINK, 9e9, 9e9 + 100, 4e9, 4e9 + 100, 4e9 + 200);
-    assert_true(other_base.growth == 400 && other_base.resets == 0 && other_base.estimated == 100);
+    assert_true(other_base.growth == 400 && other_base.resets == 0 && other_base.doubtful == 300);
     struct counter_total young = GROWTH(LINK, 300, 400, 100, 200, 300, 400, 500);
     assert_true(young.growth == 600 && young.resets == 1);
 }

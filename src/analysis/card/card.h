@@ -78,7 +78,7 @@ struct counter_row {
     struct subject subject;
     double total;     /* of what was counted; see card_total_is_known */
     double estimated; /* the part of that which was filled in, at resets and bad readings */
-    double doubtful;  /* the part that its counters took back, without a reset */
+    double doubtful;  /* by how much it may be off, where readings contradict each other */
     int64_t resets;
     text_list metrics;
     size_t order, coverage;

@@ -245,6 +245,12 @@ static void add_integral_row(struct gauge_reader *reader, const struct row_spec 
             (struct counter_total){trace->integral, .span = spans_extent(&trace->channel.covered)};
         *array_push(&total->unknown) = total->span;
         spans_subtract(&total->unknown, &trace->channel.covered, 0);
+        /* A bad reading at an end is taken to be like its neighbour. */
+        double before = trace->first.time - trace->channel.heard.first,
+               after = trace->channel.heard.last - trace->last.time;
+        total->estimated = (before <= trace->channel.gap ? before * trace->first.value : 0) +
+                           (after <= trace->channel.gap ? after * trace->last.value : 0);
+        total->growth += total->estimated;
         trace->channel.dropped = 0; /* the gauge's row has counted them */
         trace->scale = 1;
     }
