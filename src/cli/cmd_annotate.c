@@ -4,7 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/message.h"
-#include "monitor/marks.h"
+#include "monitor/spool.h"
 #include "process/scheduler.h"
 
 static int read_mark(struct mark *mark, const struct invocation *invocation, struct error *err)
@@ -25,6 +25,16 @@ static int read_mark(struct mark *mark, const struct invocation *invocation, str
     return 0;
 }
 
+/* The nudge is for sensors that began to listen, and read the spool, between the two attempts. */
+static bool tell_run(const char *run, const struct mark *mark)
+{
+    if (marks_send(run, mark))
+        return true;
+    bool is_spooled = spool_add(run, mark);
+    marks_nudge(run);
+    return is_spooled;
+}
+
 /* A script must run alike with firn around it and without, so nobody need be listening. */
 static int annotate(struct invocation *invocation)
 {
@@ -36,13 +46,13 @@ static int annotate(struct invocation *invocation)
     const struct scheduler *scheduler = scheduler_of(NULL);
     if (scheduler)
         snprintf(mark.jobid, sizeof mark.jobid, "%s", environment_find(NULL, scheduler->jobid));
-    bool reached_run = run && marks_send(run, &mark),
+    bool reached_run = run && tell_run(run, &mark),
          reached_monitor = scheduler && marks_send(NULL, &mark);
     if (!reached_run && !reached_monitor && !invocation->settings.quiet)
         say("nothing is marked: %s",
-            run         ? "this run's sensors are not read on this node"
+            run         ? "the run is over, or its directory cannot be written to"
             : scheduler ? "neither 'firn run' nor 'firn monitor' watches this job"
-                        : "this is neither under 'firn run' nor in a scheduler's job");
+                        : "this is neither a run with sensors nor a scheduler's job");
     return EXIT_SUCCESS;
 }
 

@@ -12,6 +12,7 @@
 #include "job/calibrate.h"
 #include "job/parts.h"
 #include "job/rebuild.h"
+#include "job/sensors.h"
 #include "job/state.h"
 #include "machine/events.h"
 #include "process/accounts.h"
@@ -274,8 +275,10 @@ static enum finisher_status finish(struct job *job)
     bool serial = job->role == ROLE_SERIAL;
     if (job_has_directory(job) && !serial)
         gather_ranks(job);
-    if (job_has_directory(job))
+    if (job_has_directory(job)) {
+        sensors_gather_marks(run);
         run_build(run, job->request->settings, serial ? job->watch.agent.pid : 0);
+    }
     job->request->present(run, job->request->settings, job_has_directory(job));
     return run->manifest.degradations.count ? FINISHED_DEGRADED : FINISHED_CLEAN;
 }

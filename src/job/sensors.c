@@ -7,6 +7,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "job/parts.h"
+#include "monitor/late_marks.h"
+#include "monitor/spool.h"
 #include "process/scheduler.h"
 #include "wire/sensor_link.h"
 
@@ -99,4 +101,14 @@ void sensors_await_last(const struct helper *sensors, struct run *run)
         run_degrade(run, DEGRADED_SENSORS_STOPPED, "%s", report.recording.text);
     if (report.pushing.text[0])
         run_degrade(run, DEGRADED_PUSH_FAILED, "%s", report.pushing.text);
+}
+
+void sensors_gather_marks(struct run *run)
+{
+    struct error err;
+    path_list spools = run_journals(run, SPOOL_SUFFIX);
+    array_each (spool, &spools)
+        if (late_marks_record(*spool, &err) < 0)
+            run_degrade(run, DEGRADED_SENSORS_STOPPED, "%s", err.text);
+    array_free(&spools);
 }

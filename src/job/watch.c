@@ -157,10 +157,10 @@ static void prepare_mpi_layer(struct watch *watch)
 void watch_start(struct watch *watch, pid_t pid)
 {
     write_orders(watch, pid);
-    if (watch->settings->reads_sensors)
+    bool has_sensors = watch->settings->reads_sensors && !watch->is_lean;
+    if (has_sensors)
         sensors_name_run(watch->run, &watch->environment);
-    if (watch->settings->reads_sensors && !watch->is_lean &&
-        (!watch->identity || watch->identity->local_rank == 0))
+    if (has_sensors && (!watch->identity || watch->identity->local_rank == 0))
         sensors_start(&watch->sensors, watch->run, watch->settings, is_large_job(watch));
     if (!is_large_job(watch) || watch->identity->rank == 0 || watch->identity->local_rank == 0)
         start_sampling(watch);

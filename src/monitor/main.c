@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "monitor/push.h"
 #include "monitor/recorder.h"
+#include "monitor/spool.h"
 #include "wire/pace.h"
 #include "wire/sensor_link.h"
 
@@ -59,18 +60,39 @@ static void take_readings(int64_t tick_ns, int64_t patience_ns)
     self.flush_at_ns = now_ns() + (self.orders.flushes_rarely ? RARE_FLUSH_NS : NS_PER_S / 2);
 }
 
-static bool take_mark(int listener)
+static void take_mark(const struct mark *mark, uid_t sender)
 {
-    struct mark mark;
-    uid_t sender;
     struct readings made = {0};
-    if (!marks_receive(listener, &mark, &sender))
-        return false;
-    node_take_mark(&self.node, &mark, sender, &made);
+    node_take_mark(&self.node, mark, sender, &made);
     recorder_add(&self.recorder, &made, 0);
     push_add(self.push, &made);
     readings_free(&made);
-    return true;
+}
+
+static void take_spooled_marks(void)
+{
+    mark_list marks = spool_take(spool_path(self.orders.run.text).text);
+    array_each (mark, &marks)
+        take_mark(mark, self.job.uid);
+    array_free(&marks);
+}
+
+static void receive_mark(int listener)
+{
+    struct mark mark;
+    uid_t sender;
+    if (marks_receive(listener, &mark, &sender))
+        take_mark(&mark, sender);
+    else
+        take_spooled_marks();
+}
+
+/* From here on a sender fails, and so knows to use the spool. */
+static void stop_listening(int listener)
+{
+    shutdown(listener, SHUT_RD);
+    while (recv(listener, &(char){0}, 1, MSG_PEEK) >= 0)
+        receive_mark(listener);
 }
 
 static void start_pushing(void)
@@ -103,19 +125,19 @@ static void watch(int listener)
     send(LINK_FD, &self.report, sizeof self.report, MSG_NOSIGNAL);
     start_pushing();
     push_add_node(self.push, &self.node);
+    take_spooled_marks();
     for (int64_t tick_ns = next_tick(0); !watched[0].revents;) {
         if (watched[1].revents)
-            take_mark(listener);
+            receive_mark(listener);
         if (now_ns() - start_ns >= tick_ns) {
             take_readings(tick_ns, PATIENCE_NS);
             tick_ns = next_tick(now_ns() - start_ns);
         }
         poll(watched, COUNT_OF(watched), ms_until(start_ns + tick_ns));
     }
-    for (int64_t until_ns = now_ns() + PATIENCE_NS; ms_until(until_ns) && take_mark(listener);)
-        continue;
+    stop_listening(listener);
     take_readings(0, PATIENCE_NS);
-    journal_close(self.recorder.journal);
+    recorder_close(&self.recorder);
     end_pushing();
 }
 

@@ -1,6 +1,7 @@
 #include "monitor/marks.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -9,6 +10,26 @@
 #include <unistd.h>
 
 #include "base/map.h"
+
+bool mark_is_phase(const struct mark *mark)
+{
+    return isnan(mark->value);
+}
+
+void mark_end_texts(struct mark *mark)
+{
+    mark->jobid[MARK_TEXT_BYTES - 1] = mark->text[MARK_TEXT_BYTES - 1] = '\0';
+}
+
+void mark_add_reading(struct readings *out, const struct mark *mark, bool goes_on)
+{
+    bool is_phase = mark_is_phase(mark);
+    if (*mark->text)
+        readings_add(
+            out, is_phase ? METRIC_PHASE : METRIC_MERIT,
+            readings_labels(out, "jobid", mark->jobid, is_phase ? "marker" : "name", mark->text),
+            is_phase ? goes_on : mark->value);
+}
 
 static struct sockaddr_un address_of(const char *run)
 {
@@ -48,19 +69,29 @@ bool marks_receive(int listener, struct mark *mark, uid_t *sender)
     struct ucred credentials;
     memcpy(&credentials, CMSG_DATA(header), sizeof credentials);
     *sender = credentials.uid;
-    mark->jobid[MARK_TEXT_BYTES - 1] = mark->text[MARK_TEXT_BYTES - 1] = '\0';
+    mark_end_texts(mark);
     return true;
 }
 
-bool marks_send(const char *run, const struct mark *mark)
+static bool send_datagram(const char *run, const void *bytes, size_t size, int flags)
 {
     struct sockaddr_un address = address_of(run);
     int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (sender < 0)
         return false;
     setsockopt(sender, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){1}, sizeof(struct timeval));
-    bool sent = sendto(sender, mark, sizeof *mark, MSG_NOSIGNAL, (struct sockaddr *)&address,
-                       sizeof address) == sizeof *mark;
+    bool sent = sendto(sender, bytes, size, MSG_NOSIGNAL | flags, (struct sockaddr *)&address,
+                       sizeof address) == (ssize_t)size;
     close(sender);
     return sent;
+}
+
+bool marks_send(const char *run, const struct mark *mark)
+{
+    return send_datagram(run, mark, sizeof *mark, 0);
+}
+
+void marks_nudge(const char *run)
+{
+    send_datagram(run, "", 1, MSG_DONTWAIT);
 }

@@ -1,7 +1,6 @@
 #include "monitor/node.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -102,20 +101,6 @@ static bool is_of_a_job(const struct node_view *node, const struct kept_mark *ke
     return false;
 }
 
-static bool is_phase(const struct mark *mark)
-{
-    return isnan(mark->value);
-}
-
-static void add_mark(struct readings *out, const struct mark *mark, bool goes_on)
-{
-    if (*mark->text)
-        readings_add(out, is_phase(mark) ? METRIC_PHASE : METRIC_MERIT,
-                     readings_labels(out, "jobid", mark->jobid, is_phase(mark) ? "marker" : "name",
-                                     mark->text),
-                     is_phase(mark) ? goes_on : mark->value);
-}
-
 void node_read(struct node_view *node, int64_t patience_ns)
 {
     struct readings *out = &node->derived;
@@ -138,8 +123,8 @@ void node_read(struct node_view *node, int64_t patience_ns)
             node->marks.items[still++] = *kept;
     node->marks.count = still;
     array_each (kept, &node->marks)
-        if (is_phase(&kept->mark))
-            add_mark(out, &kept->mark, true);
+        if (mark_is_phase(&kept->mark))
+            mark_add_reading(out, &kept->mark, true);
 }
 
 /* A mark may be its job's first deed. One more listing of the processes is not enough: it may have
@@ -171,21 +156,22 @@ void node_take_mark(struct node_view *node, const struct mark *mark, uid_t sende
         if (!text_equal(kept->mark.jobid, new.mark.jobid))
             continue;
         of_job++;
-        if (is_phase(mark) ? is_phase(&kept->mark)
-                           : !is_phase(&kept->mark) && text_equal(kept->mark.text, mark->text))
+        if (mark_is_phase(mark)
+                ? mark_is_phase(&kept->mark)
+                : !mark_is_phase(&kept->mark) && text_equal(kept->mark.text, mark->text))
             place = kept;
     }
     out->wall_ns = clock_ns(CLOCK_REALTIME);
-    if (place && is_phase(mark) && !text_equal(place->mark.text, mark->text))
-        add_mark(out, &place->mark, false);
-    add_mark(out, &new.mark, true);
-    if (place || of_job < MOST_MARKS_OF_A_JOB || is_phase(mark))
+    if (place && mark_is_phase(mark) && !text_equal(place->mark.text, mark->text))
+        mark_add_reading(out, &place->mark, false);
+    mark_add_reading(out, &new.mark, true);
+    if (place || of_job < MOST_MARKS_OF_A_JOB || mark_is_phase(mark))
         *(place ? place : array_push(&node->marks)) = new;
 }
 
 void node_add_merits(const struct node_view *node, struct readings *out)
 {
     array_each (kept, &node->marks)
-        if (!is_phase(&kept->mark))
-            add_mark(out, &kept->mark, true);
+        if (!mark_is_phase(&kept->mark))
+            mark_add_reading(out, &kept->mark, true);
 }

@@ -15,6 +15,13 @@ int recorder_open(struct recorder *recorder, const char *path, const char *host,
     return 0;
 }
 
+void recorder_close(struct recorder *recorder)
+{
+    journal_close(recorder->journal);
+    map_free(&recorder->series);
+    pool_free(&recorder->strings);
+}
+
 void recorder_add(struct recorder *recorder, const struct readings *readings, int64_t width_ns)
 {
     struct journal_writer *journal = recorder->journal;

@@ -19,5 +19,7 @@ int recorder_open(struct recorder *recorder, const char *path, const char *host,
 void recorder_add(struct recorder *recorder, const struct readings *readings, int64_t width_ns);
 /* The batches that are new since the last call, and what is wrong with any sensor. */
 void recorder_add_node(struct recorder *recorder, const struct node_view *node, int64_t width_ns);
+/* Drops what has not been flushed. */
+void recorder_close(struct recorder *recorder);
 
 #endif

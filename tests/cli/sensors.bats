@@ -212,6 +212,38 @@ b"; sleep 0.5; firn annotate io; firn annotate --fom gflops=1e3; sleep 0.2; firn
     contains "$output" "NAME=NUMBER"
 }
 
+@test "a rank's annotations count, though it makes them before its node's sensors start or after they end" {
+    cat >rank <<'END'
+#!/bin/bash
+if ((PMI_RANK == 0)); then
+    wait_for test -e early
+    exec firn run -o run -- bash -c 'await_reading root/sys/cray/pm_counters/energy; echo $PPID >first'
+fi
+exec firn run -o run -- bash -c 'firn annotate setup; firn annotate solve; firn annotate --fom size=4; touch early
+    wait_for test -s first; wait_for eval "! pgrep -P $(<first) -r RSD firn-sensors"
+    firn annotate output; firn annotate --fom rate=1; firn annotate --fom rate=2'
+END
+    chmod +x rank
+    replace_sys
+    put root/sys/cray/pm_counters 'energy=1000 J'
+    run as_user mpirun.mpich -n 2 ./rank
+    lacks "$output" "nothing is marked"
+    firn inspect --run run report >report.json
+    check '.overview | .annotations == ["setup", "solve", "output"] and
+        (.figure_of_merit | map([.name, .last, .num_points]) | sort) == [["rate", 2, 2], ["size", 4, 1]]'
+    firn inspect --run run timeseries --metric firn_annotation_info --label marker=solve >report.json
+    check '.series[0].timestamps | length > 2' # the phase goes on
+    FIRN_RUN=$WORK/run run firn annotate afterwards
+    ((status == 0))
+    contains "$output" "nothing is marked: the run is over"
+}
+
+@test "annotations of a node without readings are owned up to" {
+    rm bin/firn-sensors
+    profile auto -- firn annotate solve
+    grep -q "annotations from .* are lost" summary
+}
+
 @test "--no-sensors reads none, and inspect says so" {
     profile auto --no-sensors -- sh -c 'test -z "$FIRN_RUN"'
     check '.job_card == null'
