@@ -1,4 +1,5 @@
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -6,6 +7,7 @@
 #include "cli/message.h"
 #include "monitor/spool.h"
 #include "process/scheduler.h"
+#include "sensors/job_id.h"
 
 static int read_mark(struct mark *mark, const struct invocation *invocation, struct error *err)
 {
@@ -30,6 +32,7 @@ static bool tell_run(const char *run, const struct mark *mark)
 {
     if (marks_send(run, mark))
         return true;
+    signal(SIGXFSZ, SIG_IGN); /* a limit on file size must not fail the script */
     bool is_spooled = spool_add(run, mark);
     marks_nudge(run);
     return is_spooled;
@@ -43,16 +46,14 @@ static int annotate(struct invocation *invocation)
     if (read_mark(&mark, invocation, &err) < 0)
         return command_misused(invocation->command, &err);
     const char *run = environment_find(NULL, RUN_VARIABLE);
-    const struct scheduler *scheduler = scheduler_of(NULL);
-    if (scheduler)
-        snprintf(mark.jobid, sizeof mark.jobid, "%s", environment_find(NULL, scheduler->jobid));
+    snprintf(mark.jobid, sizeof mark.jobid, "%s", job_of_environment(NULL).id);
     bool reached_run = run && tell_run(run, &mark),
-         reached_monitor = scheduler && marks_send(NULL, &mark);
+         reached_monitor = *mark.jobid && marks_send(NULL, &mark);
     if (!reached_run && !reached_monitor && !invocation->settings.quiet)
         say("nothing is marked: %s",
-            run         ? "the run is over, or its directory cannot be written to"
-            : scheduler ? "neither 'firn run' nor 'firn monitor' watches this job"
-                        : "this is neither a run with sensors nor a scheduler's job");
+            run           ? "the run is over, or its directory cannot be written to"
+            : *mark.jobid ? "neither 'firn run' nor 'firn monitor' watches this job"
+                          : "this is neither a run with sensors nor a scheduler's job");
     return EXIT_SUCCESS;
 }
 

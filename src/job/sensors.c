@@ -10,6 +10,7 @@
 #include "monitor/late_marks.h"
 #include "monitor/spool.h"
 #include "process/scheduler.h"
+#include "sensors/job_id.h"
 #include "wire/sensor_link.h"
 
 #define SHORTEST_INTERVAL_SECONDS 0.1
@@ -39,14 +40,11 @@ static void exec_sensors(const void *path)
 /* Outside a scheduler the job is called after its run. */
 static void name_job(struct sensor_orders *orders, const struct run *run)
 {
-    const struct scheduler *scheduler = scheduler_of(NULL);
-    const char *jobid = scheduler ? environment_find(NULL, scheduler->jobid)
-                                  : path_base(orders->run.text),
-               *partition = scheduler ? environment_find(NULL, scheduler->partition) : NULL,
-               *nodes = scheduler ? environment_find(NULL, scheduler->nodes) : NULL;
+    struct site_job job = job_of_environment(NULL);
+    const char *jobid = *job.id ? job.id : path_base(orders->run.text);
     COPY(orders->jobid, jobid);
-    COPY(orders->partition, partition);
-    COPY(orders->nodes, nodes);
+    COPY(orders->partition, job.partition);
+    COPY(orders->nodes, job.nodes);
     COPY(orders->user, run->manifest.provenance.user);
     COPY(orders->host, run->manifest.machine.host);
 }

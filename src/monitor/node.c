@@ -1,14 +1,13 @@
 #include "monitor/node.h"
 
-#include <ctype.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "sensors/allotment.h"
 
 /* So that marks of no job cannot keep the sensors busy. */
 #define LEAST_REST_NS (20 * NS_PER_MS)
@@ -30,44 +29,40 @@ const struct readings *node_batch(const struct node_view *node, size_t number)
     return number < SENSOR_COUNT ? &node->sensors[number].latest : &node->derived;
 }
 
-/* Entries are indices, or the beginnings of UUIDs. */
-static bool is_allotted(const struct seen_gpu *gpu, const char *list)
-{
-    for (size_t length; list && *(list += strspn(list, ", ")); list += length) {
-        length = strcspn(list, ", ");
-        if (isdigit((unsigned char)*list) ? strtol(list, NULL, 10) == gpu->index
-                                          : gpu->uuid && strncasecmp(list, gpu->uuid, length) == 0)
-            return true;
-    }
-    return false;
-}
-
 static bool has_gpu(const struct job_process *process, const struct seen_gpu *gpu,
                     const struct readings *of_vendor)
 {
     array_each (use, &of_vendor->uses)
         if (use->pid == process->pid && text_equal(use->gpu, gpu->id))
             return true;
-    return is_allotted(gpu, process->allotted[gpu->vendor]);
+    return allotment_has(&process->allotted[gpu->vendor], gpu, of_vendor);
 }
 
 struct told {
     const char *key; /* pooled labels */
 };
 
-static void add_once(struct readings *out, struct map *told, const char *labels)
+static bool is_first_time(struct map *told, const char *key)
 {
     bool added;
-    map_add(told, &labels, &added);
-    if (added)
+    map_add(told, &key, &added);
+    return added;
+}
+
+static void add_once(struct readings *out, struct map *told, const char *labels)
+{
+    if (is_first_time(told, labels))
         readings_add(out, METRIC_JOB, labels, 1);
 }
 
 static void add_job(struct readings *out, struct map *told, const struct job_process *job)
 {
-    add_once(out, told,
-             readings_labels(out, "jobid", job->jobid, "user", job->user, "partition",
-                             job->partition, "nodes", job->nodes));
+    const char *key = readings_labels(out, "jobid", job->jobid, "user", job->user);
+    if (is_first_time(told, key))
+        readings_add(out, METRIC_JOB,
+                     readings_labels(out, "jobid", job->jobid, "user", job->user, "partition",
+                                     job->partition, "nodes", job->nodes),
+                     1);
 }
 
 static void add_jobs(struct node_view *node)
@@ -76,6 +71,10 @@ static void add_jobs(struct node_view *node)
     struct map told = MAP_OF(struct told);
     if (node->only_job)
         add_job(out, &told, node->only_job);
+    /* Not every process of a job knows its size, so those that do speak first. */
+    array_each (process, &node_batch(node, JOBS_SENSOR)->processes)
+        if (!node->only_job && process->nodes)
+            add_job(out, &told, process);
     array_each (process, &node_batch(node, JOBS_SENSOR)->processes) {
         if (!node->only_job)
             add_job(out, &told, process);

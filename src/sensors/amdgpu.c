@@ -7,19 +7,18 @@
 #include "sensors/amdgpu_throttle.h"
 #include "sensors/files.h"
 #include "sensors/integral.h"
+#include "sensors/kfd.h"
 #include "sensors/sensor.h"
 
-#define KFD "/sys/class/kfd/kfd"
 enum {
     HWMON_TEMPERATURES = 3
 };
 
 struct gpu {
-    const char *device, *hwmon;
+    const char *device, *hwmon, *address;
     const char *id, *model, *uuid, *vbios;
     const char *power, *die_heat, *memory_heat; /* files in hwmon */
     file_list error_files;
-    const char *memory_of_process; /* a file in a process's folder under KFD, or NULL */
     struct integral energy;
     struct throttle_history throttling;
 };
@@ -47,18 +46,21 @@ static void find_hwmon(struct amd *amd, struct gpu *gpu)
     }
 }
 
-/* The compute driver has numbers of its own for the GPUs. */
-static void find_in_kfd(struct amd *amd, struct gpu *gpu)
+/* As 0000:c1:00.0, or "". */
+static const char *pci_address(struct amd *amd, const char *device)
 {
-    file_list nodes = files_matching(KFD "/topology/nodes/*", &amd->strings);
-    array_each (node, &nodes) {
-        sysroot_read(path_join(*node, "properties").text, &amd->text);
-        double minor = number_after(buffer_text(&amd->text), "drm_render_minor");
-        if (files_exist(gpu->device, path_of("drm/renderD%.0f", minor).text))
-            gpu->memory_of_process =
-                pool_printf(&amd->strings, "vram_%.0f", files_number(*node, "gpu_id"));
-    }
-    array_free(&nodes);
+    static const char key[] = "PCI_SLOT_NAME=";
+    sysroot_read(path_join(device, "uevent").text, &amd->text);
+    const char *at = strstr(buffer_text(&amd->text), key);
+    at = at ? at + strlen(key) : "";
+    return pool_add_bytes(&amd->strings, at, strcspn(at, "\n"));
+}
+
+static int by_address(const void *a_pointer, const void *b_pointer)
+{
+    const struct gpu *a = a_pointer, *b = b_pointer;
+    int order = strcmp(a->address, b->address);
+    return order ? order : strverscmp(a->device, b->device);
 }
 
 static void add_gpu(struct amd *amd, const char *device)
@@ -69,15 +71,13 @@ static void add_gpu(struct amd *amd, const char *device)
                *serial = files_line(device, "unique_id", strings);
     struct gpu gpu = {
         .device = device,
-        .id = pool_printf(strings, "%s%zu", files_exist("/", NVIDIA_CONTROL) ? "amd" : "",
-                          amd->gpus.count),
+        .address = pci_address(amd, device),
         .model = name && *name ? name : pool_printf(strings, "AMD %s", chip ? chip : "GPU"),
         .uuid = serial ? pool_printf(strings, "GPU-%s", serial) : NULL,
         .vbios = files_line(device, "vbios_version", strings),
         .error_files = files_matching(path_join(device, "ras/*_err_count").text, strings),
     };
     find_hwmon(amd, &gpu);
-    find_in_kfd(amd, &gpu);
     *array_push(&amd->gpus) = gpu;
 }
 
@@ -90,6 +90,10 @@ static bool open_cards(void *state, const struct sensor_options *options, struct
     array_each (path, &found)
         add_gpu(amd, pool_add(&amd->strings, path_parent(*path).text));
     array_free(&found);
+    array_sort(&amd->gpus, by_address); /* as Slurm numbers them */
+    const char *prefix = files_exist("/", NVIDIA_CONTROL) ? "amd" : "";
+    array_each (gpu, &amd->gpus)
+        gpu->id = pool_printf(&amd->strings, "%s%td", prefix, gpu - amd->gpus.items);
     amd->driver = files_line("/sys/module/amdgpu", "version", &amd->strings);
     if (!amd->driver) /* it is the kernel's own */
         amd->driver = files_line("/proc/sys/kernel", "osrelease", &amd->strings);
@@ -124,16 +128,50 @@ static void read_health(struct gpu *gpu, const char *labels, struct buffer *text
     }
     readings_add(out, METRIC_GPU_CORRECTED, labels, corrected);
     readings_add(out, METRIC_GPU_UNCORRECTED, labels, uncorrected);
+    readings_add(out, METRIC_GPU_PCIE_REPLAYS, labels,
+                 files_number(gpu->device, "pcie_replay_count"));
     sysroot_read(path_join(gpu->device, "gpu_metrics").text, text);
     struct throttling held = amdgpu_throttling(text, &gpu->throttling);
     readings_add_throttling(out, gpu->id, held.power, held.thermal, held.hardware);
     readings_add(out, METRIC_GPU_UP, labels, files_exist(gpu->device, "mem_info_vram_total"));
 }
 
+/* All partitions but a card's first have render nodes that belong to no card. */
+static const struct gpu *card_of(const struct amd *amd, const struct kfd_node *node)
+{
+    array_each (gpu, &amd->gpus)
+        if (files_exist(gpu->device, path_join("drm", node->render_node).text))
+            return gpu;
+    array_each (gpu, &amd->gpus)
+        if (text_starts_with(gpu->address, node->pci_slot))
+            return gpu;
+    return NULL;
+}
+
+/* Each time, as partitions change between jobs. */
+static void read_devices(const struct amd *amd, struct readings *out)
+{
+    kfd_node_list nodes = kfd_nodes(&out->strings);
+    file_list processes = files_matching(KFD "/proc/*", &out->strings);
+    array_each (node, &nodes) {
+        const struct gpu *gpu = card_of(amd, node);
+        *array_push(&out->devices) =
+            (struct seen_gpu){VENDOR_AMD, gpu ? gpu->id : NULL, node->uuid};
+        array_each (process, &processes)
+            if (gpu && files_number(*process, node->memory_of_process) > 0)
+                *array_push(&out->uses) =
+                    (struct gpu_use){gpu->id, (pid_t)strtol(path_base(*process), NULL, 10)};
+    }
+    array_free(&processes);
+    array_free(&nodes);
+    if (!files_exist(KFD, "topology/nodes")) /* the bus's order is the best guess */
+        array_each (gpu, &out->gpus)
+            *array_push(&out->devices) = *gpu;
+}
+
 static void read_cards(void *state, struct readings *out)
 {
     struct amd *amd = state;
-    file_list processes = files_matching(KFD "/proc/*", &out->strings);
     array_each (gpu, &amd->gpus) {
         const char *labels = readings_labels(out, "gpu", gpu->id);
         read_levels(gpu, labels, out);
@@ -142,14 +180,9 @@ static void read_cards(void *state, struct readings *out)
                      readings_labels(out, "gpu", gpu->id, "model", gpu->model, "driver",
                                      amd->driver, "vbios", gpu->vbios, "uuid", gpu->uuid),
                      1);
-        *array_push(&out->gpus) =
-            (struct seen_gpu){VENDOR_AMD, (int)(gpu - amd->gpus.items), gpu->id, gpu->uuid};
-        array_each (process, &processes)
-            if (gpu->memory_of_process && files_number(*process, gpu->memory_of_process) > 0)
-                *array_push(&out->uses) =
-                    (struct gpu_use){gpu->id, (pid_t)strtol(path_base(*process), NULL, 10)};
+        *array_push(&out->gpus) = (struct seen_gpu){VENDOR_AMD, gpu->id, gpu->uuid};
     }
-    array_free(&processes);
+    read_devices(amd, out);
 }
 
 const struct sensor amdgpu_sensor = {"amdgpu", sizeof(struct amd), open_cards, read_cards};

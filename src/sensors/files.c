@@ -56,3 +56,13 @@ double number_after(const char *text, const char *key)
     double number = at ? strtod(at += strlen(key), &end) : NAN;
     return end == at ? NAN : number;
 }
+
+void numbers_in_line(const char *line, double *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        char *end;
+        numbers[i] = (double)strtoull(line, &end, 10);
+        numbers[i] = end == line ? NAN : numbers[i];
+        line = end;
+    }
+}

@@ -18,5 +18,7 @@ double files_number(const char *directory, const char *name);
 const char *files_line(const char *directory, const char *name, struct pool *strings);
 /* The number after the first `key` in the text, or NaN. */
 double number_after(const char *text, const char *key);
+/* The first `count` whole numbers. Those that the line lacks are NaN. */
+void numbers_in_line(const char *line, double *numbers, size_t count);
 
 #endif

@@ -8,32 +8,21 @@
 #include "base/sysroot.h"
 #include "base/text.h"
 #include "sensors/files.h"
+#include "sensors/interfaces.h"
 #include "sensors/sensor.h"
 
 #define SECTOR_BYTES 512
 /* Their traffic is that of the disks below them, or never leaves memory. */
 #define NO_DISKS "loop* ram* zram* dm-* md* sr* nvme*c*n*"
-/* The InfiniBand ports count what goes over ib*. */
-#define NO_LINKS "lo ib*"
 /* For each core. More than a reading's delay and a tick can explain is a fault of the count. */
 #define MOST_HELD_BACK_SECONDS 0.2
 
 struct host {
     struct buffer text;
+    struct interfaces interfaces;
     /* Of the last reading of the CPUs; in seconds. */
     double time, counted, told, held_back;
 };
-
-/* Those that the line lacks are NaN. */
-static void read_numbers(const char *at, double *numbers, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        char *end;
-        numbers[i] = (double)strtoull(at, &end, 10);
-        numbers[i] = end == at ? NAN : numbers[i];
-        at = end;
-    }
-}
 
 static void read_cpu(char *text, struct readings *out)
 {
@@ -48,7 +37,7 @@ static void read_cpu(char *text, struct readings *out)
         FIELDS
     };
     double ticks[FIELDS], cores = 0;
-    read_numbers(text + strcspn(text, " "), ticks, FIELDS);
+    numbers_in_line(text + strcspn(text, " "), ticks, FIELDS);
     readings_add(out, METRIC_CPU_BUSY, "",
                  (ticks[USER] + ticks[NICE] + ticks[SYSTEM] + ticks[IRQ] + ticks[SOFTIRQ]) /
                      (double)sysconf(_SC_CLK_TCK));
@@ -82,39 +71,10 @@ static void read_disks(char *text, struct readings *out)
         if (!line || text_matches_any(name, NO_DISKS) || !files_exist("/sys/block", name))
             continue;
         double fields[FIELDS];
-        read_numbers(line, fields, FIELDS);
+        numbers_in_line(line, fields, FIELDS);
         const char *labels = readings_labels(out, "device", name);
         readings_add(out, METRIC_DISK_READ, labels, fields[SECTORS_READ] * SECTOR_BYTES);
         readings_add(out, METRIC_DISK_WRITTEN, labels, fields[SECTORS_WRITTEN] * SECTOR_BYTES);
-    }
-}
-
-/* Bonds, bridges and VLANs repeat the traffic of the cards below them. So virtual links count only
- * where there is no card, as in a container. */
-static void read_links(char *text, struct readings *out)
-{
-    enum {
-        RECEIVED = 0,
-        SENT = 8,
-        FIELDS
-    };
-    size_t before = out->values.count;
-    bool has_card = false;
-    for (char *line; (line = strsep(&text, "\n"));) {
-        line += strspn(line, " ");
-        const char *name = strsep(&line, ":");
-        if (!line || text_matches_any(name, NO_LINKS))
-            continue;
-        bool is_card = files_exist(path_join("/sys/class/net", name).text, "device");
-        if (has_card && !is_card)
-            continue;
-        out->values.count = is_card && !has_card ? before : out->values.count;
-        has_card = is_card;
-        double fields[FIELDS];
-        read_numbers(line, fields, FIELDS);
-        const char *labels = readings_labels(out, "device", name);
-        readings_add(out, METRIC_NETWORK_RECEIVED, labels, fields[RECEIVED]);
-        readings_add(out, METRIC_NETWORK_SENT, labels, fields[SENT]);
     }
 }
 
@@ -125,16 +85,18 @@ static const struct part {
     {"/proc/stat", read_cpu},
     {"/proc/meminfo", read_memory},
     {"/proc/diskstats", read_disks},
-    {"/proc/net/dev", read_links},
     {0},
 };
 
 static void read_host(void *state, struct readings *out)
 {
-    struct buffer *text = &((struct host *)state)->text;
+    struct host *host = state;
+    struct buffer *text = &host->text;
     for (const struct part *part = parts; part->path; part++)
         if (sysroot_read(part->path, text) && text->size)
             part->parse(text->data, out);
+    if (sysroot_read("/proc/net/dev", text) && text->size)
+        interfaces_read(&host->interfaces, text->data, out);
 }
 
 static struct reading *find_reading(struct readings *readings, enum metric metric)

@@ -10,13 +10,15 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/sysroot.h"
 #include "base/text.h"
 #include "process/launchers.h"
 #include "process/scheduler.h"
+#include "sensors/allotment.h"
 #include "sensors/files.h"
+#include "sensors/job_id.h"
 #include "sensors/sensor.h"
 
-#define SLURM_GPUS "SLURM_STEP_GPUS SLURM_JOB_GPUS "
 /* A scheduler's child may wait this long, as for a prologue, before it becomes the job. */
 #define YOUTH_NS (600 * NS_PER_S)
 enum {
@@ -50,51 +52,40 @@ static bool open_jobs(void *state, const struct sensor_options *options, struct 
            files_exist("/sys/module", "amdgpu");
 }
 
-static bool read_proc(struct jobs *jobs, pid_t pid, const char *name)
+static bool load_environment(struct jobs *jobs, pid_t pid)
 {
     struct error ignored;
     buffer_truncate(&jobs->text, 0);
-    return file_read(path_of("/proc/%d/%s", pid, name).text, 0, 4 * MIB, &jobs->text, &ignored) ==
-           0;
+    return file_read(path_of("/proc/%d/environ", pid).text, 0, 4 * MIB, &jobs->text, &ignored) == 0;
 }
 
-static const char *variable(struct jobs *jobs, const char *names)
+static const char *keep(struct jobs *jobs, const char *value)
 {
-    const char *value = environment_find(&jobs->text, names);
-    return value ? pool_add_bytes(&jobs->strings, value,
-                                  strstr(names, "DEVICES") ? PATH_MAX : LONGEST_VALUE)
-                 : NULL;
+    return value && *value ? pool_add_bytes(&jobs->strings, value, LONGEST_VALUE) : NULL;
 }
 
-/* Inside a job's cgroup NVML numbers the GPUs as CUDA does; all else has the node's numbers. */
 static void read_environment(struct jobs *jobs, struct job_process *process)
 {
     const char *run = jobs->options.run;
-    const struct scheduler *scheduler = scheduler_of(&jobs->text);
-    if (run ? !text_equal(environment_find(&jobs->text, RUN_VARIABLE), run) : !scheduler)
+    struct site_job job = job_of_environment(&jobs->text);
+    if (run ? !text_equal(environment_find(&jobs->text, RUN_VARIABLE), run) : !*job.id)
         return;
-    process->jobid = run ? jobs->options.jobid : variable(jobs, scheduler->jobid);
-    process->partition = scheduler ? variable(jobs, scheduler->partition) : NULL;
-    process->nodes = scheduler ? variable(jobs, scheduler->nodes) : NULL;
-    process->allotted[VENDOR_NVIDIA] =
-        variable(jobs, run ? "CUDA_VISIBLE_DEVICES" : SLURM_GPUS "CUDA_VISIBLE_DEVICES");
-    process->allotted[VENDOR_AMD] =
-        variable(jobs, SLURM_GPUS "ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES");
+    process->jobid = run ? jobs->options.jobid : keep(jobs, job.id);
+    process->partition = keep(jobs, job.partition);
+    process->nodes = keep(jobs, job.nodes);
+    for (enum gpu_vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        process->allotted[vendor] = allotment_read(&jobs->text, vendor, run, &jobs->strings);
     each_launcher (launcher)
         if (run && !process->rank && environment_find(&jobs->text, launcher->marker))
-            process->rank = variable(jobs, launcher->rank);
+            process->rank = keep(jobs, environment_find(&jobs->text, launcher->rank));
 }
 
+/* The scheduler's own daemons are in a job's cgroup too, and must not make it root's. */
 static void read_cgroup(struct jobs *jobs, struct job_process *process)
 {
-    for (const struct scheduler *scheduler = schedulers; scheduler->jobid; scheduler++) {
-        const char *at = scheduler->cgroup_mark
-                             ? strstr(buffer_text(&jobs->text), scheduler->cgroup_mark)
-                             : NULL;
-        at = at ? at + strlen(scheduler->cgroup_mark) : "";
-        if (*at >= '0' && *at <= '9')
-            process->jobid = pool_add_bytes(&jobs->strings, at, strcspn(at, "/\n"));
-    }
+    if (process->uid != 0 &&
+        sysroot_read(path_of("/proc/%d/cgroup", process->pid).text, &jobs->text))
+        process->jobid = keep(jobs, job_of_cgroup(buffer_text(&jobs->text)).id);
 }
 
 static const char *user_name(struct jobs *jobs, uid_t uid)
@@ -112,9 +103,9 @@ static struct job_process examine(struct jobs *jobs, pid_t pid)
     if (stat(path_of("/proc/%d", pid).text, &status) < 0)
         return (struct job_process){0};
     struct job_process process = {pid, status.st_uid};
-    if (read_proc(jobs, pid, "environ"))
+    if (load_environment(jobs, pid))
         read_environment(jobs, &process);
-    else if (!jobs->options.run && read_proc(jobs, pid, "cgroup"))
+    else if (!jobs->options.run)
         read_cgroup(jobs, &process);
     process.user = process.jobid ? user_name(jobs, process.uid) : NULL;
     return process;
@@ -123,15 +114,16 @@ static struct job_process examine(struct jobs *jobs, pid_t pid)
 /* A copy that does not depend on our strings. */
 static void hand_over(struct job_process process, struct readings *out)
 {
-    const char **texts[] = {&process.jobid,
-                            &process.user,
-                            &process.partition,
-                            &process.nodes,
-                            &process.rank,
-                            &process.allotted[VENDOR_NVIDIA],
-                            &process.allotted[VENDOR_AMD]};
+    const char **texts[] = {&process.jobid, &process.user, &process.partition, &process.nodes,
+                            &process.rank};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = pool_add(&out->strings, *texts[i]);
+    for (struct allotment *lists = process.allotted; lists < process.allotted + VENDOR_COUNT;
+         lists++) {
+        lists->of_node = pool_add(&out->strings, lists->of_node);
+        for (size_t i = 0; i < FILTER_COUNT; i++)
+            lists->filters[i] = pool_add(&out->strings, lists->filters[i]);
+    }
     *array_push(&out->processes) = process;
 }
 

@@ -33,6 +33,9 @@ static struct {
     int (*clock)(void *gpu, int which, unsigned *megahertz);
     int (*reasons)(void *gpu, uint64_t *bits);
     int (*errors)(void *gpu, int kind, int since, uint64_t *count);
+    int (*remapped_rows)(void *gpu, unsigned *corrected, unsigned *uncorrected,
+                         unsigned *is_pending, unsigned *has_failed);
+    int (*replays)(void *gpu, unsigned *count);
     int (*processes)(void *gpu, unsigned *count, struct nvml_process *processes);
 } nvml;
 
@@ -74,6 +77,8 @@ static void find_functions(void *library)
     FIND(reasons, "DeviceGetCurrentClocksEventReasons");
     FIND(reasons, "DeviceGetCurrentClocksThrottleReasons");
     FIND(errors, "DeviceGetTotalEccErrors");
+    FIND(remapped_rows, "DeviceGetRemappedRows");
+    FIND(replays, "DeviceGetPcieReplayCounter");
     FIND(processes, "DeviceGetComputeRunningProcesses_v3");
     FIND(processes, "DeviceGetComputeRunningProcesses_v2");
 }
@@ -167,10 +172,15 @@ static void read_power_and_heat(struct gpu *gpu, const char *labels, struct read
 static void read_health(struct gpu *gpu, const char *labels, struct readings *out)
 {
     uint64_t count, bits;
+    unsigned unused[3], has_failed, replays;
     if (ASK(gpu, errors, NVML_CORRECTED, NVML_SINCE_DRIVER_LOAD, &count))
         readings_add(out, METRIC_GPU_CORRECTED, labels, (double)count);
     if (ASK(gpu, errors, NVML_UNCORRECTED, NVML_SINCE_DRIVER_LOAD, &count))
         readings_add(out, METRIC_GPU_UNCORRECTED, labels, (double)count);
+    if (ASK(gpu, remapped_rows, &unused[0], &unused[1], &unused[2], &has_failed))
+        readings_add(out, METRIC_GPU_REMAP_FAILED, labels, has_failed != 0);
+    if (ASK(gpu, replays, &replays))
+        readings_add(out, METRIC_GPU_PCIE_REPLAYS, labels, replays);
     if (ASK(gpu, reasons, &bits))
         readings_add_throttling(out, gpu->id, (bits & NVML_POWER_CAP) != 0, (bits & NVML_HEAT) != 0,
                                 (bits & NVML_POWER_BRAKE) ||
@@ -201,8 +211,9 @@ static void read_gpus(void *state, struct readings *out)
                      readings_labels(out, "gpu", gpu->id, "model", gpu->model, "driver",
                                      nvidia->driver, "vbios", gpu->vbios, "uuid", gpu->uuid),
                      1);
-        *array_push(&out->gpus) =
-            (struct seen_gpu){VENDOR_NVIDIA, (int)(gpu - nvidia->gpus.items), gpu->id, gpu->uuid};
+        struct seen_gpu seen = {VENDOR_NVIDIA, gpu->id, gpu->uuid};
+        *array_push(&out->gpus) = seen;
+        *array_push(&out->devices) = seen;
     }
 }
 

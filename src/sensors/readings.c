@@ -40,6 +40,7 @@ void readings_free(struct readings *readings)
 {
     array_free(&readings->values);
     array_free(&readings->gpus);
+    array_free(&readings->devices);
     array_free(&readings->uses);
     array_free(&readings->processes);
     pool_free(&readings->strings);

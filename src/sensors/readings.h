@@ -23,13 +23,25 @@ enum gpu_vendor {
 
 struct seen_gpu {
     enum gpu_vendor vendor;
-    int index; /* among its vendor's */
     const char *id, *uuid;
 };
+
+typedef ARRAY(struct seen_gpu) gpu_list;
 
 struct gpu_use {
     const char *gpu; /* its ID */
     pid_t pid;
+};
+
+enum {
+    FILTER_COUNT = 2
+};
+
+/* Lists of indices or UUIDs, apart by commas. Any may be NULL. */
+struct allotment {
+    const char *of_node; /* the scheduler's, among all the node's GPUs */
+    const char
+        *filters[FILTER_COUNT]; /* the runtime's; each chooses among what the last has left */
 };
 
 /* Any text but the job's ID may be NULL. */
@@ -37,14 +49,16 @@ struct job_process {
     pid_t pid;
     uid_t uid;
     const char *jobid, *user, *partition, *nodes, *rank;
-    const char *allotted[VENDOR_COUNT]; /* indices or UUIDs, apart by commas */
+    struct allotment allotted[VENDOR_COUNT];
 };
 
 /* A zeroed one is empty. */
 struct readings {
     int64_t wall_ns;
     ARRAY(struct reading) values;
-    ARRAY(struct seen_gpu) gpus;
+    gpu_list gpus; /* in the order of the PCI bus */
+    gpu_list
+        devices; /* the same GPUs or their partitions, as CUDA or ROCm would number them for us */
     ARRAY(struct gpu_use) uses;
     ARRAY(struct job_process) processes;
     struct pool strings;

@@ -23,10 +23,13 @@ struct sensor {
     void (*settle)(void *state, struct readings *readings);
 };
 
-extern const struct sensor host_sensor, infiniband_sensor, cray_sensor, rapl_sensor, nvml_sensor,
-    amdgpu_sensor, jobs_sensor;
+extern const struct sensor host_sensor, infiniband_sensor, slingshot_sensor, cray_sensor,
+    rapl_sensor, nvml_sensor, amdgpu_sensor, jobs_sensor;
 
 #define CRAY_COUNTERS "/sys/cray/pm_counters"
 #define NVIDIA_CONTROL "/dev/nvidiactl"
+/* Under a card's folder, or that of its network interface. They read COUNT@TIME. */
+#define SLINGSHOT_RECEIVED "device/telemetry/hni_sts_rx_ok_octets"
+#define SLINGSHOT_SENT "device/telemetry/hni_sts_tx_ok_octets"
 
 #endif

@@ -13,8 +13,8 @@
 
 /* That of the jobs comes last. */
 static const struct sensor *const sensors[SENSOR_COUNT] = {
-    &host_sensor, &infiniband_sensor, &cray_sensor, &rapl_sensor,
-    &nvml_sensor, &amdgpu_sensor,     &jobs_sensor,
+    &host_sensor, &infiniband_sensor, &slingshot_sensor, &cray_sensor,
+    &rapl_sensor, &nvml_sensor,       &amdgpu_sensor,    &jobs_sensor,
 };
 
 /* The station's lock guards all but the first two. */

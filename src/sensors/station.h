@@ -6,7 +6,7 @@
 #include "sensors/sensor.h"
 
 enum {
-    SENSOR_COUNT = 7
+    SENSOR_COUNT = 8
 };
 
 struct sensor_view {

@@ -38,7 +38,7 @@ nvidia() {
     export GPUS=$WORK/gpus LD_LIBRARY_PATH=$WORK/driver
     for ((i = 0; i < $1; i++)); do
         put gpus/$i init=0 count="$1" busy=90 memory=2000 power=300000 energy=5000000 heat=60 memory_heat=70 \
-            clock=1900 other_clock=2600 reasons=1 corrected=0 uncorrected=0
+            clock=1900 other_clock=2600 reasons=1 corrected=0 uncorrected=0 remap_failed=0 replays=0
     done
 }
 
@@ -54,18 +54,43 @@ os.rename(path + ".new", path)' "$@"
 }
 export -f gpu_metrics
 
+# kfd_node NUMBER RENDER_MINOR LOCATION UNIQUE_ID: a GPU of AMD's compute driver, or with the minor 0 a CPU.
+kfd_node() {
+    put "root/sys/class/kfd/kfd/topology/nodes/$1" gpu_id=$(($2 ? 4000 + $1 : 0)) \
+        "properties=cpu_cores_count 0\nsimd_count $(($2 ? 440 : 0))\nlocation_id $(($3))\ndomain 0\ndrm_render_minor $2\nunique_id $4"
+}
+
+# Three cards, which have one order under /sys/class/drm, another on the bus and a third for ROCm.
+#   card  bus  firn's number  ROCm's index
+#   0     c1   2              1, and 2 for its second partition
+#   1     05   0              3
+#   2     8a   1              0
+amd_in_disorder() {
+    replace_sys
+    put root/sys/module/amdgpu version=6.12.12
+    local card buses=(c1 05 8a)
+    for card in 0 1 2; do
+        put root/sys/class/drm/card$card/device mem_info_vram_total=1000 "uevent=DRIVER=amdgpu\nPCI_SLOT_NAME=0000:${buses[card]}:00.0"
+        put root/sys/class/drm/card$card/device/drm/renderD$((128 + 8 * card)) dev=0
+    done
+    kfd_node 0 0 0 0
+    kfd_node 8 144 0x8a00 1
+    kfd_node 9 128 0xc100 18364758544493064721 # fedcba9876543211
+    kfd_node 10 129 0xc101 2
+    kfd_node 11 136 0x0500 3
+}
+
 # An MI250X die at card1, and an MI300X at card10, which has other files; card0 only drives a screen.
 amd() {
     replace_sys
     DRM=$WORK/root/sys/class/drm
-    local kfd=root/sys/class/kfd/kfd
     put root/sys/module/amdgpu version=6.12.12
     put "$DRM/card0/device" vendor=0x1a03
     for card in 1 10; do
-        put "$DRM/card$card/device" gpu_busy_percent=80 mem_info_vram_total=1000 mem_info_vram_used=400 vbios_version=113-D6
+        put "$DRM/card$card/device" gpu_busy_percent=80 mem_info_vram_total=1000 mem_info_vram_used=400 vbios_version=113-D6 pcie_replay_count=3
         put "$DRM/card$card/device/ras" 'umc_err_count=ue: 0\nce: 4' 'gfx_err_count=ue: 0\nce: 0\nde: 0'
         put "$DRM/card$card/device/drm/renderD$((127 + card))" dev=0
-        put $kfd/topology/nodes/$card gpu_id=$((4000 + card)) "properties=simd_count 440\ndrm_render_minor $((127 + card))"
+        kfd_node $card $((127 + card)) 0 0
         put "$DRM/card$card/device/hwmon/hwmon3" freq1_input=1700000000 temp2_label=junction temp2_input=75000 temp3_label=mem temp3_input=66000
     done
     put "$DRM/card1/device" 'product_name=AMD Instinct MI250X'

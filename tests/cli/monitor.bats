@@ -12,6 +12,24 @@ scrape_has() {
     get "$ADDRESS/metrics" >page && grep -Eq "$1" page
 }
 
+# hold [VARIABLE=VALUE...]: a process with them, which is $! and lasts as long as the test.
+hold() {
+    env "$@" sleep 100 3>&- &
+    HOLDERS+=($!)
+    disown
+}
+
+# gpus_of JOB
+gpus_of() {
+    wait_for scrape_has "^firn_job_info.*jobid=\"$1\""
+    grep -oP "jobid=\"$1\",gpu=\"\K\w+" page | sort | paste -sd,
+}
+
+# traffic DIRECTION: each device that counts, with its bytes.
+traffic() {
+    sed -nE "s/^firn_network_$1_bytes_total.*device=\"([^\"]*)\".* /\1=/p" page | LC_ALL=C sort | xargs
+}
+
 # stop SIGNAL PROCESS
 stop() {
     kill "-$1" "$2"
@@ -38,7 +56,8 @@ has_all_of() {
     wait_for scrape_has '^firn_figure_of_merit.*name="x"} 2$'
     "$SERVER_BIN/promtool" check metrics <page
     grep -q '^firn_job_info.*gpu="amd1"' page
-    (($(grep -c '^# TYPE firn_' page) == 29))
+    grep -q '^firn_gpu_pcie_replays_total.*gpu="amd1"} 3$' page
+    (($(grep -c '^# TYPE firn_' page) == 31))
     [[ $(curl -s --noproxy '*' -o /dev/null -w '%{http_code}' "$ADDRESS/other") == 404 ]]
     run firn monitor --listen "$ADDRESS"
     ((status == 1))
@@ -79,6 +98,108 @@ has_all_of() {
     wait_for scrape_has 'jobid="ƒ2abc"'
     rm going
     wait_for eval 'scrape_has . && ! grep -Eq "12.head|2abc" page'
+}
+
+@test "a job inside a Flux batch job goes by the batch job's ID" {
+    local inner=(FLUX_JOB_ID=ƒinner FLUX_JOB_ID_PATH=/ƒouter/ƒmiddle/ƒinner FLUX_JOB_NNODES=1)
+    hold "${inner[@]}"
+    hold FLUX_JOB_ID=ƒouter FLUX_JOB_ID_PATH=/ƒouter FLUX_JOB_NNODES=4
+    start_monitor
+    wait_for scrape_has 'jobid="ƒouter",user="[a-z]+",nodes="4"'
+    env "${inner[@]}" firn run -q -o run -- firn annotate solve
+    wait_for scrape_has 'jobid="ƒouter",marker="solve"'
+    is "$(grep -c '^firn_job_info.*ƒ\(inner\|outer\)' page)" 1
+    is "$(firn inspect --run run info | jq -r .jobid)" ƒouter
+}
+
+@test "other users' jobs are found by their cgroups, even where Slurm names those by SLUIDs" {
+    ((EUID == 0)) || skip "only root can start another user's process"
+    replace_sys
+    local scope=/system.slice/slurmstepd.scope other=(setpriv --reuid=1 --regid=1 --clear-groups)
+    in_cgroup() {
+        hold "${@:2}"
+        put root/proc/$! "cgroup=0::$scope/$1"
+        wait_for grep -qx sleep /proc/$!/comm
+    }
+    in_cgroup job_7001/step_0/user/task_0 "${other[@]}"
+    in_cgroup job_7001/step_0/slurm
+    in_cgroup sEKNKTV3WPV500/step_batch/user/task_0 "${other[@]}"
+    in_cgroup sEKNKTV3WPV500/step_batch/slurm
+    put root/proc/$! 'cmdline=slurmstepd: [7002.batch]\0'
+    put root/sys/fs/cgroup$scope/sEKNKTV3WPV500/step_batch/slurm "cgroup.procs=1\n$!"
+    AS="setpriv --reuid=65534 --regid=65534 --clear-groups" start_monitor
+    wait_for scrape_has 'jobid="700'
+    is "$(grep -o 'jobid="700[^}]*' page | sort | xargs)" "jobid=7001,user=$(id -nu 1) jobid=7002,user=$(id -nu 1)"
+}
+
+@test "AMD's visible devices follow the compute driver's order, and Slurm's GPUs that of the bus" {
+    amd_in_disorder
+    local job=7100 case cases=(
+        '1 ROCR_VISIBLE_DEVICES=0'
+        '0,2 ROCR_VISIBLE_DEVICES=2,3'
+        '2 ROCR_VISIBLE_DEVICES=GPU-FEDCBA9876543211'
+        '1 ROCR_VISIBLE_DEVICES=0,-1,3'
+        '0 HIP_VISIBLE_DEVICES=3 CUDA_VISIBLE_DEVICES=0'
+        '1 ROCR_VISIBLE_DEVICES=3,0 HIP_VISIBLE_DEVICES=1'
+        '0 ROCR_VISIBLE_DEVICES=3,0 CUDA_VISIBLE_DEVICES=0'
+        '2 ROCR_VISIBLE_DEVICES=0 SLURM_JOB_GPUS=2'
+    )
+    start_monitor
+    wait_for scrape_has '^firn_gpu_up'
+    for case in "${cases[@]}"; do
+        # shellcheck disable=SC2086
+        hold SLURM_JOB_ID=$((++job)) ${case#* }
+        is "$(gpus_of $job) ${case#* }" "$case"
+    done
+    hold SLURM_JOB_ID=7200
+    put root/sys/class/kfd/kfd/proc/$! vram_4010=4096
+    wait_for scrape_has 'jobid="7200",gpu="2"'
+    put root/dev/dri renderD136= # a container with one card
+    wait_for scrape_has 'jobid="7101",gpu="0"'
+    rm -r root/sys/class/kfd
+    wait_for scrape_has 'jobid="7102",gpu="2"'
+}
+
+@test "each byte counts once, whatever the card and whatever is stacked on it" {
+    replace_sys
+    local net=root/sys/class/net rdma=root/sys/class/infiniband
+    interfaces() {
+        put root/proc/net "dev=Inter-|\n face |bytes$(printf '\\n%s: 1 0 0 0 0 0 0 0 2' "$@")"
+    }
+    interfaces lo bond0 bond0.7 ibft0 fabric0 hsn0 eth0v0 eth0r0 synthetic0 fast0
+    mkdir -p $net/{ibft0,fabric0,eth0v0,eth0r0,synthetic0,fast0,fast0/master}/device root/sys/class/cxi/cxi1/device/physfn
+    put $net/fabric0 type=32
+    put $net/eth0r0 phys_port_name=pf0vf0
+    for card in $net/hsn0 root/sys/class/cxi/cxi{0,1}; do
+        put "$card/device/telemetry" hni_sts_rx_ok_octets=70@1700000000.5 hni_sts_tx_ok_octets=71@1700000000.5
+    done
+    for port in {mlx5_0,bnxt_re0,rxe0}/ports/1; do
+        put "$rdma/$port/counters" port_rcv_data=10 port_xmit_data=11
+    done
+    put $rdma/rxe0 parent=ibft0
+    put $rdma/mlx5_0/ports/1/hw_counters out_of_buffer=9
+    put $rdma/bnxt_re0/ports/1/hw_counters rx_bytes=41 tx_bytes=45
+    put $rdma/efa_0/ports/1/hw_counters rx_bytes=20 tx_bytes=21 rdma_read_bytes=9
+    put $rdma/ionic_0/ports/1/hw_counters rx_rdma_ucast_bytes=30 rx_rdma_mcast_bytes=2 tx_rdma_ucast_bytes=33
+    put $rdma/irdma0/ports/1/hw_counters ip4InOctets=50 ip6InOctets=5 ip4OutOctets=60 ip6OutOctets=6
+    start_monitor
+    wait_for eval 'scrape_has mlx5_0 && grep -q cxi0 page && grep -q ibft0 page'
+    is "$(traffic receive)" "bnxt_re0=41 cxi0=70 efa_0=20 eth0v0=1 ibft0=1 ionic_0=32 irdma0=55 mlx5_0=40 synthetic0=1"
+    is "$(traffic transmit)" "bnxt_re0=45 cxi0=71 efa_0=21 eth0v0=2 ibft0=2 ionic_0=33 irdma0=66 mlx5_0=44 synthetic0=2"
+    interfaces bond0 hsn0
+    wait_for eval 'scrape_has cxi0 && ! grep -q ibft0 page'
+    lacks "$(traffic receive)" bond0
+    interfaces veth0
+    wait_for scrape_has veth0
+}
+
+@test "a failed row remapping and PCIe replays are exported, where the driver knows of them" {
+    nvidia 3
+    put gpus/1 remap_failed=1 replays=12
+    rm gpus/2/{remap_failed,replays}
+    start_monitor
+    wait_for scrape_has '^firn_gpu_up'
+    is "$(sed -nE 's/^firn_gpu_(row_remap_failed|pcie_replays_total).*gpu="(.)"\}/\2/p' page | paste -sd,)" "0 0,1 1,0 0,1 12"
 }
 
 @test "a driver that is loaded after the monitor has started is found" {

@@ -37,6 +37,7 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
 @test "disks, cards and InfiniBand ports count once each" {
     replace_sys
     mkdir -p root/sys/block/{nvme0n1,dm-0} root/sys/class/net/{eth0,ib0}/device
+    put root/sys/class/net/ib0 type=32
     counters() {
         put root/proc "diskstats= 259 0 nvme0n1 1 0 $1 0 1 0 $((2 * $1)) 0\n 259 1 nvme0n1p1 1 0 $1 0 1 0 $1 0\n 253 0 dm-0 1 0 $1 0 1 0 $1 0"
         put root/proc/net "dev=Inter-|\n face |bytes$(printf "\\\\n%s:$1 0 0 0 0 0 0 0 $((3 * $1))" '  lo' bond0 ' eth0' ib0 veth1)"
@@ -161,6 +162,18 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
     check 'any(.findings[]; .kind == "unused-gpu" and (.text | test("1 of the job.s 2 GPUs did no work, as GPU 3")))'
 }
 
+@test "a run's AMD GPUs are numbered among those that its cgroup shows, and by Slurm where a task has another" {
+    amd_in_disorder
+    rm root/sys/class/kfd/kfd/topology/nodes/{8,10}/* # as good as refused
+    gpus_of() {
+        sense "env $1 bash -c 'await_reading root/sys/class/drm/card0/device/mem_info_vram_total{,}'"
+        firn inspect --run run timeseries --metric firn_job_info | jq -r '[.series[].labels.gpu // empty] | sort | join(",")'
+    }
+    export SLURM_JOB_GPUS=0,2
+    is "$(gpus_of ROCR_VISIBLE_DEVICES=0)" 2
+    is "$(gpus_of 'ROCR_VISIBLE_DEVICES=0 SLURM_STEP_GPUS=0')" 0
+}
+
 @test "an idle GPU is a finding, with the energy that it took" {
     nvidia 1
     put gpus/0 busy=0
@@ -240,7 +253,7 @@ END
 
 @test "annotations of a node without readings are owned up to" {
     rm bin/firn-sensors
-    profile auto -- firn annotate solve
+    profile auto -- sh -c 'firn annotate solve; ulimit -f 0; firn annotate -q unwritable'
     grep -q "annotations from .* are lost" summary
 }
 

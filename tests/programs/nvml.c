@@ -148,6 +148,18 @@ int nvmlDeviceGetCurrentClocksEventReasons(void *gpu, unsigned long long *bits)
     return ask(gpu, "reasons", bits);
 }
 
+int nvmlDeviceGetRemappedRows(void *gpu, unsigned *corrected, unsigned *uncorrected,
+                              unsigned *is_pending, unsigned *has_failed)
+{
+    *corrected = *uncorrected = *is_pending = 1;
+    return ask_small(gpu, "remap_failed", has_failed);
+}
+
+int nvmlDeviceGetPcieReplayCounter(void *gpu, unsigned *count)
+{
+    return ask_small(gpu, "replays", count);
+}
+
 int nvmlDeviceGetFieldValues(void *gpu, int count, unsigned words[10])
 {
     words[7] = words[0] == 82 ? (unsigned)ask_small(gpu, "memory_heat", &words[8]) : 3;
