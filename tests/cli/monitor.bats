@@ -236,6 +236,26 @@ has_all_of() {
     done
 }
 
+@test "each query of the installed dashboard finds the job, and nothing that is not the job's" {
+    replace_sys
+    mkdir -p root/sys/block/sda
+    put root/proc 'diskstats= 8 0 sda 1 0 1 0 1 0 1 0'
+    put root/proc/net 'dev=eth0: 1 0 0 0 0 0 0 0 1'
+    monitor_job true
+    "$ROOT/scripts/install" "" "$WORK/installed"
+    dashboard() {
+        /usr/bin/python3 "$ROOT/tests/tools/ask_dashboard.py" installed/share/firn/grafana-dashboard.json "$PROMETHEUS" "$@" >report.json
+    }
+    dashboard job=4242 'node=.+'
+    check '(.variables.job | index("4242")) and .variables.node == [$host]' --arg host "$(uname -n)"
+    check '.queries[] | length > 0 and all(.[]; .metric.gpu != "1")'
+    check '[.queries["Nodes A", "GPUs A", "Mean power of all GPUs A", "GPUs lost A"] | [.[].values[][1] | tonumber] | unique] == [[1], [1], [300], [0]]'
+    dashboard job=4243 'node=.+'
+    check '.queries[] == []'
+    dashboard job=4242 node=elsewhere
+    check '.queries[] == []'
+}
+
 @test "no pushed sample is lost while the server stops and starts again, even by SIGKILL" {
     start_victoria victoria
     local server=${SERVER_PIDS[0]}
