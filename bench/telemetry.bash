@@ -1,21 +1,27 @@
 # The job card, beside mawk and curl; the exporter, beside node_exporter.
 # shellcheck disable=SC2154 # bench/run sets root, firn and lammps
 
+peak_mib() {
+    /usr/bin/time -o spent -f %M "$@" >/dev/null
+    calc "$(<spent) / 1024"
+}
+
 job_card() {
     local job=(--gpus 8 --minutes 60 --interval 5 --straggler --hot-gpu --ras --xgmi --vendor) metrics
     local card=("$firn" inspect job 1001 report)
     make_job --nodes 64 "${job[@]}" --out csv
-    make_job --nodes 640 "${job[@]}" --out wide
+    make_job --nodes 1250 "${job[@]}" --out wide
     for _ in {1..7}; do
         timed ours "${card[@]}" --csv-dir csv
         # shellcheck disable=SC2016
         timed theirs mawk -F, '{ for (i = 2; i <= NF; i++) sum += $i } END { print sum }' csv/*.csv
         timed wider "${card[@]}" --csv-dir wide
     done
-    verdict "a card of 640 nodes over one of 64" "$(median <wider) s" "$(calc "$(median <wider) / $(median <ours)")" 12
+    verdict "a sample of 10,000 GPUs over 512" "$(median <wider) s" "$(calc "$(median <wider) / 1250 / ($(median <ours) / 64)")" 1.2
+    verdict "  its MiB" "" "$(peak_mib "${card[@]}" --csv-dir wide)" 500
+    rm -r wide
     compare_medians "a card from CSV" 0.5 mawk
-    /usr/bin/time -o spent -f %M "${card[@]}" --csv-dir csv >/dev/null
-    verdict "  its MiB" "" "$(calc "$(<spent) / 1024")" 100
+    verdict "  its MiB" "" "$(peak_mib "${card[@]}" --csv-dir csv)" 100
 
     start_victoria victoria
     make_job --nodes 64 "${job[@]}" --format jsonl --out - | get --data-binary @- "$VICTORIA/api/v1/import"

@@ -121,14 +121,15 @@ static bool could_be_reset(const struct counter *counter, const struct doubt *do
     return doubt->is_possible && (is_small || value <= factor * doubt->pace * doubt->seconds);
 }
 
-/* Zeros from which a flow leaps up hide when it started again. */
+/* Zeros that last, or from which a flow leaps up, hide when it started again. */
 static bool has_false_zeros(const struct counter *counter, const struct doubt *doubt)
 {
     const struct held_sample *next = counter->held, *end = next + counter->held_count;
     while (next < end && next->sample.value == 0)
         next++;
     return counter->nature.is_steady && next > counter->held && next < end &&
-           next->sample.value > doubt->pace * (next->sample.time - next[-1].sample.time);
+           (next[-1].sample.time - doubt->sample.time > counter->longest_estimate ||
+            next->sample.value > doubt->pace * (next->sample.time - next[-1].sample.time));
 }
 
 static bool is_dip(const struct counter *counter, const struct doubt *doubt, bool is_end)

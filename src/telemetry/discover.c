@@ -151,7 +151,7 @@ static void read_carriers(struct discovery *discovery, const char *label)
     source_list_series(
         scope->source,
         &(struct selection){
-            NULL, discovery->window.first, discovery->window.last, label, {&scope->jobid, 1}});
+            "*", discovery->window.first, discovery->window.last, label, {&scope->jobid, 1}});
     map_each (struct known_series, known, &scope->source->all_series) {
         const struct series *series = known->series;
         const char *job = series_label(series, label);
@@ -202,29 +202,21 @@ static void learn_names(struct scope *scope, const char *metrics)
 static void add_named_nodes(struct scope *scope, const text_list *names, struct span window)
 {
     struct source *source = scope->source;
-    text_list metrics = {0}, uuids = {0};
+    text_list uuids = {0};
     array_each (name, names)
         fleet_add_node(&scope->fleet,
                        source_series(source, "", &(struct label){"instance", *name}, 1));
-    array_each (metric, &source->metrics)
-        if (text_starts_with(*metric, "DCGM_"))
-            *array_push(&metrics) = *metric;
-    marks_choose(&metrics);
-    array_each (metric, &metrics) {
-        struct selection selection = {*metric, window.first, window.last, "instance", *names, true};
+    struct selection selection = {"DCGM_*", window.first, window.last, "instance", *names, true};
+    source_list_series(source, &selection);
+    for (size_t i = 0; (selection.label = node_name_labels[i]); i++)
         source_list_series(source, &selection);
-        for (size_t i = 0; (selection.label = node_name_labels[i]); i++)
-            source_list_series(source, &selection);
-    }
     learn_names(scope, "DCGM_*");
     map_each (struct known_series, known, &source->all_series)
         if (series_uuid(known->series) && fleet_find_node(&scope->fleet, known->series))
             text_list_add(&uuids, series_uuid(known->series));
-    for (size_t i = 0; uuids.count && i < metrics.count; i++)
-        source_list_series(source, &(struct selection){metrics.items[i], window.first, window.last,
-                                                       "UUID", uuids});
+    if (uuids.count)
+        source_list_series(source, &(struct selection){"DCGM_*", window.first, window.last, "UUID", uuids});
     learn_names(scope, "DCGM_*");
-    array_free(&metrics);
     array_free(&uuids);
 }
 

@@ -3,14 +3,19 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-enum {
-    CHOSEN_OTHERS = 2 /* as a GPU in MIG mode lacks the first */
-};
-
 const struct own_mark own_marks[] = {
     {"rmsjob_info", {"rmsjob_info", "omnistat_info"}},
     {"firn_job_info", {"firn_sensor_up"}},
     {0},
+};
+
+/* Each is one field, under its two names. A GPU in MIG mode lacks the first. */
+static const char *const ranks[] = {
+    "DCGM_FI_DEV_GPU_UTIL* rocm_utilization_percentage",
+    "DCGM_FI_DEV_POWER_USAGE DCGM_FI_DEV_BOARD_POWER_WATTS",
+    "DCGM_FI_PROF_GR_ENGINE_*",
+    "DCGM_FI_DEV_GPU_TEMP DCGM_FI_DEV_GPU_TEMP_CELSIUS",
+    "DCGM_FI_DEV_*ENERGY*",
 };
 
 const char *const job_labels[] = {"hpc_job", "jobid", NULL};
@@ -43,12 +48,6 @@ bool metric_may_mark(const char *metric)
 
 int rank_of_mark(const char *metric)
 {
-    static const char *const ranks[] = {"DCGM_FI_DEV_GPU_UTIL* rocm_utilization_percentage",
-                                        "DCGM_FI_DEV_*POWER_USAGE DCGM_FI_DEV_BOARD_POWER_WATTS",
-                                        "DCGM_FI_DEV_GPU_TEMP*",
-                                        "DCGM_FI_PROF_GR_ENGINE_*",
-                                        "DCGM_FI_DEV_*ENERGY* DCGM_FI_DEV_FB_*",
-                                        "DCGM_*"};
     size_t rank = 0;
     while (rank < COUNT_OF(ranks) && !text_matches_any(metric, ranks[rank]))
         rank++;
@@ -62,12 +61,19 @@ static int by_rank(const void *a_pointer, const void *b_pointer)
     return order ? order : strcmp(a, b);
 }
 
-void marks_choose(text_list *metrics)
+void marks_choose(text_list *metrics, size_t fields)
 {
-    size_t kept = 0, others = 0;
+    size_t kept = 0, taken = 0;
+    int last_rank = -1;
     array_sort(metrics, by_rank);
-    array_each (metric, metrics)
-        if (is_own_mark(*metric) || (metric_may_mark(*metric) && others++ < CHOSEN_OTHERS))
+    array_each (metric, metrics) {
+        int rank = rank_of_mark(*metric);
+        if (!metric_may_mark(*metric))
+            continue;
+        taken += rank != last_rank || rank == (int)COUNT_OF(ranks);
+        last_rank = rank;
+        if (taken <= fields)
             metrics->items[kept++] = *metric;
+    }
     metrics->count = kept;
 }

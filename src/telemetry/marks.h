@@ -22,7 +22,7 @@ const char *series_job(const struct series *series);
 bool metric_may_mark(const char *metric);
 /* The lower, the more of a job's GPUs are likely to have it. */
 int rank_of_mark(const char *metric);
-/* Of the metrics that carry IDs, keeps the few that tell when their jobs ran. */
-void marks_choose(text_list *metrics);
+/* Of the metrics that carry IDs, keeps the collectors' own marks, and the best so many others. */
+void marks_choose(text_list *metrics, size_t fields);
 
 #endif

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 const char *series_label(const struct series *series, const char *name)
 {
@@ -120,8 +121,10 @@ void source_fetch(struct source *source, const struct selection *selection, stru
 
 void source_list_series(struct source *source, const struct selection *selection)
 {
-    if (!source->failure && source->backend->list_series &&
-        (!selection->metric || source_has_metric(source, selection->metric)))
+    bool may_have = false;
+    array_each (metric, &source->metrics)
+        may_have = may_have || text_matches_any(*metric, selection->metric);
+    if (may_have && !source->failure && source->backend->list_series)
         source->backend->list_series(source, selection);
 }
 

@@ -44,7 +44,7 @@ typedef ARRAY(const char *) text_list;
 
 /* A source may deliver more than this selects. */
 struct selection {
-    const char *metric; /* in a listing, NULL for any */
+    const char *metric; /* in a listing, it may end in * */
     double from, to;
     const char *label; /* if not NULL, it must have one of the values */
     text_list values;

@@ -8,6 +8,7 @@
 #include "telemetry/search.h"
 
 #define HOUR_SECONDS 3600.0
+#define ASKED_FIELDS 5 /* as exporters on one fleet may be set up differently */
 
 struct listing {
     struct survey *survey;
@@ -99,7 +100,7 @@ static void list_on_server(struct listing *listing)
     for (struct span window = {0}; !source->failure && step_back(&window);) {
         text_list marks = {0};
         source->backend->list_metrics(source, window.first, window.last, "", &marks);
-        marks_choose(&marks);
+        marks_choose(&marks, ASKED_FIELDS);
         array_each (metric, &marks)
             list_in_window(listing, *metric, window);
         array_free(&marks);

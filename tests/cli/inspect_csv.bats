@@ -142,6 +142,52 @@ saved_as() {
     contains "$(firn inspect --csv-dir csv job 1001 report --format markdown)" "| Memory errors (ECC) | not checked |"
 }
 
+@test "a gap is named with its node and time, spoils no total, and makes no GPU look slow" {
+    make_job --nodes 8 --gpus 2 --minutes 6 --vendor --out whole
+    make_job --nodes 8 --gpus 2 --minutes 6 --vendor --gaps --out csv
+    firn inspect --csv-dir whole job 1001 report >whole.json
+    inspect report
+    check '[.health.data_collection.gaps[] | [.instance, .start_time[11:19], .duration_seconds, .labels]] ==
+        [["node001", "12:00:50", 90, null], ["node002", "12:02:05", 90, null], ["node001", "12:04:15", 90, null]]'
+    check '[., $whole[0]] | map([(.stats.counters | map(.total)), (.stats.variance.outliers | map([.instance, .card, .label]))]) | .[0] == .[1]' \
+        --slurpfile whole whole.json
+    check '.health.health | .status == "incomplete" and .indicators == []'
+    lacks "$(firn inspect --csv-dir csv job 1001 report --format markdown | sed -n '/^## Variance/,/^## Data/p')" Utilization
+    rm -r csv
+    make_job --nodes 8 --gpus 2 --minutes 6 --gaps --straggler --out csv
+    inspect stats
+    check '[.variance.outliers[] | select(.label == "Utilization" and .axis == "by_gpu")] | length == 1'
+}
+
+@test "nodes whose GPUs never report are alarms, and a counter that reads 0 for a while adds nothing" {
+    make_job --nodes 3 --out csv
+    inspect report
+    mv report.json whole.json
+    saved_as zeros awk -F, -v OFS=, 'NR == 1 { split($0, names) } NR > 60 && NR < 64 && names[2] ~ /rx/ { $2 = "0.0" } 1'
+    firn inspect --csv-dir zeros job 1001 report >report.json
+    check 'row("RX") | .total == ($whole[0] | row("RX").total) and .coverage.dropped_samples == 3' --slurpfile whole whole.json
+    sed -i '2s/node00[12]/node003/g' csv/omnistat-rocm.gpu.csv
+    inspect report
+    check '[.health.health.indicators[] | [.name, .instance]] == [["no_gpus", "node001"], ["no_gpus", "node002"]]'
+    check '.health.health.status == "warning" and (row("Temperature").coverage | .reporting == 4 and .expected == 12)'
+}
+
+@test "local times that go back an hour are resolved, or refused with the cause" {
+    make_job --minutes 90 --interval 60 --start 2026-10-25T01:20:00 --out csv
+    inspect report
+    saved_as local sed 's/^\(2026-10-25\) 02/\1 01/'
+    saved_as newest sh -c "sed 's/^\(2026-10-25\) 02/\1 01/' | tee whole | grep -v ^20; grep ^20 whole | tac"
+    for form in local newest; do
+        firn inspect --csv-dir $form job 1001 report >other.json
+        jq -e '.warnings | length == 1 and (.[0] | contains("go back an hour"))' other.json
+        jq 'del(.warnings)' other.json | without_envelope | diff <(jq . report.json | without_envelope) -
+    done
+    sed -i '/ 01:[2-5]/d' local/omnistat-host.csv
+    refused local "do not show on which side of that they lie"
+    saved_as sorted sh -c "sed 's/^\(2026-10-25\) 02/\1 01/' | tee whole | grep -v ^20; grep ^20 whole | sort"
+    refused sorted "the clocks went back, export them in UTC"
+}
+
 @test "D11, D14: a job that is not there, a missing directory and misuse have their own errors and codes" {
     make_job --csv-extras --jobid 7 --out csv
     refused csv "Job ID not found in the data source"

@@ -136,7 +136,45 @@ through() {
     without_envelope <report.json >first.json
     (($(ask report) == 0))
     without_envelope <report.json | cmp first.json -
-    (($(ask report --verbose) == first - 2 && $(ask report --refresh) == first))
+    (($(ask report --verbose) <= first - 3 && $(ask report --refresh) == first))
+}
+
+@test "a partial reply is never cached, and its health is never ok" {
+    for manner in partial warning; do
+        through $manner
+        firn inspect --tsdb-url "$GATEWAY" --cache-dir cache job next report >report.json
+        check '.health.health.status == "incomplete" and (.warnings | length) == 1'
+        [[ ! -e cache ]]
+    done
+    firn inspect --tsdb-url "$VICTORIA" job next report >report.json
+    check '.health.health.status == "ok"'
+}
+
+@test "a server that refuses long ranges is searched in short ones, for the tenant that --header names" {
+    on_both long report
+    through mimir
+    local ask=(firn inspect --tsdb-url "$GATEWAY" --cache-dir cache)
+    "${ask[@]}" --header 'X-Other: 1' --header 'X-Scope-OrgID: team' job long report | without_envelope | diff other.json -
+    "${ask[@]}" --header 'X-Scope-OrgID: team' db info >report.json
+    check '[.jobs[].jobid] | index("long") and index("77")'
+    run --separate-stderr "${ask[@]}" --header 'X-Other: 1' --header 'X-Scope-OrgID: other' job long report
+    contains "$output" "Job ID not found"
+    run --separate-stderr "${ask[@]}" job long report
+    contains "$stderr" "give --header 'X-Scope-OrgID: NAME'"
+    run --separate-stderr "${ask[@]}" --header 'Authorization s3cret' job long report
+    ((status == 2))
+    lacks "$stderr" s3cret
+}
+
+@test "a phase has a card of its own, and an unknown one gets the list" {
+    on_both long report --phase 'solve n=4096' --cache-dir cache
+    check '.overview | .phase == "solve n=4096" and .start_time == "2024-05-01T12:13:57+00:00" and .duration_seconds == 4950'
+    check 'row("Utilization").n == 2 * 496 and .overview.annotations == ["solve n=4096"] and .health.health.indicators == []'
+    on_both long info --cache-dir cache
+    check '.duration_seconds == 6600'
+    run --separate-stderr firn inspect --tsdb-url "$VICTORIA" job long report --phase sovle
+    ((status == 2))
+    contains "$output" "its phases are 'setup', 'solve n=4096', 'write output'"
 }
 
 @test "D13: db info has each job's very first and last sample" {

@@ -8,6 +8,10 @@ make_job() {
     /usr/bin/python3 "$ROOT/tests/tools/make_job.py" "$@"
 }
 
+rough_fleet() {
+    /usr/bin/python3 "$ROOT/tests/tools/rough_fleet.py" "$@"
+}
+
 free_port() {
     /usr/bin/python3 -c 'import socket; s = socket.socket(); s.bind(("127.0.0.1", 0)); print(s.getsockname()[1])'
 }

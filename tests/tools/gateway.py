@@ -6,14 +6,19 @@ What sites put before a server, on loopback. MANNER is one of
   flaky       cuts the first reply of samples in half, and then answers 503 once
   dying       cuts every reply of samples in half
   silent      never answers
+  mimir       wants the tenant "team" or "other", of which the second has no data, and refuses over 32 days at once
+  partial     says that each reply of samples is partial, as a VictoriaMetrics cluster does
+  warning     says so as Thanos does
 """
 import http.server
 import os
 import ssl
 import sys
 import time
+import urllib.parse
 import urllib.request
 
+REMARKS = {"partial": b'"isPartial":true,', "warning": b'"warnings":["a store did not answer"],'}
 backend, port_file, manner, *certificate = sys.argv[1:]
 faults = ["cut", "busy"] if manner == "flaky" else []
 opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -33,11 +38,27 @@ class Gateway(http.server.BaseHTTPRequestHandler):
             time.sleep(60)
         if manner.startswith("auth=") and given != manner[len("auth=") :]:
             return self.answer(401, f"refused: {given}".encode())
+        if manner == "mimir" and self.refuses_as_mimir(form):
+            return None
         is_large = b"rocm_utilization" in (form or b"")
         fault = "cut" if is_large and manner == "dying" else faults.pop(0) if is_large and faults else None
         if fault == "busy":
             return self.answer(503, b"")
-        self.answer(200, opener.open(backend + self.path, form).read(), 0.5 if fault else 1)
+        reply = opener.open(backend + self.path, form).read()
+        self.answer(200, b"{" + (REMARKS.get(manner, b"") if is_large else b"") + reply[1:], 0.5 if fault else 1)
+
+    def refuses_as_mimir(self, form):
+        asked = dict(urllib.parse.parse_qsl(form.decode() if form else urllib.parse.urlsplit(self.path).query))
+        tenant = self.headers.get("X-Scope-OrgID")
+        if not tenant:
+            self.answer(401, b"no org id")
+        elif float(asked.get("end", 0)) - float(asked.get("start", 0)) > 32 * 86400:
+            self.answer(400, b'{"status":"error","errorType":"bad_data","error":"too long (err-mimir-max-total-query-length)"}')
+        elif tenant != "team":
+            self.answer(200, b'{"status":"success","data":[]}')
+        else:
+            return False
+        return True
 
     do_GET = do_POST
 

@@ -16,6 +16,7 @@ import argparse
 import csv
 import json
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -32,7 +33,8 @@ DISK, RAPL = "node_disk_written_bytes_total", "node_rapl_package_joules_total"
 FLOWS = (ENERGY, PORT, ETHERNET, DISK)
 ERRORS = (DEV + "ECC_DBE_VOL_TOTAL", DEV + "PCIE_REPLAY_COUNTER")
 RAPL_WRAP = 262143.32885
-SENTINELS = (2147483632, 2147483634, 9223372036854775794, 140737488355328, 4294967295, -1)
+BLANK_INTEGER, BLANK_DOUBLE = 9223372036854775794, 140737488355328
+SENTINELS = (BLANK_INTEGER, BLANK_DOUBLE, 2147483632, 2147483634, 4294967295, -1)
 PAUSE = 0.15  # the load between busy stretches
 
 
@@ -49,6 +51,9 @@ class Series:
 
     def between(self, first: float, end: float) -> dict[int, float]:
         return {t: v for t, v in self.points.items() if first <= t < end}
+
+    def blank(self) -> int:
+        return BLANK_DOUBLE if self.metric.startswith((PROF, DEV + "POWER")) else BLANK_INTEGER
 
     def silence(self, first: float, end: float) -> None:
         self.points = {t: v for t, v in self.points.items() if not first <= t < end}
@@ -106,13 +111,13 @@ def add_gpu(job: Job, node: int, gpu: int, load: list[float]) -> None:
 
     watts, old_errors = level(550, 90), rng.choice((0, 0, 2))
     values = {
-        DEV + "GPU_UTIL": level(100),
+        DEV + "GPU_UTIL": list(map(round, level(100))),
         PROF + "GR_ENGINE_ACTIVE": level(1),
         PROF + "PIPE_TENSOR_ACTIVE": level(0.5),
         PROF + "DRAM_ACTIVE": level(0.4),
         DEV + "POWER_USAGE": watts,
-        DEV + "GPU_TEMP": level(35, 35),
-        NVLINK: level(200000),
+        DEV + "GPU_TEMP": list(map(round, level(35, 35))),
+        NVLINK: list(map(round, level(200000))),
         ENERGY: list(accumulate((round(w * job.step * 1e3) for w in watts[1:]), initial=rng.randint(10**9, 10**12))),
         DEV + "XID_ERRORS": [rng.choice((0, 0, 31))] * len(load),
         DEV + "ROW_REMAP_FAILURE": [0] * len(load),
@@ -210,7 +215,7 @@ def gpu_stops(job: Job, at: int) -> str:
 
 def gpu_goes_blank(job: Job, at: int) -> str:
     for s in job.of(**job.some_gpu()):
-        s.points |= dict.fromkeys(s.between(at, job.end + 1), SENTINELS[2])
+        s.points |= dict.fromkeys(s.between(at, job.end + 1), s.blank())
     return "reporting"
 
 
@@ -261,10 +266,10 @@ def dips(job: Job) -> None:
 
 def sentinels(job: Job) -> None:
     for s in job.some(job.of("DCGM_"), 12):
-        s.points[job.rng.choice(list(s.points))] = job.rng.choice(SENTINELS)
+        s.points[job.rng.choice(list(s.points))] = job.rng.choice((s.blank(), *SENTINELS[2:]))
     at = job.rng.choice((0, job.end, job.some_time()))
     for s in job.of(**job.some_gpu()):
-        s.points |= dict.fromkeys(s.between(at, at + 1), SENTINELS[2])
+        s.points |= dict.fromkeys(s.between(at, at + 1), s.blank())
 
 
 def shared_pods(job: Job) -> None:
@@ -294,7 +299,7 @@ def upgrade(job: Job) -> None:
     at = job.some_time()
     for s in job.of(*names, node=job.rng.randrange(job.nodes)):
         name, scale = names[s.metric]
-        later = s.variant({t: v if v in SENTINELS else v * scale for t, v in s.between(at, job.end + 1).items()})
+        later = s.variant({t: BLANK_DOUBLE if v in SENTINELS else round(v * scale, 3) for t, v in s.between(at, job.end + 1).items()})
         later.metric = DEV + name
         job.replace(s, [s.variant(s.between(0, at)), later])
 
@@ -302,7 +307,7 @@ def upgrade(job: Job) -> None:
 def gaps(job: Job) -> None:
     for _ in range(job.rng.randint(1, 3)):
         first, where = job.some_time(0.05, 0.8), job.some_gpu()
-        end = first + job.step * job.rng.randint(4, 240 // job.step)
+        end = min(job.end, first + job.step * job.rng.randint(4, 240 // job.step))
         everything, gpus = job.of(node=where["node"]), job.of("DCGM_", node=where["node"])
         for s in job.rng.choice((everything, gpus, job.of(**where), job.of(DEV + "GPU_TEMP", ENERGY))):
             s.silence(first, end)
@@ -313,7 +318,8 @@ def second_scrape(job: Job) -> None:
     delay = job.rng.choice((0, job.step // 3, job.step - 1))
     for s in job.of(node=job.rng.randrange(job.nodes)):
         points = {t + delay: v for t, v in s.points.items() if t + delay <= job.end}
-        job.series.append(s.variant(points, job="kubernetes-pods", instance=s.labels["instance"].replace(":", ".cluster:") if s.labels["instance"][0] == "s" else s.labels["instance"]))
+        instance = re.sub("^(s[^:]*)", r"\1.cluster", s.labels["instance"])
+        job.series.append(s.variant(points, job="kubernetes-pods", instance=instance))
 
 
 ROUGH = {

@@ -9,6 +9,7 @@
 #define SEARCHED_SECONDS (9000 * DAY_SECONDS)
 #define FIRST_WINDOW_SECONDS (3 * DAY_SECONDS)
 #define WINDOW_GROWTH 4
+#define ASKED_FIELDS 2
 #define FINE_STEPS 2000
 #define FINEST_STEP_SECONDS 60
 
@@ -70,7 +71,7 @@ static struct span find_days(struct source *source, const char *jobid, text_list
         if (!active.count) {
             marks->count = 0;
             source->backend->list_metrics(source, window.first, window.last, jobid, marks);
-            marks_choose(marks);
+            marks_choose(marks, ASKED_FIELDS);
         }
         days = find_latest(source, marks, jobid, window, DAY_SECONDS, DAY_SECONDS, &active);
         if (span_exists(days) && days.first >= window.first)

@@ -114,8 +114,11 @@ static bool next_selector(struct buffer *selector, const struct selection *selec
     if (*next >= (count ? count : 1))
         return false;
     buffer_truncate(selector, 0);
-    buffer_add_text(selector, selection->metric ? "{__name__=" : "{__name__=~");
-    promql_add_string(selector, selection->metric ? selection->metric : ".+");
+    const char *metric = selection->metric;
+    bool is_prefix = text_ends_with(metric, "*");
+    buffer_add_text(selector, is_prefix ? "{__name__=~" : "{__name__=");
+    promql_add_string(selector,
+                      is_prefix ? path_of("%.*s.+", (int)strlen(metric) - 1, metric).text : metric);
     if (count) {
         buffer_add_byte(selector, ',');
         *next = add_alternatives(selector, selection->label, &selection->values, *next,
