@@ -4,8 +4,13 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/statistics.h"
 
 #define DROPPED_BITS ((UINT64_C(1) << 38) - 1) /* 14 of the mantissa's stay */
+enum {
+    SAMPLED_VALUES = 128,
+    FEWEST_TO_SAMPLE = 8192,
+};
 
 struct bin {
     double key; /* its value nearest to zero, so that whole numbers up to 32,768 stay exact */
@@ -55,14 +60,29 @@ static size_t partition(double *values, size_t first, size_t end, double limit)
     return first;
 }
 
-/* Moves the value of that rank into its place, with none larger before it. */
-static double select_rank(struct distribution *distribution, size_t rank)
+/* A value that is likely just beyond the rank, towards the middle, so that one partition leaves the
+ * rank at the edge of the smaller part and the next leaves few values at all. */
+static double choose_pivot(const double *values, size_t count, size_t rank, uint64_t round)
+{
+    double sample[SAMPLED_VALUES];
+    size_t size = count < FEWEST_TO_SAMPLE ? 1 : SAMPLED_VALUES;
+    for (uint64_t i = 0; i < size; i++)
+        sample[i] = values[hash_bytes(&(uint64_t[]){round, i}, 2 * sizeof i) % count];
+    lower_median(sample, size); /* sorts them */
+    size_t at = rank * size / count, margin = size / 16;
+    return sample[2 * rank < count ? at + margin : at - margin];
+}
+
+/* Moves the value of that rank into its place, with none larger before it. The next larger one then
+ * lies before `*bound`. */
+static double select_rank(struct distribution *distribution, size_t rank, size_t *bound)
 {
     double *values = distribution->values.items;
     size_t first = rank >= distribution->placed ? distribution->placed : 0,
            end = distribution->count;
     for (uint64_t round = 0; first <= rank && first < end; round++) {
-        double pivot = values[first + hash_bytes(&round, sizeof round) % (end - first)];
+        *bound = end > rank + 1 ? end : *bound;
+        double pivot = choose_pivot(values + first, end - first, rank - first, round);
         size_t smaller = partition(values, first, end, pivot);
         if (rank < smaller)
             end = smaller;
@@ -97,13 +117,13 @@ double distribution_percentile(struct distribution *distribution, double percent
 {
     size_t count = distribution->count;
     double position = (double)(count - 1) * percent / 100, *values = distribution->values.items;
-    size_t rank = (size_t)position;
+    size_t rank = (size_t)position, bound = count;
     double below = distribution->is_sketch ? rank_in_bins(&distribution->bins, rank)
-                                           : select_rank(distribution, rank);
+                                           : select_rank(distribution, rank, &bound);
     if (position == (double)rank)
         return below;
     double above = distribution->is_sketch ? rank_in_bins(&distribution->bins, rank + 1) : INFINITY;
-    for (size_t i = rank + 1; !distribution->is_sketch && i < count; i++)
+    for (size_t i = rank + 1; !distribution->is_sketch && i < bound; i++)
         above = values[i] < above ? values[i] : above;
     return below + (position - (double)rank) * (above - below);
 }

@@ -29,7 +29,7 @@ bool text_matches_any(const char *text, const char *patterns)
     while (*patterns) {
         char pattern[128];
         size_t length = strcspn(patterns, " ");
-        snprintf(pattern, sizeof pattern, "%.*s", (int)length, patterns);
+        *(char *)mempcpy(pattern, patterns, length < sizeof pattern ? length : 0) = '\0';
         if (fnmatch(pattern, text, 0) == 0)
             return true;
         patterns += length + (patterns[length] == ' ');

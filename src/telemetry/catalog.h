@@ -40,7 +40,18 @@ struct metric_facts {
 const struct metric_facts *metric_facts(const char *metric);
 bool metric_is_known(const struct metric_facts *facts);
 /* Whether an exporter writes this in place of a value that it could not read. */
-bool value_is_sentinel(double value);
+static inline bool value_is_sentinel(double value)
+{
+    /* DCGM has four codes for each of its types: blank, not found, not supported, not permitted. */
+    static const double dcgm_int32 = 0x7ffffff0, dcgm_double = 0x1p47;
+    static const double dcgm_int64 = 9.2e18; /* VictoriaMetrics rounds its last digits */
+    /* All bits set. InfiniBand's 32-bit counters stop there, and count four bytes each. */
+    static const double full_uint32 = 0xffffffff;
+    if (value < dcgm_int32)
+        return false;
+    return value <= dcgm_int32 + 3 || (value >= dcgm_double && value <= dcgm_double + 3) ||
+           value == full_uint32 || value == 4 * full_uint32 || value >= dcgm_int64;
+}
 
 struct synonym {
     const char *metric, *name;

@@ -10,7 +10,7 @@
 /* A first reading after a reset that is below this share of a step's growth has missed some. */
 #define WHOLE_STEP_SHARE 0.6
 #define EVEN_PACE_FACTOR 1.05 /* of the fastest to the usual: then any shortfall is a loss */
-#define SHORTEST_LAP 65532 /* of a counter that wraps */
+#define SHORTEST_LAP 65532    /* of a counter that wraps */
 #define RECENT_WEIGHT 0.75
 enum {
     LONGEST_SURE_DIP = 2
@@ -24,14 +24,15 @@ static double recent_rate(const struct counter *counter)
 static void advance(struct counter *counter, struct sample sample, double growth,
                     struct step_sink sink)
 {
-    sink.take((struct span){counter->last.time, sample.time}, growth, sink.context);
-    counter->total.span.last = sample.time;
-    counter->last = sample;
+    struct span step = {counter->last.time, sample.time};
+    counter->last.time = counter->total.span.last = sample.time;
+    counter->last.value = sample.value;
     counter->kept++;
+    sink.take(step, growth, sink.context);
 }
 
-static void grow(struct counter *counter, struct sample sample, double growth,
-                 struct step_sink sink)
+static inline void grow(struct counter *counter, struct sample sample, double growth,
+                        struct step_sink sink)
 {
     counter->total.growth += growth;
     counter->recent_growth = RECENT_WEIGHT * counter->recent_growth + growth;
@@ -50,7 +51,7 @@ static bool may_have_lapped(const struct counter *counter, double seconds)
 }
 
 /* Takes a reading that goes on at the counter's pace. */
-static bool follow(struct counter *counter, struct sample sample, struct step_sink sink)
+static inline bool follow(struct counter *counter, struct sample sample, struct step_sink sink)
 {
     double growth = sample.value - counter->last.value, seconds = sample.time - counter->last.time;
     if (growth < 0 || growth > USUAL_FACTOR * counter->fastest * seconds ||
@@ -155,8 +156,7 @@ static bool is_spike(const struct counter *counter, const struct doubt *doubt, b
 {
     if (doubt->is_possible && !(counter->nature.is_steady && counter->last.value > 0))
         return false;
-    return find_return(counter) ||
-           (is_end && counter->held_count == 1 && !doubt->is_possible);
+    return find_return(counter) || (is_end && counter->held_count == 1 && !doubt->is_possible);
 }
 
 /* Crosses a step of which only `seen` is known to be growth. */
@@ -315,8 +315,9 @@ static void work_off(struct counter *counter, bool is_end, struct step_sink sink
     }
 }
 
-void counter_add(struct counter *counter, struct sample sample, struct step_sink sink)
+void counter_add(struct counter *counter, double time, double value, struct step_sink sink)
 {
+    struct sample sample = {time, value};
     struct held_sample *next = counter->held + counter->held_count;
     if (!counter->kept) {
         begin(counter, sample);

@@ -58,7 +58,7 @@ struct counter {
     size_t held_count;
 };
 
-void counter_add(struct counter *counter, struct sample sample, struct step_sink sink);
+void counter_add(struct counter *counter, double time, double value, struct step_sink sink);
 /* Decides on what still waits. The next reading is a new beginning: growth until then is not
  * counted, nor missed. */
 void counter_pause(struct counter *counter, struct step_sink sink);

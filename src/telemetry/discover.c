@@ -215,7 +215,8 @@ static void add_named_nodes(struct scope *scope, const text_list *names, struct 
         if (series_uuid(known->series) && fleet_find_node(&scope->fleet, known->series))
             text_list_add(&uuids, series_uuid(known->series));
     if (uuids.count)
-        source_list_series(source, &(struct selection){"DCGM_*", window.first, window.last, "UUID", uuids});
+        source_list_series(source,
+                           &(struct selection){"DCGM_*", window.first, window.last, "UUID", uuids});
     learn_names(scope, "DCGM_*");
     array_free(&uuids);
 }

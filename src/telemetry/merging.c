@@ -35,45 +35,65 @@ static int compare_names(const char *a, const char *b)
     return a == b ? 0 : strcmp(a ? a : "", b ? b : "");
 }
 
-static int compare_scrapes(const struct origin *a, const struct origin *b)
+static bool are_one_scrape(const struct origin *a, const struct origin *b)
 {
-    int order = compare_names(a->instance, b->instance);
+    return a->instance == b->instance && a->job == b->job && a->replica == b->replica;
+}
+
+static int by_origin(const void *a_pointer, const void *b_pointer)
+{
+    const struct origin *a = ((const struct run_of_samples *)a_pointer)->origin,
+                        *b = ((const struct run_of_samples *)b_pointer)->origin;
+    int order = compare_names(a->slice, b->slice);
+    order = order ? order : compare_names(a->instance, b->instance);
     order = order ? order : compare_names(a->job, b->job);
     return order ? order : compare_names(a->replica, b->replica);
 }
 
-/* Within a time and a slice, the best value comes first. */
-static int by_time(const void *a_pointer, const void *b_pointer)
+static double earliest(const struct run_of_samples *runs, size_t count)
 {
-    const struct sighting *a = a_pointer, *b = b_pointer;
-    int order = COMPARE(a->time, b->time);
-    order = order ? order : compare_names(a->origin->slice, b->origin->slice);
-    order = order ? order : COMPARE(!!isnan(a->value), !!isnan(b->value));
-    order = order ? order : COMPARE(b->value, a->value);
-    return order ? order : compare_scrapes(a->origin, b->origin);
+    double time = INFINITY;
+    for (const struct run_of_samples *run = runs; run < runs + count; run++)
+        time = run->count && *run->times < time ? *run->times : time;
+    return time;
 }
 
-/* Of the sightings of one time. A sum or a mean of slices is NaN if any slice has no good value. */
-static double combine(enum slicing slicing, const struct sighting *first,
-                      const struct sighting *end)
+/* What all the series say of one time. */
+struct consensus {
+    double value; /* a sum or a mean of slices is NaN if any slice has no good value */
+    const struct origin *origin; /* of the first good one */
+    bool has_bad;
+};
+
+/* Takes that time's samples from the runs, which are in order of slice. */
+static struct consensus take_time(enum slicing slicing, struct run_of_samples *runs, size_t count,
+                                  double time)
 {
-    double sum = 0, sizes = 0, highest = NAN;
-    for (const struct sighting *one = first; one < end; one++) {
-        if (one > first && one->origin->slice == one[-1].origin->slice)
-            continue;
-        double size = slicing == SLICES_AVERAGE ? one->origin->slice_size : 1;
-        highest = fmax(highest, one->value);
-        sum += one->value * size;
-        sizes += size;
+    struct consensus all = {NAN};
+    double sum = 0, sizes = 0;
+    for (struct run_of_samples *run = runs; run < runs + count;) {
+        const struct origin *slice = run->origin;
+        double best = NAN;
+        bool has_any = false;
+        for (; run < runs + count && run->origin->slice == slice->slice; run++) {
+            if (!run->count || *run->times != time)
+                continue;
+            double value = *run->values;
+            best = value > best || isnan(best) ? value : best;
+            all.origin = all.origin || isnan(value) ? all.origin : run->origin;
+            all.has_bad |= isnan(value);
+            has_any = true;
+            run->times++, run->values++, run->count--;
+        }
+        double size = slicing == SLICES_AVERAGE ? slice->slice_size : 1;
+        all.value = best > all.value || isnan(all.value) ? best : all.value;
+        sum += has_any ? best * size : 0;
+        sizes += has_any ? size : 0;
     }
-    return slicing == SLICES_ADD_UP ? sum : slicing == SLICES_AVERAGE ? sum / sizes : highest;
-}
-
-static bool is_second_scrape(const struct merger *merger, const struct sighting *sighting)
-{
-    return merger->facts->kind == KIND_LEVEL &&
-           sighting->time - merger->last_time < OVERDUE_SHARE * merger->step &&
-           compare_scrapes(sighting->origin, &merger->leader) != 0;
+    all.value = slicing == SLICES_ADD_UP    ? sum
+                : slicing == SLICES_AVERAGE ? sum / sizes
+                                            : all.value;
+    return all;
 }
 
 void merger_measure(struct merger *merger, const double *times, size_t count)
@@ -86,35 +106,46 @@ void merger_measure(struct merger *merger, const double *times, size_t count)
     merger->step = step > 0 && (merger->step == 0 || step < merger->step) ? step : merger->step;
 }
 
-static void measure_first_scrape(struct merger *merger, const struct sighting *sightings,
+/* Over all the series of one scrape, as their labels may take turns. */
+static void measure_first_scrape(struct merger *merger, const struct run_of_samples *runs,
                                  size_t count)
 {
-    double times[MEASURED_STEPS + 1] = {sightings->time};
-    size_t known = 1;
-    for (const struct sighting *one = sightings; one < sightings + count && known <= MEASURED_STEPS;
-         one++)
-        if (one->time > times[known - 1] && compare_scrapes(one->origin, sightings->origin) == 0)
-            times[known++] = one->time;
+    double times[MEASURED_STEPS + 1];
+    size_t known = 0;
+    for (double after = -INFINITY; known <= MEASURED_STEPS; after = times[known++]) {
+        times[known] = INFINITY;
+        for (const struct run_of_samples *run = runs; run < runs + count; run++)
+            for (size_t i = 0; i <= known && i < run->count; i++)
+                if (run->times[i] > after && run->times[i] < times[known] &&
+                    are_one_scrape(run->origin, runs->origin))
+                    times[known] = run->times[i];
+        if (isinf(times[known]))
+            break;
+    }
     merger_measure(merger, times, known);
 }
 
-size_t merger_merge(struct merger *merger, struct sighting *sightings, size_t count, double *times,
+static bool is_second_scrape(const struct merger *merger, double time, const struct origin *origin)
+{
+    return merger->facts->kind == KIND_LEVEL &&
+           time - merger->last_time < OVERDUE_SHARE * merger->step &&
+           !are_one_scrape(origin, &merger->leader);
+}
+
+size_t merger_merge(struct merger *merger, struct run_of_samples *runs, size_t count, double *times,
                     double *values, int64_t *dropped)
 {
     size_t written = 0;
-    qsort(sightings, count, sizeof *sightings, by_time);
-    measure_first_scrape(merger, sightings, count);
-    for (const struct sighting *first = sightings, *end; first < sightings + count; first = end) {
-        bool has_bad = false;
-        for (end = first; end < sightings + count && end->time == first->time; end++)
-            has_bad |= isnan(end->value);
-        *dropped += has_bad;
-        double value = combine(merger->facts->slicing, first, end);
-        if (isnan(value) || is_second_scrape(merger, first))
+    qsort(runs, count, sizeof *runs, by_origin);
+    measure_first_scrape(merger, runs, count);
+    for (double time; isfinite(time = earliest(runs, count));) {
+        struct consensus all = take_time(merger->facts->slicing, runs, count, time);
+        *dropped += all.has_bad;
+        if (isnan(all.value) || !all.origin || is_second_scrape(merger, time, all.origin))
             continue;
-        merger->last_time = times[written] = first->time;
-        merger->leader = *first->origin;
-        values[written++] = value;
+        merger->last_time = times[written] = time;
+        merger->leader = *all.origin;
+        values[written++] = all.value;
     }
     return written;
 }

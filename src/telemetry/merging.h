@@ -13,8 +13,10 @@ struct origin {
 
 struct origin origin_of(const struct series *series);
 
-struct sighting {
-    double time, value; /* NaN for a value that cannot be true */
+/* Some samples of one series. A value that cannot be true is NaN. */
+struct run_of_samples {
+    const double *times, *values;
+    size_t count;
     const struct origin *origin;
 };
 
@@ -29,9 +31,9 @@ struct merger {
 /* Learns the step from one series. Labels that take turns make it seem longer, so the least counts.
  */
 void merger_measure(struct merger *merger, const double *times, size_t count);
-/* Sorts the sightings, and writes at most one sample for each time. Returns how many it wrote, and
+/* Uses the runs up, and writes at most one sample for each time. Returns how many it wrote, and
  * adds to `dropped` the times with a bad value. Later calls go on from where it ended. */
-size_t merger_merge(struct merger *merger, struct sighting *sightings, size_t count, double *times,
+size_t merger_merge(struct merger *merger, struct run_of_samples *runs, size_t count, double *times,
                     double *values, int64_t *dropped);
 
 #endif

@@ -30,8 +30,9 @@ struct strand {
 
 /* Some held samples of one strand. */
 struct piece {
-    size_t strand, first, count;
-    size_t next; /* of the same line: its index, plus 1 */
+    size_t strand, count;
+    size_t times, values; /* where they are in the store */
+    size_t next;          /* of the same line: its index, plus 1 */
 };
 
 /* A channel under construction. */
@@ -57,8 +58,7 @@ struct fetch {
     struct span slice;
 
     ARRAY(struct piece) pieces;
-    double *times, *values;
-    size_t held, capacity;
+    size_t stored, held; /* numbers in the store; samples */
 
     const struct channel *stepping; /* whose steps these are */
     double starts[STEPS_AT_ONCE], ends[STEPS_AT_ONCE], growths[STEPS_AT_ONCE];
@@ -135,24 +135,50 @@ static bool validate(const struct metric_facts *facts, const struct samples *sam
     return has_bad;
 }
 
+static size_t reserve(struct fetch *fetch, size_t count)
+{
+    struct scope *scope = fetch->scope;
+    if ((fetch->stored += count) > scope->store_size) {
+        scope->store_size = 2 * fetch->stored;
+        scope->store = memory_resize(scope->store, scope->store_size, sizeof *scope->store);
+    }
+    return fetch->stored - count;
+}
+
+/* Neighbouring series mostly have the same times, and then share them. */
+static size_t store_times(struct fetch *fetch, const struct samples *samples)
+{
+    const struct piece *last =
+        fetch->pieces.count ? &fetch->pieces.items[fetch->pieces.count - 1] : NULL;
+    size_t size = samples->count * sizeof *samples->times;
+    if (last && last->count == samples->count &&
+        memcmp(fetch->scope->store + last->times, samples->times, size) == 0)
+        return last->times;
+    size_t at = reserve(fetch, samples->count);
+    memcpy(fetch->scope->store + at, samples->times, size);
+    return at;
+}
+
+static struct readings readings_of(const struct fetch *fetch, const struct piece *piece)
+{
+    const double *store = fetch->scope->store;
+    return (struct readings){store + piece->times, store + piece->values, .count = piece->count};
+}
+
 static void hold(struct fetch *fetch, struct strand *strand, const struct samples *samples)
 {
     if (!strand->line)
         join_line(fetch, strand);
-    if (fetch->held + samples->count > fetch->capacity) {
-        fetch->capacity = 2 * (fetch->held + samples->count);
-        fetch->times = memory_resize(fetch->times, fetch->capacity, sizeof(double));
-        fetch->values = memory_resize(fetch->values, fetch->capacity, sizeof(double));
-    }
     if (strand->may_be_percent && has_value_in(samples, 1, 100))
         strand->scale = 1;
     struct line *line = line_at(fetch, strand);
-    size_t index = map_index(&fetch->strands, strand);
-    memcpy(fetch->times + fetch->held, samples->times, samples->count * sizeof(double));
+    struct piece piece = {map_index(&fetch->strands, strand), samples->count,
+                          store_times(fetch, samples)};
+    piece.values = reserve(fetch, samples->count);
     line->needs_merging |=
-        validate(fetch->facts, samples, strand->scale, fetch->values + fetch->held) ||
+        validate(fetch->facts, samples, strand->scale, fetch->scope->store + piece.values) ||
         strand->key != line->channel.series;
-    *array_push(&fetch->pieces) = (struct piece){index, fetch->held, samples->count};
+    *array_push(&fetch->pieces) = piece;
     *(line->last_piece ? &fetch->pieces.items[line->last_piece - 1].next : &line->first_piece) =
         fetch->pieces.count;
     line->last_piece = fetch->pieces.count;
@@ -232,7 +258,7 @@ static void count(struct fetch *fetch, struct line *line, const struct readings 
     for (size_t i = 0; i < readings->count; before = readings->times[i++]) {
         if (may_be_away && channel_was_away(channel, (struct span){before, readings->times[i]}))
             counter_pause(line->counter, steps);
-        counter_add(line->counter, (struct sample){readings->times[i], readings->values[i]}, steps);
+        counter_add(line->counter, readings->times[i], readings->values[i], steps);
     }
     flush_steps(fetch);
 }
@@ -253,21 +279,50 @@ static void hand_on(struct fetch *fetch, struct line *line, const struct reading
     for (const struct piece *piece = &(fetch)->pieces.items[(line)->first_piece - 1]; piece; \
          (piece) = (piece)->next ? &(fetch)->pieces.items[(piece)->next - 1] : NULL)
 
+static void hand_on_pieces(struct fetch *fetch, struct line *line)
+{
+    each_piece (piece, fetch, line) {
+        struct readings held = readings_of(fetch, piece);
+        hand_on(fetch, line, &held);
+    }
+}
+
+static int by_strand(const void *a_pointer, const void *b_pointer)
+{
+    const struct piece *a = *(const struct piece *const *)a_pointer,
+                       *b = *(const struct piece *const *)b_pointer;
+    return a->strand != b->strand ? COMPARE(a->strand, b->strand) : COMPARE(a, b);
+}
+
+/* Each strand's pieces are joined into one run first, so that the merger has few to look at. */
 static void merge_and_hand_on(struct fetch *fetch, struct line *line)
 {
     const struct strand *strands = fetch->strands.entries;
-    size_t count = 0;
-    each_piece (piece, fetch, line)
+    ARRAY(const struct piece *) pieces = {0};
+    ARRAY(struct run_of_samples) runs = {0};
+    size_t count = 0, done = 0;
+    each_piece (piece, fetch, line) {
+        *array_push(&pieces) = piece;
         count += piece->count;
-    struct sighting *sightings = memory_new(count, sizeof *sightings), *next = sightings;
-    double *times = memory_new(2 * count, sizeof *times), *values = times + count;
-    each_piece (piece, fetch, line)
-        for (size_t i = piece->first; i < piece->first + piece->count; i++)
-            *next++ = (struct sighting){fetch->times[i], fetch->values[i],
-                                        &strands[piece->strand].origin};
-    count = merger_merge(&line->merger, sightings, count, times, values, &line->channel.dropped);
-    hand_on(fetch, line, &(struct readings){times, values, .count = count});
-    free(sightings);
+    }
+    array_sort(&pieces, by_strand);
+    double *times = memory_resize(NULL, 4 * count, sizeof *times), *values = times + count,
+           *merged_times = values + count, *merged_values = merged_times + count;
+    array_each (piece, &pieces) {
+        struct readings held = readings_of(fetch, *piece);
+        if (piece == pieces.items || piece[-1]->strand != (*piece)->strand)
+            *array_push(&runs) = (struct run_of_samples){times + done, values + done, 0,
+                                                         &strands[(*piece)->strand].origin};
+        memcpy(times + done, held.times, held.count * sizeof *times);
+        memcpy(values + done, held.values, held.count * sizeof *values);
+        runs.items[runs.count - 1].count += held.count;
+        done += held.count;
+    }
+    count = merger_merge(&line->merger, runs.items, runs.count, merged_times, merged_values,
+                         &line->channel.dropped);
+    hand_on(fetch, line, &(struct readings){merged_times, merged_values, .count = count});
+    array_free(&pieces);
+    array_free(&runs);
     free(times);
 }
 
@@ -291,16 +346,11 @@ static void hand_on_slice(struct fetch *fetch)
     map_each (struct line, line, &fetch->lines) {
         if (!line->is_begun)
             begin_line(fetch, line);
-        if (line->first_piece && !line->is_stacked && line->needs_merging)
-            merge_and_hand_on(fetch, line);
-        else if (line->first_piece && !line->is_stacked)
-            each_piece (piece, fetch, line)
-                hand_on(fetch, line,
-                        &(struct readings){fetch->times + piece->first,
-                                           fetch->values + piece->first, .count = piece->count});
+        if (line->first_piece && !line->is_stacked)
+            (line->needs_merging ? merge_and_hand_on : hand_on_pieces)(fetch, line);
         line->first_piece = line->last_piece = 0;
     }
-    fetch->pieces.count = fetch->held = 0;
+    fetch->pieces.count = fetch->stored = fetch->held = 0;
 }
 
 static void fetch_slices(struct fetch *fetch)
@@ -356,8 +406,6 @@ void readings_fetch(struct scope *scope, const char *metric, struct reading_sink
     map_free(&fetch.strands);
     map_free(&fetch.lines);
     array_free(&fetch.pieces);
-    free(fetch.times);
-    free(fetch.values);
 }
 
 void channel_free(struct channel *channel)

@@ -12,6 +12,7 @@ void scope_init(struct scope *scope, struct source *source, const char *jobid)
 void scope_free(struct scope *scope)
 {
     fleet_free(&scope->fleet);
+    free(scope->store);
 }
 
 void scope_narrow(struct scope *scope, const char *phase, const span_list *spans)

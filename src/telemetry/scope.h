@@ -19,6 +19,9 @@ struct scope {
     bool names_gpus;    /* the source tells which GPUs were the job's */
     bool is_from_firn;  /* whose sensors see all of a node's GPUs, or say why not */
     struct fleet fleet; /* its nodes are in order of name */
+    /* Where readings.c holds samples. It is kept between fetches, as fresh pages are slow. */
+    double *store;
+    size_t store_size;
 };
 
 void scope_init(struct scope *scope, struct source *source, const char *jobid);

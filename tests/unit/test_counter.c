@@ -23,7 +23,7 @@ static struct counter_total count(const char *metric, const double *values, size
     double last = 0;
     for (size_t i = 0; i < length; i++)
         if (!isnan(values[i]))
-            counter_add(&counter, (struct sample){1000 + STEP_SECONDS * (double)i, values[i]},
+            counter_add(&counter, 1000 + STEP_SECONDS * (double)i, values[i],
                         (struct step_sink){check_order, &last});
     counter_finish(&counter, (struct span){1000, 1000 + STEP_SECONDS * (double)(length - 1)},
                    (struct step_sink){check_order, &last});

@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "base/distribution.h"
+#include "base/statistics.h"
 #include "format/csv.h"
 #include "format/http.h"
 #include "format/number.h"
@@ -109,6 +110,26 @@ TEST(percentiles_are_exact_and_then_within_the_sketchs_error)
     distribution_free(&distribution);
 }
 
+TEST(percentiles_of_many_values_are_those_of_the_sorted_list)
+{
+    static double values[30000];
+    for (uint64_t distinct = 2; distinct < 10000000; distinct *= 9) {
+        struct distribution distribution = {0};
+        for (size_t i = 0; i < COUNT_OF(values); i++)
+            values[i] = (double)(next_random() % distinct);
+        distribution_add(&distribution, values, COUNT_OF(values));
+        lower_median(values, COUNT_OF(values));
+        for (int percent = 0; percent < 300; percent += 7) {
+            double position = (double)(COUNT_OF(values) - 1) * (percent % 100) / 100;
+            size_t rank = (size_t)position;
+            assert_near(
+                distribution_percentile(&distribution, percent % 100),
+                values[rank] + (position - (double)rank) * (values[rank + 1] - values[rank]), 1e-6);
+        }
+        distribution_free(&distribution);
+    }
+}
+
 TEST(energy_is_the_integral_of_power_across_a_failed_reading)
 {
     struct integral integral = {0};
@@ -120,6 +141,7 @@ TEST(energy_is_the_integral_of_power_across_a_failed_reading)
 }
 
 RUN_TESTS(cmocka_unit_test(energy_is_the_integral_of_power_across_a_failed_reading),
+          cmocka_unit_test(percentiles_of_many_values_are_those_of_the_sorted_list),
           cmocka_unit_test(numbers_are_read_in_their_spellings),
           cmocka_unit_test(dates_are_read_in_their_spellings),
           cmocka_unit_test(skipping_cells_ends_where_reading_them_does),

@@ -45,7 +45,7 @@ static void take_readings(struct trace *trace, const struct readings *readings, 
         course->falls += sample.value < before.value && sample.value != 0;
         if (channel_was_away(&trace->channel, (struct span){before.time, sample.time}))
             counter_pause(&course->counter, (struct step_sink){ignore_step});
-        counter_add(&course->counter, sample, (struct step_sink){ignore_step});
+        counter_add(&course->counter, sample.time, sample.value, (struct step_sink){ignore_step});
         before = sample;
     }
     trace_add_levels(trace, readings);

@@ -69,6 +69,7 @@ static int take_line(struct csv_export *export, struct csv_cursor *cursor, struc
         result = index_row(export, cursor, start, err);
     else if (!rest_is_empty(cursor) && !first.size)
         result = error_set(err, "it has values but no time");
+    export->has_quotes |= memchr(start, '"', (size_t)(cursor->at - start)) != NULL;
     if (cursor->in_quotes)
         result = error_set(
             err, "a quote is never closed; if the file is cut short, export or copy it again");
@@ -195,6 +196,8 @@ static int find_decimal_mark(struct csv_export *export, struct error *err)
 {
     struct csv_cell unclear = {0};
     export->decimal_mark = '.';
+    if (export->separator == ',' && !export->has_quotes)
+        return 0;
     array_each (row, &export->rows) {
         struct csv_cursor cursor = cursor_at(export, row->start);
         for (csv_next(&cursor); !cursor.row_ended;) {

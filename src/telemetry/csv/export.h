@@ -27,6 +27,7 @@ struct csv_export {
     const char *path;
     struct saved_text text;
     char separator, decimal_mark;
+    bool has_quotes; /* in its rows */
     ARRAY(const struct series *) columns;
     ARRAY(struct column_group) groups;
     ARRAY(struct export_row) rows; /* by time */
