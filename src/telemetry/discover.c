@@ -96,8 +96,9 @@ static void take_samples(const struct samples *all, void *context)
         keep_times(discovery, (struct scrape *)discovery->scrapes.entries + presence->scrape - 1,
                    &fresh);
     /* The interval is not known yet, so a span ends at anything that could turn out to be a gap. */
-    for (size_t i = 0; i < fresh.count; presence->last = fresh.times[i++]) {
+    for (size_t i = 0; i < fresh.count; i++) {
         double step = fresh.times[i] - presence->last;
+        presence->last = fresh.times[i];
         if (presence->spans.count && step <= fmax(1, 1.5 * presence->shortest_step))
             presence->spans.items[presence->spans.count - 1].last = fresh.times[i];
         else
@@ -316,7 +317,8 @@ static void place_presences(struct discovery *discovery, bool is_marked)
 {
     struct scope *scope = discovery->scope;
     struct map *presences = &discovery->presences;
-    qsort(presences->entries, presences->count, presences->entry_size, by_start);
+    if (presences->count)
+        qsort(presences->entries, presences->count, presences->entry_size, by_start);
     map_each (struct presence, presence, presences) {
         struct node *node =
             presence->is_of_job ? fleet_find_node(&scope->fleet, presence->key) : NULL;

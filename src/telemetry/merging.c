@@ -65,34 +65,42 @@ struct consensus {
     bool has_bad;
 };
 
-/* Takes that time's samples from the runs, which are in order of slice. */
+/* Takes that time's samples from the runs of one slice, and returns where those runs end. Unless
+ * none has such a sample, it sets `best` to the highest, or to NaN if all are bad. */
+static struct run_of_samples *take_slice(struct run_of_samples *run,
+                                         const struct run_of_samples *end, double time,
+                                         double *best, struct consensus *all)
+{
+    for (const char *slice = run->origin->slice; run < end && run->origin->slice == slice; run++) {
+        if (!run->count || *run->times != time)
+            continue;
+        double value = *run->values;
+        *best = value > *best || !isfinite(*best) ? value : *best;
+        all->origin = all->origin || isnan(value) ? all->origin : run->origin;
+        all->has_bad |= isnan(value);
+        *run =
+            (struct run_of_samples){run->times + 1, run->values + 1, run->count - 1, run->origin};
+    }
+    return run;
+}
+
+/* The runs are in order of slice. */
 static struct consensus take_time(enum slicing slicing, struct run_of_samples *runs, size_t count,
                                   double time)
 {
     struct consensus all = {NAN};
     double sum = 0, sizes = 0;
     for (struct run_of_samples *run = runs; run < runs + count;) {
-        const struct origin *slice = run->origin;
-        double best = NAN;
-        bool has_any = false;
-        for (; run < runs + count && run->origin->slice == slice->slice; run++) {
-            if (!run->count || *run->times != time)
-                continue;
-            double value = *run->values;
-            best = value > best || isnan(best) ? value : best;
-            all.origin = all.origin || isnan(value) ? all.origin : run->origin;
-            all.has_bad |= isnan(value);
-            has_any = true;
-            run->times++, run->values++, run->count--;
-        }
-        double size = slicing == SLICES_AVERAGE ? slice->slice_size : 1;
+        double best = -INFINITY, size = slicing == SLICES_AVERAGE ? run->origin->slice_size : 1;
+        run = take_slice(run, runs + count, time, &best, &all);
+        if (isinf(best))
+            continue;
         all.value = best > all.value || isnan(all.value) ? best : all.value;
-        sum += has_any ? best * size : 0;
-        sizes += has_any ? size : 0;
+        sum += best * size;
+        sizes += size;
     }
-    all.value = slicing == SLICES_ADD_UP    ? sum
-                : slicing == SLICES_AVERAGE ? sum / sizes
-                                            : all.value;
+    if (slicing == SLICES_ADD_UP || slicing == SLICES_AVERAGE)
+        all.value = slicing == SLICES_ADD_UP ? sum : sum / sizes;
     return all;
 }
 
@@ -112,7 +120,8 @@ static void measure_first_scrape(struct merger *merger, const struct run_of_samp
 {
     double times[MEASURED_STEPS + 1];
     size_t known = 0;
-    for (double after = -INFINITY; known <= MEASURED_STEPS; after = times[known++]) {
+    for (; known <= MEASURED_STEPS; known++) {
+        double after = known ? times[known - 1] : -INFINITY;
         times[known] = INFINITY;
         for (const struct run_of_samples *run = runs; run < runs + count; run++)
             for (size_t i = 0; i <= known && i < run->count; i++)

@@ -255,10 +255,11 @@ static void count(struct fetch *fetch, struct line *line, const struct readings 
     bool may_be_away = channel->node->held.count > 1 || (channel->gpu && channel->gpu->lent.count);
     double before = spans_extent(&channel->covered).last;
     line->counter->longest_estimate = channel->gap;
-    for (size_t i = 0; i < readings->count; before = readings->times[i++]) {
+    for (size_t i = 0; i < readings->count; i++) {
         if (may_be_away && channel_was_away(channel, (struct span){before, readings->times[i]}))
             counter_pause(line->counter, steps);
         counter_add(line->counter, readings->times[i], readings->values[i], steps);
+        before = readings->times[i];
     }
     flush_steps(fetch);
 }

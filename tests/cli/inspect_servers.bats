@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # `firn inspect` on real VictoriaMetrics and Prometheus. D1 to D17 name the faults that docs/job-card.md lists.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2154
 
 load helpers
 load servers

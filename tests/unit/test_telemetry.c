@@ -120,7 +120,7 @@ TEST(percentiles_of_many_values_are_those_of_the_sorted_list)
         distribution_add(&distribution, values, COUNT_OF(values));
         lower_median(values, COUNT_OF(values));
         for (int percent = 0; percent < 300; percent += 7) {
-            double position = (double)(COUNT_OF(values) - 1) * (percent % 100) / 100;
+            double position = 29999.0 * (percent % 100) / 100;
             size_t rank = (size_t)position;
             assert_near(
                 distribution_percentile(&distribution, percent % 100),

@@ -43,7 +43,7 @@ static double counted_seconds(const struct trace *trace)
 /* The traces of one node lie together. */
 static const struct trace *end_of_node(const trace_list *traces, const struct trace *first)
 {
-    const struct trace *end = first;
+    const struct trace *end = first + 1;
     while (end < traces->items + traces->count && end->channel.node == first->channel.node)
         end++;
     return end;
@@ -73,23 +73,26 @@ static struct totals add_up(const struct scope *scope, const struct row_spec *sp
     for (const struct trace *first = traces->items, *end; first < traces->items + traces->count;
          first = end) {
         struct span span = NO_SPAN;
+        struct keyed_value node = {trace_node(first)};
         end = end_of_node(traces, first);
         for (const struct trace *trace = first; trace < end; trace++) {
             struct keyed_value key =
                 key_of_total(trace, growth_of(trace),
                              spec->by_process ? longest : counted_seconds(trace), longest);
-            keyed_add(&nodes, key_of_node(key), 0);
+            node.value += key.value;
+            node.correction += key.correction;
             if (text_equal(spec->subject.source, "GPU"))
                 keyed_add(&gpus, key, 0);
             span = span_join(span, trace->channel.total.span);
         }
-        struct keyed_value *node = &nodes.keys.items[nodes.keys.count - 1];
-        node->correction = lacks_gpus(first, end) ? NAN : node->correction;
+        node.correction = lacks_gpus(first, end) ? NAN : node.correction;
+        keyed_add(&nodes, node, 0);
         double seconds =
             scope->phase ? spans_seconds_in(&first->channel.node->held, span) : span_seconds(span);
-        if (node->value > 0 && seconds >= scope->interval && isfinite(node->value / seconds))
-            *array_push(&rates) = (struct keyed_value){node->instance, NULL, node->value / seconds,
-                                                       .correction = 0 * node->correction};
+        if (node.value > 0 && seconds >= scope->interval && isfinite(node.value / seconds))
+            *array_push(&rates) =
+                (struct keyed_value){node.instance, NULL, node.value / seconds,
+                                     .correction = isnan(node.correction) ? NAN : 0};
     }
     return (struct totals){keyed_finish(&nodes, false), keyed_finish(&gpus, false), rates};
 }

@@ -174,9 +174,9 @@ static void take_xids(struct trace *trace, const struct readings *readings, void
     const struct attendance *gpu = map_find(&reader->sheet->call.attendances, &device);
     bool is_late = gpu && trace->channel.heard.first - gpu->heard.first > gpu->gap / 2;
     double before = trace->count > 0 ? trace->last.value : is_late ? 0 : readings->values[0];
-    for (size_t i = 0; i < readings->count; before = readings->values[i++]) {
+    for (size_t i = 0; i < readings->count; i++) {
         double code = readings->values[i];
-        if (code == before || code == 0)
+        if (code == (i ? readings->values[i - 1] : before) || code == 0)
             continue;
         bool added;
         struct xid *xid = map_add(&reader->found, &(struct xid_key){device, code}, &added);
