@@ -56,6 +56,7 @@ core_sources = files(
     'telemetry/csv/header.c',
     'telemetry/discover.c',
     'telemetry/fleet.c',
+    'telemetry/hostlist.c',
     'telemetry/marks.c',
     'telemetry/merging.c',
     'telemetry/readings.c',

@@ -14,7 +14,7 @@
 #define LEVEL(least, most) KIND_LEVEL, least, most
 #define STATE(most) KIND_STATE, 0, most
 #define FLOW(most, ...) KIND_COUNTER, .counter = {most, .is_steady = true, __VA_ARGS__}
-#define EVENTS(most) KIND_COUNTER, .counter = {most}
+#define EVENTS(...) KIND_COUNTER, .counter = {__VA_ARGS__}
 #define GPU .is_of_gpu = true
 #define DEV "DCGM_FI_DEV_"
 
@@ -33,12 +33,13 @@ static const struct metric_facts catalog[] = {
     {DEV "SM_CLOCK rocm_sclk_clock_mhz", LEVEL(0, 1e4), GPU},
     {"firn_gpu_clock_hertz", LEVEL(0, 1e10), GPU},
     {DEV "NVLINK_BANDWIDTH_TOTAL", LEVEL(0, FABRIC_BYTES_PER_SECOND / 1e6), GPU},
+    {DEV "CLOCK_THROTTLE_REASONS", LEVEL(0, 0xffff), GPU},
     {DEV "XID_ERRORS", STATE(1000), GPU},
     {DEV "ROW_REMAP_FAILURE firn_gpu_row_remap_failed", STATE(1), GPU},
-    {DEV "TOTAL_ENERGY_CONSUMPTION", FLOW(GPU_WATTS * 1e3, .is_since_boot = true), GPU},
+    {DEV "TOTAL_ENERGY_CONSUMPTION", FLOW(GPU_WATTS * 1e3, .is_since_boot = true, .never_rests = true), GPU},
     {"firn_gpu_energy_joules_total", FLOW(GPU_WATTS), GPU},
     {"rocm_xgmi_total_*", FLOW(FABRIC_BYTES_PER_SECOND / 1024, .is_since_boot = true), GPU},
-    {DEV "ECC_* " DEV "*_REMAPPED_ROWS " DEV "PCIE_REPLAY_COUNTER rocm_ras_* firn_gpu_*_total", EVENTS(ERRORS_PER_SECOND), GPU},
+    {DEV "ECC_* " DEV "*_REMAPPED_ROWS " DEV "PCIE_REPLAY_COUNTER rocm_ras_* firn_gpu_*_total", EVENTS(ERRORS_PER_SECOND, .is_rare = true), GPU},
     {"omnistat_kernel_dropped_dispatches", EVENTS(INFINITY)},
     {"omnistat_kernel_*", EVENTS(INFINITY), GPU, .parts = {"kernel"}, .series_per_node = 512},
     /* These may be counters or the readings of single intervals; only their course tells. */
@@ -54,8 +55,8 @@ static const struct metric_facts catalog[] = {
     {"omnistat_network_?x_bytes", FLOW(LINK_BYTES_PER_SECOND, .is_since_boot = true), .parts = {"device_class", "interface"}},
     {"omnistat_host_io_*_local_total_bytes", FLOW(LINK_BYTES_PER_SECOND, .is_since_boot = true)},
     {"omnistat_host_io_*", KIND_COUNTER, .counter = {INFINITY, .may_be_sum = true}, .parts = {"pid"}, .series_per_node = 128},
-    {"omnistat_vendor_*power_watts", LEVEL(0, NODE_WATTS), .parts = {"accel"}},
-    {"omnistat_vendor_*energy_joules", FLOW(NODE_WATTS, .is_since_boot = true), .parts = {"accel"}},
+    {"omnistat_vendor_*power_watts", LEVEL(0, NODE_WATTS), .parts = {"accel", "cpu", "socket"}},
+    {"omnistat_vendor_*energy_joules", FLOW(NODE_WATTS, .is_since_boot = true), .parts = {"accel", "cpu", "socket"}},
     {"node_rapl_*_joules_total", FLOW(GPU_WATTS, .wraps = true), .parts = {"index", "path"}},
     {"firn_*_energy_joules_total", FLOW(NODE_WATTS), .parts = {"zone", "board"}},
 
@@ -81,6 +82,7 @@ static const struct synonym synonyms[] = {
     {DEV "UNCORRECTABLE_REMAPPED_ROWS", DEV "ROW_REMAP_UNCORRECTABLE_TOTAL", 1},
     {DEV "ROW_REMAP_FAILURE", DEV "ROW_REMAP_FAILED", 1},
     {DEV "PCIE_REPLAY_COUNTER", DEV "PCIE_REPLAY_TOTAL", 1},
+    {DEV "CLOCK_THROTTLE_REASONS", DEV "CLOCKS_EVENT_REASONS", 1},
     {DEV "XID_ERRORS", DEV "XID_ERROR", 1},
     {"DCGM_FI_PROF_GR_ENGINE_ACTIVE", "DCGM_FI_PROF_GR_ENGINE_UTIL_RATIO", 1},
     {"DCGM_FI_PROF_SM_ACTIVE", "DCGM_FI_PROF_SM_UTIL_RATIO", 1},

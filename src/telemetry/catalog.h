@@ -21,7 +21,7 @@ enum slicing {
 };
 
 enum {
-    MOST_PARTS = 2
+    MOST_PARTS = 3
 };
 
 struct metric_facts {

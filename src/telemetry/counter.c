@@ -5,6 +5,8 @@
 
 #define USUAL_FACTOR 4 /* times the fastest pace so far */
 #define LEAP_FACTOR 100
+#define SURE_RETURN_FACTOR 10
+#define LONGEST_ERROR_DIP_SECONDS 300
 /* An exporter may repeat a value for so long, and then catch up at once. */
 #define STALE_SECONDS 60
 /* A first reading after a reset that is below this share of a step's growth has missed some. */
@@ -38,8 +40,10 @@ static inline void grow(struct counter *counter, struct sample sample, double gr
     counter->recent_growth = RECENT_WEIGHT * counter->recent_growth + growth;
     counter->recent_seconds =
         RECENT_WEIGHT * counter->recent_seconds + (sample.time - counter->last.time);
-    if (counter->kept <= COUNTER_LOOKAHEAD / 2)
-        counter->first_rate = recent_rate(counter);
+    counter->last_growth_time = growth > 0 ? sample.time : counter->last_growth_time;
+    if (counter->kept <= COUNTER_LOOKAHEAD / 2 && counter->nature.is_steady &&
+        counter->total.filled.last == 0)
+        counter->total.first_rate = recent_rate(counter);
     advance(counter, sample, growth, sink);
 }
 
@@ -117,7 +121,7 @@ static bool could_be_reset(const struct counter *counter, const struct doubt *do
 {
     double value = doubt->sample.value;
     bool is_small = value <= counter->last.value / (counter->nature.is_steady ? 1000 : 2);
-    /* A fall that is smaller than what is left is more likely a slip, unless that is all new. */
+    /* A counter that keeps over half its value has more likely stepped back, so less is allowed. */
     double factor = value < -doubt->rise ? 1 : 1.0 / USUAL_FACTOR;
     return doubt->is_possible && (is_small || value <= factor * doubt->pace * doubt->seconds);
 }
@@ -143,8 +147,12 @@ static bool is_dip(const struct counter *counter, const struct doubt *doubt, boo
         return is_end && (stays_zero ? counter->nature.is_steady || counter->held_count == 1
                                      : counter->held_count == 1 && !could_be_reset(counter, doubt));
     }
-    /* After a reset, a young counter may climb past its old value by itself. */
     struct sample before = counter->held[back - 1].sample, after = counter->held[back].sample;
+    /* The first error after a reset may bring the count back to what it was. */
+    if (counter->nature.is_rare && before.value == 0 && after.value == 1 &&
+        before.time - doubt->sample.time > LONGEST_ERROR_DIP_SECONDS)
+        return false;
+    /* After a reset, a young counter may climb past its old value by itself. */
     bool has_climbed = before.value > 0 && doubt->run == back &&
                        after.value - before.value <= doubt->pace * (after.time - before.time);
     return back <= LONGEST_SURE_DIP ||
@@ -186,9 +194,11 @@ static void bridge(struct counter *counter, const struct doubt *doubt, double se
 static bool rejoin(struct counter *counter, const struct doubt *doubt, struct step_sink sink)
 {
     double growth = doubt->sample.value - counter->fork.value;
+    /* After a true reset, a burst may happen to land near the old course. */
+    double least_leap = (doubt->rise > 0 && !counter->is_astray ? SURE_RETURN_FACTOR : 1) * growth;
     if (counter->fork.value == 0 || !counter->nature.is_steady || growth < 0 ||
         growth > doubt->pace * (doubt->sample.time - counter->fork.time) ||
-        fabs(doubt->rise) <= fmax(growth, doubt->pace * doubt->seconds))
+        fabs(doubt->rise) <= fmax(least_leap, doubt->pace * doubt->seconds))
         return false;
     counter->total.growth = counter->growth_at_fork + growth;
     counter->total.estimated = counter->estimated_at_fork;
@@ -208,10 +218,13 @@ static void begin(struct counter *counter, struct sample sample)
         counter->total.span.last > 0 ? counter->total.span.first : sample.time, sample.time};
     counter->last = sample;
     counter->fork.value = 0;
+    counter->last_growth_time = sample.time;
     counter->kept = 1;
 }
 
-static bool began_with_false_zeros(const struct counter *counter, const struct doubt *doubt)
+/* A counter that runs since boot, and leaps from 0 at the job's start to far above its later pace,
+ * has either been misread or been unused so far. */
+static bool leaps_from_zero(const struct counter *counter, const struct doubt *doubt)
 {
     return counter->last.value == 0 && counter->total.growth == 0 &&
            (!doubt->is_possible || (counter->nature.is_since_boot && doubt->pace > 0 &&
@@ -238,12 +251,16 @@ static void note_fork(struct counter *counter, bool is_unexplained)
 
 static void take_rise(struct counter *counter, const struct doubt *doubt, struct step_sink sink)
 {
-    if (began_with_false_zeros(counter, doubt)) {
+    bool is_suspect = leaps_from_zero(counter, doubt);
+    if (is_suspect &&
+        doubt->rise > counter->nature.most_per_second / LEAP_FACTOR * doubt->seconds) {
         counter->total.dropped += counter->kept;
         counter->total.span.last = counter->recent_seconds = 0;
         begin(counter, doubt->sample);
         return;
     }
+    if (is_suspect && counter->kept <= LONGEST_SURE_DIP)
+        counter->total.doubtful += doubt->rise;
     if (doubt->rise > doubt->pace * doubt->seconds && (!doubt->is_possible || !counter->is_astray))
         note_fork(counter, !doubt->is_possible);
     if (doubt->is_possible)
@@ -333,23 +350,35 @@ void counter_add(struct counter *counter, double time, double value, struct step
 
 void counter_pause(struct counter *counter, struct step_sink sink)
 {
+    struct counter_total *total = &counter->total;
     work_off(counter, true, sink);
     end_straying(counter);
+    struct span standstill = {counter->last_growth_time, counter->last.time};
+    if (counter->nature.never_rests && counter->kept &&
+        span_seconds(standstill) > fmax(counter->longest_estimate, 2 * STALE_SECONDS)) {
+        total->frozen_since = standstill.first;
+        *array_push(&total->unknown) = standstill;
+        spans_merge(&total->unknown, 0);
+    }
+    total->filled = total->span;
+    total->last_rate = counter->nature.is_steady ? fmax(0, recent_rate(counter)) : 0;
     counter->kept = 0;
 }
 
-static void fill_in(struct counter *counter, double seconds, double rate)
+static void fill_in(struct counter_total *total, double *end, double time, double rate,
+                    double longest)
 {
-    if (counter->nature.is_steady && seconds > 0 && seconds <= counter->longest_estimate &&
-        rate > 0) {
-        counter->total.growth += rate * seconds;
-        counter->total.estimated += rate * seconds;
-    }
+    double seconds = fabs(time - *end);
+    if (seconds > longest)
+        return;
+    total->growth += rate * seconds;
+    total->estimated += rate * seconds;
+    *end = time;
 }
 
-void counter_finish(struct counter *counter, struct span heard, struct step_sink sink)
+void counter_total_extend(struct counter_total *total, struct span span, double longest)
 {
-    counter_pause(counter, sink);
-    fill_in(counter, counter->total.span.first - heard.first, counter->first_rate);
-    fill_in(counter, heard.last - counter->total.span.last, recent_rate(counter));
+    span = span_join(span, total->filled);
+    fill_in(total, &total->filled.first, span.first, total->first_rate, longest);
+    fill_in(total, &total->filled.last, span.last, total->last_rate, longest);
 }

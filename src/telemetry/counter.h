@@ -15,6 +15,8 @@ struct counter_nature {
     double most_per_second;
     bool is_steady;     /* it counts a flow, so its pace tells what a short stretch would add */
     bool is_since_boot; /* it is not likely to be 0 */
+    bool never_rests;   /* if it stands still, its sensor has failed */
+    bool is_rare;       /* it counts errors */
     bool wraps;         /* as RAPL does */
     bool may_be_sum;    /* over processes: it falls when one ends */
 };
@@ -30,8 +32,11 @@ struct counter_total {
     double estimated; /* the part of it that was filled in from the counter's pace */
     double doubtful;  /* by how much that may be off, where readings contradict each other */
     int64_t resets, dropped;
-    struct span span;  /* from the first good reading to the last */
-    span_list unknown; /* within that, where growth is missing */
+    struct span span;    /* from the first good reading to the last */
+    span_list unknown;   /* within that, where growth is missing */
+    double frozen_since; /* for one that never rests, if it has stood still to the end; else 0 */
+    struct span filled;  /* that span, with the ends that have been filled in */
+    double first_rate, last_rate; /* a second, at the ends; 0 unless it is steady */
 };
 
 enum {
@@ -46,7 +51,8 @@ struct counter {
 
     int64_t kept;
     struct sample last;
-    double first_rate, fastest; /* a second */
+    double fastest; /* a second */
+    double last_growth_time;
     double recent_growth, recent_seconds;
     struct sample fork; /* the last reading before a leap, to which it may yet come back */
     double growth_at_fork, estimated_at_fork, doubtful_at_fork;
@@ -62,7 +68,8 @@ void counter_add(struct counter *counter, double time, double value, struct step
 /* Decides on what still waits. The next reading is a new beginning: growth until then is not
  * counted, nor missed. */
 void counter_pause(struct counter *counter, struct step_sink sink);
-/* Pauses, and fills in the ends of `heard`, if its readings there were bad. */
-void counter_finish(struct counter *counter, struct span heard, struct step_sink sink);
+/* After the last pause: fills in what the counter would have gained between each end of its
+ * readings and that end of `span`, if that is at most `longest` seconds. */
+void counter_total_extend(struct counter_total *total, struct span span, double longest);
 
 #endif

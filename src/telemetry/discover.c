@@ -11,6 +11,7 @@
 #include "telemetry/merging.h"
 #include "telemetry/tenure.h"
 
+#define MARGIN_STEPS 1.5
 enum {
     ENOUGH_TIMES = 10000
 };
@@ -186,6 +187,7 @@ static void find_marks(struct discovery *discovery)
     for (const char *const *label = job_labels; *label && !span_exists(discovery->seen); label++)
         read_carriers(discovery, *label);
     discovery->reads_marks = false;
+    fleet_screen_names(&discovery->scope->fleet);
     map_each (struct presence, presence, &discovery->presences)
         if (presence->is_of_job)
             fleet_add_node(&discovery->scope->fleet, presence->key);
@@ -211,6 +213,7 @@ static void add_named_nodes(struct scope *scope, const text_list *names, struct 
     source_list_series(source, &selection);
     for (size_t i = 0; (selection.label = node_name_labels[i]); i++)
         source_list_series(source, &selection);
+    fleet_screen_names(&scope->fleet);
     learn_names(scope, "DCGM_*");
     map_each (struct known_series, known, &source->all_series)
         if (series_uuid(known->series) && fleet_find_node(&scope->fleet, known->series))
@@ -251,15 +254,20 @@ static void read_stand_ins(struct discovery *discovery)
     }
 }
 
-static void take_mark(struct scope *scope, struct node *node, const struct series *series)
+static void take_mark(struct scope *scope, struct node *node, const struct presence *mark)
 {
+    const struct series *series = mark->key;
     scope->user = scope->user ? scope->user : series_label(series, "user");
     scope->partition = scope->partition ? scope->partition : series_label(series, "partition");
     if (!scope->expected_nodes && number_in(series, "nodes") < INT32_MAX)
         scope->expected_nodes = (int64_t)number_in(series, "nodes");
     struct gpu *gpu = fleet_gpu(&scope->fleet, node, series);
-    if (gpu)
-        scope->names_gpus = node->has_marked_gpus = gpu->is_marked = true;
+    if (!gpu)
+        return;
+    scope->names_gpus = node->has_marked_gpus = gpu->is_marked = true;
+    gpu->carries_id = rank_of_mark(series->metric) >= 0;
+    text_list_add(&gpu->slices, series_slice(series));
+    spans_unite(&gpu->held, &mark->spans);
 }
 
 static void take_collector_facts(const struct samples *samples, void *context)
@@ -328,7 +336,7 @@ static void place_presences(struct discovery *discovery, bool is_marked)
             *array_push(&node->reported) = *span;
         scope->is_from_firn |= text_starts_with(presence->key->metric, "firn_");
         if (is_marked)
-            take_mark(scope, node, presence->key);
+            take_mark(scope, node, presence);
         else
             fleet_gpu(&scope->fleet, node, presence->key);
     }
@@ -356,6 +364,9 @@ static void settle(struct discovery *discovery, bool is_marked)
         if (!is_marked)
             *array_push(&(*node)->held) = window;
     }
+    scope->margin = scope->names_gpus && !scope->is_from_firn && discovery->hints->window.last == 0
+                        ? MARGIN_STEPS * scope->interval
+                        : 0;
     if (is_marked)
         tenure_settle(scope, &discovery->witnesses);
     if (!scope->expected_nodes)
@@ -393,7 +404,7 @@ bool discover_job(struct scope *scope, const struct job_hints *hints)
         find_marks(&discovery);
     bool is_marked = span_exists(discovery.seen);
     if (!scope->fleet.nodes.count && source->last != 0 && !discovery.saw_other_jobs)
-        fleet_add_all(&scope->fleet, source);
+        fleet_add_all(&scope->fleet);
     if (scope->fleet.nodes.count)
         learn_host_addresses(scope, window);
     if (!is_marked && scope->fleet.nodes.count)

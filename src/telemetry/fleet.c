@@ -29,23 +29,27 @@ struct names {
     const char *own[MOST_NAMES]; /* each belongs to that node alone */
     size_t count;
     const char *address; /* that it was scraped at, without the port; may be NULL */
+    bool is_lenient;
 };
 
-void fleet_init(struct fleet *fleet, struct pool *strings)
+void fleet_init(struct fleet *fleet, struct source *source)
 {
-    *fleet = (struct fleet){strings, .aliases = MAP_OF(struct alias)};
+    *fleet = (struct fleet){source, .aliases = MAP_OF(struct alias)};
 }
 
 static void free_node(struct node *node)
 {
     array_each (gpu, &node->gpus) {
         array_free(&(*gpu)->lent);
+        array_free(&(*gpu)->held);
+        array_free(&(*gpu)->watched);
+        array_free(&(*gpu)->slices);
         free(*gpu);
     }
     array_free(&node->gpus);
     array_free(&node->reported);
     array_free(&node->held);
-    array_free(&node->ground);
+    array_free(&node->lowest_layers);
     free(node);
 }
 
@@ -55,6 +59,7 @@ void fleet_free(struct fleet *fleet)
         free_node(*node);
     array_free(&fleet->nodes);
     array_free(&fleet->hosts);
+    array_free(&fleet->generic_names);
     map_free(&fleet->aliases);
 }
 
@@ -62,6 +67,11 @@ const char *series_card(const struct series *series)
 {
     const char *card = series_label(series, "card");
     return card ? card : series_label(series, "gpu");
+}
+
+const char *series_slice(const struct series *series)
+{
+    return series_label(series, "GPU_I_ID");
 }
 
 const char *series_uuid(const struct series *series)
@@ -104,10 +114,61 @@ static const char *in_lower_case(struct pool *strings, const char *name)
 
 static void add_name(const struct fleet *fleet, struct names *names, const char *name)
 {
-    const char *key = in_lower_case(fleet->strings, without_port(fleet->strings, name));
+    const char *key =
+        in_lower_case(&fleet->source->strings, without_port(&fleet->source->strings, name));
     if (!names->count || (names->count < MOST_NAMES - 1 && key != names->own[names->count - 1]))
         names->own[names->count++] = key;
     names->shown = names->shown ? names->shown : name;
+}
+
+/* The first series that gave a host name with a GPU's index, or with its UUID. */
+struct slot {
+    struct slot_key {
+        const char *host, *gpu; /* pooled */
+    } key;
+    const char *uuid, *address;
+};
+
+struct host_name {
+    const char *key; /* pooled */
+    bool has_clash;  /* two addresses have different GPUs at one index */
+    bool has_moved;  /* one GPU has been at two addresses, so an exporter has only moved */
+};
+
+static struct slot first_in_slot(struct map *slots, struct slot slot)
+{
+    struct slot *first = map_add(slots, &slot.key, NULL);
+    return *first = first->uuid ? *first : slot;
+}
+
+void fleet_screen_names(struct fleet *fleet)
+{
+    struct map slots = MAP_OF(struct slot), names = MAP_OF(struct host_name);
+    map_each (struct known_series, known, &fleet->source->all_series) {
+        const char *uuid = series_uuid(known->series),
+                   *instance = uuid ? series_label(known->series, "instance") : NULL;
+        if (!instance)
+            continue;
+        const char *host = series_label(known->series, "hostname"),
+                   *address = without_port(&fleet->source->strings, instance);
+        struct slot by_index = first_in_slot(
+                        &slots, (struct slot){{host, series_card(known->series)}, uuid, address}),
+                    by_uuid = first_in_slot(&slots, (struct slot){{host, uuid}, uuid, address});
+        struct host_name *name = map_add(&names, &host, NULL);
+        name->has_clash |= by_index.uuid != uuid && by_index.address != address;
+        name->has_moved |= by_uuid.address != address;
+    }
+    map_each (struct host_name, name, &names)
+        if (name->has_clash && !name->has_moved)
+            text_list_add(&fleet->generic_names, name->key);
+    map_free(&slots);
+    map_free(&names);
+}
+
+static bool is_generic(const struct fleet *fleet, const char *name)
+{
+    return text_starts_with(name, "localhost") ||
+           text_find(name, fleet->generic_names.items, fleet->generic_names.count) >= 0;
 }
 
 static struct names names_of(const struct fleet *fleet, const struct series *series)
@@ -115,12 +176,12 @@ static struct names names_of(const struct fleet *fleet, const struct series *ser
     struct names names = {0};
     const char *instance = series_label(series, "instance"), *uuid = series_uuid(series);
     bool is_scraped = text_matches_any(series->metric, SCRAPED_METRICS);
-    names.address = instance ? without_port(fleet->strings, instance) : NULL;
+    names.address = instance ? without_port(&fleet->source->strings, instance) : NULL;
     /* Omnistat's instance is the node's name as it stands. A `node` that is a number is NUMA's. */
     for (const char *const *label = node_name_labels; *label && (is_scraped || !instance);
          label++) {
         const char *name = series_label(series, *label);
-        if (name && name[strspn(name, DIGITS)] && !(instance && text_matches_any(name, LOOPBACK)))
+        if (name && name[strspn(name, DIGITS)] && !(instance && is_generic(fleet, name)))
             add_name(fleet, &names, name);
     }
     if (!names.count)
@@ -129,18 +190,23 @@ static struct names names_of(const struct fleet *fleet, const struct series *ser
     if (instance && !is_scraped && text_matches_any(names.address, LOOPBACK))
         names.own[0] = instance;
     if (uuid && !fleet->ignores_uuids)
-        names.own[names.count++] = in_lower_case(fleet->strings, uuid);
+        names.own[names.count++] = in_lower_case(&fleet->source->strings, uuid);
+    /* node_exporter may be reached over another network than the rest. A server, though, also holds
+     * other nodes whose names begin alike. */
+    names.is_lenient =
+        text_starts_with(series->metric, "node_") && !fleet->source->backend->evaluate;
     return names;
 }
 
-/* A name with a domain may be that of a node which is known without. Leniently, also of one that is
- * known with another: exporters of one node are often reached over different networks. */
+/* A name with a domain may be that of a node which is known without. Leniently, it may also be that
+ * of one which is known with another domain. */
 static struct node *look_up(const struct fleet *fleet, const char *name, bool is_lenient)
 {
     const struct alias *alias = map_find(&fleet->aliases, &name);
     if (alias)
         return alias->node;
-    alias = map_find(&fleet->aliases, &(const char *){without_domain(fleet->strings, name)});
+    alias =
+        map_find(&fleet->aliases, &(const char *){without_domain(&fleet->source->strings, name)});
     return alias && (is_lenient || !alias->is_guess) ? alias->node : NULL;
 }
 
@@ -149,7 +215,7 @@ static struct node *find(const struct fleet *fleet, const struct names *names)
 {
     struct node *node = NULL;
     for (size_t i = 0; i < names->count && !node; i++)
-        node = look_up(fleet, names->own[i], true);
+        node = look_up(fleet, names->own[i], names->is_lenient);
     return node;
 }
 
@@ -164,17 +230,18 @@ static void add_names(struct fleet *fleet, struct node *node, const struct names
 {
     for (size_t i = 0; i < names->count; i++) {
         add_alias(fleet, node, names->own[i], false);
-        add_alias(fleet, node, without_domain(fleet->strings, names->own[i]), true);
+        add_alias(fleet, node, without_domain(&fleet->source->strings, names->own[i]), true);
     }
     text_list_add(&fleet->hosts,
-                  without_domain(fleet->strings, without_port(fleet->strings, names->shown)));
-    fleet->has_series_without |= !names->address;
+                  without_domain(&fleet->source->strings,
+                                 without_port(&fleet->source->strings, names->shown)));
+    fleet->lacks_instances |= !names->address;
     if (!names->address)
         return;
-    const char *address = in_lower_case(fleet->strings, names->address);
+    const char *address = in_lower_case(&fleet->source->strings, names->address);
     add_alias(fleet, node, address, true);
-    add_alias(fleet, node, without_domain(fleet->strings, address), true);
-    text_list_add(&fleet->hosts, without_domain(fleet->strings, names->address));
+    add_alias(fleet, node, without_domain(&fleet->source->strings, address), true);
+    text_list_add(&fleet->hosts, without_domain(&fleet->source->strings, names->address));
 }
 
 /* So that a node's name does not hang on the order in which a source delivers. */
@@ -203,7 +270,7 @@ struct node *fleet_add_node(struct fleet *fleet, const struct series *series)
     bool is_guest = text_starts_with(series->metric, "node_");
     struct node *node = NULL;
     for (size_t i = 0; i < names.count; i++) {
-        struct node *known = look_up(fleet, names.own[i], is_guest);
+        struct node *known = look_up(fleet, names.own[i], names.is_lenient);
         if (node && known && known != node)
             absorb(fleet, node, known);
         node = node ? node : known;
@@ -220,12 +287,12 @@ struct node *fleet_add_node(struct fleet *fleet, const struct series *series)
 
 /* node_exporter's come late, to be known by the names that others have given their nodes. A column
  * of somebody's own makes no node, unless there is no other. */
-void fleet_add_all(struct fleet *fleet, const struct source *source)
+void fleet_add_all(struct fleet *fleet)
 {
     static const char *const turns[] = {"rocm_* omnistat_* rmsjob_* DCGM_* firn_*",
                                         "node_uname_info", "node_*", "*"};
     for (size_t turn = 0; turn < COUNT_OF(turns) - !!fleet->nodes.count; turn++)
-        map_each (struct known_series, known, &source->all_series)
+        map_each (struct known_series, known, &fleet->source->all_series)
             if (text_matches_any(known->series->metric, turns[turn]) &&
                 (series_label(known->series, "instance") ||
                  series_label(known->series, "hostname")))
@@ -266,7 +333,7 @@ struct gpu *fleet_gpu(struct fleet *fleet, struct node *node, const struct serie
         gpu = *array_push(&node->gpus) = memory_new(1, sizeof *gpu);
         gpu->node = node;
         gpu->name = !card      ? uuid
-                    : by_index ? pool_printf(fleet->strings, "%s (%s)", card, uuid)
+                    : by_index ? pool_printf(&fleet->source->strings, "%s (%s)", card, uuid)
                                : card;
     }
     gpu->uuid = gpu->uuid ? gpu->uuid : uuid;

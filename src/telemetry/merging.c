@@ -2,6 +2,7 @@
 
 #include "base/statistics.h"
 #include "base/text.h"
+#include "telemetry/fleet.h"
 
 /* A second scrape of a level counts only when the first is this far into an interval of silence.
  * Else a device that is scraped twice would weigh twice in a mean. */
@@ -26,8 +27,7 @@ struct origin origin_of(const struct series *series)
     const char *profile = series_label(series, "GPU_I_PROFILE");
     double size = profile ? (double)strtol(profile, NULL, 10) : 1;
     return (struct origin){series_label(series, "instance"), series_label(series, "job"),
-                           replica_of(series), series_label(series, "GPU_I_ID"),
-                           size >= 1 ? size : 1};
+                           replica_of(series), series_slice(series), size >= 1 ? size : 1};
 }
 
 static int compare_names(const char *a, const char *b)
@@ -150,8 +150,11 @@ size_t merger_merge(struct merger *merger, struct run_of_samples *runs, size_t c
     for (double time; isfinite(time = earliest(runs, count));) {
         struct consensus all = take_time(merger->facts->slicing, runs, count, time);
         *dropped += all.has_bad;
-        if (isnan(all.value) || !all.origin || is_second_scrape(merger, time, all.origin))
+        /* A new peak always counts, so that no alarm hangs on which scrape saw it. */
+        if (isnan(all.value) || !all.origin ||
+            (is_second_scrape(merger, time, all.origin) && all.value <= merger->peak))
             continue;
+        merger->peak = all.value > merger->peak ? all.value : merger->peak;
         merger->last_time = times[written] = time;
         merger->leader = *all.origin;
         values[written++] = all.value;

@@ -24,7 +24,7 @@ struct run_of_samples {
 struct merger {
     const struct metric_facts *facts;
     double step; /* the usual one between scrapes; 0 until that is known */
-    double last_time;
+    double last_time, peak;
     struct origin leader;
 };
 

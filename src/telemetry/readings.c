@@ -24,7 +24,9 @@ struct strand {
     size_t line; /* its index, plus 1; 0 while it has had no sample */
     double last_time;
     double scale; /* into the metric's unit */
-    bool may_be_percent, awaits_nonzero;
+    bool may_be_percent;
+    bool awaits_nonzero; /* it may be one of those that always read 0 under MIG */
+    bool tells_of_loan;  /* it shows when a GPU of the job was not the job's */
     struct origin origin;
 };
 
@@ -55,6 +57,7 @@ struct fetch {
     const struct metric_facts *facts;
     struct reading_sink sink;
     struct map strands, lines;
+    bool watches_margins;
     struct span slice;
 
     ARRAY(struct piece) pieces;
@@ -109,6 +112,11 @@ static struct strand *strand_of(struct fetch *fetch, const struct series *series
         .origin = origin_of(series),
     };
     strand->awaits_nonzero = fetch->facts->slicing == SLICES_READ_0 && strand->origin.slice;
+    struct series_place place = strand->place;
+    strand->tells_of_loan = place.gpu && (place.is_foreign ? series_job(series) != NULL
+                                                           : place.held == &place.gpu->held);
+    if (fetch->watches_margins && place.gpu && place.held == &place.gpu->held)
+        strand->place.held = &place.gpu->watched;
     return strand;
 }
 
@@ -188,35 +196,39 @@ static void hold(struct fetch *fetch, struct strand *strand, const struct sample
         line->channel.heard, (struct span){samples->times[0], samples->times[samples->count - 1]});
 }
 
-static void note_loan(struct gpu *gpu, const struct samples *samples, double gap)
+/* The times of the samples that lie outside `held`. */
+static void note_loan(struct gpu *gpu, const struct samples *samples, const span_list *held,
+                      double gap)
 {
     span_list spans = {0};
     spans_add_times(&spans, samples->times, samples->count, gap);
+    spans_subtract(&spans, held, 0);
     array_each (span, &spans)
         *array_push(&gpu->lent) = *span;
-    spans_merge(&gpu->lent, gap);
+    if (spans.count)
+        spans_merge(&gpu->lent, gap);
     array_free(&spans);
 }
 
 static void take_samples(const struct samples *all, void *context)
 {
+    static const span_list never;
     struct fetch *fetch = context;
     struct strand *strand = strand_of(fetch, all->series);
+    const struct series_place *place = &strand->place;
     struct samples fresh =
         samples_within(all, strand->last_time, fetch->slice.first, fetch->slice.last);
-    if (!strand->place.node || !fresh.count)
+    if (!place->node || !fresh.count)
         return;
     strand->last_time = fresh.times[fresh.count - 1];
-    if (strand->place.is_foreign && strand->place.gpu && series_job(all->series))
-        note_loan(strand->place.gpu, &fresh, scope_gap(fetch->scope, 0));
+    if (strand->tells_of_loan)
+        note_loan(place->gpu, &fresh, place->is_foreign ? &never : place->held,
+                  scope_gap(fetch->scope, 0));
     strand->awaits_nonzero = strand->awaits_nonzero && !has_value_in(&fresh, 0, 100);
-    if (strand->place.is_foreign || strand->awaits_nonzero)
+    if (place->is_foreign || strand->awaits_nonzero)
         return;
-    array_each (held, &strand->place.node->held) {
-        struct samples part = samples_within(&fresh, -INFINITY, held->first, held->last);
-        if (part.count)
-            hold(fetch, strand, &part);
-    }
+    for (struct samples part; (part = samples_next_within(&fresh, place->held)).count;)
+        hold(fetch, strand, &part);
 }
 
 static void flush_steps(struct fetch *fetch)
@@ -266,6 +278,7 @@ static void count(struct fetch *fetch, struct line *line, const struct readings 
 
 static void hand_on(struct fetch *fetch, struct line *line, const struct readings *readings)
 {
+    line->channel.step = line->merger.step;
     line->channel.gap = scope_gap(fetch->scope, line->merger.step);
     if (!readings->count)
         return;
@@ -363,8 +376,9 @@ static void fetch_slices(struct fetch *fetch)
     double series = (double)scope->fleet.nodes.count *
                     fmax(GUESSED_SERIES_PER_NODE, fetch->facts->series_per_node);
     double guess = step * fmax(FEWEST_SLICE_STEPS, SLICE_SAMPLES / series), width = guess;
-    for (double from = scope->start; from <= scope->end && !scope->source->failure;) {
-        fetch->slice = (struct span){from, fmin(scope->end, from + width)};
+    double margin = fetch->watches_margins ? scope->margin : 0, end = scope->end + margin;
+    for (double from = scope->start - margin; from <= end && !scope->source->failure;) {
+        fetch->slice = (struct span){from, fmin(end, from + width)};
         struct selection selection = scope_selection(scope, fetch->metric, fetch->slice);
         source_fetch(scope->source, &selection, (struct sample_sink){take_samples, fetch});
         selection.metric = synonym ? synonym->name : "";
@@ -375,7 +389,7 @@ static void fetch_slices(struct fetch *fetch)
         from = nextafter(fetch->slice.last, INFINITY);
         if (scope->source->progress)
             scope->source->progress(fetch->metric, (fetch->slice.last - scope->start + 1) /
-                                                       (scope->end - scope->start + 1));
+                                                       (end - scope->start + 1));
     }
 }
 
@@ -384,7 +398,8 @@ static void finish_line(struct fetch *fetch, struct line *line)
     struct channel *channel = &line->channel;
     if (line->counter) {
         fetch->stepping = channel;
-        counter_finish(line->counter, channel->heard, (struct step_sink){take_step, fetch});
+        counter_pause(line->counter, (struct step_sink){take_step, fetch});
+        counter_total_extend(&line->counter->total, channel->heard, channel->gap);
         flush_steps(fetch);
         channel->total = line->counter->total;
         channel->dropped += channel->total.dropped;
@@ -401,6 +416,7 @@ void readings_fetch(struct scope *scope, const char *metric, struct reading_sink
         return;
     struct fetch fetch = {
         scope, metric, metric_facts(metric), sink, MAP_OF(struct strand), MAP_OF(struct line)};
+    fetch.watches_margins = fetch.facts->kind == KIND_STATE || fetch.facts->counter.is_rare;
     fetch_slices(&fetch);
     map_each (struct line, line, &fetch.lines)
         finish_line(&fetch, line);

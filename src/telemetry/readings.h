@@ -13,7 +13,8 @@ struct channel {
     const struct series *series; /* one of its own, for the labels */
     struct node *node;
     struct gpu *gpu; /* NULL if it is of no one GPU */
-    double gap;      /* the longest silence that is none */
+    double step;     /* its usual one; 0 if that is not known */
+    double gap;      /* the longest silence that is no gap */
 
     /* These are whole at the end. */
     struct span heard; /* from its first sample to its last, good or bad */
@@ -39,7 +40,7 @@ struct reading_sink {
 
 /* Holds about a million samples at a time, however long the job is. */
 void readings_fetch(struct scope *scope, const char *metric, struct reading_sink sink);
-/* Whether its device was not the job's at some time within a step, nor then is the growth. */
+/* Whether its device was another's at some time within a step. Its growth then is not the job's. */
 bool channel_was_away(const struct channel *channel, struct span step);
 void channel_free(struct channel *channel);
 

@@ -6,7 +6,7 @@
 void scope_init(struct scope *scope, struct source *source, const char *jobid)
 {
     *scope = (struct scope){.source = source, .jobid = jobid};
-    fleet_init(&scope->fleet, &source->strings);
+    fleet_init(&scope->fleet, source);
 }
 
 void scope_free(struct scope *scope)
@@ -19,11 +19,17 @@ void scope_narrow(struct scope *scope, const char *phase, const span_list *spans
 {
     struct span extent = spans_extent(spans);
     scope->phase = phase;
+    scope->margin = 0;
     scope->start = extent.first;
     scope->end = extent.last;
     scope->seconds = spans_seconds(spans);
     array_each (node, &scope->fleet.nodes) {
         spans_intersect(&(*node)->held, spans);
+        array_each (gpu, &(*node)->gpus) {
+            spans_intersect(&(*gpu)->held, spans);
+            spans_intersect(&(*gpu)->watched, spans);
+            (*gpu)->gone_since = 0;
+        }
         spans_intersect(&(*node)->reported, &(span_list){&extent, 1});
     }
 }
@@ -38,9 +44,19 @@ struct selection scope_selection(const struct scope *scope, const char *metric, 
     return (struct selection){metric,
                               span.first,
                               span.last,
-                              scope->fleet.has_series_without ? NULL : "instance",
+                              scope->fleet.lacks_instances ? NULL : "instance",
                               scope->fleet.hosts,
                               .are_hosts = true};
+}
+
+/* For a series that names no job. */
+static bool may_be_of_job(const struct gpu *gpu, const struct series *series)
+{
+    const char *slice = series_slice(series);
+    if (!gpu->is_marked)
+        return !gpu->node->has_marked_gpus;
+    return !slice || !gpu->slices.count ||
+           text_find(slice, gpu->slices.items, gpu->slices.count) >= 0;
 }
 
 struct series_place scope_place(struct scope *scope, const struct series *series,
@@ -51,8 +67,10 @@ struct series_place scope_place(struct scope *scope, const struct series *series
         return place;
     const char *job = series_job(series);
     place.gpu = may_be_of_gpu ? fleet_gpu(&scope->fleet, place.node, series) : NULL;
-    place.is_foreign = job ? !text_equal(job, scope->jobid)
-                           : place.gpu && place.node->has_marked_gpus && !place.gpu->is_marked;
+    const struct gpu *gpu = place.gpu;
+    place.is_foreign = job ? !text_equal(job, scope->jobid) : gpu && !may_be_of_job(gpu, series);
+    scope->has_seen_id |= gpu && job && !place.is_foreign;
+    place.held = !job && gpu && gpu->carries_id ? &gpu->held : &place.node->held;
     return place;
 }
 
@@ -79,12 +97,10 @@ static void pass_on(const struct samples *samples, void *context)
                                       scope_place(fetch->scope, samples->series, true), -INFINITY};
     if (!known->place.node || known->place.is_foreign)
         return;
-    array_each (held, &known->place.node->held) {
-        struct samples part = samples_within(samples, known->last_time, held->first, held->last);
-        if (part.count) {
-            known->last_time = part.times[part.count - 1];
-            fetch->visit(known->place, &part, fetch->context);
-        }
+    struct samples rest = samples_within(samples, known->last_time, -INFINITY, INFINITY);
+    for (struct samples part; (part = samples_next_within(&rest, known->place.held)).count;) {
+        known->last_time = part.times[part.count - 1];
+        fetch->visit(known->place, &part, fetch->context);
     }
 }
 

@@ -13,10 +13,12 @@ struct scope {
     const char *user, *partition, *version; /* NULL if unknown */
     const char *phase;                      /* that it has been narrowed to; else NULL */
     double start, end;
-    double seconds;                 /* from start to end; for a phase, while it held */
+    double seconds; /* from start to end; for a phase, while it held */
+    double margin;  /* in which to watch for errors; 0 where the user has set the bounds */
     double interval, push_interval; /* 0 if unknown */
     int64_t expected_nodes;
     bool names_gpus;    /* the source tells which GPUs were the job's */
+    bool has_seen_id;   /* on any series of a GPU */
     bool is_from_firn;  /* whose sensors see all of a node's GPUs, or say why not */
     struct fleet fleet; /* its nodes are in order of name */
     /* Where readings.c holds samples. It is kept between fetches, as fresh pages are slow. */
@@ -38,6 +40,7 @@ struct series_place {
     struct node *node; /* NULL if it is none of the job's */
     struct gpu *gpu;   /* NULL if it is of no one GPU */
     bool is_foreign;   /* on the job's node, but of another job or of a GPU that is not the job's */
+    const span_list *held; /* the times at which its samples are the job's */
 };
 
 struct series_place scope_place(struct scope *scope, const struct series *series,

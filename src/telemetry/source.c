@@ -27,6 +27,25 @@ struct samples samples_within(const struct samples *samples, double after, doubl
                             end - first};
 }
 
+struct samples samples_next_within(struct samples *samples, const span_list *spans)
+{
+    struct samples part = {samples->series};
+    while (samples->count && !part.count) {
+        size_t index = spans_from(spans, samples->times[0]), first = 0, end;
+        struct span span = index < spans->count ? spans->items[index] : NO_SPAN;
+        while (first < samples->count && samples->times[first] < span.first)
+            first++;
+        end = samples->times[samples->count - 1] <= span.last ? samples->count : first;
+        while (end < samples->count && samples->times[end] <= span.last)
+            end++;
+        part = (struct samples){samples->series, samples->times + first, samples->values + first,
+                                end - first};
+        *samples = (struct samples){samples->series, samples->times + end, samples->values + end,
+                                    samples->count - end};
+    }
+    return part;
+}
+
 void source_init(struct source *source, const struct source_backend *backend, const char *type,
                  const char *location)
 {

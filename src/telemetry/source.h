@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/map.h"
 #include "base/pool.h"
+#include "telemetry/spans.h"
 
 struct label {
     const char *name, *value;
@@ -34,6 +35,10 @@ struct samples {
 
 /* Those that are later than `after`, and lie from `from` to `to`. */
 struct samples samples_within(const struct samples *samples, double after, double from, double to);
+
+/* Takes from the front of the samples their next stretch that lies within one of the spans. It is
+ * empty after the last. */
+struct samples samples_next_within(struct samples *samples, const span_list *spans);
 
 struct sample_sink {
     void (*take)(const struct samples *samples, void *context);

@@ -94,10 +94,24 @@ double spans_seconds(const span_list *spans)
     return spans_seconds_in(spans, spans_extent(spans));
 }
 
+size_t spans_from(const span_list *spans, double time)
+{
+    size_t low = 0;
+    for (size_t high = spans->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (spans->items[middle].last < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 double spans_seconds_in(const span_list *spans, struct span span)
 {
     double seconds = 0;
-    array_each (one, spans)
-        seconds += span_seconds(span_overlap(*one, span));
+    for (size_t i = spans_from(spans, span.first);
+         i < spans->count && spans->items[i].first <= span.last; i++)
+        seconds += span_seconds(span_overlap(spans->items[i], span));
     return seconds;
 }

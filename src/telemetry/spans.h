@@ -50,6 +50,8 @@ void spans_subtract(span_list *spans, const span_list *others, double least);
 span_list spans_copy(const span_list *spans);
 struct span spans_extent(const span_list *spans);
 double spans_seconds(const span_list *spans);
+/* The index of the first that ends at that time or later. */
+size_t spans_from(const span_list *spans, double time);
 /* How much of them lies within a span. */
 double spans_seconds_in(const span_list *spans, struct span span);
 

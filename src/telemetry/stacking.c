@@ -11,8 +11,8 @@
 
 struct layer {
     const char *metrics, *label, *values;
-    const char *is;        /* the ground that it gives others; or NULL */
-    const char *stands_on; /* the ground on which it does not count; or ALWAYS; or NULL */
+    const char *is;        /* what others may stand on; or NULL */
+    const char *stands_on; /* the layer beside which it does not count; or ALWAYS; or NULL */
 };
 
 /* The first that matches counts. */
@@ -74,14 +74,15 @@ void stacking_note(struct node *node, const struct series *series, struct pool *
 {
     const struct layer *layer = layer_of(series);
     const char *disk = disk_of(series);
-    text_list_add(&node->ground, layer  ? layer->is
-                                 : disk ? namespace_of_path(disk, strings)
-                                        : NULL);
+    text_list_add(&node->lowest_layers, layer  ? layer->is
+                                        : disk ? namespace_of_path(disk, strings)
+                                               : NULL);
 }
 
 bool stacking_repeats(const struct node *node, const struct series *series)
 {
     const struct layer *layer = layer_of(series);
-    const char *ground = layer ? layer->stands_on : disk_of(series);
-    return ground && (!*ground || text_find(ground, node->ground.items, node->ground.count) >= 0);
+    const char *below = layer ? layer->stands_on : disk_of(series);
+    return below &&
+           (!*below || text_find(below, node->lowest_layers.items, node->lowest_layers.count) >= 0);
 }

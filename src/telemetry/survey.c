@@ -111,6 +111,7 @@ static void list_locally(struct listing *listing)
 {
     struct source *source = listing->source;
     text_list marks = {0};
+    fleet_screen_names(&listing->everywhere);
     map_each (struct known_series, known, &source->all_series)
         if (series_job(known->series) && metric_may_mark(known->series->metric))
             text_list_add(&marks, known->series->metric);
@@ -118,7 +119,7 @@ static void list_locally(struct listing *listing)
         source_fetch(source, &(struct selection){*metric, source->first, source->last},
                      (struct sample_sink){take_marks, listing});
     array_free(&marks);
-    fleet_add_all(&listing->everywhere, source);
+    fleet_add_all(&listing->everywhere);
     array_each (node, &listing->everywhere.nodes)
         text_list_add(&listing->survey->hosts, (*node)->name);
 }
@@ -132,7 +133,7 @@ void survey_source(struct survey *survey, struct source *source)
 {
     struct listing listing = {survey, source, .jobs = MAP_OF(struct listed_job)};
     *survey = (struct survey){0};
-    fleet_init(&listing.everywhere, &source->strings);
+    fleet_init(&listing.everywhere, source);
     listing.everywhere.ignores_uuids = source->backend->evaluate;
     (source->backend->evaluate ? list_on_server : list_locally)(&listing);
     map_each (struct listed_job, job, &listing.jobs)

@@ -1,10 +1,13 @@
 #include "telemetry/tenure.h"
 
+#include "base/memory.h"
 #include "base/text.h"
+#include "telemetry/catalog.h"
 #include "telemetry/marks.h"
 
 /* A mark that is missing for less is taken for a lost scrape, as PromQL would take it. */
 #define LONGEST_ABSENCE_SECONDS 300
+#define GPU_POWER "DCGM_FI_DEV_POWER_USAGE"
 
 struct absence {
     const struct node *key;
@@ -14,7 +17,7 @@ struct absence {
 
 struct hearing {
     struct scope *scope;
-    struct map absences;
+    struct map absences, last_samples;
 };
 
 static void take_witness(const struct samples *samples, void *context)
@@ -34,6 +37,19 @@ static void take_witness(const struct samples *samples, void *context)
     spans_merge(&absence->disputed, 0);
 }
 
+/* Other scrapes fall between the marks, and belong to the job as well. */
+static span_list around_marks(const struct scope *scope, const span_list *marks, double margin)
+{
+    span_list held = {0};
+    double reach = fmax(margin, scope->interval / 2);
+    array_each (span, marks)
+        spans_extend(&held, (struct span){span->first - reach, span->last + reach},
+                     fmax(scope_gap(scope, 0), LONGEST_ABSENCE_SECONDS));
+    spans_intersect(&held,
+                    &(span_list){&(struct span){scope->start - margin, scope->end + margin}, 1});
+    return held;
+}
+
 static span_list find_holes(const struct scope *scope, const struct node *node)
 {
     span_list holes = {0};
@@ -42,20 +58,72 @@ static span_list find_holes(const struct scope *scope, const struct node *node)
     return holes;
 }
 
+struct last_sample {
+    const struct gpu *key;
+    double time;
+};
+
+static void take_aftermath(const struct samples *samples, void *context)
+{
+    struct hearing *hearing = context;
+    struct node *node = fleet_find_node(&hearing->scope->fleet, samples->series);
+    const struct gpu *gpu = node ? fleet_gpu(&hearing->scope->fleet, node, samples->series) : NULL;
+    struct last_sample *last = map_add(&hearing->last_samples, &gpu, NULL);
+    for (size_t i = 0; i < samples->count; i++)
+        if (samples->times[i] > last->time && !value_is_sentinel(samples->values[i]))
+            last->time = samples->times[i];
+}
+
+static double last_time_of(const struct hearing *hearing, const struct gpu *gpu)
+{
+    const struct last_sample *last = map_find(&hearing->last_samples, &gpu);
+    return last ? last->time : 0;
+}
+
+/* A GPU that leaves the bus ends its job within a scrape or two, too soon for that to be a gap. It
+ * shows only in that its neighbours go on afterwards. */
+static void find_gone_gpus(struct hearing *hearing, const text_list *witnesses)
+{
+    struct scope *scope = hearing->scope;
+    double gap = scope_gap(scope, 0);
+    struct span ends = NO_SPAN;
+    array_each (node, &scope->fleet.nodes) {
+        double end = spans_extent(&(*node)->reported).last;
+        ends = (*node)->reported.count ? span_join(ends, (struct span){end - gap, end + 2 * gap})
+                                       : ends;
+    }
+    /* Power is there even if the GPU has been put into MIG mode since. */
+    const char *power[] = {GPU_POWER, metric_synonym(GPU_POWER)->name};
+    for (size_t i = 0; i < witnesses->count + COUNT_OF(power); i++) {
+        struct selection selection = scope_selection(
+            scope, i < COUNT_OF(power) ? power[i] : witnesses->items[i - COUNT_OF(power)], ends);
+        source_fetch(scope->source, &selection, (struct sample_sink){take_aftermath, hearing});
+    }
+    array_each (node, &scope->fleet.nodes) {
+        double latest = 0, end = spans_extent(&(*node)->reported).last;
+        array_each (gpu, &(*node)->gpus)
+            latest = fmax(latest, last_time_of(hearing, *gpu));
+        array_each (gpu, &(*node)->gpus) {
+            double last = last_time_of(hearing, *gpu);
+            if ((*gpu)->is_marked && last >= end - gap && last <= end && latest > end + gap)
+                (*gpu)->gone_since = last;
+        }
+    }
+}
+
 void tenure_settle(struct scope *scope, const text_list *witnesses)
 {
-    struct hearing hearing = {scope, MAP_OF(struct absence)};
-    struct span window = {scope->start, scope->end};
+    struct hearing hearing = {scope, MAP_OF(struct absence), MAP_OF(struct last_sample)};
     span_list doubted = {0};
     array_each (entry, &scope->fleet.nodes) {
         struct node *node = *entry;
-        /* Another exporter's scrapes fall between the marks, and belong to the job as well. */
-        array_each (span, &node->reported)
-            spans_extend(
-                &node->held,
-                (struct span){span->first - scope->interval / 2, span->last + scope->interval / 2},
-                fmax(scope_gap(scope, 0), LONGEST_ABSENCE_SECONDS));
-        spans_intersect(&node->held, &(span_list){&window, 1});
+        node->held = around_marks(scope, &node->reported, 0);
+        array_each (gpu, &node->gpus) {
+            span_list marks = (*gpu)->held;
+            (*gpu)->held = around_marks(scope, &marks, 0);
+            (*gpu)->watched = around_marks(scope, &marks, scope->margin);
+            array_free(&marks);
+        }
         span_list holes = find_holes(scope, node);
         array_each (hole, &holes)
             *array_push(&doubted) = *hole;
@@ -79,5 +147,8 @@ void tenure_settle(struct scope *scope, const text_list *witnesses)
         array_free(&absence->holes);
         array_free(&absence->disputed);
     }
+    if (scope->margin > 0)
+        find_gone_gpus(&hearing, witnesses);
     map_free(&hearing.absences);
+    map_free(&hearing.last_samples);
 }

@@ -5,8 +5,8 @@
 
 #include "telemetry/scope.h"
 
-/* Sets each node's `held` from its `reported`. The witnesses are the metrics that the marks'
- * collector reports without the job. */
+/* Sets each node's `held` from its `reported`, and widens its GPUs' likewise. The witnesses are the
+ * metrics that the marks' collector reports without the job. */
 void tenure_settle(struct scope *scope, const text_list *witnesses);
 
 #endif

@@ -154,7 +154,9 @@ saved_as() {
     check '.health.health | .status == "incomplete" and .indicators == []'
     lacks "$(firn inspect --csv-dir csv job 1001 report --format markdown | sed -n '/^## Variance/,/^## Data/p')" Utilization
     rm -r csv
-    make_job --nodes 8 --gpus 2 --minutes 6 --gaps --straggler --out csv
+    make_job --nodes 8 --gpus 2 --minutes 6 --gaps --straggler --annotations --csv-extras --out csv
+    inspect report --phase 'solve n=4096'
+    check '.overview.duration_seconds == 210 and .health.health.indicators == []'
     inspect stats
     check '[.variance.outliers[] | select(.label == "Utilization" and .axis == "by_gpu")] | length == 1'
 }
@@ -186,6 +188,8 @@ saved_as() {
     refused local "do not show on which side of that they lie"
     saved_as sorted sh -c "sed 's/^\(2026-10-25\) 02/\1 01/' | tee whole | grep -v ^20; grep ^20 whole | sort"
     refused sorted "the clocks went back, export them in UTC"
+    saved_as spring sed 's/^\(2026-10-25\) 02/\1 03/'
+    contains "$(firn inspect --csv-dir spring job 1001 info | jq -r '.warnings[]')" "leap an hour at 2026-10-25T02:00"
 }
 
 @test "D11, D14: a job that is not there, a missing directory and misuse have their own errors and codes" {
@@ -249,6 +253,16 @@ saved_as() {
     for form in german american quoted tabs reversed worded mac; do
         same_card $form
     done
+}
+
+@test "in dcgm-exporter's columns an empty cell is no label, also after a spreadsheet" {
+    mkdir csv
+    printf '%s\n' metric,DCGM_FI_DEV_GPU_TEMP,DCGM_FI_DEV_GPU_TEMP instance,n:9400,n:9400 gpu,0,1 hpc_job,1001, timestamp,, \
+        '2026-08-03 12:00:00,60,30' '2026-08-03 12:00:05,9223372036854775794,30' '2026-08-03 12:00:10,62,30' >csv/a.csv
+    inspect report
+    check '.overview.num_gpus == 1 and (row("Temperature") | .mean == 61 and .coverage.dropped_samples == 1)'
+    saved_as spreadsheet sed 's/$/,/; s/9223372036854775794/9.22337E+18/; s/_/ /g'
+    same_card spreadsheet
 }
 
 @test "what is ambiguous, rounded or cut gets a message with the file, the line and the remedy" {

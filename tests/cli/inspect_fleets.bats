@@ -11,13 +11,13 @@ WINDOW=(--start 1780000000 --end 1780001800)
 alarms='[.health.health.indicators[] | [.category, .name // empty, .instance, .card // empty, .severity]]'
 
 # series METRIC LABELS EXPRESSION: a column of the case in hand, with 61 samples 30 s apart. The expression is awk's,
-# of the seconds t, and "" for no sample. LABELS are NAME=VALUE, apart by spaces.
+# of the seconds t, and "" for no sample; it may set the seconds `late`. LABELS are NAME=VALUE, apart by spaces.
 series() {
     awk -v metric="$1" -v labels="$2" 'BEGIN {
         print "metric," metric; count = split(labels, pairs, " ")
         for (i = 1; i <= count; i++) { sub("=", ",", pairs[i]); print pairs[i] }
         print "timestamp"
-        for (t = 0; t <= 1800; t += 30) { value = '"$3"'; if (value != "") printf "%d,%.17g\n", 1780000000 + t, value }
+        for (t = 0; t <= 1800; t += 30) { value = '"$3"'; if (value != "") printf "%d,%.17g\n", 1780000000 + t + late, value }
     }' >"$CASE/$COLUMN.csv"
     COLUMN=$((COLUMN + 1))
 }
@@ -70,6 +70,26 @@ identity_cases() {
     gpu ipoib 0 hpc_job=ipoib
     series node_network_receive_bytes_total "instance=ipoib:9100 device=ib0" '500 * (t + 5)'
 
+    begin_case sharing
+    gpu sharing 0 hpc_job=sharing
+    gpu sharing 1 hpc_job=sharing 't <= 600'
+    gpu sharing 1 '' 't > 600'
+    series DCGM_FI_PROF_SM_ACTIVE "instance=sharing:9400 Hostname=sharing gpu=2 GPU_I_ID=1 hpc_job=sharing" 0.9
+    series DCGM_FI_PROF_SM_ACTIVE "instance=sharing:9400 Hostname=sharing gpu=2 GPU_I_ID=2" 0
+
+    begin_case namesakes
+    for rack in 1 2; do
+        series DCGM_FI_DEV_GPU_UTIL "instance=10.2.0.$rack:9400 Hostname=dcgm-exporter gpu=0 UUID=GPU-rack$rack hpc_job=namesakes" 80
+        series rocm_temperature_celsius "instance=a1.rack$rack card=0" "$rack * 52"
+        series rmsjob_info "instance=a1.rack$rack jobid=rack$rack" 1
+    done
+
+    begin_case twice
+    gpu twice 0 hpc_job=twice
+    series DCGM_FI_DEV_GPU_TEMP "instance=twice:9400 Hostname=twice gpu=0 job=other" 't == 900 ? 104 : t < 1800 ? 60 : ""; late = 5'
+    series node_cpu_seconds_total "instance=twice:9100 cpu=0 mode=user" '1000 + t / 2'
+    series node_cpu_seconds_total "instance=twice:9100 cpu=0 mode=user job=other" 't < 1800 ? 1000 + t / 2 : ""; late = 1'
+
     begin_case requeued
     gpu requeued 0 hpc_job=requeued 't <= 600 || t >= 1200'
     gpu requeued 0 hpc_job=between 't > 600 && t < 1200'
@@ -84,6 +104,23 @@ absence_cases() {
     gpu lost3 0 hpc_job=lost 't <= 300'
     gpu lost3 0 '' 't > 300'
     series node_network_receive_bytes_total "instance=lost2:9100 device=eth0" 't + 5'
+
+    begin_case killed
+    for index in 0 1 2; do
+        gpu killed $index hpc_job=killed "t >= 300 && t <= ($index == 2 ? 1170 : 1200)"
+        gpu killed $index '' "t < 300 || (t > 1200 && $index < 2)"
+    done
+    series DCGM_FI_DEV_XID_ERRORS "instance=killed:9400 Hostname=killed gpu=0 hpc_job=killed" 't >= 300 && t <= 1200 ? 0 : ""'
+    series DCGM_FI_DEV_XID_ERRORS "instance=killed:9400 Hostname=killed gpu=0" 't < 300 ? 0 : t > 1200 ? 48 : ""'
+    series DCGM_FI_DEV_GPU_UTIL "instance=other:9400 gpu=0 hpc_job=other" 1
+
+    begin_case scraped
+    gpu scraped 0 hpc_job=scraped
+    series DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION "instance=scraped2:9400 gpu=0 hpc_job=scraped" 't < 1800 ? 5e9 + 2e5 * t : ""; late = 20'
+    series node_infiniband_port_data_received_bytes_total "instance=scraped:9100 device=mlx4_0 port=1" 17179869180
+    for node in scraped scraped2; do
+        series node_network_receive_bytes_total "instance=$node:9100 device=eth0" 't + 5'
+    done
 
     begin_case blind
     gpu blind 0 hpc_job=blind
@@ -111,6 +148,12 @@ meaning_cases() {
     series DCGM_FI_DEV_XID_ERRORS "instance=broken:9400 gpu=0 hpc_job=broken err_code=79" 't >= 870 ? 79 : ""'
     series DCGM_FI_DEV_XID_ERRORS "instance=broken:9400 gpu=1 hpc_job=broken err_code=43" 43
 
+    begin_case slowed
+    gpu slowed 0 hpc_job=slowed
+    series DCGM_FI_DEV_CLOCKS_EVENT_REASONS "instance=slowed:9400 gpu=0 hpc_job=slowed" 't < 900 ? 1 : 32'
+    series DCGM_FI_DEV_MEMORY_TEMP "instance=slowed:9400 gpu=0 hpc_job=slowed" 't < 900 ? 80 : 97'
+    series DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION "instance=slowed:9400 gpu=1 hpc_job=slowed" '5e9 + 2e5 * (t < 600 ? t : 600)'
+
     begin_case registers
     for metric in DEV_GPU_UTIL:100 PROF_PIPE_TENSOR_ACTIVE:0 PROF_DRAM_ACTIVE:0 PROF_PIPE_FP64_ACTIVE:0.8; do
         series "DCGM_FI_${metric%:*}" "instance=registers:9400 gpu=0 hpc_job=registers" "${metric#*:}"
@@ -136,6 +179,7 @@ setup_file() {
     meaning_cases
     local samples=$BATS_FILE_TMPDIR/samples
     /usr/bin/python3 "$ROOT/tests/tools/csv_to_prom.py" "$BATS_FILE_TMPDIR"/cases/* >"$samples"
+    ln -s namesakes "$BATS_FILE_TMPDIR/cases/rack1"
     # shellcheck disable=SC2046
     rough_fleet make --seed $(seq $SEEDS_ON_SERVERS) --prom "$samples" >/dev/null
     start_both "$samples"
@@ -181,6 +225,45 @@ card() {
     check 'row("RX").total == 1800 * 10000 and row("Local disk read").total == 1800 * 20'
     card ipoib
     check 'row("RX").total == 1800 * 500'
+}
+
+@test "idle slices and a GPU that was given back are not the job's" {
+    card sharing
+    check 'row("Accelerator energy").at_least == 2400 * 200 and row("SM activity").mean == 90'
+}
+
+@test "nodes with one host name or one short name stay apart, and --nodes takes ranges" {
+    card namesakes
+    check '.overview | .hosts == ["10.2.0.1", "10.2.0.2"] and .num_gpus == 2'
+    card rack1
+    check '.overview.hosts == ["a1.rack1"] and row("Temperature").max == 52'
+    card rack1 --nodes 'a1.rack[1-2],a[01,3]' "${WINDOW[@]}"
+    check '.overview.hosts == ["a01", "a1.rack1", "a1.rack2", "a3"]'
+    check '[.health.health.indicators[] | select(.name == "never").instance] == ["a01", "a3"]'
+    run firn inspect --csv-dir . job 1 info --nodes 'a[3-1]'
+    contains "$output" "has no range such as"
+}
+
+@test "a second scrape adds no weight, and hides no peak" {
+    card twice
+    check '(row("Temperature") | .n == 62 and .max == 104) and (row("CPU utilization") | .min == 0.5 and .max == 0.5)'
+}
+
+@test "the faults that end a job count, though they show only after it" {
+    card killed
+    check "$alarms"' == [["xid", "DCGM_FI_DEV_XID_ERRORS", "killed", "0", "critical"], ["reporting", "stopped", "killed", "2", "critical"]]'
+}
+
+@test "a target that is scraped later loses nothing of the job, and a full counter is not taken for an idle one" {
+    card scraped
+    check 'row("Accelerator energy") | .total == 2 * 1800 * 200 and .estimated_part == 30 * 200'
+    check 'row("RX") | .total == null and (.at_least | between(3540; 3600))'
+}
+
+@test "DCGM's throttling, hot memory and a frozen exporter are alarms" {
+    card slowed
+    check '[.health.health.indicators[] | [.category, .name, .time[14:19]]] | sort ==
+        [["reporting", "frozen", "36:40"], ["thermal", "memory", "41:40"], ["throttle", "thermal", "41:40"]]'
 }
 
 @test "what a GPU does for another job in between is not this job's, and is no gap" {

@@ -86,11 +86,11 @@ TEST(a_bad_reading_of_one_counter_leaves_the_rate_of_the_others_alone)
 {
     begin_run(1, 10);
     add_sensor("firn_job_info", "jobid=\"7\"", 1, 0);
-    add_sensor("firn_cpu_energy_joules_total", "socket=\"0\"", 1e6, 1)[5].value = 0;
-    add_sensor("firn_cpu_energy_joules_total", "socket=\"1\"", 1e6, 100);
+    add_sensor("firn_cpu_energy_joules_total", "zone=\"0\"", 1e6, 1)[5].value = 0;
+    add_sensor("firn_cpu_energy_joules_total", "zone=\"1\"", 1e6, 100);
     analyse(&analysis, &run);
     const struct gauge_row *power = card_gauge(&analysis.nodes.card, "CPU power");
-    assert_near(power->statistics.min, 100, 1e-6);
+    assert_near(power->statistics.min, 101, 1e-6);
     assert_near(power->statistics.max, 101, 1e-6);
 }
 

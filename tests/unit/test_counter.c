@@ -25,8 +25,10 @@ static struct counter_total count(const char *metric, const double *values, size
         if (!isnan(values[i]))
             counter_add(&counter, 1000 + STEP_SECONDS * (double)i, values[i],
                         (struct step_sink){check_order, &last});
-    counter_finish(&counter, (struct span){1000, 1000 + STEP_SECONDS * (double)(length - 1)},
-                   (struct step_sink){check_order, &last});
+    counter_pause(&counter, (struct step_sink){check_order, &last});
+    counter_total_extend(&counter.total,
+                         (struct span){1000, 1000 + STEP_SECONDS * (double)(length - 1)},
+                         3 * STEP_SECONDS);
     counter.total.span = spans_extent(&counter.total.unknown);
     array_free(&counter.total.unknown);
     return counter.total;
@@ -70,7 +72,7 @@ TEST(what_a_reset_hides_is_estimated_for_a_step_and_unknown_for_a_gap)
 
 TEST(false_zeros_at_the_ends_are_filled_in)
 {
-    struct counter_total total = GROWTH(LINK, 0, 0, 9e9, 9e9 + 100, 9e9 + 200, 9e9 + 300, 0);
+    struct counter_total total = GROWTH(LINK, 0, 0, 9e12, 9e12 + 100, 9e12 + 200, 9e12 + 300, 0);
     assert_true(total.growth == 600 && total.estimated == 300 && total.dropped == 3);
     assert_same(GROWTH("firn_disk_read_bytes_total", 0, 0, 9e9, 9e9 + 100, 9e9 + 200).growth,
                 9e9 + 200);
@@ -83,6 +85,22 @@ TEST(a_burst_is_growth_and_an_error_before_a_reset_counts)
     assert_same(GROWTH(ERRORS, 2, 2, 0, 0, 0, 1, 1).growth, 1);
     assert_same(GROWTH(ERRORS, 2, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2, 2).growth, 0);
     assert_same(GROWTH(ERRORS, 2, 2, 3e15, 2, 2).growth, 0);
+}
+
+TEST(long_stretches_tell_a_reset_from_a_dip)
+{
+    double values[200] = {1, [199] = 1};
+    assert_same(count(ERRORS, values, 200).growth, 1);
+    for (size_t i = 0; i < 200; i++) /* a reset, and much later a burst up to the old course */
+        values[i] = 1e7 * (double)i + (i < 10 ? 2e9 : i < 150 ? -9e7 : 3e9 - 9e7);
+    assert_near(count(LINK, values, 200).growth, 199e7 + 3e9, 1);
+    for (size_t i = 0; i < 200; i++) /* a disk that was unused */
+        values[i] = i < 6 ? 0 : 2e10 + (double)i;
+    assert_true(count(LINK, values, 200).growth == 2e10 + 199 &&
+                count(LINK, values, 200).doubtful == 0);
+    for (size_t i = 0; i < 200; i++) /* a meter that freezes */
+        values[i] = 5e9 + 2e6 * (double)(i < 100 ? i : 100);
+    assert_same(count("DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION", values, 200).span.first, 2000);
 }
 
 TEST(rapl_wraps_without_loss)
@@ -130,5 +148,6 @@ RUN_TESTS(cmocka_unit_test(a_dip_or_a_spike_of_any_length_changes_nothing),
           cmocka_unit_test(what_a_reset_hides_is_estimated_for_a_step_and_unknown_for_a_gap),
           cmocka_unit_test(false_zeros_at_the_ends_are_filled_in),
           cmocka_unit_test(a_burst_is_growth_and_an_error_before_a_reset_counts),
+          cmocka_unit_test(long_stretches_tell_a_reset_from_a_dip),
           cmocka_unit_test(rapl_wraps_without_loss),
           cmocka_unit_test(sets_of_spans_combine_as_sets_do))

@@ -8,6 +8,7 @@ import type { Block, Card, CardAlarm, CardMap, CardPlot } from "./report";
 const MOST_ALARMS = 5;
 const MOST_NOTABLE = 4;
 const SNAP_PARTS = 100;
+const LEAST_RANGE = 0.1;
 const STATISTICS = ["max", "mean", "min"] as const;
 
 const withUnit = (value: number | null | undefined, unit: string): string =>
@@ -57,21 +58,23 @@ function BlockView({ block }: { block: Block }): JSX.Element {
 /** Nodes run across, as there are many more of them. The colours span the values that occur. */
 function GpuMap({ map, asPeak }: { map: CardMap; asPeak: boolean }): JSX.Element {
   const [picked, pick] = useState<Cell | null>(null);
-  const { cards, values, rows, least } = useMemo(() => {
+  const { cards, values, rows, least, most } = useMemo(() => {
     const all = [...new Set(map.nodes.flatMap((node) => Object.keys(node.cards)))];
     all.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
     const shown = all.map(
       (card): Values => map.nodes.map((node) => (asPeak ? node.peaks : node.cards)?.[card] ?? null),
     );
-    const low = shown.flat().reduce<number>((a, b) => Math.min(a, b ?? a), Infinity);
+    const high = largest(shown);
+    // Trifling differences must not take up the whole range of colours.
+    const low = shown.flat().reduce<number>((a, b) => Math.min(a, b ?? a), (1 - LEAST_RANGE) * high);
     return {
       cards: all,
       values: shown,
-      least: Number.isFinite(low) ? low : 0,
+      least: low,
+      most: high,
       rows: shown.map((row) => row.map((value) => (value === null ? null : value - low))),
     };
   }, [map, asPeak]);
-  const top = largest(rows);
   const statistic = asPeak ? "maximum" : map.statistic;
   const tell = ({ row, column }: Cell): string =>
     `${map.nodes[column]?.name} GPU ${cards[row]}: ${statistic} ${withUnit(values[row]?.[column], map.unit)}`;
@@ -81,12 +84,12 @@ function GpuMap({ map, asPeak }: { map: CardMap; asPeak: boolean }): JSX.Element
         left={[`GPU ${cards[0]}`, cards.at(-1) ?? ""]}
         below={ends(map.nodes[0]?.name ?? "", map.nodes.at(-1)?.name ?? "")}
       >
-        <HeatMap label="Nodes by GPUs" rows={rows} top={top} picked={picked} pick={pick} />
+        <HeatMap label="Nodes by GPUs" rows={rows} top={most - least} picked={picked} pick={pick} />
       </Axes>
       <ColourBar
         of={`Each GPU's ${statistic}`}
         low={withUnit(least, map.unit)}
-        high={withUnit(least + top, map.unit)}
+        high={withUnit(most, map.unit)}
       />
       <output>{picked && tell(picked)}</output>
     </>
@@ -247,7 +250,7 @@ function FirstFacts({ card }: { card: Card }): JSX.Element {
       <ul class="lines">
         {card.alarms.slice(0, showsAll ? undefined : MOST_ALARMS).map(({ severity, text }, i) => (
           <li key={i} class="notice">
-            {severity}: {text}.
+            <b class={`status-${severity}`}>{severity}:</b> {text}.
           </li>
         ))}
         {hidden > 0 && (

@@ -20,7 +20,7 @@ struct phase_reader {
     double longest_step;
 };
 
-/* firn's own end in a 0. */
+/* A series is nonzero while its phase holds. firn's sensors close it with a sample of 0. */
 static void take_phase(struct trace *trace, const struct readings *readings, void *context)
 {
     struct phase_reader *reader = context;
@@ -30,7 +30,13 @@ static void take_phase(struct trace *trace, const struct readings *readings, voi
     struct sample before = trace->last;
     for (size_t i = 0; i < readings->count; i++) {
         double time = readings->times[i];
-        bool goes_on = before.value != 0 && time - before.time <= reader->longest_step;
+        /* While its node is silent, a phase goes on if it is still there afterwards. */
+        double heard =
+            spans_seconds_in(&trace->channel.node->reported, (struct span){before.time, time});
+        bool goes_on = before.value != 0 &&
+                       (time - before.time <= reader->longest_step ||
+                        (heard == 0 && before.value == readings->values[i] &&
+                         !channel_was_away(&trace->channel, (struct span){before.time, time})));
         if (goes_on && i > 0)
             spans->items[spans->count - 1].last = time;
         else

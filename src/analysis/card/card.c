@@ -24,8 +24,10 @@ static void read_rows(struct worksheet *sheet)
     struct card *card = sheet->card;
     bool wants_all = card->options.parts & (CARD_STATS | CARD_HEALTH);
     card_gauges(sheet, wants_all);
-    if (wants_all)
+    if (wants_all) {
         card_counters(sheet);
+        card_read_checks(sheet); /* a GPU may show in nothing else */
+    }
     array_sort(&card->gauges, by_gauge_order);
     array_sort(&card->counters, by_counter_order);
     card_count_gpus(sheet);

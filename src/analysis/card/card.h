@@ -188,6 +188,7 @@ enum silence {
     SILENCE_NO_GPUS,
     SILENCE_FEWER_GPUS,
     SILENCE_FEWER_NODES,
+    SILENCE_FROZEN, /* its exporter repeats old values */
     SILENCE_COUNT,
 };
 

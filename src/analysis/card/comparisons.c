@@ -14,6 +14,7 @@
 /* Among keys that are much alike, a trifle would else be far. */
 #define FAR_SHARE 0.15
 #define FAR_PERCENT_POINTS 5
+#define FEWEST_STEPS 8           /* with fewer, it is the moments of the samples that differ */
 #define LEAST_COMPARED_SHARE 0.9 /* of the time, for a total */
 enum {
     FEWEST_KEYS = 3
@@ -167,6 +168,7 @@ static void screen(struct card *card, struct comparison *comparison)
     const double *at = all.percentiles;
     double far = fair.count >= FEWEST_KEYS ? far_distance(&fair, at[P50], comparison->subject.unit)
                                            : INFINITY;
+    bool has_enough = card_seconds(card) >= FEWEST_STEPS * card->scope->interval;
     double fence = FENCE_IQRS * (at[P75] - at[P25]);
     comparison->varies_without_gaps =
         comparison->varies && (!has_gaps || all.cv > card->options.cv_threshold);
@@ -175,7 +177,7 @@ static void screen(struct card *card, struct comparison *comparison)
         bool is_robust = fabs(value - at[P50]) > far;
         bool is_beyond_fence = (key == comparison->most && value > at[P75] + fence) ||
                                (key == comparison->least && value < at[P25] - fence);
-        if (comparison->axis != BY_GPU_ID &&
+        if (has_enough && comparison->axis != BY_GPU_ID &&
             (is_robust || (is_beyond_fence && comparison->varies_without_gaps)))
             *array_push(&card->outliers) =
                 (struct outlier){comparison, key, at[P50], value > at[P50], is_robust};

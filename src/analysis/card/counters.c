@@ -4,6 +4,7 @@
 #include "analysis/card/steps.h"
 #include "base/text.h"
 
+#define MISSED_STEP_SHARE 0.9
 enum {
     COUNTER_ORDER = 100 /* after all gauges */
 };
@@ -27,7 +28,7 @@ static void take_steps(struct trace *trace, const struct readings *steps, void *
         text_list_add(&reader->metrics, trace->channel.series->metric);
     }
     if (reader->plots_rates)
-        rates_add(&reader->rates, trace->channel.node, steps, trace->scale);
+        rates_add(&reader->rates, trace, steps);
 }
 
 static double growth_of(const struct trace *trace)
@@ -37,7 +38,7 @@ static double growth_of(const struct trace *trace)
 
 static double counted_seconds(const struct trace *trace)
 {
-    return span_seconds(trace->channel.total.span) - spans_seconds(&trace->channel.total.unknown);
+    return span_seconds(trace->channel.total.filled) - spans_seconds(&trace->channel.total.unknown);
 }
 
 /* The traces of one node lie together. */
@@ -49,12 +50,16 @@ static const struct trace *end_of_node(const trace_list *traces, const struct tr
     return end;
 }
 
-static bool lacks_gpus(const struct trace *first, const struct trace *end)
+/* The most GPUs that any node has in the row. */
+static ptrdiff_t most_gpus(const trace_list *traces)
 {
-    ptrdiff_t gpus = 0;
-    array_each (gpu, &first->channel.node->gpus)
-        gpus += gpu_is_of_job(*gpu);
-    return first->channel.gpu && end - first < gpus;
+    ptrdiff_t most = 0;
+    for (const struct trace *first = traces->items, *end; first < traces->items + traces->count;
+         first = end) {
+        end = end_of_node(traces, first);
+        most = first->channel.gpu && end - first > most ? end - first : most;
+    }
+    return most;
 }
 
 struct totals {
@@ -67,6 +72,7 @@ static struct totals add_up(const struct scope *scope, const struct row_spec *sp
 {
     struct keyed_sums nodes = {0}, gpus = {0};
     keyed_list rates = {0};
+    ptrdiff_t full_node = most_gpus(traces);
     double longest = 0;
     array_each (trace, traces)
         longest = fmax(longest, counted_seconds(trace));
@@ -83,12 +89,11 @@ static struct totals add_up(const struct scope *scope, const struct row_spec *sp
             node.correction += key.correction;
             if (text_equal(spec->subject.source, "GPU"))
                 keyed_add(&gpus, key, 0);
-            span = span_join(span, trace->channel.total.span);
+            span = span_join(span, trace->channel.total.filled);
         }
-        node.correction = lacks_gpus(first, end) ? NAN : node.correction;
+        node.correction = first->channel.gpu && end - first < full_node ? NAN : node.correction;
         keyed_add(&nodes, node, 0);
-        double seconds =
-            scope->phase ? spans_seconds_in(&first->channel.node->held, span) : span_seconds(span);
+        double seconds = spans_seconds_in(&first->channel.node->held, span);
         if (node.value > 0 && seconds >= scope->interval && isfinite(node.value / seconds))
             *array_push(&rates) =
                 (struct keyed_value){node.instance, NULL, node.value / seconds,
@@ -119,6 +124,28 @@ static void add_rate_row(struct card *card, const struct row_spec *spec,
                  true);
 }
 
+/* A counter may lack a sample or two at an end, where its device's other rows have them. And each
+ * target is scraped at a moment of its own, so up to an interval of the job lies outside its
+ * samples. */
+static void fill_in_ends(struct worksheet *sheet, struct channel *channel)
+{
+    const struct scope *scope = sheet->card->scope;
+    const struct attendance *device =
+        map_find(&sheet->call.attendances, &(struct device){channel->node, channel->gpu});
+    struct span own = channel->total.filled, window = {scope->start, scope->end};
+    struct span others = !device ? own : channel->gpu ? device->heard : device->host_heard;
+    double missed = MISSED_STEP_SHARE * channel->step;
+    if (!scope->is_from_firn) /* whose sensors each begin and end by themselves */
+        counter_total_extend(
+            &channel->total,
+            (struct span){own.first - others.first > missed ? others.first : own.first,
+                          others.last - own.last > missed ? others.last : own.last},
+            channel->gap);
+    if (text_matches_any(channel->series->metric, "DCGM_* node_*") ||
+        series_label(channel->series, "job"))
+        counter_total_extend(&channel->total, window, nextafter(channel->step, 0));
+}
+
 /* Returns the nodes' rates. There is a new row unless no trace has any growth to tell of. */
 static keyed_list add_row(struct worksheet *sheet, const struct row_spec *spec, trace_list *traces,
                           text_list metrics)
@@ -134,9 +161,16 @@ static keyed_list add_row(struct worksheet *sheet, const struct row_spec *spec, 
         return (keyed_list){0};
     }
     array_each (trace, traces) {
+        fill_in_ends(sheet, &trace->channel);
         row.total += growth_of(trace);
         row.estimated += trace->scale * trace->channel.total.estimated;
         row.doubtful += trace->scale * trace->channel.total.doubtful;
+        if (trace->channel.total.frozen_since != 0 && trace->channel.total.growth > 0)
+            card_indicate(card,
+                          (struct indicator){CHECK_REPORTING, SEVERITY_WARNING,
+                                             silence_names[SILENCE_FROZEN], trace_node(trace),
+                                             trace_card(trace), 1,
+                                             .span = moment(trace->channel.total.frozen_since)});
         row.resets += trace->channel.total.resets;
     }
     *array_push(&card->counters) = row;

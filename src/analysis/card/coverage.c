@@ -35,7 +35,7 @@ struct attendance *attendance_of(struct roll_call *call, struct device device)
     bool added;
     struct attendance *attendance = map_add(&call->attendances, &device, &added);
     if (added) {
-        attendance->heard = NO_SPAN;
+        attendance->heard = attendance->host_heard = NO_SPAN;
         attendance->gap = scope_gap(call->card->scope, 0);
     }
     return attendance;
@@ -56,6 +56,7 @@ static void add_entry(struct roll *roll, const struct trace *trace)
     const struct channel *channel = &trace->channel;
     struct entry entry = {
         {channel->node, channel->gpu}, spans_copy(&channel->covered), .gap = channel->gap};
+    entry.rate = channel->dropped && !channel->covered.count ? NAN : 0;
     if (trace_has_growth(trace)) {
         *array_push(&entry.counted) = channel->total.span;
         spans_subtract(&entry.counted, &channel->total.unknown, 0);
@@ -82,7 +83,7 @@ size_t roll_call_add(struct roll_call *call, const char *label, const struct row
         if (!spec)
             continue;
         struct attendance *node = attend(call, (struct device){channel->node}, channel);
-        node->has_host_rows |= !channel->gpu;
+        node->host_heard = span_join(node->host_heard, channel->gpu ? NO_SPAN : channel->heard);
         if (channel->gpu) {
             spans_unite(&node->gpus_covered, &channel->covered);
             attend(call, (struct device){channel->node, channel->gpu}, channel);
@@ -184,8 +185,9 @@ static void tally_device(struct roll_call *call, size_t index, struct device dev
     if (!standing)
         tally->uncounted += seconds;
     else if (!roll->spec || !roll->spec->by_process)
-        tally->uncounted +=
-            standing->rates > 0 ? standing->uncounted / standing->rates : standing->least_uncounted;
+        tally->uncounted += isnan(standing->rates) ? expected
+                            : standing->rates > 0  ? standing->uncounted / standing->rates
+                                                   : standing->least_uncounted;
     array_free(&missing);
 }
 
@@ -197,8 +199,9 @@ static void tally_node(struct roll_call *call, size_t index, const struct node *
     const struct standing *own = map_find(standings, &(struct device){node});
     if (own || !roll->is_of_gpus) {
         bool needs_gpus = text_starts_with(call->card->coverages.items[index].label, "Accelerator");
-        bool may_lack = (roll->spec && roll->spec->is_optional && attendance->has_host_rows) ||
-                        (needs_gpus && !attendance->gpus && !attendance->unseen_gpus);
+        bool may_lack =
+            (roll->spec && roll->spec->is_optional && span_exists(attendance->host_heard)) ||
+            (needs_gpus && !attendance->gpus && !attendance->unseen_gpus);
         if (own || !may_lack)
             tally_device(call, index, (struct device){node}, own, tally);
         return;

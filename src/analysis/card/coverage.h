@@ -13,6 +13,7 @@ struct device {
 struct attendance {
     struct device key;
     struct span heard;
+    struct span host_heard; /* of a node, without its GPUs */
     double gap;
     span_list covered;
     span_list expected; /* of a node only */
@@ -20,15 +21,15 @@ struct attendance {
 
     /* Of a node. */
     span_list gpus_covered;
-    bool has_host_rows, is_told; /* the second, how many GPUs it has */
-    int64_t gpus, unseen_gpus;   /* the job's that are known; those that it should have besides */
+    bool is_told;              /* how many GPUs it has */
+    int64_t gpus, unseen_gpus; /* the job's that are known; those that it should have besides */
 };
 
 /* One channel of a row or a check. */
 struct entry {
     struct device device;
     span_list covered, counted; /* by samples; by a counter's known growth */
-    double gap, rate;
+    double gap, rate;           /* the second is NaN for a counter with nothing but bad readings */
 };
 
 struct roll {

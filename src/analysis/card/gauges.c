@@ -62,11 +62,11 @@ static void add_levels(struct gauge_reader *reader, struct trace *trace,
                    readings);
         baseline_add(&reader->baseline, readings);
     }
-    if (role == ROLE_TEMPERATURE)
-        watch_heat(trace, readings);
+    if (role == ROLE_TEMPERATURE || role == ROLE_MEMORY_TEMPERATURE)
+        watch_heat(trace, role, readings);
     if (reader->integrates)
         integrate(trace, readings);
-    hangs_watch(&reader->sheet->lulls, role, trace->channel.gpu, readings);
+    hangs_watch(&reader->sheet->lulls, role, &trace->channel, readings);
     trace_add_levels(trace, readings);
 }
 
@@ -106,7 +106,7 @@ static void take_steps(struct trace *trace, const struct readings *steps, void *
 {
     struct gauge_reader *reader = context;
     if (admit(reader, trace, steps))
-        rates_add(&reader->rates, trace->channel.node, steps, trace->scale);
+        rates_add(&reader->rates, trace, steps);
 }
 
 static void take_rate(const struct node *node, double time, double rate, void *context)
@@ -245,12 +245,10 @@ static void add_integral_row(struct gauge_reader *reader, const struct row_spec 
             (struct counter_total){trace->integral, .span = spans_extent(&trace->channel.covered)};
         *array_push(&total->unknown) = total->span;
         spans_subtract(&total->unknown, &trace->channel.covered, 0);
-        /* A bad reading at an end is taken to be like its neighbour. */
-        double before = trace->first.time - trace->channel.heard.first,
-               after = trace->channel.heard.last - trace->last.time;
-        total->estimated = (before <= trace->channel.gap ? before * trace->first.value : 0) +
-                           (after <= trace->channel.gap ? after * trace->last.value : 0);
-        total->growth += total->estimated;
+        total->filled = total->span;
+        total->first_rate = trace->first.value;
+        total->last_rate = trace->last.value;
+        counter_total_extend(total, trace->channel.heard, trace->channel.gap);
         trace->channel.dropped = 0; /* the gauge's row has counted them */
         trace->scale = 1;
     }
@@ -263,7 +261,11 @@ static void add_row(struct gauge_reader *reader, struct gauge_row *row)
     const struct row_spec *spec = reader->spec;
     row->coverage = roll_call_add(&sheet->call, spec->subject.label, spec, &reader->traces);
     if (spec->role == ROLE_TEMPERATURE)
-        note_heat(sheet, &reader->traces, row->coverage);
+        card_check_by(sheet->card, CHECK_THERMAL, row->coverage);
+    if (spec->role == ROLE_TEMPERATURE || spec->role == ROLE_MEMORY_TEMPERATURE)
+        note_heat(sheet, spec->role, &reader->traces);
+    if (spec->role == ROLE_DRAM_ACTIVITY)
+        card_check_by(sheet->card, CHECK_HANG, row->coverage);
     traces_keep(&reader->traces, spec->role == ROLE_POWER ? has_measured : trace_has_levels);
     if (!reader->traces.count)
         return;

@@ -2,10 +2,12 @@
  * 100%. What gives it away is that its memory and its tensor cores do nothing. */
 #include "analysis/card/steps.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #define LEAST_HANG_SECONDS 300
 #define SPINNING_PERCENT 95
 #define IDLE_PERCENT 1
+#define BUSY_MEMORY_PERCENT 5
 /* Without profiling metrics only the power tells: it falls, and stays flat until the job ends. */
 #define LEAST_POWER_HANG_SECONDS 600
 #define LOW_POWER_SHARE 0.6
@@ -32,8 +34,13 @@ static void end_lull(struct lull *lull)
     lull->current = (struct span){0};
 }
 
-static void step_lull(struct lull *lull, double time, bool holds)
+/* What a GPU did while it was not heard, or not the job's, is no part of a lull. */
+static void step_lull(struct lull *lull, const struct channel *channel, double time, bool holds)
 {
+    struct span step = {lull->current.last, time};
+    if (step.first != 0 && (step.last - step.first > channel->gap ||
+                            (channel->node->held.count > 1 && channel_was_away(channel, step))))
+        end_lull(lull);
     if (holds)
         lull->current = (struct span){lull->current.last != 0 ? lull->current.first : time, time};
     else if (lull->current.last != 0)
@@ -41,16 +48,17 @@ static void step_lull(struct lull *lull, double time, bool holds)
     lull->was_broken |= !holds;
 }
 
-static void watch_range(struct lull *lull, const struct readings *readings, double least,
-                        double below)
+static void watch_range(struct lull *lull, const struct channel *channel,
+                        const struct readings *readings, double least, double below)
 {
     lull->has_data = true;
     for (size_t i = 0; i < readings->count; i++)
-        step_lull(lull, readings->times[i],
+        step_lull(lull, channel, readings->times[i],
                   readings->values[i] >= least && readings->values[i] < below);
 }
 
-static void watch_power(struct gpu_lulls *gpu, const struct readings *readings)
+static void watch_power(struct gpu_lulls *gpu, const struct channel *channel,
+                        const struct readings *readings)
 {
     for (size_t i = 0; i < readings->count; i++) {
         double watts = readings->values[i];
@@ -59,7 +67,7 @@ static void watch_power(struct gpu_lulls *gpu, const struct readings *readings)
         bool is_flat = fabs(watts - gpu->lull_watts) <= FLAT_POWER_SHARE * gpu->lull_watts;
         gpu->lull_watts =
             is_flat ? gpu->lull_watts + POWER_WEIGHT * (watts - gpu->lull_watts) : watts;
-        step_lull(&gpu->low_power, readings->times[i],
+        step_lull(&gpu->low_power, channel, readings->times[i],
                   is_flat && watts < LOW_POWER_SHARE * gpu->busy_watts);
     }
 }
@@ -69,19 +77,20 @@ struct map hangs_begin(void)
     return MAP_OF(struct gpu_lulls);
 }
 
-void hangs_watch(struct map *lulls, enum role role, const struct gpu *key,
+void hangs_watch(struct map *lulls, enum role role, const struct channel *channel,
                  const struct readings *readings)
 {
-    if (!key || role == ROLE_NONE || role == ROLE_TEMPERATURE)
+    if (!channel->gpu || role == ROLE_NONE || role == ROLE_TEMPERATURE ||
+        role == ROLE_MEMORY_TEMPERATURE)
         return;
-    struct gpu_lulls *gpu = map_add(lulls, &key, NULL);
+    struct gpu_lulls *gpu = map_add(lulls, &channel->gpu, NULL);
     if (role == ROLE_UTILIZATION)
-        watch_range(&gpu->spinning, readings, SPINNING_PERCENT, INFINITY);
+        watch_range(&gpu->spinning, channel, readings, SPINNING_PERCENT, INFINITY);
     else if (role == ROLE_POWER)
-        watch_power(gpu, readings);
+        watch_power(gpu, channel, readings);
     else
-        watch_range(role == ROLE_DRAM_ACTIVITY ? &gpu->no_dram : &gpu->no_tensor, readings, 0,
-                    IDLE_PERCENT);
+        watch_range(role == ROLE_DRAM_ACTIVITY ? &gpu->no_dram : &gpu->no_tensor, channel, readings,
+                    0, IDLE_PERCENT);
 }
 
 void hangs_free(struct map *lulls)
@@ -96,7 +105,8 @@ void hangs_free(struct map *lulls)
 }
 
 /* Narrows the GPU's spinning to when it did nothing else, and returns what tells so. Many codes
- * never use the tensor cores, so their rest tells alone only if they have worked. */
+ * never use the tensor cores and some hardly the memory, so one alone tells only if it has worked.
+ */
 static const char *narrow_to_hangs(struct gpu_lulls *gpu)
 {
     span_list *spans = &gpu->spinning.spans;
@@ -109,10 +119,11 @@ static const char *narrow_to_hangs(struct gpu_lulls *gpu)
         spans_intersect(spans, &gpu->no_tensor.spans);
     if (gpu->no_dram.has_data)
         spans_intersect(spans, &gpu->no_dram.spans);
-    const char *sign = gpu->no_dram.has_data       ? "memory"
-                       : gpu->no_tensor.was_broken ? "tensor"
-                                                   : "power";
-    bool by_power = !gpu->no_dram.has_data && !gpu->no_tensor.was_broken;
+    const char *sign = gpu->no_dram.has_data && gpu->no_tensor.has_data ? "activity"
+                       : gpu->no_dram.was_broken                        ? "memory"
+                       : gpu->no_tensor.was_broken                      ? "tensor"
+                                                                        : "power";
+    bool by_power = text_equal(sign, "power");
     if (by_power)
         spans_intersect(spans, &(span_list){&last_power, end != 0});
     spans_subtract(spans, &(span_list){0},
@@ -120,14 +131,17 @@ static const char *narrow_to_hangs(struct gpu_lulls *gpu)
     return sign;
 }
 
-/* A kernel that computes in registers needs no memory either. */
-static void take_arithmetic(const struct channel *channel, const struct readings *readings,
+/* A kernel that computes in registers needs no memory either; and profiling metrics may stick at 0
+ * while the driver's own show work. */
+static void take_other_work(const struct channel *channel, const struct readings *readings,
                             void *lulls)
 {
     struct gpu_lulls *gpu = map_find(lulls, &channel->gpu);
     span_list work = {0};
+    double least = text_ends_with(channel->series->metric, "_UTIL") ? BUSY_MEMORY_PERCENT
+                                                                    : IDLE_PERCENT / 100.0;
     for (size_t i = 0; gpu && gpu->spinning.spans.count && i < readings->count; i++)
-        if (100 * readings->values[i] >= IDLE_PERCENT)
+        if (readings->values[i] >= least)
             spans_extend(&work, (struct span){readings->times[i], readings->times[i]},
                          channel->gap);
     if (work.count)
@@ -166,20 +180,19 @@ static void raise_alarms(struct card *card, const struct hang *hangs, size_t cou
 
 void check_hangs(struct worksheet *sheet)
 {
-    static const char *const pipes[] = {"DCGM_FI_PROF_PIPE_FP64_ACTIVE",
-                                        "DCGM_FI_PROF_PIPE_FP32_ACTIVE",
-                                        "DCGM_FI_PROF_PIPE_FP16_ACTIVE"};
+    static const char *const pipes[] = {
+        "DCGM_FI_PROF_PIPE_FP64_ACTIVE", "DCGM_FI_PROF_PIPE_FP32_ACTIVE",
+        "DCGM_FI_PROF_PIPE_FP16_ACTIVE", "DCGM_FI_DEV_MEM_COPY_UTIL"};
     struct card *card = sheet->card;
     const char **signs = memory_new(sheet->lulls.count + 1, sizeof *signs);
     bool has_suspects = false;
     map_each (struct gpu_lulls, gpu, &sheet->lulls) {
         signs[map_index(&sheet->lulls, gpu)] = narrow_to_hangs(gpu);
         has_suspects |= gpu->spinning.spans.count > 0;
-        card->checks[CHECK_HANG].has_data |= gpu->spinning.has_data && gpu->no_dram.has_data;
     }
     for (size_t i = 0; has_suspects && i < COUNT_OF(pipes); i++)
         readings_fetch(card->scope, pipes[i],
-                       (struct reading_sink){take_arithmetic, .context = &sheet->lulls});
+                       (struct reading_sink){take_other_work, .context = &sheet->lulls});
     ARRAY(struct hang) hangs = {0};
     map_each (struct gpu_lulls, gpu, &sheet->lulls)
         array_each (span, &gpu->spinning.spans)

@@ -11,13 +11,14 @@
 #define MANY_REPLAYS_A_MINUTE 8 /* where DCGM's own health check warns */
 #define THROTTLED_SHARE 0.05
 #define HOT_CELSIUS 90
+#define HOT_MEMORY_CELSIUS 95
 #define CRITICAL_CELSIUS 100
 #define DCGM(name) "DCGM_FI_DEV_" name
 #define METRICS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 const char *const severity_names[] = {"ok", "unknown", "incomplete", "info", "warning", "critical"};
-const char *const silence_names[] = {"stopped", "paused",     "never",      "gpus_stopped",
-                                     "no_gpus", "fewer_gpus", "fewer_nodes"};
+const char *const silence_names[] = {"stopped", "paused",     "never",       "gpus_stopped",
+                                     "no_gpus", "fewer_gpus", "fewer_nodes", "frozen"};
 const struct check_spec check_specs[CHECK_COUNT] = {
     [CHECK_RAS] = {"ras", "Memory errors (ECC)"},
     [CHECK_THERMAL] = {"thermal", "Temperature"},
@@ -45,8 +46,13 @@ static void measure_collection(struct card *card)
         firsts = span_join(firsts, moment(first));
         lasts = span_join(lasts, moment(last));
         collection->reporting_nodes++;
-        collection->nodes_with_gaps += spans->count > 1;
-        collection->gaps += (int64_t)spans->count - 1;
+        int64_t gaps = 0;
+        for (size_t i = 1; i < spans->count; i++) {
+            struct span hole = {spans->items[i - 1].last, spans->items[i].first};
+            gaps += spans_seconds_in(&(*node)->held, hole) > span_seconds(hole) / 2;
+        }
+        collection->nodes_with_gaps += gaps > 0;
+        collection->gaps += gaps;
         collection->mean_seconds += last - first;
         collection->least_seconds = fmin(collection->least_seconds, last - first);
         collection->most_seconds = fmax(collection->most_seconds, last - first);
@@ -71,20 +77,18 @@ static void indicate(struct card *card, enum check_kind kind, enum severity seve
                                      value, .span = moment(trace->event_time)});
 }
 
-static void take_coverage(struct card *card, enum check_kind kind, size_t index)
+void card_check_by(struct card *card, enum check_kind kind, size_t coverage)
 {
-    card->checks[kind].has_data = card->coverages.items[index].has_data;
-    card->checks[kind].coverage = index + 1;
+    card->checks[kind].has_data = card->coverages.items[coverage].has_data;
+    card->checks[kind].coverage = coverage + 1;
 }
 
 /* Frees the traces. */
-static void measure(struct worksheet *sheet, enum check_kind kind, trace_list *traces)
+static void add_roll(struct worksheet *sheet, enum check_kind kind, trace_list *traces)
 {
-    if (traces->count) {
-        size_t index = roll_call_add(&sheet->call, check_specs[kind].title, NULL, traces);
-        roll_call_measure(&sheet->call, index);
-        take_coverage(sheet->card, kind, index);
-    }
+    if (traces->count)
+        card_check_by(sheet->card, kind,
+                      roll_call_add(&sheet->call, check_specs[kind].title, NULL, traces));
     traces_free(traces);
 }
 
@@ -116,29 +120,35 @@ static void check_memory(struct worksheet *sheet)
     array_each (metric, &sheet->card->scope->source->metrics)
         if (text_matches_any(*metric, "rocm_ras_* firn_gpu_*_errors_total"))
             check_errors(sheet->card, *metric, &traces);
-    measure(sheet, CHECK_RAS, &traces);
+    add_roll(sheet, CHECK_RAS, &traces);
 }
 
-void watch_heat(struct trace *trace, const struct readings *readings)
+/* Omnistat's own report judges the die alone. */
+void watch_heat(struct trace *trace, enum role role, const struct readings *readings)
 {
-    trace_watch(trace, readings, -INFINITY, nextafter(HOT_CELSIUS, 0));
+    if (role == ROLE_TEMPERATURE)
+        trace_watch(trace, readings, -INFINITY, nextafter(HOT_CELSIUS, 0));
+    else if (!text_starts_with(trace->channel.series->metric, "rocm_"))
+        trace_watch(trace, readings, -INFINITY, nextafter(HOT_MEMORY_CELSIUS, 0));
 }
 
-void note_heat(struct worksheet *sheet, const trace_list *traces, size_t coverage)
+void note_heat(struct worksheet *sheet, enum role role, const trace_list *traces)
 {
-    take_coverage(sheet->card, CHECK_THERMAL, coverage);
+    const char *name = role == ROLE_TEMPERATURE ? NULL : "memory";
     array_each (trace, traces) {
         struct indicator *last = sheet->hot.count ? &sheet->hot.items[sheet->hot.count - 1] : NULL;
         if (trace->event_time == 0)
             continue;
-        if (!last || last->instance != trace_node(trace) || last->card != trace_card(trace)) {
+        if (!last || last->name != name || last->instance != trace_node(trace) ||
+            last->card != trace_card(trace)) {
             last = array_push(&sheet->hot);
-            *last = (struct indicator){CHECK_THERMAL, .instance = trace_node(trace),
+            *last = (struct indicator){CHECK_THERMAL, .name = name, .instance = trace_node(trace),
                                        .card = trace_card(trace), .span = moment(INFINITY)};
         }
         last->value = fmax(last->value, trace->max);
         last->span = moment(fmin(last->span.first, trace->event_time));
-        last->severity = last->value >= CRITICAL_CELSIUS ? SEVERITY_CRITICAL : SEVERITY_WARNING;
+        last->severity =
+            last->value >= CRITICAL_CELSIUS && !name ? SEVERITY_CRITICAL : SEVERITY_WARNING;
     }
 }
 
@@ -241,17 +251,44 @@ static trace_list read_flags(struct card *card, const char *const *metrics, doub
 }
 
 /* A busy GPU is meant to meet its power cap. */
+static void judge_throttling(struct card *card, const char *reason, const struct trace *trace)
+{
+    if (trace_mean(trace) >= THROTTLED_SHARE)
+        indicate(card, CHECK_THROTTLE,
+                 text_equal(reason, "power") ? SEVERITY_INFO : SEVERITY_WARNING, reason, trace,
+                 trace_mean(trace));
+}
+
+/* DCGM passes on the driver's mask of reasons. */
+static const struct throttle_reason {
+    const char *name;
+    unsigned bits;
+} throttle_reasons[] = {{"hardware", 0x88}, {"power", 0x4}, {"thermal", 0x60}};
+
+static void take_masks(struct trace *trace, const struct readings *readings, void *reason)
+{
+    for (size_t i = 0; i < readings->count; i++) {
+        double is_held =
+            ((unsigned)readings->values[i] & ((const struct throttle_reason *)reason)->bits) != 0;
+        take_flags(trace, &(struct readings){readings->times + i, &is_held, .count = 1},
+                   &(double){0});
+    }
+}
+
 static void check_throttling(struct worksheet *sheet)
 {
     trace_list traces = read_flags(sheet->card, METRICS("firn_gpu_throttled_ratio"), 0);
-    array_each (trace, &traces) {
-        const char *reason = trace_label(trace, "reason");
-        if (trace_mean(trace) >= THROTTLED_SHARE)
-            indicate(sheet->card, CHECK_THROTTLE,
-                     text_equal(reason, "power") ? SEVERITY_INFO : SEVERITY_WARNING, reason, trace,
-                     trace_mean(trace));
+    array_each (trace, &traces)
+        judge_throttling(sheet->card, trace_label(trace, "reason"), trace);
+    for (size_t i = 0, count = traces.count ? 0 : COUNT_OF(throttle_reasons); i < count; i++) {
+        struct throttle_reason reason = throttle_reasons[i];
+        traces_free(&traces);
+        traces_read(&traces, sheet->card->scope, DCGM("CLOCK_THROTTLE_REASONS"), take_masks,
+                    &reason);
+        array_each (trace, &traces)
+            judge_throttling(sheet->card, reason.name, trace);
     }
-    measure(sheet, CHECK_THROTTLE, &traces);
+    add_roll(sheet, CHECK_THROTTLE, &traces);
 }
 
 static void check_lost_gpus(struct worksheet *sheet)
@@ -261,7 +298,7 @@ static void check_lost_gpus(struct worksheet *sheet)
         if (trace->event_time != 0)
             indicate(sheet->card, CHECK_GPU_LOST, SEVERITY_CRITICAL, NULL, trace,
                      1 - trace_mean(trace));
-    measure(sheet, CHECK_GPU_LOST, &traces);
+    add_roll(sheet, CHECK_GPU_LOST, &traces);
 }
 
 /* The flag stays set, and counts even if it was so before the job: the GPU is out of spare rows. */
@@ -273,14 +310,14 @@ static void check_row_remapping(struct worksheet *sheet)
         if (trace->event_time != 0)
             indicate(sheet->card, CHECK_ROW_REMAP, SEVERITY_CRITICAL, NULL, trace,
                      trace->first.value);
-    measure(sheet, CHECK_ROW_REMAP, &traces);
+    add_roll(sheet, CHECK_ROW_REMAP, &traces);
 }
 
-/* Replays come in bursts, which a long job's mean would hide. So the trace's `max` is the most in a
- * minute, and its `last` the start of the current minute and the count since. */
+/* Replays come in bursts, which a long job's mean would hide. So `max` gets the most in a minute.
+ */
 static void take_replays(struct trace *trace, const struct readings *readings, void *context)
 {
-    struct sample *minute = &trace->last;
+    struct sample *minute = &trace->tally;
     (void)context;
     trace_watch(trace, readings, 0, 0);
     for (size_t i = 0; i < readings->count; i++) {
@@ -303,7 +340,7 @@ static void check_replays(struct worksheet *sheet)
             indicate(sheet->card, CHECK_PCIE,
                      trace->max > MANY_REPLAYS_A_MINUTE ? SEVERITY_WARNING : SEVERITY_INFO, NULL,
                      trace, trunc(trace->channel.total.growth));
-    measure(sheet, CHECK_PCIE, &traces);
+    add_roll(sheet, CHECK_PCIE, &traces);
 }
 
 /* A check without data does not spoil the others' "ok", which names it; but it takes one of the two
@@ -316,8 +353,9 @@ static void settle_status(struct card *card)
                                                      : SEVERITY_OK;
     for (struct check *check = card->checks; check < card->checks + CHECK_COUNT; check++) {
         const struct coverage *coverage = check_coverage(card, check);
-        bool has_gaps = check == &card->checks[CHECK_REPORTING] ? card_has_silence(card)
-                                                                : coverage && coverage->share < 1;
+        bool has_gaps = check == &card->checks[CHECK_REPORTING] || check == &card->checks[CHECK_XID]
+                            ? card_has_silence(card)
+                            : coverage && coverage->share < 1;
         if (check->status == SEVERITY_OK)
             check->status = !check->has_data ? SEVERITY_UNKNOWN
                             : has_gaps       ? SEVERITY_INCOMPLETE
@@ -328,10 +366,9 @@ static void settle_status(struct card *card)
     }
 }
 
-void card_health(struct worksheet *sheet)
+void card_read_checks(struct worksheet *sheet)
 {
     struct card *card = sheet->card;
-    measure_collection(card);
     check_memory(sheet);
     array_each (hot, &sheet->hot)
         card_indicate(card, *hot);
@@ -343,6 +380,12 @@ void card_health(struct worksheet *sheet)
     check_row_remapping(sheet);
     check_replays(sheet);
     check_hangs(sheet);
+}
+
+void card_health(struct worksheet *sheet)
+{
+    struct card *card = sheet->card;
+    measure_collection(card);
     check_silences(sheet);
     roll_call_list_gaps(&sheet->call);
     settle_status(card);

@@ -4,6 +4,7 @@
 #include "analysis/card/steps.h"
 
 #define MOST_RATES 2e6
+#define SHORTEST_STEP_SHARE 0.6
 
 /* The growth of a node's counters up to one time, or within one grain. */
 struct rate_sum {
@@ -25,12 +26,20 @@ struct rate_builder rates_begin(const struct scope *scope)
                                  affordable > scope->interval ? affordable : 0};
 }
 
-void rates_add(struct rate_builder *builder, const struct node *node, const struct readings *steps,
-               double scale)
+/* Between two scrapes that come close together a counter hardly moves, or only by a tick. Such a
+ * step goes with the next. */
+void rates_add(struct rate_builder *builder, struct trace *trace, const struct readings *steps)
 {
+    const struct node *node = trace->channel.node;
     for (size_t i = 0; i < steps->count; i++) {
-        double from = steps->starts[i], to = steps->times[i], growth = scale * steps->values[i];
-        if (isnan(growth))
+        bool goes_on = trace->tally.time != 0 && trace->last.time == steps->starts[i];
+        double from = goes_on ? trace->tally.time : steps->starts[i], to = steps->times[i],
+               growth = trace->scale * steps->values[i] + (goes_on ? trace->tally.value : 0);
+        bool is_short = to - from < SHORTEST_STEP_SHARE * trace->channel.step;
+        trace->tally =
+            is_short && !isnan(growth) ? (struct sample){from, growth} : (struct sample){0};
+        trace->last.time = to;
+        if (is_short || isnan(growth))
             continue;
         struct rate_key key = {node, builder->grain > 0 ? ceil(to / builder->grain) : to};
         struct rate_sum *sum = map_add(&builder->sums, &key, NULL);

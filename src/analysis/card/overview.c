@@ -103,8 +103,10 @@ static bool is_shared(struct worksheet *sheet, const struct gpu *gpu)
 void card_count_gpus(struct worksheet *sheet)
 {
     struct card *card = sheet->card;
+    bool has_others = false;
     array_each (node, &card->scope->fleet.nodes) {
         array_each (gpu, &(*node)->gpus) {
+            has_others |= (*gpu)->lent.count > 0;
             if (!gpu_is_of_job(*gpu))
                 continue;
             card->gpus++;
@@ -113,6 +115,11 @@ void card_count_gpus(struct worksheet *sheet)
             add_model(card, (*gpu)->model, (*gpu)->driver);
         }
     }
+    if (has_others && !card->scope->names_gpus && !card->scope->has_seen_id)
+        source_warn(card->scope->source,
+                    "GPUs of these nodes carry job IDs, but never '%s'; while they do, they are "
+                    "left out. 'db info' lists the IDs",
+                    card->scope->jobid);
     if (card->scope->names_gpus || card->scope->is_from_firn)
         return;
     take_told_counts(sheet);

@@ -27,7 +27,7 @@ const struct row_spec gauge_specs[] = {
     OMNISTAT("GPU", "Temperature", "rocm_temperature_celsius", "°C", DCGM("GPU_TEMP"),
              FIRN("gpu_temperature_celsius")), ROLE_TEMPERATURE, .gpu_order = 1},
     OMNISTAT("GPU", "HBM Temperature", "rocm_temperature_memory_celsius", "°C", DCGM("MEMORY_TEMP"),
-             FIRN("gpu_memory_temperature_celsius")), .gpu_order = 2},
+             FIRN("gpu_memory_temperature_celsius")), ROLE_MEMORY_TEMPERATURE, .gpu_order = 2},
     {{"GPU", "xGMI read rate", "rocm_xgmi_total_read_kilobytes", "KiB/s"}},
     {{"GPU", "xGMI write rate", "rocm_xgmi_total_write_kilobytes", "KiB/s"}},
     {{"GPU", "NVLink rate", NVLINK, "B/s"}, {DCGM("NVLINK_BANDWIDTH_TOTAL", 1e6)}},

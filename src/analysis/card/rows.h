@@ -35,6 +35,7 @@ enum role {
     ROLE_UTILIZATION,
     ROLE_POWER, /* cards that read 0 throughout are left out, and samples are pooled */
     ROLE_TEMPERATURE,
+    ROLE_MEMORY_TEMPERATURE,
     ROLE_TENSOR_ACTIVITY,
     ROLE_DRAM_ACTIVITY,
     ROLE_CPU_UTILIZATION,

@@ -23,12 +23,26 @@ static void raise_alarm(struct card *card, enum severity severity, enum silence 
                                      device.gpu ? device.gpu->name : NULL, count, .span = span});
 }
 
+/* The silence of a node or one of its GPUs from which it does not come back; else none. */
+static struct span last_silence(const struct attendance *node, const struct attendance *device)
+{
+    struct span last =
+        device->silent.count ? device->silent.items[device->silent.count - 1] : NO_SPAN;
+    return last.last >= spans_extent(&node->expected).last &&
+                   spans_extent(&device->covered).last <= last.first
+               ? last
+               : NO_SPAN;
+}
+
 /* While its neighbours go on, a GPU's silence is its own: it has most likely left the bus. */
 static void check_gpu(struct worksheet *sheet, const struct attendance *node,
                       const struct attendance *gpu)
 {
+    double gone = gpu->key.gpu->gone_since;
+    if (gone != 0 && spans_extent(&gpu->silent).last <= gone)
+        raise_alarm(sheet->card, SEVERITY_CRITICAL, SILENCE_STOPPED, gpu->key, moment(gone), 1);
     array_each (span, &gpu->silent) {
-        bool is_final = span->last >= spans_extent(&node->expected).last - node->gap;
+        bool is_final = span->first == last_silence(node, gpu).first;
         struct span inside = {span->first + gpu->gap / 2, span->last - gpu->gap / 2 * !is_final};
         bool is_alone = spans_seconds_in(&node->gpus_covered, inside) > 0;
         if (!is_alone || (!is_final && span_seconds(*span) < LONG_SILENCE_SECONDS) ||
@@ -42,29 +56,27 @@ static void check_gpu(struct worksheet *sheet, const struct attendance *node,
     }
 }
 
-/* The last silence of all of a node's GPUs, if it lasts to the end. */
-static struct span final_silence(struct worksheet *sheet, const struct attendance *node)
+/* That of all of a node's GPUs together. */
+static struct span last_silence_of_gpus(struct worksheet *sheet, const struct attendance *node)
 {
-    struct span common = {-INFINITY, INFINITY};
+    struct span common = node->gpus ? spans_extent(&node->expected) : NO_SPAN;
     array_each (gpu, &node->key.node->gpus) {
-        if (!gpu_is_of_job(*gpu))
-            continue;
-        const span_list *silent =
-            &attendance_of(&sheet->call, (struct device){node->key.node, *gpu})->silent;
-        if (!silent->count || is_lost_to_driver(sheet->card, (struct device){node->key.node, *gpu}))
-            return NO_SPAN;
-        common = span_overlap(common, silent->items[silent->count - 1]);
+        struct device device = {node->key.node, *gpu};
+        if (gpu_is_of_job(*gpu))
+            common =
+                span_overlap(common, is_lost_to_driver(sheet->card, device)
+                                         ? NO_SPAN
+                                         : last_silence(node, attendance_of(&sheet->call, device)));
     }
-    return common.last >= spans_extent(&node->expected).last - node->gap ? common : NO_SPAN;
+    return common;
 }
 
 static void check_node(struct worksheet *sheet, const struct attendance *node)
 {
     struct card *card = sheet->card;
-    struct span whole = spans_extent(&node->expected),
-                own = node->silent.count ? node->silent.items[node->silent.count - 1] : NO_SPAN,
-                gpus = node->gpus ? final_silence(sheet, node) : NO_SPAN;
-    bool has_stopped = own.last >= whole.last;
+    struct span whole = spans_extent(&node->expected), own = last_silence(node, node),
+                gpus = last_silence_of_gpus(sheet, node);
+    bool has_stopped = span_exists(own);
     if (!span_exists(whole))
         return;
     if (!span_exists(node->heard)) {

@@ -26,14 +26,18 @@ void card_overview(struct card *card);
 void card_annotations(struct card *card);
 
 /* health.c, and the checks that have files of their own. */
+void card_read_checks(struct worksheet *sheet);
+/* After the roll call is settled. */
 void card_health(struct worksheet *sheet);
 void card_indicate(struct card *card, struct indicator indicator);
-void watch_heat(struct trace *trace, const struct readings *readings);
-void note_heat(struct worksheet *sheet, const trace_list *traces, size_t coverage);
+/* The check has data as far as that coverage goes. */
+void card_check_by(struct card *card, enum check_kind kind, size_t coverage);
+void watch_heat(struct trace *trace, enum role role, const struct readings *readings);
+void note_heat(struct worksheet *sheet, enum role role, const trace_list *traces);
 void check_pushes(struct card *card);
 void check_silences(struct worksheet *sheet);
 struct map hangs_begin(void);
-void hangs_watch(struct map *lulls, enum role role, const struct gpu *gpu,
+void hangs_watch(struct map *lulls, enum role role, const struct channel *channel,
                  const struct readings *readings);
 void check_hangs(struct worksheet *sheet);
 void hangs_free(struct map *lulls);
@@ -102,8 +106,7 @@ struct rate_builder {
     double grain; /* in seconds; 0 keeps each time apart */
 };
 struct rate_builder rates_begin(const struct scope *scope);
-void rates_add(struct rate_builder *builder, const struct node *node, const struct readings *steps,
-               double scale);
+void rates_add(struct rate_builder *builder, struct trace *trace, const struct readings *steps);
 /* Hands over each node's rates in order of time, and frees the builder. */
 void rates_finish(struct rate_builder *builder,
                   void (*take)(const struct node *node, double time, double rate, void *context),

@@ -16,6 +16,7 @@ struct trace {
     double scale;      /* into the unit of its row; 0 until the first readings */
     double event_time; /* of the first reading that it looked for; else 0 */
     double integral;
+    struct sample tally; /* a counter's growth since a time */
     bool is_left_out;
 };
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/inspect/inspection.h"
 #include "process/scheduler.h"
+#include "telemetry/hostlist.h"
 
 #define JOB_SUBCOMMANDS "report info stats health iterations timeseries query"
 #define MOST_TOKEN_BYTES (64 * KIB)
@@ -151,10 +152,10 @@ static int read_window(struct inspection *inspection, struct error *err)
         if (window->last <= window->first)
             return error_set(err, "--end must be later than --start");
     }
-    for (const char *rest = given(inspection, "nodes"); rest && *(rest += strspn(rest, ", "));
-         rest += strcspn(rest, ", "))
-        text_list_add(&inspection->hints.nodes,
-                      pool_add_bytes(&inspection->strings, rest, strcspn(rest, ", ")));
+    if (given(inspection, "nodes") &&
+        hostlist_expand(given(inspection, "nodes"), &inspection->strings, &inspection->hints.nodes,
+                        err) < 0)
+        return error_wrap(err, "--nodes");
     if (inspection->hints.nodes.count && window->last == 0 && given(inspection, "tsdb-url"))
         return error_set(err, "on a server, --nodes needs --start and --end");
     return 0;

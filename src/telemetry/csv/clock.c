@@ -26,10 +26,28 @@ static size_t count_falls(const struct csv_export *export, bool is_reversed, siz
     return falls;
 }
 
+/* When summer time begins, the times leap an hour. So they may in a gap, and nothing tells which.
+ */
+static void check_for_leap(const struct csv_export *export, bool is_reversed, struct source *source)
+{
+    for (size_t i = 2; i < export->rows.count; i++) {
+        double before = row_at(export, is_reversed, i - 1)->time,
+               usual = before - row_at(export, is_reversed, i - 2)->time,
+               step = row_at(export, is_reversed, i)->time - before;
+        if (usual <= LONGEST_STEP_SECONDS && fabs(step - HOUR_SECONDS) <= 2 * usual &&
+            fmod(before, HOUR_SECONDS) + 2 * usual >= HOUR_SECONDS)
+            source_warn(source,
+                        "the times leap an hour at %.16s, which counts as a gap; if they are local "
+                        "and summer time began, " REMEDY,
+                        timestamp_iso(ceil(before / HOUR_SECONDS) * HOUR_SECONDS).text);
+    }
+}
+
 int csv_export_mend_clock(struct csv_export *export, struct source *source, struct error *err)
 {
     size_t fall = 0, count = export->rows.count;
     bool is_reversed = 2 * count_falls(export, false, &fall) >= count;
+    check_for_leap(export, is_reversed, source);
     if (count_falls(export, is_reversed, &fall) != 1)
         return 0;
     const struct export_row *before = row_at(export, is_reversed, fall - 1),

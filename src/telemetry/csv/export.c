@@ -289,7 +289,14 @@ static enum number_reading read_number(struct csv_cursor *cursor, char mark, str
         return NUMBER_READ;
     }
     *cell = csv_next(cursor);
-    return cell->size ? number_parse(cell->text, cell->size, mark, value) : NUMBER_ABSENT;
+    enum number_reading reading =
+        cell->size ? number_parse(cell->text, cell->size, mark, value) : NUMBER_ABSENT;
+    /* DCGM's codes for a missing value are still known when a spreadsheet has rounded them. */
+    if (reading == NUMBER_ROUNDED && (*value == 9.22337e18 || *value == 1.40737e14)) {
+        *value = 0x1p63;
+        return NUMBER_READ;
+    }
+    return reading;
 }
 
 static int read_columns(const struct csv_export *export, struct block *block,

@@ -62,7 +62,10 @@ static bool read_line(struct csv_cursor *cursor, struct pool *strings, struct he
 {
     struct buffer text = {0};
     bool has_values = false;
-    *line = (struct header_line){pool_add(strings, csv_cell_text(csv_next(cursor), &text))};
+    csv_cell_text(csv_next(cursor), &text);
+    for (size_t i = 0; i < text.size; i++)
+        text.data[i] = (char)(text.data[i] == ' ' ? '_' : text.data[i]);
+    *line = (struct header_line){pool_add(strings, buffer_text(&text))};
     while (!cursor->row_ended) {
         struct csv_cell cell = csv_next(cursor);
         *array_push(&line->cells) = pool_add(strings, csv_cell_text(cell, &text));
@@ -101,7 +104,7 @@ static int read_lines(const struct csv_export *export, struct csv_cursor *cursor
 static const char *canonical_metric(struct pool *strings, const char *metric)
 {
     struct path name = path_of("%s", metric);
-    bool is_dcgm = strncasecmp(metric, "DCGM_", strlen("DCGM_")) == 0;
+    bool is_dcgm = strncasecmp(metric, "DCGM", strlen("DCGM")) == 0;
     if (text_starts_with(metric, "node_"))
         return metric;
     for (char *at = name.text; *at; at++)
@@ -114,13 +117,23 @@ static const char *cell_at(const struct header_line *line, size_t column)
     return column < line->cells.count ? line->cells.items[column] : "";
 }
 
+/* As a spreadsheet leaves one at the end of each line. */
+static bool is_blank_column(const header *lines, size_t column)
+{
+    array_each (line, lines)
+        if (*cell_at(line, column))
+            return false;
+    return true;
+}
+
 /* Every series has a metric and an instance, so an empty cell there stands for the one before. */
 static bool leaves_out_repeats(const header *lines, size_t columns)
 {
     array_each (line, lines)
         for (size_t column = 0; column < columns; column++)
-            if (!*cell_at(line, column) && (strcasecmp(line->name, METRIC_LINE) == 0 ||
-                                            strcasecmp(line->name, "instance") == 0))
+            if (!*cell_at(line, column) && !is_blank_column(lines, column) &&
+                (strcasecmp(line->name, METRIC_LINE) == 0 ||
+                 strcasecmp(line->name, "instance") == 0))
                 return true;
     return false;
 }

@@ -7,6 +7,7 @@
 #include "view/card/card_json.h"
 #include "view/card/writing.h"
 
+#define LEAST_SPREAD 0.01 /* of which the shape is worth a word */
 enum {
     MOST_NAMED_HOSTS = 32
 };
@@ -44,6 +45,19 @@ static void add_hosts(json_t *rows, const struct scope *scope)
     add_fact_from(rows, "Hosts", &hosts);
 }
 
+/* A job may have been suspended or queued again. */
+static void write_tenure(json_t *blocks, const struct card *card)
+{
+    double longest = 0;
+    array_each (node, &card->scope->fleet.nodes)
+        longest = fmax(longest, spans_seconds(&(*node)->held));
+    if (card_seconds(card) - longest > scope_gap(card->scope, 0))
+        add_sentence(
+            blocks,
+            "The job had its nodes for only %s of that time, and the figures cover only that.",
+            show_duration(longest).text);
+}
+
 static void write_info(json_t *blocks, const struct card *card)
 {
     const struct scope *scope = card->scope;
@@ -69,6 +83,7 @@ static void write_info(json_t *blocks, const struct card *card)
         add_row(rows, "Omnistat version", scope->version);
     add_row(rows, "Sampling interval",
             scope->interval > 0 ? show_span(scope->interval).text : "unknown");
+    write_tenure(blocks, card);
     if (card->gpus)
         add_sentence(blocks, scope->names_gpus ? "GPU figures cover the job's own GPUs."
                                                : "GPU figures cover all GPUs of the job's nodes.");
@@ -104,7 +119,7 @@ static bool has_shape(const struct gauge_row *row, enum shape shape)
 {
     const struct statistics *all = &row->statistics;
     const double *at = all->percentiles;
-    if (all->max == all->min)
+    if (all->max - all->min <= LEAST_SPREAD * fabs(all->mean))
         return false;
     if (shape == SHAPE_PINNED)
         return at[P95] - at[P25] < 0.01 * (all->max - all->min) &&

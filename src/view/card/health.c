@@ -43,6 +43,10 @@ static struct path describe_silence(const struct indicator *alarm, const char *w
                        show_duration(span_seconds(alarm->span)).text, when);
     case SILENCE_NEVER:
         return path_of("%s gave no reading from %s on", who, when);
+    case SILENCE_FROZEN:
+        return path_of("The energy counter of %s stood still from %s on, so its other readings may "
+                       "be stale too",
+                       who, when);
     case SILENCE_GPUS_STOPPED:
         return path_of("The GPUs of %s stopped reporting at %s", who, when);
     case SILENCE_NO_GPUS:
@@ -60,7 +64,8 @@ static struct path describe_hang(const struct indicator *hang, const char *who, 
     return path_of("The job may have hung for %s, from %s: %s%s stayed at full utilization %s",
                    show_duration(span_seconds(hang->span)).text, when, who,
                    hang->value > 1 ? path_of(" and %.0f more", hang->value - 1).text : "",
-                   text_equal(hang->name, "memory")   ? "with no activity of memory or tensor cores"
+                   text_equal(hang->name, "activity") ? "with no activity of memory or tensor cores"
+                   : text_equal(hang->name, "memory") ? "while its memory had fallen idle"
                    : text_equal(hang->name, "tensor") ? "after the tensor cores had stopped"
                                                       : "at a flat and much lower power");
 }
@@ -86,7 +91,8 @@ struct path describe_indicator(const struct card *card, const struct indicator *
         return path_of("%s was lost to its driver for %.0f%% of the time, first at %s", who,
                        100 * value, when);
     case CHECK_THERMAL:
-        return path_of("%s reached %.4g °C, and was first hot at %s", who, value, when);
+        return path_of("%s%s reached %.4g °C, and was first hot at %s",
+                       name ? "The memory of " : "", who, value, when);
     case CHECK_PUSH_EXCEEDED:
         return path_of(
             "On %.0f node%s a push took longer than its interval of %s, first at %s; the "
@@ -171,8 +177,12 @@ static void write_collection(json_t *blocks, const struct card *card)
                     show_span(collection->least_seconds).text,
                     show_span(collection->most_seconds).text)
                 .text);
-    add_row(rows, "Nodes with gaps", show_whole(collection->nodes_with_gaps).text);
-    add_row(rows, "Gaps", show_whole(collection->gaps).text);
+    text_list nodes = {0};
+    array_each (gap, &card->gaps)
+        text_list_add(&nodes, gap->instance);
+    add_row(rows, "Nodes with gaps", show_whole((int64_t)nodes.count).text);
+    add_row(rows, "Gaps", show_whole((int64_t)card->gaps.count).text);
+    array_free(&nodes);
 }
 
 static bool are_covered_alike(const struct coverage *a, const struct coverage *b)
@@ -270,6 +280,18 @@ static void write_check(json_t *rows, const struct card *card, enum check_kind k
         add_row(rows, title, "incomplete", "There are gaps, which are listed above");
 }
 
+/* The table names the first two; and a lost GPU shows under another check too. */
+static void write_unchecked(json_t *blocks, const struct card *card)
+{
+    struct buffer names = {0};
+    for (enum check_kind kind = CHECK_XID; kind < CHECK_REPORTING && card->gpus; kind++)
+        if (card->checks[kind].status == SEVERITY_UNKNOWN && kind != CHECK_GPU_LOST)
+            buffer_printf(&names, "%s%s", names.size ? ", " : "", check_specs[kind].title);
+    if (names.size)
+        add_sentence(blocks, "The source has no data for these checks: %s.", names.data);
+    buffer_free(&names);
+}
+
 void write_health(json_t *blocks, const struct card *card)
 {
     write_collection(blocks, card);
@@ -280,6 +302,7 @@ void write_health(json_t *blocks, const struct card *card)
         json_t *rows = add_table(blocks, "Check|Severity|Details", NO_NUMBERS);
         for (enum check_kind kind = 0; kind < CHECK_COUNT; kind++)
             write_check(rows, card, kind);
+        write_unchecked(blocks, card);
     }
     json_t *warnings = card->scope->source->warnings.count ? add_list(blocks) : NULL;
     array_each (warning, &card->scope->source->warnings)

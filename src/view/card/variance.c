@@ -198,7 +198,7 @@ void write_variance(json_t *blocks, const struct card *card)
                          has_outliers(card, axis) ? ", but for those named below" : "");
     }
     if (lists_skewed_keys(card))
-        add_sentence(blocks, "A figure with † lacks a part of the job's time, and may differ from "
+        add_sentence(blocks, "A figure with † covers less time or fewer GPUs, and may differ from "
                              "the others for that alone.");
     if (card->options.verbose) {
         add_heading(blocks, card->gpus ? "Every node and GPU" : "Every node");
