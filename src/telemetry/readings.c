@@ -46,7 +46,7 @@ struct line {
     } key;
     struct channel channel;
     size_t first_piece, last_piece;
-    bool needs_merging, is_stacked, is_begun;
+    bool has_bad, is_stacked, is_begun;
     struct merger merger;
     struct counter *counter;
 };
@@ -183,9 +183,9 @@ static void hold(struct fetch *fetch, struct strand *strand, const struct sample
     struct piece piece = {map_index(&fetch->strands, strand), samples->count,
                           store_times(fetch, samples)};
     piece.values = reserve(fetch, samples->count);
-    line->needs_merging |=
-        validate(fetch->facts, samples, strand->scale, fetch->scope->store + piece.values) ||
-        strand->key != line->channel.series;
+    line->has_bad |=
+        validate(fetch->facts, samples, strand->scale, fetch->scope->store + piece.values);
+    line->channel.has_several_series |= strand->key != line->channel.series;
     *array_push(&fetch->pieces) = piece;
     *(line->last_piece ? &fetch->pieces.items[line->last_piece - 1].next : &line->first_piece) =
         fetch->pieces.count;
@@ -361,7 +361,8 @@ static void hand_on_slice(struct fetch *fetch)
         if (!line->is_begun)
             begin_line(fetch, line);
         if (line->first_piece && !line->is_stacked)
-            (line->needs_merging ? merge_and_hand_on : hand_on_pieces)(fetch, line);
+            (line->has_bad || line->channel.has_several_series ? merge_and_hand_on
+                                                               : hand_on_pieces)(fetch, line);
         line->first_piece = line->last_piece = 0;
     }
     fetch->pieces.count = fetch->stored = fetch->held = 0;

@@ -15,6 +15,7 @@ struct channel {
     struct gpu *gpu; /* NULL if it is of no one GPU */
     double step;     /* its usual one; 0 if that is not known */
     double gap;      /* the longest silence that is no gap */
+    bool has_several_series;
 
     /* These are whole at the end. */
     struct span heard; /* from its first sample to its last, good or bad */

@@ -230,7 +230,7 @@ has_all_of() {
     for url in "$PROMETHEUS" "$VICTORIA"; do
         firn inspect --tsdb-url "$url" job 4242 report >report.json
         check '[., $own[0]] | map([(.overview | .hosts, .num_gpus, .gpu_type, .annotations, .figure_of_merit[0].last),
-            row("Accelerator energy").total, row("Power").mean, .health.health.indicators]) | .[0] == .[1] and .[0][5] == 900' --slurpfile own own.json
+            row("Accelerator energy").total, row("Power").mean, (.health.health.indicators | map(del(.time, .text)))]) | .[0] == .[1] and .[0][5] == 900' --slurpfile own own.json
         check 'row("Utilization") | .min == 50 and .max == 90'
         check 'row("CPU utilization", "Memory available").n > 0'
     done

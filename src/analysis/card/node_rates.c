@@ -35,7 +35,8 @@ void rates_add(struct rate_builder *builder, struct trace *trace, const struct r
         bool goes_on = trace->tally.time != 0 && trace->last.time == steps->starts[i];
         double from = goes_on ? trace->tally.time : steps->starts[i], to = steps->times[i],
                growth = trace->scale * steps->values[i] + (goes_on ? trace->tally.value : 0);
-        bool is_short = to - from < SHORTEST_STEP_SHARE * trace->channel.step;
+        bool is_short = trace->channel.has_several_series &&
+                        to - from < SHORTEST_STEP_SHARE * trace->channel.step;
         trace->tally =
             is_short && !isnan(growth) ? (struct sample){from, growth} : (struct sample){0};
         trace->last.time = to;

@@ -63,8 +63,14 @@ static void take(const struct channel *channel, const struct readings *readings,
 {
     struct reader *reader = context;
     struct trace *trace = trace_of(reader, channel);
-    trace->channel = (struct channel){channel->number, channel->series, channel->node, channel->gpu,
-                                      channel->step,   channel->gap,    channel->heard};
+    trace->channel = (struct channel){channel->number,
+                                      channel->series,
+                                      channel->node,
+                                      channel->gpu,
+                                      channel->step,
+                                      channel->gap,
+                                      channel->has_several_series,
+                                      channel->heard};
     if (trace->is_left_out)
         return;
     if (reader->visit)
