@@ -331,3 +331,30 @@ card() {
         URL=$PROMETHEUS FIRN=./by-server /usr/bin/python3 "$fault/check"
     done
 }
+
+@test "the reported programs' jobs are right, from their files and through both servers" {
+    local programs=$ROOT/../shared/cases/programs
+    [[ -d $programs ]] || skip "the reported programs are not beside this checkout"
+    /usr/bin/python3 "$programs/dcgm_csv.py" mig mig
+    /usr/bin/python3 "$programs/dcgm_csv.py" hang hang
+    sed -i '/^hpc_job/s/7/8/g; 2,3s/n1/n2/g' hang/dcgm.csv
+    make_job --csv-extras --out clean
+    make_job --csv-extras --jobid 1002 --nodes 4 --start 2026-08-03T13:00:00 --out four
+    /usr/bin/python3 "$programs/dip.py" clean zero3 zero3
+    /usr/bin/python3 "$programs/dropgpu.py" four dropped
+    /usr/bin/python3 "$ROOT/tests/tools/csv_to_prom.py" mig hang zero3 dropped >samples
+    SERVER_PIDS=()
+    start_both "$WORK/samples"
+    HOLDERS+=("${SERVER_PIDS[@]}")
+    disown -a
+    everywhere() {
+        for source in --csv-dir="$1" --tsdb-url={"$VICTORIA","$PROMETHEUS"}; do
+            firn inspect "$source" job "$2" report >report.json
+            check "$3"
+        done
+    }
+    everywhere mig 7 '.overview.num_gpus == 2 and row("Accelerator energy").total == 0.6 * 3.6e6'
+    everywhere hang 8 '[.health.health.indicators[].category] == ["row_remap", "pcie_replays", "hang"]'
+    everywhere zero3 1001 'row("RX").total / 1024 / 1024 / 1024 / 1024 | near(1.52; 0.005)'
+    everywhere dropped 1002 '[.health.health.indicators[].instance] == ["node001", "node002", "node003"]'
+}

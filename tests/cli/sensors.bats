@@ -16,6 +16,18 @@ indicators='[.health.health.indicators[] | [.category, .card, .severity]]'
     check 'row("Local disk write").total >= 40 * 1048576'
 }
 
+@test "a run without GPUs says nothing of them, and says that the node's figures include other jobs" {
+    replace_sys
+    put root/proc 'meminfo=MemTotal: 9000 kB\nMemAvailable: 5000 kB\nAnonPages: 1000 kB'
+    sense 'await_reading root/proc/meminfo; sleep 0.6'
+    firn report run >summary
+    firn inspect --run run report --format markdown >card.md
+    contains "$(<summary)" "with any other jobs on it"
+    contains "$(<card.md)" "include any other jobs"
+    lacks "$(cat summary card.md)" GPU
+    check '.health.health.status == "unknown"'
+}
+
 @test "memory held is that of processes, of shared memory and of huge pages in use" {
     replace_sys
     put root/proc 'meminfo=MemTotal: 9000 kB\nMemAvailable: 5000 kB\nCached: 700 kB\nAnonPages: 1000 kB\nShmem: 200 kB

@@ -14,7 +14,9 @@ FUZZ(data, size)
     struct error err;
     double sum = 0;
     source_init(&source, NULL, "tsdb", "");
-    struct reply *reply = reply_new(&(struct reply_options){&source, {add_up, &sum}, size % 2});
+    struct reply *reply =
+        reply_new(size % 3 ? &(struct reply_options){&source, {add_up, &sum}, size % 2}
+                           : &(struct reply_options){&source, .names = &source.metrics});
     struct http_receiver receiver = reply_receiver(reply);
     const char *text = (const char *)data;
     size_t first = size / 3; /* it arrives in parts */
