@@ -169,6 +169,7 @@ core_sources = files(
     'analysis/card/annotations.c',
     'analysis/card/baseline.c',
     'analysis/card/card.c',
+    'analysis/card/checks.c',
     'analysis/card/comparisons.c',
     'analysis/card/counters.c',
     'analysis/card/course.c',

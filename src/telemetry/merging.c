@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "telemetry/fleet.h"
 
-/* A second scrape of a level counts only when the first is this far into an interval of silence.
- * Else a device that is scraped twice would weigh twice in a mean. */
-#define OVERDUE_SHARE 0.75
+/* In steps after the last sample: a scrape's next one comes between these. */
+#define EARLIEST_NEXT 0.75
+#define LATEST_NEXT 1.5
 enum {
     MEASURED_STEPS = 9
 };
@@ -134,11 +134,18 @@ static void measure_first_scrape(struct merger *merger, const struct run_of_samp
     merger_measure(merger, times, known);
 }
 
-static bool is_second_scrape(const struct merger *merger, double time, const struct origin *origin)
+/* A level follows one scrape for as long as that goes on. Else a device that is scraped twice would
+ * weigh twice in a mean. */
+static bool is_second_scrape(const struct merger *merger, const struct run_of_samples *runs,
+                             size_t count, double time, const struct origin *origin)
 {
-    return merger->facts->kind == KIND_LEVEL &&
-           time - merger->last_time < OVERDUE_SHARE * merger->step &&
-           !are_one_scrape(origin, &merger->leader);
+    if (merger->facts->kind != KIND_LEVEL || are_one_scrape(origin, &merger->leader))
+        return false;
+    for (const struct run_of_samples *run = runs; run < runs + count; run++)
+        if (run->count && are_one_scrape(run->origin, &merger->leader) &&
+            *run->times - merger->last_time < LATEST_NEXT * merger->step)
+            return true;
+    return time - merger->last_time < EARLIEST_NEXT * merger->step;
 }
 
 size_t merger_merge(struct merger *merger, struct run_of_samples *runs, size_t count, double *times,
@@ -150,13 +157,16 @@ size_t merger_merge(struct merger *merger, struct run_of_samples *runs, size_t c
     for (double time; isfinite(time = earliest(runs, count));) {
         struct consensus all = take_time(merger->facts->slicing, runs, count, time);
         *dropped += all.has_bad;
+        if (isnan(all.value) || !all.origin)
+            continue;
+        bool is_second = is_second_scrape(merger, runs, count, time, all.origin);
         /* A new peak always counts, so that no alarm hangs on which scrape saw it. */
-        if (isnan(all.value) || !all.origin ||
-            (is_second_scrape(merger, time, all.origin) && all.value <= merger->peak))
+        if (is_second && all.value <= merger->peak)
             continue;
         merger->peak = all.value > merger->peak ? all.value : merger->peak;
-        merger->last_time = times[written] = time;
-        merger->leader = *all.origin;
+        merger->last_time = is_second ? merger->last_time : time;
+        merger->leader = is_second ? merger->leader : *all.origin;
+        times[written] = time;
         values[written++] = all.value;
     }
     return written;

@@ -8,7 +8,8 @@
 #include "telemetry/merging.h"
 #include "telemetry/stacking.h"
 
-#define SLICE_SAMPLES 1e6
+#define LOCAL_SLICE_SAMPLES 1e6
+#define SERVER_SLICE_SAMPLES 8e6 /* as each request costs the server a search of its index */
 #define GUESSED_SERIES_PER_NODE 8
 #define FEWEST_SLICE_STEPS 8
 #define MOST_SLICES 1e5
@@ -376,7 +377,8 @@ static void fetch_slices(struct fetch *fetch)
                        (scope->end - scope->start) / MOST_SLICES / FEWEST_SLICE_STEPS);
     double series = (double)scope->fleet.nodes.count *
                     fmax(GUESSED_SERIES_PER_NODE, fetch->facts->series_per_node);
-    double guess = step * fmax(FEWEST_SLICE_STEPS, SLICE_SAMPLES / series), width = guess;
+    double samples = scope->source->backend->evaluate ? SERVER_SLICE_SAMPLES : LOCAL_SLICE_SAMPLES;
+    double guess = step * fmax(FEWEST_SLICE_STEPS, samples / series), width = guess;
     double margin = fetch->watches_margins ? scope->margin : 0, end = scope->end + margin;
     for (double from = scope->start - margin; from <= end && !scope->source->failure;) {
         fetch->slice = (struct span){from, fmin(end, from + width)};
@@ -384,7 +386,7 @@ static void fetch_slices(struct fetch *fetch)
         source_fetch(scope->source, &selection, (struct sample_sink){take_samples, fetch});
         selection.metric = synonym ? synonym->name : "";
         source_fetch(scope->source, &selection, (struct sample_sink){take_samples, fetch});
-        width = fmin(MOST_WIDENING * guess, width * SLICE_SAMPLES / (double)(fetch->held + 1));
+        width = fmin(MOST_WIDENING * guess, width * samples / (double)(fetch->held + 1));
         width = fmax(width, FEWEST_SLICE_STEPS * step);
         hand_on_slice(fetch);
         from = nextafter(fetch->slice.last, INFINITY);

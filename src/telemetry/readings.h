@@ -39,7 +39,7 @@ struct reading_sink {
     void *context;
 };
 
-/* Holds about a million samples at a time, however long the job is. */
+/* Holds a few million samples at most at a time, however long the job is. */
 void readings_fetch(struct scope *scope, const char *metric, struct reading_sink sink);
 /* Whether its device was another's at some time within a step. Its growth then is not the job's. */
 bool channel_was_away(const struct channel *channel, struct span step);

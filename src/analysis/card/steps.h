@@ -25,7 +25,7 @@ void card_find_outliers(struct card *card);
 void card_overview(struct card *card);
 void card_annotations(struct card *card);
 
-/* health.c, and the checks that have files of their own. */
+/* health.c, checks.c, and the checks that have files of their own. */
 void card_read_checks(struct worksheet *sheet);
 /* After the roll call is settled. */
 void card_health(struct worksheet *sheet);
