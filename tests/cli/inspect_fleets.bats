@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The job card on telemetry as real fleets make it. Each case is read from CSV files, from VictoriaMetrics and from
 # Prometheus, and all three must give the same card.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load helpers
 load servers
