@@ -124,6 +124,17 @@ static struct code_point point_in(struct collector *collector, const struct mapp
                                (int64_t)(address - mapping->start + mapping->offset)};
 }
 
+/* Turns an address in the counted copy into that of the code that was copied. False if the
+ * registers there are not the original's, so that nothing can be unwound from it. */
+static bool unwind_copy(const struct space *space, uint64_t *pc)
+{
+    const struct piece *piece = space_find_piece(space, *pc);
+    if (piece && (piece->kind == PIECE_IN_TRANSIT || piece->spilled))
+        return false;
+    *pc = piece ? piece_original(piece, *pc) : *pc;
+    return true;
+}
+
 static void count_stack(struct collector *collector, struct space *space,
                         const struct sample *sample)
 {
@@ -141,6 +152,9 @@ static void count_stack(struct collector *collector, struct space *space,
         points[depth++] = special_point(collector, MODULE_KERNEL);
     enum unwind_result step = UNWIND_CALLER;
     while (step == UNWIND_CALLER && depth < MAX_STACK_DEPTH) {
+        /* A signal's handler may have interrupted the copy. */
+        if (!frame.after_call && !unwind_copy(space, &frame.registers[REGISTER_PC]))
+            break;
         uint64_t address = frame.registers[REGISTER_PC] - frame.after_call;
         const struct mapping *mapping = find_mapping(collector, space, address);
         if (!mapping && depth > 0)
@@ -159,12 +173,8 @@ static void leave_copy(const struct space *space, struct sample *sample)
     const struct piece *piece = space_find_piece(space, sample->pc);
     if (piece)
         sample->pc = piece_original(piece, sample->pc);
-    uint64_t *pc = sample->snapshot ? &sample->snapshot->registers[REGISTER_PC] : NULL;
-    piece = pc ? space_find_piece(space, *pc) : NULL;
-    if (piece && piece->kind != PIECE_IN_TRANSIT && !piece->spilled) {
-        *pc = piece_original(piece, *pc);
-    } else if (piece) {
-        free(sample->snapshot); /* its registers are not the original's */
+    if (sample->snapshot && !unwind_copy(space, &sample->snapshot->registers[REGISTER_PC])) {
+        free(sample->snapshot);
         sample->snapshot = NULL;
     }
 }

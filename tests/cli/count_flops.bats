@@ -51,7 +51,9 @@ counted() {
     build app kernels.c -lm
     profile timer --strict -- ./app matrix_product 0.6
     check 'hot("matrix_product") | .counted.episodes > 0 and .resolution == "line" and .callers[0].name == "main"'
-    check '.sampling.cut_stacks | at_most(1)'
+    # Only a sample in firn's signal handler, which has a stack of its own, may lack the callers.
+    check '.call_tree as $tree | [$tree | to_entries[] | select(.value.name == "matrix_product" and $tree[.value.parent].name != "main") |
+        .key as $index | .value.seconds - ([$tree[] | select(.parent == $index).seconds] | add // 0)] | add // 0 | near(0; 1e-6)'
     check 'all(.call_tree[]; .name != "[generated code]" and .name != "[unknown]")'
 }
 

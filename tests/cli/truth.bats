@@ -39,7 +39,7 @@ counted() {
 @test "so does the timer, for two threads of a user to whom perf events are refused" {
     build app split.c -DTHREADS
     build refuse_perf refuse_perf.c
-    as_user ./refuse_perf firn run -o run -- ./app
+    as_user ./refuse_perf firn run -o run --frequency 1000 -- ./app # or under load `host` has too few to rank
     analyse run
     check '.sampling.method == "timer" and degraded("perf-unavailable")'
     check_split 2
