@@ -80,7 +80,7 @@ counted() {
     build a.so burn.c -shared -fPIC -DNAME=in_a
     build b.so burn.c -shared -fPIC -DNAME=in_b
     for sampler in $(samplers); do
-        profile "$sampler" -- ./app plugins 10 0.021
+        profile "$sampler" --frequency 1000 -- ./app plugins 10 0.021
         check 'hot("in_a").module == "a.so" and hot("in_b").module == "b.so"'
         check '.sampling.samples as $n | hot("in_a").share.value | is_share(1 / 3; $n)'
     done
