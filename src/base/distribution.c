@@ -68,7 +68,7 @@ static double choose_pivot(const double *values, size_t count, size_t rank, uint
     size_t size = count < FEWEST_TO_SAMPLE ? 1 : SAMPLED_VALUES;
     for (uint64_t i = 0; i < size; i++)
         sample[i] = values[hash_bytes(&(uint64_t[]){round, i}, 2 * sizeof i) % count];
-    lower_median(sample, size); /* sorts them */
+    sort_values(sample, size);
     size_t at = rank * size / count, margin = size / 16;
     return sample[2 * rank < count ? at + margin : at - margin];
 }

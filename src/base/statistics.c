@@ -28,8 +28,14 @@ static int by_size(const void *a, const void *b)
     return COMPARE(*(const double *)a, *(const double *)b);
 }
 
+void sort_values(double *values, size_t count)
+{
+    if (count)
+        qsort(values, count, sizeof *values, by_size);
+}
+
 double lower_median(double *values, size_t count)
 {
-    qsort(values, count, sizeof *values, by_size);
+    sort_values(values, count);
     return count ? values[(count - 1) / 2] : 0;
 }

@@ -13,6 +13,7 @@ struct interval share_interval(double share, double trials);
 /* The chance of `count` or more events, where `expected` are. */
 double poisson_tail(size_t count, double expected);
 
+void sort_values(double *values, size_t count);
 /* Sorts the values. Of an even number, the lower of the middle two; 0 of none. */
 double lower_median(double *values, size_t count);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/statistics.h"
 #include "base/text.h"
 #include "format/number.h"
 #include "telemetry/catalog.h"
@@ -287,21 +288,16 @@ static void take_collector_facts(const struct samples *samples, void *context)
         scope->push_interval = push;
 }
 
-static int by_size(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
-
 static double median_step(const struct map *scrapes)
 {
     ARRAY(double) steps = {0};
     map_each (struct scrape, scrape, scrapes) {
-        array_sort(&scrape->times, by_size);
+        sort_values(scrape->times.items, scrape->times.count);
         for (size_t i = 1; i < scrape->times.count; i++)
             if (scrape->times.items[i] > scrape->times.items[i - 1])
                 *array_push(&steps) = scrape->times.items[i] - scrape->times.items[i - 1];
     }
-    array_sort(&steps, by_size);
+    sort_values(steps.items, steps.count);
     size_t count = steps.count;
     double median = count ? (steps.items[(count - 1) / 2] + steps.items[count / 2]) / 2 : 0;
     array_free(&steps);

@@ -118,7 +118,7 @@ TEST(percentiles_of_many_values_are_those_of_the_sorted_list)
         for (size_t i = 0; i < COUNT_OF(values); i++)
             values[i] = (double)(next_random() % distinct);
         distribution_add(&distribution, values, COUNT_OF(values));
-        lower_median(values, COUNT_OF(values));
+        sort_values(values, COUNT_OF(values));
         for (int percent = 0; percent < 300; percent += 7) {
             double position = 29999.0 * (percent % 100) / 100;
             size_t rank = (size_t)position;
