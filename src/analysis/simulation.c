@@ -13,13 +13,26 @@
 #define NOTABLE_GAP 0.15
 #define POOR_SHARE 0.1
 #define FAR_FROM_IDEAL 1.25
+#define NCCL_FAR_FROM_IDEAL 1.6 /* its protocols never reach the links' rates */
 #define HOT_LINK 1.5 /* times the mean of all links */
 #define MOST_BINS 1024
 #define MOST_LAYERS 8
 
-static struct quantity modelled(const char *name, double seconds)
+static struct quantity modelled(const struct sim_analysis *analysis, const char *name, double seconds)
 {
-    return quantity_doubt(quantity_measured(name, seconds, UNIT_SECONDS), MODELLED);
+    return quantity_doubt(quantity_measured(name, seconds, UNIT_SECONDS), analysis->doubt);
+}
+
+static void gather_doubts(struct sim_analysis *analysis)
+{
+    analysis->doubt = MODELLED;
+    array_each (degradation, &analysis->run->manifest.degradations) {
+        if (degradation_named(degradation->name) == DEGRADED_REPORT_UNAVAILABLE)
+            continue;
+        analysis->doubt = pool_printf(&analysis->strings, "%s%s%s", analysis->doubt,
+                                      analysis->doubts.count ? ", " : ", with ", degradation->name);
+        *array_push(&analysis->doubts) = degradation;
+    }
 }
 
 double link_load(const struct sim_analysis *analysis, const struct sim_link_row *link)
@@ -39,21 +52,18 @@ static void add_up_ranks(struct sim_analysis *analysis)
 {
     const struct pivot *pivot = &analysis->run->pivot;
     const struct sim_rank_row *last = pivot_critical_rank(pivot);
-    int64_t busiest_ns = 0;
+    int64_t computing_ns = pivot_path_computing_ns(pivot);
     array_each (rank, &pivot->sim_ranks) {
         analysis->completed_ranks += rank->ended > 0;
         analysis->transfers += (double)rank->sends;
         analysis->sent_bytes += rank->sent_bytes;
-        busiest_ns = rank->computing_ns > busiest_ns ? rank->computing_ns : busiest_ns;
     }
     analysis->seconds = seconds_of(analysis->row->until_ns);
     analysis->last_node_seconds = seconds_of(last->last_node_ns);
     analysis->critical_rank = last->id;
-    analysis->computing = modelled("path_computing", seconds_of(last->path_computing_ns));
+    analysis->computing = modelled(analysis, "path_computing", seconds_of(computing_ns));
     analysis->communicating =
-        modelled("path_communication", seconds_of(last->last_node_ns - last->path_computing_ns));
-    analysis->network_seconds =
-        fmin(analysis->communicating.value, seconds_of(last->last_node_ns - busiest_ns));
+        modelled(analysis, "path_communication", seconds_of(last->last_node_ns - computing_ns));
     if (!text_equal(analysis->row->outcome, SIMULATION_ENDED))
         analysis->computing = analysis->communicating =
             quantity_unavailable("path", UNIT_SECONDS, "the ranks did not come to their end");
@@ -153,7 +163,7 @@ static void add_finding(struct sim_analysis *analysis, const char *kind, double 
     *array_push(&analysis->findings) = (struct sim_finding){
         kind,
         pool_printf(&analysis->strings, "%s (up to %s to gain).", text, show_seconds(seconds).text),
-        modelled("gain", seconds)};
+        modelled(analysis, "gain", seconds)};
 }
 
 static void find_straggler(struct sim_analysis *analysis)
@@ -174,11 +184,14 @@ static void find_slow_collective(struct sim_analysis *analysis)
 {
     const struct timing *timing = analysis->timings.items;
     double ratio = timing ? timing->ns[TIMING_MEAN] / timing->sample.ideal_ns : NAN;
-    if (timing && isfinite(ratio) && ratio >= FAR_FROM_IDEAL)
+    if (!timing || !isfinite(ratio))
+        return;
+    bool is_nccl = text_matches_any(timing->sample.algorithm, "nccl-* hierarchical");
+    if (ratio >= (is_nccl ? NCCL_FAR_FROM_IDEAL : FAR_FROM_IDEAL))
         add_finding(analysis, "collective",
-                    fmin(analysis->network_seconds, timing_seconds(timing) * (1 - 1 / ratio)),
+                    fmin(analysis->communicating.value, timing_seconds(timing) * (1 - 1 / ratio)),
                     "%s of %s among %" PRId64
-                    " ranks takes %.3g times its ideal time, for latency or for shared or slower "
+                    " ranks takes %.3g times its ideal time, for latency or for shared, slower or unused "
                     "links; try another `%sAlgorithm`, or larger messages",
                     timing->sample.type, show_bytes((double)timing->sample.bytes).text,
                     timing->sample.members, ratio, timing->sample.type);
@@ -194,7 +207,7 @@ static void find_hot_link(struct sim_analysis *analysis)
         mean += link_load(analysis, *link) / (double)analysis->links.count;
     if (load > HOT_LINK * mean)
         add_finding(analysis, "hot-link",
-                    fmin(analysis->network_seconds, (load - mean) * analysis->seconds),
+                    fmin(analysis->communicating.value, (load - mean) * analysis->seconds),
                     "The link from `%s` to `%s` is %s loaded, and the mean link %s; give it more "
                     "bandwidth, or place ranks so that less crosses it",
                     hottest->from, hottest->to, show_share(load).text, show_share(mean).text);
@@ -210,11 +223,11 @@ static void judge_replay(struct sim_analysis *analysis)
         quantity_measured("measured_seconds", seconds_of(replay->measured_ns), UNIT_SECONDS);
     const char *doubt =
         replay->unfaithful_calls <= 0
-            ? MODELLED
+            ? analysis->doubt
             : pool_printf(
                   &analysis->strings,
-                  MODELLED
-                  ", and %s of %s calls, with %s of the time, are not replayed as they were",
+                  "%s, and %s of %s calls, with %s of the time, are not replayed as they were",
+                  analysis->doubt,
                   show_count(replay->unfaithful_calls).text, show_count(replay->calls).text,
                   show_share(replay->unfaithful_share).text);
     analysis->predicted =
@@ -266,6 +279,7 @@ int analyse_simulation(struct sim_analysis *analysis, const struct run *run, str
             run->directory.text);
     analysis->bins = row->until_ns ? (size_t)((row->until_ns - 1) / row->bin_ns + 1) : 1;
     analysis->bin_seconds = seconds_of(row->bin_ns);
+    gather_doubts(analysis);
     add_up_ranks(analysis);
     analysis->timings = timings_of(pivot);
     analysis->transfer_timings = timings_of_transfers(pivot);
@@ -282,7 +296,7 @@ int analyse_simulation(struct sim_analysis *analysis, const struct run *run, str
     add_layers(analysis);
     add_timeline(analysis);
     if (text_equal(row->outcome, SIMULATION_ENDED)) {
-        add_finding(analysis, "communication", analysis->network_seconds,
+        add_finding(analysis, "communication", analysis->communicating.value,
                     "Communication that nothing hides takes %s of the critical path; try more "
                     "bandwidth, less latency, or more overlap",
                     show_share(analysis->communicating.value / analysis->last_node_seconds).text);
@@ -307,6 +321,7 @@ void sim_analysis_free(struct sim_analysis *analysis)
     array_free(&analysis->links);
     array_free(&analysis->findings);
     array_free(&analysis->gaps);
+    array_free(&analysis->doubts);
     free(analysis->computing_shares);
     pool_free(&analysis->strings);
 }

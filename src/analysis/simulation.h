@@ -28,6 +28,8 @@ struct sim_analysis {
     int64_t completed_ranks;
     double transfers, sent_bytes, seconds, last_node_seconds;
     const char *outcome_text;
+    const char *doubt; /* why the result is only an estimate */
+    ARRAY(const struct degradation *) doubts; /* what lowers its quality further */
 
     const struct replay_row *replay; /* NULL but for a traced run */
     struct quantity predicted, measured;
@@ -35,7 +37,6 @@ struct sim_analysis {
 
     int64_t critical_rank;
     struct quantity computing, communicating; /* on the critical path */
-    double network_seconds;                   /* the most that a better network could save */
 
     timing_list timings, transfer_timings;    /* by falling total time */
     ARRAY(const struct sim_link_row *) links; /* by falling load */

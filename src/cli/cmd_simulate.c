@@ -22,16 +22,17 @@ static const struct {
     {"config", sim_settings_load},
 };
 
-#define SWEEPABLE 3 /* the first shortcuts take a list */
+#define SWEEPABLE 4 /* the first shortcuts take a list */
 static const char *const shortcuts[][2] = {
-    {"topology", "Topology"},        {"bandwidth", "Bandwidth"}, {"latency", "Latency"},
+    {"topology", "Topology"}, {"bandwidth", "Bandwidth"}, {"latency", "Latency"},
+    {"scale-up-bandwidth", "ScaleUpBandwidth"}, {"gpus-per-node", "GpusPerNode"},
     {"header-bytes", "HeaderBytes"}, {"slow-link", "SlowLinks"}, {"slow-rank", "SlowRanks"}};
 
-/* ASTRA-sim's word for no file is `empty`. */
+/* ASTRA-sim's word for no file is `empty`, which its users' scripts often pass with its quotes. */
 static const char *file_option(const struct invocation *invocation, const char *name)
 {
     const char *path = option_value(invocation, name);
-    return text_equal(path, "empty") ? NULL : path;
+    return path && text_matches_any(path, "empty \"empty\" 'empty'") ? NULL : path;
 }
 
 static const char *traces_of(const struct invocation *invocation)
@@ -181,11 +182,13 @@ const struct command simulate_command = {
         {
             {"output", 'o', "DIR", "the run directory itself, new or empty"},
             {"name", 0, "NAME", "of the run and its records (default: the traces')", "name"},
-            {"topology", 0, "SHAPE", "switch (default), ring, full, torus or fat-tree; or a list"},
+            {"topology", 0, "SHAPE", "switch (default), ring, full, torus, fat-tree or rail; or a list"},
             {"bandwidth", 0, "RATE",
              "of a link: 400Gb/s (default), 50GB/s or 50GiB/s; a list is a sweep"},
             {"latency", 0, "TIME", "of a link: 1us (default), 500ns; or a list"},
             {"link", 0, "FILE", "take those two from 'firn ping-pong --json'"},
+            {"gpus-per-node", 0, "N", "nodes of N GPUs with a card each, which run collectives as NCCL does"},
+            {"scale-up-bandwidth", 0, "RATE", "of each GPU within its node, one way: 450GB/s (default); or a list"},
             {"header-bytes", 0, "N", "added to each packet (default 0)"},
             {"slow-link", 0, "LINK=FACTOR",
              "what if server-3, or rack-0:spine-1, were so many times slower", .joiner = ","},

@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "comm/nccl.h"
+
 const char *const collective_names[] = {
     "AllReduce", "Reduce",        "AllGather",          "Gather", "Scatter", "Broadcast",
     "AllToAll",  "ReduceScatter", "ReduceScatterBlock", "Barrier"};
@@ -56,15 +58,30 @@ static int64_t chunk(const struct part *part)
     return (part->bytes + part->members - 1) / part->members;
 }
 
+/* What one member has for, or wants of, one other. */
+static int64_t piece(const struct part *part)
+{
+    return part->algorithm->collective == ALL_GATHER ? part->bytes : chunk(part);
+}
+
+static int laps(const struct part *part)
+{
+    enum collective collective = part->algorithm->collective;
+    return collective == ALL_REDUCE || collective == BARRIER ? 2 : 1;
+}
+
+/* In an all-to-all each piece is passed on until it is home. */
 static bool ring(const struct part *part, int strand, int32_t number, struct step *step)
 {
     (void)strand;
-    enum collective collective = part->algorithm->collective;
-    int laps = collective == ALL_REDUCE || collective == BARRIER ? 2 : 1;
+    int32_t steps = part->algorithm->collective == ALL_TO_ALL
+                        ? (int32_t)((int64_t)part->members * (part->members - 1) / 2)
+                        : laps(part) * (part->members - 1);
     set_one(&step->to, part->member + 1, number);
     set_one(&step->from, part->member - 1, number);
-    step->bytes = collective == ALL_GATHER ? part->bytes : chunk(part);
-    return number < laps * (part->members - 1);
+    step->bytes = piece(part);
+    step->alike = steps - 1 - number;
+    return number < steps;
 }
 
 /* From the member after the root, all the way round. */
@@ -92,7 +109,7 @@ static bool tree(const struct part *part, int strand, int32_t number, struct ste
             end = 2 * place + 2 < part->members ? 2 * place + 2 : part->members;
     struct peers children = {top + way * child, end > child ? end - child : 0, way,
                              number ? down : up};
-    step->bytes = (part->bytes + part->algorithm->strands - 1) / part->algorithm->strands;
+    step->bytes = algorithm_strands(part->algorithm) == 2 ? (part->bytes + 1) / 2 : part->bytes;
     if (number != 1)
         *(number ? &step->to : &step->from) = children;
     if (number == 1 && place)
@@ -102,16 +119,20 @@ static bool tree(const struct part *part, int strand, int32_t number, struct ste
     return number < 2 + comes_down;
 }
 
+/* The distances halve and then double. A ReduceScatter is the first half, an AllGather the second.
+ */
 static bool halving(const struct part *part, int strand, int32_t number, struct step *step)
 {
     (void)strand;
-    int32_t levels = __builtin_ctz((unsigned)part->members);
-    if (number >= (part->algorithm->collective == REDUCE_SCATTER ? 1 : 2) * levels)
+    int32_t levels = __builtin_ctz((unsigned)part->members),
+            level = number + (part->algorithm->collective == ALL_GATHER ? levels : 0);
+    step->cohort = laps(part) * levels;
+    if (number >= step->cohort)
         return false;
-    int32_t distance = 1 << (number < levels ? levels - 1 - number : number - levels);
+    int32_t distance = 1 << (level < levels ? levels - 1 - level : level - levels);
     set_one(&step->to, part->member ^ distance, number);
     step->from = step->to;
-    step->bytes = chunk(part) * distance;
+    step->bytes = piece(part) * distance;
     return true;
 }
 
@@ -128,7 +149,7 @@ static bool star(const struct part *part, int strand, int32_t number, struct ste
 static bool star_in_turn(const struct part *part, int strand, int32_t number, struct step *step)
 {
     (void)strand;
-    *step = (struct step){.bytes = part->bytes, .awaits_sends = true};
+    *step = (struct step){.bytes = part->bytes, .awaits = AWAITS_SENDS};
     if (part->member == part->root)
         set_one(&step->to, part->root + number + 1, number);
     else
@@ -139,14 +160,18 @@ static bool star_in_turn(const struct part *part, int strand, int32_t number, st
 static bool mesh(const struct part *part, int strand, int32_t number, struct step *step)
 {
     (void)strand;
-    *step = (struct step){all_others(part, 1), all_others(part, -1), chunk(part)};
-    return number == 0;
+    *step = (struct step){all_others(part, 1), all_others(part, -1), piece(part)};
+    step->to.tag = step->from.tag = number;
+    return number < laps(part);
 }
 
 static bool mesh_in_turn(const struct part *part, int strand, int32_t number, struct step *step)
 {
     (void)strand;
-    *step = (struct step){.bytes = chunk(part), .awaits_sends = true};
+    *step = (struct step){.bytes = chunk(part),
+ .awaits = AWAITS_SENDS,
+ .alike = number ? part->members - 2 - number : 0,
+ .cohort = part->members - 1};
     set_one(&step->to, part->member + number + 1, number);
     if (number == 0)
         step->from = all_others(part, -1);
@@ -169,6 +194,11 @@ static double twice_others_share(double members)
     return 2 * others_share(members);
 }
 
+static double half_way_round(double members)
+{
+    return (members - 1) / 2;
+}
+
 static double depth(double members)
 {
     return ceil(log2(members));
@@ -179,29 +209,50 @@ static double twice_depth(double members)
     return 2 * depth(members);
 }
 
+#define NCCL(collective, name, step) {collective, name, step, NULL, BOND_PIPELINE, TRAIT_NCCL}
+
+/* clang-format off */
 const struct algorithm algorithms[] = {
-    {ALL_REDUCE, "ring", ring, twice_others_share, 1},
-    {ALL_REDUCE, "tree", tree, twice_depth, 1},
-    {ALL_REDUCE, "double-tree", tree, depth, 2},
-    {ALL_REDUCE, "halving-doubling", halving, twice_others_share, 1, true},
-    {REDUCE, "ring", chain, each_other, 1},
-    {REDUCE, "tree", tree, depth, 1},
-    {ALL_GATHER, "ring", ring, each_other, 1},
-    {GATHER, "direct", star, each_other, 1},
-    {SCATTER, "direct", star, others_share, 1},
-    {BROADCAST, "interleaved", star, each_other, 1},
-    {BROADCAST, "sequential", star_in_turn, each_other, 1},
-    {ALL_TO_ALL, "interleaved", mesh, others_share, 1},
-    {ALL_TO_ALL, "sequential", mesh_in_turn, others_share, 1},
-    {REDUCE_SCATTER, "ring", ring, others_share, 1},
-    {REDUCE_SCATTER, "halving", halving, others_share, 1, true},
-    {REDUCE_SCATTER_BLOCK, "ring", ring, others_share, 1},
-    {BARRIER, "ring", ring, twice_others_share, 1},
-    {BARRIER, "tree", tree, twice_depth, 1},
-    {BARRIER, "double-tree", tree, depth, 2},
-    {BARRIER, "halving-doubling", halving, twice_others_share, 1, true},
+    {ALL_REDUCE, "ring", ring, twice_others_share, BOND_RING},
+    {ALL_REDUCE, "tree", tree, twice_depth},
+    {ALL_REDUCE, "double-tree", tree, depth, BOND_NONE, TRAIT_TWO_STRANDS},
+    {ALL_REDUCE, "halving-doubling", halving, twice_others_share, BOND_TURNS, TRAIT_POWER_OF_TWO},
+    {ALL_REDUCE, "direct", mesh, twice_others_share, BOND_MESH, TRAIT_DIRECT},
+    NCCL(ALL_REDUCE, "nccl-ring", nccl_ring),
+    NCCL(ALL_REDUCE, "nccl-tree", nccl_tree),
+    NCCL(ALL_REDUCE, "hierarchical", nccl_hierarchy),
+    {REDUCE, "ring", chain, each_other},
+    {REDUCE, "tree", tree, depth},
+    NCCL(REDUCE, "nccl-ring", nccl_ring),
+    {ALL_GATHER, "ring", ring, each_other, BOND_RING},
+    {ALL_GATHER, "doubling", halving, each_other, BOND_TURNS, TRAIT_POWER_OF_TWO},
+    {ALL_GATHER, "direct", mesh, each_other, BOND_MESH, TRAIT_DIRECT},
+    NCCL(ALL_GATHER, "nccl-ring", nccl_ring),
+    {GATHER, "direct", star, each_other, BOND_NONE, TRAIT_DIRECT},
+    {GATHER, "nccl-direct", star, each_other, BOND_NONE, TRAIT_DIRECT | TRAIT_NCCL},
+    {SCATTER, "direct", star, others_share, BOND_NONE, TRAIT_DIRECT},
+    {SCATTER, "nccl-direct", star, others_share, BOND_NONE, TRAIT_DIRECT | TRAIT_NCCL},
+    {BROADCAST, "interleaved", star, each_other, BOND_NONE, TRAIT_DIRECT},
+    {BROADCAST, "sequential", star_in_turn, each_other, BOND_NONE, TRAIT_DIRECT | TRAIT_ONE_AT_A_TIME},
+    NCCL(BROADCAST, "nccl-ring", nccl_ring),
+    {ALL_TO_ALL, "interleaved", mesh, others_share, BOND_MESH, TRAIT_DIRECT},
+    {ALL_TO_ALL, "sequential", mesh_in_turn, others_share, BOND_TURNS, TRAIT_DIRECT | TRAIT_ONE_AT_A_TIME},
+    {ALL_TO_ALL, "ring", ring, half_way_round, BOND_RING},
+    {ALL_TO_ALL, "nccl-direct", mesh, others_share, BOND_MESH, TRAIT_DIRECT | TRAIT_NCCL},
+    {REDUCE_SCATTER, "ring", ring, others_share, BOND_RING},
+    {REDUCE_SCATTER, "halving", halving, others_share, BOND_TURNS, TRAIT_POWER_OF_TWO},
+    {REDUCE_SCATTER, "direct", mesh, others_share, BOND_MESH, TRAIT_DIRECT},
+    NCCL(REDUCE_SCATTER, "nccl-ring", nccl_ring),
+    {REDUCE_SCATTER_BLOCK, "ring", ring, others_share, BOND_RING},
+    NCCL(REDUCE_SCATTER_BLOCK, "nccl-ring", nccl_ring),
+    {BARRIER, "ring", ring, twice_others_share, BOND_RING},
+    {BARRIER, "tree", tree, twice_depth},
+    {BARRIER, "double-tree", tree, depth, BOND_NONE, TRAIT_TWO_STRANDS},
+    {BARRIER, "halving-doubling", halving, twice_others_share, BOND_TURNS, TRAIT_POWER_OF_TWO},
+    NCCL(BARRIER, "nccl-tree", nccl_tree),
     {0},
 };
+/* clang-format on */
 
 const struct algorithm *algorithm_of(enum collective collective, const char *name)
 {
@@ -215,7 +266,7 @@ const struct algorithm *algorithm_of(enum collective collective, const char *nam
 bool part_step(const struct part *part, int strand, int32_t number, struct step *step)
 {
     *step = (struct step){0};
-    if (part->members < 2 || strand >= part->algorithm->strands ||
+    if (part->members < 2 || strand >= algorithm_strands(part->algorithm) ||
         !part->algorithm->step(part, strand, number, step))
         return false;
     step->bytes = part->algorithm->collective == BARRIER ? 0 : step->bytes;

@@ -25,11 +25,21 @@ extern const char *const collective_names[COLLECTIVE_COUNT];
 /* Whatever its case and underscores; -1 if there is none. */
 int collective_named(const char *name);
 
+/* What a library takes off the links' rates, and adds before the first byte. */
+struct toll {
+    float scale_up_efficiency, card_efficiency;
+    int64_t delay_ps;
+};
+
+#define NO_TOLL ((struct toll){1, 1, 0})
+
 /* One member's part in one collective. */
 struct part {
     const struct algorithm *algorithm;
     int32_t members, member, root;
-    int64_t bytes; /* comm_size */
+    int64_t bytes;               /* comm_size */
+    const struct layout *layout; /* where the members are; only NCCL's algorithms ask */
+    bool reduces_in_node;        /* by its switch */
 };
 
 /* `count` members from `first` on, modulo the size of the group. */
@@ -38,11 +48,26 @@ struct peers {
     int32_t tag, tag_stride;
 };
 
-/* Its transfers start together. The next step waits for the receives, or else for the sends. */
+/* Its transfers start together. */
 struct step {
     struct peers to, from;
     int64_t bytes;
-    bool awaits_sends;
+    enum {
+        AWAITS_ALL, /* before the next step */
+        AWAITS_SENDS,
+        AWAITS_NOTHING,
+    } awaits;
+    int32_t alike;  /* so many more steps follow that send and receive as much */
+    int32_t cohort; /* the transfers that its bond binds together */
+};
+
+/* How an algorithm's transfers bear on each other. */
+enum bond {
+    BOND_NONE,
+    BOND_TURNS,    /* a receiver takes them one after another, in the order of their tags */
+    BOND_RING,     /* all steps are alike, so that long flows can stand for them */
+    BOND_MESH,     /* likewise: in each step every member sends to every other */
+    BOND_PIPELINE, /* one lasts throughout on each connection, and all keep the same pace */
 };
 
 enum {
@@ -54,16 +79,27 @@ struct algorithm {
     const char *name;
     /* Fills in a zeroed step; false after the last. Strands go on independently. */
     bool (*step)(const struct part *part, int strand, int32_t number, struct step *step);
-    /* The ideal time, in units of the time that a link takes for comm_size. */
+    /* The ideal time, in units of the time that a link takes for comm_size. NULL for a pipeline. */
     double (*ideal)(double members);
-    int strands;
-    bool needs_power_of_two;
+    enum bond bond;
+    enum trait {
+        TRAIT_TWO_STRANDS = 1,
+        TRAIT_POWER_OF_TWO = 2, /* of members */
+        TRAIT_DIRECT = 4,       /* nothing is passed on */
+        TRAIT_ONE_AT_A_TIME = 8,
+        TRAIT_NCCL = 16,
+    } traits;
 };
 
-/* Those of a collective lie together, the default first. Ends with one that has no name. */
+/* Those of a collective lie together, the plainest first. Ends with one that has no name. */
 extern const struct algorithm algorithms[];
-/* The default for a NULL name; NULL if the collective has none of this name. */
+/* The plainest for a NULL name; NULL if the collective has none of this name. */
 const struct algorithm *algorithm_of(enum collective collective, const char *name);
+
+static inline int algorithm_strands(const struct algorithm *algorithm)
+{
+    return algorithm->traits & TRAIT_TWO_STRANDS ? 2 : 1;
+}
 
 bool part_step(const struct part *part, int strand, int32_t number, struct step *step);
 /* The member that is the index-th of them. */

@@ -138,22 +138,35 @@ static int tell_cycle(const struct ordering *ordering, struct error *err)
 }
 
 struct chain {
-    const char *key; /* a pooled group */
+    struct chain_key {
+        const char *group; /* pooled */
+        uint64_t stream;
+    } key;
     uint32_t last;
 };
 
-static void chain_groups(struct ordering *ordering, const task_list *order)
+static void extend_chain(struct ordering *ordering, struct map *chains, struct chain_key key,
+                         uint32_t task)
+{
+    bool added;
+    struct chain *chain = map_add(chains, &key, &added);
+    if (!added)
+        *array_push(&ordering->edges) = (struct edge){chain->last, task};
+    chain->last = task;
+}
+
+/* Receives join no chain: a library posts them together with the sends that they would hold up. */
+static void chain_tasks(struct ordering *ordering, const task_list *order, bool chains_groups)
 {
     struct map chains = MAP_OF(struct chain);
     array_each (index, order) {
         const struct task *task = &ordering->workload->tasks.items[*index];
-        if (!task->group || (task->kind != TASK_COLLECTIVE && task->kind != TASK_SEND))
-            continue;
-        bool added;
-        struct chain *chain = map_add(&chains, &task->group, &added);
-        if (!added)
-            *array_push(&ordering->edges) = (struct edge){chain->last, *index};
-        chain->last = *index;
+        uint64_t stream = ordering->workload->listings.items[*index].stream;
+        if (stream && task->kind != TASK_RECEIVE)
+            extend_chain(ordering, &chains, (struct chain_key){NULL, stream}, *index);
+        if (chains_groups && task->group &&
+            (task->kind == TASK_COLLECTIVE || task->kind == TASK_SEND))
+            extend_chain(ordering, &chains, (struct chain_key){task->group}, *index);
     }
     if (chains.count)
         link_tasks(ordering);
@@ -176,7 +189,7 @@ static void tell_dropped(const struct ordering *ordering, const struct reading_r
                           text.size ? ", " : "dependencies were dropped: ", kinds[i].count,
                           kinds[i].which);
     if (text.size)
-        rules->warn(rules->context, text.data);
+        rules->warn(rules->context, NO_DOUBT, text.data);
     buffer_free(&text);
 }
 
@@ -192,8 +205,8 @@ int workload_link(struct workload *workload, bool chains_groups, task_list *orde
         drop_control_edges(&ordering);
         result = sort_tasks(&ordering, order) ? 0 : tell_cycle(&ordering, err);
     }
-    if (result == 0 && chains_groups)
-        chain_groups(&ordering, order);
+    if (result == 0)
+        chain_tasks(&ordering, order, chains_groups);
     tell_dropped(&ordering, rules);
     map_free(&ordering.ids);
     array_free(&ordering.edges);

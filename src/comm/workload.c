@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "comm/chakra.h"
@@ -31,7 +32,9 @@ static const char *const number_names[NUMBER_COUNT] = {
 
 enum oddity {
     ODD_TEXT,
+    ODD_CALL, /* harmless: the kernel that it launches does the work */
     ODD_COLLECTIVE,
+    ODD_PEER,
     ODD_TYPE,
     ODD_NO_DURATION,
     ODD_NO_TENSOR,
@@ -41,7 +44,9 @@ enum oddity {
 static const char *const oddity_texts[ODDITY_COUNT] = {
     ("attributes such as comm_size, comm_tag or num_ops hold a text that is no plain number, so "
      "they count as missing"),
+    "collectives on the host lack a type or a size, so they only last their recorded time",
     "collectives lack a type or a size, so they only last their recorded time",
+    "sends and receives name no peer, so they only last their recorded time",
     "nodes have a duration but no type that firn knows, so they take no time",
     ("computations have num_ops but no duration, so they take no time; set RooflineEnabled, "
      "PeakTflops and MemoryBandwidth"),
@@ -53,12 +58,15 @@ struct facts {
     int64_t numbers[NUMBER_COUNT];
     bool has[NUMBER_COUNT];
     struct cursor inputs;
+    uint64_t stream;
+    uint32_t idle_dimensions;
 };
 
 struct reading {
     struct workload *workload;
     const struct reading_rules *rules;
     ARRAY(uint64_t) control;
+    ARRAY(int64_t) list; /* the last attribute that was one */
     size_t oddities[ODDITY_COUNT];
 };
 
@@ -108,6 +116,40 @@ static const char *read_group(const struct reading *reading, const struct chakra
                : pooled(reading, value->bytes);
 }
 
+/* One value counts as a list of one. */
+static void read_list(struct reading *reading, const struct chakra_slot *slot,
+                      struct proto_field value)
+{
+    reading->list.count = 0;
+    if (value.number % 2 && !read_number(slot, &value, array_push(&reading->list)))
+        reading->oddities[ODD_TEXT]++;
+    for (struct proto_field field; value.number % 2 == 0 && proto_next(&value.bytes, &field);) {
+        if (slot->type == PROTO_BYTES && !read_number(slot, &field, array_push(&reading->list)))
+            reading->oddities[ODD_TEXT]++;
+        while (slot->type != PROTO_BYTES && field.bytes.left) {
+            struct proto_field item = {.value = proto_scalar(&field.bytes, slot->type)};
+            read_number(slot, &item, array_push(&reading->list));
+        }
+    }
+}
+
+static void keep_sizes(struct reading *reading, struct task *task)
+{
+    struct workload *workload = reading->workload;
+    *array_push(&workload->sizes) = (int64_t)reading->list.count;
+    task->sizes = (uint32_t)workload->sizes.count;
+    array_each (size, &reading->list)
+        *array_push(&workload->sizes) = *size;
+}
+
+static uint32_t idle_dimensions(const struct reading *reading)
+{
+    uint32_t idle = 0;
+    for (size_t i = 0; i < reading->list.count && i < 32; i++)
+        idle |= (uint32_t)!reading->list.items[i] << i;
+    return idle;
+}
+
 static bool read_attribute(struct reading *reading, struct cursor attribute, struct task *task,
                            struct facts *facts)
 {
@@ -116,13 +158,24 @@ static bool read_attribute(struct reading *reading, struct cursor attribute, str
     for (struct proto_field field; proto_next(&attribute, &field);) {
         if (field.number == ATTRIBUTE_NAME)
             name = field.bytes;
-        else if (field.number % 2 && chakra_slot(field.number))
+        else if (chakra_slot(field.number))
             value = field;
     }
-    reading->workload->is_from_pytorch |= proto_text_is(name, "rf_id");
+    reading->workload->is_measured |= proto_text_is(name, "rf_id");
     const struct chakra_slot *slot = chakra_slot(value.number);
+    if (slot && proto_text_is(name, "involved_dim")) {
+        read_list(reading, slot, value);
+        facts->idle_dimensions = idle_dimensions(reading);
+    } else if (slot && proto_text_is(name, "comm_sizes")) {
+        read_list(reading, slot, value);
+        keep_sizes(reading, task);
+    }
+    slot = value.number % 2 ? slot : NULL; /* the others are no lists */
     if (slot && proto_text_is(name, "pg_name"))
         task->group = read_group(reading, slot, &value);
+    /* Older converters give a kernel's stream as its thread. */
+    if (slot && (proto_text_is(name, "stream") || (proto_text_is(name, "tid") && !facts->stream)))
+        facts->stream = hash_bytes(value.bytes.at, value.bytes.left) | 1;
     for (size_t i = 0; slot && i < NUMBER_COUNT; i++) {
         if (!proto_text_is(name, number_names[i]))
             continue;
@@ -193,10 +246,16 @@ static int check_rank(const struct reading_rules *rules, const struct facts *fac
     return 0;
 }
 
-static int make_transfer(const struct reading_rules *rules, const struct facts *facts,
-                         struct task *task, struct error *err)
+/* Chakra's converter loses the peers of PyTorch's sends and receives. */
+static int make_transfer(struct reading *reading, const struct facts *facts, struct task *task,
+                         struct error *err)
 {
+    const struct reading_rules *rules = reading->rules;
     enum number peer = facts->type == CHAKRA_SEND ? COMM_DST : COMM_SRC;
+    if (!facts->has[peer] && reading->workload->is_measured) {
+        reading->oddities[ODD_PEER]++;
+        return 0;
+    }
     if (check_rank(rules, facts, peer, err) < 0)
         return -1;
     if (!facts->has[COMM_SIZE])
@@ -207,14 +266,30 @@ static int make_transfer(const struct reading_rules *rules, const struct facts *
     return 0;
 }
 
+static int check_sizes(struct reading *reading, struct task *task, struct error *err)
+{
+    int64_t *sizes = reading->workload->sizes.items + task->sizes;
+    task->bytes = 0;
+    for (int64_t i = 0; i < sizes[-1]; i++) {
+        if (sizes[i] < 0 || sizes[i] > MOST_TRANSFER_BYTES - task->bytes)
+            return error_set(err, "its comm_sizes must be from 0, and at most 16 TiB together");
+        task->bytes += sizes[i];
+        sizes[i] = scaled_bytes(sizes[i], reading->rules->scale);
+    }
+    return 0;
+}
+
 static int make_collective(struct reading *reading, const struct facts *facts, struct task *task,
                            struct error *err)
 {
     int64_t type = facts->numbers[COMM_TYPE];
-    if (!facts->has[COMM_TYPE] || (!facts->has[COMM_SIZE] && type != BARRIER)) {
-        reading->oddities[ODD_COLLECTIVE]++;
+    task->sizes = type == ALL_TO_ALL ? task->sizes : 0;
+    if (!facts->has[COMM_TYPE] || (!facts->has[COMM_SIZE] && !task->sizes && type != BARRIER)) {
+        reading->oddities[facts->numbers[IS_CPU_OP] ? ODD_CALL : ODD_COLLECTIVE]++;
         return 0;
     }
+    if (task->sizes && check_sizes(reading, task, err) < 0)
+        return -1;
     if (type < 0 || type >= COLLECTIVE_COUNT)
         return error_set(err, "its comm_type is %" PRId64 ", but Chakra's run from 0 to %d", type,
                          COLLECTIVE_COUNT - 1);
@@ -282,7 +357,7 @@ static int make_task(struct reading *reading, const struct facts *facts, struct 
         return error_set(err, "its comm_size is %" PRId64 ", and must be from 0 to 16 TiB", bytes);
     task->bytes = facts->type == CHAKRA_COLLECTIVE ? bytes : scaled_bytes(bytes, rules->scale);
     return facts->type == CHAKRA_COLLECTIVE ? make_collective(reading, facts, task, err)
-                                            : make_transfer(rules, facts, task, err);
+                                            : make_transfer(reading, facts, task, err);
 }
 
 static int read_node(struct reading *reading, struct cursor node, size_t offset, struct error *err)
@@ -305,6 +380,9 @@ static int read_node(struct reading *reading, struct cursor node, size_t offset,
     array_each (id, &reading->control)
         *array_push(&workload->listed) = *id;
     listing.end = (uint32_t)workload->listed.count;
+    listing.idle_dimensions = facts.idle_dimensions;
+    listing.stream = facts.numbers[IS_CPU_OP] ? 0 : facts.stream;
+    workload->is_measured |= listing.stream != 0;
     *array_push(&workload->listings) = listing;
     workload->last_id = task->id > workload->last_id ? task->id : workload->last_id;
     if (make_task(reading, &facts, task, err) < 0)
@@ -326,12 +404,13 @@ int workload_read(struct workload *workload, const struct buffer *trace,
                      ? read_node(&reading, node, reader.offset, err)
                      : error_set(err, "it has more than the limit of %d nodes", MOST_TASKS);
     array_free(&reading.control);
+    array_free(&reading.list);
     workload->tasks.items =
         memory_resize(workload->tasks.items, workload->tasks.capacity = workload->tasks.count + 1,
                       sizeof(struct task));
     for (int i = 0; i < ODDITY_COUNT; i++)
         if (reading.oddities[i])
-            rules->warn(rules->context,
+            rules->warn(rules->context, i == ODD_CALL ? NO_DOUBT : DEGRADED_NOT_MODELLED,
                         path_of("%zu %s", reading.oddities[i], oddity_texts[i]).text);
     return result;
 }
@@ -353,6 +432,7 @@ void workload_free(struct workload *workload)
 {
     workload_forget_listings(workload);
     array_free(&workload->tasks);
+    array_free(&workload->sizes);
     free(workload->followers);
     *workload = (struct workload){0};
 }

@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/pool.h"
+#include "run/degradation.h"
 
 /* Simulated time is in whole picoseconds, which last for 53 days. */
 #define PS_PER_NS INT64_C(1000)
@@ -14,6 +15,7 @@
 #define MOST_TRANSFER_BYTES (INT64_C(1) << 44)
 #define EVERYONE "0"
 #define MOST_TASKS (1 << 25)
+#define NO_DOUBT DEGRADATION_KIND_COUNT
 
 enum task_kind {
     TASK_DELAY, /* takes its time, if any, and is no computation */
@@ -32,11 +34,14 @@ struct task {
     enum task_kind kind;
     uint32_t leaders;        /* tasks that it waits for */
     uint32_t first_follower; /* those of the next task follow */
+    uint32_t sizes;          /* of an all-to-all: where its list lies in the workload's, or 0 */
 };
 
-/* Where a task's dependencies lie in `listed`. */
+/* What is needed of a node only until it is linked. */
 struct listing {
-    uint32_t data, control, end;
+    uint32_t data, control, end; /* where its dependencies lie in `listed` */
+    uint32_t idle_dimensions;    /* a bit for each that involved_dim leaves out */
+    uint64_t stream;             /* 0 for none */
 };
 
 /* A zeroed one is empty. */
@@ -46,8 +51,9 @@ struct workload {
     ARRAY(uint64_t) listed; /* ids, as the trace has them */
     ARRAY(struct listing) listings;
     struct buffer declared_groups; /* JSON lists, each ended by a NUL */
+    ARRAY(int64_t) sizes;          /* lists of comm_sizes, each behind its length */
     uint64_t last_id;
-    bool is_from_pytorch;
+    bool is_measured;
 };
 
 /* How nodes become tasks. */
@@ -58,7 +64,8 @@ struct reading_rules {
     double flop_rate, memory_rate; /* the roofline of device tasks; 0 keeps their durations */
     bool replays_only;             /* nothing communicates or shares */
     struct pool *strings;
-    void (*warn)(void *context, const char *text);
+    /* `doubt` is what it does to the result's quality, or NO_DOUBT. */
+    void (*warn)(void *context, enum degradation_kind doubt, const char *text);
     void *context;
 };
 
@@ -67,8 +74,8 @@ int workload_read(struct workload *workload, const struct buffer *trace,
 
 typedef ARRAY(uint32_t) task_list;
 
-/* Mends the dependencies and links the tasks by them; with `chains_groups` also those of each
- * group, one after another. Gives the order of issue. */
+/* Mends the dependencies and links the tasks by them. Those of a stream follow one another, and
+ * with `chains_groups` so do those of a group. Gives the order of issue. */
 int workload_link(struct workload *workload, bool chains_groups, task_list *order,
                   const struct reading_rules *rules, struct error *err);
 /* The end of a task's followers. */

@@ -55,14 +55,16 @@ static int create_run(struct simulation *simulation, const struct simulation_ord
 static void add_to_sweep(struct run *run, const struct simulation_order *order, const char *value,
                          const struct pivot *result)
 {
-    const struct sim_rank_row *last = pivot_critical_rank(result);
-    double number = text_equal(order->swept, "Bandwidth") ? order->model->bandwidth
-                    : text_equal(order->swept, "Latency")
-                        ? (double)order->model->latency_ps / PS_PER_S
+    const struct sim_settings *model = order->model;
+    bool has_ended = text_equal(result->simulations.items->outcome, SIMULATION_ENDED);
+    double number = text_equal(order->swept, "Bandwidth") ? model->bandwidth
+                    : text_equal(order->swept, "ScaleUpBandwidth") ? model->scale_up_bandwidth
+                    : text_equal(order->swept, "Latency") ? (double)model->latency_ps / PS_PER_S
                         : 0;
     *array_push(&run->pivot.sweeps) =
-        (struct sweep_row){order->swept, pool_add(&run->strings, value), number, last->last_node_ns,
-                           last->path_computing_ns};
+        (struct sweep_row){order->swept, pool_add(&run->strings, value), number,
+                           has_ended ? pivot_critical_rank(result)->last_node_ns : -1,
+                           has_ended ? pivot_path_computing_ns(result) : -1};
 }
 
 /* All values but the first, for which it leaves the settings. */
@@ -74,12 +76,16 @@ static int sweep(const struct simulation *model, const struct simulation_order *
         struct run scratch = {0};
         struct simulation simulation = *model;
         simulation.run = &scratch;
+        simulation.is_exact = false;
         sim_settings_set(order->model, order->swept, order->values.items[i], order->swept_by, err);
         if (i && (simulation_prepare(&simulation, err) < 0 ||
                   simulation_run(&simulation, NULL, "", err) < 0))
             result = -1;
         else if (i && !model->shards->index)
             add_to_sweep(model->run, order, order->values.items[i], &scratch.pivot);
+        array_each (doubt, &scratch.manifest.degradations)
+            if (degradation_named(doubt->name) == DEGRADED_LONG_FLOWS_APPROXIMATE)
+                run_degrade(model->run, DEGRADED_LONG_FLOWS_APPROXIMATE, "%s", doubt->reason);
         simulation_free(&simulation);
         run_free(&scratch);
     }
@@ -104,6 +110,8 @@ int simulate(struct simulation *simulation, const struct simulation_order *order
     const char *name =
         pool_add(&run->strings, order->settings->name ? order->settings->name
                                                       : path_base(simulation->traces.prefix.text));
+    if ((simulation->is_exact = order->writes_records))
+        simulation->records_near = order->directory ? order->directory : order->settings->runs_dir;
     if (shards_agree(shards, leads && had_place ? run_check_place(order->directory, err) : 0, err) <
             0 ||
         sweep(simulation, order, err) < 0 || simulation_prepare(simulation, err) < 0 ||

@@ -68,3 +68,11 @@ const struct sim_rank_row *pivot_critical_rank(const struct pivot *pivot)
             last = rank;
     return last;
 }
+
+int64_t pivot_path_computing_ns(const struct pivot *pivot)
+{
+    int64_t computing_ns = pivot_critical_rank(pivot)->path_computing_ns;
+    array_each (rank, &pivot->sim_ranks)
+        computing_ns = rank->computing_ns > computing_ns ? rank->computing_ns : computing_ns;
+    return computing_ns;
+}

@@ -345,5 +345,7 @@ static inline const struct module_row *module_of(const struct pivot *pivot, int6
 }
 /* The one at which the critical path ends. There must be one. */
 const struct sim_rank_row *pivot_critical_rank(const struct pivot *pivot);
+/* The time that is no exposed communication: no less than any one rank computes. */
+int64_t pivot_path_computing_ns(const struct pivot *pivot);
 
 #endif

@@ -1,4 +1,5 @@
 /* Sends and receives, plain and as the steps of collectives. */
+#include "base/memory.h"
 #include "sim/replay.h"
 
 /* The caller completes the envelope. */
@@ -12,6 +13,7 @@ static struct exchange *open_exchange(struct replay *replay, struct rank *rank, 
                                   .start_ps = replay->now_ps,
                                   .wall_us = replay->wall_us,
                                   .task = task,
+ .count = 1,
                                   .is_send = is_send};
     list_append(&rank->exchanges, &exchange->link);
     return exchange;
@@ -34,22 +36,32 @@ static void finish_receive(struct replay *replay, struct exchange *receive, int6
     struct rank *rank = receive->rank;
     rank->settled_ps = settled_ps > rank->settled_ps ? settled_ps : rank->settled_ps;
     if (receive->envelope.purpose != PURPOSE_SYNCHRONIZATION) {
-        rank->row.receives++;
-        rank->row.received_bytes += (double)bytes;
-        replay->done[TALLY_RECEIVES]++;
+        rank->row.receives += receive->count;
+        rank->row.received_bytes += (double)bytes * receive->count;
+        replay->done[TALLY_RECEIVES] += receive->count;
     }
+    if (receive->activity)
+        receive->bytes = bytes; /* only the sender knows */
     close_exchange(replay, receive);
 }
 
-/* False if it has finished at once: a receive whose transfer came early. */
-static bool start_exchange(struct replay *replay, struct exchange *exchange)
+static struct transfer *start_send(struct replay *replay, struct exchange *send)
 {
-    if (exchange->is_send) {
-        *array_push(replay->sent) = (struct transfer){
-            exchange->envelope, exchange->bytes,
-            exchange->rank->states[exchange->task].path.computing_ps, exchange, replay->cause};
-        return true;
-    }
+    struct transfer *transfer = array_push(replay->sent);
+    *transfer = (struct transfer){send->envelope,
+                                  send->bytes,
+                                  replay->now_ps,
+                                  send->rank->states[send->task].path.computing_ps,
+                                  send,
+                                  replay->cause,
+                                  .count = send->count,
+                                  .toll = NO_TOLL};
+    return transfer;
+}
+
+/* False if it has finished at once, as its transfer came early. */
+static bool start_receive(struct replay *replay, struct exchange *exchange)
+{
     struct rank *rank = exchange->rank;
     if (!rank->early && !rank->at_hand) {
         rank->at_hand = exchange;
@@ -77,115 +89,203 @@ void exchange_start_plain(struct replay *replay, struct rank *rank, uint32_t ind
     exchange->envelope.channel = exchange->is_send;
     exchange->envelope.channel =
         ((struct channel *)map_add(&replay->channels, &exchange->envelope, NULL))->used++;
-    if (!start_exchange(replay, exchange))
+    if (exchange->is_send)
+        start_send(replay, exchange);
+    else if (!start_receive(replay, exchange))
         replay_finish_task(replay, rank, index);
 }
 
-static void start_half_step(struct replay *replay, struct activity *activity, uint8_t strand,
-                            const struct step *step, bool is_send)
+/* A step, as one strand of one chunk takes it. */
+struct move {
+    struct activity *activity;
+    uint16_t chunk;
+    uint8_t strand;
+    uint64_t channel;
+    enum bond bond;
+    int32_t count; /* the transfers that each exchange stands for */
+    struct step step;
+};
+
+static void start_half_step(struct replay *replay, const struct move *move, bool is_send)
 {
-    struct rank *rank = activity->rank;
-    struct gathering *gathering = activity->gathering;
-    const struct group *group = roster_group(replay->roster, gathering->group);
-    const struct peers *peers = is_send ? &step->to : &step->from;
-    bool is_awaited = is_send == step->awaits_sends;
+    struct activity *activity = move->activity;
+    struct chunk *chunk = &activity->chunks[move->chunk];
+    const struct plan *plan = &activity->plan;
+    const struct group *group = roster_group(replay->roster, activity->gathering->group);
+    const struct peers *peers = is_send ? &move->step.to : &move->step.from;
+    bool is_awaited = move->step.awaits == AWAITS_ALL || (is_send && move->step.awaits == AWAITS_SENDS);
     for (int32_t i = 0; i < peers->count; i++) {
-        struct exchange *exchange =
-            open_exchange(replay, rank, activity->task,
-                          group_rank(group, peers_at(peers, i, group->size)), is_send);
-        exchange->envelope.channel = gathering->key;
+        int32_t member = plan_peer(plan, chunk->phase, peers, i);
+        struct exchange *exchange = open_exchange(replay, activity->rank, activity->task,
+                                                  group_rank(group, member), is_send);
+        exchange->envelope.channel = move->channel;
         exchange->envelope.tag = peers->tag + i * peers->tag_stride;
         exchange->envelope.purpose = activity->purpose;
-        exchange->id = activity->purpose == PURPOSE_COLLECTIVE ? rank->next_id++ : 0;
-        exchange->bytes = step->bytes;
+        exchange->id = activity->purpose == PURPOSE_COLLECTIVE ? activity->rank->next_id++ : 0;
+        exchange->bytes = plan_bytes(plan, &move->step, member);
+        exchange->count = move->count;
         exchange->activity = activity;
-        exchange->gathering = gathering;
-        exchange->strand = strand;
+        exchange->gathering = activity->gathering;
+        exchange->chunk = move->chunk;
+        exchange->strand = move->strand;
         exchange->is_awaited = is_awaited;
-        if (start_exchange(replay, exchange)) {
-            activity->open++;
-            activity->strands[strand].awaited += is_awaited;
+        if (is_send) {
+            struct transfer *transfer = start_send(replay, exchange);
+            transfer->bond = move->bond;
+            transfer->cohort = move->step.cohort;
+            transfer->toll = plan->toll;
+        } else if (!start_receive(replay, exchange)) {
+            continue;
         }
+        chunk->open++;
+        chunk->strands[move->strand].awaited += is_awaited;
     }
 }
 
-/* True once all its exchanges have finished. */
-static bool take_steps(struct replay *replay, struct activity *activity)
+/* One send and one receive then stand for all the steps of a ring, or for one of a mesh. The latter
+ * go from a member to itself. */
+static void take_as_long_flow(struct move *move, struct chunk *chunk)
 {
+    struct step *step = &move->step;
+    int32_t own = chunk->part.member, way = move->bond == BOND_RING;
+    struct strand *strand = &chunk->strands[move->strand];
+    move->channel += (uint64_t)strand->next_step << 60;
+    move->count = step->to.count * (1 + step->alike);
+    strand->next_step += step->alike;
+    step->to = (struct peers){own + way, 1, .tag = own};
+    step->from = (struct peers){own - way, 1};
+    step->from.tag = peers_at(&step->from, 0, chunk->part.members);
+    step->cohort = chunk->part.members;
+}
+
+static void take_step(struct replay *replay, struct move *move)
+{
+    const struct plan *plan = &move->activity->plan;
+    struct chunk *chunk = &move->activity->chunks[move->chunk];
+    move->channel = move->activity->gathering->key ^ plan_channel(plan, move->chunk, chunk->phase);
+    move->bond = chunk->part.algorithm->bond;
+    move->count = 1;
+    if (replay->takes_long_flows && plan_has_long_flow(plan, &chunk->part, &move->step))
+        take_as_long_flow(move, chunk);
+    else if (move->bond == BOND_RING || move->bond == BOND_MESH)
+        move->bond = BOND_NONE;
+    start_half_step(replay, move, true);
+    start_half_step(replay, move, false);
+}
+
+/* True once all the exchanges of the chunk's phase have finished. */
+static bool take_steps(struct replay *replay, struct activity *activity, int number)
+{
+    struct chunk *chunk = &activity->chunks[number];
+    struct move move = {activity, (uint16_t)number};
     bool is_done = true;
-    for (uint8_t number = 0; number < activity->part.algorithm->strands; number++) {
-        struct strand *strand = &activity->strands[number];
-        for (struct step step; !strand->awaited && !strand->is_done;) {
-            strand->is_done = !part_step(&activity->part, number, strand->next_step++, &step);
-            if (!strand->is_done) {
-                start_half_step(replay, activity, number, &step, true);
-                start_half_step(replay, activity, number, &step, false);
-            }
+    for (; move.strand < algorithm_strands(chunk->part.algorithm); move.strand++) {
+        struct strand *strand = &chunk->strands[move.strand];
+        while (!strand->awaited && !strand->is_done) {
+            strand->is_done = !part_step(&chunk->part, move.strand, strand->next_step++, &move.step);
+            if (!strand->is_done)
+                take_step(replay, &move);
         }
         is_done &= strand->is_done;
     }
-    return is_done && !activity->open;
+    return is_done && !chunk->open;
 }
 
-static void begin_collective_proper(struct replay *replay, struct activity *activity)
+/* A chunk enters a phase when there is room for it, always in the same order: ranks that let
+ * different ones in would wait for each other. True if it has finished a phase. */
+static bool advance_chunk(struct replay *replay, struct activity *activity, int number)
+{
+    const struct plan *plan = &activity->plan;
+    struct chunk *chunk = &activity->chunks[number];
+    int first_phase = chunk->phase;
+    while (chunk->phase < plan->phase_count &&
+           (number < plan->active_chunks || chunk[-plan->active_chunks].phase > chunk->phase)) {
+        if (!chunk->has_entered)
+            chunk->part = plan_part(plan, chunk->phase);
+        chunk->has_entered = true;
+        if (!take_steps(replay, activity, number))
+            break;
+        *chunk = (struct chunk){chunk->phase + 1};
+        activity->chunks_left -= chunk->phase == plan->phase_count;
+    }
+    return chunk->phase > first_phase;
+}
+
+void activity_free_chunks(struct activity *activity)
+{
+    if (activity->chunks != &activity->only_chunk)
+        free(activity->chunks);
+}
+
+static void begin_plan(struct replay *replay, struct activity *activity, enum purpose purpose)
 {
     struct gathering *gathering = activity->gathering;
-    *activity = (struct activity){
-        activity->link,
-        activity->rank,
-        gathering,
-        activity->task,
-        replay_part(replay, &activity->rank->workload.tasks.items[activity->task]),
-        PURPOSE_COLLECTIVE};
-    gathering->first_start_ps =
-        gathering->first_start_ps < replay->now_ps ? gathering->first_start_ps : replay->now_ps;
-    gathering->last_start_ps = gathering->end_ps = replay->now_ps;
+    if (purpose == PURPOSE_SYNCHRONIZATION) {
+        plan_barrier(&activity->plan, roster_group(replay->roster, gathering->group),
+                     activity->rank->workload.tasks.items[activity->task].peer);
+    } else {
+        replay_plan(replay, activity->rank, activity->task, &activity->plan);
+        if (replay->now_ps < gathering->first_start_ps)
+            gathering->first_start_ps = replay->now_ps;
+        gathering->last_start_ps = gathering->end_ps = replay->now_ps;
+    }
+    int chunks = activity->chunks_left = activity->plan.chunks;
+    activity->purpose = purpose;
+    activity->only_chunk = (struct chunk){0};
+    activity->chunks =
+        chunks > 1 ? memory_new((size_t)chunks, sizeof *activity->chunks) : &activity->only_chunk;
+    for (int number = 0; number < chunks; number++)
+        advance_chunk(replay, activity, number);
 }
 
-static void go_on(struct replay *replay, struct activity *activity)
+static void end_if_done(struct replay *replay, struct activity *activity)
 {
-    while (take_steps(replay, activity)) {
-        if (activity->purpose == PURPOSE_SYNCHRONIZATION) {
-            begin_collective_proper(replay, activity);
-            continue;
-        }
-        activity->gathering->finished++;
-        replay_finish_task(replay, activity->rank, activity->task);
-        list_remove(&activity->link);
-        slab_return(&replay->activities, activity);
+    if (!activity->chunks_left && activity->purpose == PURPOSE_SYNCHRONIZATION)
+        begin_plan(replay, activity, PURPOSE_COLLECTIVE);
+    if (activity->chunks_left)
         return;
-    }
+    activity->gathering->finished++;
+    replay_finish_task(replay, activity->rank, activity->task);
+    list_remove(&activity->link);
+    activity_free_chunks(activity);
+    slab_return(&replay->activities, activity);
 }
 
 void exchange_start_collective(struct replay *replay, struct rank *rank, uint32_t task)
 {
     struct activity *activity = slab_take(&replay->activities);
-    const struct task *collective = &rank->workload.tasks.items[task];
-    *activity = (struct activity){.rank = rank,
-                                  roster_gathering(replay->roster, (uint32_t)collective->tag),
-                                  task,
-                                  replay_part(replay, collective),
-                                  PURPOSE_SYNCHRONIZATION};
-    activity->part.algorithm = algorithm_of(BARRIER, "tree");
+    activity->rank = rank;
+    activity->gathering =
+        roster_gathering(replay->roster, (uint32_t)rank->workload.tasks.items[task].tag);
+    activity->task = task;
     list_append(&rank->activities, &activity->link);
-    if (!replay->settings->synchronizes)
-        begin_collective_proper(replay, activity);
-    go_on(replay, activity);
+    begin_plan(replay, activity,
+               replay->settings->synchronizes ? PURPOSE_SYNCHRONIZATION : PURPOSE_COLLECTIVE);
+    end_if_done(replay, activity);
 }
 
-/* The exchange has finished, so what waited for it goes on. */
-static void follow(struct replay *replay, const struct exchange *exchange, int64_t path_ps)
+/* The exchange has finished, so what waited for it goes on. What the rank has computed meanwhile
+ * hides so much of the transfer. */
+static void follow(struct replay *replay, const struct exchange *exchange,
+                   const struct transfer *transfer)
 {
     struct activity *activity = exchange->activity;
     struct task_state *state = &exchange->rank->states[exchange->task];
-    path_join_at(&state->path, replay->now_ps, path_ps);
+    path_join_at(&state->path, replay->now_ps,
+                 transfer->path_ps +
+                     replay_computing_since(replay, exchange->rank, transfer->start_ps));
     if (!activity) {
         replay_finish_task(replay, exchange->rank, exchange->task);
         return;
     }
-    activity->open--;
-    activity->strands[exchange->strand].awaited -= exchange->is_awaited;
-    go_on(replay, activity);
+    int number = exchange->chunk;
+    struct chunk *chunk = &activity->chunks[number];
+    chunk->open--;
+    if ((chunk->strands[exchange->strand].awaited -= exchange->is_awaited))
+        return;
+    while (number < activity->plan.chunks && advance_chunk(replay, activity, number))
+        number += activity->plan.active_chunks;
+    end_if_done(replay, activity);
 }
 
 /* The receive that waits for it; if there is none, it waits itself. */
@@ -215,26 +315,39 @@ static void take_arrival(struct replay *replay, const struct notice *notice)
         return;
     struct exchange finished = *receive;
     finish_receive(replay, receive, notice->transfer.bytes, notice->settled_ps);
-    follow(replay, &finished, notice->transfer.path_ps);
+    follow(replay, &finished, &notice->transfer);
 }
 
-static void take_departure(struct replay *replay, const struct exchange *send, int64_t path_ps)
+/* A long transfer counts as it went, and a short one at its end. */
+static void add_progress(struct bins *bins, const struct transfer *transfer, int64_t now_ps,
+                         double amount)
 {
+    if (transfer->bond > BOND_TURNS && now_ps > transfer->start_ps)
+        bins_spread(bins, transfer->start_ps, now_ps,
+                    amount / (double)(now_ps - transfer->start_ps));
+    else
+        bins_add(bins, now_ps, amount);
+}
+
+static void take_departure(struct replay *replay, const struct transfer *transfer)
+{
+    const struct exchange *send = transfer->token;
+    double bytes = (double)send->bytes * send->count;
     if (send->envelope.purpose != PURPOSE_SYNCHRONIZATION) {
-        send->rank->row.sends++;
-        send->rank->row.sent_bytes += (double)send->bytes;
-        replay->done[TALLY_SENDS]++;
-        replay->done[TALLY_BYTES] += (double)send->bytes;
-        bins_add(&replay->sends, replay->now_ps, 1);
-        bins_add(&replay->bytes, replay->now_ps, (double)send->bytes);
+        send->rank->row.sends += send->count;
+        send->rank->row.sent_bytes += bytes;
+        replay->done[TALLY_SENDS] += send->count;
+        replay->done[TALLY_BYTES] += bytes;
+        add_progress(&replay->sends, transfer, replay->now_ps, send->count);
+        add_progress(&replay->bytes, transfer, replay->now_ps, bytes);
     }
-    follow(replay, send, path_ps);
+    follow(replay, send, transfer);
 }
 
 static void take_acknowledgment(struct replay *replay, struct exchange *send)
 {
     struct rank *rank = send->rank;
-    bool counts = send->envelope.purpose != PURPOSE_SYNCHRONIZATION;
+    int32_t counts = send->envelope.purpose == PURPOSE_SYNCHRONIZATION ? 0 : send->count;
     rank->acknowledged += counts;
     replay->done[TALLY_ACKNOWLEDGED] += counts;
     if (counts && replay->keeps_transfers)
@@ -261,7 +374,7 @@ void exchange_take_notice(struct replay *replay, const struct notice *notice)
     if (notice->kind == NOTICE_ARRIVED)
         take_arrival(replay, notice);
     else if (notice->kind == NOTICE_LEFT)
-        take_departure(replay, notice->transfer.token, notice->transfer.path_ps);
+        take_departure(replay, &notice->transfer);
     else
         take_acknowledgment(replay, notice->transfer.token);
 }

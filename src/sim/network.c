@@ -5,34 +5,12 @@
 
 #include "base/memory.h"
 #include "comm/workload.h"
+#include "sim/passage.h"
 
-#define LAST_PATHS 16384
 #define CROWD 2000 /* flows that are solved together */
 
-/* What a passage waits for. Within a scale-up group a transfer has two: one out of the sender, and
- * one into the receiver, which serializes it again. */
-enum stage {
-    STAGE_LEAVING,
-    STAGE_ARRIVING,
-    STAGE_ACKNOWLEDGING,
-    STAGE_SCALE_UP_LEAVING,
-    STAGE_SCALE_UP_FIRST_PACKET,
-    STAGE_SCALE_UP_ENTERING,
-    STAGE_SCALE_UP_HELD, /* it has entered faster than its sender gave it */
-    STAGE_SCALE_UP_ARRIVING,
-};
-
-struct passage {
-    struct flow flow;
-    enum stage stage;
-    int64_t latency_ps, began_ps;
-    struct transfer transfer;
-    struct passage *partner,
-        *queued;         /* the other of the two, while both last; the next of the pair */
-    int64_t earliest_ps; /* of the arrival */
-};
-
-/* The bandwidth is divided among peers, not transfers, so those of one pair take turns. */
+/* Plain sends of one pair take turns, as on one connection. So do all of its transfers in a scale-up
+ * group, whose bandwidth is divided among peers. */
 struct queue {
     struct queue_key {
         int32_t from, to;
@@ -41,11 +19,13 @@ struct queue {
     struct passage *last;
 };
 
-struct last_path {
-    uint32_t from, to;
-    int64_t latency_ps;
-    size_t count;
-    struct link *links[NEAR_HOPS];
+/* A transfer that waits for its turn at the receiver, or else a turn that waits for its transfer. */
+struct turn {
+    struct turn_key {
+        uint64_t channel;
+        int32_t to, tag;
+    } key;
+    struct passage *waiting;
 };
 
 struct network *network_open(const struct sim_settings *settings, const struct placement *placement,
@@ -58,9 +38,11 @@ struct network *network_open(const struct sim_settings *settings, const struct p
                                 .sharing = {&network->agenda},
                                 .links = MAP_OF(struct known_link),
                                 .queues = MAP_OF(struct queue),
+                                .turns = MAP_OF(struct turn),
                                 .passages = SLAB_OF(struct passage),
                                 .link_slab = SLAB_OF(struct link)};
     network->last_paths = memory_new(LAST_PATHS, sizeof *network->last_paths);
+    network->cohorts = cohorts_open();
     agenda_init(&network->agenda);
     return network;
 }
@@ -76,6 +58,8 @@ void network_close(struct network *network)
     sharing_free(&network->sharing);
     map_free(&network->links);
     map_free(&network->queues);
+    map_free(&network->turns);
+    cohorts_close(network->cohorts);
     slab_free(&network->passages);
     slab_free(&network->link_slab);
     array_free(&network->route.cables);
@@ -84,65 +68,36 @@ void network_close(struct network *network)
     free(network);
 }
 
-enum device_kind link_layer(const struct known_link *known)
-{
-    return device_kind(known->key.from > known->key.to ? known->key.from : known->key.to);
-}
-
-static struct link *link_of(struct network *network, const struct cable *cable)
-{
-    struct known_link *known = map_add(&network->links, &(device[]){cable->from, cable->to}, NULL);
-    if (!known->link) {
-        known->link = slab_take(&network->link_slab);
-        *known->link =
-            (struct link){cable->bandwidth / topology_slowdown(network->topology, cable) / PS_PER_S,
-                          &network->layers[link_layer(known)]};
-    }
-    return known->link;
-}
-
-static void wait_for(struct network *network, struct passage *passage, enum stage stage,
-                     int64_t span_ps)
+void passage_wait(struct network *network, struct passage *passage, enum stage stage,
+                  int64_t span_ps)
 {
     passage->stage = stage;
     agenda_set(&network->agenda, &passage->flow.due, later_by(network->now_ps, span_ps));
 }
 
-static void start_flow(struct network *network, struct passage *passage, struct link *const *links,
-                       size_t count)
+void passage_flow(struct network *network, struct passage *passage, struct link *const *links,
+                  const float *weights, size_t count)
 {
     passage->began_ps = network->now_ps;
-    if (count && passage->flow.bytes > 0) {
-        network->held_until_ps = 0;
-        sharing_add(&network->sharing, &passage->flow, links, count);
-    } else {
-        wait_for(network, passage, passage->stage, 0);
-    }
-}
-
-/* A short path is remembered, as in a ring each server sends to one other, step after step. A link
- * is known only once it carries bytes. */
-static void start_between(struct network *network, struct passage *passage, uint32_t from,
-                          uint32_t to)
-{
-    struct last_path *last = &network->last_paths[from % LAST_PATHS];
-    if (last->count && last->from == from && last->to == to) {
-        passage->latency_ps = last->latency_ps;
-        start_flow(network, passage, last->links, last->count);
+    if (!count || passage->flow.bytes <= 0) {
+        passage_wait(network, passage, passage->stage, 0);
         return;
     }
-    link_list *path = &network->path;
-    path->count = 0;
-    topology_route(network->topology, from, to, &network->route);
-    array_each (cable, &network->route.cables)
-        if (passage->flow.bytes > 0)
-            *array_push(path) = link_of(network, cable);
-    passage->latency_ps = network->route.latency_ps;
-    if (path->count && path->count <= NEAR_HOPS) {
-        *last = (struct last_path){from, to, passage->latency_ps, path->count};
-        memcpy(last->links, path->items, path->count * sizeof *path->items);
-    }
-    start_flow(network, passage, path->items, path->count);
+    for (size_t i = 0; i < count; i++)
+        if (links[i]->reserved_ps > network->now_ps)
+            network->unsure_ps +=
+                fmin((double)(links[i]->reserved_ps - network->now_ps),
+                     passage->flow.bytes * (weights ? weights[i] : 1) / links[i]->capacity);
+    network->held_until_ps = 0;
+    sharing_add(&network->sharing, &passage->flow, links, weights, count);
+}
+
+static void start_on_network(struct network *network, struct passage *passage)
+{
+    const struct envelope *envelope = &passage->transfer.envelope;
+    struct way way = way_between(network, envelope->from, envelope->to, passage->flow.bytes > 0);
+    passage->latency_ps = way.latency_ps;
+    passage_flow(network, passage, way.links, NULL, way.count);
 }
 
 /* In a crowd each departure would change every rate a little. What it frees may lie idle for a
@@ -161,39 +116,37 @@ static void end_flow(struct network *network, struct passage *passage)
     passage->flow.hop_count = 0;
 }
 
-static const struct scale_up_group *group_of(const struct network *network,
-                                             const struct passage *passage)
-{
-    return placement_group(network->placement, passage->transfer.envelope.from);
-}
-
-static int64_t packet_ps(const struct network *network, const struct passage *passage)
+int64_t passage_packet_ps(const struct network *network, const struct passage *passage)
 {
     double packet = fmin(passage->flow.bytes, (double)(network->settings->scale_up_payload +
                                                        network->settings->scale_up_header));
-    return (int64_t)ceil(packet * PS_PER_S / group_of(network, passage)->bandwidth);
+    return (int64_t)ceil(
+        packet * PS_PER_S /
+        placement_group(network->placement, passage->transfer.envelope.from)->bandwidth);
 }
 
 static void serve(struct network *network, struct passage *passage)
 {
     const struct envelope *envelope = &passage->transfer.envelope;
-    const struct scale_up_group *group = group_of(network, passage);
-    const struct seat *seats = network->placement->seats;
-    device between = device_of(DEVICE_SCALE_UP, device_index((uint32_t)group->key));
-    struct cable cable = {between, seats[envelope->to].server, group->bandwidth};
-    if (passage->stage == STAGE_SCALE_UP_LEAVING) {
-        cable = (struct cable){seats[envelope->from].server, between, group->bandwidth};
+    bool leaves = passage->stage == STAGE_SCALE_UP_LEAVING;
+    if (passage->stage == STAGE_LEAVING_IN_QUEUE) {
+        start_on_network(network, passage);
+        return;
+    }
+    if (leaves) {
         struct passage *entering = passage->partner = slab_take(&network->passages);
         *entering = (struct passage){
             .flow = {.bytes = passage->flow.bytes, .packets = passage->flow.packets},
             .latency_ps = passage->latency_ps,
             .transfer = passage->transfer,
             .partner = passage};
-        wait_for(network, entering, STAGE_SCALE_UP_FIRST_PACKET,
-                 passage->latency_ps + packet_ps(network, passage));
+        passage_wait(network, entering, STAGE_SCALE_UP_FIRST_PACKET,
+                     passage->latency_ps + passage_packet_ps(network, passage));
     }
-    struct link *link = passage->flow.bytes > 0 ? link_of(network, &cable) : NULL;
-    start_flow(network, passage, &link, 1);
+    struct link *link = passage->flow.bytes > 0
+                            ? scale_up_link(network, leaves ? envelope->from : envelope->to, leaves)
+                            : NULL;
+    passage_flow(network, passage, &link, NULL, 1);
 }
 
 static struct queue *queue_of(struct network *network, const struct passage *passage)
@@ -224,38 +177,79 @@ static void dequeue(struct network *network, struct passage *passage)
         map_remove(&network->queues, queue_of(network, passage));
 }
 
-/* A synchronization barrier takes latency only: it must count in no statistic. */
-static void pack(struct passage *passage, int64_t header, int64_t payload)
+struct load wire_load(const struct network *network, const struct transfer *transfer,
+                      bool is_in_group)
 {
-    int64_t bytes = passage->transfer.bytes,
-            packets = bytes > payload ? (bytes + payload - 1) / payload : 1;
-    if (passage->transfer.envelope.purpose == PURPOSE_SYNCHRONIZATION)
+    const struct sim_settings *settings = network->settings;
+    int64_t header = is_in_group ? settings->scale_up_header : settings->header,
+            payload = is_in_group ? settings->scale_up_payload : settings->payload,
+            packets = transfer->bytes > payload ? (transfer->bytes + payload - 1) / payload : 1;
+    return (struct load){
+        ((double)transfer->bytes + (double)packets * (double)header) /
+            (is_in_group ? transfer->toll.scale_up_efficiency : transfer->toll.card_efficiency),
+        (double)packets};
+}
+
+/* A synchronization barrier takes latency only: it must count in no statistic. An empty send, such
+ * as a go-ahead, does not queue behind data. */
+static void set_out(struct network *network, struct passage *passage)
+{
+    const struct envelope *envelope = &passage->transfer.envelope;
+    bool is_in_group = passage->latency_ps >= 0;
+    passage->stage = STAGE_LEAVING;
+    if (is_in_group && envelope->purpose == PURPOSE_SYNCHRONIZATION)
+        passage_flow(network, passage, NULL, NULL, 0);
+    else if (is_in_group)
+        enqueue(network, passage, STAGE_SCALE_UP_LEAVING);
+    else if (envelope->purpose == PURPOSE_PLAIN && passage->transfer.bytes)
+        enqueue(network, passage, STAGE_LEAVING_IN_QUEUE);
+    else
+        start_on_network(network, passage);
+}
+
+/* Called once by a transfer, and once, with NULL, when the one before it has left. */
+static void meet_turn(struct network *network, struct turn_key key, struct passage *passage)
+{
+    bool added;
+    struct turn *turn = map_add(&network->turns, &key, &added);
+    if (added) {
+        turn->waiting = passage;
         return;
-    passage->flow.packets = (double)packets;
-    passage->flow.bytes = (double)bytes + (double)packets * (double)header;
+    }
+    passage = passage ? passage : turn->waiting;
+    map_remove(&network->turns, turn);
+    set_out(network, passage);
+}
+
+static void pass_turn_on(struct network *network, const struct transfer *transfer)
+{
+    const struct envelope *envelope = &transfer->envelope;
+    if (transfer->bond == BOND_TURNS && envelope->tag + 1 < transfer->cohort)
+        meet_turn(network, (struct turn_key){envelope->channel, envelope->to, envelope->tag + 1},
+                  NULL);
 }
 
 void network_send(struct network *network, const struct transfer *transfer)
 {
-    const struct sim_settings *settings = network->settings;
-    const struct seat *from = &network->placement->seats[transfer->envelope.from],
-                      *to = &network->placement->seats[transfer->envelope.to];
+    const struct envelope *envelope = &transfer->envelope;
     struct passage *passage = slab_take(&network->passages);
-    *passage = (struct passage){.transfer = *transfer};
-    if (from != to && from->group && from->group == to->group) {
-        const struct scale_up_group *group = group_of(network, passage);
-        passage->latency_ps = from->subgroup == to->subgroup
-                                  ? group->switch_ps + 2 * group->cable_ps
-                                  : 3 * group->switch_ps + 4 * group->cable_ps;
-        pack(passage, settings->scale_up_header, settings->scale_up_payload);
-        if (transfer->envelope.purpose == PURPOSE_SYNCHRONIZATION)
-            start_flow(network, passage, NULL, 0);
-        else
-            enqueue(network, passage, STAGE_SCALE_UP_LEAVING);
-        return;
+    *passage = (struct passage){
+        .latency_ps = placement_latency_ps(network->placement, envelope->from, envelope->to),
+        .transfer = *transfer};
+    if (envelope->purpose != PURPOSE_SYNCHRONIZATION) {
+        struct load load = wire_load(network, transfer, passage->latency_ps >= 0);
+        passage->flow.bytes = load.bytes;
+        passage->flow.packets = load.packets;
     }
-    pack(passage, settings->header, settings->payload);
-    start_between(network, passage, from->server, to->server);
+    if (transfer->bond > BOND_TURNS)
+        cohort_join(network, passage);
+    else if (transfer->bond == BOND_TURNS && envelope->tag)
+        meet_turn(network, (struct turn_key){envelope->channel, envelope->to, envelope->tag},
+                  passage);
+    else if (transfer->toll.delay_ps)
+        passage_wait(network, passage, STAGE_LAUNCHING, transfer->toll.delay_ps);
+    else
+        set_out(network, passage);
 }
 
 static void arrive_when_whole(struct network *network, struct passage *entering)
@@ -263,7 +257,7 @@ static void arrive_when_whole(struct network *network, struct passage *entering)
     int64_t span_ps = entering->earliest_ps - network->now_ps;
     entering->stage = STAGE_SCALE_UP_HELD;
     if (!entering->partner)
-        wait_for(network, entering, STAGE_SCALE_UP_ARRIVING, span_ps > 0 ? span_ps : 0);
+        passage_wait(network, entering, STAGE_SCALE_UP_ARRIVING, span_ps > 0 ? span_ps : 0);
 }
 
 static void leave_in_group(struct network *network, struct passage *passage)
@@ -271,11 +265,11 @@ static void leave_in_group(struct network *network, struct passage *passage)
     struct passage *entering = passage->partner;
     entering->partner = NULL;
     entering->earliest_ps =
-        later_by(network->now_ps, passage->latency_ps + packet_ps(network, passage));
+        later_by(network->now_ps, passage->latency_ps + passage_packet_ps(network, passage));
     if (entering->stage == STAGE_SCALE_UP_HELD)
         arrive_when_whole(network, entering);
     dequeue(network, passage);
-    wait_for(network, passage, STAGE_ACKNOWLEDGING, 2 * passage->latency_ps);
+    passage_wait(network, passage, STAGE_ACKNOWLEDGING, 2 * passage->latency_ps);
 }
 
 static void move_on(struct network *network, struct passage *passage, notice_list *notices)
@@ -283,14 +277,25 @@ static void move_on(struct network *network, struct passage *passage, notice_lis
     struct notice notice = {NOTICE_LEFT, (uint32_t)notices->count, network->now_ps,
                             passage->transfer};
     switch (passage->stage) {
-    case STAGE_LEAVING:
+    case STAGE_LAUNCHING:
+        set_out(network, passage);
+        return;
+    case STAGE_COHORT_LAUNCHING:
+        cohort_flow(network, passage);
+        return;
+    case STAGE_COHORT_FLOWING:
         end_flow(network, passage);
-        wait_for(network, passage, STAGE_ARRIVING, passage->latency_ps);
+        cohort_finish(network, passage);
+        return;
+    case STAGE_LEAVING:
+    case STAGE_LEAVING_IN_QUEUE:
+        (passage->stage == STAGE_LEAVING ? end_flow : dequeue)(network, passage);
+        passage_wait(network, passage, STAGE_ARRIVING, passage->latency_ps);
         break;
     case STAGE_ARRIVING:
         notice.kind = NOTICE_ARRIVED;
         notice.settled_ps = later_by(network->now_ps, passage->latency_ps);
-        wait_for(network, passage, STAGE_ACKNOWLEDGING, passage->latency_ps);
+        passage_wait(network, passage, STAGE_ACKNOWLEDGING, passage->latency_ps);
         break;
     case STAGE_SCALE_UP_LEAVING:
         leave_in_group(network, passage);
@@ -307,6 +312,8 @@ static void move_on(struct network *network, struct passage *passage, notice_lis
         slab_return(&network->passages, passage);
     }
     *array_push(notices) = notice;
+    if (notice.kind == NOTICE_LEFT)
+        pass_turn_on(network, &notice.transfer);
 }
 
 /* While more happens at this instant, the rates can wait. */

@@ -13,6 +13,7 @@ struct known_link {
         device from, to;
     } key;
     struct link *link;
+    double share; /* of that link, which may be a bundle */
 };
 
 struct network {
@@ -23,12 +24,14 @@ struct network {
     struct agenda agenda;
     struct sharing sharing;
     struct map links; /* in the order of their first use */
-    struct map queues;
+    struct map queues, turns;
     struct layer layers[DEVICE_KIND_COUNT]; /* by the higher of a link's two devices */
     struct slab passages, link_slab;
     struct route route;
     link_list path;
     struct last_path *last_paths; /* by the sending server */
+    struct cohorts *cohorts;
+    double unsure_ps; /* how far long flows may have moved the times */
 };
 
 /* Borrows its arguments. */

@@ -159,20 +159,49 @@ static int read_mapping(struct placement *placement, const struct saved_text *te
     return result < 0 ? -1 : check_whole(placement, err);
 }
 
-int placement_open(struct placement *placement, int32_t ranks, const char *path, struct error *err)
+static int load_mapping(struct placement *placement, const char *path, struct error *err)
 {
-    *placement = (struct placement){memory_new((size_t)ranks, sizeof(struct seat)), ranks,
-                                    (uint32_t)ranks, MAP_OF(struct scale_up_group)};
-    for (int32_t rank = 0; rank < ranks; rank++)
-        placement->seats[rank].server = path ? NO_SERVER : (uint32_t)rank;
-    if (!path)
-        return 0;
     struct saved_text text;
     int result = saved_text_open(&text, path, MOST_MAPPING_BYTES, err);
     if (result == 0 && read_mapping(placement, &text, err) < 0)
         result = error_wrap(err, "%s", path);
     saved_text_close(&text);
     return result;
+}
+
+static void form_nodes(struct placement *placement, const struct sim_settings *settings)
+{
+    for (struct seat *seat = placement->seats; seat < placement->seats + placement->ranks; seat++) {
+        uint64_t node = seat->server / (uint64_t)settings->gpus_per_node;
+        struct scale_up_group *group = map_add(&placement->groups, &node, NULL);
+        *group = (struct scale_up_group){node, settings->scale_up_bandwidth, settings->scale_up_ps};
+        seat->group = 1 + (uint32_t)map_index(&placement->groups, group);
+    }
+}
+
+int placement_open(struct placement *placement, int32_t ranks, const char *path,
+                   const struct sim_settings *settings, struct error *err)
+{
+    *placement = (struct placement){memory_new((size_t)ranks, sizeof(struct seat)), ranks,
+                                    (uint32_t)ranks, (uint32_t)settings->gpus_per_node,
+                                    MAP_OF(struct scale_up_group)};
+    for (int32_t rank = 0; rank < ranks; rank++)
+        placement->seats[rank].server = path ? NO_SERVER : (uint32_t)rank;
+    if (path && load_mapping(placement, path, err) < 0)
+        return -1;
+    if (settings->gpus_per_node && !placement->groups.count)
+        form_nodes(placement, settings);
+    for (int32_t rank = 0; rank < ranks; rank++)
+        if (placement->seats[rank].group)
+            ((struct scale_up_group *)placement->groups.entries)[placement->seats[rank].group - 1].size++;
+    bool has_bandwidth = sim_settings_has(settings, "ScaleUpBandwidth");
+    map_each (struct scale_up_group, group, &placement->groups) {
+        if (has_bandwidth)
+            group->bandwidth = settings->scale_up_bandwidth;
+        if (!settings->gpus_per_node && group->size > placement->node_size)
+            placement->node_size = group->size;
+    }
+    return 0;
 }
 
 void placement_free(struct placement *placement)
@@ -185,4 +214,14 @@ const struct scale_up_group *placement_group(const struct placement *placement, 
 {
     uint32_t place = placement->seats[rank].group;
     return place ? (const struct scale_up_group *)placement->groups.entries + place - 1 : NULL;
+}
+
+int64_t placement_latency_ps(const struct placement *placement, int32_t from, int32_t to)
+{
+    const struct seat *one = &placement->seats[from], *other = &placement->seats[to];
+    if (!one->group || one->group != other->group || one == other)
+        return -1;
+    const struct scale_up_group *group = placement_group(placement, from);
+    return one->subgroup == other->subgroup ? group->switch_ps + 2 * group->cable_ps
+                                            : 3 * group->switch_ps + 4 * group->cable_ps;
 }

@@ -35,6 +35,20 @@ static int slow_down(double *slowdowns, size_t ranks, const char *list, struct e
     return result < 0 ? error_wrap(err, "SlowRanks") : 0;
 }
 
+/* Too few ranks fill the first rows. */
+static struct grid grid_of(const struct sim_settings *settings, int32_t ranks)
+{
+    struct grid grid = {0};
+    array_each (dimension, &settings->dimensions) {
+        int32_t extent = dimension->extent < ranks ? (int32_t)dimension->extent : ranks;
+        if (ranks % extent)
+            return (struct grid){0};
+        grid.extents[grid.count++] = extent;
+        ranks /= extent;
+    }
+    return grid;
+}
+
 static int open_surroundings(struct loader *loader, struct error *err)
 {
     struct simulation *simulation = loader->simulation;
@@ -54,37 +68,20 @@ static int open_surroundings(struct loader *loader, struct error *err)
     loader->slowdowns = memory_new((size_t)ranks, sizeof *loader->slowdowns);
     if (slow_down(loader->slowdowns, (size_t)ranks, settings->slow_ranks, err) < 0 ||
         placement_open(&simulation->placement, ranks,
-                       settings->uses_mapping ? simulation->mapping_path : NULL, err) < 0)
+                       settings->uses_mapping ? simulation->mapping_path : NULL, settings, err) < 0)
         return -1;
-    return topology_open(&simulation->topology, settings, simulation->placement.servers, err);
+    simulation->roster.grid = grid_of(settings, ranks);
+    planner_init(&simulation->planner, settings, &simulation->placement, &simulation->topology,
+                 &simulation->roster.grid);
+    return topology_open(&simulation->topology, settings, &simulation->placement, err);
 }
 
-static void keep_warning(void *context, const char *text)
+static void keep_warning(void *context, enum degradation_kind doubt, const char *text)
 {
     struct loader *loader = context;
     buffer_add_varint(&loader->warnings, (uint64_t)loader->rules.rank);
+    buffer_add_varint(&loader->warnings, doubt);
     buffer_add(&loader->warnings, text, strlen(text) + 1);
-}
-
-static void add_to_totals(struct simulation *simulation, const struct task *task)
-{
-    double *totals = simulation->totals, sends = task->kind == TASK_SEND,
-           bytes = sends * (double)task->bytes, receives = task->kind == TASK_RECEIVE;
-    struct part part =
-        task->kind == TASK_COLLECTIVE ? replay_part(&simulation->replay, task) : (struct part){0};
-    struct step step;
-    for (int strand = 0; strand < MOST_STRANDS; strand++) {
-        for (int32_t number = 0; part_step(&part, strand, number, &step); number++) {
-            sends += step.to.count;
-            bytes += step.to.count * (double)step.bytes;
-            receives += step.from.count;
-        }
-    }
-    totals[TALLY_BYTES] += bytes;
-    totals[TALLY_SENDS] += sends;
-    totals[TALLY_ACKNOWLEDGED] += sends;
-    totals[TALLY_RECEIVES] += receives;
-    totals[TALLY_COMPUTATIONS] += task->kind == TASK_HOST || task->kind == TASK_DEVICE;
 }
 
 static int load_rank(struct loader *loader, struct rank *rank, struct error *err)
@@ -104,11 +101,11 @@ static int load_rank(struct loader *loader, struct rank *rank, struct error *err
         return error_wrap(err, "%s", trace_set_path(&simulation->traces, id).text);
     if (!settings->profiles)
         workload_forget_listings(workload);
-    array_each (task, &workload->tasks) {
-        add_to_totals(simulation, task);
-        if (task->kind == TASK_DEVICE && text_equal(settings->family, "collected"))
-            task->kind = TASK_HOST;
-    }
+    /* Measured durations have in them already what overlapping costs. */
+    if (text_equal(settings->family, "collected") ||
+        (workload->is_measured && text_equal(settings->family, "auto") && !settings->has_roofline))
+        array_each (task, &workload->tasks)
+            task->kind = task->kind == TASK_DEVICE ? TASK_HOST : task->kind;
     return 0;
 }
 
@@ -129,7 +126,7 @@ static int load_ranks(struct loader *loader, struct error *err)
         .strings = &simulation->strings,
         .warn = keep_warning,
         .context = loader};
-    replay_init(&simulation->replay, settings, &simulation->roster, first,
+    replay_init(&simulation->replay, &simulation->planner, &simulation->roster, first,
                 shards_first_rank(shards, shards->index + 1, ranks) - first);
     each_rank (rank, &simulation->replay) {
         if (simulation->show_progress)
@@ -145,6 +142,7 @@ static int load_ranks(struct loader *loader, struct error *err)
 struct warning {
     const char *key; /* pooled */
     struct ranges ranks;
+    enum degradation_kind doubt;
 };
 
 /* One that many ranks share is told once. */
@@ -155,13 +153,19 @@ static int tell_warnings(struct simulation *simulation, struct buffer *packed, s
     shards_gather(simulation->shards, packed);
     for (struct cursor rest = cursor_over(packed->data, packed->size); rest.left;) {
         int64_t rank = (int64_t)cursor_varint(&rest);
+        enum degradation_kind doubt = (enum degradation_kind)cursor_varint(&rest);
         const char *text = pool_add(&simulation->strings, cursor_string(&rest));
-        ranges_add(&((struct warning *)map_add(&warnings, &text, NULL))->ranks, rank);
+        struct warning *warning = map_add(&warnings, &text, NULL);
+        ranges_add(&warning->ranks, rank);
+        warning->doubt = doubt;
     }
     map_each (struct warning, warning, &warnings) {
+        const char *text = pool_printf(&simulation->strings, "%s: %s",
+                                       ranges_phrase(&warning->ranks, "rank"), warning->key);
         if (told++ < simulation->settings->most_warnings)
-            simulation_note(simulation, NOTE_WARNING, "%s: %s",
-                            ranges_phrase(&warning->ranks, "rank"), warning->key);
+            simulation_note(simulation, NOTE_WARNING, "%s", text);
+        if (warning->doubt != NO_DOUBT)
+            run_degrade(simulation->run, warning->doubt, "%s", text);
         ranges_free(&warning->ranks);
     }
     map_free(&warnings);
@@ -170,75 +174,51 @@ static int tell_warnings(struct simulation *simulation, struct buffer *packed, s
                : 0;
 }
 
-static int check_collectives(struct simulation *simulation, struct error *err)
+/* In the first shard, `all` becomes the roster of the whole run. */
+static int check_collectives(struct simulation *simulation, struct roster *all, struct error *err)
 {
     struct buffer packed = {0};
-    struct roster all;
     int result = 0;
-    roster_init(&all, &simulation->strings);
     roster_pack(&simulation->roster, &packed);
     shards_gather(simulation->shards, &packed);
     for (struct cursor rest = cursor_over(packed.data, packed.size);
          !simulation->shards->index && rest.left && result == 0;)
-        result = roster_merge(&all, &rest, err);
-    result = result < 0 ? -1 : roster_check(&all, simulation->settings->algorithms, err);
-    roster_free(&all);
+        result = roster_merge(all, &rest, err);
+    result = result < 0 ? -1 : roster_check(all, err);
+    map_each (struct gathering, gathering, &all->gatherings)
+        if (result == 0)
+            result = plan_check(&simulation->planner, roster_group(all, gathering->group),
+                                gathering, err);
     buffer_free(&packed);
     return result < 0 ? error_wrap(err, "%s", simulation->traces.prefix.text) : 0;
 }
 
-static void add_up_totals(struct simulation *simulation)
+/* A shard may see only members that agree. */
+static void spread_unevenness(struct simulation *simulation, const struct roster *all)
 {
     struct buffer packed = {0};
-    double part[TALLY_COUNT];
-    buffer_add(&packed, simulation->totals, sizeof part);
-    shards_gather(simulation->shards, &packed);
+    map_each (struct gathering, gathering, &all->gatherings)
+        if (gathering->is_uneven)
+            buffer_add(&packed, gathering, sizeof *gathering);
     shards_spread(simulation->shards, &packed);
-    memset(simulation->totals, 0, sizeof part);
-    for (size_t at = 0; at < packed.size; at += sizeof part) {
-        memcpy(part, packed.data + at, sizeof part);
-        for (int i = 0; i < TALLY_COUNT; i++)
-            simulation->totals[i] += part[i];
+    for (size_t at = 0; at < packed.size; at += sizeof(struct gathering)) {
+        struct gathering whole;
+        memcpy(&whole, packed.data + at, sizeof whole);
+        struct gathering *own = map_find(&simulation->roster.gatherings, &whole.key);
+        if (own) {
+            own->is_uneven = true;
+            own->bytes = whole.bytes;
+        }
     }
     buffer_free(&packed);
-}
-
-static void tell_what_is_idle(struct simulation *simulation)
-{
-    const struct sim_settings *settings = simulation->settings;
-    bool is_tree = simulation->topology.tree.rack_servers;
-    const struct {
-        const char *keys, *needs;
-        bool has_that;
-    } rules[] = {
-        {"ScalingFactor", "Scaling=true", settings->scales},
-        {"TorusShape", "a torus", text_equal(settings->topology, "torus")},
-        {"Tiers ServersPerRack Oversubscription RoutingSeed", "a fat tree", is_tree},
-        {"RacksPerPod CoreOversubscription", "a fat tree with Tiers=3",
-         is_tree && settings->tiers == 3},
-    };
-    for (const struct sim_key *key = sim_keys; key->name; key++)
-        for (size_t i = 0; i < COUNT_OF(rules); i++)
-            if (!rules[i].has_that && settings->given[key - sim_keys].origin &&
-                text_matches_any(key->name, rules[i].keys))
-                simulation_note(simulation, NOTE_NOTICE, "%s has no effect without %s", key->name,
-                                rules[i].needs);
-    if (settings->dimensions.count && simulation->topology.servers > simulation->placement.servers)
-        simulation_note(simulation, NOTE_NOTICE,
-                        "the network file has %u servers, of which the ranks take the first %u",
-                        simulation->topology.servers, simulation->placement.servers);
-    if (simulation->replay.ranks->workload.is_from_pytorch &&
-        !sim_settings_has(settings, "TraceFamily") && !settings->replays_only)
-        simulation_note(
-            simulation, NOTE_NOTICE,
-            "these traces seem to be collected from PyTorch; with TraceFamily=collected, "
-            "computations that overlap keep their measured durations");
 }
 
 int simulation_prepare(struct simulation *simulation, struct error *err)
 {
     const struct shards *shards = simulation->shards;
     struct loader loader = {simulation};
+    struct roster all;
+    roster_init(&all, &simulation->strings);
     roster_init(&simulation->roster, &simulation->strings);
     array_each (notice, &simulation->settings->notices)
         simulation_note(simulation, NOTE_NOTICE, "%s", *notice);
@@ -246,11 +226,14 @@ int simulation_prepare(struct simulation *simulation, struct error *err)
         shards_agree(shards, open_surroundings(&loader, err) < 0 ? -1 : load_ranks(&loader, err),
                      err) < 0 ||
         shards_agree(shards, tell_warnings(simulation, &loader.warnings, err), err) < 0 ||
-        shards_agree(shards, check_collectives(simulation, err), err) < 0;
+        shards_agree(shards, check_collectives(simulation, &all, err), err) < 0;
     if (!failed) {
-        add_up_totals(simulation);
-        tell_what_is_idle(simulation);
+        spread_unevenness(simulation, &all);
+        doubt_input(simulation, &all, loader.groups);
+        doubt_islands(simulation, &all);
+        failed = forecast(simulation, err) < 0;
     }
+    roster_free(&all);
     json_decref(loader.groups);
     free(loader.slowdowns);
     buffer_free(&loader.trace);

@@ -11,11 +11,12 @@ enum {
     ALARM_END,
 };
 
-void replay_init(struct replay *replay, const struct sim_settings *settings, struct roster *roster,
+void replay_init(struct replay *replay, struct planner *planner, struct roster *roster,
                  int32_t first_rank, int32_t rank_count)
 {
-    *replay = (struct replay){settings,
-                              roster,
+    *replay = (struct replay){planner->settings,
+ roster,
+ planner,
                               memory_new((size_t)rank_count + 1, sizeof(struct rank)),
                               first_rank,
                               rank_count,
@@ -38,6 +39,9 @@ void replay_free(struct replay *replay)
         workload_free(&rank->workload);
         free(rank->states);
         array_free(&rank->sharers);
+        array_free(&rank->spells);
+        for (struct list *link = rank->activities.next; link != &rank->activities; link = link->next)
+            activity_free_chunks(OWNER_OF(link, struct activity, link));
     }
     free(replay->ranks);
     agenda_free(&replay->agenda);
@@ -64,12 +68,15 @@ void replay_begin(struct replay *replay)
     }
 }
 
-struct part replay_part(const struct replay *replay, const struct task *task)
+void replay_plan(const struct replay *replay, const struct rank *rank, uint32_t task,
+                 struct plan *plan)
 {
-    const struct gathering *gathering = roster_gathering(replay->roster, (uint32_t)task->tag);
-    return (struct part){replay->settings->algorithms[gathering->type],
-                         roster_group(replay->roster, gathering->group)->size, task->peer,
-                         gathering->root, scaled_bytes(task->bytes, sim_scale(replay->settings))};
+    const struct task *own = &rank->workload.tasks.items[task];
+    const struct gathering *gathering = roster_gathering(replay->roster, (uint32_t)own->tag);
+    plan_collective(plan, replay->planner, roster_group(replay->roster, gathering->group), gathering,
+                    own->bytes);
+    plan->whole.member = own->peer;
+    plan->sizes = own->sizes ? rank->workload.sizes.items + own->sizes : NULL;
 }
 
 void replay_check_end(struct replay *replay, struct rank *rank)
@@ -105,6 +112,36 @@ static void account_computing(struct rank *rank, int64_t now_ps)
         rank->computing_ps += now_ps - rank->computing_since_ps;
     }
     rank->computing_since_ps = now_ps;
+}
+
+static void begin_spell(struct rank *rank, int64_t now_ps)
+{
+    const struct spell *last = rank->spells.count ? rank->spells.items + rank->spells.count - 1 : NULL;
+    if (!last || last->computing_ps + now_ps - last->start_ps > rank->computing_ps)
+        *array_push(&rank->spells) = (struct spell){now_ps, rank->computing_ps};
+}
+
+int64_t replay_computing_since(const struct replay *replay, const struct rank *rank,
+                               int64_t time_ps)
+{
+    if (time_ps >= rank->computing_since_ps)
+        return rank->computing ? replay->now_ps - time_ps : 0;
+    int64_t all_ps =
+        rank->computing_ps + (rank->computing ? replay->now_ps - rank->computing_since_ps : 0);
+    const struct spell *spells = rank->spells.items;
+    size_t later = 0; /* the first spell that began after that time */
+    for (size_t end = rank->spells.count; later < end;) {
+        size_t middle = (later + end) / 2;
+        if (spells[middle].start_ps <= time_ps)
+            later = middle + 1;
+        else
+            end = middle;
+    }
+    if (!later)
+        return all_ps;
+    int64_t before_ps = spells[later - 1].computing_ps + time_ps - spells[later - 1].start_ps,
+            most_ps = later < rank->spells.count ? spells[later].computing_ps : all_ps;
+    return all_ps - (before_ps < most_ps ? before_ps : most_ps);
 }
 
 static void finish_timed(struct replay *replay, struct rank *rank, uint32_t index)
@@ -146,6 +183,8 @@ static void start_timed(struct replay *replay, struct rank *rank, uint32_t index
 {
     const struct task *task = &rank->workload.tasks.items[index];
     account_computing(rank, replay->now_ps);
+    if (task->duration_ps)
+        begin_spell(rank, replay->now_ps);
     rank->computing++;
     if (!task->duration_ps) {
         finish_timed(replay, rank, index);

@@ -6,9 +6,8 @@
 #include "run/pivot.h"
 #include "sim/agenda.h"
 #include "sim/bins.h"
+#include "sim/plan.h"
 #include "sim/records/rows.h"
-#include "sim/roster.h"
-#include "sim/settings.h"
 #include "sim/transfer.h"
 
 #define NOT_YET (-1)
@@ -37,8 +36,22 @@ struct exchange {
     uint64_t id;
     int64_t bytes, start_ps, wall_us;
     uint32_t task;
+    int32_t count; /* of the transfers that it stands for */
+    uint16_t chunk;
     uint8_t strand;
     bool is_send, is_awaited;
+};
+
+/* One chunk of a collective, on its way through the phases. */
+struct chunk {
+    int phase;
+    bool has_entered; /* that phase */
+    struct part part;
+    struct strand {
+        int32_t next_step, awaited;
+        bool is_done;
+    } strands[MOST_STRANDS];
+    int32_t open; /* exchanges that have not finished */
 };
 
 /* A collective in progress on one rank. */
@@ -47,13 +60,15 @@ struct activity {
     struct rank *rank;
     struct gathering *gathering;
     uint32_t task;
-    struct part part;
     enum purpose purpose;
-    struct strand {
-        int32_t next_step, awaited;
-        bool is_done;
-    } strands[MOST_STRANDS];
-    int32_t open; /* exchanges that have not finished */
+    int chunks_left;
+    struct chunk *chunks, only_chunk;
+    struct plan plan;
+};
+
+/* A time of computing without a pause. */
+struct spell {
+    int64_t start_ps, computing_ps; /* the latter before it */
 };
 
 struct rank {
@@ -75,6 +90,7 @@ struct rank {
 
     uint32_t computing; /* tasks that take time and do not communicate */
     int64_t computing_since_ps, computing_ps;
+    ARRAY(struct spell) spells;
     struct bins computing_bins;
 };
 
@@ -86,6 +102,7 @@ struct ready_task {
 struct replay {
     const struct sim_settings *settings;
     struct roster *roster;
+    struct planner *planner;
     struct rank *ranks;
     int32_t first_rank, rank_count, ended;
     int64_t now_ps, wall_us;
@@ -95,7 +112,7 @@ struct replay {
      * NULL. */
     void (*observe)(void *observer, const struct exchange *exchange);
     void *observer;
-    bool keeps_transfers;
+    bool keeps_transfers, takes_long_flows;
     ARRAY(struct transfer_row) transfers;
 
     struct agenda agenda;
@@ -111,7 +128,7 @@ struct replay {
          (rank)++)
 
 /* The caller then fills each rank's workload. */
-void replay_init(struct replay *replay, const struct sim_settings *settings, struct roster *roster,
+void replay_init(struct replay *replay, struct planner *planner, struct roster *roster,
                  int32_t first_rank, int32_t rank_count);
 void replay_free(struct replay *replay);
 /* Makes all ranks due at time 0. */
@@ -124,13 +141,17 @@ int64_t replay_next(struct replay *replay);
 void replay_halt(struct replay *replay, int64_t time_ps);
 
 /* Of a collective task, without its synchronization barrier. */
-struct part replay_part(const struct replay *replay, const struct task *task);
+void replay_plan(const struct replay *replay, const struct rank *rank, uint32_t task,
+ struct plan *plan);
 
 /* Between replay.c and exchange.c. */
 void replay_finish_task(struct replay *replay, struct rank *rank, uint32_t task);
 void replay_check_end(struct replay *replay, struct rank *rank);
+/* For how much of the time since then the rank has computed. */
+int64_t replay_computing_since(const struct replay *replay, const struct rank *rank, int64_t time_ps);
 void exchange_start_plain(struct replay *replay, struct rank *rank, uint32_t task);
 void exchange_start_collective(struct replay *replay, struct rank *rank, uint32_t task);
+void activity_free_chunks(struct activity *activity);
 void exchange_take_notice(struct replay *replay, const struct notice *notice);
 
 /* Of two causes at one time, the critical path takes that with more computing. */

@@ -1,11 +1,11 @@
 #include "sim/roster.h"
 
 #include <inttypes.h>
+#include <search.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/parcel.h"
-#include "base/text.h"
 
 void roster_init(struct roster *roster, struct pool *strings)
 {
@@ -22,22 +22,29 @@ void roster_free(struct roster *roster)
     map_free(&roster->gatherings);
 }
 
-/* -1 for a rank outside it. */
-static int32_t group_place(const struct group *group, int32_t rank)
+static int by_rank(const void *a, const void *b)
 {
-    for (int32_t member = 0; group->members && member < group->size; member++)
-        if (group->members[member] == rank)
-            return member;
-    return group->members ? -1 : rank;
+    return COMPARE(*(const int32_t *)a, *(const int32_t *)b);
 }
 
-/* Takes over the members. */
-static struct group *add_group(struct roster *roster, struct group new, struct error *err)
+int32_t group_place(const struct group *group, int32_t rank)
+{
+    if (!group->members)
+        return rank;
+    const int32_t *found = (group->is_sorted ? bsearch(&rank, group->members, (size_t)group->size, sizeof rank, by_rank)
+        : lfind(&rank, group->members, &(size_t){(size_t)group->size}, sizeof rank, by_rank));
+    return found ? (int32_t)(found - group->members) : -1;
+}
+
+struct group *roster_add_group(struct roster *roster, struct group new, struct error *err)
 {
     bool added;
     struct group *group = map_add(&roster->groups, &new.key, &added);
     if (added) {
         *group = new;
+        group->is_sorted = true;
+        for (int32_t member = 1; new.members && member < new.size; member++)
+            group->is_sorted &= new.members[member - 1] < new.members[member];
         return group;
     }
     bool agrees = group->size == new.size;
@@ -53,106 +60,11 @@ static struct group *add_group(struct roster *roster, struct group new, struct e
     return agrees ? group : NULL;
 }
 
-static int read_members(struct group *group, const json_t *list, int32_t ranks, struct error *err)
-{
-    if (!json_is_array(list))
-        return error_set(err, "its members must be a list of ranks");
-    if (!json_array_size(list))
-        return 0;
-    group->size = 0;
-    group->members = memory_new(json_array_size(list), sizeof *group->members);
-    bool *is_listed = memory_new((size_t)ranks, sizeof *is_listed);
-    size_t i;
-    json_t *item;
-    json_array_foreach (list, i, item) {
-        json_int_t rank = json_is_integer(item) ? json_integer_value(item) : -1;
-        if (rank < 0 || rank >= ranks || is_listed[rank])
-            break;
-        is_listed[rank] = true;
-        group->members[group->size++] = (int32_t)rank;
-    }
-    free(is_listed);
-    return i == json_array_size(list) ? 0
-                                      : error_set(err,
-                                                  "its entry %zu must be a rank from 0 to %d, as a "
-                                                  "plain whole number, and not repeated",
-                                                  i + 1, ranks - 1);
-}
-
-/* As a comm-group file has them. */
-static json_t *declared_groups(const struct buffer *lists)
-{
-    json_t *groups = json_object(), *item;
-    for (size_t at = 0, i; at < lists->size; at += strlen(lists->data + at) + 1) {
-        json_t *list = json_loads(lists->data + at, 0, NULL);
-        json_array_foreach (list, i, item)
-            if (json_get_text(item, "pg_name"))
-                json_object_set(groups, json_get_text(item, "pg_name"),
-                                json_object_get(item, "ranks"));
-        json_decref(list);
-    }
-    return groups;
-}
-
-static const struct group *find_group(struct roster *roster, const char *name, const json_t *file,
-                                      const json_t *declared, int32_t ranks, struct error *err)
-{
-    const json_t *given = json_object_get(file, name),
-                 *list = given ? given : json_object_get(declared, name);
-    struct group group = {name, ranks};
-    if (given && map_find(&roster->groups, &name))
-        return map_find(&roster->groups, &name);
-    if (!list && !text_equal(name, EVERYONE)) {
-        error_set(err,
-                  "its process group '%s' is not declared; list the members in a file for "
-                  "--comm-group-configuration, as {\"%s\": [0, 1]}",
-                  name, name);
-        return NULL;
-    }
-    if (!list || read_members(&group, list, ranks, err) == 0)
-        return add_group(roster, group, err);
-    free(group.members);
-    error_prepend(err, "the process group '%s'%s", name, given ? " of the comm-group file" : "");
-    return NULL;
-}
-
 struct membership {
     const char *key; /* a pooled group */
     int32_t member;
     uint32_t collectives;
 };
-
-int roster_admit(struct roster *roster, struct workload *workload, const json_t *file,
-                 const struct reading_rules *rules, struct error *err)
-{
-    struct map known = MAP_OF(struct membership);
-    json_t *declared = declared_groups(&workload->declared_groups);
-    size_t outside = 0;
-    int result = 0;
-    array_each (task, &workload->tasks) {
-        if (task->kind != TASK_COLLECTIVE)
-            continue;
-        bool added;
-        struct membership *membership = map_add(&known, &task->group, &added);
-        const struct group *group =
-            added ? find_group(roster, task->group, file, declared, rules->ranks, err) : NULL;
-        if (added && !group) {
-            result = error_wrap(err, "%s", task_label(task).text);
-            break;
-        }
-        membership->member = added ? group_place(group, rules->rank) : membership->member;
-        task->kind = membership->member < 0 ? TASK_DELAY : task->kind;
-        outside += membership->member < 0;
-    }
-    if (outside)
-        rules->warn(rules->context, path_of("%zu collectives belong to a group that the rank is "
-                                            "not in, so they only last their recorded time",
-                                            outside)
-                                        .text);
-    json_decref(declared);
-    map_free(&known);
-    return result;
-}
 
 static struct path describe(const struct roster *roster, const struct gathering *gathering)
 {
@@ -171,7 +83,7 @@ static struct gathering *add_gathering(struct roster *roster, const struct gathe
         *known = *new;
         return known;
     }
-    if (known->type != new->type || known->bytes != new->bytes || known->root != new->root ||
+    if (known->type != new->type || (known->bytes != new->bytes && new->type != ALL_TO_ALL) || known->root != new->root ||
         known->group != new->group) {
         error_set(err,
                   "collective %u of the group '%s' is %s, but also %s; all members must issue the "
@@ -180,6 +92,9 @@ static struct gathering *add_gathering(struct roster *roster, const struct gathe
                   describe(roster, new).text);
         return NULL;
     }
+    known->is_uneven |= new->is_uneven || known->bytes != new->bytes;
+    known->lacks_sizes |= new->lacks_sizes;
+    known->bytes = new->bytes > known->bytes ? new->bytes : known->bytes;
     known->issued += new->issued;
     known->finished += new->finished;
     known->first_start_ps =
@@ -190,7 +105,7 @@ static struct gathering *add_gathering(struct roster *roster, const struct gathe
     return known;
 }
 
-static int enter_task(struct roster *roster, struct task *task, struct map *known, int32_t rank,
+static int enter_task(struct roster *roster, const struct workload *workload, struct task *task, struct map *known, int32_t rank,
                       struct error *err)
 {
     bool added;
@@ -203,6 +118,8 @@ static int enter_task(struct roster *roster, struct task *task, struct map *know
                             (enum collective)task->tag,
                             task->peer < 0 ? 0 : group_place(group, task->peer),
                             task->bytes,
+ task->sizes != 0,
+ !task->sizes,
                             task->id,
                             rank,
                             .issued = 1,
@@ -211,6 +128,9 @@ static int enter_task(struct roster *roster, struct task *task, struct map *know
     if (new.root < 0)
         return error_set(err, "%s: its comm_root, %d, is not in the group '%s'",
                          task_label(task).text, task->peer, task->group);
+    if (task->sizes && workload->sizes.items[task->sizes - 1] < group->size)
+        return error_set(err, "%s: its comm_sizes has %" PRId64 " entries; give one for each of the %d members of the group '%s'",
+                         task_label(task).text, workload->sizes.items[task->sizes - 1], group->size, task->group);
     const struct gathering *gathering = add_gathering(roster, &new, err);
     if (!gathering)
         return -1;
@@ -226,7 +146,7 @@ int roster_enter(struct roster *roster, struct workload *workload, const task_li
     int result = 0;
     array_each (index, order)
         if (result == 0 && workload->tasks.items[*index].kind == TASK_COLLECTIVE)
-            result = enter_task(roster, &workload->tasks.items[*index], &known, rank, err);
+            result = enter_task(roster, workload, &workload->tasks.items[*index], &known, rank, err);
     map_each (struct membership, membership, &known) {
         struct group *group = map_find(&roster->groups, &membership->key);
         *array_push(&group->attendances) = (struct attendance){rank, membership->collectives};
@@ -241,6 +161,7 @@ void roster_pack(const struct roster *roster, struct buffer *out)
     map_each (struct group, group, &roster->groups) {
         buffer_add(out, group->key, strlen(group->key) + 1);
         buffer_add_varint(out, (uint64_t)group->size);
+        buffer_add_varint(out, group->idle_dimensions);
         parcel_put(out, group->members, group->members ? (size_t)group->size : 0,
                    sizeof *group->members);
         parcel_put_array(out, &group->attendances);
@@ -257,9 +178,10 @@ int roster_merge(struct roster *roster, struct cursor *packed, struct error *err
         struct group new = {pool_add(roster->strings, cursor_string(packed))};
         ARRAY(int32_t) members = {0};
         new.size = (int32_t)cursor_varint(packed);
+        new.idle_dimensions = (uint32_t)cursor_varint(packed);
         parcel_take_array(packed, &members);
         new.members = members.items;
-        struct group *group = add_group(roster, new, err);
+        struct group *group = roster_add_group(roster, new, err);
         result = group ? 0 : -1;
         if (group) {
             parcel_take_array(packed, &group->attendances);
@@ -298,20 +220,10 @@ static int tell_absence(const struct roster *roster, const struct gathering *gat
                      group_rank(group, member));
 }
 
-int roster_check(const struct roster *roster, const struct algorithm *const *chosen,
-                 struct error *err)
+int roster_check(const struct roster *roster, struct error *err)
 {
-    map_each (struct gathering, gathering, &roster->gatherings) {
-        const struct group *group = roster_group(roster, gathering->group);
-        const struct algorithm *algorithm = chosen[gathering->type];
-        if (gathering->issued < group->size)
+    map_each (struct gathering, gathering, &roster->gatherings)
+        if (gathering->issued < roster_group(roster, gathering->group)->size)
             return tell_absence(roster, gathering, err);
-        if (algorithm->needs_power_of_two && group->size & (group->size - 1))
-            return error_set(err,
-                             "%s needs a power of two of members, and the group '%s' has %d; set "
-                             "another %sAlgorithm",
-                             algorithm->name, group->key, group->size,
-                             collective_names[gathering->type]);
-    }
     return 0;
 }

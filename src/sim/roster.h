@@ -8,15 +8,24 @@
 #include "comm/collective.h"
 #include "comm/workload.h"
 #include "format/json.h"
+#include "sim/settings.h"
 
 struct attendance {
     int32_t rank;
     uint32_t collectives;
 };
 
+/* The ranks as a network file arranges them. The first dimension varies fastest. */
+struct grid {
+    int count; /* 0 without such a file, or if the ranks do not fill whole rows of it */
+    int32_t extents[MOST_DIMENSIONS];
+};
+
 struct group {
     const char *key;        /* its pooled name */
     int32_t size, *members; /* NULL for all ranks in their order */
+    uint32_t idle_dimensions; /* of a group that involved_dim has cut from the grid */
+    bool is_sorted;
     ARRAY(struct attendance) attendances;
 };
 
@@ -26,7 +35,8 @@ struct gathering {
     uint32_t group, number;
     enum collective type;
     int32_t root; /* a member */
-    int64_t bytes;
+    int64_t bytes;  /* the most of any member */
+    bool is_uneven, lacks_sizes; /* of an all-to-all: whether any member has no comm_sizes */
     uint64_t witness_id; /* a node that stands for it, */
     int32_t witness_rank;
     int32_t issued, finished; /* by so many members */
@@ -36,6 +46,7 @@ struct gathering {
 struct roster {
     struct map groups, gatherings;
     struct pool *strings;
+    struct grid grid;
 };
 
 void roster_init(struct roster *roster, struct pool *strings);
@@ -56,8 +67,13 @@ static inline int32_t group_rank(const struct group *group, int32_t member)
     return group->members ? group->members[member] : member;
 }
 
-/* Finds the groups of a rank's collectives: in `file`, which may be NULL, or in its trace. A
- * collective of which the rank is no member becomes a delay. */
+/* -1 for a rank outside it. */
+int32_t group_place(const struct group *group, int32_t rank);
+/* Takes over the members. NULL if a group of that name has others. */
+struct group *roster_add_group(struct roster *roster, struct group new, struct error *err);
+
+/* Finds the groups of a rank's collectives: in `file`, which may be NULL, in its trace, or along the
+ * grid. A collective of which the rank is no member becomes a delay. */
 int roster_admit(struct roster *roster, struct workload *workload, const json_t *file,
                  const struct reading_rules *rules, struct error *err);
 /* Pairs them with those of other ranks. Each such task is left with its gathering in `tag`, and
@@ -67,8 +83,7 @@ int roster_enter(struct roster *roster, struct workload *workload, const task_li
 
 void roster_pack(const struct roster *roster, struct buffer *out);
 int roster_merge(struct roster *roster, struct cursor *packed, struct error *err);
-/* Of a merged one: fails unless every member issues every collective, and its algorithm fits. */
-int roster_check(const struct roster *roster, const struct algorithm *const *chosen,
-                 struct error *err);
+/* Of a merged one: fails unless every member issues every collective. */
+int roster_check(const struct roster *roster, struct error *err);
 
 #endif

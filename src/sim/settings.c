@@ -17,13 +17,17 @@
 
 /* clang-format off */
 #define AS(type, member) KEY_##type, offsetof(struct sim_settings, member)
-#define ALGORITHM(Name, collective, standard) \
-    {#Name "Algorithm", standard, "how it is expanded", AS(ALGORITHM, algorithms[collective])}
+#define ALGORITHM(Name, collective) \
+    {#Name "Algorithm", "auto", "how it is expanded", AS(ALGORITHM, choices[collective])}
 
 const struct sim_key sim_keys[] = {
-    {"Topology", "switch", "the network", AS(TEXT, topology), .choices = "switch ring full torus fat-tree"},
+    {"Topology", "switch", "the network", AS(TEXT, topology), .choices = "switch ring full torus fat-tree rail"},
     {"Bandwidth", "400Gb/s", "of each link and direction", AS(RATE, bandwidth), 1, 1e18},
     {"Latency", "1us", "of each link", AS(TIME, latency_ps), 0, 0.5},
+    {"NicType", "roce", "in a fat tree, `roce` gives each pair one hashed route; `uet` and `mrc` spread over all", AS(TEXT, card), .choices = "roce uet mrc"},
+    {"GpusPerNode", "0", "so many servers in a row are the GPUs of one node, a scale-up group; each keeps its own card", AS(WHOLE, gpus_per_node), 0, MOST_RANKS},
+    {"ScaleUpBandwidth", "450GB/s", "of each such GPU and direction; if set, also in a mapping file's groups", AS(RATE, scale_up_bandwidth), 1, 1e18},
+    {"ScaleUpLatency", "300ns", "from one such GPU to another", AS(TIME, scale_up_ps), 0, 0.5},
     {"HeaderBytes", "0", "added to each packet", AS(BYTES, header), 0, 64 * MIB},
     {"PacketPayloadSize", "4096", "the most payload in a packet", AS(BYTES, payload), 1, 64 * MIB},
     {"Servers", "0", "in the network; 0 for as many as the ranks need", AS(WHOLE, servers), 0, MOST_RANKS},
@@ -37,20 +41,24 @@ const struct sim_key sim_keys[] = {
     {"SharingTolerance", "0.001", "among over 2,000 flows, what one frees may lie idle for this part of its duration; 0 is exact, and can be far slower", AS(REAL, tolerance), 0, 0.1},
     {"SlowLinks", "", "such as `server-3=2, rack-0:spine-1=10`: a device's links, or one link, are so many times slower", AS(TEXT, slow_links)},
     {"SlowRanks", "", "such as `3=1.5, 8-15=2`: these ranks compute so many times slower", AS(TEXT, slow_ranks)},
-    ALGORITHM(AllReduce, ALL_REDUCE, "ring"),
-    ALGORITHM(Reduce, REDUCE, "ring"),
-    ALGORITHM(AllGather, ALL_GATHER, "ring"),
-    ALGORITHM(Gather, GATHER, "direct"),
-    ALGORITHM(Scatter, SCATTER, "direct"),
-    ALGORITHM(Broadcast, BROADCAST, "interleaved"),
-    ALGORITHM(AllToAll, ALL_TO_ALL, "interleaved"),
-    ALGORITHM(ReduceScatter, REDUCE_SCATTER, "ring"),
-    ALGORITHM(ReduceScatterBlock, REDUCE_SCATTER_BLOCK, "ring"),
-    ALGORITHM(Barrier, BARRIER, "ring"),
+    ALGORITHM(AllReduce, ALL_REDUCE),
+    ALGORITHM(Reduce, REDUCE),
+    ALGORITHM(AllGather, ALL_GATHER),
+    ALGORITHM(Gather, GATHER),
+    ALGORITHM(Scatter, SCATTER),
+    ALGORITHM(Broadcast, BROADCAST),
+    ALGORITHM(AllToAll, ALL_TO_ALL),
+    ALGORITHM(ReduceScatter, REDUCE_SCATTER),
+    ALGORITHM(ReduceScatterBlock, REDUCE_SCATTER_BLOCK),
+    ALGORITHM(Barrier, BARRIER),
+    {"SwitchReduction", "auto", "which switches reduce for NCCL's AllReduce; `auto` is `scale-up` in groups of at least 8 GPUs and 450 GB/s", AS(TEXT, switch_reduction), .choices = "auto none scale-up network both"},
+    {"CollectiveOptimization", "local-bw-aware", "over several dimensions, an AllReduce scatters before it goes on to the next; `baseline` reduces the whole in each", AS(TEXT, optimization), .choices = "local-bw-aware baseline"},
+    {"DatasetSplits", "1", "over several dimensions, a collective is cut into so many chunks", AS(WHOLE, splits), 1, 1024},
+    {"ActiveChunksPerDimension", "1", "so many of them may be in one phase at once", AS(WHOLE, active_chunks), 1, 1e9},
     {"ProcessGroupSerialization", "true", "a group's collectives, and sends that name it, run one at a time on each rank", AS(FLAG, serializes)},
     {"CommCollectiveSynchronization", "true", "a barrier of empty transfers goes before each collective", AS(FLAG, synchronizes)},
     {"UseMaxAsCommCollectiveStartTime", "true", "a collective's time counts from its last member's start, not its first's", AS(FLAG, starts_with_last)},
-    {"TraceFamily", "synthesized", "unless `collected`, a rank's device computations share its speed", AS(TEXT, family), .choices = "synthesized compiled collected"},
+    {"TraceFamily", "auto", "a rank's device computations share its speed, unless `collected`; `auto` is that for a measured trace", AS(TEXT, family), .choices = "auto synthesized compiled collected"},
     {"ReplayOnly", "false", "every node just lasts its duration", AS(FLAG, replays_only)},
     {"EagerLimit", "16KiB", "in a traced run, a larger message moves only once its receiver waits; raise it for a network that progresses by itself", AS(BYTES, eager_bytes), 0, 1e15},
     {"RooflineEnabled", "false", "device computations take their time from `num_ops` and `tensor_size`", AS(FLAG, has_roofline)},
@@ -68,6 +76,9 @@ const struct sim_key sim_keys[] = {
     {"CoolDown", "0", "added to `RunTime`", AS(TIME, cool_down_ps), 0, LONGEST},
     {"ScaleUpHeaderSize", "24", "added to each packet in a scale-up group", AS(BYTES, scale_up_header), 0, 64 * MIB},
     {"ScaleUpMaxPayloadSize", "4096", "the most payload in such a packet", AS(BYTES, scale_up_payload), 1, 64 * MIB},
+    {"LongFlows", "auto", "without records, long flows stand for the transfers of large rings and all-to-alls; `auto` goes back to transfers where that could change the time", AS(TEXT, long_flows), .choices = "auto always never"},
+    {"TransferLimit", "2e9", "a run that has to follow more is refused", AS(WHOLE, most_transfers), 1, 1e18},
+    {"RecordsLimit", "40GB", "so is one whose records would be larger", AS(BYTES, most_record_bytes), 1, 1e18},
     {"BeaconReportInterval", "1ms", "between the rows of `chakra-cdf`", AS(TIME, beacon_ps), 1e-9, LONGEST},
     {"NDStatsEnabled", "false", "write `nd-stats` for NICs and switch ports", AS(FLAG, counts_devices)},
     {"ScaleUpStatsEnabled", "false", "write it for scale-up devices", AS(FLAG, counts_scale_up)},
@@ -123,13 +134,14 @@ static int set_number(const struct sim_key *key, const char *text, void *target,
     return 0;
 }
 
-static int set_algorithm(struct sim_settings *settings, const struct algorithm **target,
+static int set_algorithm(struct sim_settings *settings, struct choice *target,
                          const char *text, struct error *err)
 {
-    enum collective collective = (enum collective)(target - settings->algorithms);
-    if ((*target = algorithm_of(collective, text)))
+    enum collective collective = (enum collective)(target - settings->choices);
+    *target = (struct choice){algorithm_of(collective, text)};
+    if (target->algorithm || text_equal(text, "auto"))
         return 0;
-    struct path names = {""};
+    struct path names = {" auto"};
     for (const struct algorithm *algorithm = algorithms; algorithm->name; algorithm++)
         if (algorithm->collective == collective)
             names = path_of("%s %s", names.text, algorithm->name);
@@ -268,5 +280,6 @@ void sim_settings_free(struct sim_settings *settings)
     free(settings->given);
     array_free(&settings->dimensions);
     array_free(&settings->notices);
+    array_free(&settings->unmodelled);
     pool_free(&settings->strings);
 }

@@ -17,6 +17,7 @@ enum shape {
     SHAPE_FULL,
     SHAPE_TORUS,
     SHAPE_FAT_TREE,
+    SHAPE_RAIL,
 };
 
 /* One of a network's dimensions: a switch, a ring or a full mesh. */
@@ -27,8 +28,26 @@ struct dimension {
     int64_t latency_ps;
 };
 
+/* How one kind of collective is to be run. */
+struct choice {
+    const struct algorithm *algorithm; /* NULL for `auto` */
+    /* From a system file. The last serves for further dimensions too: each by itself, or with
+     * `spans_the_rest` all as one. */
+    const struct algorithm *by_dimension[MOST_DIMENSIONS];
+    int dimensions;
+    bool spans_the_rest;
+};
+
+/* Something in the input that would change the result. */
+struct unmodelled {
+    const char *text;
+    unsigned collectives; /* a bit for each that it bears on; 0 if it needs none */
+};
+
 struct sim_settings {
-    const struct algorithm *algorithms[COLLECTIVE_COUNT];
+    struct choice choices[COLLECTIVE_COUNT];
+    const char *switch_reduction, *optimization;
+    int64_t splits, active_chunks;
     bool serializes, synchronizes, starts_with_last, replays_only;
     const char *family;
     bool scales, has_roofline;
@@ -39,9 +58,13 @@ struct sim_settings {
 
     bool profiles, counts_devices, counts_scale_up;
     int64_t profile_ps, beacon_ps, device_ps;
-    int64_t scale_up_header, scale_up_payload;
+    const char *long_flows;
+    int64_t most_transfers, most_record_bytes;
 
-    const char *topology, *torus, *slow_links, *slow_ranks;
+    int64_t gpus_per_node, scale_up_ps, scale_up_header, scale_up_payload;
+    double scale_up_bandwidth;
+
+    const char *topology, *card, *torus, *slow_links, *slow_ranks;
     double bandwidth, tolerance, oversubscription, core_oversubscription;
     int64_t latency_ps, header, payload, servers, tiers, rack_servers, pod_racks, seed;
     ARRAY(struct dimension) dimensions; /* from a network file */
@@ -50,6 +73,7 @@ struct sim_settings {
         const char *text, *origin; /* the origin is NULL for a default */
     } * given;
     ARRAY(const char *) notices;
+    ARRAY(struct unmodelled) unmodelled;
     struct pool strings;
 };
 

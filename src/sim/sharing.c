@@ -15,7 +15,7 @@ static void note_change(struct sharing *sharing, struct link *link, double rate)
     *array_push(&sharing->changed) = link;
 }
 
-void sharing_add(struct sharing *sharing, struct flow *flow, struct link *const *links,
+void sharing_add(struct sharing *sharing, struct flow *flow, struct link *const *links, const float *weights,
                  size_t count)
 {
     flow->left = flow->bytes;
@@ -23,9 +23,11 @@ void sharing_add(struct sharing *sharing, struct flow *flow, struct link *const 
     flow->hops = count <= NEAR_HOPS ? flow->near_hops : memory_new(count, sizeof *flow->hops);
     for (uint32_t hop = 0; hop < flow->hop_count; hop++) {
         struct link *link = links[hop];
-        flow->hops[hop] = (struct hop){link, link->flows.count};
-        *array_push(&link->flows) = (struct crossing){flow, INFINITY, hop};
-        note_change(sharing, link, link->capacity / (double)link->flows.count);
+        float weight = weights ? weights[hop] : 1;
+        flow->hops[hop] = (struct hop){link, (uint32_t)link->flows.count, weight};
+        *array_push(&link->flows) = (struct crossing){flow, INFINITY, hop, weight};
+        link->weight += weight;
+        note_change(sharing, link, link->capacity / link->weight);
     }
 }
 
@@ -36,8 +38,9 @@ void sharing_remove(struct sharing *sharing, struct flow *flow, double share_mov
         struct crossing last = link->flows.items[hop->place] =
             link->flows.items[--link->flows.count];
         last.flow->hops[last.hop].place = hop->place;
-        link->bytes += flow->bytes * share_moved;
-        link->packets += flow->packets * share_moved;
+        link->weight = link->flows.count ? link->weight - hop->weight : 0;
+        link->bytes += flow->bytes * share_moved * hop->weight;
+        link->packets += flow->packets * share_moved * hop->weight;
         note_change(sharing, link, flow->rate);
     }
     if (flow->hops != flow->near_hops)
@@ -75,7 +78,20 @@ static void reach(struct sharing *sharing, struct link *link)
     link->visit = sharing->visit;
     link->spare = link->capacity;
     link->rising = link->flows.count;
+    link->rising_weight = link->weight;
     *array_push(&sharing->reached) = link;
+}
+
+static void give_out(struct link *link, double rate, double weight)
+{
+    link->spare -= rate * weight;
+    link->rising_weight -= weight;
+    link->rising--;
+}
+
+static double fair_share(const struct link *link)
+{
+    return link->spare / link->rising_weight;
 }
 
 /* Returns the number of flows. */
@@ -89,8 +105,7 @@ static size_t reach_from(struct sharing *sharing, struct link *first)
         array_each (crossing, &link->flows) {
             struct flow *flow = crossing->flow;
             if (crossing->rate < sharing->floor) {
-                link->spare -= crossing->rate;
-                link->rising--;
+                give_out(link, crossing->rate, crossing->weight);
                 continue;
             }
             if (flow->visit == sharing->visit)
@@ -123,10 +138,8 @@ static void fix_rates(struct sharing *sharing, const struct link *bottleneck, do
         if (crossing->rate < sharing->floor || !flow->visit)
             continue;
         flow->visit = 0;
-        for (const struct hop *hop = flow->hops; hop < flow->hops + flow->hop_count; hop++) {
-            hop->link->spare -= rate;
-            hop->link->rising--;
-        }
+        for (const struct hop *hop = flow->hops; hop < flow->hops + flow->hop_count; hop++)
+            give_out(hop->link, rate, hop->weight);
         set_rate(sharing, flow, rate, now_ps);
     }
 }
@@ -138,18 +151,18 @@ static void fill(struct sharing *sharing, int64_t now_ps)
     heap *shares = &sharing->shares;
     const struct link *only = sharing->reached.count == 1 ? sharing->reached.items[0] : NULL;
     if (only && only->rising)
-        fix_rates(sharing, only, only->spare / (double)only->rising, now_ps);
+        fix_rates(sharing, only, fair_share(only), now_ps);
     for (size_t i = 0; i < sharing->reached.count; i++) {
         const struct link *link = sharing->reached.items[i];
         if (link->rising)
-            heap_push(shares, key_of(link->spare / (double)link->rising), i);
+            heap_push(shares, key_of(fair_share(link)), i);
     }
     for (double level = 0; shares->count;) {
         struct heap_entry entry = heap_pop(shares);
         const struct link *link = sharing->reached.items[entry.value];
         if (!link->rising)
             continue;
-        double share = link->spare / (double)link->rising;
+        double share = fair_share(link);
         if (shares->count && key_of(share * (1 - ROUNDING)) > shares->items->key) {
             heap_push(shares, key_of(share), entry.value);
             continue;
@@ -183,7 +196,7 @@ static bool solve_lone(struct sharing *sharing, struct link *link, int64_t now_p
     if (link->flows.count && (!flow || flow->hop_count > 1))
         return false;
     if (flow)
-        set_rate(sharing, flow, link->capacity, now_ps);
+        set_rate(sharing, flow, link->capacity / link->weight, now_ps);
     link->visit = sharing->visit;
     link->spare = flow ? 0 : link->capacity;
     link->crowd = link->flows.count;

@@ -1,6 +1,7 @@
 /* Max-min fair sharing of links among flows, by progressive filling. Only the flows that a change
  * can reach, through shared links, are looked at again, and of those only the ones that are fast
- * enough to be affected. Rates are in bytes a picosecond. */
+ * enough to be affected. A flow may stand for several that keep one pace: it then weighs on each link
+ * as much as they do. Rates are in bytes a picosecond. */
 #ifndef FIRN_SIM_SHARING_H
 #define FIRN_SIM_SHARING_H
 
@@ -18,15 +19,18 @@ struct crossing {
     struct flow *flow;
     double rate; /* the flow's, so that a slow one is passed over unseen; infinite at first */
     uint32_t hop;
+    float weight;
 };
 
 struct link {
     double capacity;
     struct layer *layer;
     ARRAY(struct crossing) flows;
+    double weight; /* of those */
 
     double spare;  /* while solving: capacity that is not given out, */
     size_t rising; /* and the flows that have no rate yet */
+    double rising_weight;
     uint64_t visit;
 
     double load, bytes, packets; /* the last two, of the flows that have left */
@@ -34,6 +38,9 @@ struct link {
     int64_t since_ps, busy_ps, full_ps;
     size_t most_flows;
     size_t crowd; /* the flows of the last solve that reached it */
+
+    int64_t reserved_ps; /* until then, a long flow counts on having it alone */
+    uint32_t tally;      /* for whoever adds up loads; 0 between times */
 };
 
 enum {
@@ -42,7 +49,8 @@ enum {
 
 struct hop {
     struct link *link;
-    size_t place; /* among the link's flows */
+    uint32_t place; /* among the link's flows */
+    float weight;
 };
 
 struct flow {
@@ -67,8 +75,9 @@ struct sharing {
 };
 
 /* The flow has its bytes and packets, and is otherwise zeroed. It gets its rate at the next solve.
- */
+ * Without `weights` each is 1. */
 void sharing_add(struct sharing *sharing, struct flow *flow, struct link *const *links,
+                 const float *weights,
                  size_t count);
 /* Its links are credited with what it has moved by now. */
 void sharing_remove(struct sharing *sharing, struct flow *flow, double share_moved);

@@ -6,11 +6,13 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/parcel.h"
+#include "base/text.h"
 #include "sim/records/records.h"
+
+#define MOST_UNSURE 0.004 /* of the time */
 
 enum {
     ROUNDS_TO_A_PROGRESS = 16,
-    MOST_KEPT_TRANSFERS = 100000,
 };
 
 struct shard_state {
@@ -24,6 +26,7 @@ struct order {
     int64_t time_ps;
     bool is_last;
     int64_t stop_ps; /* of the last: the records go on until then */
+    bool is_unsure;  /* of the last: long flows may have changed the result */
 };
 
 struct conductor {
@@ -192,6 +195,9 @@ static struct order conduct(struct simulation *simulation)
     simulation->network =
         network_open(simulation->settings, &simulation->placement, &simulation->topology);
     struct order last = play(&conductor);
+    last.is_unsure = simulation->replay.takes_long_flows && simulation->outcome &&
+                     (!text_equal(simulation->outcome, SIMULATION_ENDED) ||
+                      simulation->network->unsure_ps > MOST_UNSURE * (double)last.time_ps);
     for (int shard = 1; shard < count; shard++) {
         ask(&conductor, shard, last);
         array_free(&conductor.views[shard].notices);
@@ -206,15 +212,43 @@ static struct order conduct(struct simulation *simulation)
     return last;
 }
 
+static struct order play_part(struct simulation *simulation)
+{
+    replay_begin(&simulation->replay);
+    return simulation->shards->index ? serve(simulation) : conduct(simulation);
+}
+
+/* What the preparation has to say is in the run already. */
+static int prepare_exactly(struct simulation *simulation, struct error *err)
+{
+    struct run *run = simulation->run, scratch = {0};
+    simulation_free(simulation);
+    *simulation = (struct simulation){simulation->settings,     simulation->shards,
+                                      simulation->traces,       simulation->mapping_path,
+                                      simulation->groups_path,  &scratch,
+                                      .is_exact = true,         simulation->show_progress};
+    int result = simulation_prepare(simulation, err);
+    simulation->run = run;
+    run_free(&scratch);
+    return result;
+}
+
 int simulation_run(struct simulation *simulation, const char *records, const char *name,
                    struct error *err)
 {
     const struct shards *shards = simulation->shards;
     if (records)
         simulation->records = records_open(simulation, records, name);
-    simulation->replay.keeps_transfers = simulation->totals[TALLY_SENDS] <= MOST_KEPT_TRANSFERS;
-    replay_begin(&simulation->replay);
-    struct order last = shards->index ? serve(simulation) : conduct(simulation);
+    struct order last = play_part(simulation);
+    if (last.is_unsure && simulation->can_be_exact) {
+        if (prepare_exactly(simulation, err) < 0)
+            return -1;
+        last = play_part(simulation);
+    }
+    if (last.is_unsure)
+        simulation_doubt(simulation, DEGRADED_LONG_FLOWS_APPROXIMATE,
+                         "long flows stand for the transfers of large collectives, which is exact "
+                         "only if those have their links to themselves and come to their end");
     if (shards_agree(shards, records_result(simulation->records, err), err) < 0 ||
         shards_agree(shards,
                      shards->index || simulation->outcome
@@ -241,12 +275,24 @@ void simulation_note(struct simulation *simulation, const char *kind, const char
     va_end(args);
 }
 
+void simulation_doubt(struct simulation *simulation, enum degradation_kind doubt,
+                      const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const char *text = pool_vprintf(&simulation->strings, format, args);
+    va_end(args);
+    simulation_note(simulation, NOTE_NOTICE, "%s", text);
+    run_degrade(simulation->run, doubt, "%s", text);
+}
+
 void simulation_free(struct simulation *simulation)
 {
     records_free(simulation->records);
     network_close(simulation->network);
     replay_free(&simulation->replay);
     roster_free(&simulation->roster);
+    planner_free(&simulation->planner);
     topology_free(&simulation->topology);
     placement_free(&simulation->placement);
     pool_free(&simulation->strings);

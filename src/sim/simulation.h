@@ -15,16 +15,20 @@ struct simulation {
     struct trace_set traces;
     const char *mapping_path, *groups_path; /* may be NULL */
     struct run *run;                        /* the first shard's gets the tables */
+    const char *records_near;               /* where records are to go, or NULL */
+    bool is_exact;                          /* it takes no long flows, as records need */
     void (*show_progress)(double share, const char *doing);
 
     struct pool strings;
     struct placement placement;
     struct topology topology;
+    struct planner planner;
     struct roster roster;
     struct replay replay;
     struct network *network; /* in the first shard */
     struct records *records;
     double totals[TALLY_COUNT]; /* of the whole run */
+    bool can_be_exact;          /* at a bearable cost */
     const char *outcome;        /* in the first shard */
 };
 
@@ -39,9 +43,19 @@ void simulation_free(struct simulation *simulation);
 void simulation_tabulate(struct simulation *simulation, int64_t until_ps);
 /* In the order of their groups' names, and then of their numbers. The caller frees the array. */
 typedef ARRAY(struct collective_row) collective_rows;
-collective_rows simulation_collectives(const struct simulation *simulation,
+collective_rows simulation_collectives(struct simulation *simulation,
                                        const struct roster *roster);
 void simulation_note(struct simulation *simulation, const char *kind, const char *format, ...)
     PRINTF_LIKE(3);
+/* A notice that lowers the result's quality. */
+void simulation_doubt(struct simulation *simulation, enum degradation_kind doubt,
+                      const char *format, ...) PRINTF_LIKE(3);
+
+/* Parts of the preparation. The first two need the roster of the whole run, which the first shard
+ * has. */
+void doubt_input(struct simulation *simulation, const struct roster *all, const json_t *groups);
+void doubt_islands(struct simulation *simulation, const struct roster *all);
+/* Adds up the totals, chooses long flows or not, and refuses a run that is past the limits. */
+int forecast(struct simulation *simulation, struct error *err);
 
 #endif

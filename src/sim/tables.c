@@ -17,25 +17,21 @@ static int by_group_and_number(const void *a_pointer, const void *b_pointer)
     return a->group != b->group ? strcmp(a->group, b->group) : COMPARE(a->number, b->number);
 }
 
-collective_rows simulation_collectives(const struct simulation *simulation,
+collective_rows simulation_collectives(struct simulation *simulation,
                                        const struct roster *roster)
 {
     collective_rows rows = {0};
     map_each (struct gathering, gathering, &roster->gatherings) {
         const struct group *group = roster_group(roster, gathering->group);
-        const struct algorithm *algorithm = simulation->settings->algorithms[gathering->type];
+        struct plan plan;
+        plan_collective(&plan, &simulation->planner, group, gathering, gathering->bytes);
         int64_t start_ps =
             simulation->settings->starts_with_last || gathering->first_start_ps == NEVER
                 ? gathering->last_start_ps
                 : gathering->first_start_ps;
-        double link_ns =
-            gathering->type == BARRIER
-                ? 0
-                : 1e9 * (double)scaled_bytes(gathering->bytes, sim_scale(simulation->settings)) /
-                      simulation->topology.dimensions->bandwidth;
         *array_push(&rows) =
             (struct collective_row){collective_names[gathering->type],
-                                    algorithm->name,
+                                    pool_add(&simulation->run->strings, plan_name(&plan).text),
                                     pool_add(&simulation->run->strings, group->key),
                                     gathering->number,
                                     gathering->bytes,
@@ -43,7 +39,7 @@ collective_rows simulation_collectives(const struct simulation *simulation,
                                     gathering->finished,
                                     start_ps / PS_PER_NS,
                                     gathering->end_ps / PS_PER_NS,
-                                    link_ns * algorithm->ideal(group->size),
+                                    1e9 * plan_ideal_seconds(&plan, &simulation->planner, group),
                                     group_rank(group, gathering->root)};
     }
     array_sort(&rows, by_group_and_number);
@@ -156,17 +152,23 @@ static int by_end(const void *a_pointer, const void *b_pointer)
 
 static void finish_transfers(struct simulation *simulation)
 {
-    const struct seat *seats = simulation->placement.seats;
+    const struct placement *placement = &simulation->placement;
+    const struct seat *seats = placement->seats;
     struct route *route = &simulation->network->route;
     array_sort(&simulation->run->pivot.transfers, by_end);
     array_each (row, &simulation->run->pivot.transfers) {
-        if (seats[row->sender].group && seats[row->sender].group == seats[row->receiver].group)
+        int32_t sender = (int32_t)row->sender;
+        int64_t latency_ps = placement_latency_ps(placement, sender, (int32_t)row->receiver);
+        if (latency_ps >= 0) {
+            row->ideal_ns = 2.0 * (double)latency_ps / PS_PER_NS +
+                            1e9 * (double)row->bytes / placement_group(placement, sender)->bandwidth;
             continue;
+        }
         topology_route(&simulation->topology, seats[row->sender].server,
                        seats[row->receiver].server, route);
         array_each (cable, &route->cables)
             row->ideal_ns = fmax(row->ideal_ns, 2.0 * (double)route->latency_ps / PS_PER_NS +
-                                                    1e9 * (double)row->bytes / cable->bandwidth);
+                                                    1e9 * (double)row->bytes / cable->bandwidth / cable_width(cable));
     }
 }
 
@@ -183,8 +185,8 @@ static void add_links(struct simulation *simulation, int64_t until_ps)
             (struct sim_link_row){pool_add(&run->strings, device_name(known->key.from).text),
                                   pool_add(&run->strings, device_name(known->key.to).text),
                                   layers[link_layer(known)],
-                                  link->capacity * PS_PER_S,
-                                  link->bytes,
+                                  link->capacity * PS_PER_S * known->share,
+ link->bytes * known->share,
                                   link->busy_ps / PS_PER_NS,
                                   link->full_ps / PS_PER_NS,
                                   (int64_t)link->most_flows};

@@ -13,7 +13,7 @@
 
 static const char *const device_kind_names[] = {"server", "switch", "rack",
                                                 "fabric", "spine",  "scale-up"};
-static const char *const shape_names[] = {"switch", "ring", "full", "torus", "fat-tree"};
+static const char *const shape_names[] = {"switch", "ring", "full", "torus", "fat-tree", "rail"};
 
 struct shown device_name(device whole)
 {
@@ -30,34 +30,63 @@ static void go(struct route *route, device *at, device next, double bandwidth, i
     *at = next;
 }
 
+struct cable cable_in_bundle(const struct cable *bundle, uint32_t index)
+{
+    uint64_t width = cable_width(bundle);
+    return (struct cable){bundle->from + (uint32_t)(index * (uint64_t)bundle->from_count / width),
+                          bundle->to + (uint32_t)(index * (uint64_t)bundle->to_count / width),
+                          bundle->bandwidth};
+}
+
+/* One of `count` switches in a row; or all of them, if the cards spread. */
+struct tier {
+    device first;
+    uint32_t count;
+    double bandwidth; /* of the links that lead there */
+};
+
+static uint32_t rack_of(const struct fat_tree *tree, uint32_t server)
+{
+    return tree->rails == 1 ? server / tree->rack_servers
+                            : server / tree->rails / tree->rack_servers * tree->rails +
+                                  server % tree->rails;
+}
+
 static void route_in_tree(const struct topology *topology, uint32_t from, uint32_t to,
                           struct route *route)
 {
     const struct fat_tree *tree = &topology->tree;
     const struct dimension *edge = topology->dimensions;
-    uint64_t key[] = {from, to, tree->seed}, hash = hash_bytes(key, sizeof key);
-    uint32_t rack = from / tree->rack_servers, far_rack = to / tree->rack_servers,
-             plane = (uint32_t)(hash % tree->rack_uplinks);
-    device at = from;
-    go(route, &at, device_of(DEVICE_RACK, rack), edge->bandwidth, edge->latency_ps);
-    if (rack != far_rack) {
-        uint32_t pod = tree->pod_racks ? rack / tree->pod_racks : 0,
-                 far_pod = tree->pod_racks ? far_rack / tree->pod_racks : 0;
-        go(route, &at,
-           device_of(tree->pod_racks ? DEVICE_FABRIC : DEVICE_SPINE,
-                     pod * tree->rack_uplinks + plane),
-           tree->rack_bandwidth, edge->latency_ps);
-        if (pod != far_pod) {
-            uint32_t spine =
-                plane * tree->fabric_uplinks + (uint32_t)(hash >> 32) % tree->fabric_uplinks;
-            go(route, &at, device_of(DEVICE_SPINE, spine), tree->fabric_bandwidth,
-               edge->latency_ps);
-            go(route, &at, device_of(DEVICE_FABRIC, far_pod * tree->rack_uplinks + plane),
-               tree->fabric_bandwidth, edge->latency_ps);
-        }
-        go(route, &at, device_of(DEVICE_RACK, far_rack), tree->rack_bandwidth, edge->latency_ps);
+    uint64_t key[] = {from, to, tree->seed}, hash = tree->spreads ? 0 : hash_bytes(key, sizeof key);
+    uint32_t rack = rack_of(tree, from), far_rack = rack_of(tree, to),
+             pod = tree->pod_racks ? rack / tree->pod_racks : 0,
+             far_pod = tree->pod_racks ? far_rack / tree->pod_racks : 0,
+             planes = tree->rack_uplinks, plane = (uint32_t)(hash % planes);
+    enum device_kind above = tree->pod_racks ? DEVICE_FABRIC : DEVICE_SPINE;
+    struct tier tiers[6], *end = tiers;
+    *end++ = (struct tier){device_of(DEVICE_RACK, rack), 1, edge->bandwidth};
+    if (rack != far_rack)
+        *end++ = (struct tier){device_of(above, pod * planes + plane), planes, tree->rack_bandwidth};
+    if (pod != far_pod) {
+        uint32_t spine =
+            plane * tree->fabric_uplinks + (uint32_t)(hash >> 32) % tree->fabric_uplinks;
+        *end++ = (struct tier){device_of(DEVICE_SPINE, spine), planes * tree->fabric_uplinks,
+                               tree->fabric_bandwidth};
+        *end++ = (struct tier){device_of(above, far_pod * planes + plane), planes,
+                               tree->fabric_bandwidth};
     }
-    go(route, &at, to, edge->bandwidth, edge->latency_ps);
+    if (rack != far_rack)
+        *end++ = (struct tier){device_of(DEVICE_RACK, far_rack), 1, tree->rack_bandwidth};
+    *end++ = (struct tier){to, 1, edge->bandwidth};
+    device at = from;
+    for (const struct tier *tier = tiers; tier < end; tier++) {
+        go(route, &at, tier->first, tier->bandwidth, edge->latency_ps);
+        if (tree->spreads) {
+            struct cable *bundle = &route->cables.items[route->cables.count - 1];
+            bundle->from_count = tier > tiers ? tier[-1].count : 1;
+            bundle->to_count = tier->count;
+        }
+    }
 }
 
 /* One dimension after another; the first varies fastest in a server's number. */
@@ -91,6 +120,12 @@ void topology_route(const struct topology *topology, uint32_t from, uint32_t to,
     if (from != to)
         (topology->tree.rack_servers ? route_in_tree : route_by_dimensions)(topology, from, to,
                                                                             route);
+}
+
+int32_t dimension_ports(const struct dimension *dimension)
+{
+    int32_t others = (int32_t)dimension->extent - 1;
+    return dimension->shape == SHAPE_FULL ? others : dimension->shape == SHAPE_RING ? (others > 2 ? 2 : others) : 1;
 }
 
 double topology_slowdown(struct topology *topology, const struct cable *cable)
@@ -147,7 +182,7 @@ static int shape_torus(struct topology *topology, const struct sim_settings *set
 }
 
 /* Where the ratio leaves a fraction of a link, the uplinks share the shortfall. */
-static void shape_tree(struct topology *topology, const struct sim_settings *settings)
+static void shape_tree(struct topology *topology, const struct sim_settings *settings, uint32_t rails)
 {
     double rack_links = (double)settings->rack_servers / settings->oversubscription,
            fabric_links = (double)settings->pod_racks / settings->core_oversubscription,
@@ -158,12 +193,15 @@ static void shape_tree(struct topology *topology, const struct sim_settings *set
                                        (uint32_t)rounded_up(fabric_links),
                                        rack_bandwidth,
                                        rack_bandwidth * fabric_links / rounded_up(fabric_links),
-                                       (uint64_t)settings->seed};
+                                       (uint64_t)settings->seed,
+ rails,
+ !text_equal(settings->card, "roce")};
 }
 
 static int choose_shape(struct topology *topology, const struct sim_settings *settings,
-                        int64_t servers, struct error *err)
+                        const struct placement *placement, struct error *err)
 {
+    int64_t servers = settings->servers ? settings->servers : placement->servers;
     if (settings->dimensions.count && !sim_settings_has(settings, "Topology")) {
         array_each (given, &settings->dimensions)
             topology->dimensions[topology->dimension_count++] = (struct dimension){
@@ -182,8 +220,11 @@ static int choose_shape(struct topology *topology, const struct sim_settings *se
         shape_cube(topology, settings, servers);
     else
         add_dimension(topology, settings, shape, servers);
-    if (shape == SHAPE_FAT_TREE)
-        shape_tree(topology, settings);
+    if (shape == SHAPE_RAIL && !placement->node_size)
+        return error_set(err, "a rail-optimised fabric has a rail for each GPU of a node; give "
+                              "--gpus-per-node");
+    if (shape >= SHAPE_FAT_TREE)
+        shape_tree(topology, settings, shape == SHAPE_RAIL ? placement->node_size : 1);
     return 0;
 }
 
@@ -215,9 +256,10 @@ static int read_slow_links(struct topology *topology, const char *list, struct e
     return result;
 }
 
-static void describe(struct topology *topology, const struct sim_settings *settings)
+static void describe(struct topology *topology, const struct sim_settings *settings,
+ const struct placement *placement)
 {
-    static const char *const nouns[] = {"a switch", "a ring", "a full mesh", "", "a fat tree"};
+    static const char *const nouns[] = {"a switch", "a ring", "a full mesh", "", "a fat tree", "a rail-optimised fabric"};
     const struct fat_tree *tree = &topology->tree;
     bool is_torus = text_equal(settings->topology, "torus");
     struct buffer text = {0};
@@ -239,16 +281,21 @@ static void describe(struct topology *topology, const struct sim_settings *setti
                           show_bit_rate(dimension->bandwidth).text,
                           show_seconds((double)dimension->latency_ps / PS_PER_S).text);
     }
+    if (tree->spreads)
+        buffer_add_text(&text, ", whose cards spread over all routes");
+    if (placement->groups.count)
+        buffer_printf(&text, ", in scale-up groups of %u at %s", placement->node_size,
+                      show_bit_rate(((const struct scale_up_group *)placement->groups.entries)->bandwidth).text);
     topology->description = path_of("%s", buffer_text(&text));
     buffer_free(&text);
 }
 
 int topology_open(struct topology *topology, const struct sim_settings *settings,
-                  uint32_t least_servers, struct error *err)
+                  const struct placement *placement, struct error *err)
 {
+    uint32_t least_servers = placement->servers;
     *topology = (struct topology){0};
-    if (choose_shape(topology, settings, settings->servers ? settings->servers : least_servers,
-                     err) < 0)
+    if (choose_shape(topology, settings, placement, err) < 0)
         return -1;
     double servers = 1;
     for (size_t i = 0; i < topology->dimension_count; i++)
@@ -260,7 +307,7 @@ int topology_open(struct topology *topology, const struct sim_settings *settings
         return error_set(err, "the network has %.0f servers, and the ranks need %u; make it larger",
                          servers, least_servers);
     topology->servers = (uint32_t)servers;
-    describe(topology, settings);
+    describe(topology, settings, placement);
     return read_slow_links(topology, settings->slow_links, err) < 0 ? error_wrap(err, "SlowLinks")
                                                                     : 0;
 }

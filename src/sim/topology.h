@@ -4,7 +4,7 @@
 #define FIRN_SIM_TOPOLOGY_H
 
 #include "base/units.h"
-#include "sim/settings.h"
+#include "sim/placement.h"
 
 enum device_kind {
     DEVICE_SERVER,
@@ -36,11 +36,20 @@ static inline uint32_t device_index(device whole)
 
 struct shown device_name(device whole);
 
-/* One direction of a link. */
+/* One direction of a link; or a bundle of them, over which the cards spread their packets. */
 struct cable {
     device from, to;
-    double bandwidth;
+    double bandwidth;              /* of each */
+    uint32_t from_count, to_count; /* a bundle's devices, from those on; else 0 */
 };
+
+static inline uint32_t cable_width(const struct cable *cable)
+{
+    uint32_t width = cable->from_count > cable->to_count ? cable->from_count : cable->to_count;
+    return width ? width : 1;
+}
+
+struct cable cable_in_bundle(const struct cable *bundle, uint32_t index);
 
 struct route {
     ARRAY(struct cable) cables;
@@ -63,17 +72,21 @@ struct topology {
         uint32_t rack_uplinks, fabric_uplinks;
         double rack_bandwidth, fabric_bandwidth;
         uint64_t seed;
+        uint32_t rails; /* servers that far apart share a rack; 1 unless it is rail-optimised */
+        bool spreads;
     } tree;
     ARRAY(struct slow_link) slow_links;
     struct path description;
 };
 
 int topology_open(struct topology *topology, const struct sim_settings *settings,
-                  uint32_t least_servers, struct error *err);
+                  const struct placement *placement, struct error *err);
 void topology_free(struct topology *topology);
 /* Replaces `route`. Its bandwidths do not know of slow links. */
 void topology_route(const struct topology *topology, uint32_t from, uint32_t to,
                     struct route *route);
+/* The links that a server has in it. */
+int32_t dimension_ports(const struct dimension *dimension);
 double topology_slowdown(struct topology *topology, const struct cable *cable);
 
 #endif

@@ -34,8 +34,10 @@ static void put_sweep(json_t *list, const struct pivot *pivot)
         json_put_text(json, "setting", row->setting);
         json_put_text(json, "value", row->value);
         json_put_number(json, "number", row->number);
-        json_put_number(json, "last_node_seconds", seconds_of(row->last_node_ns));
-        json_put_number(json, "compute_seconds", seconds_of(row->path_computing_ns));
+        bool has_ended = row->last_node_ns >= 0;
+        json_put_bool(json, "ended", has_ended);
+        json_put_number(json, "last_node_seconds", has_ended ? seconds_of(row->last_node_ns) : NAN);
+        json_put_number(json, "compute_seconds", has_ended ? seconds_of(row->path_computing_ns) : NAN);
     }
 }
 
@@ -123,6 +125,7 @@ json_t *simulation_json(const struct sim_analysis *analysis, bool for_page)
     json_put_int(report, "schema_version", SCHEMA_VERSION);
     json_put_bool(report, "simulated", true);
     json_put_text(report, "outcome", analysis->row->outcome);
+    json_put_text(report, "quality", analysis->doubts.count ? "doubtful" : "estimated");
     json_put_int(report, "ranks", (int64_t)pivot->sim_ranks.count);
     json_put_int(report, "completed_ranks", analysis->completed_ranks);
     json_put(report, "transfers", json_whole(analysis->transfers));

@@ -26,7 +26,7 @@ static void render_sweep(struct terminal *terminal, const struct pivot *pivot)
         terminal_put(terminal, STYLE_PLAIN, "   ");
         terminal_cell(terminal, STYLE_PLAIN, VALUE_WIDTH, row->value);
         terminal_cell(terminal, STYLE_PLAIN, VALUE_WIDTH,
-                      show_seconds(seconds_of(row->last_node_ns)).text);
+                      row->last_node_ns < 0 ? "did not end" : show_seconds(seconds_of(row->last_node_ns)).text);
         for (int cell = 0; cell < BAR_WIDTH * (double)row->last_node_ns / longest; cell++)
             terminal_put(terminal, STYLE_ACCENT, "█");
         terminal_end_line(terminal);
@@ -83,6 +83,10 @@ void simulation_render(struct terminal *terminal, const struct sim_analysis *ana
                            show_seconds(analysis->communicating.value).text,
                            show_share(analysis->communicating.value / whole).text);
     simulation_render_notes(terminal, analysis->run);
+    array_each (doubt, &analysis->doubts) {
+        terminal_put(terminal, STYLE_WARNING, " ! doubtful: ");
+        terminal_paragraph(terminal, "`%s`; %s.", (*doubt)->name, (*doubt)->remedy);
+    }
     if (analysis->run->pivot.sweeps.count)
         render_sweep(terminal, &analysis->run->pivot);
     if (analysis->findings.count)

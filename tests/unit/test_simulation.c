@@ -57,7 +57,7 @@ static void start_flow(struct bench *bench, struct sharing *sharing, size_t flow
         }
     }
     bench->is_on[flow] = true;
-    sharing_add(sharing, &bench->flows[flow], path.items, path.count);
+    sharing_add(sharing, &bench->flows[flow], path.items, NULL, path.count);
     array_free(&path);
 }
 
@@ -189,7 +189,7 @@ TEST(each_send_of_each_algorithm_has_one_receive)
 {
     for (const struct algorithm *algorithm = algorithms; algorithm->name; algorithm++)
         for (int32_t members = 1; members <= MOST_MEMBERS;
-             members += algorithm->needs_power_of_two ? members : 1)
+             members += algorithm->traits & TRAIT_POWER_OF_TWO ? members : 1)
             for (int32_t root = 0; root < members; root++)
                 assert_true(expand(algorithm, members, root).transfers >= members - 1);
 }

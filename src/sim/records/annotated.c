@@ -57,27 +57,38 @@ void keep_expanded(struct records *records, const struct exchange *exchange, int
                            envelope->tag, .is_send = exchange->is_send});
 }
 
-static void keep_unstarted(struct records *records, struct rank *rank, uint32_t task,
-                           const struct strand *strands)
+static void keep_step(struct records *records, struct rank *rank, uint32_t task,
+                      const struct plan *plan, int phase, const struct step *step)
 {
     const struct roster *roster = &records->simulation->roster;
-    const struct task *collective = &rank->workload.tasks.items[task];
-    const struct group *group =
-        roster_group(roster, roster_gathering(roster, (uint32_t)collective->tag)->group);
-    struct part part = replay_part(&records->simulation->replay, collective);
+    const struct group *group = roster_group(
+        roster, roster_gathering(roster, (uint32_t)rank->workload.tasks.items[task].tag)->group);
+    for (int32_t i = 0; i < step->to.count + step->from.count; i++) {
+        bool is_send = i < step->to.count;
+        const struct peers *peers = is_send ? &step->to : &step->from;
+        int32_t index = is_send ? i : i - step->to.count,
+                member = plan_peer(plan, phase, peers, index);
+        keep(records, rank, task,
+             (struct expanded){rank->next_id++, plan_bytes(plan, step, member), NOT_YET, NOT_YET, 0,
+                               group_rank(group, member), peers->tag + index * peers->tag_stride,
+                               .is_send = is_send});
+    }
+}
+
+/* `chunks` is NULL if none has begun. */
+static void keep_unstarted(struct records *records, struct rank *rank, uint32_t task,
+                           const struct chunk *chunks)
+{
+    struct plan plan;
     struct step step;
-    for (int strand = 0; strand < MOST_STRANDS; strand++) {
-        for (int32_t number = strands ? strands[strand].next_step : 0;
-             part_step(&part, strand, number, &step); number++) {
-            for (int32_t i = 0; i < step.to.count + step.from.count; i++) {
-                bool is_send = i < step.to.count;
-                const struct peers *peers = is_send ? &step.to : &step.from;
-                int32_t index = is_send ? i : i - step.to.count;
-                keep(records, rank, task,
-                     (struct expanded){rank->next_id++, step.bytes, NOT_YET, NOT_YET, 0,
-                                       group_rank(group, peers_at(peers, index, group->size)),
-                                       peers->tag + index * peers->tag_stride, .is_send = is_send});
-            }
+    replay_plan(&records->simulation->replay, rank, task, &plan);
+    for (int number = 0; number < plan.chunks; number++) {
+        for (struct chunk at = chunks ? chunks[number] : (struct chunk){0};
+             at.phase < plan.phase_count; at = (struct chunk){at.phase + 1}) {
+            struct part part = plan_part(&plan, at.phase);
+            for (int strand = 0; strand < MOST_STRANDS; strand++)
+                while (part_step(&part, strand, at.strands[strand].next_step++, &step))
+                    keep_step(records, rank, task, &plan, at.phase, &step);
         }
     }
 }
@@ -93,7 +104,7 @@ static void keep_unfinished(struct records *records, struct rank *rank)
          link = link->next) {
         const struct activity *activity = OWNER_OF(link, const struct activity, link);
         keep_unstarted(records, rank, activity->task,
-                       activity->purpose == PURPOSE_COLLECTIVE ? activity->strands : NULL);
+                       activity->purpose == PURPOSE_COLLECTIVE ? activity->chunks : NULL);
     }
     for (uint32_t task = 0; task < rank->workload.tasks.count; task++)
         if (rank->workload.tasks.items[task].kind == TASK_COLLECTIVE &&

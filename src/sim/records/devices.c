@@ -68,12 +68,15 @@ static struct traffic traffic_of(const struct network *network, device from, dev
     const struct known_link *known = map_find(&network->links, &(struct port_key){from, to});
     if (!known)
         return (struct traffic){0};
-    struct traffic traffic = {known->link->bytes, known->link->packets, known->link->capacity};
-    array_each (crossing, &known->link->flows) {
-        traffic.bytes += crossing->flow->bytes * flow_progress(crossing->flow, time_ps);
-        traffic.packets += crossing->flow->packets * flow_progress(crossing->flow, time_ps);
+    const struct link *link = known->link;
+    struct traffic traffic = {link->bytes, link->packets};
+    array_each (crossing, &link->flows) {
+        double moved = flow_progress(crossing->flow, time_ps) * crossing->weight;
+        traffic.bytes += crossing->flow->bytes * moved;
+        traffic.packets += crossing->flow->packets * moved;
     }
-    return traffic;
+    return (struct traffic){traffic.bytes * known->share, traffic.packets * known->share,
+                            link->capacity * known->share};
 }
 
 static void add_identity(struct buffer *out, const struct port *port, uint32_t servers)

@@ -21,11 +21,10 @@ static void write_transfer(struct records *records, const struct exchange *send)
                            envelope->to,
                            envelope->tag};
     if (envelope->purpose != PURPOSE_PLAIN) {
-        const struct gathering *gathering = roster_gathering(
-            replay->roster, (uint32_t)send->rank->workload.tasks.items[send->task].tag);
+        const struct gathering *gathering = send->gathering;
         row.collective = collective_names[gathering->type];
         row.hash = (int64_t)gathering->key;
-        row.collective_bytes = gathering->bytes;
+        row.collective_bytes = send->rank->workload.tasks.items[send->task].bytes;
         row.members = roster_group(replay->roster, gathering->group)->size;
         row.is_synchronization = envelope->purpose == PURPOSE_SYNCHRONIZATION;
     }

@@ -2,6 +2,7 @@
  * the end. */
 #include <inttypes.h>
 
+#include "base/text.h"
 #include "sim/records/writing.h"
 
 static void write_mapping(struct records *records)
@@ -30,10 +31,12 @@ static void write_mapping(struct records *records)
 void write_placement(struct records *records)
 {
     const struct simulation *simulation = records->simulation;
-    struct sheet hosts = sheet_open(records, "chakra-capable-hosts", "csv", HOSTS_HEADING),
+    const char *given = simulation->settings->card,
+               *card = text_equal(given, "uet") ? "UET" : text_equal(given, "mrc") ? "MRC" : "RoCE";
+    struct sheet hosts = sheet_open(records, "chakra-capable-hosts", "csv", HOSTS_HEADING ",NicType"),
                  apps = sheet_open(records, "chakra-apps", "csv", APPS_HEADING);
     for (uint32_t server = 0; server < simulation->topology.servers; server++)
-        buffer_printf(&hosts.text, "%u,true\n", server);
+        buffer_printf(&hosts.text, "%u,true,%s\n", server, card);
     each_rank (rank, &simulation->replay)
         buffer_printf(&apps.text, "ChakraApp-%" PRId64 ",%d\n", rank->row.id,
                       simulation->shards->index);
@@ -56,7 +59,7 @@ void write_completions(struct records *records)
 
 void write_collectives(struct records *records)
 {
-    const struct simulation *simulation = records->simulation;
+    struct simulation *simulation = records->simulation;
     collective_rows rows = simulation_collectives(simulation, &simulation->roster);
     struct sheet sheet =
         sheet_open(records, "chakra-comm-collective-stats", "csv", COLLECTIVES_HEADING);

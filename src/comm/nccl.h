@@ -1,0 +1,40 @@
+/* Collectives as NCCL runs them: over all of a node's cards at once, and pipelined, so that each
+ * connection carries one long transfer. nccl.c has the connections, nccl_tuning.c their times. */
+#ifndef FIRN_COMM_NCCL_H
+#define FIRN_COMM_NCCL_H
+
+#include "comm/collective.h"
+
+/* A group's members, node by node. The i-th member of each node lies on rail i. */
+struct layout {
+    int32_t nodes, rails, widest; /* rails is the fewest members that a node has, widest the most */
+    int32_t loners;               /* nodes with one member */
+    int32_t *starts;              /* of each node in `members`, and their end */
+    int32_t *members;
+    struct berth {
+        int32_t node, place;
+    } * berths; /* of each member */
+
+    double scale_up_bandwidth, card_bandwidth;
+    int32_t ports;           /* the links of one server */
+    double scale_up_seconds; /* the latency within a node, */
+    double ring_seconds;     /* to the next node, on average, */
+    double tree_seconds;     /* and from a leaf of the nodes' tree to its root */
+    bool node_can_reduce, network_reduces;
+};
+
+bool nccl_ring(const struct part *part, int strand, int32_t number, struct step *step);
+bool nccl_tree(const struct part *part, int strand, int32_t number, struct step *step);
+bool nccl_hierarchy(const struct part *part, int strand, int32_t number, struct step *step);
+
+/* The bytes of a pipeline's busiest member, within its node and through its card. */
+struct nccl_load {
+    double scale_up, card;
+};
+
+struct nccl_load nccl_load(const struct part *part);
+
+/* Gives `part` the fastest of the collective's forms, or keeps the one that it has. */
+struct toll nccl_tune(struct part *part, enum collective collective);
+
+#endif

@@ -1,0 +1,159 @@
+/* What in the input has no effect, and what makes the result doubtful. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "sim/simulation.h"
+
+static void tell_idle_settings(struct simulation *simulation)
+{
+    const struct sim_settings *settings = simulation->settings;
+    const struct fat_tree *tree = &simulation->topology.tree;
+    bool has_groups = simulation->placement.groups.count;
+    const struct {
+        const char *keys, *needs;
+        bool has_that;
+    } rules[] = {
+        {"ScalingFactor", "Scaling=true", settings->scales},
+        {"TorusShape", "a torus", text_equal(settings->topology, "torus")},
+        {"Tiers ServersPerRack Oversubscription RoutingSeed NicType", "a fat tree",
+         tree->rack_servers},
+        {"RoutingSeed", "NicType=roce", !tree->spreads},
+        {"RacksPerPod CoreOversubscription", "a fat tree with Tiers=3", tree->pod_racks},
+        {"ScaleUpBandwidth SwitchReduction", "--gpus-per-node, or a mapping with groups", has_groups},
+        {"ScaleUpLatency", "--gpus-per-node", settings->gpus_per_node},
+        {"CollectiveOptimization DatasetSplits ActiveChunksPerDimension",
+         "a network file of several dimensions", settings->dimensions.count > 1},
+    };
+    for (const struct sim_key *key = sim_keys; key->name; key++)
+        for (size_t i = 0; i < COUNT_OF(rules); i++)
+            if (!rules[i].has_that && settings->given[key - sim_keys].origin &&
+                text_matches_any(key->name, rules[i].keys))
+                simulation_note(simulation, NOTE_NOTICE, "%s has no effect without %s", key->name,
+                                rules[i].needs);
+}
+
+static void doubt_ranks(struct simulation *simulation)
+{
+    uint32_t servers = simulation->topology.servers, taken = simulation->placement.servers;
+    if (!simulation->settings->dimensions.count || servers == taken)
+        return;
+    struct path text =
+        path_of("the network file has %u servers, of which the ranks take the first %u", servers, taken);
+    if (simulation->mapping_path)
+        simulation_note(simulation, NOTE_NOTICE, "%s", text.text);
+    else
+        simulation_doubt(simulation, DEGRADED_RANKS_MISSING, "%s", text.text);
+}
+
+static void doubt_collectives(struct simulation *simulation, const struct roster *all)
+{
+    size_t lonely = 0, guessed = 0;
+    const char *lonely_group = NULL;
+    unsigned present = 0;
+    map_each (struct gathering, gathering, &all->gatherings) {
+        const struct group *group = roster_group(all, gathering->group);
+        lonely += group->size == 1;
+        lonely_group = !lonely_group && group->size == 1 ? group->key : lonely_group;
+        guessed += gathering->is_uneven && gathering->lacks_sizes;
+        present |= 1U << gathering->type;
+    }
+    /* A program may well ask its MPI for a collective of one. */
+    if (lonely && !simulation->traces.traced)
+        simulation_doubt(
+            simulation,
+            simulation->traces.ranks == 1 ? DEGRADED_RANKS_MISSING : DEGRADED_GROUPS_SILENT,
+            "%zu collectives take no time, as their group, such as `%.80s`, has only one rank%s",
+            lonely, lonely_group, simulation->traces.ranks == 1 ? " with a trace" : "");
+    if (guessed)
+        simulation_doubt(simulation, DEGRADED_NOT_MODELLED,
+                         "in %zu all-to-alls the members' sizes differ, and without comm_sizes "
+                         "each is taken to send all others the same",
+                         guessed);
+    array_each (item, &simulation->settings->unmodelled)
+        if (!item->collectives || item->collectives & present)
+            simulation_doubt(simulation, DEGRADED_NOT_MODELLED, "%s", item->text);
+}
+
+static void doubt_unused_groups(struct simulation *simulation, const struct roster *all,
+                                const json_t *groups)
+{
+    size_t unused = 0;
+    const char *name, *first = NULL;
+    json_t *members;
+    json_object_foreach ((json_t *)groups, name, members) {
+        const char *key = pool_add(&simulation->strings, name);
+        if (json_array_size(members) > 1 && !map_find(&all->groups, &key) && !unused++)
+            first = name;
+    }
+    if (unused && !simulation->settings->replays_only)
+        simulation_doubt(simulation, DEGRADED_GROUPS_SILENT,
+                         "%zu groups of the comm-group file, such as `%.80s`, never communicate: "
+                         "no collective has them as its pg_name",
+                         unused, first);
+}
+
+void doubt_input(struct simulation *simulation, const struct roster *all, const json_t *groups)
+{
+    tell_idle_settings(simulation);
+    doubt_ranks(simulation);
+    doubt_collectives(simulation, all);
+    doubt_unused_groups(simulation, all, groups);
+}
+
+/* An island goes by its lowest rank. */
+static int32_t island_of(int32_t *towards, int32_t rank)
+{
+    while (towards[rank] != rank)
+        rank = towards[rank] = towards[towards[rank]];
+    return rank;
+}
+
+static void bridge(int32_t *towards, int32_t one, int32_t other)
+{
+    one = island_of(towards, one);
+    other = island_of(towards, other);
+    towards[one > other ? one : other] = one < other ? one : other;
+}
+
+/* In the first shard the bridges are those of all. */
+static void bridge_by_sends(const struct simulation *simulation, int32_t *towards)
+{
+    size_t ranks = (size_t)simulation->traces.ranks;
+    struct buffer packed = {0};
+    each_rank (rank, &simulation->replay)
+        array_each (task, &rank->workload.tasks)
+            if (task->kind == TASK_SEND)
+                bridge(towards, (int32_t)rank->row.id, task->peer);
+    buffer_add(&packed, towards, ranks * sizeof *towards);
+    shards_gather(simulation->shards, &packed);
+    for (size_t i = ranks; i < packed.size / sizeof *towards; i++) {
+        int32_t other;
+        memcpy(&other, packed.data + i * sizeof other, sizeof other);
+        bridge(towards, (int32_t)(i % ranks), other);
+    }
+    buffer_free(&packed);
+}
+
+void doubt_islands(struct simulation *simulation, const struct roster *all)
+{
+    int32_t ranks = simulation->traces.ranks, islands = 0, stranger = 0,
+            *towards = memory_new((size_t)ranks, sizeof *towards);
+    for (int32_t rank = 0; rank < ranks; rank++)
+        towards[rank] = rank;
+    bridge_by_sends(simulation, towards);
+    map_each (struct group, group, &all->groups)
+        for (int32_t member = 1; group->attendances.count && member < group->size; member++)
+            bridge(towards, group_rank(group, 0), group_rank(group, member));
+    for (int32_t rank = ranks; rank-- > 1;)
+        if (towards[rank] == rank) {
+            islands++;
+            stranger = rank;
+        }
+    if (islands && !simulation->settings->replays_only && !simulation->traces.traced)
+        simulation_doubt(simulation, DEGRADED_GROUPS_SILENT,
+                         "the ranks fall into %d groups that never communicate with each other, "
+                         "such as those of rank 0 and of rank %d",
+                         islands + 1, stranger);
+    free(towards);
+}

@@ -1,0 +1,73 @@
+/* How a collective is run: its algorithm, or on a network of several dimensions one for each phase.
+ */
+#ifndef FIRN_SIM_PLAN_H
+#define FIRN_SIM_PLAN_H
+
+#include "sim/roster.h"
+#include "sim/topology.h"
+
+enum {
+    MOST_PHASES = 2 * MOST_DIMENSIONS - 1
+};
+
+struct planner {
+    const struct sim_settings *settings;
+    const struct placement *placement;
+    const struct topology *topology;
+    const struct grid *grid;
+    struct map layouts; /* by group */
+};
+
+/* It runs in each row of `extent` members that lie `stride` apart. */
+struct phase {
+    const struct algorithm *algorithm;
+    int32_t stride, extent;
+    int64_t bytes;    /* of one chunk */
+    double bandwidth; /* that it can use in its dimension; 0 if it is along none */
+};
+
+struct plan {
+    struct part whole;
+    struct toll toll;
+    const int64_t *sizes; /* that this member sends to each, or NULL */
+    bool is_uneven;
+    int chunks, active_chunks; /* each goes through all phases, and so many may be in one */
+    int phase_count;
+    struct phase phases[MOST_PHASES];
+};
+
+/* Borrows its arguments. */
+void planner_init(struct planner *planner, const struct sim_settings *settings,
+                  const struct placement *placement, const struct topology *topology,
+                  const struct grid *grid);
+void planner_free(struct planner *planner);
+/* It lasts as long as the planner. */
+const struct layout *planner_layout(struct planner *planner, const struct group *group);
+
+/* For the first member, whose comm_size is `bytes`. */
+void plan_collective(struct plan *plan, struct planner *planner, const struct group *group,
+                     const struct gathering *gathering, int64_t bytes);
+void plan_barrier(struct plan *plan, const struct group *group, int32_t member);
+/* Fails if an algorithm does not fit. */
+int plan_check(struct planner *planner, const struct group *group,
+               const struct gathering *gathering, struct error *err);
+
+struct part plan_part(const struct plan *plan, int phase);
+/* The member of the group that is the index-th of a step's peers. */
+int32_t plan_peer(const struct plan *plan, int phase, const struct peers *peers, int32_t index);
+/* The same for the members of one row only; 0 at first. */
+uint64_t plan_channel(const struct plan *plan, int chunk, int phase);
+/* Whether one can stand for this step and those that are like it. */
+bool plan_has_long_flow(const struct plan *plan, const struct part *part, const struct step *step);
+/* As in "ring", or "ring+direct" for two dimensions. */
+struct path plan_name(const struct plan *plan);
+/* With the bandwidth of the members' links as the only limit. */
+double plan_ideal_seconds(const struct plan *plan, struct planner *planner,
+                          const struct group *group);
+
+static inline int64_t plan_bytes(const struct plan *plan, const struct step *step, int32_t member)
+{
+    return plan->sizes ? plan->sizes[member] : step->bytes;
+}
+
+#endif

@@ -1,0 +1,83 @@
+/* From the cables of a route to the links that flows share. */
+#include <string.h>
+
+#include "comm/workload.h"
+#include "sim/passage.h"
+
+enum device_kind link_layer(const struct known_link *known)
+{
+    return device_kind(known->key.from > known->key.to ? known->key.from : known->key.to);
+}
+
+static double capacity_of(struct network *network, struct cable cable)
+{
+    return cable.bandwidth / topology_slowdown(network->topology, &cable) / PS_PER_S;
+}
+
+/* A bundle is one link: its cards give each cable as much as it can take. */
+static struct link *add_link(struct network *network, const struct cable *bundle)
+{
+    struct link *link = slab_take(&network->link_slab);
+    *link = (struct link){0};
+    for (uint32_t i = 0; i < cable_width(bundle); i++)
+        link->capacity += capacity_of(network, cable_in_bundle(bundle, i));
+    for (uint32_t i = 0; i < cable_width(bundle); i++) {
+        struct cable cable = cable_in_bundle(bundle, i);
+        struct known_link *known =
+            map_add(&network->links, &(device[]){cable.from, cable.to}, NULL);
+        known->link = link;
+        known->share = capacity_of(network, cable) / link->capacity;
+        link->layer = &network->layers[link_layer(known)];
+    }
+    return link;
+}
+
+static struct link *link_of(struct network *network, const struct cable *cable)
+{
+    const struct known_link *known = map_find(&network->links, &(device[]){cable->from, cable->to});
+    return known ? known->link : add_link(network, cable);
+}
+
+struct link *scale_up_link(struct network *network, int32_t rank, bool is_outwards)
+{
+    const struct scale_up_group *group = placement_group(network->placement, rank);
+    device server = network->placement->seats[rank].server,
+           between = device_of(DEVICE_SCALE_UP, device_index((uint32_t)group->key));
+    return link_of(network, &(struct cable){is_outwards ? server : between,
+                                            is_outwards ? between : server, group->bandwidth});
+}
+
+/* A short path is remembered, as in a ring each server sends to one other, step after step. */
+static struct way way_on_network(struct network *network, uint32_t from, uint32_t to,
+                                 bool has_bytes)
+{
+    struct last_path *last = &network->last_paths[from % LAST_PATHS];
+    link_list *path = &network->path;
+    if (last->count && last->from == from && last->to == to)
+        return (struct way){last->links, has_bytes ? last->count : 0, last->latency_ps};
+    path->count = 0;
+    topology_route(network->topology, from, to, &network->route);
+    array_each (cable, &network->route.cables)
+        if (has_bytes)
+            *array_push(path) = link_of(network, cable);
+    if (path->count && path->count <= NEAR_HOPS) {
+        *last = (struct last_path){from, to, network->route.latency_ps, path->count};
+        memcpy(last->links, path->items, path->count * sizeof *path->items);
+    }
+    return (struct way){path->items, path->count, network->route.latency_ps};
+}
+
+struct way way_between(struct network *network, int32_t from, int32_t to, bool has_bytes)
+{
+    const struct seat *seats = network->placement->seats;
+    int64_t latency_ps = placement_latency_ps(network->placement, from, to);
+    link_list *path = &network->path;
+    if (latency_ps < 0)
+        return way_on_network(network, seats[from].server, seats[to].server, has_bytes);
+    path->count = 0;
+    if (has_bytes) {
+        *array_push(path) = scale_up_link(network, from, true);
+        *array_push(path) = scale_up_link(network, to, false);
+    }
+    return (struct way){path->items, path->count, latency_ps, true};
+}
