@@ -16,7 +16,6 @@ struct layout {
     } * berths; /* of each member */
 
     double scale_up_bandwidth, card_bandwidth;
-    int32_t ports;           /* the links of one server */
     double scale_up_seconds; /* the latency within a node, */
     double ring_seconds;     /* to the next node, on average, */
     double tree_seconds;     /* and from a leaf of the nodes' tree to its root */

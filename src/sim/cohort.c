@@ -9,7 +9,7 @@
 #include "sim/passage.h"
 #include "sim/ring_times.h"
 
-#define NEGLIGIBLE 0.005 /* of a cohort's own time */
+#define NEGLIGIBLE 0.007 /* of a cohort's own time */
 
 struct cohort {
     struct passage own;
@@ -30,7 +30,9 @@ struct burden {
     struct link *link;
     double bytes;
     size_t flows;
-    double done_ps; /* at the earliest */
+    double since_ps;    /* the last start */
+    double left, offer; /* of the bytes then, and the rate at which their senders give them */
+    double done_ps;
 };
 
 /* Cohorts are used again and never freed, as the solver may still look at a pace. */
@@ -77,7 +79,7 @@ static struct burden *burden_of(const struct network *network, const struct link
 
 /* Those that use a link must come in the order of their starts. */
 static void add_burden(struct network *network, const struct way *way, double bytes,
-                       int64_t start_ps)
+                       double offer, int64_t start_ps)
 {
     struct cohorts *cohorts = network->cohorts;
     for (size_t i = 0; i < way->count; i++) {
@@ -94,7 +96,10 @@ static void add_burden(struct network *network, const struct way *way, double by
         struct burden *burden = burden_of(network, link);
         burden->bytes += bytes;
         burden->flows++;
-        burden->done_ps = fmax(burden->done_ps, (double)start_ps) + bytes / link->capacity;
+        burden->left = bytes + fmax(0, burden->left - fmin(link->capacity, burden->offer) * ((double)start_ps - burden->since_ps));
+        burden->offer += offer;
+        burden->since_ps = (double)start_ps;
+        burden->done_ps = burden->since_ps + burden->left / link->capacity;
     }
 }
 
@@ -111,7 +116,7 @@ static struct load burden_connections(struct network *network, struct cohort *co
     array_each (member, &cohort->members) {
         struct passage *passage = *member;
         struct way way = way_of(network, passage);
-        add_burden(network, &way, passage->flow.bytes, passage->transfer.start_ps);
+        add_burden(network, &way, passage->flow.bytes, INFINITY, passage->transfer.start_ps);
         passage->latency_ps = way.latency_ps;
         if (passage->flow.bytes > units[way.is_in_group].bytes)
             units[way.is_in_group] = (struct load){passage->flow.bytes, passage->flow.packets};
@@ -127,13 +132,14 @@ static void time_ring(struct network *network, struct cohort *cohort)
     array_each (member, &cohort->members) {
         struct passage *passage = *member;
         struct way way = way_of(network, passage);
-        double sending_ps = 0;
+        double sending_ps = 0, alone_ps = 0;
         for (size_t i = 0; i < way.count; i++) {
             const struct burden *burden = burden_of(network, way.links[i]);
             sending_ps = fmax(sending_ps, burden->bytes / burden->link->capacity);
-            if (burden->flows > 1)
-                network->cohorts->overlap_ps = INFINITY;
+            alone_ps = fmax(alone_ps, passage->flow.bytes / burden->link->capacity);
         }
+        if (sending_ps > alone_ps + 1)
+            network->cohorts->overlap_ps = INFINITY;
         passage->latency_ps += way.is_in_group ? passage_packet_ps(network, passage) : 0;
         ring[passage->transfer.envelope.tag] =
             (struct ring_member){(double)passage->transfer.start_ps, ceil(sending_ps - 1e-6),
@@ -165,22 +171,43 @@ static struct load burden_mesh(struct network *network, const struct cohort *coh
 {
     const struct transfer *any = &cohort->own.transfer;
     struct load loads[] = {wire_load(network, any, false), wire_load(network, any, true)};
+    double share = fmin(1, topology_ports(network->topology) / (double)any->count); /* of a card */
     array_each (sender, &cohort->members) {
         int32_t from = (*sender)->transfer.envelope.from;
         array_each (receiver, &cohort->members) {
             struct way way = way_between(network, from, (*receiver)->transfer.envelope.from, true);
-            add_burden(network, &way, loads[way.is_in_group].bytes, mesh_start_ps(*sender));
+            if (way.count)
+                add_burden(network, &way, loads[way.is_in_group].bytes,
+                           way.links[0]->capacity * (way.is_in_group ? 1 : share), mesh_start_ps(*sender));
         }
     }
     return *loads;
 }
 
-/* A transfer ends with the work of the fullest link on its way. For the fullest of all that is
- * exact if the members start together, and else short by no more than if all started last. */
+/* If the members start together, the fullest link is busy until all have ended. Else the end is no
+ * sooner than any link can be done, and no later than if all that use it had started with the last.
+ * Returns what to add to the former. */
+static double bound_mesh(struct network *network, const struct cohort *cohort)
+{
+    struct cohorts *cohorts = network->cohorts;
+    double soonest_ps = 0, latest_ps = 0;
+    array_each (burden, &cohorts->burdens) {
+        soonest_ps = fmax(soonest_ps, burden->done_ps);
+        latest_ps = fmax(latest_ps, burden->since_ps + burden->bytes / burden->link->capacity);
+    }
+    double half_gap_ps = (latest_ps - soonest_ps) / 2;
+    if (half_gap_ps <= NEGLIGIBLE * (soonest_ps - (double)cohort->members.items[0]->transfer.start_ps))
+        return half_gap_ps;
+    network->unsure_ps += 2 * half_gap_ps;
+    return 0;
+}
+
+/* A transfer ends with the work of the fullest link on its way. */
 static void time_mesh(struct network *network, struct cohort *cohort)
 {
     struct cohorts *cohorts = network->cohorts;
-    double *ends = memory_new(cohort->members.count, sizeof *ends), least_ps = 0, most_ps = 0;
+    double *ends = memory_new(cohort->members.count, sizeof *ends),
+ added_ps = bound_mesh(network, cohort), last_ps = 0;
     for (size_t i = 0; i < cohort->members.count; i++) {
         struct passage *sender = cohort->members.items[i];
         for (size_t j = 0; j < cohort->members.count; j++) {
@@ -195,20 +222,15 @@ static void time_mesh(struct network *network, struct cohort *cohort)
                 sender->latency_ps = way.latency_ps;
         }
     }
-    array_each (burden, &cohorts->burdens) {
-        least_ps = fmax(least_ps, burden->done_ps);
-        most_ps = fmax(most_ps, (double)mesh_start_ps(&cohort->own) +
-                                    burden->bytes / burden->link->capacity);
-    }
-    array_each (burden, &cohorts->burdens)
-        burden->done_ps = least_ps;
-    cohorts->overlap_ps += most_ps - least_ps;
     for (size_t i = 0; i < cohort->members.count; i++) {
         struct passage *passage = cohort->members.items[i];
-        passage->earliest_ps = whole_ps(ends[i]) - passage->latency_ps;
+        passage->earliest_ps = whole_ps(ends[i] + added_ps) - passage->latency_ps;
+        last_ps = fmax(last_ps, (double)passage->earliest_ps);
         if (passage->earliest_ps < cohort->due_ps)
             cohort->due_ps = passage->earliest_ps;
     }
+    array_each (burden, &cohorts->burdens)
+        burden->done_ps = last_ps;
     free(ends);
 }
 

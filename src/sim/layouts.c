@@ -109,8 +109,6 @@ static void measure_network(struct layout *layout, const struct planner *planner
     bool is_uniform = topology->dimension_count == 1 || layout->nodes == 1;
     struct route route = {0};
     layout->card_bandwidth = is_uniform ? topology->dimensions->bandwidth : INFINITY;
-    for (size_t i = 0; i < topology->dimension_count; i++)
-        layout->ports += dimension_ports(&topology->dimensions[i]);
     for (int32_t node = 0; node < layout->nodes; node++) {
         route_between(layout, planner, group, node, (node + 1) % layout->nodes, &route);
         layout->ring_seconds += (double)route.latency_ps / PS_PER_S / layout->nodes;

@@ -274,7 +274,7 @@ double plan_ideal_seconds(const struct plan *plan, struct planner *planner,
         /* What is passed on could go through any of a node's cards. */
         load = whole->algorithm->traits & TRAIT_DIRECT
                    ? (struct nccl_load){bytes * (layout->widest - 1) / others,
-                                        bytes * (whole->members - layout->rails) / others / ports_used(whole->algorithm, layout->ports, whole->members - layout->rails)}
+                                        bytes * (whole->members - layout->rails) / others / ports_used(whole->algorithm, topology_ports(planner->topology), whole->members - layout->rails)}
                    : (struct nccl_load){layout->widest > 1 ? bytes : 0,
                                         layout->nodes > 1 ? bytes / layout->rails : 0};
     }

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "sim/records/records.h"
 
-#define MOST_UNSURE 0.004 /* of the time */
+#define MOST_UNSURE 0.002 /* of the time */
 
 enum {
     ROUNDS_TO_A_PROGRESS = 16,

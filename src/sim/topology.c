@@ -128,6 +128,14 @@ int32_t dimension_ports(const struct dimension *dimension)
     return dimension->shape == SHAPE_FULL ? others : dimension->shape == SHAPE_RING ? (others > 2 ? 2 : others) : 1;
 }
 
+int32_t topology_ports(const struct topology *topology)
+{
+    int32_t ports = 0;
+    for (size_t i = 0; i < topology->dimension_count; i++)
+        ports += dimension_ports(&topology->dimensions[i]);
+    return ports;
+}
+
 double topology_slowdown(struct topology *topology, const struct cable *cable)
 {
     double factor = 1;

@@ -87,6 +87,7 @@ void topology_route(const struct topology *topology, uint32_t from, uint32_t to,
                     struct route *route);
 /* The links that a server has in it. */
 int32_t dimension_ports(const struct dimension *dimension);
+int32_t topology_ports(const struct topology *topology);
 double topology_slowdown(struct topology *topology, const struct cable *cable);
 
 #endif
