@@ -6,8 +6,9 @@ make_traces() { python3 "$root/tests/tools/make_traces.py" "$@" >/dev/null; }
 # measured COMMAND...: prints its seconds and MiB.
 measured() {
     rm -rf run
-    /usr/bin/time -o spent -f '%e %M' "$@" >result
-    awk '{ print $1, $2 / 1024 }' spent
+    local start=$EPOCHREALTIME
+    /usr/bin/time -o spent -f %M "$@" >result
+    awk -v start="$start" -v end="$EPOCHREALTIME" '{ print end - start, $1 / 1024 }' spent
 }
 
 # beside_astra TRACES SECONDS MIB: those two are ASTRA-sim's on a 2.0 GHz Xeon, for want of $ASTRA_SIM.
@@ -21,7 +22,7 @@ beside_astra() {
         measured "${ours[@]}" --no-records
         measured "${ours[@]}"
     done | paste -d ' ' - - - >rounds
-    verdict "times as fast, $1 of 1,024 ranks" "firn $(of_rounds 3) s, ${peer:-quoted from another run} $(of_rounds 1) s" "$(of_rounds 1 3)" 10 least
+    verdict "times as fast, $1 of 1,024 ranks" "firn $(of_rounds 3) s, ${peer:-quoted from another run} $(of_rounds 1) s" "$(of_rounds 1 3)" 50 least
     verdict "  memory" "firn $(of_rounds 4) MiB, $(of_rounds 2) MiB" "$(of_rounds 4 2)" 0.333
     verdict "  times as fast with all records" "$(of_rounds 5) s, $(of_rounds 6) MiB, $(du -sh run | cut -f1) written" "$(of_rounds 1 5)" 1 least
     rm -r run
@@ -29,6 +30,43 @@ beside_astra() {
 
 # of_rounds COLUMN [OVER]: the median of a column, or of its ratio to another.
 of_rounds() { awk -v top="$1" -v under="${2-}" '{ printf "%.4g\n", $top / (under ? $under : 1) }' rounds | median; }
+
+# error_of_long_flows ARGUMENT...: in percent.
+error_of_long_flows() {
+    local wish ends=()
+    for wish in auto never; do
+        measured "$firn" simulate -o run --no-records --json --set LongFlows=$wish "$@" >/dev/null
+        ends+=("$(jq .last_node_seconds result)")
+    done
+    calc "100 * sqrt((${ends[0]} / ${ends[1]} - 1) ^ 2)"
+}
+
+long_flows() {
+    local simulate=("$firn" simulate -o run --no-records --json) tree=(--topology fat-tree --set Oversubscription=4) seconds mib
+    make_traces collective traces/16384 --ranks 16384 --size 64MiB
+    for _ in {1..5}; do
+        measured "${simulate[@]}" traces/AllReduce
+        measured "${simulate[@]}" traces/16384
+    done | paste -d ' ' - - >rounds
+    verdict "a ring of 16,384 over one of 1,024" "$(of_rounds 3) s, $(of_rounds 1) s" "$(of_rounds 3 1)" 20
+    make_traces collective traces/100000 --ranks 100000 --size 64MiB
+    read -r seconds mib < <(measured "${simulate[@]}" traces/100000)
+    verdict "a ring of 100,000, seconds" "$(jq .transfers result) transfers" "$seconds" 60
+    verdict "  MiB" "" "$mib" 2048
+    find traces -name '16384.*' -delete -o -name '100000.*' -delete
+
+    make_traces collective traces/all --ranks 1024 --type all_to_all --size 64MiB
+    for _ in {1..5}; do
+        measured "${simulate[@]}" traces/AllReduce --topology ring --set LongFlows=never
+        measured "${simulate[@]}" traces/all "${tree[@]}"
+    done | paste -d ' ' - - >rounds
+    verdict "all-to-all of 1,024 over a ring, each" "$(of_rounds 3) s, $(of_rounds 1) s for twice as many" "$(calc "2 * $(of_rounds 3 1)")" 10
+
+    make_traces training traces/uneven --ranks 1024 --layers 4 --size 16MiB --compute-us 200 --jitter 0.3
+    verdict "long flows' error, %: ring" "" "$(error_of_long_flows traces/AllReduce --topology ring)" 1
+    verdict "  training, uneven, a slow link" "" "$(error_of_long_flows traces/uneven "${tree[@]}" --slow-link server-3=4 --set CommCollectiveSynchronization=false)" 1
+    verdict "  all-to-all" "" "$(error_of_long_flows traces/all --topology fat-tree)" 1
+}
 
 simulator() {
     local ranks seconds mib ns=() mibs=() alone
@@ -41,8 +79,9 @@ simulator() {
     make_traces training traces/training --ranks 1024 --layers 4 --size 16MiB --compute-us 200
     beside_astra AllReduce 13.4 354
     beside_astra training 56 368
+    long_flows
 
-    local simulate=("$firn" simulate -o run --no-records --json)
+    local simulate=("$firn" simulate -o run --no-records --json --set LongFlows=never)
     for ranks in 256 4096; do
         make_traces collective traces/$ranks --ranks $ranks --size 64MiB --iterations $((ranks == 256 ? 16 : 1))
         read -r seconds "mibs[ranks]" < <(measured "${simulate[@]}" traces/$ranks --topology ring)
@@ -53,8 +92,8 @@ simulator() {
     read -r seconds mib < <(measured "${simulate[@]}" traces/256 --topology ring)
     verdict "memory for ten times the transfers" "$mib MiB, ${mibs[256]} MiB" "$(calc "$mib / ${mibs[256]}")" 2
 
-    make_traces collective traces/all --ranks 256 --type all_to_all --size 64MiB
-    read -r seconds mib < <(measured "${simulate[@]}" traces/all --topology fat-tree --set Oversubscription=4)
+    make_traces collective traces/few --ranks 256 --type all_to_all --size 64MiB
+    read -r seconds mib < <(measured "${simulate[@]}" traces/few --topology fat-tree --set Oversubscription=4)
     verdict "all-to-all of 256, a transfer over a ring's" "$seconds s, $mib MiB" "$(calc "1e9 * $seconds / $(jq .transfers result) / ${ns[256]}")" 100
 
     make_traces halo traces/halo --grid 8x8 --iterations 3000

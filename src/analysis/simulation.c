@@ -14,11 +14,12 @@
 #define POOR_SHARE 0.1
 #define FAR_FROM_IDEAL 1.25
 #define NCCL_FAR_FROM_IDEAL 1.6 /* its protocols never reach the links' rates */
-#define HOT_LINK 1.5 /* times the mean of all links */
+#define HOT_LINK 1.5            /* times the mean of all links */
 #define MOST_BINS 1024
 #define MOST_LAYERS 8
 
-static struct quantity modelled(const struct sim_analysis *analysis, const char *name, double seconds)
+static struct quantity modelled(const struct sim_analysis *analysis, const char *name,
+                                double seconds)
 {
     return quantity_doubt(quantity_measured(name, seconds, UNIT_SECONDS), analysis->doubt);
 }
@@ -188,13 +189,14 @@ static void find_slow_collective(struct sim_analysis *analysis)
         return;
     bool is_nccl = text_matches_any(timing->sample.algorithm, "nccl-* hierarchical");
     if (ratio >= (is_nccl ? NCCL_FAR_FROM_IDEAL : FAR_FROM_IDEAL))
-        add_finding(analysis, "collective",
-                    fmin(analysis->communicating.value, timing_seconds(timing) * (1 - 1 / ratio)),
-                    "%s of %s among %" PRId64
-                    " ranks takes %.3g times its ideal time, for latency or for shared, slower or unused "
-                    "links; try another `%sAlgorithm`, or larger messages",
-                    timing->sample.type, show_bytes((double)timing->sample.bytes).text,
-                    timing->sample.members, ratio, timing->sample.type);
+        add_finding(
+            analysis, "collective",
+            fmin(analysis->communicating.value, timing_seconds(timing) * (1 - 1 / ratio)),
+            "%s of %s among %" PRId64
+            " ranks takes %.3g times its ideal time, for latency or for shared, slower or unused "
+            "links; try another `%sAlgorithm`, or larger messages",
+            timing->sample.type, show_bytes((double)timing->sample.bytes).text,
+            timing->sample.members, ratio, timing->sample.type);
 }
 
 static void find_hot_link(struct sim_analysis *analysis)
@@ -227,9 +229,8 @@ static void judge_replay(struct sim_analysis *analysis)
             : pool_printf(
                   &analysis->strings,
                   "%s, and %s of %s calls, with %s of the time, are not replayed as they were",
-                  analysis->doubt,
-                  show_count(replay->unfaithful_calls).text, show_count(replay->calls).text,
-                  show_share(replay->unfaithful_share).text);
+                  analysis->doubt, show_count(replay->unfaithful_calls).text,
+                  show_count(replay->calls).text, show_share(replay->unfaithful_share).text);
     analysis->predicted =
         quantity_known(analysis->computing)
             ? quantity_doubt(

@@ -28,7 +28,7 @@ struct sim_analysis {
     int64_t completed_ranks;
     double transfers, sent_bytes, seconds, last_node_seconds;
     const char *outcome_text;
-    const char *doubt; /* why the result is only an estimate */
+    const char *doubt;                        /* why the result is only an estimate */
     ARRAY(const struct degradation *) doubts; /* what lowers its quality further */
 
     const struct replay_row *replay; /* NULL but for a traced run */

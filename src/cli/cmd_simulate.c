@@ -24,9 +24,10 @@ static const struct {
 
 #define SWEEPABLE 4 /* the first shortcuts take a list */
 static const char *const shortcuts[][2] = {
-    {"topology", "Topology"}, {"bandwidth", "Bandwidth"}, {"latency", "Latency"},
-    {"scale-up-bandwidth", "ScaleUpBandwidth"}, {"gpus-per-node", "GpusPerNode"},
-    {"header-bytes", "HeaderBytes"}, {"slow-link", "SlowLinks"}, {"slow-rank", "SlowRanks"}};
+    {"topology", "Topology"},         {"bandwidth", "Bandwidth"},
+    {"latency", "Latency"},           {"scale-up-bandwidth", "ScaleUpBandwidth"},
+    {"gpus-per-node", "GpusPerNode"}, {"header-bytes", "HeaderBytes"},
+    {"slow-link", "SlowLinks"},       {"slow-rank", "SlowRanks"}};
 
 /* ASTRA-sim's word for no file is `empty`, which its users' scripts often pass with its quotes. */
 static const char *file_option(const struct invocation *invocation, const char *name)
@@ -182,13 +183,16 @@ const struct command simulate_command = {
         {
             {"output", 'o', "DIR", "the run directory itself, new or empty"},
             {"name", 0, "NAME", "of the run and its records (default: the traces')", "name"},
-            {"topology", 0, "SHAPE", "switch (default), ring, full, torus, fat-tree or rail; or a list"},
+            {"topology", 0, "SHAPE",
+             "switch (default), ring, full, torus, fat-tree or rail; or a list"},
             {"bandwidth", 0, "RATE",
              "of a link: 400Gb/s (default), 50GB/s or 50GiB/s; a list is a sweep"},
             {"latency", 0, "TIME", "of a link: 1us (default), 500ns; or a list"},
             {"link", 0, "FILE", "take those two from 'firn ping-pong --json'"},
-            {"gpus-per-node", 0, "N", "nodes of N GPUs with a card each, which run collectives as NCCL does"},
-            {"scale-up-bandwidth", 0, "RATE", "of each GPU within its node, one way: 450GB/s (default); or a list"},
+            {"gpus-per-node", 0, "N",
+             "nodes of N GPUs with a card each, which run collectives as NCCL does"},
+            {"scale-up-bandwidth", 0, "RATE",
+             "of each GPU within its node, one way: 450GB/s (default); or a list"},
             {"header-bytes", 0, "N", "added to each packet (default 0)"},
             {"slow-link", 0, "LINK=FACTOR",
              "what if server-3, or rack-0:spine-1, were so many times slower", .joiner = ","},

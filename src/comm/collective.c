@@ -97,7 +97,8 @@ static bool chain(const struct part *part, int strand, int32_t number, struct st
     return number < 2;
 }
 
-/* Up the tree, and but for a Reduce down again. The second strand's tree is the mirror image. */
+/* Up the tree, and but for a Reduce down again. The second strand's tree is the mirror image.
+ * What a member has to send up either tree goes before what it has to send down. */
 static bool tree(const struct part *part, int strand, int32_t number, struct step *step)
 {
     bool comes_down = part->algorithm->collective != REDUCE;
@@ -110,13 +111,13 @@ static bool tree(const struct part *part, int strand, int32_t number, struct ste
     struct peers children = {top + way * child, end > child ? end - child : 0, way,
                              number ? down : up};
     step->bytes = algorithm_strands(part->algorithm) == 2 ? (part->bytes + 1) / 2 : part->bytes;
-    if (number != 1)
+    if (number == 0 || number == 3)
         *(number ? &step->to : &step->from) = children;
-    if (number == 1 && place)
-        set_one(&step->to, top + way * (place / 2), up);
-    if (number == 1 && place && comes_down)
-        set_one(&step->from, step->to.first, down);
-    return number < 2 + comes_down;
+    if ((number == 1 || number == 2) && place)
+        set_one(number == 1 ? &step->to : &step->from, top + way * (place / 2),
+                number == 1 ? up : down);
+    step->awaits_strands = number == 2;
+    return number < (comes_down ? 4 : 2);
 }
 
 /* The distances halve and then double. A ReduceScatter is the first half, an AllGather the second.
@@ -169,9 +170,9 @@ static bool mesh_in_turn(const struct part *part, int strand, int32_t number, st
 {
     (void)strand;
     *step = (struct step){.bytes = chunk(part),
- .awaits = AWAITS_SENDS,
- .alike = number ? part->members - 2 - number : 0,
- .cohort = part->members - 1};
+                          .awaits = AWAITS_SENDS,
+                          .alike = number ? part->members - 2 - number : 0,
+                          .cohort = part->members - 1};
     set_one(&step->to, part->member + number + 1, number);
     if (number == 0)
         step->from = all_others(part, -1);
@@ -209,7 +210,10 @@ static double twice_depth(double members)
     return 2 * depth(members);
 }
 
-#define NCCL(collective, name, step) {collective, name, step, NULL, BOND_PIPELINE, TRAIT_NCCL}
+#define NCCL(collective, name, step)                            \
+    {                                                           \
+        collective, name, step, NULL, BOND_PIPELINE, TRAIT_NCCL \
+    }
 
 /* clang-format off */
 const struct algorithm algorithms[] = {

@@ -57,8 +57,9 @@ struct step {
         AWAITS_SENDS,
         AWAITS_NOTHING,
     } awaits;
-    int32_t alike;  /* so many more steps follow that send and receive as much */
-    int32_t cohort; /* the transfers that its bond binds together */
+    bool awaits_strands; /* it starts only when the other strand has come as far */
+    int32_t alike;       /* so many more steps follow that send and receive as much */
+    int32_t cohort;      /* the transfers that its bond binds together */
 };
 
 /* How an algorithm's transfers bear on each other. */
@@ -77,7 +78,7 @@ enum {
 struct algorithm {
     enum collective collective;
     const char *name;
-    /* Fills in a zeroed step; false after the last. Strands go on independently. */
+    /* Fills in a zeroed step; false after the last. Strands go on side by side. */
     bool (*step)(const struct part *part, int strand, int32_t number, struct step *step);
     /* The ideal time, in units of the time that a link takes for comm_size. NULL for a pipeline. */
     double (*ideal)(double members);

@@ -46,9 +46,9 @@ static double ring_bytes_in_node(const struct part *part, int32_t place)
  * member once, and then each member's share of the result. */
 static double reducing_bytes(const struct part *part, int32_t size)
 {
-    return size == 1 ? 0
-                     : (double)part->bytes * (part->reduces_in_node ? size + 1 : 2 * (size - 1)) /
-                           size;
+    return size == 1
+               ? 0
+               : (double)part->bytes * (part->reduces_in_node ? size + 1 : 2 * (size - 1)) / size;
 }
 
 static double hierarchy_bytes(const struct part *part)

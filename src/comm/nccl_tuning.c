@@ -9,8 +9,8 @@
 
 #define SECONDS_PER_US 1e-6
 #define TREE_EFFICIENCY 0.8 /* of a card that serves a parent and children */
-#define PROXY_US 0.7 /* the least for a step of a ring that crosses the network */
-#define FILLING 3.0 /* 2 with pieces of the best size; trees on real machines take longer */
+#define PROXY_US 0.7        /* the least for a step of a ring that crosses the network */
+#define FILLING 3.0         /* 2 with pieces of the best size; trees on real machines take longer */
 #define BUFFER_BYTES 0x1p22 /* the most that a connection holds at once */
 
 struct protocol {
@@ -46,13 +46,15 @@ static struct journey round_the_rings(const struct part *part, const struct prot
 {
     const struct layout *layout = part->layout;
     enum collective collective = part->algorithm->collective;
-    double lap = (part->members - layout->nodes) *
-                     (fmax(protocol->ring.scale_up_us, layout->nodes > 1 ? PROXY_US : 0) * SECONDS_PER_US + layout->scale_up_seconds) +
-                 (layout->nodes - 1) *
-                     (protocol->ring.card_us * SECONDS_PER_US + layout->ring_seconds);
+    double lap =
+        (part->members - layout->nodes) *
+            (fmax(protocol->ring.scale_up_us, layout->nodes > 1 ? PROXY_US : 0) * SECONDS_PER_US +
+             layout->scale_up_seconds) +
+        (layout->nodes - 1) * (protocol->ring.card_us * SECONDS_PER_US + layout->ring_seconds);
     /* Only in a chain do members start without data of their own. */
     return (struct journey){collective == ALL_REDUCE ? 2 * lap : lap,
-                            collective == BROADCAST || collective == REDUCE ? layout->nodes - 1 : 0};
+                            collective == BROADCAST || collective == REDUCE ? layout->nodes - 1
+                                                                            : 0};
 }
 
 static struct journey up_and_down(const struct part *part, const struct protocol *protocol)
@@ -68,10 +70,9 @@ static struct journey up_and_down(const struct part *part, const struct protocol
                       : (layout->nodes - 1) *
                             (protocol->ring.card_us * SECONDS_PER_US + layout->ring_seconds);
     }
-    return (struct journey){
-        2 * (between +
-             in_node * (protocol->tree.scale_up_us * SECONDS_PER_US + layout->scale_up_seconds)),
-        2 * levels};
+    return (struct journey){2 * (between + in_node * (protocol->tree.scale_up_us * SECONDS_PER_US +
+                                                      layout->scale_up_seconds)),
+                            2 * levels};
 }
 
 /* Returns the time on an idle network. */

@@ -46,9 +46,10 @@ int gzip_read(const char *path, size_t limit_bytes, struct buffer *content, stru
     size_t start = content->size;
     const char *cause = tighten(&limit_bytes, (size_t)status.st_size);
     bool fits = (size_t)status.st_size <= limit_bytes;
+    unsigned piece = (size_t)status.st_size < PIECE_BYTES / 16 ? PIECE_BYTES / 16 : PIECE_BYTES;
     for (int count = 1; count > 0 && fits; fits = content->size - start <= limit_bytes) {
         size_t before = content->size;
-        count = gzread(file, buffer_extend(content, PIECE_BYTES), PIECE_BYTES);
+        count = gzread(file, buffer_extend(content, piece), piece);
         buffer_truncate(content, before + (count > 0 ? (size_t)count : 0));
     }
     int code;

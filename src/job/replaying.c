@@ -34,6 +34,9 @@ static void choose_algorithms(const struct pivot *pivot, struct sim_settings *se
         {0},
     };
     struct error ignored;
+    for (enum collective type = 0; type < COLLECTIVE_COUNT; type++) /* `auto` would be NCCL's */
+        sim_settings_set(settings, path_of("%sAlgorithm", collective_names[type]).text,
+                         algorithm_of(type, NULL)->name, BY_MPI, &ignored);
     for (size_t i = 0; choices[i][0]; i++)
         sim_settings_set(settings, choices[i][0], choices[i][1], BY_MPI, &ignored);
 }

@@ -57,10 +57,10 @@ static void add_to_sweep(struct run *run, const struct simulation_order *order, 
 {
     const struct sim_settings *model = order->model;
     bool has_ended = text_equal(result->simulations.items->outcome, SIMULATION_ENDED);
-    double number = text_equal(order->swept, "Bandwidth") ? model->bandwidth
+    double number = text_equal(order->swept, "Bandwidth")          ? model->bandwidth
                     : text_equal(order->swept, "ScaleUpBandwidth") ? model->scale_up_bandwidth
                     : text_equal(order->swept, "Latency") ? (double)model->latency_ps / PS_PER_S
-                        : 0;
+                                                          : 0;
     *array_push(&run->pivot.sweeps) =
         (struct sweep_row){order->swept, pool_add(&run->strings, value), number,
                            has_ended ? pivot_critical_rank(result)->last_node_ns : -1,

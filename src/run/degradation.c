@@ -89,9 +89,14 @@ static const struct {
          "have the scheduler send SIGTERM before SIGKILL, and leave firn a few seconds"},
     [DEGRADED_RUN_DAMAGED] = {"run-damaged", "copy the run again from where it was recorded"},
     [DEGRADED_RANKS_MISSING] = {"ranks-missing", "give a trace for every rank of the job"},
-    [DEGRADED_GROUPS_SILENT] = {"groups-silent", "check the traces' pg_name and involved_dim, and the members of the groups"},
-    [DEGRADED_NOT_MODELLED] = {"not-modelled", "take it out of the input, or allow for it in the result"},
-    [DEGRADED_LONG_FLOWS_APPROXIMATE] = {"long-flows-approximate", "set LongFlows=never to follow every transfer, which takes far longer"},
+    [DEGRADED_GROUPS_SILENT] =
+        {"groups-silent",
+         "check the traces' pg_name and involved_dim, and the members of the groups"},
+    [DEGRADED_NOT_MODELLED] = {"not-modelled",
+                               "take it out of the input, or allow for it in the result"},
+    [DEGRADED_LONG_FLOWS_APPROXIMATE] =
+        {"long-flows-approximate",
+         "set LongFlows=never to follow every transfer, which takes far longer"},
 };
 
 struct degradation degradation_of(enum degradation_kind kind, const char *reason)

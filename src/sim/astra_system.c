@@ -38,8 +38,8 @@ static const struct algorithm *translate(const struct system_file *file, enum co
         {"halvingDoubling oneHalvingDoubling", "halving-doubling halving doubling"}};
     const char *name = collective_names[collective];
     if (text_matches_any(given, "direct?* oneDirect?*"))
-        doubt(file, 1U << collective, "the window of '%s' is not modelled, so %s sends to all at once",
-              given, name);
+        doubt(file, 1U << collective,
+              "the window of '%s' is not modelled, so %s sends to all at once", given, name);
     for (size_t i = 0; i < COUNT_OF(names); i++)
         for (const struct algorithm *algorithm = algorithms; algorithm->name; algorithm++)
             if (algorithm->collective == collective && text_matches_any(given, names[i][0]) &&
@@ -65,7 +65,8 @@ static int choose_algorithms(const struct system_file *file, const char *key, co
             return error_set(
                 err, "%s: '%s' must name a collective, and list algorithms such as [\"ring\"]",
                 file->path, key);
-        choice.by_dimension[choice.dimensions++] = translate(file, (enum collective)collective, given);
+        choice.by_dimension[choice.dimensions++] =
+            translate(file, (enum collective)collective, given);
         choice.spans_the_rest = text_matches_any(given, "one*");
     } while (!choice.spans_the_rest && choice.dimensions < dimensions &&
              (size_t)choice.dimensions < count);
@@ -95,8 +96,8 @@ static unsigned would_change(const char *key, const json_t *value)
     if (text_equal(key, "local-mem-bw"))
         return number < FREE_REDUCTION ? REDUCING : 0;
     bool changes =
-        text_equal(key, "endpoint-delay")             ? number > USUAL_ENDPOINT_NS
-        : text_equal(key, "preferred-dataset-splits") ? number > 1
+        text_equal(key, "endpoint-delay")                           ? number > USUAL_ENDPOINT_NS
+        : text_equal(key, "preferred-dataset-splits")               ? number > 1
         : text_matches_any(key, "model-shared-bus injection-scale") ? number > (*key == 'i')
         : text_matches_any(key, "*scheduling*")
             ? !word || !text_matches_any(word, "FIFO LIFO ascending")
@@ -139,11 +140,13 @@ static int apply_key(struct system_file *file, const char *key, const json_t *va
         struct path text =
             word ? path_of("%s%s", text_equal(word, "localBWAware") ? "local-bw-aware" : word,
                            direct[i].unit)
-                 : path_of("%.15g%s", json_number_value(value) + json_is_true(value), direct[i].unit);
+                 : path_of("%.15g%s", json_number_value(value) + json_is_true(value),
+                           direct[i].unit);
         return sim_settings_set(file->settings, direct[i].setting, text.text, file->path, err);
     }
     if (would_change(key, value))
-        doubt(file, would_change(key, value), "'%s' is not modelled, and could change the time", key);
+        doubt(file, would_change(key, value), "'%s' is not modelled, and could change the time",
+              key);
     buffer_printf(&file->idle, "%s%s", file->idle.size ? ", " : "", key);
     return 0;
 }

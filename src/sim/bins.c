@@ -9,10 +9,15 @@ static int64_t bin_of(const struct bins *bins, int64_t time_ps)
 
 void bins_reach(struct bins *bins, int64_t time_ps)
 {
-    for (; bin_of(bins, time_ps) >= BIN_COUNT; bins->doublings++)
-        for (int bin = 0; bin < BIN_COUNT; bin++)
-            bins->amounts[bin] =
-                bin < BIN_COUNT / 2 ? bins->amounts[2 * bin] + bins->amounts[2 * bin + 1] : 0;
+    unsigned more = 0;
+    while (bin_of(bins, time_ps) >> more >= BIN_COUNT)
+        more++;
+    bins->doublings += more;
+    for (uint64_t bin = 1; more && bin < BIN_COUNT; bin++) {
+        double amount = bins->amounts[bin];
+        bins->amounts[bin] = 0;
+        bins->amounts[bin >> more] += amount;
+    }
 }
 
 void bins_add(struct bins *bins, int64_t time_ps, double amount)

@@ -78,8 +78,8 @@ static struct burden *burden_of(const struct network *network, const struct link
 }
 
 /* Those that use a link must come in the order of their starts. */
-static void add_burden(struct network *network, const struct way *way, double bytes,
-                       double offer, int64_t start_ps)
+static void add_burden(struct network *network, const struct way *way, double bytes, double offer,
+                       int64_t start_ps)
 {
     struct cohorts *cohorts = network->cohorts;
     for (size_t i = 0; i < way->count; i++) {
@@ -96,17 +96,12 @@ static void add_burden(struct network *network, const struct way *way, double by
         struct burden *burden = burden_of(network, link);
         burden->bytes += bytes;
         burden->flows++;
-        burden->left = bytes + fmax(0, burden->left - fmin(link->capacity, burden->offer) * ((double)start_ps - burden->since_ps));
+        burden->left = bytes + fmax(0, burden->left - fmin(link->capacity, burden->offer) *
+                                                          ((double)start_ps - burden->since_ps));
         burden->offer += offer;
         burden->since_ps = (double)start_ps;
         burden->done_ps = burden->since_ps + burden->left / link->capacity;
     }
-}
-
-static struct way way_of(struct network *network, const struct passage *passage)
-{
-    const struct envelope *envelope = &passage->transfer.envelope;
-    return way_between(network, envelope->from, envelope->to, passage->flow.bytes > 0);
 }
 
 /* Returns the load of a connection that counts as one flow: the largest that has a card. */
@@ -175,10 +170,12 @@ static struct load burden_mesh(struct network *network, const struct cohort *coh
     array_each (sender, &cohort->members) {
         int32_t from = (*sender)->transfer.envelope.from;
         array_each (receiver, &cohort->members) {
-            struct way way = way_between(network, from, (*receiver)->transfer.envelope.from, true);
+            struct way way =
+                way_between(network, *sender, from, (*receiver)->transfer.envelope.from);
             if (way.count)
                 add_burden(network, &way, loads[way.is_in_group].bytes,
-                           way.links[0]->capacity * (way.is_in_group ? 1 : share), mesh_start_ps(*sender));
+                           way.links[0]->capacity * (way.is_in_group ? 1 : share),
+                           mesh_start_ps(*sender));
         }
     }
     return *loads;
@@ -196,7 +193,8 @@ static double bound_mesh(struct network *network, const struct cohort *cohort)
         latest_ps = fmax(latest_ps, burden->since_ps + burden->bytes / burden->link->capacity);
     }
     double half_gap_ps = (latest_ps - soonest_ps) / 2;
-    if (half_gap_ps <= NEGLIGIBLE * (soonest_ps - (double)cohort->members.items[0]->transfer.start_ps))
+    if (half_gap_ps <=
+        NEGLIGIBLE * (soonest_ps - (double)cohort->members.items[0]->transfer.start_ps))
         return half_gap_ps;
     network->unsure_ps += 2 * half_gap_ps;
     return 0;
@@ -207,12 +205,12 @@ static void time_mesh(struct network *network, struct cohort *cohort)
 {
     struct cohorts *cohorts = network->cohorts;
     double *ends = memory_new(cohort->members.count, sizeof *ends),
- added_ps = bound_mesh(network, cohort), last_ps = 0;
+           added_ps = bound_mesh(network, cohort), last_ps = 0;
     for (size_t i = 0; i < cohort->members.count; i++) {
         struct passage *sender = cohort->members.items[i];
         for (size_t j = 0; j < cohort->members.count; j++) {
-            struct way way = way_between(network, sender->transfer.envelope.from,
-                                         cohort->members.items[j]->transfer.envelope.from, true);
+            struct way way = way_between(network, sender, sender->transfer.envelope.from,
+                                         cohort->members.items[j]->transfer.envelope.from);
             double left_ps = (double)mesh_start_ps(sender);
             for (size_t hop = 0; hop < way.count; hop++)
                 left_ps = fmax(left_ps, burden_of(network, way.links[hop])->done_ps);
@@ -281,8 +279,8 @@ static void launch(struct network *network, struct cohort *cohort)
             (*member)->transfer.path_ps > last->path_ps)
             last->path_ps = (*member)->transfer.path_ps;
     cohorts->overlap_ps = 0;
-    struct load unit =
-        last->bond == BOND_MESH ? burden_mesh(network, cohort) : burden_connections(network, cohort);
+    struct load unit = last->bond == BOND_MESH ? burden_mesh(network, cohort)
+                                               : burden_connections(network, cohort);
     double fullest_ps = weigh(network, cohort, unit),
            steps = last->bond == BOND_RING ? last->count : 1;
     cohort->own.flow = (struct flow){.bytes = unit.bytes * steps, .packets = unit.packets * steps};
@@ -336,7 +334,8 @@ void cohort_finish(struct network *network, struct passage *own)
         int64_t rest_ps = cohort->due_ps < 0 ? 0 : passage->earliest_ps - cohort->due_ps;
         /* It may have left before the flow's end, but no member has ended. */
         if (rest_ps < 0)
-            passage->latency_ps = passage->latency_ps > -rest_ps ? passage->latency_ps + rest_ps : 0;
+            passage->latency_ps =
+                passage->latency_ps > -rest_ps ? passage->latency_ps + rest_ps : 0;
         passage->transfer.start_ps = own->transfer.start_ps;
         passage->transfer.path_ps = own->transfer.path_ps;
         passage_wait(network, passage, STAGE_LEAVING, rest_ps > 0 ? rest_ps : 0);

@@ -20,7 +20,8 @@ static void tell_idle_settings(struct simulation *simulation)
          tree->rack_servers},
         {"RoutingSeed", "NicType=roce", !tree->spreads},
         {"RacksPerPod CoreOversubscription", "a fat tree with Tiers=3", tree->pod_racks},
-        {"ScaleUpBandwidth SwitchReduction", "--gpus-per-node, or a mapping with groups", has_groups},
+        {"ScaleUpBandwidth SwitchReduction", "--gpus-per-node, or a mapping with groups",
+         has_groups},
         {"ScaleUpLatency", "--gpus-per-node", settings->gpus_per_node},
         {"CollectiveOptimization DatasetSplits ActiveChunksPerDimension",
          "a network file of several dimensions", settings->dimensions.count > 1},
@@ -38,8 +39,8 @@ static void doubt_ranks(struct simulation *simulation)
     uint32_t servers = simulation->topology.servers, taken = simulation->placement.servers;
     if (!simulation->settings->dimensions.count || servers == taken)
         return;
-    struct path text =
-        path_of("the network file has %u servers, of which the ranks take the first %u", servers, taken);
+    struct path text = path_of(
+        "the network file has %u servers, of which the ranks take the first %u", servers, taken);
     if (simulation->mapping_path)
         simulation_note(simulation, NOTE_NOTICE, "%s", text.text);
     else

@@ -13,7 +13,7 @@ static struct exchange *open_exchange(struct replay *replay, struct rank *rank, 
                                   .start_ps = replay->now_ps,
                                   .wall_us = replay->wall_us,
                                   .task = task,
- .count = 1,
+                                  .count = 1,
                                   .is_send = is_send};
     list_append(&rank->exchanges, &exchange->link);
     return exchange;
@@ -113,7 +113,8 @@ static void start_half_step(struct replay *replay, const struct move *move, bool
     const struct plan *plan = &activity->plan;
     const struct group *group = roster_group(replay->roster, activity->gathering->group);
     const struct peers *peers = is_send ? &move->step.to : &move->step.from;
-    bool is_awaited = move->step.awaits == AWAITS_ALL || (is_send && move->step.awaits == AWAITS_SENDS);
+    bool is_awaited =
+        move->step.awaits == AWAITS_ALL || (is_send && move->step.awaits == AWAITS_SENDS);
     for (int32_t i = 0; i < peers->count; i++) {
         int32_t member = plan_peer(plan, chunk->phase, peers, i);
         struct exchange *exchange = open_exchange(replay, activity->rank, activity->task,
@@ -173,22 +174,36 @@ static void take_step(struct replay *replay, struct move *move)
     start_half_step(replay, move, false);
 }
 
-/* True once all the exchanges of the chunk's phase have finished. */
-static bool take_steps(struct replay *replay, struct activity *activity, int number)
+/* True if the strand has moved on. */
+static bool take_steps(struct replay *replay, struct move *move)
 {
-    struct chunk *chunk = &activity->chunks[number];
-    struct move move = {activity, (uint16_t)number};
-    bool is_done = true;
-    for (; move.strand < algorithm_strands(chunk->part.algorithm); move.strand++) {
-        struct strand *strand = &chunk->strands[move.strand];
-        while (!strand->awaited && !strand->is_done) {
-            strand->is_done = !part_step(&chunk->part, move.strand, strand->next_step++, &move.step);
-            if (!strand->is_done)
-                take_step(replay, &move);
-        }
-        is_done &= strand->is_done;
+    struct chunk *chunk = &move->activity->chunks[move->chunk];
+    struct strand *strand = &chunk->strands[move->strand];
+    const struct strand *other =
+        &chunk->strands[algorithm_strands(chunk->part.algorithm) - 1 - move->strand];
+    int32_t first_step = strand->next_step;
+    while (!strand->awaited && !strand->is_done) {
+        strand->is_done = !part_step(&chunk->part, move->strand, strand->next_step, &move->step);
+        if (move->step.awaits_strands &&
+            other->next_step - (other->awaited > 0) < strand->next_step)
+            break;
+        strand->next_step++;
+        if (!strand->is_done)
+            take_step(replay, move);
     }
-    return is_done && !chunk->open;
+    return strand->next_step > first_step;
+}
+
+/* True once all the exchanges of the chunk's phase have finished. */
+static bool advance_strands(struct replay *replay, struct activity *activity, int number)
+{
+    const struct chunk *chunk = &activity->chunks[number];
+    struct move first = {activity, (uint16_t)number}, second = {activity, (uint16_t)number, 1};
+    bool has_two = algorithm_strands(chunk->part.algorithm) == 2;
+    take_steps(replay, &first);
+    if (has_two && take_steps(replay, &second))
+        take_steps(replay, &first);
+    return chunk->strands[0].is_done && (!has_two || chunk->strands[1].is_done) && !chunk->open;
 }
 
 /* A chunk enters a phase when there is room for it, always in the same order: ranks that let
@@ -203,7 +218,7 @@ static bool advance_chunk(struct replay *replay, struct activity *activity, int 
         if (!chunk->has_entered)
             chunk->part = plan_part(plan, chunk->phase);
         chunk->has_entered = true;
-        if (!take_steps(replay, activity, number))
+        if (!advance_strands(replay, activity, number))
             break;
         *chunk = (struct chunk){chunk->phase + 1};
         activity->chunks_left -= chunk->phase == plan->phase_count;

@@ -36,8 +36,8 @@ struct forecast {
 
 struct forecaster {
     struct forecast sum;
-    double mesh_hops;          /* between two ranks, on average */
-    bool pairs_have_own_links; /* as in a full mesh */
+    double mesh_hops;             /* between two ranks, on average */
+    bool pairs_have_own_links;    /* as in a full mesh */
     double exact_peak, fast_peak; /* of the memory for the rank in hand */
 };
 
@@ -172,7 +172,8 @@ static int check_records(const struct simulation *simulation, const struct forec
                      show_count(sum->totals[TALLY_SENDS]).text, show_bytes(bytes).text,
                      limit < space ? "RecordsLimit is" : "the disk has only",
                      show_bytes(fmin(limit, space)).text,
-                     limit < space ? ", or raise that setting" : ", or choose another place with -o");
+                     limit < space ? ", or raise that setting"
+                                   : ", or choose another place with -o");
 }
 
 static int check_effort(const struct simulation *simulation, const struct forecast *sum,
@@ -204,22 +205,24 @@ int forecast(struct simulation *simulation, struct error *err)
     struct replay *replay = &simulation->replay;
     const char *wish = simulation->is_exact ? "never" : simulation->settings->long_flows;
     struct forecast sum = add_up(simulation);
-    bool is_small = sum.totals[TALLY_SENDS] <= MOST_KEPT_TRANSFERS, is_auto = text_equal(wish, "auto");
+    bool is_small = sum.totals[TALLY_SENDS] <= MOST_KEPT_TRANSFERS,
+         is_auto = text_equal(wish, "auto");
     sum.totals[TALLY_ACKNOWLEDGED] = sum.totals[TALLY_SENDS];
     memcpy(simulation->totals, sum.totals, sizeof sum.totals);
-    replay->takes_long_flows = is_auto ? !is_small && sum.fast.transfers < sum.exact.transfers / 2
-                                       : text_equal(wish, "always") &&
-                                             sum.fast.transfers < sum.exact.transfers;
+    replay->takes_long_flows =
+        is_auto ? !is_small && sum.fast.transfers < sum.exact.transfers / 2
+                : text_equal(wish, "always") && sum.fast.transfers < sum.exact.transfers;
     replay->keeps_transfers = is_small && !replay->takes_long_flows;
     /* The first shard has the network, so its machine's limits count. */
     struct error ignored;
     simulation->can_be_exact =
         is_auto && sum.exact.transfers <= MOST_REPEATED_TRANSFERS &&
-        shards_agree(shards, shards->index ? 0 : check_effort(simulation, &sum, &sum.exact, &ignored),
+        shards_agree(shards,
+                     shards->index ? 0 : check_effort(simulation, &sum, &sum.exact, &ignored),
                      &ignored) == 0;
-    bool is_refused =
-        !shards->index &&
-        ((simulation->records_near && check_records(simulation, &sum, err) < 0) ||
-         check_effort(simulation, &sum, replay->takes_long_flows ? &sum.fast : &sum.exact, err) < 0);
+    bool is_refused = !shards->index &&
+                      ((simulation->records_near && check_records(simulation, &sum, err) < 0) ||
+                       check_effort(simulation, &sum,
+                                    replay->takes_long_flows ? &sum.fast : &sum.exact, err) < 0);
     return shards_agree(shards, is_refused ? -1 : 0, err);
 }

@@ -62,8 +62,9 @@ static void find_nodes(struct layout *layout, const struct placement *placement,
         layout->loners += node->size == 1;
     }
     for (int32_t member = 0; member < group->size; member++)
-        layout->members[layout->starts[layout->berths[member].node] +
-                        layout->berths[member].place] = member;
+        layout
+            ->members[layout->starts[layout->berths[member].node] + layout->berths[member].place] =
+            member;
     map_free(&nodes);
 }
 
@@ -117,7 +118,8 @@ static void measure_network(struct layout *layout, const struct planner *planner
                 layout->card_bandwidth = fmin(layout->card_bandwidth, cable->bandwidth);
     }
     for (int32_t node = 1; node < layout->nodes; node *= 2) {
-        route_between(layout, planner, group, node, 2 * node < layout->nodes ? 2 * node : 0, &route);
+        route_between(layout, planner, group, node, 2 * node < layout->nodes ? 2 * node : 0,
+                      &route);
         layout->tree_seconds += (double)route.latency_ps / PS_PER_S;
     }
     array_free(&route.cables);

@@ -9,8 +9,8 @@
 
 #define CROWD 2000 /* flows that are solved together */
 
-/* Plain sends of one pair take turns, as on one connection. So do all of its transfers in a scale-up
- * group, whose bandwidth is divided among peers. */
+/* Plain sends of one pair take turns, as on one connection. So do all of its transfers in a
+ * scale-up group, whose bandwidth is divided among peers. */
 struct queue {
     struct queue_key {
         int32_t from, to;
@@ -19,7 +19,8 @@ struct queue {
     struct passage *last;
 };
 
-/* A transfer that waits for its turn at the receiver, or else a turn that waits for its transfer. */
+/* A transfer that waits for its turn at the receiver, or else a turn that waits for its transfer.
+ */
 struct turn {
     struct turn_key {
         uint64_t channel;
@@ -94,8 +95,7 @@ void passage_flow(struct network *network, struct passage *passage, struct link 
 
 static void start_on_network(struct network *network, struct passage *passage)
 {
-    const struct envelope *envelope = &passage->transfer.envelope;
-    struct way way = way_between(network, envelope->from, envelope->to, passage->flow.bytes > 0);
+    struct way way = way_of(network, passage);
     passage->latency_ps = way.latency_ps;
     passage_flow(network, passage, way.links, NULL, way.count);
 }

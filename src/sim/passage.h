@@ -67,8 +67,11 @@ struct last_path {
     struct link *links[NEAR_HOPS];
 };
 
-/* Between two ranks. A link is known only once it carries bytes, so without any the way has none. */
-struct way way_between(struct network *network, int32_t from, int32_t to, bool has_bytes);
+/* Between two ranks, for a transfer like that of the passage. A link is known only once it carries
+ * bytes, so without any the way has none. */
+struct way way_between(struct network *network, const struct passage *like, int32_t from,
+                       int32_t to);
+struct way way_of(struct network *network, const struct passage *passage);
 struct link *scale_up_link(struct network *network, int32_t rank, bool is_outwards);
 
 /* cohort.c */

@@ -182,9 +182,9 @@ static void form_nodes(struct placement *placement, const struct sim_settings *s
 int placement_open(struct placement *placement, int32_t ranks, const char *path,
                    const struct sim_settings *settings, struct error *err)
 {
-    *placement = (struct placement){memory_new((size_t)ranks, sizeof(struct seat)), ranks,
-                                    (uint32_t)ranks, (uint32_t)settings->gpus_per_node,
-                                    MAP_OF(struct scale_up_group)};
+    *placement =
+        (struct placement){memory_new((size_t)ranks, sizeof(struct seat)), ranks, (uint32_t)ranks,
+                           (uint32_t)settings->gpus_per_node, MAP_OF(struct scale_up_group)};
     for (int32_t rank = 0; rank < ranks; rank++)
         placement->seats[rank].server = path ? NO_SERVER : (uint32_t)rank;
     if (path && load_mapping(placement, path, err) < 0)
@@ -193,7 +193,8 @@ int placement_open(struct placement *placement, int32_t ranks, const char *path,
         form_nodes(placement, settings);
     for (int32_t rank = 0; rank < ranks; rank++)
         if (placement->seats[rank].group)
-            ((struct scale_up_group *)placement->groups.entries)[placement->seats[rank].group - 1].size++;
+            ((struct scale_up_group *)placement->groups.entries)[placement->seats[rank].group - 1]
+                .size++;
     bool has_bandwidth = sim_settings_has(settings, "ScaleUpBandwidth");
     map_each (struct scale_up_group, group, &placement->groups) {
         if (has_bandwidth)

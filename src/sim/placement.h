@@ -21,12 +21,13 @@ struct seat {
 struct placement {
     struct seat *seats;
     int32_t ranks;
-    uint32_t servers; /* one more than the highest */
+    uint32_t servers;   /* one more than the highest */
     uint32_t node_size; /* GpusPerNode, or else that of the largest group */
     struct map groups;
 };
 
-/* Without a mapping file, rank r has server r. Unless that file has groups, GpusPerNode forms them. */
+/* Without a mapping file, rank r has server r. Unless that file has groups, GpusPerNode forms them.
+ */
 int placement_open(struct placement *placement, int32_t ranks, const char *path,
                    const struct sim_settings *settings, struct error *err);
 void placement_free(struct placement *placement);

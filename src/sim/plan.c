@@ -51,8 +51,10 @@ static int list_dimensions(const struct planner *planner, const struct group *gr
     for (int i = 0; i < planner->grid->count; i++) {
         int32_t extent = planner->grid->extents[i];
         const struct dimension *dimension = &planner->topology->dimensions[i];
-        const struct algorithm *algorithm = last < 0 ? algorithm_of(collective, NULL) : choice->by_dimension[i < last ? i : last];
-        double bandwidth = dimension->bandwidth * ports_used(algorithm, dimension_ports(dimension), extent - 1);
+        const struct algorithm *algorithm =
+            last < 0 ? algorithm_of(collective, NULL) : choice->by_dimension[i < last ? i : last];
+        double bandwidth =
+            dimension->bandwidth * ports_used(algorithm, dimension_ports(dimension), extent - 1);
         if (extent == 1 || group->idle_dimensions >> i & 1)
             continue;
         if (joins) {
@@ -94,13 +96,14 @@ static void plan_by_dimension(struct plan *plan, const struct planner *planner,
 {
     const struct sim_settings *settings = planner->settings;
     struct phase rows[MOST_DIMENSIONS];
-    bool gathers[MOST_DIMENSIONS], scatters = collective == ALL_REDUCE &&
-                                              !text_equal(settings->optimization, "baseline");
+    bool gathers[MOST_DIMENSIONS],
+        scatters = collective == ALL_REDUCE && !text_equal(settings->optimization, "baseline");
     int count = list_dimensions(planner, group, collective, rows);
     if (!count)
         return;
     plan->chunks = plan->whole.bytes < settings->splits ? 1 : (int)settings->splits;
-    plan->active_chunks = (int)(settings->active_chunks < plan->chunks ? settings->active_chunks : plan->chunks);
+    plan->active_chunks =
+        (int)(settings->active_chunks < plan->chunks ? settings->active_chunks : plan->chunks);
     plan->phase_count = 0;
     int64_t bytes = (plan->whole.bytes + plan->chunks - 1) / plan->chunks;
     for (int i = 0; i < count; i++) {
@@ -168,8 +171,10 @@ int plan_check(struct planner *planner, const struct group *group,
     struct plan plan;
     if (gathering->type == ALL_GATHER &&
         (double)gathering->bytes * group->size > MOST_GATHERED_BYTES)
-        return error_set(err, "an AllGather of the group '%s' gathers more than the limit of 64 "
-                         "PiB; its comm_size must be one rank's part", group->key);
+        return error_set(err,
+                         "an AllGather of the group '%s' gathers more than the limit of 64 "
+                         "PiB; its comm_size must be one rank's part",
+                         group->key);
     plan_collective(&plan, planner, group, gathering, gathering->bytes);
     for (const struct phase *phase = plan.phases; phase < plan.phases + plan.phase_count; phase++) {
         const struct algorithm *algorithm = phase->algorithm;
@@ -223,10 +228,9 @@ uint64_t plan_channel(const struct plan *plan, int chunk, int phase)
 bool plan_has_long_flow(const struct plan *plan, const struct part *part, const struct step *step)
 {
     enum bond bond = part->algorithm->bond;
-    return bond == BOND_RING
-               ? part->members >= LEAST_LONG_RING && step->alike < MOST_LONG_STEPS
-               : bond == BOND_MESH && part->members >= LEAST_LONG_MESH && !plan->is_uneven &&
-                     step->bytes;
+    return bond == BOND_RING ? part->members >= LEAST_LONG_RING && step->alike < MOST_LONG_STEPS
+                             : bond == BOND_MESH && part->members >= LEAST_LONG_MESH &&
+                                   !plan->is_uneven && step->bytes;
 }
 
 /* The phases in which an AllReduce comes back down mirror those before. */
@@ -235,7 +239,8 @@ struct path plan_name(const struct plan *plan)
     const struct phase *first = plan->phases;
     struct path name = path_of("%s", first->algorithm->name);
     for (const struct phase *phase = first + 1; phase < first + plan->phase_count; phase++)
-        if (phase->algorithm->collective != ALL_GATHER || first->algorithm->collective == ALL_GATHER)
+        if (phase->algorithm->collective != ALL_GATHER ||
+            first->algorithm->collective == ALL_GATHER)
             name = path_of("%s+%s", name.text, phase->algorithm->name);
     return name;
 }
@@ -256,6 +261,29 @@ static double ideal_by_dimension(const struct plan *plan)
     return plan->chunks > 1 ? busiest * plan->chunks : all;
 }
 
+/* Of the busiest member: the root, or else one in the widest node and one in the narrowest. */
+static struct nccl_load direct_load(const struct part *whole, const struct layout *layout,
+                                    int32_t ports)
+{
+    int32_t root = layout->berths[whole->root].node,
+            size = layout->starts[root + 1] - layout->starts[root];
+    enum collective collective = whole->algorithm->collective;
+    bool has_root = collective == GATHER || collective == SCATTER || collective == BROADCAST;
+    int32_t near = (has_root ? size : layout->widest) - 1,
+            far = whole->members - (has_root ? size : layout->rails);
+    double each =
+        whole->algorithm->ideal(whole->members) * (double)whole->bytes / (whole->members - 1);
+    return (struct nccl_load){each * near, each * far / ports_used(whole->algorithm, ports, far)};
+}
+
+/* What is passed on could go through any of a node's cards. */
+static struct nccl_load passing_load(const struct part *whole, const struct layout *layout)
+{
+    double bytes = whole->algorithm->ideal(whole->members) * (double)whole->bytes;
+    return (struct nccl_load){layout->widest > 1 ? bytes : 0,
+                              layout->nodes > 1 ? bytes / layout->rails : 0};
+}
+
 double plan_ideal_seconds(const struct plan *plan, struct planner *planner,
                           const struct group *group)
 {
@@ -265,18 +293,9 @@ double plan_ideal_seconds(const struct plan *plan, struct planner *planner,
     if (plan->phases->bandwidth > 0)
         return ideal_by_dimension(plan);
     const struct layout *layout = planner_layout(planner, group);
-    struct nccl_load load = {0};
-    if (whole->algorithm->bond == BOND_PIPELINE) {
-        load = nccl_load(whole);
-    } else {
-        double bytes = whole->algorithm->ideal(whole->members) * (double)whole->bytes,
-               others = whole->members - 1;
-        /* What is passed on could go through any of a node's cards. */
-        load = whole->algorithm->traits & TRAIT_DIRECT
-                   ? (struct nccl_load){bytes * (layout->widest - 1) / others,
-                                        bytes * (whole->members - layout->rails) / others / ports_used(whole->algorithm, topology_ports(planner->topology), whole->members - layout->rails)}
-                   : (struct nccl_load){layout->widest > 1 ? bytes : 0,
-                                        layout->nodes > 1 ? bytes / layout->rails : 0};
-    }
+    struct nccl_load load = whole->algorithm->bond == BOND_PIPELINE ? nccl_load(whole)
+                            : whole->algorithm->traits & TRAIT_DIRECT
+                                ? direct_load(whole, layout, topology_ports(planner->topology))
+                                : passing_load(whole, layout);
     return fmax(load.scale_up / layout->scale_up_bandwidth, load.card / layout->card_bandwidth);
 }

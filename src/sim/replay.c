@@ -15,8 +15,8 @@ void replay_init(struct replay *replay, struct planner *planner, struct roster *
                  int32_t first_rank, int32_t rank_count)
 {
     *replay = (struct replay){planner->settings,
- roster,
- planner,
+                              roster,
+                              planner,
                               memory_new((size_t)rank_count + 1, sizeof(struct rank)),
                               first_rank,
                               rank_count,
@@ -40,7 +40,8 @@ void replay_free(struct replay *replay)
         free(rank->states);
         array_free(&rank->sharers);
         array_free(&rank->spells);
-        for (struct list *link = rank->activities.next; link != &rank->activities; link = link->next)
+        for (struct list *link = rank->activities.next; link != &rank->activities;
+             link = link->next)
             activity_free_chunks(OWNER_OF(link, struct activity, link));
     }
     free(replay->ranks);
@@ -73,8 +74,8 @@ void replay_plan(const struct replay *replay, const struct rank *rank, uint32_t 
 {
     const struct task *own = &rank->workload.tasks.items[task];
     const struct gathering *gathering = roster_gathering(replay->roster, (uint32_t)own->tag);
-    plan_collective(plan, replay->planner, roster_group(replay->roster, gathering->group), gathering,
-                    own->bytes);
+    plan_collective(plan, replay->planner, roster_group(replay->roster, gathering->group),
+                    gathering, own->bytes);
     plan->whole.member = own->peer;
     plan->sizes = own->sizes ? rank->workload.sizes.items + own->sizes : NULL;
 }
@@ -116,7 +117,8 @@ static void account_computing(struct rank *rank, int64_t now_ps)
 
 static void begin_spell(struct rank *rank, int64_t now_ps)
 {
-    const struct spell *last = rank->spells.count ? rank->spells.items + rank->spells.count - 1 : NULL;
+    const struct spell *last =
+        rank->spells.count ? rank->spells.items + rank->spells.count - 1 : NULL;
     if (!last || last->computing_ps + now_ps - last->start_ps > rank->computing_ps)
         *array_push(&rank->spells) = (struct spell){now_ps, rank->computing_ps};
 }

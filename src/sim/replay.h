@@ -142,13 +142,14 @@ void replay_halt(struct replay *replay, int64_t time_ps);
 
 /* Of a collective task, without its synchronization barrier. */
 void replay_plan(const struct replay *replay, const struct rank *rank, uint32_t task,
- struct plan *plan);
+                 struct plan *plan);
 
 /* Between replay.c and exchange.c. */
 void replay_finish_task(struct replay *replay, struct rank *rank, uint32_t task);
 void replay_check_end(struct replay *replay, struct rank *rank);
 /* For how much of the time since then the rank has computed. */
-int64_t replay_computing_since(const struct replay *replay, const struct rank *rank, int64_t time_ps);
+int64_t replay_computing_since(const struct replay *replay, const struct rank *rank,
+                               int64_t time_ps);
 void exchange_start_plain(struct replay *replay, struct rank *rank, uint32_t task);
 void exchange_start_collective(struct replay *replay, struct rank *rank, uint32_t task);
 void activity_free_chunks(struct activity *activity);

@@ -38,7 +38,8 @@ static void walk(struct walker *walker, const struct ring_member *ring, int32_t 
 
 static void admit(struct window *window, const struct walker *at, double pace)
 {
-    struct beginning new = {at->place, at->member->start - at->travelled + (double)at->place * pace};
+    struct beginning new = {at->place,
+                            at->member->start - at->travelled + (double)at->place * pace};
     while (window->best.count > window->first &&
            window->best.items[window->best.count - 1].lead <= new.lead)
         window->best.count--;
@@ -58,10 +59,9 @@ static void follow_chains(struct ring_member *ring, int32_t members, int32_t ste
                window.best.items[window.first].place <= end.place - steps)
             window.first++;
         if (end.place >= 0 && window.first < window.best.count)
-            ring[end.place].left =
-                fmax(end.member->left, window.best.items[window.first].lead + end.travelled +
-                                           end.member->sending +
-                                           (double)(steps - 1 - end.place) * pace);
+            ring[end.place].left = fmax(
+                end.member->left, window.best.items[window.first].lead + end.travelled +
+                                      end.member->sending + (double)(steps - 1 - end.place) * pace);
     }
     array_free(&window.best);
 }

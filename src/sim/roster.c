@@ -31,8 +31,10 @@ int32_t group_place(const struct group *group, int32_t rank)
 {
     if (!group->members)
         return rank;
-    const int32_t *found = (group->is_sorted ? bsearch(&rank, group->members, (size_t)group->size, sizeof rank, by_rank)
-        : lfind(&rank, group->members, &(size_t){(size_t)group->size}, sizeof rank, by_rank));
+    const int32_t *found =
+        (group->is_sorted
+             ? bsearch(&rank, group->members, (size_t)group->size, sizeof rank, by_rank)
+             : lfind(&rank, group->members, &(size_t){(size_t)group->size}, sizeof rank, by_rank));
     return found ? (int32_t)(found - group->members) : -1;
 }
 
@@ -43,7 +45,7 @@ struct group *roster_add_group(struct roster *roster, struct group new, struct e
     if (added) {
         *group = new;
         group->is_sorted = true;
-        for (int32_t member = 1; new.members && member < new.size; member++)
+        for (int32_t member = 1; new.members &&member < new.size; member++)
             group->is_sorted &= new.members[member - 1] < new.members[member];
         return group;
     }
@@ -83,8 +85,8 @@ static struct gathering *add_gathering(struct roster *roster, const struct gathe
         *known = *new;
         return known;
     }
-    if (known->type != new->type || (known->bytes != new->bytes && new->type != ALL_TO_ALL) || known->root != new->root ||
-        known->group != new->group) {
+    if (known->type != new->type || (known->bytes != new->bytes &&new->type != ALL_TO_ALL) ||
+        known->root != new->root || known->group != new->group) {
         error_set(err,
                   "collective %u of the group '%s' is %s, but also %s; all members must issue the "
                   "same collectives in the same order",
@@ -105,8 +107,8 @@ static struct gathering *add_gathering(struct roster *roster, const struct gathe
     return known;
 }
 
-static int enter_task(struct roster *roster, const struct workload *workload, struct task *task, struct map *known, int32_t rank,
-                      struct error *err)
+static int enter_task(struct roster *roster, const struct workload *workload, struct task *task,
+                      struct map *known, int32_t rank, struct error *err)
 {
     bool added;
     const struct group *group = map_find(&roster->groups, &task->group);
@@ -118,8 +120,8 @@ static int enter_task(struct roster *roster, const struct workload *workload, st
                             (enum collective)task->tag,
                             task->peer < 0 ? 0 : group_place(group, task->peer),
                             task->bytes,
- task->sizes != 0,
- !task->sizes,
+                            task->sizes != 0,
+                            !task->sizes,
                             task->id,
                             rank,
                             .issued = 1,
@@ -129,8 +131,11 @@ static int enter_task(struct roster *roster, const struct workload *workload, st
         return error_set(err, "%s: its comm_root, %d, is not in the group '%s'",
                          task_label(task).text, task->peer, task->group);
     if (task->sizes && workload->sizes.items[task->sizes - 1] < group->size)
-        return error_set(err, "%s: its comm_sizes has %" PRId64 " entries; give one for each of the %d members of the group '%s'",
-                         task_label(task).text, workload->sizes.items[task->sizes - 1], group->size, task->group);
+        return error_set(err,
+                         "%s: its comm_sizes has %" PRId64
+                         " entries; give one for each of the %d members of the group '%s'",
+                         task_label(task).text, workload->sizes.items[task->sizes - 1], group->size,
+                         task->group);
     const struct gathering *gathering = add_gathering(roster, &new, err);
     if (!gathering)
         return -1;
@@ -146,7 +151,8 @@ int roster_enter(struct roster *roster, struct workload *workload, const task_li
     int result = 0;
     array_each (index, order)
         if (result == 0 && workload->tasks.items[*index].kind == TASK_COLLECTIVE)
-            result = enter_task(roster, workload, &workload->tasks.items[*index], &known, rank, err);
+            result =
+                enter_task(roster, workload, &workload->tasks.items[*index], &known, rank, err);
     map_each (struct membership, membership, &known) {
         struct group *group = map_find(&roster->groups, &membership->key);
         *array_push(&group->attendances) = (struct attendance){rank, membership->collectives};

@@ -22,8 +22,8 @@ struct grid {
 };
 
 struct group {
-    const char *key;        /* its pooled name */
-    int32_t size, *members; /* NULL for all ranks in their order */
+    const char *key;          /* its pooled name */
+    int32_t size, *members;   /* NULL for all ranks in their order */
     uint32_t idle_dimensions; /* of a group that involved_dim has cut from the grid */
     bool is_sorted;
     ARRAY(struct attendance) attendances;
@@ -34,10 +34,10 @@ struct gathering {
     uint64_t key; /* its hash */
     uint32_t group, number;
     enum collective type;
-    int32_t root; /* a member */
-    int64_t bytes;  /* the most of any member */
+    int32_t root;                /* a member */
+    int64_t bytes;               /* the most of any member */
     bool is_uneven, lacks_sizes; /* of an all-to-all: whether any member has no comm_sizes */
-    uint64_t witness_id; /* a node that stands for it, */
+    uint64_t witness_id;         /* a node that stands for it, */
     int32_t witness_rank;
     int32_t issued, finished; /* by so many members */
     int64_t first_start_ps, last_start_ps, end_ps;
@@ -72,8 +72,8 @@ int32_t group_place(const struct group *group, int32_t rank);
 /* Takes over the members. NULL if a group of that name has others. */
 struct group *roster_add_group(struct roster *roster, struct group new, struct error *err);
 
-/* Finds the groups of a rank's collectives: in `file`, which may be NULL, in its trace, or along the
- * grid. A collective of which the rank is no member becomes a delay. */
+/* Finds the groups of a rank's collectives: in `file`, which may be NULL, in its trace, or along
+ * the grid. A collective of which the rank is no member becomes a delay. */
 int roster_admit(struct roster *roster, struct workload *workload, const json_t *file,
                  const struct reading_rules *rules, struct error *err);
 /* Pairs them with those of other ranks. Each such task is left with its gathering in `tag`, and

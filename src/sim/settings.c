@@ -134,8 +134,8 @@ static int set_number(const struct sim_key *key, const char *text, void *target,
     return 0;
 }
 
-static int set_algorithm(struct sim_settings *settings, struct choice *target,
-                         const char *text, struct error *err)
+static int set_algorithm(struct sim_settings *settings, struct choice *target, const char *text,
+                         struct error *err)
 {
     enum collective collective = (enum collective)(target - settings->choices);
     *target = (struct choice){algorithm_of(collective, text)};

@@ -15,8 +15,8 @@ static void note_change(struct sharing *sharing, struct link *link, double rate)
     *array_push(&sharing->changed) = link;
 }
 
-void sharing_add(struct sharing *sharing, struct flow *flow, struct link *const *links, const float *weights,
-                 size_t count)
+void sharing_add(struct sharing *sharing, struct flow *flow, struct link *const *links,
+                 const float *weights, size_t count)
 {
     flow->left = flow->bytes;
     flow->hop_count = (uint32_t)count;

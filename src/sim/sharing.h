@@ -1,7 +1,7 @@
 /* Max-min fair sharing of links among flows, by progressive filling. Only the flows that a change
  * can reach, through shared links, are looked at again, and of those only the ones that are fast
- * enough to be affected. A flow may stand for several that keep one pace: it then weighs on each link
- * as much as they do. Rates are in bytes a picosecond. */
+ * enough to be affected. A flow may stand for several that keep one pace: it then weighs on each
+ * link as much as they do. Rates are in bytes a picosecond. */
 #ifndef FIRN_SIM_SHARING_H
 #define FIRN_SIM_SHARING_H
 
@@ -77,8 +77,7 @@ struct sharing {
 /* The flow has its bytes and packets, and is otherwise zeroed. It gets its rate at the next solve.
  * Without `weights` each is 1. */
 void sharing_add(struct sharing *sharing, struct flow *flow, struct link *const *links,
-                 const float *weights,
-                 size_t count);
+                 const float *weights, size_t count);
 /* Its links are credited with what it has moved by now. */
 void sharing_remove(struct sharing *sharing, struct flow *flow, double share_moved);
 void sharing_solve(struct sharing *sharing, int64_t now_ps);

@@ -223,10 +223,9 @@ static int prepare_exactly(struct simulation *simulation, struct error *err)
 {
     struct run *run = simulation->run, scratch = {0};
     simulation_free(simulation);
-    *simulation = (struct simulation){simulation->settings,     simulation->shards,
-                                      simulation->traces,       simulation->mapping_path,
-                                      simulation->groups_path,  &scratch,
-                                      .is_exact = true,         simulation->show_progress};
+    *simulation = (struct simulation){
+        simulation->settings,    simulation->shards, simulation->traces, simulation->mapping_path,
+        simulation->groups_path, &scratch,           .is_exact = true,   simulation->show_progress};
     int result = simulation_prepare(simulation, err);
     simulation->run = run;
     run_free(&scratch);

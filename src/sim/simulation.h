@@ -43,8 +43,7 @@ void simulation_free(struct simulation *simulation);
 void simulation_tabulate(struct simulation *simulation, int64_t until_ps);
 /* In the order of their groups' names, and then of their numbers. The caller frees the array. */
 typedef ARRAY(struct collective_row) collective_rows;
-collective_rows simulation_collectives(struct simulation *simulation,
-                                       const struct roster *roster);
+collective_rows simulation_collectives(struct simulation *simulation, const struct roster *roster);
 void simulation_note(struct simulation *simulation, const char *kind, const char *format, ...)
     PRINTF_LIKE(3);
 /* A notice that lowers the result's quality. */

@@ -17,8 +17,7 @@ static int by_group_and_number(const void *a_pointer, const void *b_pointer)
     return a->group != b->group ? strcmp(a->group, b->group) : COMPARE(a->number, b->number);
 }
 
-collective_rows simulation_collectives(struct simulation *simulation,
-                                       const struct roster *roster)
+collective_rows simulation_collectives(struct simulation *simulation, const struct roster *roster)
 {
     collective_rows rows = {0};
     map_each (struct gathering, gathering, &roster->gatherings) {
@@ -160,15 +159,17 @@ static void finish_transfers(struct simulation *simulation)
         int32_t sender = (int32_t)row->sender;
         int64_t latency_ps = placement_latency_ps(placement, sender, (int32_t)row->receiver);
         if (latency_ps >= 0) {
-            row->ideal_ns = 2.0 * (double)latency_ps / PS_PER_NS +
-                            1e9 * (double)row->bytes / placement_group(placement, sender)->bandwidth;
+            row->ideal_ns =
+                2.0 * (double)latency_ps / PS_PER_NS +
+                1e9 * (double)row->bytes / placement_group(placement, sender)->bandwidth;
             continue;
         }
         topology_route(&simulation->topology, seats[row->sender].server,
                        seats[row->receiver].server, route);
         array_each (cable, &route->cables)
             row->ideal_ns = fmax(row->ideal_ns, 2.0 * (double)route->latency_ps / PS_PER_NS +
-                                                    1e9 * (double)row->bytes / cable->bandwidth / cable_width(cable));
+                                                    1e9 * (double)row->bytes / cable->bandwidth /
+                                                        cable_width(cable));
     }
 }
 
@@ -186,7 +187,7 @@ static void add_links(struct simulation *simulation, int64_t until_ps)
                                   pool_add(&run->strings, device_name(known->key.to).text),
                                   layers[link_layer(known)],
                                   link->capacity * PS_PER_S * known->share,
- link->bytes * known->share,
+                                  link->bytes * known->share,
                                   link->busy_ps / PS_PER_NS,
                                   link->full_ps / PS_PER_NS,
                                   (int64_t)link->most_flows};

@@ -47,9 +47,9 @@ struct tier {
 
 static uint32_t rack_of(const struct fat_tree *tree, uint32_t server)
 {
-    return tree->rails == 1 ? server / tree->rack_servers
-                            : server / tree->rails / tree->rack_servers * tree->rails +
-                                  server % tree->rails;
+    return tree->rails == 1
+               ? server / tree->rack_servers
+               : server / tree->rails / tree->rack_servers * tree->rails + server % tree->rails;
 }
 
 static void route_in_tree(const struct topology *topology, uint32_t from, uint32_t to,
@@ -66,7 +66,8 @@ static void route_in_tree(const struct topology *topology, uint32_t from, uint32
     struct tier tiers[6], *end = tiers;
     *end++ = (struct tier){device_of(DEVICE_RACK, rack), 1, edge->bandwidth};
     if (rack != far_rack)
-        *end++ = (struct tier){device_of(above, pod * planes + plane), planes, tree->rack_bandwidth};
+        *end++ =
+            (struct tier){device_of(above, pod * planes + plane), planes, tree->rack_bandwidth};
     if (pod != far_pod) {
         uint32_t spine =
             plane * tree->fabric_uplinks + (uint32_t)(hash >> 32) % tree->fabric_uplinks;
@@ -122,10 +123,34 @@ void topology_route(const struct topology *topology, uint32_t from, uint32_t to,
                                                                             route);
 }
 
+int64_t topology_latency_ps(const struct topology *topology, uint32_t from, uint32_t to,
+                            struct route *scratch)
+{
+    if (topology->tree.rack_servers) {
+        topology_route(topology, from, to, scratch);
+        return scratch->latency_ps;
+    }
+    int64_t latency_ps = 0;
+    for (const struct dimension *dimension = topology->dimensions; from != to; dimension++) {
+        uint32_t extent = (uint32_t)dimension->extent,
+                 forwards = (to % extent + extent - from % extent) % extent,
+                 hops = dimension->shape == SHAPE_SWITCH ? 2
+                        : dimension->shape == SHAPE_FULL ? 1
+                        : 2 * forwards <= extent         ? forwards
+                                                         : extent - forwards;
+        latency_ps += forwards ? hops * dimension->latency_ps : 0;
+        from /= extent;
+        to /= extent;
+    }
+    return latency_ps;
+}
+
 int32_t dimension_ports(const struct dimension *dimension)
 {
     int32_t others = (int32_t)dimension->extent - 1;
-    return dimension->shape == SHAPE_FULL ? others : dimension->shape == SHAPE_RING ? (others > 2 ? 2 : others) : 1;
+    return dimension->shape == SHAPE_FULL   ? others
+           : dimension->shape == SHAPE_RING ? (others > 2 ? 2 : others)
+                                            : 1;
 }
 
 int32_t topology_ports(const struct topology *topology)
@@ -190,7 +215,8 @@ static int shape_torus(struct topology *topology, const struct sim_settings *set
 }
 
 /* Where the ratio leaves a fraction of a link, the uplinks share the shortfall. */
-static void shape_tree(struct topology *topology, const struct sim_settings *settings, uint32_t rails)
+static void shape_tree(struct topology *topology, const struct sim_settings *settings,
+                       uint32_t rails)
 {
     double rack_links = (double)settings->rack_servers / settings->oversubscription,
            fabric_links = (double)settings->pod_racks / settings->core_oversubscription,
@@ -202,8 +228,8 @@ static void shape_tree(struct topology *topology, const struct sim_settings *set
                                        rack_bandwidth,
                                        rack_bandwidth * fabric_links / rounded_up(fabric_links),
                                        (uint64_t)settings->seed,
- rails,
- !text_equal(settings->card, "roce")};
+                                       rails,
+                                       !text_equal(settings->card, "roce")};
 }
 
 static int choose_shape(struct topology *topology, const struct sim_settings *settings,
@@ -265,9 +291,10 @@ static int read_slow_links(struct topology *topology, const char *list, struct e
 }
 
 static void describe(struct topology *topology, const struct sim_settings *settings,
- const struct placement *placement)
+                     const struct placement *placement)
 {
-    static const char *const nouns[] = {"a switch", "a ring", "a full mesh", "", "a fat tree", "a rail-optimised fabric"};
+    static const char *const nouns[] = {"a switch", "a ring",     "a full mesh",
+                                        "",         "a fat tree", "a rail-optimised fabric"};
     const struct fat_tree *tree = &topology->tree;
     bool is_torus = text_equal(settings->topology, "torus");
     struct buffer text = {0};
@@ -292,8 +319,10 @@ static void describe(struct topology *topology, const struct sim_settings *setti
     if (tree->spreads)
         buffer_add_text(&text, ", whose cards spread over all routes");
     if (placement->groups.count)
-        buffer_printf(&text, ", in scale-up groups of %u at %s", placement->node_size,
-                      show_bit_rate(((const struct scale_up_group *)placement->groups.entries)->bandwidth).text);
+        buffer_printf(
+            &text, ", in scale-up groups of %u at %s", placement->node_size,
+            show_bit_rate(((const struct scale_up_group *)placement->groups.entries)->bandwidth)
+                .text);
     topology->description = path_of("%s", buffer_text(&text));
     buffer_free(&text);
 }

@@ -85,6 +85,9 @@ void topology_free(struct topology *topology);
 /* Replaces `route`. Its bandwidths do not know of slow links. */
 void topology_route(const struct topology *topology, uint32_t from, uint32_t to,
                     struct route *route);
+/* That route's latency, however long it is. `scratch` may be changed. */
+int64_t topology_latency_ps(const struct topology *topology, uint32_t from, uint32_t to,
+                            struct route *scratch);
 /* The links that a server has in it. */
 int32_t dimension_ports(const struct dimension *dimension);
 int32_t topology_ports(const struct topology *topology);

@@ -14,7 +14,8 @@ enum purpose {
 
 /* No two transfers of a run have the same. */
 struct envelope {
-    uint64_t channel; /* from a collective's hash and phase; of a plain send, how many like it went before */
+    uint64_t channel; /* from a collective's hash and phase; of a plain send, how many like it went
+                         before */
     int32_t from, to, tag;
     enum purpose purpose;
 };
@@ -25,11 +26,12 @@ struct transfer {
     struct envelope envelope;
     int64_t bytes;
     int64_t start_ps, path_ps; /* the latter is the computing on the critical path to the former */
-    void *token;     /* the sender's own */
+    void *token;               /* the sender's own */
     /* The number of the notice that set it off; or for a timer FIRST_TIMER_CAUSE + its rank. In
      * this order the network takes those of a round, however the ranks are spread. */
     uint32_t cause;
-    /* As a ring's or a mesh's it stands for `count` transfers, and its tag is its sender's place. */
+    /* As a ring's or a mesh's it stands for `count` transfers, and its tag is its sender's place.
+     */
     enum bond bond;
     int32_t count, cohort;
     struct toll toll;

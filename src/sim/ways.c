@@ -38,13 +38,18 @@ static struct link *link_of(struct network *network, const struct cable *cable)
     return known ? known->link : add_link(network, cable);
 }
 
-struct link *scale_up_link(struct network *network, int32_t rank, bool is_outwards)
+static struct link *link_in_group(struct network *network, const struct scale_up_group *group,
+                                  device server, bool is_outwards)
 {
-    const struct scale_up_group *group = placement_group(network->placement, rank);
-    device server = network->placement->seats[rank].server,
-           between = device_of(DEVICE_SCALE_UP, device_index((uint32_t)group->key));
+    device between = device_of(DEVICE_SCALE_UP, device_index((uint32_t)group->key));
     return link_of(network, &(struct cable){is_outwards ? server : between,
                                             is_outwards ? between : server, group->bandwidth});
+}
+
+struct link *scale_up_link(struct network *network, int32_t rank, bool is_outwards)
+{
+    return link_in_group(network, placement_group(network->placement, rank),
+                         network->placement->seats[rank].server, is_outwards);
 }
 
 /* A short path is remembered, as in a ring each server sends to one other, step after step. */
@@ -55,11 +60,13 @@ static struct way way_on_network(struct network *network, uint32_t from, uint32_
     link_list *path = &network->path;
     if (last->count && last->from == from && last->to == to)
         return (struct way){last->links, has_bytes ? last->count : 0, last->latency_ps};
+    if (!has_bytes)
+        return (struct way){.latency_ps =
+                                topology_latency_ps(network->topology, from, to, &network->route)};
     path->count = 0;
     topology_route(network->topology, from, to, &network->route);
     array_each (cable, &network->route.cables)
-        if (has_bytes)
-            *array_push(path) = link_of(network, cable);
+        *array_push(path) = link_of(network, cable);
     if (path->count && path->count <= NEAR_HOPS) {
         *last = (struct last_path){from, to, network->route.latency_ps, path->count};
         memcpy(last->links, path->items, path->count * sizeof *path->items);
@@ -67,17 +74,47 @@ static struct way way_on_network(struct network *network, uint32_t from, uint32_
     return (struct way){path->items, path->count, network->route.latency_ps};
 }
 
-struct way way_between(struct network *network, int32_t from, int32_t to, bool has_bytes)
+/* NCCL changes rails within the sender's node (PXN), and so spares the spines. */
+static struct way way_by_relay(struct network *network, int32_t from, uint32_t relay, uint32_t to)
+{
+    const struct scale_up_group *group = placement_group(network->placement, from);
+    link_list *path = &network->path;
+    struct way way = way_on_network(network, relay, to, true);
+    if (way.links != path->items) {
+        path->count = 0;
+        for (size_t i = 0; i < way.count; i++)
+            *array_push(path) = way.links[i];
+    }
+    *array_push(path) = scale_up_link(network, from, true);
+    *array_push(path) = link_in_group(network, group, relay, false);
+    return (struct way){path->items, path->count,
+                        way.latency_ps + group->switch_ps + 2 * group->cable_ps};
+}
+
+struct way way_between(struct network *network, const struct passage *like, int32_t from,
+                       int32_t to)
 {
     const struct seat *seats = network->placement->seats;
+    uint32_t rails = network->topology->tree.rails, sender = seats[from].server,
+             receiver = seats[to].server;
     int64_t latency_ps = placement_latency_ps(network->placement, from, to);
+    bool has_bytes = like->flow.bytes > 0, is_nccls = like->transfer.toll.card_efficiency < 1;
     link_list *path = &network->path;
+    if (latency_ps < 0 && rails > 1 && is_nccls && has_bytes && seats[from].group &&
+        sender % rails != receiver % rails)
+        return way_by_relay(network, from, sender - sender % rails + receiver % rails, receiver);
     if (latency_ps < 0)
-        return way_on_network(network, seats[from].server, seats[to].server, has_bytes);
+        return way_on_network(network, sender, receiver, has_bytes);
     path->count = 0;
     if (has_bytes) {
         *array_push(path) = scale_up_link(network, from, true);
         *array_push(path) = scale_up_link(network, to, false);
     }
     return (struct way){path->items, path->count, latency_ps, true};
+}
+
+struct way way_of(struct network *network, const struct passage *passage)
+{
+    return way_between(network, passage, passage->transfer.envelope.from,
+                       passage->transfer.envelope.to);
 }

@@ -37,7 +37,8 @@ static void put_sweep(json_t *list, const struct pivot *pivot)
         bool has_ended = row->last_node_ns >= 0;
         json_put_bool(json, "ended", has_ended);
         json_put_number(json, "last_node_seconds", has_ended ? seconds_of(row->last_node_ns) : NAN);
-        json_put_number(json, "compute_seconds", has_ended ? seconds_of(row->path_computing_ns) : NAN);
+        json_put_number(json, "compute_seconds",
+                        has_ended ? seconds_of(row->path_computing_ns) : NAN);
     }
 }
 

@@ -26,7 +26,8 @@ static void render_sweep(struct terminal *terminal, const struct pivot *pivot)
         terminal_put(terminal, STYLE_PLAIN, "   ");
         terminal_cell(terminal, STYLE_PLAIN, VALUE_WIDTH, row->value);
         terminal_cell(terminal, STYLE_PLAIN, VALUE_WIDTH,
-                      row->last_node_ns < 0 ? "did not end" : show_seconds(seconds_of(row->last_node_ns)).text);
+                      row->last_node_ns < 0 ? "did not end"
+                                            : show_seconds(seconds_of(row->last_node_ns)).text);
         for (int cell = 0; cell < BAR_WIDTH * (double)row->last_node_ns / longest; cell++)
             terminal_put(terminal, STYLE_ACCENT, "█");
         terminal_end_line(terminal);

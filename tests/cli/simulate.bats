@@ -43,16 +43,21 @@ AllReduce ring all_reduce 24 6 6
 AllReduce tree all_reduce 6 16 16
 AllReduce double-tree all_reduce 12 8 8
 AllReduce halving-doubling all_reduce 16 6 6
+AllReduce direct all_reduce 24 2 2
 Reduce ring reduce 3 12 12
 Reduce tree reduce 3 8 8
 AllGather ring all_gather 12 12 12
+AllGather doubling all_gather 8 12 12
+AllGather direct all_gather 12 4 4
 ReduceScatter halving reduce_scatter 8 3 3
+ReduceScatter direct reduce_scatter 12 1 1
 ReduceScatterBlock ring reduce_scatter_block 12 3 3
-Broadcast interleaved broadcast 3 4 12
+Broadcast interleaved broadcast 3 4 4
 Broadcast sequential broadcast 3 12 12
-Gather direct gather 3 4 12
-Scatter direct scatter 3 1 3
-AllToAll interleaved all_to_all 12 1 3
+Gather direct gather 3 4 4
+Scatter direct scatter 3 1 1
+AllToAll interleaved all_to_all 12 1 1
+AllToAll ring all_to_all 24 6 6
 AllToAll sequential all_to_all 12 3 3
 Barrier halving-doubling barrier 16 0 0
 END
@@ -174,6 +179,41 @@ END
     check '.outcome == "deadlock"'
 }
 
+@test "a late rank holds a ring up by its lateness, and no more" {
+    local rank list=('comp(10000), coll("ALL_REDUCE"; 32000000) + after([0])')
+    for rank in {1..31}; do list[rank]='coll("ALL_REDUCE"; 32000000)'; done
+    nodes "${list[@]}"
+    simulate t --bandwidth 50GB/s --latency 0
+    lasts 11240
+    laws delay 1 120
+}
+
+@test "the sends of one pair take turns, and an empty one does not wait" {
+    nodes 'send(1; 10000), send(1; 5000) + {comm_tag: 1}, send(1; 0) + {comm_tag: 2}' 'recv(0; 10000), recv(0; 5000) + {comm_tag: 1}, recv(0; 0) + {comm_tag: 2}'
+    simulate t
+    is "$(record chakra-perf 4,9 | xargs)" "4.000,2 14.000,0 19.000,1"
+}
+
+@test "communication that computing hides is not exposed" {
+    traces training --ranks 64 --size 16MiB --layers 8 --iterations 2 --compute-us 1700
+    simulate t --bandwidth 400Gb/s --topology fat-tree --set Oversubscription=4 --slow-link server-3=4 --no-records
+    check '.critical_path.compute_seconds.value | near(0.085; 1e-9)'
+    # Each iteration's last AllReduce, at a quarter of the rate.
+    check '.critical_path.communication_seconds.value | near(2 * 2 * 63 / 64 * 16777216 / 12.5e9; 1e-4)'
+    # Rank 1 computes for 4 of the 12 us in which the path is on its way there.
+    nodes 'comp(20), send(1; 10000) + after([0])' 'recv(2; 0), comp(4) + after([0]), recv(0; 10000), comp(5) + after([2])' 'comp(21), send(1; 0) + after([0])'
+    simulate t
+    check '.critical_path.communication_seconds.value * 1e6 | near(8; 0.002)'
+    laws exposed 1 40
+}
+
+@test "a sweep gives no time for a run that was stopped" {
+    traces collective --ranks 4 --size 4000
+    simulate t --latency 0 --bandwidth 1GB/s,0.1GB/s,2GB/s --set RunTime=10us
+    check '[.sweep[] | [.ended, .last_node_seconds]] == [[true, 6e-6], [false, null], [true, 3e-6]]'
+    firn report run | grep -Eq '0.1GB/s +did not end *$'
+}
+
 @test "in a crowd of flows the solver's tolerance changes the time by less than 0.2%" {
     traces collective --ranks 64 --type all_to_all --size 16MiB
     simulate t --topology fat-tree --set ServersPerRack=8 --set SharingTolerance=0 --no-records
@@ -248,6 +288,9 @@ merged() {
     traces training --ranks 16
     mkdir small
     run unshare -rm sh -c 'mount -t tmpfs -o size=300k none small; firn simulate t -o small/run'
+    ((status == 1))
+    contains "$output" "and the disk has only 300 KiB; add --no-records"
+    run unshare -rm sh -c 'mount -t tmpfs -o size=4m none small; firn simulate t -o small/run --set BeaconReportInterval=10ns'
     ((status == 1))
     contains "$output" "No space left on device"
 }

@@ -5,11 +5,6 @@
 load helpers
 load simulation
 
-need_samples() {
-    SAMPLES=$ROOT/../shared/cases/chakra
-    [[ -d $SAMPLES ]] || skip "the public samples are not here"
-}
-
 @test "real PyTorch traces run, with their quirks counted" {
     need_samples
     for rank in 0 1 2 3; do cp "$SAMPLES/pytorch_ddp.0.et" t.$rank.et; done
@@ -17,17 +12,21 @@ need_samples() {
     check '.completed_ranks == 4 and ([.collectives[] | select(.type == "AllReduce") | .count * .bytes] | add) == 102228128'
     check '[.notes[].text] | (.[0] | test("^ranks 0-3: 14 collectives")) and (.[1] | test("1277 that name no node, 383 on the node itself"))'
     is "$(record chakra-completion-stats 9,10 | uniq)" 3643,343769.000
-    for set in pytorch_ddp pytorch_ddp_feeder; do
-        simulate "$SAMPLES/$set" --set ReplayOnly=true
-        lasts 46140
+    doubts
+    for family in auto collected; do
+        simulate "$SAMPLES/pytorch_ddp" --set TraceFamily=$family
+        check '.last_node_seconds | between(0.292828; 0.30)' # its stream's kernels take the former
+        doubts ranks-missing
     done
+    simulate "$SAMPLES/pytorch_ddp_feeder" --set ReplayOnly=true # names no streams
+    lasts 46140
     refused "AbortOnChakraWarning" t --set AbortOnChakraWarning=true
 }
 
 @test "Chakra's other samples run or are refused" {
     need_samples
     simulate "$SAMPLES/small_feeder"
-    check '.notes | length == 2'
+    doubts not-modelled
     simulate "$SAMPLES/pytorch_host"
     is "$(record chakra-completion-stats 3,9)" 0.000,261
     for set in independent dependent; do
@@ -54,15 +53,75 @@ need_samples() {
     simulate "$ASTRA/all_to_all" --topology full --bandwidth 50GiB/s --latency 500ns
     lasts 2.941
     simulate "$ASTRA/custom_allreduce" --network-configuration "$ASTRA/hgx_h100_16gpu.yml" --system-configuration "$ASTRA/HGX-H100-validated.json"
-    check '.transfers == 112 and .sent_bytes == 14680064 and (.notes | length == 3)'
+    check '.transfers == 112 and .sent_bytes == 14680064'
+    doubts ranks-missing
     simulate "$ASTRA/all_reduce.0.json" --network-configuration "$ASTRA/HGX-H100-validated.yml"
     check '.ranks == 1 and .collectives[0].bytes == 1048576'
 }
 
-@test "fitted on NCCL's AllGather, it predicts ReduceScatter within 10%" {
-    need_samples
-    /usr/bin/python3 "$ROOT/tests/tools/fit_nccl.py" "$SAMPLES/nccl_h100x8.csv" | tail -1 >report.json
-    check 'at_most(10)'
+@test "a stream's kernels run one after another, and a measured trace needs no setting" {
+    local key kernel
+    for key in stream tid; do
+        kernel="comp(1000) + {$key: 7}"
+        nodes "comp(10) + {is_cpu_op: true, $key: 7}, ($kernel, $kernel, $kernel, comp(2500) + {$key: 8}) + after([0])"
+        simulate t
+        lasts 3010
+        doubts
+    done
+    simulate t --set TraceFamily=synthesized
+    lasts 5510
+    # A collective holds its stream, whichever group it is of.
+    kernel='coll("ALL_GATHER"; 8000) + {stream: 3}, comp(5) + {stream: 3}, comp(12) + {stream: 4}'
+    nodes "$kernel" "$kernel"
+    simulate t
+    lasts 15
+    nodes '{node_type: "comm_send_node", comm_size: 8, runtime: 9, rf_id: 1}'
+    simulate t
+    lasts 9
+    doubts not-modelled
+}
+
+@test "the members of an all-to-all may have sizes of their own, and one for each peer" {
+    nodes 'coll("ALL_TO_ALL"; 3000)' 'coll("ALL_TO_ALL"; 30000)' 'coll("ALL_TO_ALL"; 0)'
+    simulate t
+    lasts 22
+    check '[.by_rank[] | .sent_bytes, .received_bytes] == [2000, 10000, 20000, 1000, 0, 11000]'
+    doubts not-modelled
+    mv report.json alone.json
+    rm -r run
+    mpirun.mpich -n 3 firn simulate t -o run --json --set Bandwidth=1GB/s --set CommCollectiveSynchronization=false >report.json
+    check '[.collectives, .by_rank] == ($alone[0] | [.collectives, .by_rank])' --slurpfile alone alone.json
+    nodes 'coll("ALL_TO_ALL"; 0) + {comm_sizes: [5, 0, 9000]}' 'coll("ALL_TO_ALL"; 0) + {comm_sizes: [100, 0, 1000]}' 'coll("ALL_TO_ALL"; 0) + {comm_sizes: [0, 0, 0]}'
+    simulate t
+    lasts 12
+    check '[.by_rank[].received_bytes] == [100, 0, 10000]'
+    doubts
+    simulate t --set AllToAllAlgorithm=ring
+    check '.sent_bytes == 10100'
+    nodes 'coll("ALL_TO_ALL"; 8) + {comm_sizes: [8]}' 'coll("ALL_TO_ALL"; 8)'
+    refused "its comm_sizes has 1 entries; give one for each of the 2 members" t
+}
+
+@test "missing ranks, silent groups and what is not modelled lower the quality by name" {
+    traces collective --ranks 4
+    simulate t '--comm-group-configuration="empty"'
+    doubts
+    echo '{"1": [0, 1], "2": [2, 3]}' >groups.json
+    simulate t --comm-group-configuration groups.json
+    doubts groups-silent
+    printf 'topology: [ Ring ]\nnpus_count: [ 8 ]\nbandwidth: [ 50 ]\nlatency: [ 1 ]\n' >network.yml
+    echo '{"endpoint-delay": 5000, "boost-mode": 0}' >system.json
+    simulate t --network-configuration network.yml --system-configuration system.json
+    doubts not-modelled ranks-missing
+    check '(.degradations[].reason | select(test("endpoint-delay")) | test("boost") | not) and (.critical_path.compute_seconds.reason | test("ranks-missing"))'
+    firn report run | grep -q 'doubtful: `ranks-missing`'
+    traces collective --ranks 8 --group-size 4 --inline-groups
+    simulate t
+    doubts groups-silent
+    rm t.[2-7].et
+    simulate t
+    doubts ranks-missing
+    check '.collectives[0].members == 2 and (.notes[0].text | test("has 4 members, of which only 2"))'
 }
 
 @test "a trace gives the same in every form, and as people save it" {

@@ -41,6 +41,22 @@ refused() {
     ((status == 1)) && [[ ! -e run ]]
 }
 
+# doubts NAME...: exactly these lower the result's quality.
+doubts() {
+    is "$(jq -r '.degradations[].name | select(. != "report-unavailable")' report.json | sort | xargs)" "$*"
+    check ".quality == \"$([[ $# == 0 ]] && echo estimated || echo doubtful)\""
+}
+
+# laws LAW FIRST_SEED LAST_SEED
+laws() {
+    /usr/bin/python3 "$ROOT/tests/tools/simulation_laws.py" "$@"
+}
+
+need_samples() {
+    SAMPLES=$ROOT/../shared/cases/chakra
+    [[ -d $SAMPLES ]] || skip "the public samples are not here"
+}
+
 # record NAME [FIELDS]: its rows, of all shards.
 record() {
     tail -qn +2 run/records/s-"$1"-[0-9]*.csv | cut -d, -f"${2:-1-}"

@@ -4,9 +4,9 @@
 #include "comm/chakra.h"
 #include "comm/workload.h"
 
-static void ignore(void *context, const char *text)
+static void ignore(void *context, enum degradation_kind doubt, const char *text)
 {
-    (void)context, (void)text;
+    (void)context, (void)doubt, (void)text;
 }
 
 static void write_as_json(const struct buffer *trace)

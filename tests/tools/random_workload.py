@@ -10,10 +10,10 @@ import sys
 from collections import Counter
 
 ALGORITHMS = {
-    "AllReduce": ["ring", "tree", "double-tree"], "Reduce": ["ring", "tree"], "AllGather": ["ring"],
-    "Gather": ["direct"], "Scatter": ["direct"], "Broadcast": ["interleaved", "sequential"],
-    "AllToAll": ["interleaved", "sequential"], "ReduceScatter": ["ring"], "ReduceScatterBlock": ["ring"],
-    "Barrier": ["ring", "tree", "double-tree"],
+    "AllReduce": ["auto", "ring", "tree", "double-tree", "direct", "nccl-tree", "hierarchical"], "Reduce": ["auto", "ring", "tree"],
+    "AllGather": ["auto", "ring", "direct", "nccl-ring"], "Gather": ["auto", "direct"], "Scatter": ["auto", "direct"],
+    "Broadcast": ["auto", "interleaved", "sequential"], "AllToAll": ["auto", "interleaved", "sequential", "ring"],
+    "ReduceScatter": ["auto", "ring", "direct"], "ReduceScatterBlock": ["auto", "ring"], "Barrier": ["auto", "ring", "tree", "double-tree"],
 }
 
 
@@ -49,7 +49,7 @@ def write(seed):
             print(rank, servers[rank], f"7 {rank % 2}" if seed % 2 and rank < 4 else "", file=mapping)
         print("@\n7 800 100 10", file=mapping)
     settings = {f"{name}Algorithm": rng.choice(choices) for name, choices in ALGORITHMS.items()} | {
-        "Topology": ["switch", "ring", "full", "torus", "fat-tree"][seed % 5], "Servers": 16, "ServersPerRack": 4,
+        "Topology": ["switch", "ring", "full", "torus", "fat-tree"][seed % 5], "NicType": rng.choice(["roce", "uet"]), "Servers": 16, "ServersPerRack": 4,
         "RacksPerPod": 2, "Tiers": 3, "Oversubscription": 3, "Bandwidth": "80Gb/s", "Latency": rng.choice([0, "1us"]),
         "HeaderBytes": rng.choice([0, 64]), "CommCollectiveSynchronization": rng.random() < 0.5,
         "ProcessGroupSerialization": rng.random() < 0.5, "NDStatsEnabled": True, "ScaleUpStatsEnabled": True,

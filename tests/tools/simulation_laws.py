@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Usage: simulation_laws.py LAW FIRST LAST. Holds `firn simulate` to a law on the random cases of these seeds, in the
 working directory. `delay`: a rank that is late by d delays the end by at most d. `exposed`: exposed communication is at
-most the time that a rank does not compute. `long-flows`: a run without records takes as long as one with every transfer."""
+most the time that a rank does not compute. `long-flows`: long flows are within 1% of every transfer, or know that they may not be."""
 
 import glob
 import json
@@ -109,22 +109,23 @@ def exposed(rng):
 
 def long_flows(rng):
     kinds = rng.choice([["AllReduce"], ["AllReduce", "AllGather", "ReduceScatter"], ["AllToAll"]])
-    ranks = 360 if kinds == ["AllToAll"] else rng.choice([336, 400])
+    ranks = rng.choice([64, 80]) if kinds == ["AllToAll"] else rng.choice([16, 48, 100])
     settings = network(rng, ranks) | {f"{kind}Algorithm": "ring" for kind in kinds if kind != "AllToAll"}
     if kinds == ["AllToAll"]:
         settings["Topology"] = rng.choice(["switch", "fat-tree"])
     with open("law-groups.json", "w") as groups:
         json.dump({"even": list(range(0, ranks, 2)), "odd": list(range(1, ranks, 2))}, groups)
     train(rng, ranks, kinds, rng.choice([2**20, 2**24, 2**28]), [lambda rank: "0"] * 3 + [lambda rank: ("even", "odd")[rank % 2]])
-    fast, exact = (simulate(settings | {"LongFlows": wish}, "--comm-group-configuration=law-groups.json") for wish in (os.environ.get("LONG_FLOWS", "auto"), "never"))
-    error = fast["last_node_seconds"] / exact["last_node_seconds"] - 1
-    print(f"{error:+.4%}", [item["name"] for item in fast["degradations"]], kinds, settings, flush=True)
-    assert (fast["transfers"], fast["sent_bytes"]) == (exact["transfers"], exact["sent_bytes"])
-    assert abs(error) <= 0.01 or "long-flows-approximate" in str(fast["degradations"]), settings
+    results = {wish: simulate(settings | {"LongFlows": wish}, "--comm-group-configuration=law-groups.json") for wish in ("always", "never")}
+    fast, exact = results["always"], results["never"]
+    error, is_unsure = fast["last_node_seconds"] / exact["last_node_seconds"] - 1, "long-flows-approximate" in str(fast["degradations"])
+    print(json.dumps({"error": error, "unsure": is_unsure}), flush=True)
+    assert (fast["transfers"], fast["sent_bytes"]) == (exact["transfers"], exact["sent_bytes"]) and not fast["messages"], settings
+    assert abs(error) <= 0.01 or is_unsure, (error, kinds, ranks, settings)
 
 
 for seed in range(int(sys.argv[2]), int(sys.argv[3]) + 1):
     try:
         {"delay": delay, "exposed": exposed, "long-flows": long_flows}[sys.argv[1]](random.Random(seed))
     except AssertionError as failure:
-        print(f"seed {seed}: {failure}")
+        sys.exit(f"seed {seed}: {failure}")

@@ -1,7 +1,8 @@
 #include "unit.h"
 
 #include "base/units.h"
-#include "comm/collective.h"
+#include "comm/nccl.h"
+#include "sim/ring_times.h"
 #include "sim/sharing.h"
 
 enum {
@@ -13,7 +14,8 @@ enum {
 struct bench {
     struct link links[LINKS];
     struct flow flows[FLOWS];
-    bool crosses[FLOWS][LINKS], is_on[FLOWS];
+    float weights[FLOWS][LINKS]; /* 0 where it does not cross */
+    bool is_on[FLOWS];
 };
 
 /* The textbook's way: all rates rise together, and those of a link stop when it is full. */
@@ -26,9 +28,9 @@ static void solve_plainly(const struct bench *bench, double *rates)
         for (int link = 0; link < LINKS; link++) {
             double spare = bench->links[link].capacity, rising = 0;
             for (int flow = 0; flow < FLOWS; flow++) {
-                bool crosses = bench->is_on[flow] && bench->crosses[flow][link];
-                spare -= crosses && is_fixed[flow] ? rates[flow] : 0;
-                rising += crosses && !is_fixed[flow];
+                double weight = bench->is_on[flow] ? bench->weights[flow][link] : 0;
+                spare -= is_fixed[flow] ? weight * rates[flow] : 0;
+                rising += is_fixed[flow] ? 0 : weight;
             }
             if (rising > 0 && spare / rising < least) {
                 least = spare / rising;
@@ -39,7 +41,7 @@ static void solve_plainly(const struct bench *bench, double *rates)
             return;
         for (int flow = 0; flow < FLOWS; flow++) {
             rates[flow] = is_fixed[flow] ? rates[flow] : least;
-            is_fixed[flow] |= bench->crosses[flow][tightest];
+            is_fixed[flow] |= bench->weights[flow][tightest] > 0;
         }
     }
 }
@@ -47,17 +49,22 @@ static void solve_plainly(const struct bench *bench, double *rates)
 static void start_flow(struct bench *bench, struct sharing *sharing, size_t flow, double *offered)
 {
     link_list path = {0};
+    float weights[LINKS];
     size_t first = next_random() % LINKS, odds = 2 + next_random() % 12;
     bench->flows[flow] = (struct flow){.bytes = (double)(1 + next_random() % 4) * 1000};
     for (size_t link = 0; link < LINKS; link++) {
-        bench->crosses[flow][link] = link == first || next_random() % odds == 0;
-        if (bench->crosses[flow][link]) {
+        float weight = bench->weights[flow][link] = link != first && next_random() % odds ? 0
+                                                    : flow % 3
+                                                        ? 1
+                                                        : 0.25F * (float)(4 + next_random() % 12);
+        if (weight > 0) {
+            weights[path.count] = weight;
             *array_push(&path) = &bench->links[link];
-            offered[link] += bench->flows[flow].bytes;
+            offered[link] += bench->flows[flow].bytes * weight;
         }
     }
     bench->is_on[flow] = true;
-    sharing_add(sharing, &bench->flows[flow], path.items, NULL, path.count);
+    sharing_add(sharing, &bench->flows[flow], path.items, weights, path.count);
     array_free(&path);
 }
 
@@ -68,7 +75,7 @@ static void check_rates(const struct bench *bench)
     for (int link = 0; link < LINKS; link++) {
         double load = 0;
         for (int flow = 0; flow < FLOWS; flow++)
-            load += bench->is_on[flow] && bench->crosses[flow][link] ? bench->flows[flow].rate : 0;
+            load += bench->is_on[flow] ? bench->flows[flow].rate * bench->weights[flow][link] : 0;
         assert_true(load <= bench->links[link].capacity * (1 + 1e-9));
     }
     for (int flow = 0; flow < FLOWS; flow++)
@@ -150,7 +157,7 @@ struct pairing {
 
 struct expansion {
     struct map pairings;
-    int64_t transfers, bytes;
+    int64_t transfers, bytes, cohort;
 };
 
 static void add_step(struct expansion *all, const struct part *part, const struct step *step)
@@ -166,21 +173,35 @@ static void add_step(struct expansion *all, const struct part *part, const struc
                          step->from.tag + i * step->from.tag_stride};
         ((struct pairing *)map_add(&all->pairings, key, NULL))->receives++;
     }
+    all->cohort = step->cohort;
     all->transfers += step->to.count;
     all->bytes += step->to.count * step->bytes;
 }
 
-static struct expansion expand(const struct algorithm *algorithm, int32_t members, int32_t root)
+/* In nodes of so many, and a last one of the rest. */
+static struct expansion expand(const struct algorithm *algorithm, int32_t members, int32_t root,
+                               int32_t node_size)
 {
+    int32_t starts[MOST_MEMBERS + 1], in_order[MOST_MEMBERS], rest = (members - 1) % node_size + 1;
+    struct berth berths[MOST_MEMBERS];
+    struct layout layout = {(members + node_size - 1) / node_size, rest, .starts = starts, in_order,
+                            berths};
+    layout.loners = node_size == 1 ? members : rest == 1;
+    starts[layout.nodes] = members;
+    for (int32_t member = members; member-- > 0;) {
+        starts[member / node_size] = in_order[member] = member;
+        berths[member] = (struct berth){member / node_size, member % node_size};
+    }
     struct expansion all = {MAP_OF(struct pairing)};
     struct step step;
-    for (struct part part = {algorithm, members, 0, root, 1000}; part.member < members;
+    for (struct part part = {algorithm, members, 0, root, 1000, &layout}; part.member < members;
          part.member++)
         for (int strand = 0; strand < MOST_STRANDS; strand++)
             for (int32_t number = 0; part_step(&part, strand, number, &step); number++)
                 add_step(&all, &part, &step);
     map_each (struct pairing, pairing, &all.pairings)
         assert_true(pairing->sends == 1 && pairing->receives == 1);
+    assert_true(algorithm->bond != BOND_PIPELINE || all.cohort == all.transfers);
     map_free(&all.pairings);
     return all;
 }
@@ -191,7 +212,8 @@ TEST(each_send_of_each_algorithm_has_one_receive)
         for (int32_t members = 1; members <= MOST_MEMBERS;
              members += algorithm->traits & TRAIT_POWER_OF_TWO ? members : 1)
             for (int32_t root = 0; root < members; root++)
-                assert_true(expand(algorithm, members, root).transfers >= members - 1);
+                assert_true(expand(algorithm, members, root, 1 + root % 5).transfers >=
+                            members - 1);
 }
 
 TEST(an_all_reduce_moves_the_same_bytes_by_any_algorithm)
@@ -199,11 +221,36 @@ TEST(an_all_reduce_moves_the_same_bytes_by_any_algorithm)
     const struct {
         const char *name;
         int64_t transfers;
-    } cases[] = {{"ring", 112}, {"tree", 14}, {"double-tree", 28}, {"halving-doubling", 48}};
+    } cases[] = {{"ring", 112},   {"tree", 14},     {"double-tree", 28}, {"halving-doubling", 48},
+                 {"direct", 112}, {"nccl-ring", 8}, {"nccl-tree", 28},   {"hierarchical", 8}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct expansion all = expand(algorithm_of(ALL_REDUCE, cases[i].name), 8, 0);
+        struct expansion all = expand(algorithm_of(ALL_REDUCE, cases[i].name), 8, 0, 1);
         assert_int_equal(all.transfers, cases[i].transfers);
         assert_int_equal(all.bytes, 14000);
+    }
+}
+
+TEST(a_rings_times_are_those_of_its_steps)
+{
+    for (int round = 0; round < 2000; round++) {
+        struct ring_member ring[MOST_MEMBERS];
+        double left[2][MOST_MEMBERS];
+        int32_t members = 2 + (int32_t)(next_random() % (MOST_MEMBERS - 1)),
+                steps = 1 + (int32_t)(next_random() % 60);
+        for (int32_t i = 0; i < members; i++) {
+            ring[i] = (struct ring_member){(double)(next_random() % 4 ? 0 : next_random() % 3000),
+                                           (double)(next_random() % 3 ? 10 : next_random() % 100),
+                                           (double)(next_random() % (round % 2 ? 5 : 200))};
+            left[0][i] = ring[i].start + ring[i].sending;
+        }
+        for (int32_t step = 1; step < steps; step++)
+            for (int32_t i = 0, before = members - 1; i < members; before = i++)
+                left[step % 2][i] =
+                    ring[i].sending +
+                    fmax(left[1 - step % 2][i], left[1 - step % 2][before] + ring[before].latency);
+        ring_times(ring, members, steps);
+        for (int32_t i = 0; i < members; i++)
+            assert_near(ring[i].left, left[1 - steps % 2][i], 1e-6);
     }
 }
 
@@ -238,5 +285,6 @@ RUN_TESTS(cmocka_unit_test(random_flows_get_the_rates_of_a_plain_solver_and_move
           cmocka_unit_test(an_agenda_keeps_time_and_turn_while_appointments_move),
           cmocka_unit_test(each_send_of_each_algorithm_has_one_receive),
           cmocka_unit_test(an_all_reduce_moves_the_same_bytes_by_any_algorithm),
+          cmocka_unit_test(a_rings_times_are_those_of_its_steps),
           cmocka_unit_test(a_map_finds_what_is_left_after_removals),
           cmocka_unit_test(rates_need_a_unit_that_tells_bits_from_bytes))

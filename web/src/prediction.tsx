@@ -9,7 +9,7 @@ export interface SweepPoint {
   setting: string;
   value: string;
   number: number;
-  last_node_seconds: number;
+  last_node_seconds: number | null;
 }
 
 const [WIDTH, HEIGHT, MARGIN] = [720, 240, 44];
@@ -62,10 +62,13 @@ export function Sweep({ points, measured }: { points: SweepPoint[]; measured: nu
   const sorted = [...points].sort((a, b) => a.number - b.number);
   const x = across(sorted);
   const y = scaleLinear(
-    [0, Math.max(measured ?? 0, ...points.map((point) => point.last_node_seconds))],
+    [0, Math.max(measured ?? 0, ...points.map((point) => point.last_node_seconds ?? 0)) || 1],
     [HEIGHT - 24, 20],
   );
-  const path = sorted.map((point, i) => `${i ? "L" : "M"}${x(point)} ${y(point.last_node_seconds)}`).join("");
+  const path = sorted
+    .filter((point) => point.last_node_seconds !== null)
+    .map((point, i) => `${i ? "L" : "M"}${x(point)} ${y(point.last_node_seconds ?? 0)}`)
+    .join("");
   return (
     <section class="card" aria-label="Sweep">
       <h2>Time by {points[0]?.setting.toLowerCase()}</h2>
@@ -85,10 +88,18 @@ export function Sweep({ points, measured }: { points: SweepPoint[]; measured: nu
         {sorted.some(({ number }) => number > 0) && <path class="line part-mpi" d={path} />}
         {sorted.map((point, i) => (
           <g key={i} text-anchor="middle">
-            <circle cx={x(point)} cy={y(point.last_node_seconds)} r={4} />
-            <text x={x(point)} y={y(point.last_node_seconds) - 8}>
-              {format.seconds(point.last_node_seconds)}
-            </text>
+            {point.last_node_seconds === null ? (
+              <text x={x(point)} y={12}>
+                did not end
+              </text>
+            ) : (
+              <>
+                <circle cx={x(point)} cy={y(point.last_node_seconds)} r={4} />
+                <text x={x(point)} y={y(point.last_node_seconds) - 8}>
+                  {format.seconds(point.last_node_seconds)}
+                </text>
+              </>
+            )}
             <text x={x(point)} y={HEIGHT - 6}>
               {point.value}
             </text>

@@ -31,7 +31,7 @@ interface Rank {
   sent_bytes: number;
 }
 
-export interface Simulation extends Pick<Report, "settings" | "provenance" | "gaps"> {
+export interface Simulation extends Pick<Report, "settings" | "provenance" | "gaps" | "degradations"> {
   simulated: true;
   name: string;
   command: string[];
@@ -119,12 +119,17 @@ function CriticalPath({ simulation }: Props): JSX.Element {
   );
 }
 
-function Trust({ simulation: { notes, gaps } }: Props): JSX.Element {
+function Trust({ simulation: { notes, gaps, degradations } }: Props): JSX.Element {
   const blockedFirst = [...notes].sort((a, b) => Number(b.kind === "blocked") - Number(a.kind === "blocked"));
   return (
     <>
       <h3>How far to trust it</h3>
       <ul class="lines">
+        {degradations.map(({ name, remedy }) => (
+          <li key={name} class="degradation">
+            <span class="notice">doubtful:</span> <code>{name}</code>; {remedy}.
+          </li>
+        ))}
         {blockedFirst.slice(0, MOST_NOTES).map(({ kind, text }, i) => (
           <li key={i}>
             <span class="notice">{kind}:</span> <Sentence text={text} />.
@@ -226,7 +231,7 @@ export function SimulationView({ simulation }: Props): JSX.Element {
       <Timings
         collectives={collectives}
         messages={simulation.messages}
-        text="A collective's ideal has the servers' bandwidth as its only limit: no latency, and no shared link."
+        text="A collective's ideal has the bandwidth of its members' own links as its only limit: no latency, and no shared link."
       />
       {links.length > 0 && (
         <section class="card">
