@@ -65,7 +65,8 @@ static void print_simulation_keys(void)
         for (const struct algorithm *at = algorithms; key->type == KEY_ALGORITHM && at->name; at++)
             if (strcmp(key->name, path_of("%sAlgorithm", collective_names[at->collective]).text) ==
                 0)
-                printf("%s `%s`", at == algorithm_of(at->collective, NULL) ? ":" : ",", at->name);
+                printf("%s, `%s`", at == algorithm_of(at->collective, NULL) ? ": `auto`" : "",
+                       at->name);
         puts(" |");
     }
 }
