@@ -152,6 +152,7 @@ struct node_report {
     struct quantity energy;
     const char *energy_text; /* NULL without one */
     double unread_seconds;   /* the longest that a rank went on after its node's last reading */
+    double late_gpu_seconds; /* the longest from a node's first reading to that of its GPUs */
 };
 
 struct trace_report {

@@ -180,6 +180,11 @@ static void state_sensors(struct analysis *analysis)
     if (nodes->is_telling && nodes->card.gpus && !nodes->scope.names_gpus)
         add_gap(analysis,
                 "No GPU is known to be the job's, so the figures of GPUs cover all on its nodes.");
+    if (nodes->late_gpu_seconds > 0)
+        add_gap(analysis,
+                "The figures of GPUs, their energy too, lack the first %s of a node, as their "
+                "driver took that long to answer.",
+                show_seconds(nodes->late_gpu_seconds).text);
     if (nodes->unread_seconds > 0)
         add_gap(analysis,
                 "The job card lacks the last %s of a node, as its sensors are read only while its "

@@ -44,6 +44,36 @@ static double unread_seconds(const struct pivot *pivot)
     return longest >= LEAST_UNREAD_SECONDS ? longest : 0;
 }
 
+struct first_readings {
+    const char *key; /* a pooled host */
+    int64_t any_ns, gpu_ns;
+};
+
+static int64_t earlier(int64_t so_far_ns, int64_t unix_ns)
+{
+    return so_far_ns && so_far_ns < unix_ns ? so_far_ns : unix_ns;
+}
+
+/* The job does not wait for a driver, which may take seconds to wake its GPUs. */
+static double late_gpu_seconds(const struct pivot *pivot)
+{
+    struct map hosts = MAP_OF(struct first_readings);
+    array_each (point, &pivot->sensor_points) {
+        if (point != pivot->sensor_points.items && point->sensor == point[-1].sensor)
+            continue;
+        const struct sensor_row *sensor = &pivot->sensors.items[point->sensor];
+        struct first_readings *first = map_add(&hosts, &sensor->host, NULL);
+        first->any_ns = earlier(first->any_ns, point->unix_ns);
+        if (text_starts_with(sensor->metric, "firn_gpu_"))
+            first->gpu_ns = earlier(first->gpu_ns, point->unix_ns);
+    }
+    double longest = 0;
+    map_each (struct first_readings, first, &hosts)
+        longest = fmax(longest, seconds_of(first->gpu_ns) - seconds_of(first->any_ns));
+    map_free(&hosts);
+    return longest >= LEAST_SECONDS ? longest : 0;
+}
+
 static void add_up_energy(struct analysis *analysis)
 {
     struct node_report *nodes = &analysis->nodes;
@@ -77,5 +107,6 @@ void analyse_nodes(struct analysis *analysis)
                                        DEFAULT_CV_THRESHOLD, .axis = axis_of(analysis)});
     nodes->is_telling = card_seconds(&nodes->card) >= LEAST_SECONDS;
     nodes->unread_seconds = unread_seconds(&analysis->run->pivot);
+    nodes->late_gpu_seconds = late_gpu_seconds(&analysis->run->pivot);
     add_up_energy(analysis);
 }

@@ -137,6 +137,8 @@ static void watch(int listener)
     }
     stop_listening(listener);
     take_readings(0, PATIENCE_NS);
+    recorder_note_unheard(&self.recorder, &self.node);
+    journal_flush(self.recorder.journal, &self.report.recording);
     recorder_close(&self.recorder);
     end_pushing();
 }

@@ -42,6 +42,14 @@ void recorder_add(struct recorder *recorder, const struct readings *readings, in
     }
 }
 
+static void note_once(struct recorder *recorder, size_t sensor, const char *text)
+{
+    if (!recorder->noted[sensor])
+        journal_add(recorder->journal,
+                    &(struct record){.type = RECORD_SENSOR_NOTE, .sensor_note = {text}});
+    recorder->noted[sensor] = true;
+}
+
 void recorder_add_node(struct recorder *recorder, const struct node_view *node, int64_t width_ns)
 {
     for (size_t i = 0; i < BATCH_COUNT; i++) {
@@ -52,17 +60,24 @@ void recorder_add_node(struct recorder *recorder, const struct node_view *node, 
     }
     for (size_t i = 0; i < SENSOR_COUNT; i++) {
         const struct sensor_view *view = &node->sensors[i];
-        if (recorder->noted[i] || (!view->problem && !view->is_overdue))
-            continue;
-        recorder->noted[i] = true;
-        const char *text =
-            view->problem
-                ? view->problem
-                : pool_printf(
-                      &recorder->strings,
-                      "some readings are missing, as the sensor '%s' did not answer for seconds",
-                      view->name);
-        journal_add(recorder->journal,
-                    &(struct record){.type = RECORD_SENSOR_NOTE, .sensor_note = {text}});
+        if (view->problem)
+            note_once(recorder, i, view->problem);
+        else if (view->is_overdue)
+            note_once(
+                recorder, i,
+                pool_printf(
+                    &recorder->strings,
+                    "some readings are missing, as the sensor '%s' did not answer for seconds",
+                    view->name));
     }
+}
+
+void recorder_note_unheard(struct recorder *recorder, const struct node_view *node)
+{
+    for (size_t i = 0; i < SENSOR_COUNT; i++)
+        if (node->sensors[i].is_starting)
+            note_once(recorder, i,
+                      pool_printf(&recorder->strings,
+                                  "the run ended before the sensor '%s' gave its first reading",
+                                  node->sensors[i].name));
 }

@@ -21,5 +21,7 @@ void recorder_add(struct recorder *recorder, const struct readings *readings, in
 void recorder_add_node(struct recorder *recorder, const struct node_view *node, int64_t width_ns);
 /* Drops what has not been flushed. */
 void recorder_close(struct recorder *recorder);
+/* At the end: names the sensors that are still starting, as NVML may be for seconds. */
+void recorder_note_unheard(struct recorder *recorder, const struct node_view *node);
 
 #endif

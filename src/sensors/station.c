@@ -131,6 +131,7 @@ static void update(struct sensor_view *view, struct post *post)
     view->name = post->sensor->name;
     view->is_first = post->has_news && !post->was_heard;
     post->was_heard |= post->has_news;
+    view->is_starting = !post->was_heard && !post->is_closed;
     view->is_overdue = post->is_busy && !post->is_closed && now_ns() - post->asked_ns > OVERDUE_NS;
     view->problem =
         post->problem.text[0] ? pool_add(&post->station->problems, post->problem.text) : NULL;

@@ -13,6 +13,7 @@ struct sensor_view {
     const char *name;
     bool is_present;     /* the node has such hardware, as far as is known yet */
     const char *problem; /* why it gives nothing, or NULL */
+    bool is_starting;    /* it has neither answered yet, nor found that it has nothing to read */
     bool is_first;       /* `latest` is its first answer, and new */
     bool is_overdue;     /* a reading was asked for some seconds ago, and has not come */
     struct readings latest;

@@ -213,6 +213,18 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
     grep -Eq "idle for (5[5-9]|[6-9][0-9]|100)% of the time" summary
 }
 
+@test "the time that a driver takes to start is owned up to, also where the run ends first" {
+    nvidia 1
+    put gpus/0 init_ms=2000
+    sense 'await_reading gpus/0/busy'
+    analyse run
+    check 'gap("figures of GPUs, their energy too, lack the first") and (gap("ended before") | not)'
+    put gpus/0 init_ms=600000
+    sense 'sleep 0.6'
+    analyse run
+    check 'any(.gaps[]; test("sensor .nvml. (gave its first reading|did not answer)")) and (gap("lack the first") | not)'
+}
+
 @test "readings that end before the last rank are owned up to" {
     replace_sys
     put root/sys/cray/pm_counters 'energy=1000 J'
