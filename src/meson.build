@@ -80,6 +80,7 @@ core_sources = files(
     'comm/timings.c',
     'comm/trace_set.c',
     'comm/traced.c',
+    'comm/traced_costs.c',
     'comm/traced_write.c',
     'comm/workload.c',
     'process/accounts.c',

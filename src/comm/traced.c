@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "comm/traced_steps.h"
+#include "comm/traced_costs.h"
 #include "run/schema.h"
 
 #define UNSEEN_SHARE 0.01
@@ -165,6 +165,9 @@ static void add_go_aheads(struct traced *traced)
 {
     const struct pivot *pivot = &traced->run->pivot;
     const struct traced_call_row *calls = pivot->traced_calls.items;
+    traced->asking_calls = memory_new(pivot->transfers.count + 1, sizeof *traced->asking_calls);
+    for (size_t i = 0; i < pivot->transfers.count; i++)
+        traced->asking_calls[i] = NO_ROW;
     for (size_t i = 0, count = traced->steps.count; i < count; i++) {
         struct traced_step *step = &traced->steps.items[i];
         const struct transfer_row *row =
@@ -177,6 +180,7 @@ static void add_go_aheads(struct traced *traced)
         if (calls[call].start_ns >= calls[row->sent_call].end_ns)
             continue;
         step->kind = STEP_SEND_WHEN_ASKED;
+        traced->asking_calls[step->row] = call;
         add_step(traced, call, STEP_ASK, step->row);
     }
 }
@@ -185,7 +189,7 @@ static bool has_lingered(const struct traced *traced, const struct traced_call_r
 {
     enum role role = traced->roles[call->id];
     return (role == ROLE_IDLE || role == ROLE_PROBES) && call->count == 1 &&
-           call->end_ns - call->start_ns > MOST_POSTING_NS;
+           call->end_ns - call->start_ns > BRIEF_CALL_NS;
 }
 
 /* Calls with nothing to replay return at once. If they take time, they wait for something that the
@@ -255,6 +259,7 @@ int traced_open(struct traced *traced, const struct run *run, int64_t eager_byte
     add_collectives(traced);
     add_go_aheads(traced);
     array_sort(&traced->steps, by_call);
+    traced_order_arrivals(traced);
     count_calls(traced);
     return 0;
 }
@@ -264,5 +269,7 @@ void traced_close(struct traced *traced)
     array_free(&traced->steps);
     free(traced->first_calls);
     free(traced->roles);
+    free(traced->asking_calls);
+    array_free(&traced->arrivals);
     *traced = (struct traced){0};
 }

@@ -25,6 +25,7 @@ struct traced {
     int64_t eager_bytes;
     int64_t opened_ns,
         closed_ns; /* the first return from MPI_Init, the last call of MPI_Finalize */
+    struct call_times call_times; /* of the link that it is replayed on; zero unless set */
     double calls;
     struct unfaithful_calls {
         double count, ns;
@@ -33,6 +34,8 @@ struct traced {
     ARRAY(struct traced_step) steps; /* in the order of their calls */
     size_t *first_calls;             /* of each rank, and one more */
     uint8_t *roles;                  /* of each call */
+    int64_t *asking_calls; /* of each transfer: the call that gives its go-ahead, or NO_ROW */
+    ARRAY(struct traced_arrival) arrivals; /* by collective, and then by time */
 };
 
 /* What such calls are, and what becomes of them. */

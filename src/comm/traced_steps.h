@@ -4,8 +4,8 @@
 
 #include "comm/traced.h"
 
-/* What a call that only posts takes beyond this is a transfer's time, which the model gives. */
-#define MOST_POSTING_NS 2000
+/* A call that takes longer has waited, or has moved much. */
+#define BRIEF_CALL_NS 2000
 
 enum role {
     ROLE_KEPT,
@@ -31,6 +31,12 @@ struct traced_step {
         STEP_AWAIT_COLLECTIVE,
     } kind;
     uint32_t row; /* of the transfer, or of the part in a collective */
+};
+
+/* When a member came to wait for a collective. */
+struct traced_arrival {
+    uint64_t collective;
+    int64_t ns, rank;
 };
 
 #endif

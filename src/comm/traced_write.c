@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "comm/chakra.h"
 #include "comm/collective.h"
-#include "comm/traced_steps.h"
+#include "comm/traced_costs.h"
 #include "comm/workload.h"
 #include "run/schema.h"
 
@@ -37,21 +37,25 @@ static size_t begin_node(struct writer *writer, const char *name, enum chakra_ty
 }
 
 /* Its microseconds are rounded so that their sum stays true. */
+static void end_computation(struct writer *writer, size_t begun, int64_t ns)
+{
+    writer->written_ns = writer->written_ns % 1000 + ns;
+    proto_put_int(writer->out, CHAKRA_DURATION, writer->written_ns / 1000);
+    chakra_put_int(writer->out, "is_cpu_op", ATTRIBUTE_BOOL, true);
+    chakra_put_int(writer->out, "duration_nanos", ATTRIBUTE_INT64, ns);
+    proto_end(writer->out, begun);
+    *array_push(&writer->frontier) = writer->next_id - 1;
+}
+
 static void write_computation(struct writer *writer)
 {
-    int64_t id = writer->next_id;
+    writer->computation = writer->next_id;
     size_t begun = begin_node(writer, "compute", CHAKRA_COMPUTE, -1);
     array_each (dependency, &writer->frontier)
         proto_put_int(writer->out, CHAKRA_DATA_DEPS, *dependency);
-    proto_put_int(writer->out, CHAKRA_DURATION,
-                  (writer->written_ns % 1000 + writer->pending_ns) / 1000);
-    chakra_put_int(writer->out, "is_cpu_op", ATTRIBUTE_BOOL, true);
-    chakra_put_int(writer->out, "duration_nanos", ATTRIBUTE_INT64, writer->pending_ns);
-    proto_end(writer->out, begun);
-    writer->written_ns = writer->written_ns % 1000 + writer->pending_ns;
-    writer->pending_ns = 0;
     writer->frontier.count = 0;
-    *array_push(&writer->frontier) = writer->computation = id;
+    end_computation(writer, begun, writer->pending_ns);
+    writer->pending_ns = 0;
 }
 
 enum message_part {
@@ -175,14 +179,21 @@ static void write_groups(struct writer *writer, int32_t rank)
     buffer_free(&text);
 }
 
-static int64_t own_time_ns(const struct traced_call_row *call, enum role role)
+static void write_call(struct writer *writer, const struct traced_call_row *call,
+                       const struct traced_step *steps, size_t count)
 {
-    int64_t ns = call->end_ns > call->start_ns ? call->end_ns - call->start_ns : 0;
-    if (role == ROLE_POSTS)
-        return ns < MOST_POSTING_NS ? ns : MOST_POSTING_NS;
-    return role == ROLE_KEPT || ((role == ROLE_IDLE || role == ROLE_PROBES) && call->count == 1)
-               ? ns
-               : 0;
+    struct call_cost cost = traced_cost(writer->traced, call, steps, count);
+    if (count)
+        write_computation(writer);
+    for (size_t i = 0; i < count; i++)
+        write_step(writer, &steps[i]);
+    if (count && steps[count - 1].kind >= STEP_PROBE && cost.meanwhile_ns)
+        end_computation(writer,
+                        begin_node(writer, call->function, CHAKRA_COMPUTE, writer->computation),
+                        cost.meanwhile_ns);
+    else /* it awaits nothing, which saves a node */
+        writer->pending_ns += cost.meanwhile_ns;
+    writer->pending_ns = (writer->pending_ns + cost.after_ns) % MAX_AMOUNT;
 }
 
 void traced_write(const struct traced *traced, int32_t rank, struct buffer *trace)
@@ -203,12 +214,12 @@ void traced_write(const struct traced *traced, int32_t rank, struct buffer *trac
             index == first && traced->roles[index] == ROLE_OUTSIDE ? call->end_ns : call->start_ns;
         writer.pending_ns += until_ns > reached_ns ? until_ns - reached_ns : 0;
         reached_ns = call->end_ns > reached_ns ? call->end_ns : reached_ns;
-        if (step < traced->steps.count && traced->steps.items[step].call == call->id)
-            write_computation(&writer);
-        for (; step < traced->steps.count && traced->steps.items[step].call == call->id; step++)
-            write_step(&writer, &traced->steps.items[step]);
-        writer.pending_ns =
-            (writer.pending_ns + own_time_ns(call, traced->roles[index])) % MAX_AMOUNT;
+        size_t count = 0;
+        while (step + count < traced->steps.count &&
+               traced->steps.items[step + count].call == call->id)
+            count++;
+        write_call(&writer, call, count ? &traced->steps.items[step] : NULL, count);
+        step += count;
     }
     write_computation(&writer);
     array_free(&writer.frontier);

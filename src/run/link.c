@@ -4,6 +4,8 @@
 
 #include "base/units.h"
 
+#define MOST_MEMORY_SECONDS 2e-6
+
 static const char *const keys[] = {"seconds", "both_ways_seconds"};
 
 int64_t link_size(int index)
@@ -27,6 +29,12 @@ double link_seconds(const struct measured_link *link, enum ways ways, double byt
 double link_bandwidth(const struct measured_link *link)
 {
     return (double)link_size(LINK_SIZES - 1) / link->seconds[ONE_WAY][LINK_SIZES - 1];
+}
+
+bool link_is_memory(const struct measured_link *link)
+{
+    return link->is_known && link->is_shared_memory &&
+           link->seconds[ONE_WAY][0] < MOST_MEMORY_SECONDS;
 }
 
 struct path link_describe(const struct measured_link *link)

@@ -15,11 +15,17 @@ enum ways {
     BOTH_WAYS, /* at once */
 };
 
+/* What a rank itself spends on an empty message. Zero in the results of release 0.1.0. */
+struct call_times {
+    double send_seconds, receive_seconds;
+};
+
 /* A zeroed one was not measured. */
 struct measured_link {
     bool is_known, is_shared_memory;
     const char *measured; /* when; ISO 8601 */
     double seconds[BOTH_WAYS + 1][LINK_SIZES];
+    struct call_times calls;
 };
 
 int64_t link_size(int index);
@@ -27,6 +33,8 @@ int64_t link_size(int index);
 double link_seconds(const struct measured_link *link, enum ways ways, double bytes);
 /* Of the largest messages, in bytes a second. */
 double link_bandwidth(const struct measured_link *link);
+/* Whether ranks copy to each other. Within one node they may also use TCP or a network card. */
+bool link_is_memory(const struct measured_link *link);
 /* "3.1 us and 98 Gb/s, between two nodes" */
 struct path link_describe(const struct measured_link *link);
 
