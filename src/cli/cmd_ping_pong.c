@@ -7,6 +7,9 @@
 static int tell(const struct measured_link *link, bool as_json)
 {
     struct terminal out = {0};
+    if (link->reason)
+        say("the ping-pong was disturbed, as %s; repeat it on idle CPUs, one for each rank",
+            link->reason);
     if (as_json) { /* on one line, as a launcher may label each */
         json_t *json = link_to_json(link);
         json_write_embedded(&out.text, json);
@@ -14,7 +17,9 @@ static int tell(const struct measured_link *link, bool as_json)
         buffer_add_byte(&out.text, '\n');
         return print_result(&out);
     }
-    buffer_printf(&out.text, "%s.\n\n", link_describe(link).text);
+    buffer_printf(&out.text, "%s.\nA send takes its rank %s, and a receive %s.\n\n",
+                  link_describe(link).text, show_seconds(link->calls.send_seconds).text,
+                  show_seconds(link->calls.receive_seconds).text);
     terminal_row(&out, STYLE_DIM,
                  (const char *[]){"size", "one way", "", "both ways at once", NULL});
     for (int i = 0; i < LINK_SIZES; i++)

@@ -164,6 +164,7 @@ static void join_collective(struct account *account, uint32_t index)
     if (only_sends(row, rank)) {
         const struct traced_arrival *slowest = &arrivals[end - 1];
         hold_while_absent(account, (slowest->rank == rank ? slowest - 1 : slowest)->rank);
+        ready = fmax(ready, account->held);
         whole = fmax(0, whole - link_ns(account, ONE_WAY, 0));
     } else if (last) {
         ready = fmax(ready, (double)(last->ns < row->start_ns ? last->ns : row->start_ns));

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "job/link_cache.h"
 #include "job/mpi_adapter.h"
-#include "job/ping_pong.h"
 #include "job/provenance.h"
 #include "job/rebuild.h"
 #include "job/state.h"

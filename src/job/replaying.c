@@ -111,6 +111,7 @@ int replaying_load(struct replaying *replaying, const char *given, const char *l
         replaying->link = replaying->run.manifest.link;
         choose_algorithms(&replaying->run.pivot, settings);
     }
+    replaying->is_link_given = link_path;
     if (link_path && load_link(replaying, link_path, err) < 0)
         return -1;
     if (!link->is_known || settings->dimensions.count)
@@ -134,6 +135,9 @@ int replaying_find_traces(struct replaying *replaying, const char *given,
         return trace_set_find(traces, given, err);
     if (traced_open(&replaying->traced, &replaying->run, settings->eager_bytes, err) < 0)
         return -1;
+    /* They are part of the link's latency, so another latency replaces them. */
+    if (text_equal(sim_settings_origin(settings, "Latency"), BY_LINK))
+        replaying->traced.call_times = replaying->link.calls;
     if (!settings->dimensions.count && !sim_settings_has(settings, "Bandwidth"))
         return error_set(err,
                          "'%s' has no measured link; give --link FILE from 'firn ping-pong "
@@ -169,6 +173,26 @@ static bool shares_a_node(const struct pivot *pivot)
     return shares;
 }
 
+/* The run's own ping-pong counts on any network, as it tells a call's cost from its transfers. */
+static void note_disturbances(const struct replaying *replaying,
+                              const struct sim_settings *settings, struct run *simulated)
+{
+    const struct measured_link *own = &replaying->run.manifest.link;
+    if (own->reason)
+        add_note(
+            simulated, NOTE_NOTICE,
+            "the run's ping-pong was disturbed, as %s, so the prediction may be far off; trace "
+            "again on idle CPUs, one for each rank",
+            own->reason);
+    if (replaying->is_link_given && replaying->link.reason &&
+        (text_equal(sim_settings_origin(settings, "Bandwidth"), BY_LINK) ||
+         text_equal(sim_settings_origin(settings, "Latency"), BY_LINK)))
+        add_note(simulated, NOTE_NOTICE,
+                 "the ping-pong of --link was disturbed, as %s, so the prediction may be far off; "
+                 "repeat it on idle CPUs, one for each rank",
+                 replaying->link.reason);
+}
+
 void replaying_tabulate(const struct replaying *replaying, const struct sim_settings *settings,
                         struct run *simulated)
 {
@@ -191,6 +215,7 @@ void replaying_tabulate(const struct replaying *replaying, const struct sim_sett
                      show_count(traced->unfaithful[kind].count).text, show_share(share).text,
                      unfaithful_texts[kind]);
     }
+    note_disturbances(replaying, settings, simulated);
     if (shares_a_node(&traced->run->pivot) && !(uses_link && replaying->link.is_shared_memory))
         add_note(simulated, NOTE_NOTICE,
                  "ranks that shared a node each get a server and a link of their own; --mapping "

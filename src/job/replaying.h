@@ -12,6 +12,7 @@ struct replaying {
     struct run run;
     struct traced traced;
     struct measured_link link;
+    bool is_link_given; /* and not the run's own */
 };
 
 /* Loads `given` if it is a run, and sets what MPI and a measured link imply. The user's own

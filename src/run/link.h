@@ -4,7 +4,7 @@
 
 #include "base/file.h"
 #include "base/pool.h"
-#include "format/json.h"
+#include "run/quantity.h"
 
 enum {
     LINK_SIZES = 12 /* none, and then from 4 bytes to 4 MiB */
@@ -20,12 +20,20 @@ struct call_times {
     double send_seconds, receive_seconds;
 };
 
+struct link_point {
+    int64_t bytes;
+    double seconds[BOTH_WAYS + 1];
+};
+
 /* A zeroed one was not measured. */
 struct measured_link {
     bool is_known, is_shared_memory;
     const char *measured; /* when; ISO 8601 */
     double seconds[BOTH_WAYS + 1][LINK_SIZES];
+    struct link_point jump[2]; /* on both sides of the steepest rise; zeroed if not sought */
     struct call_times calls;
+    enum quality quality; /* estimated if it was disturbed; unavailable if that was not watched */
+    const char *reason;   /* what disturbed it, or NULL */
 };
 
 int64_t link_size(int index);
@@ -35,7 +43,7 @@ double link_seconds(const struct measured_link *link, enum ways ways, double byt
 double link_bandwidth(const struct measured_link *link);
 /* Whether ranks copy to each other. Within one node they may also use TCP or a network card. */
 bool link_is_memory(const struct measured_link *link);
-/* "3.1 us and 98 Gb/s, between two nodes" */
+/* "3.1 us and 98 Gb/s, between two nodes", and what disturbed the ping-pong. */
 struct path link_describe(const struct measured_link *link);
 
 /* null for one that is not known. */

@@ -90,6 +90,11 @@ double quantity_or_zero(struct quantity quantity)
     return quantity_known(quantity) ? quantity.value : 0;
 }
 
+const char *quality_name(enum quality quality)
+{
+    return quality_names[quality];
+}
+
 const char *unit_name(enum unit unit)
 {
     return unit_names[unit];

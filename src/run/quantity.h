@@ -57,6 +57,7 @@ struct quantity quantity_doubt(struct quantity quantity, const char *reason);
 bool quantity_known(struct quantity quantity);
 /* For sums, in which an unavailable part is left out. */
 double quantity_or_zero(struct quantity quantity);
+const char *quality_name(enum quality quality);
 const char *unit_name(enum unit unit);
 void quantity_put(json_t *object, const char *key, struct quantity quantity);
 

@@ -16,6 +16,19 @@ load all
     observe replays "replay of LAMMPS" 25
 }
 
+@test "traced in shared memory, predicted for TCP" {
+    local words
+    start_two_hosts
+    CC=mpicc.openmpi build app mpi_messages.c
+    on_both_hosts firn ping-pong --json >link.json
+    for case in "ring 8 30000" "token 1024 20000" "burst 64 3000" "stream 64 50000" "alltoall 2048 30000"; do
+        read -ra words <<<"$case"
+        profile auto --trace -- mpirun.openmpi -n 2 ./app "${words[@]}"
+        for _ in 1 2 3; do on_both_hosts ./app "${words[@]}"; done | cut -d' ' -f4 | sort -g | sed -n 2p >truth
+        CASE="$case over TCP" judge_link
+    done
+}
+
 @test "traced in shared memory, predicted for a slow link" {
     start_two_hosts
     for host in "$ALPHA" "$BETA"; do

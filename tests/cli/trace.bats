@@ -24,8 +24,52 @@ all_ended() {
         replay
         check '.completed_ranks == 3 and .sent_bytes == 3 * 100020 + 100 and .replay.fidelity == "faithful"'
     done
-    profile auto --trace -- mpirun.mpich -n 3 ./app
-    run ! grep "measuring the link" summary
+}
+
+@test "a ping-pong beside a CPU hog is not cached, and all that rests on it says so" {
+    local cpus hog=(sh -c 'while :; do :; done')
+    (($(nproc) > 1)) || skip "it takes two CPUs"
+    read -ra cpus < <(python3 -c 'import os; print(*sorted(os.sched_getaffinity(0)))')
+    CC=mpicc.mpich build app mpi_messages.c
+    taskset -c "${cpus[1]}" "${hog[@]}" 3>&- &
+    HOLDERS+=($!)
+    disown
+    profile auto --trace -- mpirun.mpich -bind-to "user:${cpus[0]},${cpus[1]}" -n 2 ./app ring 8 10
+    check '.trace.link | .quality == "estimated" and (.reason | test("other load took"))'
+    check '.trace.text | test("ping-pong was disturbed")'
+    run ! compgen -G '.cache/firn/link-*'
+    replay
+    check '.replay.text | test("ping-pong was disturbed")'
+    replay --bandwidth 1GB/s
+    check 'any(.notes[].text; test("run.s ping-pong was disturbed, as other load took"))'
+}
+
+@test "a ping-pong of ranks that share a CPU says so, and so does a replay on its link" {
+    local cpu
+    cpu=$(python3 -c 'import os; print(min(os.sched_getaffinity(0)))')
+    taskset -c "$cpu" mpirun.openmpi --bind-to none --mca mpi_yield_when_idle 1 -n 2 firn ping-pong --json >link.json 2>said
+    grep -q "disturbed, as 2 ranks shared 1 CPU" said
+    cp -r "$ROOT/tests/runs/format-1-parallel" run
+    replay --link link.json
+    check 'any(.notes[].text; test("ping-pong of --link was disturbed, as 2 ranks shared 1 CPU"))'
+}
+
+# The launcher is a stand-in that answers with ./answer, as no live ping-pong is sure to be undisturbed.
+@test "only an undisturbed ping-pong is taken from the cache" {
+    local quality
+    printf '#!/bin/sh\ncase "$*" in *ping-pong*) echo >>asked; cat answer;; esac\n' >bin/mpirun
+    chmod +x bin/mpirun
+    unpack link
+    jq -c '.quality = "measured"' link/*/link.json >answer
+    firn run -o first --trace -- mpirun -n 2 true
+    firn run -o second --trace -- mpirun -n 2 true
+    is "$(wc -l <asked)" 1
+    for quality in 'del(.quality)' '.quality = "estimated"'; do
+        jq -c "$quality" answer >"$(compgen -G '.cache/firn/link-*')"
+        rm -rf asked run
+        firn run -o run --trace -- mpirun -n 2 true
+        is "$(wc -l <asked)" 1
+    done
 }
 
 @test "what cannot be replayed faithfully is counted, and lowers the quality" {
@@ -110,7 +154,7 @@ all_ended() {
     start_two_hosts
     on_both_hosts firn ping-pong --json >link.json
     cp link.json report.json
-    check '.shared_memory == false and all(.sizes[]; .seconds > 0 and .both_ways_seconds > 0)'
+    check '.shared_memory == false and all(.sizes[]; .seconds > 0 and .both_ways_seconds > 0) and .send_seconds > 0 and .receive_seconds > 0'
     cp -r "$ROOT/tests/runs/format-1-parallel" run
     replay --link link.json
     check '.outcome == "ended" and (.replay.text | test("ping-pong") and (test("within one node") | not))'
