@@ -259,7 +259,7 @@ int traced_open(struct traced *traced, const struct run *run, int64_t eager_byte
     add_collectives(traced);
     add_go_aheads(traced);
     array_sort(&traced->steps, by_call);
-    traced_order_arrivals(traced);
+    traced_prepare_costs(traced);
     count_calls(traced);
     return 0;
 }

@@ -26,6 +26,7 @@ struct traced {
     int64_t opened_ns,
         closed_ns; /* the first return from MPI_Init, the last call of MPI_Finalize */
     struct call_times call_times; /* of the link that it is replayed on; zero unless set */
+    double link_scale;            /* the time of the run's link over its ping-pong's; at most 1 */
     double calls;
     struct unfaithful_calls {
         double count, ns;

@@ -5,6 +5,11 @@
 #include "comm/collective.h"
 #include "run/schema.h"
 
+#define FASTEST_SHARE 0.1 /* of the time on the link; fewer calls may be chance */
+enum {
+    SCALE_BINS = 100
+};
+
 enum direction {
     INWARD,
     OUTWARD,
@@ -23,6 +28,7 @@ struct account {
     double busy[OUTWARD + 1];    /* until when the link carries its messages */
     double copying[OUTWARD + 1]; /* the ping-pong's time for its small messages */
     double messages;
+    bool receives;        /* it cannot end before `arrival`, whereas a send may be buffered */
     int64_t watched_rank; /* the last one that hold_while_absent has seen */
 };
 
@@ -34,7 +40,7 @@ static int by_collective(const void *a_pointer, const void *b_pointer)
                                           : COMPARE(a->rank, b->rank);
 }
 
-void traced_order_arrivals(struct traced *traced)
+static void order_arrivals(struct traced *traced)
 {
     const struct pivot *pivot = &traced->run->pivot;
     array_each (part, &pivot->collective_parts) {
@@ -49,7 +55,7 @@ void traced_order_arrivals(struct traced *traced)
 static double link_ns(const struct account *account, enum ways ways, double bytes)
 {
     const struct measured_link *link = &account->traced->run->manifest.link;
-    return link->is_known ? 1e9 * link_seconds(link, ways, bytes) : 0;
+    return link->is_known ? 1e9 * account->traced->link_scale * link_seconds(link, ways, bytes) : 0;
 }
 
 /* A brief call has not waited for anything but its messages, whatever others did meanwhile. */
@@ -167,6 +173,7 @@ static void join_collective(struct account *account, uint32_t index)
         ready = fmax(ready, account->held);
         whole = fmax(0, whole - link_ns(account, ONE_WAY, 0));
     } else if (last) {
+        account->receives = true;
         ready = fmax(ready, (double)(last->ns < row->start_ns ? last->ns : row->start_ns));
     }
     if (last && (double)last->ns > ready)
@@ -236,23 +243,62 @@ static struct call_cost cost_on_network(const struct account *account)
                                   account->arrival <= account->start ? whole_ns(ns) : 0};
 }
 
-static struct call_cost measured_cost(const struct traced *traced,
-                                      const struct traced_call_row *call,
-                                      const struct traced_step *steps, size_t count)
+static struct account account_of(const struct traced *traced, const struct traced_call_row *call,
+                                 const struct traced_step *steps, size_t count)
 {
     struct account account = {traced, traced->run->pivot.traced_calls.items,
                               .start = (double)call->start_ns, .end = (double)call->end_ns,
                               .watched_rank = -1};
     if (call->id && call[-1].rank == call->rank) /* threads are replayed one after another */
         account.start = fmax(account.start, (double)call[-1].end_ns);
-    bool sends = false, receives = false;
+    bool sends = false;
     for (size_t i = 0; i < count; i++) {
         sends |= steps[i].kind == STEP_AWAIT_SEND;
-        receives |= steps[i].kind == STEP_AWAIT_RECEIVE;
+        account.receives |= steps[i].kind == STEP_AWAIT_RECEIVE;
     }
-    account.ways = sends && receives ? BOTH_WAYS : ONE_WAY;
+    account.ways = sends && account.receives ? BOTH_WAYS : ONE_WAY;
     for (size_t i = 0; i < count; i++)
         enter_step(&account, &steps[i]);
+    return account;
+}
+
+/* Two cores may share a cache at one time and not at another, as ranks or virtual CPUs move. No
+ * call ends before its messages have come, so those that beat the ping-pong show a faster link. */
+static double link_scale(const struct traced *traced)
+{
+    double weights[SCALE_BINS + 1] = {0}, total = 0;
+    const struct traced_step *steps = traced->steps.items;
+    for (size_t first = 0, end = 0; first < traced->steps.count; first = end) {
+        while (end < traced->steps.count && steps[end].call == steps[first].call)
+            end++;
+        struct account account =
+            account_of(traced, &traced->run->pivot.traced_calls.items[steps[first].call],
+                       steps + first, end - first);
+        double expected = account.arrival - account.awaited, taken = account.end - account.awaited;
+        if (expected <= 0 || taken <= 0 || !account.receives)
+            continue;
+        weights[(int)ceil(SCALE_BINS * fmin(1, taken / expected))] += expected;
+        total += expected;
+    }
+    int bin = 1;
+    for (double sum = weights[1]; bin < SCALE_BINS && sum <= FASTEST_SHARE * total;)
+        sum += weights[++bin];
+    return (double)bin / SCALE_BINS;
+}
+
+void traced_prepare_costs(struct traced *traced)
+{
+    order_arrivals(traced);
+    traced->link_scale = 1;
+    if (link_is_memory(&traced->run->manifest.link))
+        traced->link_scale = link_scale(traced);
+}
+
+static struct call_cost measured_cost(const struct traced *traced,
+                                      const struct traced_call_row *call,
+                                      const struct traced_step *steps, size_t count)
+{
+    struct account account = account_of(traced, call, steps, count);
     return link_is_memory(&traced->run->manifest.link) ? cost_in_memory(&account)
                                                        : cost_on_network(&account);
 }

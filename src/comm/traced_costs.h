@@ -10,8 +10,8 @@ struct call_cost {
     int64_t after_ns;     /* once they have all come and gone */
 };
 
-/* Fills in `arrivals`. */
-void traced_order_arrivals(struct traced *traced);
+/* Fills in `arrivals` and `link_scale`, once the steps are in order. */
+void traced_prepare_costs(struct traced *traced);
 /* `steps` are those of the call. */
 struct call_cost traced_cost(const struct traced *traced, const struct traced_call_row *call,
                              const struct traced_step *steps, size_t count);

@@ -11,6 +11,7 @@
 
 #define BY_MPI "a traced run"
 #define BY_LINK "a ping-pong"
+#define NOTABLE_SCALE 0.8
 #define LARGE_REDUCTION_BYTES 65536
 
 /* What MPIs commonly choose, as far as the simulator has it. */
@@ -99,6 +100,28 @@ static int load_link(struct replaying *replaying, const char *path, struct error
     return result;
 }
 
+static bool is_left_to_link(const struct sim_settings *settings, const char *name)
+{
+    return text_equal(sim_settings_origin(settings, name), BY_LINK);
+}
+
+static int set_latency(const struct replaying *replaying, double scale,
+                       struct sim_settings *settings, struct error *err)
+{
+    /* The default network is a switch, where a path has two links. */
+    double seconds = scale * replaying->link.seconds[ONE_WAY][0] / 2;
+    return sim_settings_set(settings, "Latency", path_of("%.4gus", 1e6 * seconds).text, BY_LINK,
+                            err);
+}
+
+static int set_bandwidth(const struct replaying *replaying, double scale,
+                         struct sim_settings *settings, struct error *err)
+{
+    double rate = fitted_bandwidth(&replaying->link, &replaying->run.pivot) / scale;
+    return sim_settings_set(settings, "Bandwidth", path_of("%.4gGb/s", 8e-9 * rate).text, BY_LINK,
+                            err);
+}
+
 int replaying_load(struct replaying *replaying, const char *given, const char *link_path,
                    const struct settings *user, struct sim_settings *settings, struct error *err)
 {
@@ -116,28 +139,44 @@ int replaying_load(struct replaying *replaying, const char *given, const char *l
         return -1;
     if (!link->is_known || settings->dimensions.count)
         return 0;
-    /* The default network is a switch, where a path has two links. */
-    return sim_settings_set(settings, "Latency",
-                            path_of("%.4gus", link->seconds[ONE_WAY][0] * 1e6 / 2).text, BY_LINK,
-                            err) < 0
+    return set_latency(replaying, 1, settings, err) < 0
                ? -1
-               : sim_settings_set(
-                     settings, "Bandwidth",
-                     path_of("%.4gGb/s", 8e-9 * fitted_bandwidth(link, &replaying->run.pivot)).text,
-                     BY_LINK, err);
+               : set_bandwidth(replaying, 1, settings, err);
+}
+
+/* In its own shared memory, the trace tells better than the ping-pong what calls cost. */
+static bool is_in_own_memory(const struct replaying *replaying)
+{
+    return !replaying->is_link_given && link_is_memory(&replaying->link);
+}
+
+/* As far as the user's settings have not replaced the link. */
+static int adapt_to_trace(struct replaying *replaying, struct sim_settings *settings,
+                          struct error *err)
+{
+    double scale = replaying->traced.link_scale;
+    bool has_latency = is_left_to_link(settings, "Latency");
+    if (!is_in_own_memory(replaying)) {
+        if (has_latency) /* which includes these times */
+            replaying->traced.call_times = replaying->link.calls;
+        return 0;
+    }
+    if (has_latency && set_latency(replaying, scale, settings, err) < 0)
+        return -1;
+    return scale < 1 && is_left_to_link(settings, "Bandwidth")
+               ? set_bandwidth(replaying, scale, settings, err)
+               : 0;
 }
 
 int replaying_find_traces(struct replaying *replaying, const char *given,
-                          const struct sim_settings *settings, struct trace_set *traces,
+                          struct sim_settings *settings, struct trace_set *traces,
                           struct error *err)
 {
     if (!replaying->run.manifest.name)
         return trace_set_find(traces, given, err);
-    if (traced_open(&replaying->traced, &replaying->run, settings->eager_bytes, err) < 0)
+    if (traced_open(&replaying->traced, &replaying->run, settings->eager_bytes, err) < 0 ||
+        adapt_to_trace(replaying, settings, err) < 0)
         return -1;
-    /* They are part of the link's latency, so another latency replaces them. */
-    if (text_equal(sim_settings_origin(settings, "Latency"), BY_LINK))
-        replaying->traced.call_times = replaying->link.calls;
     if (!settings->dimensions.count && !sim_settings_has(settings, "Bandwidth"))
         return error_set(err,
                          "'%s' has no measured link; give --link FILE from 'firn ping-pong "
@@ -185,8 +224,7 @@ static void note_disturbances(const struct replaying *replaying,
             "again on idle CPUs, one for each rank",
             own->reason);
     if (replaying->is_link_given && replaying->link.reason &&
-        (text_equal(sim_settings_origin(settings, "Bandwidth"), BY_LINK) ||
-         text_equal(sim_settings_origin(settings, "Latency"), BY_LINK)))
+        (is_left_to_link(settings, "Bandwidth") || is_left_to_link(settings, "Latency")))
         add_note(simulated, NOTE_NOTICE,
                  "the ping-pong of --link was disturbed, as %s, so the prediction may be far off; "
                  "repeat it on idle CPUs, one for each rank",
@@ -199,7 +237,7 @@ void replaying_tabulate(const struct replaying *replaying, const struct sim_sett
     const struct traced *traced = &replaying->traced;
     if (!traced->run)
         return;
-    bool uses_link = text_equal(sim_settings_origin(settings, "Bandwidth"), BY_LINK);
+    bool uses_link = is_left_to_link(settings, "Bandwidth");
     struct replay_row row = {
         pool_add(&simulated->strings, traced->run->manifest.name),
         uses_link ? pool_add(&simulated->strings, link_describe(&replaying->link).text) : NULL,
@@ -216,6 +254,11 @@ void replaying_tabulate(const struct replaying *replaying, const struct sim_sett
                      unfaithful_texts[kind]);
     }
     note_disturbances(replaying, settings, simulated);
+    if (uses_link && is_in_own_memory(replaying) && traced->link_scale < NOTABLE_SCALE)
+        add_note(simulated, NOTE_NOTICE,
+                 "the run's faster messages took %s of the ping-pong's time, so its link is taken "
+                 "to be that fast",
+                 show_share(traced->link_scale).text);
     if (shares_a_node(&traced->run->pivot) && !(uses_link && replaying->link.is_shared_memory))
         add_note(simulated, NOTE_NOTICE,
                  "ranks that shared a node each get a server and a link of their own; --mapping "

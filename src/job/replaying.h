@@ -21,7 +21,7 @@ int replaying_load(struct replaying *replaying, const char *given, const char *l
                    const struct settings *user, struct sim_settings *settings, struct error *err);
 /* Once all settings are known. */
 int replaying_find_traces(struct replaying *replaying, const char *given,
-                          const struct sim_settings *settings, struct trace_set *traces,
+                          struct sim_settings *settings, struct trace_set *traces,
                           struct error *err);
 /* Puts the measurement beside the prediction. */
 void replaying_tabulate(const struct replaying *replaying, const struct sim_settings *settings,

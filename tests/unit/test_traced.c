@@ -170,6 +170,19 @@ TEST(a_root_that_is_held_up_by_a_late_member_keeps_none_of_that)
     run_free(&run);
 }
 
+TEST(messages_that_beat_the_ping_pong_show_a_faster_link)
+{
+    struct run run = run_on_link(true);
+    int64_t first = call(&run, 0, "MPI_Send", 0, 100),
+            second = call(&run, 0, "MPI_Send", LATE, LATE + 100),
+            fast = call(&run, 1, "MPI_Recv", 0, 595),
+            slow = call(&run, 1, "MPI_Recv", 1000, LATE + 1000);
+    message(&run, SMALL, first, first, fast, fast);
+    message(&run, SMALL, second, second, slow, slow);
+    assert_cost(&run, slow, 600, 400);
+    run_free(&run);
+}
+
 TEST(congestion_on_a_network_is_no_cost)
 {
     struct run run = run_on_link(false);
@@ -235,6 +248,7 @@ RUN_TESTS(cmocka_unit_test(a_small_message_is_copied_in_the_call_that_waits_for_
           cmocka_unit_test(large_messages_take_turns_on_the_link_and_only_the_rest_is_a_cost),
           cmocka_unit_test(a_collective_costs_what_it_takes_beyond_its_last_member_and_the_link),
           cmocka_unit_test(a_root_that_is_held_up_by_a_late_member_keeps_none_of_that),
+          cmocka_unit_test(messages_that_beat_the_ping_pong_show_a_faster_link),
           cmocka_unit_test(congestion_on_a_network_is_no_cost),
           cmocka_unit_test(a_call_takes_at_least_what_the_transport_of_the_link_asks),
           cmocka_unit_test(a_link_keeps_its_jump_and_its_quality))
