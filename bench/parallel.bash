@@ -56,25 +56,42 @@ tracing() {
     done
 }
 
-# predicted WHAT LIMIT COMMAND...
+# predicted WHAT LIMIT COMMAND...: the middle one of three runs, by its error.
 predicted() {
     local figures error
-    rm -f firn/link-*
-    with_firn --trace -- "${@:3}" >/dev/null
-    read -r error figures < <("$firn" simulate run --json --no-records | jq -r --argjson ranks "$("$firn" report --json run | jq .ranks)" '
-        .replay | [.predicted_seconds.value, .measured_seconds.value, ([$ranks[].useful_seconds.value] | add / length)] as [$said, $was, $useful] |
-        "\($said / $was - 1 | fabs * 1000 | round / 10) \($said * 1000 | round) for \($was * 1000 | round) ms, \(100 - 100 * $useful / $was | round)% in MPI"')
+    for _ in 1 2 3; do
+        rm -f firn/link-*
+        with_firn --trace -- "${@:3}" >/dev/null
+        "$firn" report --json run >report.json
+        "$firn" simulate run --json --no-records | jq -r --slurpfile report report.json '
+            .replay | [.predicted_seconds.value, .measured_seconds.value, ([$report[0].ranks[].useful_seconds.value] | add / length)] as [$said, $was, $useful] |
+            "\($said / $was - 1 | fabs * 1000 | round / 10) \($said * 1000 | round) for \($was * 1000 | round) ms, \(100 - 100 * $useful / $was | round)% in MPI" +
+            if $report[0].trace.link.reason then ", disturbed" else "" end'
+    done | sort -g | sed -n 2p >middle
+    read -r error figures <middle
     verdict "% off, $1" "$figures" "$error" "$2"
 }
 
-# The example's other sizes have no target; they show where the model is weak.
 prediction() {
     local mpi
     predicted LAMMPS 10 mpirun.openmpi -n 2 "${lammps[@]}" 2000
     for mpi in openmpi mpich; do
         "mpicc.$mpi" -O2 -g "$root/examples/halo.c" -o halo
         predicted "halo, $mpi" 10 "mpirun.$mpi" -n 2 ./halo
-        predicted "  with faces of 16 KiB" 100 "mpirun.$mpi" -n 2 ./halo 40000 2048
-        predicted "  of 2 KiB" 100 "mpirun.$mpi" -n 2 ./halo 200000 256 8
+        predicted "  with faces of 16 KiB" 15 "mpirun.$mpi" -n 2 ./halo 40000 2048
+        predicted "  of 2 KiB" 15 "mpirun.$mpi" -n 2 ./halo 200000 256 8
+    done
+}
+
+predicted_patterns() {
+    local mpi pattern bytes
+    for mpi in openmpi mpich; do
+        "mpicc.$mpi" -O2 -g "$root/tests/programs/mpi_messages.c" -o messages
+        for pattern in ring strided burst stream token allreduce broadcast alltoall; do
+            for bytes in 8 8192 1048576; do
+                predicted "$pattern of $bytes B, $mpi" 15 "mpirun.$mpi" -n 2 ./messages $pattern $bytes \
+                    $((100000000 / (bytes + 2000) / $([[ $pattern == burst || $pattern == strided ]] && echo 8 || echo 1)))
+            done
+        done
     done
 }

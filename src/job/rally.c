@@ -31,17 +31,17 @@ static void fall_out_of_step(const struct player *player, int size)
         player->transport->swap(player->peer, player->out, player->in, size);
 }
 
-/* Returns the time of one message. */
-static double play_messages(const struct player *player, struct rally rally)
+/* Returns the time that they took, without that of writing them. */
+static int64_t play_messages(const struct player *player, struct rally rally, int64_t *writing_ns)
 {
     const struct transport *transport = player->transport;
     if (rally.stroke == STROKE_BOTH_WAYS && rally.count > 1)
         fall_out_of_step(player, rally.size);
-    int64_t start_ns = now_ns(), writing_ns = 0, far_ns = 0;
+    int64_t start_ns = now_ns();
     for (int64_t i = 0; i < rally.count; i++) {
         if (rally.stroke == STROKE_ONE_WAY && !player->leads)
             transport->receive(player->peer, player->in, rally.size);
-        writing_ns += write_message(player, rally.size);
+        *writing_ns += write_message(player, rally.size);
         if (rally.stroke == STROKE_BOTH_WAYS)
             transport->swap(player->peer, player->out, player->in, rally.size);
         else
@@ -49,10 +49,7 @@ static double play_messages(const struct player *player, struct rally rally)
         if (rally.stroke == STROKE_ONE_WAY && player->leads)
             transport->receive(player->peer, player->in, rally.size);
     }
-    int64_t own_ns = now_ns() - start_ns - writing_ns;
-    transport->swap(player->peer, &writing_ns, &far_ns, sizeof far_ns);
-    return seconds_of(rally.stroke == STROKE_BOTH_WAYS ? own_ns : (own_ns - far_ns) / 2) /
-           (double)rally.count;
+    return now_ns() - start_ns - *writing_ns;
 }
 
 static int64_t volley_ns(const struct player *player, bool sends)
@@ -67,9 +64,9 @@ static int64_t volley_ns(const struct player *player, bool sends)
     return now_ns() - start_ns;
 }
 
-/* Returns the leader's time in one call. Every other volley shows how long the answer takes, so
- * that in the next the leader can stay away from MPI until it has all come. */
-static double play_calls(const struct player *player, struct rally rally)
+/* Returns the leader's time in `count` calls. Every other volley shows how long the answer takes,
+ * so that in the next the leader can stay away from MPI until it has all come. */
+static int64_t play_calls(const struct player *player, struct rally rally)
 {
     int64_t ns = 0;
     for (int64_t i = 0; i < 2 * rally.count && !player->leads; i++) {
@@ -84,7 +81,7 @@ static double play_calls(const struct player *player, struct rally rally)
         int64_t receiving_ns = volley_ns(player, false);
         ns += rally.stroke == STROKE_SENDS ? sending_ns : receiving_ns;
     }
-    return seconds_of(ns) / (double)(rally.count * VOLLEY_MESSAGES);
+    return ns / VOLLEY_MESSAGES;
 }
 
 struct cpu_use {
@@ -113,11 +110,17 @@ static int64_t lost_since(struct cpu_use before)
 static struct rally_result play(const struct player *player, struct rally rally,
                                 struct cpu_use before)
 {
-    double seconds =
-        rally.stroke <= STROKE_BOTH_WAYS ? play_messages(player, rally) : play_calls(player, rally);
-    int64_t own_ns = lost_since(before), far_ns = 0;
-    player->transport->swap(player->peer, &own_ns, &far_ns, sizeof far_ns);
-    return (struct rally_result){fmax(1e-9, seconds), own_ns > far_ns ? own_ns : far_ns};
+    struct {
+        int64_t writing_ns, lost_ns;
+    } own = {0}, far = {0};
+    int64_t ns = rally.stroke <= STROKE_BOTH_WAYS ? play_messages(player, rally, &own.writing_ns)
+                                                  : play_calls(player, rally);
+    own.lost_ns = lost_since(before);
+    player->transport->swap(player->peer, &own, &far, sizeof far);
+    if (rally.stroke == STROKE_ONE_WAY)
+        ns = (ns - far.writing_ns) / 2;
+    return (struct rally_result){fmax(1e-9, seconds_of(ns) / (double)rally.count),
+                                 own.lost_ns > far.lost_ns ? own.lost_ns : far.lost_ns};
 }
 
 struct rally_result rally_lead(const struct player *player, struct rally rally)

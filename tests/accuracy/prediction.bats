@@ -16,16 +16,18 @@ load all
     observe replays "replay of LAMMPS" 25
 }
 
+# The real runs differ from each other by up to 40%.
 @test "traced in shared memory, predicted for TCP" {
-    local words
+    local case words
     start_two_hosts
     CC=mpicc.openmpi build app mpi_messages.c
     on_both_hosts firn ping-pong --json >link.json
-    for case in "ring 8 30000" "token 1024 20000" "burst 64 3000" "stream 64 50000" "alltoall 2048 30000"; do
+    for case in "ring 8 15000" "token 1024 10000" "burst 64 1500" "stream 64 30000" "allreduce 8 15000"; do
         read -ra words <<<"$case"
         profile auto --trace -- mpirun.openmpi -n 2 ./app "${words[@]}"
         for _ in 1 2 3; do on_both_hosts ./app "${words[@]}"; done | cut -d' ' -f4 | sort -g | sed -n 2p >truth
-        CASE="$case over TCP" judge_link
+        replay --link link.json
+        CASE="$case over TCP" figure "seconds predicted" .last_node_seconds "$(<truth)" 30%
     done
 }
 
