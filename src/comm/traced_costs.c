@@ -26,7 +26,7 @@ struct account {
     double awaited, held;
     double arrival;              /* when the link alone would have let it end */
     double busy[OUTWARD + 1];    /* until when the link carries its messages */
-    double copying[OUTWARD + 1]; /* the ping-pong's time for its small messages */
+    double copying[OUTWARD + 1]; /* the ping-pong's time for messages that need no go-ahead */
     double messages;
     bool receives;        /* it cannot end before `arrival`, whereas a send may be buffered */
     int64_t watched_rank; /* the last one that hold_while_absent has seen */
@@ -132,7 +132,7 @@ static double rounds_of(enum collective type, double members)
                                                           : 1;
 }
 
-/* The last of the other members to come before the call's end, or NULL. */
+/* The last member to come before the call's end, or NULL. */
 static const struct traced_arrival *last_to_come(const struct account *account,
                                                  const struct traced_arrival *first, size_t count)
 {
@@ -178,7 +178,8 @@ static void join_collective(struct account *account, uint32_t index)
     }
     if (last && (double)last->ns > ready)
         hold_until(account, last->ns);
-    if (row->bytes <= traced->eager_bytes)
+    /* The simulator sends from and to a root at once, whatever the size. */
+    if (row->bytes <= traced->eager_bytes || (row->root >= 0 && !only_sends(row, rank)))
         account->copying[INWARD] += whole;
     account->awaited = fmax(account->awaited, ready);
     account->arrival = fmax(account->arrival, ready + whole);

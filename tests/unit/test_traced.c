@@ -167,6 +167,7 @@ TEST(a_root_that_is_held_up_by_a_late_member_keeps_none_of_that)
             late = call(&run, 1, "MPI_Bcast", LATE, LATE + 12000);
     collective(&run, "Broadcast", 0, root, late);
     assert_cost(&run, root, 0, 2000);
+    assert_cost(&run, late, 10000 + LATENCY, 2000 - LATENCY);
     run_free(&run);
 }
 
