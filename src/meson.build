@@ -227,6 +227,7 @@ core_sources = files(
     'sim/forecast.c',
     'sim/groups.c',
     'sim/layouts.c',
+    'sim/long_flows.c',
     'sim/network.c',
     'sim/placement.c',
     'sim/plan.c',

@@ -79,10 +79,11 @@ static void add_up_ranks(struct sim_analysis *analysis)
                                             ? "stopped"
                                             : "a deadlock",
                                         time, analysis->completed_ranks, ranks);
-    analysis->outcome_text =
-        pool_printf(&analysis->strings, "%s, after %s transfer%s of %s in all, on %s", how,
-                    show_count(analysis->transfers).text, analysis->transfers == 1 ? "" : "s",
-                    show_bytes(analysis->sent_bytes).text, analysis->row->network);
+    analysis->outcome_text = pool_printf(
+        &analysis->strings, "%s, after %s %stransfer%s of %s in all, on %s", how,
+        show_count(analysis->transfers).text, quantity_known(analysis->computing) ? "" : "whole ",
+        analysis->transfers == 1 ? "" : "s", show_bytes(analysis->sent_bytes).text,
+        analysis->row->network);
 }
 
 /* The last is cut short by the end of the run. */
@@ -181,36 +182,64 @@ static void find_straggler(struct sim_analysis *analysis)
                 busiest->id, (double)busiest->computing_ns / mean_ns);
 }
 
+/* Groups work side by side, so no more can be gained than the one that takes longest spends. */
+static double seconds_in_one_group(const struct pivot *pivot, const struct collective_row *sample)
+{
+    const char *group = NULL;
+    int64_t sum_ns = 0, most_ns = 0;
+    array_each (row, &pivot->collectives) {
+        if (!text_equal(row->type, sample->type) || row->bytes != sample->bytes ||
+            row->members != sample->members)
+            continue;
+        sum_ns = (text_equal(row->group, group) ? sum_ns : 0) + row->end_ns - row->start_ns;
+        most_ns = sum_ns > most_ns ? sum_ns : most_ns;
+        group = row->group;
+    }
+    return seconds_of(most_ns);
+}
+
 static void find_slow_collective(struct sim_analysis *analysis)
 {
     const struct timing *timing = analysis->timings.items;
     double ratio = timing ? timing->ns[TIMING_MEAN] / timing->sample.ideal_ns : NAN;
     if (!timing || !isfinite(ratio))
         return;
-    bool is_nccl = text_matches_any(timing->sample.algorithm, "nccl-* hierarchical");
+    const struct collective_row *sample = &timing->sample;
+    bool is_nccl = text_matches_any(sample->algorithm, "nccl-* hierarchical*");
     if (ratio >= (is_nccl ? NCCL_FAR_FROM_IDEAL : FAR_FROM_IDEAL))
-        add_finding(
-            analysis, "collective",
-            fmin(analysis->communicating.value, timing_seconds(timing) * (1 - 1 / ratio)),
-            "%s of %s among %" PRId64
-            " ranks takes %.3g times its ideal time, for latency or for shared, slower or unused "
-            "links; try another `%sAlgorithm`, or larger messages",
-            timing->sample.type, show_bytes((double)timing->sample.bytes).text,
-            timing->sample.members, ratio, timing->sample.type);
+        add_finding(analysis, "collective",
+                    fmin(analysis->communicating.value,
+                         seconds_in_one_group(&analysis->run->pivot, sample) * (1 - 1 / ratio)),
+                    "%s of %s among %" PRId64 " ranks takes %.*f times its ideal time, for latency "
+                    "or for shared, slower or unused links; try %s",
+                    sample->type, show_bytes((double)sample->bytes).text, sample->members,
+                    ratio < 100 ? 2 : 0, ratio,
+                    is_nccl
+                        ? "fewer and larger messages"
+                        : path_of("another `%sAlgorithm`, or larger messages", sample->type).text);
 }
 
+/* A server's link is held against its like, since a card is always fuller than the links within a
+ * node. One between switches is held against the whole network. */
 static void find_hot_link(struct sim_analysis *analysis)
 {
     if (!analysis->links.count)
         return;
     const struct sim_link_row *hottest = analysis->links.items[0];
-    double mean = 0, load = link_load(analysis, hottest);
-    array_each (link, &analysis->links)
-        mean += link_load(analysis, *link) / (double)analysis->links.count;
+    double sum = 0, count = 0, load = link_load(analysis, hottest);
+    array_each (link, &analysis->links) {
+        bool is_like = text_matches_any(hottest->layer, "server* scale-up")
+                           ? text_equal((*link)->layer, hottest->layer)
+                           : !text_equal((*link)->layer, "scale-up");
+        sum += is_like ? link_load(analysis, *link) : 0;
+        count += is_like;
+    }
+    double mean = sum / count;
     if (load > HOT_LINK * mean)
         add_finding(analysis, "hot-link",
                     fmin(analysis->communicating.value, (load - mean) * analysis->seconds),
-                    "The link from `%s` to `%s` is %s loaded, and the mean link %s; give it more "
+                    "The link from `%s` to `%s` is %s loaded, and the mean link %s; "
+                    "give it more "
                     "bandwidth, or place ranks so that less crosses it",
                     hottest->from, hottest->to, show_share(load).text, show_share(mean).text);
 }

@@ -40,6 +40,7 @@ struct part {
     int64_t bytes;               /* comm_size */
     const struct layout *layout; /* where the members are; only NCCL's algorithms ask */
     bool reduces_in_node;        /* by its switch */
+    const char *protocol;
 };
 
 /* `count` members from `first` on, modulo the size of the group. */
@@ -68,7 +69,7 @@ enum bond {
     BOND_TURNS,    /* a receiver takes them one after another, in the order of their tags */
     BOND_RING,     /* all steps are alike, so that long flows can stand for them */
     BOND_MESH,     /* likewise: in each step every member sends to every other */
-    BOND_PIPELINE, /* one lasts throughout on each connection, and all keep the same pace */
+    BOND_PIPELINE, /* one lasts throughout on each connection, and all end together */
 };
 
 enum {

@@ -14,6 +14,7 @@
 #define BUFFER_BYTES 0x1p22 /* the most that a connection holds at once */
 
 struct protocol {
+    const char *name;
     double launch_us;
     struct hop_cost {
         double scale_up_us, card_us;
@@ -30,10 +31,10 @@ enum {
 };
 
 static const struct protocol protocols[] = {
-    [LOW_LATENCY] = {6.6, {0.3, 0.7}, {0.3, 3}, 0.39F, 0.23F},
-    [LOW_LATENCY_128] = {14, {1.6, 2}, {0.95, 6.5}, 0.72F, 0.83F},
-    [SIMPLE] = {8.4, {3.1, 12}, {3.7, 12}, 0.78F, 0.92F},
-    [SWITCH_REDUCTION] = {25, {0, 12}, {0, 12}, 0.68F, 0.92F, true},
+    [LOW_LATENCY] = {"ll", 6.6, {0.3, 0.7}, {0.3, 3}, 0.39F, 0.23F},
+    [LOW_LATENCY_128] = {"ll128", 14, {1.6, 2}, {0.95, 6.5}, 0.72F, 0.83F},
+    [SIMPLE] = {"simple", 8.4, {3.1, 12}, {3.7, 12}, 0.78F, 0.92F},
+    [SWITCH_REDUCTION] = {"nvls", 25, {0, 12}, {0, 12}, 0.68F, 0.92F, true},
 };
 
 /* The way of the first byte from end to end. */
@@ -136,6 +137,7 @@ struct toll nccl_tune(struct part *part, enum collective collective)
                 least = seconds;
                 best = toll;
                 part->algorithm = trial.algorithm;
+                part->protocol = protocol->name;
                 part->reduces_in_node = trial.reduces_in_node;
             }
         }

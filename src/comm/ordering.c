@@ -173,6 +173,39 @@ static void chain_tasks(struct ordering *ordering, const task_list *order, bool 
     map_free(&chains);
 }
 
+static bool links_streams(const struct ordering *ordering)
+{
+    const struct listing *listings = ordering->workload->listings.items;
+    array_each (edge, &ordering->edges) {
+        uint64_t one = listings[edge->leader].stream, other = listings[edge->follower].stream;
+        if (one && other && one != other)
+            return true;
+    }
+    return false;
+}
+
+/* PyTorch lets a collective wait for the kernels that were launched before it. Older traces do not
+ * have these waits, without which gradients would be summed before they are computed. */
+static void restore_waits(struct ordering *ordering, const task_list *order,
+                          const struct reading_rules *rules)
+{
+    const struct workload *workload = ordering->workload;
+    const uint32_t *kernel = NULL;
+    size_t before = ordering->edges.count;
+    array_each (index, order) {
+        enum task_kind kind = workload->tasks.items[*index].kind;
+        if (!workload->listings.items[*index].stream)
+            continue;
+        if (kind == TASK_COLLECTIVE && kernel)
+            *array_push(&ordering->edges) = (struct edge){*kernel, *index};
+        kernel = kind == TASK_DEVICE ? index : kernel;
+    }
+    if (ordering->edges.count > before)
+        rules->warn(rules->context, DEGRADED_NOT_MODELLED,
+                    "no dependency joins two streams, so each collective is taken to wait for the "
+                    "kernel launched before it, and no kernel for a collective");
+}
+
 static void tell_dropped(const struct ordering *ordering, const struct reading_rules *rules)
 {
     struct buffer text = {0};
@@ -205,9 +238,11 @@ int workload_link(struct workload *workload, bool chains_groups, task_list *orde
         drop_control_edges(&ordering);
         result = sort_tasks(&ordering, order) ? 0 : tell_cycle(&ordering, err);
     }
+    tell_dropped(&ordering, rules);
+    if (result == 0 && workload->has_process_group && !links_streams(&ordering))
+        restore_waits(&ordering, order, rules);
     if (result == 0)
         chain_tasks(&ordering, order, chains_groups);
-    tell_dropped(&ordering, rules);
     map_free(&ordering.ids);
     array_free(&ordering.edges);
     free(ordering.waiting);

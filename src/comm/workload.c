@@ -383,6 +383,7 @@ static int read_node(struct reading *reading, struct cursor node, size_t offset,
     listing.idle_dimensions = facts.idle_dimensions;
     listing.stream = facts.numbers[IS_CPU_OP] ? 0 : facts.stream;
     workload->is_measured |= listing.stream != 0;
+    workload->has_process_group |= text_starts_with(task->name, "c10d::");
     *array_push(&workload->listings) = listing;
     workload->last_id = task->id > workload->last_id ? task->id : workload->last_id;
     if (make_task(reading, &facts, task, err) < 0)

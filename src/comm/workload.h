@@ -53,7 +53,7 @@ struct workload {
     struct buffer declared_groups; /* JSON lists, each ended by a NUL */
     ARRAY(int64_t) sizes;          /* lists of comm_sizes, each behind its length */
     uint64_t last_id;
-    bool is_measured;
+    bool is_measured, has_process_group; /* the latter if PyTorch's launches its collectives */
 };
 
 /* How nodes become tasks. */

@@ -93,6 +93,9 @@ static int read_lists(struct network_file *file, struct error *err)
                 read_list(file, list, yaml_document_get_node(&file->document, pair->value), err) <
                     0)
                 return -1;
+    if (!file->counts[TOPOLOGY])
+        return error_set(err, "it has no line such as 'topology: [ Ring ]'; give a file of "
+                              "ASTRA-sim's analytical back end, not of ns-3");
     for (enum list list = 0; list < LIST_COUNT; list++)
         if (!file->counts[list] || file->counts[list] != file->counts[TOPOLOGY])
             return error_set(err,

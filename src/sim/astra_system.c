@@ -147,7 +147,8 @@ static int apply_key(struct system_file *file, const char *key, const json_t *va
     if (would_change(key, value))
         doubt(file, would_change(key, value), "'%s' is not modelled, and could change the time",
               key);
-    buffer_printf(&file->idle, "%s%s", file->idle.size ? ", " : "", key);
+    else
+        buffer_printf(&file->idle, "%s%s", file->idle.size ? ", " : "", key);
     return 0;
 }
 

@@ -23,6 +23,8 @@ static void tell_idle_settings(struct simulation *simulation)
         {"ScaleUpBandwidth SwitchReduction", "--gpus-per-node, or a mapping with groups",
          has_groups},
         {"ScaleUpLatency", "--gpus-per-node", settings->gpus_per_node},
+        {"GpusPerNode ScaleUpLatency", "dropping the groups of the mapping file",
+         !simulation->placement.has_own_groups},
         {"CollectiveOptimization DatasetSplits ActiveChunksPerDimension",
          "a network file of several dimensions", settings->dimensions.count > 1},
     };
@@ -32,6 +34,19 @@ static void tell_idle_settings(struct simulation *simulation)
                 text_matches_any(key->name, rules[i].keys))
                 simulation_note(simulation, NOTE_NOTICE, "%s has no effect without %s", key->name,
                                 rules[i].needs);
+}
+
+static void tell_narrow_node(struct simulation *simulation)
+{
+    const struct placement *placement = &simulation->placement;
+    uint32_t least = placement->node_size;
+    map_each (struct scale_up_group, group, &placement->groups)
+        least = group->size && group->size < least ? group->size : least;
+    if (least < placement->node_size && placement->groups.count > 1)
+        simulation_note(simulation, NOTE_NOTICE,
+                        "a node has ranks on only %u of %u GPUs, so NCCL uses that many cards of "
+                        "every node in the collectives that it joins",
+                        least, placement->node_size);
 }
 
 static void doubt_ranks(struct simulation *simulation)
@@ -97,6 +112,7 @@ static void doubt_unused_groups(struct simulation *simulation, const struct rost
 void doubt_input(struct simulation *simulation, const struct roster *all, const json_t *groups)
 {
     tell_idle_settings(simulation);
+    tell_narrow_node(simulation);
     doubt_ranks(simulation);
     doubt_collectives(simulation, all);
     doubt_unused_groups(simulation, all, groups);

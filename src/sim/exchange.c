@@ -215,9 +215,8 @@ static bool advance_chunk(struct replay *replay, struct activity *activity, int 
     int first_phase = chunk->phase;
     while (chunk->phase < plan->phase_count &&
            (number < plan->active_chunks || chunk[-plan->active_chunks].phase > chunk->phase)) {
-        if (!chunk->has_entered)
+        if (!chunk->part.algorithm)
             chunk->part = plan_part(plan, chunk->phase);
-        chunk->has_entered = true;
         if (!advance_strands(replay, activity, number))
             break;
         *chunk = (struct chunk){chunk->phase + 1};

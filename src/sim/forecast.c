@@ -24,7 +24,8 @@
 
 struct effort {
     double transfers; /* that are followed one by one */
-    double routes;    /* that are only looked up */
+    double routes;    /* that are only looked up, or are longer than usual, in those of the usual
+                         length */
     double memory;
 };
 
@@ -36,7 +37,7 @@ struct forecast {
 
 struct forecaster {
     struct forecast sum;
-    double mesh_hops;             /* between two ranks, on average */
+    double mean_hops;             /* between two ranks, on average */
     bool pairs_have_own_links;    /* as in a full mesh */
     double exact_peak, fast_peak; /* of the memory for the rank in hand */
 };
@@ -55,10 +56,12 @@ static int32_t add_step(struct forecaster *forecaster, const struct plan *plan, 
 {
     struct forecast *sum = &forecaster->sum;
     bool is_mesh = part->algorithm->bond == BOND_MESH,
+         is_between_neighbours =
+             part->algorithm->bond == BOND_RING || part->algorithm->bond == BOND_PIPELINE,
          is_long = plan_has_long_flow(plan, part, step);
     int32_t steps = plan->sizes ? 1 : 1 + step->alike;
     double times = (double)steps * plan->chunks, sends = times * step->to.count,
-           hops = is_mesh && plan->phase_count == 1 ? forecaster->mesh_hops : 0,
+           hops = plan->phase_count == 1 && !is_between_neighbours ? forecaster->mean_hops : 0,
            links = is_mesh && forecaster->pairs_have_own_links ? step->to.count * LINK_BYTES : 0,
            memory = plan->active_chunks * (step->to.count * (SEND_BYTES + hops * HOP_BYTES) +
                                            step->from.count * RECEIVE_BYTES);
@@ -66,8 +69,9 @@ static int32_t add_step(struct forecaster *forecaster, const struct plan *plan, 
     sum->totals[TALLY_SENDS] += sends;
     sum->totals[TALLY_RECEIVES] += times * step->from.count;
     sum->exact.transfers += sends;
+    sum->exact.routes += sends * floor(hops / USUAL_HOPS);
     sum->fast.transfers += is_long ? plan->chunks : sends;
-    sum->fast.routes += is_long && is_mesh ? sends * fmax(1, hops / USUAL_HOPS) : 0;
+    sum->fast.routes += sends * (floor(hops / USUAL_HOPS) + (is_long && is_mesh));
     forecaster->exact_peak = fmax(forecaster->exact_peak, memory + links);
     forecaster->fast_peak =
         fmax(forecaster->fast_peak, (is_long ? SEND_BYTES + RECEIVE_BYTES : memory) + links);
@@ -117,7 +121,7 @@ static struct forecast add_up(const struct simulation *simulation)
     struct forecaster forecaster = {0};
     for (size_t i = 0; i < topology->dimension_count; i++) {
         const struct dimension *dimension = &topology->dimensions[i];
-        forecaster.mesh_hops += dimension->shape == SHAPE_RING ? (double)dimension->extent / 4 : 0;
+        forecaster.mean_hops += dimension->shape == SHAPE_RING ? (double)dimension->extent / 4 : 0;
         forecaster.pairs_have_own_links |= dimension->shape == SHAPE_FULL;
     }
     each_rank (rank, &simulation->replay)
@@ -215,8 +219,9 @@ int forecast(struct simulation *simulation, struct error *err)
     replay->keeps_transfers = is_small && !replay->takes_long_flows;
     /* The first shard has the network, so its machine's limits count. */
     struct error ignored;
+    simulation->is_short = sum.exact.transfers <= MOST_REPEATED_TRANSFERS;
     simulation->can_be_exact =
-        is_auto && sum.exact.transfers <= MOST_REPEATED_TRANSFERS &&
+        is_auto &&
         shards_agree(shards,
                      shards->index ? 0 : check_effort(simulation, &sum, &sum.exact, &ignored),
                      &ignored) == 0;

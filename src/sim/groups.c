@@ -41,6 +41,7 @@ static int read_members(struct group *group, const json_t *list, int32_t ranks, 
             continue;
         if (rank < 0 || is_listed[rank])
             break;
+        group->listed = (size_t)group->size < i ? 0 : group->listed;
         is_listed[rank] = true;
         group->members[group->size++] = (int32_t)rank;
     }
@@ -75,6 +76,9 @@ static const struct group *find_group(const struct admission *admission, const c
                  *list = given ? given : json_object_get(declared, "ranks");
     const struct group *known = given ? map_find(&admission->roster->groups, &name) : NULL;
     struct group group = {name, admission->rules->ranks};
+    json_int_t listed = group.listed =
+        json_array_size(list) ? (json_int_t)json_array_size(list)
+                              : json_integer_value(json_object_get(declared, "group_size"));
     if (!list && !text_equal(name, EVERYONE)) {
         error_set(err,
                   "its process group '%s' is not declared; list the members in a file for "
@@ -90,11 +94,7 @@ static const struct group *find_group(const struct admission *admission, const c
     }
     known = known ? known : roster_add_group(admission->roster, group, err);
     if (known)
-        tell_missing(admission, name,
-                     json_array_size(list)
-                         ? (json_int_t)json_array_size(list)
-                         : json_integer_value(json_object_get(declared, "group_size")),
-                     known->size);
+        tell_missing(admission, name, listed, known->size);
     return known;
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "comm/workload.h"
-#include "sim/passage.h"
+#include "sim/cohort.h"
 
 #define CROWD 2000 /* flows that are solved together */
 
@@ -146,7 +146,7 @@ static void serve(struct network *network, struct passage *passage)
     struct link *link = passage->flow.bytes > 0
                             ? scale_up_link(network, leaves ? envelope->from : envelope->to, leaves)
                             : NULL;
-    passage_flow(network, passage, &link, NULL, 1);
+    passage_flow(network, passage, &link, NULL, link != NULL);
 }
 
 static struct queue *queue_of(struct network *network, const struct passage *passage)
@@ -281,11 +281,11 @@ static void move_on(struct network *network, struct passage *passage, notice_lis
         set_out(network, passage);
         return;
     case STAGE_COHORT_LAUNCHING:
-        cohort_flow(network, passage);
+        cohort_start_pipeline(network, passage);
         return;
-    case STAGE_COHORT_FLOWING:
+    case STAGE_IN_COHORT:
         end_flow(network, passage);
-        cohort_finish(network, passage);
+        cohort_end_flow(network, passage);
         return;
     case STAGE_LEAVING:
     case STAGE_LEAVING_IN_QUEUE:

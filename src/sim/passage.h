@@ -19,8 +19,8 @@ enum stage {
     STAGE_SCALE_UP_ENTERING,
     STAGE_SCALE_UP_HELD, /* it has entered faster than its sender gave it */
     STAGE_SCALE_UP_ARRIVING,
-    STAGE_COHORT_LAUNCHING, /* these two are of a cohort's own passage */
-    STAGE_COHORT_FLOWING,
+    STAGE_COHORT_LAUNCHING, /* of a cohort's own passage */
+    STAGE_IN_COHORT,
 };
 
 struct passage {
@@ -29,7 +29,7 @@ struct passage {
     int64_t latency_ps; /* at first that within its scale-up group, or -1 */
     int64_t began_ps;
     struct transfer transfer;
-    struct passage *partner; /* the other of the two, while both last */
+    struct passage *partner; /* the other of the two, while both last; or its cohort's own */
     struct passage *queued;  /* the next of the pair */
     int64_t earliest_ps;     /* of the arrival; in a cohort, of the departure */
 };
@@ -73,14 +73,5 @@ struct way way_between(struct network *network, const struct passage *like, int3
                        int32_t to);
 struct way way_of(struct network *network, const struct passage *passage);
 struct link *scale_up_link(struct network *network, int32_t rank, bool is_outwards);
-
-/* cohort.c */
-
-struct cohorts *cohorts_open(void);
-void cohorts_close(struct cohorts *cohorts);
-void cohort_join(struct network *network, struct passage *passage);
-/* These take the cohort's own passage, at the end of its two stages. */
-void cohort_flow(struct network *network, struct passage *own);
-void cohort_finish(struct network *network, struct passage *own);
 
 #endif

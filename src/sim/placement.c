@@ -50,7 +50,9 @@ static int read_seat(struct mapping *mapping, const double *fields, size_t count
     if (seat->server != NO_SERVER)
         return error_set(err, "rank %d has a server already; list each rank once", rank);
     if (*holder)
-        return error_set(err, "server %.0f is that of rank %d already; each rank needs its own",
+        return error_set(err,
+                         "server %.0f is that of rank %d already; each rank needs its own, as a "
+                         "server is one GPU",
                          fields[1], *holder - 1);
     *holder = rank + 1;
     *seat = (struct seat){(uint32_t)fields[1], (uint32_t)fields[3]};
@@ -171,6 +173,7 @@ static int load_mapping(struct placement *placement, const char *path, struct er
 
 static void form_nodes(struct placement *placement, const struct sim_settings *settings)
 {
+    placement->node_size = (uint32_t)settings->gpus_per_node;
     for (struct seat *seat = placement->seats; seat < placement->seats + placement->ranks; seat++) {
         uint64_t node = seat->server / (uint64_t)settings->gpus_per_node;
         struct scale_up_group *group = map_add(&placement->groups, &node, NULL);
@@ -182,14 +185,14 @@ static void form_nodes(struct placement *placement, const struct sim_settings *s
 int placement_open(struct placement *placement, int32_t ranks, const char *path,
                    const struct sim_settings *settings, struct error *err)
 {
-    *placement =
-        (struct placement){memory_new((size_t)ranks, sizeof(struct seat)), ranks, (uint32_t)ranks,
-                           (uint32_t)settings->gpus_per_node, MAP_OF(struct scale_up_group)};
+    *placement = (struct placement){memory_new((size_t)ranks, sizeof(struct seat)), ranks,
+                                    (uint32_t)ranks, 0, MAP_OF(struct scale_up_group)};
     for (int32_t rank = 0; rank < ranks; rank++)
         placement->seats[rank].server = path ? NO_SERVER : (uint32_t)rank;
     if (path && load_mapping(placement, path, err) < 0)
         return -1;
-    if (settings->gpus_per_node && !placement->groups.count)
+    placement->has_own_groups = placement->groups.count;
+    if (settings->gpus_per_node && !placement->has_own_groups)
         form_nodes(placement, settings);
     for (int32_t rank = 0; rank < ranks; rank++)
         if (placement->seats[rank].group)
@@ -199,7 +202,7 @@ int placement_open(struct placement *placement, int32_t ranks, const char *path,
     map_each (struct scale_up_group, group, &placement->groups) {
         if (has_bandwidth)
             group->bandwidth = settings->scale_up_bandwidth;
-        if (!settings->gpus_per_node && group->size > placement->node_size)
+        if (group->size > placement->node_size)
             placement->node_size = group->size;
     }
     return 0;

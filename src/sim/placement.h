@@ -24,6 +24,7 @@ struct placement {
     uint32_t servers;   /* one more than the highest */
     uint32_t node_size; /* GpusPerNode, or else that of the largest group */
     struct map groups;
+    bool has_own_groups; /* from the mapping file */
 };
 
 /* Without a mapping file, rank r has server r. Unless that file has groups, GpusPerNode forms them.

@@ -237,7 +237,14 @@ bool plan_has_long_flow(const struct plan *plan, const struct part *part, const 
 struct path plan_name(const struct plan *plan)
 {
     const struct phase *first = plan->phases;
+    const struct part *whole = &plan->whole;
     struct path name = path_of("%s", first->algorithm->name);
+    if (whole->protocol)
+        return path_of("%s/%s%s", name.text, whole->protocol,
+                       whole->algorithm->step == nccl_hierarchy && whole->layout->nodes > 1 &&
+                               whole->layout->network_reduces
+                           ? "/sharp"
+                           : "");
     for (const struct phase *phase = first + 1; phase < first + plan->phase_count; phase++)
         if (phase->algorithm->collective != ALL_GATHER ||
             first->algorithm->collective == ALL_GATHER)
@@ -288,7 +295,7 @@ double plan_ideal_seconds(const struct plan *plan, struct planner *planner,
                           const struct group *group)
 {
     const struct part *whole = &plan->whole;
-    if (whole->members < 2)
+    if (whole->members < 2 || plan->is_uneven)
         return 0;
     if (plan->phases->bandwidth > 0)
         return ideal_by_dimension(plan);

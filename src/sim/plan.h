@@ -59,9 +59,9 @@ int32_t plan_peer(const struct plan *plan, int phase, const struct peers *peers,
 uint64_t plan_channel(const struct plan *plan, int chunk, int phase);
 /* Whether one can stand for this step and those that are like it. */
 bool plan_has_long_flow(const struct plan *plan, const struct part *part, const struct step *step);
-/* As in "ring", or "ring+direct" for two dimensions. */
+/* As in "ring", "ring+direct" for two dimensions, or "nccl-tree/ll" with its protocol. */
 struct path plan_name(const struct plan *plan);
-/* With the bandwidth of the members' links as the only limit. */
+/* With the bandwidth of the members' links as the only limit; 0 where that is not known. */
 double plan_ideal_seconds(const struct plan *plan, struct planner *planner,
                           const struct group *group);
 

@@ -45,8 +45,7 @@ struct exchange {
 /* One chunk of a collective, on its way through the phases. */
 struct chunk {
     int phase;
-    bool has_entered; /* that phase */
-    struct part part;
+    struct part part; /* zeroed until it has entered that phase */
     struct strand {
         int32_t next_step, awaited;
         bool is_done;

@@ -130,12 +130,12 @@ static int enter_task(struct roster *roster, const struct workload *workload, st
     if (new.root < 0)
         return error_set(err, "%s: its comm_root, %d, is not in the group '%s'",
                          task_label(task).text, task->peer, task->group);
-    if (task->sizes && workload->sizes.items[task->sizes - 1] < group->size)
+    int64_t sizes = task->sizes ? workload->sizes.items[task->sizes - 1] : group->size;
+    if (sizes != group->size && (sizes < group->size || sizes != group->listed))
         return error_set(err,
                          "%s: its comm_sizes has %" PRId64
                          " entries; give one for each of the %d members of the group '%s'",
-                         task_label(task).text, workload->sizes.items[task->sizes - 1], group->size,
-                         task->group);
+                         task_label(task).text, sizes, group->size, task->group);
     const struct gathering *gathering = add_gathering(roster, &new, err);
     if (!gathering)
         return -1;

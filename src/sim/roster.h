@@ -25,6 +25,7 @@ struct group {
     const char *key;          /* its pooled name */
     int32_t size, *members;   /* NULL for all ranks in their order */
     uint32_t idle_dimensions; /* of a group that involved_dim has cut from the grid */
+    int64_t listed; /* its members with those that lack a trace, if these come last; else 0 */
     bool is_sorted;
     ARRAY(struct attendance) attendances;
 };

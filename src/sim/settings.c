@@ -215,10 +215,10 @@ static int visit_entry(const struct toml_entry *entry, void *context, struct err
     struct sim_settings *settings = file->settings;
     const struct sim_key *key = nearest_key(entry->key);
     if (strcasecmp(key->name, entry->key) != 0) {
-        *array_push(&settings->notices) =
+        *array_push(&settings->unmodelled) = (struct unmodelled){
             pool_printf(&settings->strings,
                         "%s, line %u: the unknown setting '%s' is ignored; the nearest is '%s'",
-                        file->path, entry->line, entry->key, key->name);
+                        file->path, entry->line, entry->key, key->name)};
         return 0;
     }
     if (entry->type == TOML_OTHER)

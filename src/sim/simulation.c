@@ -27,6 +27,7 @@ struct order {
     bool is_last;
     int64_t stop_ps; /* of the last: the records go on until then */
     bool is_unsure;  /* of the last: long flows may have changed the result */
+    bool is_stopped;
 };
 
 struct conductor {
@@ -176,7 +177,7 @@ static struct order play(struct conductor *conductor)
         }
         if (all.next_ps > stop_ps) {
             simulation->outcome = SIMULATION_STOPPED;
-            return (struct order){stop_ps, true, stop_ps};
+            return (struct order){stop_ps, true, stop_ps, .is_stopped = true};
         }
         if (all.has_failed || all.next_ps >= LATEST_PS)
             return (struct order){time_ps, true, time_ps};
@@ -239,7 +240,7 @@ int simulation_run(struct simulation *simulation, const char *records, const cha
     if (records)
         simulation->records = records_open(simulation, records, name);
     struct order last = play_part(simulation);
-    if (last.is_unsure && simulation->can_be_exact) {
+    if (last.is_unsure && simulation->can_be_exact && (simulation->is_short || last.is_stopped)) {
         if (prepare_exactly(simulation, err) < 0)
             return -1;
         last = play_part(simulation);

@@ -27,9 +27,9 @@ struct simulation {
     struct replay replay;
     struct network *network; /* in the first shard */
     struct records *records;
-    double totals[TALLY_COUNT]; /* of the whole run */
-    bool can_be_exact;          /* at a bearable cost */
-    const char *outcome;        /* in the first shard */
+    double totals[TALLY_COUNT];  /* of the whole run */
+    bool can_be_exact, is_short; /* within the limits; and so short that that is worth a wait */
+    const char *outcome;         /* in the first shard */
 };
 
 /* Reads and checks all input. Its warnings are in the run even if it fails. */

@@ -318,11 +318,14 @@ static void describe(struct topology *topology, const struct sim_settings *setti
     }
     if (tree->spreads)
         buffer_add_text(&text, ", whose cards spread over all routes");
+    double slowest = INFINITY, fastest = 0;
+    map_each (struct scale_up_group, group, &placement->groups) {
+        slowest = fmin(slowest, group->bandwidth);
+        fastest = fmax(fastest, group->bandwidth);
+    }
     if (placement->groups.count)
-        buffer_printf(
-            &text, ", in scale-up groups of %u at %s", placement->node_size,
-            show_bit_rate(((const struct scale_up_group *)placement->groups.entries)->bandwidth)
-                .text);
+        buffer_printf(&text, ", in scale-up groups of %u at %s%s", placement->node_size,
+                      show_bit_rate(slowest).text, fastest > slowest ? " or more" : "");
     topology->description = path_of("%s", buffer_text(&text));
     buffer_free(&text);
 }

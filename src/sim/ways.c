@@ -101,7 +101,8 @@ struct way way_between(struct network *network, const struct passage *like, int3
     bool has_bytes = like->flow.bytes > 0, is_nccls = like->transfer.toll.card_efficiency < 1;
     link_list *path = &network->path;
     if (latency_ps < 0 && rails > 1 && is_nccls && has_bytes && seats[from].group &&
-        sender % rails != receiver % rails)
+        sender % rails != receiver % rails &&
+        placement_group(network->placement, from)->size == rails)
         return way_by_relay(network, from, sender - sender % rails + receiver % rails, receiver);
     if (latency_ps < 0)
         return way_on_network(network, sender, receiver, has_bytes);

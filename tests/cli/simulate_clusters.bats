@@ -27,14 +27,14 @@ moves_at() {
     local bytes=$((2 * 63 * 2 ** 33 / 64))
     h100
     moves_at $bytes 368 # 92% of eight cards
-    check '.collectives[0] | .algorithm == "nccl-ring" and (.ideal_ratio | between(1.08; 1.12))'
+    check '.collectives[0] | .algorithm == "nccl-ring/simple" and (.ideal_ratio | between(1.08; 1.12))'
     check '[.links[] | select(.to == "switch-0").bytes] | length == 64 and min == max'
     doubts
     h100 --set AllReduceAlgorithm=ring
     moves_at $bytes 50
     check '(.collectives[0].ideal_ratio | near(8; 0.05)) and any(.findings[]; .kind == "collective")'
     h100 --slow-link server-11=2
-    moves_at $bytes 184 # all keep the pace of one halved card
+    moves_at $bytes 184 # all wait for one halved card
 }
 
 @test "the form follows size and count, and switches reduce as they are told" {
@@ -45,15 +45,15 @@ moves_at() {
         h100 --no-records $options
         check ".collectives[0] | .algorithm == \"$algorithm\" and .ideal_ratio > 1"
     done <<END
-128 1KiB nccl-tree
-128 4GiB nccl-ring
-16 4GiB nccl-tree
-8 1KiB nccl-ring
-8 4GiB hierarchical
-8 4GiB nccl-ring --set SwitchReduction=none
-8 4GiB nccl-ring --scale-up-bandwidth 300GB/s
-8 4GiB hierarchical --scale-up-bandwidth 300GB/s --set SwitchReduction=scale-up
-128 4GiB hierarchical --set SwitchReduction=both
+128 1KiB nccl-tree/ll
+128 4GiB nccl-ring/simple
+16 4GiB nccl-tree/nvls
+8 1KiB nccl-ring/ll
+8 4GiB hierarchical/nvls
+8 4GiB nccl-ring/simple --set SwitchReduction=none
+8 4GiB nccl-ring/simple --scale-up-bandwidth 300GB/s
+8 4GiB hierarchical/nvls --scale-up-bandwidth 300GB/s --set SwitchReduction=scale-up
+128 4GiB hierarchical/nvls/sharp --set SwitchReduction=both
 END
     check '[.links[] | select(.to == "switch-0").bytes] | max * 0.92 / (4294967296 / 8) | near(1; 1e-6)'
 }
@@ -66,6 +66,8 @@ END
     { for rank in {0..7}; do echo "$rank $rank 0 0"; done; printf '@\n0 3600 200 50\n'; } >mapping
     simulate t --mapping mapping --set AllReduceAlgorithm=ring
     check '.last_node_seconds == $other[0].last_node_seconds' --slurpfile other options.json
+    simulate t --mapping mapping --gpus-per-node 4
+    check '(.network | test("groups of 8")) and (.notes[0].text | test("GpusPerNode has no effect"))'
     simulate t --mapping mapping --scale-up-bandwidth 100GB/s,200GB/s
     check '.sweep | map(.number) == [1e11, 2e11] and (.[0].last_node_seconds / .[1].last_node_seconds | near(2; 0.02))'
 }
@@ -81,6 +83,39 @@ END
     done
 }
 
+@test "collectives share a node's links evenly, and short jams at different places do not add up" {
+    local rank list=() alone
+    echo '{"a": [0, 1, 2, 3, 4, 5, 6, 7], "b": [8, 9, 10, 11, 12, 13, 14, 15]}' >groups.json
+    for rank in {0..15}; do list[rank]="comp(500), coll(\"ALL_GATHER\"; 33554432) + {pg_name: \"$( ((rank < 8)) && echo a || echo b)\"} + after([0])"; done
+    nodes "${list[@]}"
+    h100 --comm-group-configuration groups.json
+    alone=$(jq '.collectives[0].mean_seconds' report.json)
+    nodes "${list[@]/%/, coll(\"ALL_REDUCE\"; 8589934592)}"
+    h100 --comm-group-configuration groups.json
+    check ".collectives[] | select(.type == \"AllGather\").mean_seconds / $alone | between(1.9; 2)"
+    # Each card also carries 200 us of sends, at a time of its own.
+    for rank in {0..15}; do
+        list[rank]="coll(\"ALL_REDUCE\"; 1073741824), comp($((500 + 500 * rank))), send($((rank ^ 1)); 10000000) + after([1]), recv($((rank ^ 1)); 10000000)"
+    done
+    nodes "${list[@]}"
+    simulate t --gpus-per-node 1 --bandwidth 400Gb/s
+    # A connection meets two of those 16 jams; the rest is the launch and 30 hops of 14 us.
+    check '.collectives[0] | (.mean_seconds - .ideal_seconds / 0.92) * 1e6 | near(2 * 200 + 8.4 + 30 * 14; 3)'
+}
+
+@test "advice counts groups that work side by side once, and compares a link with its like" {
+    traces collective --ranks 32 --group-size 4 --size 4000 --iterations 3
+    simulate t --comm-group-configuration t.groups.json
+    check '.findings[] | select(.kind == "collective").gain_seconds.value * 1e6 | near(3 * 7 * 2; 0.01)' # six steps and an acknowledgment
+    traces collective --ranks 64 --type all_to_all --size 256MiB
+    h100 --no-records
+    check 'all(.findings[]; .kind != "hot-link")'
+    h100 --no-records --slow-link server-9:switch-0=3
+    check 'any(.findings[]; .kind == "hot-link" and (.text | test("server-9")))'
+    h100 --no-records --topology fat-tree --set Oversubscription=4 --set NicType=uet
+    check 'any(.findings[]; .kind == "hot-link" and (.text | test("spine")))'
+}
+
 @test "on rails NCCL spares the spines, which a fat tree's racks do not" {
     for type in all_reduce all_to_all; do
         traces collective --ranks 64 --type $type --size 8GiB
@@ -91,6 +126,9 @@ END
     done
     h100 --topology rail --set ServersPerRack=8 --set AllToAllAlgorithm=interleaved --no-records
     check 'any(.links[]; .to | test("spine"))'
+    rm t.{60..63}.et
+    h100 --topology rail --no-records
+    check 'all(.links[].to; test("server-6[0-3]") | not) and (.notes[0].text | test("only 4 of 8 GPUs"))'
     refused "give --gpus-per-node" t --topology rail
 }
 

@@ -12,11 +12,13 @@ load simulation
     check '.completed_ranks == 4 and ([.collectives[] | select(.type == "AllReduce") | .count * .bytes] | add) == 102228128'
     check '[.notes[].text] | (.[0] | test("^ranks 0-3: 14 collectives")) and (.[1] | test("1277 that name no node, 383 on the node itself"))'
     is "$(record chakra-completion-stats 9,10 | uniq)" 3643,343769.000
-    doubts
+    # The last bucket's 9.7 MB cannot be summed before its gradients are there.
+    check '.critical_path.communication_seconds.value | between(0.005; 0.05)'
+    doubts not-modelled
     for family in auto collected; do
         simulate "$SAMPLES/pytorch_ddp" --set TraceFamily=$family
         check '.last_node_seconds | between(0.292828; 0.30)' # its stream's kernels take the former
-        doubts ranks-missing
+        doubts not-modelled ranks-missing
     done
     simulate "$SAMPLES/pytorch_ddp_feeder" --set ReplayOnly=true # names no streams
     lasts 46140
@@ -75,6 +77,16 @@ load simulation
     nodes "$kernel" "$kernel"
     simulate t
     lasts 15
+    # PyTorch's process group lets it wait for the kernel before, whether or not the trace says so.
+    kernel='comp(7) + {stream: 7}, comp(1) + {name: "c10d::allgather_", is_cpu_op: true}, coll("ALL_GATHER"; 8000) + {stream: 3} + after([1])'
+    nodes "$kernel" "$kernel"
+    simulate t
+    lasts 17
+    doubts not-modelled
+    nodes "$kernel, comp(2) + {stream: 7} + after([2])" "$kernel, comp(2) + {stream: 7} + after([2])"
+    simulate t
+    lasts 13
+    doubts
     nodes '{node_type: "comm_send_node", comm_size: 8, runtime: 9, rf_id: 1}'
     simulate t
     lasts 9
@@ -94,12 +106,19 @@ load simulation
     nodes 'coll("ALL_TO_ALL"; 0) + {comm_sizes: [5, 0, 9000]}' 'coll("ALL_TO_ALL"; 0) + {comm_sizes: [100, 0, 1000]}' 'coll("ALL_TO_ALL"; 0) + {comm_sizes: [0, 0, 0]}'
     simulate t
     lasts 12
-    check '[.by_rank[].received_bytes] == [100, 0, 10000]'
+    check '[.by_rank[].received_bytes] == [100, 0, 10000] and .collectives[0].ideal_ratio == null'
     doubts
     simulate t --set AllToAllAlgorithm=ring
     check '.sent_bytes == 10100'
     nodes 'coll("ALL_TO_ALL"; 8) + {comm_sizes: [8]}' 'coll("ALL_TO_ALL"; 8)'
     refused "its comm_sizes has 1 entries; give one for each of the 2 members" t
+    nodes 'coll("ALL_TO_ALL"; 8) + {comm_sizes: [0, 5, 70]}' 'coll("ALL_TO_ALL"; 8) + {comm_sizes: [3, 0, 70]}'
+    refused "its comm_sizes has 3 entries" t
+    echo '{"0": [0, 7, 1]}' >groups.json
+    refused "its comm_sizes has 3 entries" t --comm-group-configuration groups.json
+    echo '{"0": [0, 1, 7]}' >groups.json
+    simulate t --comm-group-configuration groups.json
+    check '.sent_bytes == 8'
 }
 
 @test "missing ranks, silent groups and what is not modelled lower the quality by name" {

@@ -45,8 +45,14 @@ agrees() {
     refused "the records of 1.34 G transfers would take about 937 GiB" t
     contains "$(<message)" "add --no-records"
     refused "TransferLimit is 1.00 G; add --no-records, and leave LongFlows at auto" t --no-records --set LongFlows=never --set TransferLimit=1e9
+    simulate t --no-records --set RunTime=30us
+    check '.transfers == 10 * 4096'
+    doubts
     [[ -z ${FIRN_BUILD-} ]] || return 0 # the sanitizers need more address space
     traces collective --ranks 4096 --type all_to_all
     ulimit -v 2000000
     refused "of memory, and there is 1.91 GiB" t --no-records --set AllToAllAlgorithm=sequential
+    traces collective --ranks 8192 --type gather
+    ulimit -v 400000
+    refused "of memory" t --no-records --topology ring
 }

@@ -79,12 +79,13 @@ def train(rng, ranks, kinds, size, groups):
     """Collectives behind, or beside, computations of uneven length."""
     traces, layers = Traces(ranks), [(rng.choice(kinds), rng.random() < 0.5, rng.choice(groups)) for _ in range(rng.randint(1, 4))]
     work, jitter, late = rng.choice([0, 20, 500]), rng.choice([0, 0, 0.3]), rng.choice([None, rng.randrange(ranks)])
+    lingers = rng.randrange(ranks)
     for rank in range(ranks):
         last, sent = traces.compute(rank, 2000 * (rank == late)), None
         for kind, blocks, group_of in layers:
             last = traces.compute(rank, round(work * (1 + jitter * rng.uniform(-1, 1))), last, sent if blocks else None)
             sent = traces.collective(rank, kind, size // ranks if kind == "AllGather" else size, last, group=group_of(rank))
-        traces.compute(rank, work, sent, last)
+        traces.compute(rank, work + 300 * (rank == lingers), sent, last)
     traces.write()
 
 

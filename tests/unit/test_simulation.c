@@ -18,6 +18,18 @@ struct bench {
     bool is_on[FLOWS];
 };
 
+static double fair_share(const struct bench *bench, int link, const double *rates,
+                         const bool *is_fixed)
+{
+    double spare = bench->links[link].capacity, rising = 0;
+    for (int flow = 0; flow < FLOWS; flow++) {
+        double weight = bench->is_on[flow] ? bench->weights[flow][link] : 0;
+        spare -= is_fixed[flow] ? weight * rates[flow] : 0;
+        rising += is_fixed[flow] ? 0 : weight;
+    }
+    return rising > 0 ? spare / rising : INFINITY;
+}
+
 /* The textbook's way: all rates rise together, and those of a link stop when it is full. */
 static void solve_plainly(const struct bench *bench, double *rates)
 {
@@ -26,16 +38,9 @@ static void solve_plainly(const struct bench *bench, double *rates)
         int tightest = -1;
         double least = INFINITY;
         for (int link = 0; link < LINKS; link++) {
-            double spare = bench->links[link].capacity, rising = 0;
-            for (int flow = 0; flow < FLOWS; flow++) {
-                double weight = bench->is_on[flow] ? bench->weights[flow][link] : 0;
-                spare -= is_fixed[flow] ? weight * rates[flow] : 0;
-                rising += is_fixed[flow] ? 0 : weight;
-            }
-            if (rising > 0 && spare / rising < least) {
-                least = spare / rising;
-                tightest = link;
-            }
+            double share = fair_share(bench, link, rates, is_fixed);
+            tightest = share < least ? link : tightest;
+            least = fmin(least, share);
         }
         if (tightest < 0)
             return;
