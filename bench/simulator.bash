@@ -57,7 +57,7 @@ long_flows() {
 
     make_traces collective traces/all --ranks 1024 --type all_to_all --size 64MiB
     for _ in {1..5}; do
-        measured "${simulate[@]}" traces/AllReduce --topology ring --set LongFlows=never
+        measured "${simulate[@]}" traces/AllReduce --topology ring --set LongFlows=never --set CommCollectiveSynchronization=false
         measured "${simulate[@]}" traces/all "${tree[@]}"
     done | paste -d ' ' - - >rounds
     verdict "all-to-all of 1,024 over a ring, each" "$(of_rounds 3) s, $(of_rounds 1) s for twice as many" "$(calc "2 * $(of_rounds 3 1)")" 10

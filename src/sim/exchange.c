@@ -179,8 +179,7 @@ static bool take_steps(struct replay *replay, struct move *move)
 {
     struct chunk *chunk = &move->activity->chunks[move->chunk];
     struct strand *strand = &chunk->strands[move->strand];
-    const struct strand *other =
-        &chunk->strands[algorithm_strands(chunk->part.algorithm) - 1 - move->strand];
+    const struct strand *other = &chunk->strands[chunk->strand_count - 1 - move->strand];
     int32_t first_step = strand->next_step;
     while (!strand->awaited && !strand->is_done) {
         strand->is_done = !part_step(&chunk->part, move->strand, strand->next_step, &move->step);
@@ -199,7 +198,7 @@ static bool advance_strands(struct replay *replay, struct activity *activity, in
 {
     const struct chunk *chunk = &activity->chunks[number];
     struct move first = {activity, (uint16_t)number}, second = {activity, (uint16_t)number, 1};
-    bool has_two = algorithm_strands(chunk->part.algorithm) == 2;
+    bool has_two = chunk->strand_count == 2;
     take_steps(replay, &first);
     if (has_two && take_steps(replay, &second))
         take_steps(replay, &first);
@@ -215,8 +214,10 @@ static bool advance_chunk(struct replay *replay, struct activity *activity, int 
     int first_phase = chunk->phase;
     while (chunk->phase < plan->phase_count &&
            (number < plan->active_chunks || chunk[-plan->active_chunks].phase > chunk->phase)) {
-        if (!chunk->part.algorithm)
+        if (!chunk->strand_count) {
             chunk->part = plan_part(plan, chunk->phase);
+            chunk->strand_count = algorithm_strands(plan->phases[chunk->phase].algorithm);
+        }
         if (!advance_strands(replay, activity, number))
             break;
         *chunk = (struct chunk){chunk->phase + 1};

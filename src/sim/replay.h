@@ -45,7 +45,8 @@ struct exchange {
 /* One chunk of a collective, on its way through the phases. */
 struct chunk {
     int phase;
-    struct part part; /* zeroed until it has entered that phase */
+    int strand_count; /* 0 until it has entered that phase */
+    struct part part;
     struct strand {
         int32_t next_step, awaited;
         bool is_done;
