@@ -28,7 +28,7 @@ static void add_hosts(struct buffer *out, const struct exporter *exporter)
 {
     buffer_add_text(out, HOSTS_HEADING "\n");
     array_each (rank, &exporter->pivot->ranks)
-        buffer_printf(out, "%" PRId64 ",true\n", rank->id);
+        buffer_printf(out, "%" PRId64 ",true,\n", rank->id);
 }
 
 static void add_mapping(struct buffer *out, const struct exporter *exporter)

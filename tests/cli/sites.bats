@@ -12,7 +12,7 @@ load helpers
     for sampler in $(samplers); do
         # The user namespace comes first: the timer does not reach into one.
         rm -rf run
-        unshare -r firn run -q -o run --sampler "$sampler" -- unshare -m sh -c 'mount --bind image place && place/app 0.3'
+        unshare -r firn run -q -o run --sampler "$sampler" -- unshare -m sh -c 'mount --bind image place && place/app 0.6'
         analyse run
         check 'hot("work").resolution == "line" and all(.hotspots[]; .name != "decoy")'
     done

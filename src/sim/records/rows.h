@@ -7,7 +7,7 @@
 #include "base/buffer.h"
 #include "run/pivot.h"
 
-#define HOSTS_HEADING "Host,ChakraCapable"
+#define HOSTS_HEADING "Host,ChakraCapable,NicType"
 #define APPS_HEADING "AppName,Core"
 #define MAPPING_HEADING "ChakraId,Hostname,NicNodeID,ServerNodeID,ServerID,Core,IPAddress"
 #define TRANSFERS_HEADING                                                                         \

@@ -34,8 +34,7 @@ void write_placement(struct records *records)
     const char *given = simulation->settings->card, *card = text_equal(given, "uet")   ? "UET"
                                                             : text_equal(given, "mrc") ? "MRC"
                                                                                        : "RoCE";
-    struct sheet hosts =
-                     sheet_open(records, "chakra-capable-hosts", "csv", HOSTS_HEADING ",NicType"),
+    struct sheet hosts = sheet_open(records, "chakra-capable-hosts", "csv", HOSTS_HEADING),
                  apps = sheet_open(records, "chakra-apps", "csv", APPS_HEADING);
     for (uint32_t server = 0; server < simulation->topology.servers; server++)
         buffer_printf(&hosts.text, "%u,true,%s\n", server, card);
