@@ -212,23 +212,24 @@ static bool shares_a_node(const struct pivot *pivot)
     return shares;
 }
 
+static void note_disturbance(struct run *simulated, const char *which, const char *reason)
+{
+    struct path text =
+        path_of("%s was disturbed, as %s, so the prediction may be far off", which, reason);
+    add_note(simulated, NOTE_NOTICE, "%s", text.text);
+    run_degrade(simulated, DEGRADED_LINK_DISTURBED, "%s", text.text);
+}
+
 /* The run's own ping-pong counts on any network, as it tells a call's cost from its transfers. */
 static void note_disturbances(const struct replaying *replaying,
                               const struct sim_settings *settings, struct run *simulated)
 {
     const struct measured_link *own = &replaying->run.manifest.link;
     if (own->reason)
-        add_note(
-            simulated, NOTE_NOTICE,
-            "the run's ping-pong was disturbed, as %s, so the prediction may be far off; trace "
-            "again on idle CPUs, one for each rank",
-            own->reason);
+        note_disturbance(simulated, "the run's ping-pong", own->reason);
     if (replaying->is_link_given && replaying->link.reason &&
         (is_left_to_link(settings, "Bandwidth") || is_left_to_link(settings, "Latency")))
-        add_note(simulated, NOTE_NOTICE,
-                 "the ping-pong of --link was disturbed, as %s, so the prediction may be far off; "
-                 "repeat it on idle CPUs, one for each rank",
-                 replaying->link.reason);
+        note_disturbance(simulated, "the ping-pong of --link", replaying->link.reason);
 }
 
 void replaying_tabulate(const struct replaying *replaying, const struct sim_settings *settings,

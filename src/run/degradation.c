@@ -94,6 +94,7 @@ static const struct {
          "check the traces' pg_name and involved_dim, and the members of the groups"},
     [DEGRADED_NOT_MODELLED] = {"not-modelled",
                                "take it out of the input, or allow for it in the result"},
+    [DEGRADED_LINK_DISTURBED] = {"link-disturbed", "measure again on idle CPUs, one for each rank"},
     [DEGRADED_LONG_FLOWS_APPROXIMATE] =
         {"long-flows-approximate",
          "set LongFlows=never to follow every transfer, which takes far longer"},

@@ -36,6 +36,7 @@ enum degradation_kind {
     DEGRADED_RANKS_MISSING, /* this and the rest are a simulation's */
     DEGRADED_GROUPS_SILENT,
     DEGRADED_NOT_MODELLED,
+    DEGRADED_LINK_DISTURBED,
     DEGRADED_LONG_FLOWS_APPROXIMATE,
     DEGRADATION_KIND_COUNT,
 };

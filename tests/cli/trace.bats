@@ -52,6 +52,7 @@ all_ended() {
     cp -r "$ROOT/tests/runs/format-1-parallel" run
     replay --link link.json
     check 'any(.notes[].text; test("ping-pong of --link was disturbed, as 2 ranks shared 1 CPU"))'
+    check '.quality == "doubtful" and (.replay.predicted_seconds.reason | test("link-disturbed"))'
 }
 
 # The launcher is a stand-in that answers with ./answer, as no live ping-pong is sure to be undisturbed.
