@@ -1,5 +1,6 @@
 /* ASTRA-sim's system file. */
 #include <string.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -138,7 +139,7 @@ static int apply_key(struct system_file *file, const char *key, const json_t *va
             return error_set(err, "%s: '%s' takes one value, and no list", file->path, key);
         const char *word = json_string_value(value);
         struct path text =
-            word ? path_of("%s%s", text_equal(word, "localBWAware") ? "local-bw-aware" : word,
+            word ? path_of("%s%s", strcasecmp(word, "localBWAware") == 0 ? "local-bw-aware" : word,
                            direct[i].unit)
                  : path_of("%.15g%s", json_number_value(value) + json_is_true(value),
                            direct[i].unit);
