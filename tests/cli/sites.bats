@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016
 
 load helpers
+export SETTING=$DENSE_SAMPLING
 
 @test "E3: a program in a mount namespace gets its own names, not those of the host's file at that path" {
     need_namespaces
