@@ -178,12 +178,14 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
     amd_in_disorder
     rm root/sys/class/kfd/kfd/topology/nodes/{8,10}/* # as good as refused
     gpus_of() {
-        sense 'await_reading root/sys/class/drm/card0/device/mem_info_vram_total{,}'
-        firn inspect --run run timeseries --metric firn_job_info | jq -r '[.series[].labels.gpu // empty] | sort | join(",")'
+        sense "env $1 bash -c 'await_reading root/sys/class/drm/card0/device/mem_info_vram_total{,}'"
+        # At the end: until env has started, the shell has all the job's GPUs.
+        firn inspect --run run timeseries --metric firn_job_info |
+            jq -r '.series | map(select(.labels.gpu)) | group_by(.timestamps[-1])[-1] | map(.labels.gpu) | sort | join(",")'
     }
     export SLURM_JOB_GPUS=0,2
-    is "$(ROCR_VISIBLE_DEVICES=0 gpus_of)" 2
-    is "$(ROCR_VISIBLE_DEVICES=0 SLURM_STEP_GPUS=0 gpus_of)" 0
+    is "$(gpus_of ROCR_VISIBLE_DEVICES=0)" 2
+    is "$(gpus_of 'ROCR_VISIBLE_DEVICES=0 SLURM_STEP_GPUS=0')" 0
 }
 
 @test "an idle GPU is a finding, with the energy that it took" {
