@@ -72,7 +72,7 @@ static void read_episode(struct copy_watch *watch, struct note note, struct buff
     }
 }
 
-static void read_note(void *context, struct note note, const struct parcel *parcel)
+static void read_note(void *context, struct note note, const struct payload *payload)
 {
     struct copy_watch *watch = context;
     struct buffer posted = {0};
@@ -80,8 +80,8 @@ static void read_note(void *context, struct note note, const struct parcel *parc
         watch->obstacle = obstacle_text(&note);
         return;
     }
-    if (parcel)
-        buffer_add(&posted, parcel->bytes, parcel_size(parcel));
+    if (payload)
+        buffer_add(&posted, payload->bytes, payload_size(payload));
     if (note.kind == NOTE_EPISODE)
         read_episode(watch, note, posted);
     else /* pieces; an exec, a fork and an unload all end the copy */

@@ -37,27 +37,27 @@ const char *obstacle_text(const struct note *note)
     return texts[note->pc % OBSTACLE_COUNT];
 }
 
-size_t parcel_size(const struct parcel *parcel)
+size_t payload_size(const struct payload *payload)
 {
-    uint64_t size = parcel->size;
-    return size < sizeof parcel->bytes ? size : sizeof parcel->bytes;
+    uint64_t size = payload->size;
+    return size < sizeof payload->bytes ? size : sizeof payload->bytes;
 }
 
 void mailbox_drain(struct mailbox *mailbox,
-                   void (*visit)(void *context, struct note note, const struct parcel *parcel),
+                   void (*visit)(void *context, struct note note, const struct payload *payload),
                    void *context)
 {
     for (size_t slot = 0; slot < MAILBOX_NOTES; slot++) {
         if (atomic_load_explicit(&mailbox->note_states[slot], memory_order_acquire) != SLOT_READY)
             continue;
         struct note note = mailbox->notes[slot];
-        bool has_parcel = note.parcel < MAILBOX_PARCELS;
-        visit(context, note, has_parcel ? &mailbox->parcels[note.parcel] : NULL);
-        if (has_parcel)
-            mailbox->parcel_states[note.parcel] = SLOT_FREE;
+        bool has_payload = note.payload < MAILBOX_PAYLOADS;
+        visit(context, note, has_payload ? &mailbox->payloads[note.payload] : NULL);
+        if (has_payload)
+            mailbox->payload_states[note.payload] = SLOT_FREE;
         mailbox->note_states[slot] = SLOT_FREE;
     }
     /* Reusing the first slots leaves the pages of the rest untouched. */
     mailbox->next_note = 0;
-    mailbox->next_parcel = 0;
+    mailbox->next_payload = 0;
 }

@@ -13,10 +13,10 @@ int mailbox_create(struct shared *shared);
 /* A clause about the process or thread that a library has stayed out of. */
 const char *obstacle_text(const struct note *note);
 
-/* Visits each note that is ready, and frees its slots. `parcel` may be NULL. */
+/* Visits each note that is ready, and frees its slots. `payload` may be NULL. */
 void mailbox_drain(struct mailbox *mailbox,
-                   void (*visit)(void *context, struct note note, const struct parcel *parcel),
+                   void (*visit)(void *context, struct note note, const struct payload *payload),
                    void *context);
-size_t parcel_size(const struct parcel *parcel);
+size_t payload_size(const struct payload *payload);
 
 #endif

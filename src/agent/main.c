@@ -113,7 +113,7 @@ static void get_ready(struct agent *agent)
     report((struct agent_report){.news = AGENT_READY,
                                  .mailbox_fd = agent->sampler.mailbox_fd,
                                  .counts_fd = agent->counting ? copy_watch_fd(agent->counting) : 0,
-                                 .ledger_fd = agent->mpi ? mpi_watch_fd(agent->mpi) : 0},
+                                 .stats_fd = agent->mpi ? mpi_watch_fd(agent->mpi) : 0},
            buffer_text(&dropped));
     buffer_free(&dropped);
 }

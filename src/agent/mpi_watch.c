@@ -7,15 +7,15 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "wire/agent_link.h"
-#include "wire/ledger.h"
 #include "wire/mpi_functions.h"
+#include "wire/mpi_stats.h"
 
 #define AS_NAME(Name, ...) "MPI_" #Name,
 static const char *const function_names[FUNCTION_COUNT] = {MPI_FUNCTIONS(AS_NAME)};
 
 struct mpi_watch {
     struct shared shared;
-    const struct ledger *ledger;
+    const struct mpi_stats *stats;
     struct modules *modules;
     struct journal_writer *journal;
     int64_t launch_ns, launch_ticks, details_age_ns;
@@ -34,10 +34,10 @@ struct mpi_watch *mpi_watch_open(struct modules *modules, struct journal_writer 
                                  const char *trace)
 {
     struct shared shared;
-    if (shared_create(&shared, LEDGER_NAME, sizeof(struct ledger)) < 0)
+    if (shared_create(&shared, MPI_STATS_NAME, sizeof(struct mpi_stats)) < 0)
         return NULL;
     struct mpi_watch *watch = memory_new(1, sizeof *watch);
-    *watch = (struct mpi_watch){shared, shared.memory, modules, journal, now_ns(), ledger_ticks()};
+    *watch = (struct mpi_watch){shared, shared.memory, modules, journal, now_ns(), cpu_ticks()};
     if (*trace)
         tracer_open(&watch->tracer, shared.memory, trace, function_names, FUNCTION_COUNT);
     return watch;
@@ -61,7 +61,7 @@ int mpi_watch_fd(const struct mpi_watch *watch)
 
 static struct instant present(const struct mpi_watch *watch)
 {
-    struct instant now = {ledger_ticks(), now_ns() - watch->launch_ns};
+    struct instant now = {cpu_ticks(), now_ns() - watch->launch_ns};
     now.ns_per_tick = (double)now.age_ns / (double)(now.ticks - watch->launch_ticks);
     return now;
 }
@@ -74,9 +74,9 @@ static int64_t ns_of(struct instant now, int64_t ticks)
 
 int64_t mpi_watch_busy_ns(const struct mpi_watch *watch)
 {
-    if (!watch->ledger->site_count)
+    if (!watch->stats->site_count)
         return UNKNOWN_COUNT;
-    int64_t busy = watch->ledger->busy_ticks;
+    int64_t busy = watch->stats->busy_ticks;
     struct instant now = present(watch);
     /* Twice, if one thread has entered before another has quite left. */
     for (int i = 0; i < 2 && busy < 0; i++)
@@ -89,21 +89,21 @@ static size_t at_most(uint32_t count, size_t limit)
     return count < limit ? count : limit;
 }
 
-static const char *name_of(const struct ledger_site *site)
+static const char *name_of(const struct mpi_site *site)
 {
     uint32_t function = (uint32_t)site->function;
     return function < FUNCTION_COUNT ? function_names[function] : "";
 }
 
-static int64_t module_of_site(struct mpi_watch *watch, const struct ledger_site *site)
+static int64_t module_of_site(struct mpi_watch *watch, const struct mpi_site *site)
 {
-    const struct ledger *ledger = watch->ledger;
-    while (watch->object_modules.count < at_most(ledger->object_count, LEDGER_OBJECTS)) {
-        const struct ledger_object *object = &ledger->objects[watch->object_modules.count];
+    const struct mpi_stats *stats = watch->stats;
+    while (watch->object_modules.count < at_most(stats->object_count, MOST_MPI_OBJECTS)) {
+        const struct mpi_object *object = &stats->objects[watch->object_modules.count];
         struct path path = path_of("%.*s", PATH_MAX - 1, object->path);
         struct map_event map = {
             .inode = object->inode, .seen_ns = object->seen_ns, .path = path.text};
-        int64_t module = module_sampled(modules_for_mapping(watch->modules, ledger->owner, &map));
+        int64_t module = module_sampled(modules_for_mapping(watch->modules, stats->owner, &map));
         *array_push(&watch->object_modules) = module;
     }
     size_t object = (size_t)site->object;
@@ -114,10 +114,10 @@ static int64_t module_of_site(struct mpi_watch *watch, const struct ledger_site 
 
 static void write_sites(struct mpi_watch *watch, struct instant now)
 {
-    const struct ledger *ledger = watch->ledger;
-    int64_t since = ledger->latest_since, latest = ledger->latest_site;
-    for (size_t id = 0; id < at_most(ledger->site_count, LEDGER_SITES); id++) {
-        const struct ledger_site *site = &ledger->sites[id];
+    const struct mpi_stats *stats = watch->stats;
+    int64_t since = stats->latest_since, latest = stats->latest_site;
+    for (size_t id = 0; id < at_most(stats->site_count, MOST_MPI_SITES); id++) {
+        const struct mpi_site *site = &stats->sites[id];
         int64_t ticks = site->ticks + (since && latest == (int64_t)id ? now.ticks - since : 0);
         if (id == watch->site_marks.count)
             *array_push(&watch->site_marks) = -1;
@@ -135,7 +135,7 @@ static void write_sites(struct mpi_watch *watch, struct instant now)
 static void write_links(struct mpi_watch *watch, struct instant now, size_t count)
 {
     for (size_t id = 0; id < count; id++) {
-        const struct ledger_link *link = &watch->ledger->links[id];
+        const struct mpi_link *link = &watch->stats->links[id];
         if (id == watch->link_marks.count)
             *array_push(&watch->link_marks) = -1;
         int64_t mark = link->ticks + link->messages + link->bytes;
@@ -150,20 +150,20 @@ static void write_links(struct mpi_watch *watch, struct instant now, size_t coun
 
 static void write_state(const struct mpi_watch *watch, struct instant now)
 {
-    const struct ledger *ledger = watch->ledger;
-    struct path library = path_of("%.*s", (int)sizeof ledger->library, ledger->library);
-    struct path problem = path_of("%.*s", (int)sizeof ledger->problem, ledger->problem);
-    size_t latest = (size_t)ledger->latest_site;
+    const struct mpi_stats *stats = watch->stats;
+    struct path library = path_of("%.*s", (int)sizeof stats->library, stats->library);
+    struct path problem = path_of("%.*s", (int)sizeof stats->problem, stats->problem);
+    size_t latest = (size_t)stats->latest_site;
     struct mpi_state_record state = {
-        .world_rank = ledger->world_rank,
-        .world_size = ledger->world_size,
-        .threads = ledger->threads,
-        .opened_ns = ledger->opened_at ? ns_of(now, ledger->opened_at - watch->launch_ticks) : 0,
+        .world_rank = stats->world_rank,
+        .world_size = stats->world_size,
+        .threads = stats->threads,
+        .opened_ns = stats->opened_at ? ns_of(now, stats->opened_at - watch->launch_ticks) : 0,
         .until_ns =
-            ledger->closed_at ? ns_of(now, ledger->closed_at - watch->launch_ticks) : now.age_ns,
+            stats->closed_at ? ns_of(now, stats->closed_at - watch->launch_ticks) : now.age_ns,
         .busy_ns = mpi_watch_busy_ns(watch),
         .inside =
-            ledger->latest_since && latest < LEDGER_SITES ? name_of(&ledger->sites[latest]) : "",
+            stats->latest_since && latest < MOST_MPI_SITES ? name_of(&stats->sites[latest]) : "",
         .library = library.text,
         .problem = problem.text,
     };
@@ -172,14 +172,14 @@ static void write_state(const struct mpi_watch *watch, struct instant now)
 
 void mpi_watch_write(struct mpi_watch *watch, bool last)
 {
-    if (!watch || !watch->ledger->site_count)
+    if (!watch || !watch->stats->site_count)
         return;
     struct instant now = present(watch);
     write_state(watch, now);
     if (!last && now.age_ns < watch->details_age_ns + watch->details_age_ns / 10)
         return;
     /* Counted first, so that the site of each is written before it. */
-    size_t links = at_most(watch->ledger->link_count, LEDGER_LINKS);
+    size_t links = at_most(watch->stats->link_count, MOST_MPI_LINKS);
     write_sites(watch, now);
     write_links(watch, now, links);
     watch->details_age_ns = now.age_ns;

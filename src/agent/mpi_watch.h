@@ -1,4 +1,4 @@
-/* The agent's side of the MPI layer: owns the ledger, and copies it to the journal. */
+/* The agent's side of the MPI layer: owns the MPI statistics, and copies it to the journal. */
 #ifndef FIRN_AGENT_MPI_WATCH_H
 #define FIRN_AGENT_MPI_WATCH_H
 

@@ -13,7 +13,7 @@
 #define SLOWEST_DRAIN_NS (100 * NS_PER_MS)
 #define FASTEST_DRAIN_NS (2 * NS_PER_MS)
 enum {
-    SAMPLES_PER_DRAIN = MAILBOX_PARCELS / 24 /* the pace that leaves room for a burst */
+    SAMPLES_PER_DRAIN = MAILBOX_PAYLOADS / 24 /* the pace that leaves room for a burst */
 };
 
 struct timer_state {
@@ -53,24 +53,24 @@ static int timer_sampler_open(struct sampler *sampler, const struct agent_orders
 }
 
 static void read_sample(struct event_queue *queue, const struct note *note,
-                        const struct parcel *parcel)
+                        const struct payload *payload)
 {
     struct sample sample = {
         .tid = note->tid, .is_late = note->is_late, .pc = note->pc, .weight_ns = note->weight_ns};
-    queue->lost_stacks += !parcel;
-    if (parcel) {
+    queue->lost_stacks += !payload;
+    if (payload) {
         sample.has_stack = true;
-        sample.snapshot = snapshot_new(parcel->bytes, parcel_size(parcel));
-        memcpy(sample.snapshot->registers, parcel->registers, sizeof parcel->registers);
+        sample.snapshot = snapshot_new(payload->bytes, payload_size(payload));
+        memcpy(sample.snapshot->registers, payload->registers, sizeof payload->registers);
     }
     event_add(queue, EVENT_SAMPLE, note->pid, note->time_ns)->sample = sample;
 }
 
 static void read_mappings(struct event_queue *queue, const struct note *note,
-                          const struct parcel *parcel)
+                          const struct payload *payload)
 {
     struct buffer text = {0};
-    buffer_add(&text, parcel->bytes, parcel_size(parcel));
+    buffer_add(&text, payload->bytes, payload_size(payload));
     struct map_event map = {.seen_ns = note->seen_ns};
     for (char *rest = text.data; maps_next(&rest, &map);) {
         map.path = memory_strdup(map.path);
@@ -79,15 +79,15 @@ static void read_mappings(struct event_queue *queue, const struct note *note,
     buffer_free(&text);
 }
 
-static void read_note(void *context, struct note note, const struct parcel *parcel)
+static void read_note(void *context, struct note note, const struct payload *payload)
 {
     struct drain *drain = context;
     struct event_queue *queue = drain->queue;
     drain->samples += note.kind == NOTE_SAMPLE;
     if (note.kind == NOTE_SAMPLE)
-        read_sample(queue, &note, parcel);
-    else if (note.kind == NOTE_MAPPINGS && parcel)
-        read_mappings(queue, &note, parcel);
+        read_sample(queue, &note, payload);
+    else if (note.kind == NOTE_MAPPINGS && payload)
+        read_mappings(queue, &note, payload);
     else if (note.kind == NOTE_FORK)
         event_add(queue, EVENT_FORK, note.pid, note.time_ns)->parent_pid = note.parent_pid;
     else if (note.kind == NOTE_EXEC || note.kind == NOTE_UNLOAD)

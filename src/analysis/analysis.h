@@ -4,8 +4,8 @@
 #define FIRN_ANALYSIS_ANALYSIS_H
 
 #include "analysis/card/card.h"
-#include "analysis/parallel.h"
-#include "analysis/roofline.h"
+#include "analysis/parallel/parallel.h"
+#include "analysis/roofline/roofline.h"
 #include "base/statistics.h"
 #include "comm/timings.h"
 #include "run/quantity.h"

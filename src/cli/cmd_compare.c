@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
-#include "job/parts.h"
+#include "job/installed.h"
 #include "job/rebuild.h"
 #include "run/directory.h"
 #include "view/comparison.h"
@@ -48,7 +48,7 @@ static int write_page(const struct run_comparison *comparison, const char *path)
 {
     struct terminal page = {0};
     struct error err;
-    if (page_of_comparison(&page.text, comparison, parts_directory().text, &err) == 0)
+    if (page_of_comparison(&page.text, comparison, installed_directory().text, &err) == 0)
         return deliver_result(&page, path);
     buffer_free(&page.text);
     return fail(&err, EXIT_FAILURE);

@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/message.h"
-#include "job/doctor.h"
+#include "job/doctor/doctor.h"
 
 static const char *const verdict_names[] = {
     [VERDICT_OK] = "ok",

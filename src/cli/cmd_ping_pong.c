@@ -1,8 +1,8 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/message.h"
-#include "job/ping_pong.h"
-#include "job/simulate.h"
+#include "job/simulate/ping_pong.h"
+#include "job/simulate/simulate.h"
 
 static int tell(const struct measured_link *link, bool as_json)
 {

@@ -9,7 +9,7 @@
 #include "cli/message.h"
 #include "job/rebuild.h"
 #include "run/directory.h"
-#include "view/plot.h"
+#include "view/plot/plot.h"
 
 static const struct format {
     const char *name, *files;

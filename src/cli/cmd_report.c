@@ -4,11 +4,11 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/present.h"
-#include "job/parts.h"
+#include "job/installed.h"
 #include "job/rebuild.h"
 #include "run/directory.h"
+#include "view/json/report.h"
 #include "view/page.h"
-#include "view/report_json.h"
 #include "view/summary.h"
 
 static int write_page_and_summary(const struct analysis *analysis, const char *page_name)
@@ -17,7 +17,7 @@ static int write_page_and_summary(const struct analysis *analysis, const char *p
     struct path page = path_join(run->directory.text, page_name);
     struct error err;
     bool failed = !run_is_degraded(run, DEGRADED_REPORT_UNAVAILABLE) &&
-                  page_write(analysis, parts_directory().text, page.text, &err) < 0;
+                  page_write(analysis, installed_directory().text, page.text, &err) < 0;
     struct terminal terminal = terminal_for(STDOUT_FILENO);
     summary_render(&terminal, analysis);
     return present_summary(&terminal, run, page.text, failed ? &err : NULL);

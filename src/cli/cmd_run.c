@@ -3,8 +3,8 @@
 #include "cli/command.h"
 #include "cli/config.h"
 #include "cli/message.h"
-#include "job/job.h"
-#include "job/parts.h"
+#include "job/installed.h"
+#include "job/launch/job.h"
 #include "process/signals.h"
 #include "view/page.h"
 #include "view/summary.h"
@@ -49,7 +49,7 @@ static void present(struct run *run, const struct settings *settings, bool store
     analyse(&analysis, run);
     struct path page = path_join(run->directory.text, "report.html");
     bool has_page = stored && !run_is_degraded(run, DEGRADED_REPORT_UNAVAILABLE);
-    if (has_page && page_write(&analysis, parts_directory().text, page.text, &err) < 0) {
+    if (has_page && page_write(&analysis, installed_directory().text, page.text, &err) < 0) {
         run_degrade(run, DEGRADED_RECORDING_STOPPED, "%s", err.text);
         has_page = false;
     }

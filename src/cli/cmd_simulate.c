@@ -7,7 +7,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/present.h"
-#include "job/simulate.h"
+#include "job/simulate/simulate.h"
 #include "sim/astra.h"
 #include "view/progress.h"
 #include "view/simulation.h"

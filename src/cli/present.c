@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "cli/message.h"
-#include "job/parts.h"
+#include "job/installed.h"
 #include "view/page.h"
 #include "view/simulation.h"
 #include "view/summary.h"
@@ -29,7 +29,7 @@ int present_simulation(const struct run *run, bool writes_page, bool as_json)
         return fail(&err, EXIT_FAILURE);
     struct path page = path_join(run->directory.text, "report.html");
     bool failed = writes_page && !run_is_degraded(run, DEGRADED_REPORT_UNAVAILABLE) &&
-                  page_write_simulation(&analysis, parts_directory().text, page.text, &err) < 0;
+                  page_write_simulation(&analysis, installed_directory().text, page.text, &err) < 0;
     int status;
     if (as_json) {
         status = print_json(simulation_json(&analysis, false));

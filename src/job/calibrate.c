@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "job/parts.h"
+#include "job/installed.h"
 #include "machine/calibration.h"
 #include "process/helper.h"
 
@@ -44,8 +44,8 @@ static int measure(const struct machine *machine, struct ceilings *ceilings, str
     ceilings_from_theory(ceilings, machine, "calibration did not get to it", strings);
     if (!machine->allowed_cores)
         return error_set(err, "the machine's topology cannot be read");
-    const char **argv =
-        calibration_arguments(pool_add(strings, part_path(PART_CALIBRATOR).text), machine, strings);
+    const char **argv = calibration_arguments(
+        pool_add(strings, installed_path(FILE_CALIBRATOR).text), machine, strings);
     struct buffer output = {0};
     int result = helper_capture(argv, MEASURING_MS, &output, err);
     struct error not_stored;

@@ -12,12 +12,12 @@
 #include "base/memory.h"
 #include "base/output.h"
 #include "base/text.h"
-#include "job/parts.h"
+#include "job/installed.h"
 #include "process/child.h"
 #include "process/helper.h"
 #include "run/pivot.h"
 #include "symbols/binary.h"
-#include "wire/ledger.h"
+#include "wire/mpi_stats.h"
 
 enum {
     COMPILING_MS = 30000
@@ -46,12 +46,12 @@ static void add_identity(struct buffer *key, const char *path)
 /* Cray's one wrapper serves whichever MPI is loaded. */
 static struct path cache_directory(const char *compiler)
 {
-    static const char *const sources[] = {PART_ADAPTER_SOURCE, PART_ADAPTER_HEADER,
-                                          PART_TRANSPORT_SOURCE, PART_TRANSPORT_HEADER};
+    static const char *const sources[] = {FILE_ADAPTER_SOURCE, FILE_ADAPTER_HEADER,
+                                          FILE_TRANSPORT_SOURCE, FILE_TRANSPORT_HEADER};
     struct buffer key = {0};
     add_identity(&key, compiler);
     for (size_t i = 0; i < COUNT_OF(sources); i++)
-        add_identity(&key, part_path(sources[i]).text);
+        add_identity(&key, installed_path(sources[i]).text);
     const char *loaded = getenv("MPICH_DIR");
     buffer_add_text(&key, loaded ? loaded : "");
     struct path name = path_of("firn/mpi-%016" PRIx64, hash_bytes(key.data, key.size));
@@ -62,8 +62,8 @@ static struct path cache_directory(const char *compiler)
 static int build(const char *compiler, const char *directory, struct error *err)
 {
     struct path output = path_of("%s/building-%d-%" PRId64, directory, getpid(), now_ns());
-    struct path source = part_path(PART_ADAPTER_SOURCE),
-                transport = part_path(PART_TRANSPORT_SOURCE);
+    struct path source = installed_path(FILE_ADAPTER_SOURCE),
+                transport = installed_path(FILE_TRANSPORT_SOURCE);
     const char *argv[] = {compiler,    "-std=gnu11",   "-O2", "-shared",   "-fPIC",
                           source.text, transport.text, "-o",  output.text, NULL};
     struct buffer unused = {0};
@@ -107,7 +107,7 @@ int mpi_adapter_provide(const char *program, const char *mpicc, struct path *dir
     struct path needed =
         mpi_needed_by(command_find(program, &path, &ignored) == 0 ? path.text : program);
     if (needed.text[0] &&
-        path_exists(part_path(path_of(ADAPTER_PREFIX "%s", needed.text).text).text))
+        path_exists(installed_path(path_of(ADAPTER_PREFIX "%s", needed.text).text).text))
         return 0;
     /* A script may need none; the layer tells if it did. */
     return build_once(mpicc, directory, err) < 0 && needed.text[0] ? -1 : 0;
@@ -131,7 +131,7 @@ const struct transport *mpi_transport_open(const char *launcher, const char *mpi
                         : text_equal(launcher, "hydra") && !getenv("I_MPI_ROOT") ? "libmpich.so.12"
                                                                                  : NULL;
     const struct transport *transport =
-        usual ? load_transport(parts_directory().text, usual) : NULL;
+        usual ? load_transport(installed_directory().text, usual) : NULL;
     struct path built;
     if (transport || build_once(mpicc, &built, err) < 0)
         return transport;

@@ -3,12 +3,12 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "ingest/ingest.h"
-#include "job/parts.h"
+#include "job/installed.h"
 #include "run/directory.h"
 
 void note_missing_page(struct run *run)
 {
-    if (path_exists(part_path(PART_PAGE).text))
+    if (path_exists(installed_path(FILE_PAGE).text))
         run_forget_degradation(run, DEGRADED_REPORT_UNAVAILABLE);
     else
         run_degrade(run, DEGRADED_REPORT_UNAVAILABLE,

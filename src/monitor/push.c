@@ -17,7 +17,7 @@
  * again after a failure, or when a lasting connection has ended, in case it has died. */
 #define UNSAFE_NS (15 * NS_PER_S)
 
-struct parcel {
+struct payload {
     char *text;
     size_t size;
     int64_t samples, taken_ns; /* by the server; 0 until then */
@@ -32,10 +32,10 @@ struct push {
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
-    ARRAY(struct parcel) queue;
+    ARRAY(struct payload) queue;
     size_t bytes;
     size_t first,
-        next; /* numbers of parcels since the start: the queue's first, and the next to send */
+        next; /* numbers of payloads since the start: the queue's first, and the next to send */
     int64_t retry_at_ns, attempts;
     bool kept_connection;
     struct push_state state;
@@ -49,7 +49,7 @@ static void await_change(struct push *push, int64_t until_ns)
 
 static void remove_oldest(struct push *push)
 {
-    struct parcel *oldest = push->queue.items;
+    struct payload *oldest = push->queue.items;
     push->state.waiting -= oldest->taken_ns ? 0 : oldest->samples;
     push->state.dropped += oldest->taken_ns ? 0 : oldest->samples;
     push->bytes -= oldest->size;
@@ -61,9 +61,9 @@ static void remove_oldest(struct push *push)
 static void note_taken(struct push *push, size_t end)
 {
     for (; push->next < end; push->next++) {
-        struct parcel *parcel = &push->queue.items[push->next - push->first];
-        push->state.waiting -= parcel->taken_ns ? 0 : parcel->samples;
-        parcel->taken_ns = now_ns();
+        struct payload *payload = &push->queue.items[push->next - push->first];
+        push->state.waiting -= payload->taken_ns ? 0 : payload->samples;
+        payload->taken_ns = now_ns();
     }
     while (push->first < push->next && now_ns() - push->queue.items->taken_ns > UNSAFE_NS)
         remove_oldest(push);
@@ -147,7 +147,7 @@ void push_add(struct push *push, const struct readings *readings)
     exposition_add_timed(&text, readings, buffer_text(&push->common), buffer_text(&push->job));
     pthread_mutex_lock(&push->lock);
     *array_push(&push->queue) =
-        (struct parcel){memory_strdup(text.data), text.size, (int64_t)readings->values.count};
+        (struct payload){memory_strdup(text.data), text.size, (int64_t)readings->values.count};
     push->state.waiting += (int64_t)readings->values.count;
     push->bytes += text.size;
     while (push->bytes > push->most_bytes && push->queue.count > 1)

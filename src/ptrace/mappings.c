@@ -48,19 +48,19 @@ static void list(struct mappings *mappings, pid_t tid, struct buffer *lines)
 
 static bool post(const struct buffer *lines, pid_t pid, struct mailbox *mailbox)
 {
-    struct note note = {NOTE_UNLOAD, NO_PARCEL, .pid = pid, .time_ns = now_ns()};
+    struct note note = {NOTE_UNLOAD, NO_PAYLOAD, .pid = pid, .time_ns = now_ns()};
     bool is_posted = note_post(mailbox, &note);
     note.kind = NOTE_MAPPINGS;
     note.seen_ns = note.time_ns++;
     for (const char *at = lines->data, *end = at + lines->size; is_posted && at < end;) {
-        struct parcel *parcel = parcel_claim(mailbox, &note);
-        if (!parcel)
+        struct payload *payload = payload_claim(mailbox, &note);
+        if (!payload)
             return false;
-        size_t left = (size_t)(end - at), room = sizeof parcel->bytes;
+        size_t left = (size_t)(end - at), room = sizeof payload->bytes;
         const char *last_newline = memrchr(at, '\n', left < room ? left : room);
         size_t size = last_newline ? (size_t)(last_newline + 1 - at) : room;
-        memcpy(parcel->bytes, at, size);
-        parcel->size = size;
+        memcpy(payload->bytes, at, size);
+        payload->size = size;
         at += size;
         is_posted = note_post(mailbox, &note);
     }

@@ -62,15 +62,15 @@ static struct note copy_stack(struct sampler *sampler, const struct thread *thre
     uint64_t registers[REGISTER_COUNT];
     registers_to_dwarf(&thread->stop.registers, registers);
     note.pc = registers[REGISTER_PC];
-    struct parcel *parcel = parcel_claim(sampler->mailbox, &note);
-    if (!parcel)
+    struct payload *payload = payload_claim(sampler->mailbox, &note);
+    if (!payload)
         return note;
-    memcpy(parcel->registers, registers, sizeof registers);
+    memcpy(payload->registers, registers, sizeof registers);
     /* The kernel stops where readable memory ends: a coroutine's stack may end anywhere. */
-    struct iovec to = {parcel->bytes, sizeof parcel->bytes};
-    struct iovec from = {(void *)registers[REGISTER_SP], sizeof parcel->bytes};
+    struct iovec to = {payload->bytes, sizeof payload->bytes};
+    struct iovec from = {(void *)registers[REGISTER_SP], sizeof payload->bytes};
     ssize_t copied = process_vm_readv(thread->key, &to, 1, &from, 1, 0);
-    parcel->size = copied > 0 ? (uint64_t)copied : 0;
+    payload->size = copied > 0 ? (uint64_t)copied : 0;
     return note;
 }
 

@@ -48,7 +48,7 @@ static void add_process(struct tasks *tasks, pid_t pid)
         (pid_t)stat.field[STAT_PARENT];
     add_thread(tasks, pid, pid);
     note_post(tasks->mailbox,
-              &(struct note){NOTE_EXEC, NO_PARCEL, .pid = pid, .time_ns = now_ns()});
+              &(struct note){NOTE_EXEC, NO_PAYLOAD, .pid = pid, .time_ns = now_ns()});
 }
 
 /* Whoever adopts an orphan of the application is an ancestor of firn. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/parcel.h"
+#include "base/pack.h"
 #include "base/ranges.h"
 #include "base/text.h"
 #include "sim/astra.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/parcel.h"
+#include "base/pack.h"
 
 void roster_init(struct roster *roster, struct pool *strings)
 {
@@ -168,11 +168,10 @@ void roster_pack(const struct roster *roster, struct buffer *out)
         buffer_add(out, group->key, strlen(group->key) + 1);
         buffer_add_varint(out, (uint64_t)group->size);
         buffer_add_varint(out, group->idle_dimensions);
-        parcel_put(out, group->members, group->members ? (size_t)group->size : 0,
-                   sizeof *group->members);
-        parcel_put_array(out, &group->attendances);
+        pack(out, group->members, group->members ? (size_t)group->size : 0, sizeof *group->members);
+        pack_array(out, &group->attendances);
     }
-    parcel_put(out, roster->gatherings.entries, roster->gatherings.count, sizeof(struct gathering));
+    pack(out, roster->gatherings.entries, roster->gatherings.count, sizeof(struct gathering));
 }
 
 int roster_merge(struct roster *roster, struct cursor *packed, struct error *err)
@@ -185,17 +184,17 @@ int roster_merge(struct roster *roster, struct cursor *packed, struct error *err
         ARRAY(int32_t) members = {0};
         new.size = (int32_t)cursor_varint(packed);
         new.idle_dimensions = (uint32_t)cursor_varint(packed);
-        parcel_take_array(packed, &members);
+        unpack_array(packed, &members);
         new.members = members.items;
         struct group *group = roster_add_group(roster, new, err);
         result = group ? 0 : -1;
         if (group) {
-            parcel_take_array(packed, &group->attendances);
+            unpack_array(packed, &group->attendances);
             *array_push(&places) = (uint32_t)map_index(&roster->groups, group);
         }
     }
     if (result == 0 && places.count)
-        parcel_take_array(packed, &gatherings);
+        unpack_array(packed, &gatherings);
     else
         cursor_varint(packed);
     for (size_t i = 0; result == 0 && i < gatherings.count; i++) {

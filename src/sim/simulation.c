@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/parcel.h"
+#include "base/pack.h"
 #include "base/text.h"
 #include "sim/records/records.h"
 
@@ -66,11 +66,11 @@ static struct order serve(struct simulation *simulation)
         memcpy(&order, cursor_bytes(&rest, sizeof order), sizeof order);
         if (order.is_last)
             break;
-        parcel_take_array(&rest, &notices);
+        unpack_array(&rest, &notices);
         struct shard_state state = take_turn(simulation, order.time_ps, &notices, &sent);
         buffer_truncate(&message, 0);
         buffer_add(&message, &state, sizeof state);
-        parcel_put_array(&message, &sent);
+        pack_array(&message, &sent);
         shards_send(simulation->shards, 0, &message);
     }
     buffer_free(&message);
@@ -83,7 +83,7 @@ static void ask(struct conductor *conductor, int shard, struct order order)
 {
     buffer_truncate(&conductor->message, 0);
     buffer_add(&conductor->message, &order, sizeof order);
-    parcel_put_array(&conductor->message, &conductor->views[shard].notices);
+    pack_array(&conductor->message, &conductor->views[shard].notices);
     shards_send(conductor->simulation->shards, shard, &conductor->message);
     conductor->views[shard].notices.count = 0;
 }
@@ -95,7 +95,7 @@ static void hear(struct conductor *conductor, int shard)
     shards_receive(conductor->simulation->shards, shard, &conductor->message);
     struct cursor rest = cursor_over(conductor->message.data, conductor->message.size);
     memcpy(state, cursor_bytes(&rest, sizeof *state), sizeof *state);
-    parcel_take_array(&rest, &conductor->sent);
+    unpack_array(&rest, &conductor->sent);
 }
 
 /* Leaves the first shard's own notices where they are. */

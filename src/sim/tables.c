@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "base/parcel.h"
+#include "base/pack.h"
 #include "base/text.h"
 #include "sim/simulation.h"
 
@@ -82,13 +82,13 @@ static void pack_results(struct simulation *simulation, int64_t until_ps, struct
                 *array_push(&spans) =
                     (struct sim_span_row){rank->row.id, bin, rank->computing_bins.amounts[bin]};
     }
-    parcel_put_array(out, &ranks);
-    parcel_put_array(out, &spans);
-    parcel_put_array(out, &replay->transfers);
+    pack_array(out, &ranks);
+    pack_array(out, &spans);
+    pack_array(out, &replay->transfers);
     struct bins courses[] = {replay->bytes, replay->sends, replay->computations};
     for (size_t i = 0; i < COUNT_OF(courses); i++)
         bins_reach(&courses[i], until_ps);
-    parcel_put(out, courses, COUNT_OF(courses), sizeof *courses);
+    pack(out, courses, COUNT_OF(courses), sizeof *courses);
     roster_pack(&simulation->roster, out);
     each_rank (rank, replay)
         pack_blocked(replay, rank, out);
@@ -116,10 +116,10 @@ static int64_t merge_results(struct simulation *simulation, struct cursor packed
     struct error ignored; /* they have merged once already */
     roster_init(&all, &simulation->strings);
     while (packed.left) {
-        parcel_take_array(&packed, &pivot->sim_ranks);
-        parcel_take_array(&packed, &pivot->sim_spans);
-        parcel_take_array(&packed, &pivot->transfers);
-        parcel_take_array(&packed, &courses);
+        unpack_array(&packed, &pivot->sim_ranks);
+        unpack_array(&packed, &pivot->sim_spans);
+        unpack_array(&packed, &pivot->transfers);
+        unpack_array(&packed, &courses);
         roster_merge(&all, &packed, &ignored);
         for (const char *text; *(text = cursor_string(&packed));)
             if (text_equal(simulation->outcome, SIMULATION_DEADLOCK))

@@ -116,7 +116,7 @@ static void read_marks(struct discovery *discovery, const char *metric, const ch
     struct scope *scope = discovery->scope;
     source_fetch(
         scope->source,
-        &(struct selection){
+        &(struct series_query){
             metric, discovery->window.first, discovery->window.last, label, {&scope->jobid, 1}},
         (struct sample_sink){take_samples, discovery});
 }
@@ -153,7 +153,7 @@ static void read_carriers(struct discovery *discovery, const char *label)
     struct map carriers = MAP_OF(struct carrier);
     source_list_series(
         scope->source,
-        &(struct selection){
+        &(struct series_query){
             "*", discovery->window.first, discovery->window.last, label, {&scope->jobid, 1}});
     map_each (struct known_series, known, &scope->source->all_series) {
         const struct series *series = known->series;
@@ -210,18 +210,18 @@ static void add_named_nodes(struct scope *scope, const text_list *names, struct 
     array_each (name, names)
         fleet_add_node(&scope->fleet,
                        source_series(source, "", &(struct label){"instance", *name}, 1));
-    struct selection selection = {"DCGM_*", window.first, window.last, "instance", *names, true};
-    source_list_series(source, &selection);
-    for (size_t i = 0; (selection.label = node_name_labels[i]); i++)
-        source_list_series(source, &selection);
+    struct series_query query = {"DCGM_*", window.first, window.last, "instance", *names, true};
+    source_list_series(source, &query);
+    for (size_t i = 0; (query.label = node_name_labels[i]); i++)
+        source_list_series(source, &query);
     fleet_screen_names(&scope->fleet);
     learn_names(scope, "DCGM_*");
     map_each (struct known_series, known, &source->all_series)
         if (series_uuid(known->series) && fleet_find_node(&scope->fleet, known->series))
             text_list_add(&uuids, series_uuid(known->series));
     if (uuids.count)
-        source_list_series(source,
-                           &(struct selection){"DCGM_*", window.first, window.last, "UUID", uuids});
+        source_list_series(
+            source, &(struct series_query){"DCGM_*", window.first, window.last, "UUID", uuids});
     learn_names(scope, "DCGM_*");
     array_free(&uuids);
 }
@@ -230,8 +230,8 @@ static void add_named_nodes(struct scope *scope, const text_list *names, struct 
 static void learn_host_addresses(struct scope *scope, struct span window)
 {
     source_list_series(scope->source,
-                       &(struct selection){"node_uname_info", window.first, window.last, "nodename",
-                                           scope->fleet.hosts, true});
+                       &(struct series_query){"node_uname_info", window.first, window.last,
+                                              "nodename", scope->fleet.hosts, true});
     learn_names(scope, "node_uname_info");
 }
 
@@ -249,9 +249,9 @@ static void read_stand_ins(struct discovery *discovery)
     const text_list *all = &scope->source->metrics;
     for (size_t i = 0; i < COUNT_OF(metrics) + all->count && !span_exists(discovery->seen); i++) {
         const char *metric = i < COUNT_OF(metrics) ? metrics[i] : all->items[i - COUNT_OF(metrics)];
-        struct selection selection = scope_selection(scope, metric, discovery->window);
+        struct series_query query = scope_query(scope, metric, discovery->window);
         if (scope->source->last != 0 || metric_is_known(metric_facts(metric)))
-            source_fetch(scope->source, &selection, (struct sample_sink){take_samples, discovery});
+            source_fetch(scope->source, &query, (struct sample_sink){take_samples, discovery});
     }
 }
 
@@ -349,7 +349,7 @@ static void settle(struct discovery *discovery, bool is_marked)
     scope->seconds = span_seconds(window);
     array_sort(&scope->fleet.nodes, by_name);
     place_presences(discovery, is_marked);
-    struct selection collectors = scope_selection(scope, "omnistat_info", window);
+    struct series_query collectors = scope_query(scope, "omnistat_info", window);
     source_fetch(scope->source, &collectors, (struct sample_sink){take_collector_facts, scope});
     if (discovery->hints->interval != 0)
         scope->interval = discovery->hints->interval;

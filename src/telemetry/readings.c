@@ -382,10 +382,10 @@ static void fetch_slices(struct fetch *fetch)
     double margin = fetch->watches_margins ? scope->margin : 0, end = scope->end + margin;
     for (double from = scope->start - margin; from <= end && !scope->source->failure;) {
         fetch->slice = (struct span){from, fmin(end, from + width)};
-        struct selection selection = scope_selection(scope, fetch->metric, fetch->slice);
-        source_fetch(scope->source, &selection, (struct sample_sink){take_samples, fetch});
-        selection.metric = synonym ? synonym->name : "";
-        source_fetch(scope->source, &selection, (struct sample_sink){take_samples, fetch});
+        struct series_query query = scope_query(scope, fetch->metric, fetch->slice);
+        source_fetch(scope->source, &query, (struct sample_sink){take_samples, fetch});
+        query.metric = synonym ? synonym->name : "";
+        source_fetch(scope->source, &query, (struct sample_sink){take_samples, fetch});
         width = fmin(MOST_WIDENING * guess, width * samples / (double)(fetch->held + 1));
         width = fmax(width, FEWEST_SLICE_STEPS * step);
         hand_on_slice(fetch);

@@ -52,12 +52,12 @@ static void deliver(const struct stretch *stretch, double to, struct sample_sink
     }
 }
 
-static void fetch(struct source *source, const struct selection *selection, struct sample_sink sink)
+static void fetch(struct source *source, const struct series_query *query, struct sample_sink sink)
 {
     source->queries++;
     array_each (stretch, (stretch_list *)source->state)
-        if (text_equal(stretch->series->metric, selection->metric))
-            deliver(stretch, selection->to, sink);
+        if (text_equal(stretch->series->metric, query->metric))
+            deliver(stretch, query->to, sink);
 }
 
 static void close_run(struct source *source)

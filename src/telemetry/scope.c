@@ -39,14 +39,14 @@ double scope_gap(const struct scope *scope, double step)
     return GAP_STEPS * fmax(1, fmax(scope->interval, step));
 }
 
-struct selection scope_selection(const struct scope *scope, const char *metric, struct span span)
+struct series_query scope_query(const struct scope *scope, const char *metric, struct span span)
 {
-    return (struct selection){metric,
-                              span.first,
-                              span.last,
-                              scope->fleet.lacks_instances ? NULL : "instance",
-                              scope->fleet.hosts,
-                              .are_hosts = true};
+    return (struct series_query){metric,
+                                 span.first,
+                                 span.last,
+                                 scope->fleet.lacks_instances ? NULL : "instance",
+                                 scope->fleet.hosts,
+                                 .are_hosts = true};
 }
 
 /* For a series that names no job. */
@@ -107,8 +107,7 @@ static void pass_on(const struct samples *samples, void *context)
 void scope_fetch_raw(struct scope *scope, const char *metric, series_visitor *visit, void *context)
 {
     struct raw_fetch fetch = {scope, MAP_OF(struct known_place), visit, context};
-    struct selection selection =
-        scope_selection(scope, metric, (struct span){scope->start, scope->end});
-    source_fetch(scope->source, &selection, (struct sample_sink){pass_on, &fetch});
+    struct series_query query = scope_query(scope, metric, (struct span){scope->start, scope->end});
+    source_fetch(scope->source, &query, (struct sample_sink){pass_on, &fetch});
     map_free(&fetch.places);
 }

@@ -33,7 +33,7 @@ void scope_narrow(struct scope *scope, const char *phase, const span_list *spans
 /* The longest silence that is no gap, for something that is sampled every `step` seconds or so. */
 double scope_gap(const struct scope *scope, double step);
 /* Selects a metric on the job's nodes. */
-struct selection scope_selection(const struct scope *scope, const char *metric, struct span span);
+struct series_query scope_query(const struct scope *scope, const char *metric, struct span span);
 
 /* Where a series belongs. */
 struct series_place {

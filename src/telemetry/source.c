@@ -132,19 +132,19 @@ bool source_has_metric(const struct source *source, const char *metric)
     return at < source->metrics.count && strcmp(source->metrics.items[at], metric) == 0;
 }
 
-void source_fetch(struct source *source, const struct selection *selection, struct sample_sink sink)
+void source_fetch(struct source *source, const struct series_query *query, struct sample_sink sink)
 {
-    if (!source->failure && source_has_metric(source, selection->metric))
-        source->backend->fetch(source, selection, sink);
+    if (!source->failure && source_has_metric(source, query->metric))
+        source->backend->fetch(source, query, sink);
 }
 
-void source_list_series(struct source *source, const struct selection *selection)
+void source_list_series(struct source *source, const struct series_query *query)
 {
     bool may_have = false;
     array_each (metric, &source->metrics)
-        may_have = may_have || text_matches_any(*metric, selection->metric);
+        may_have = may_have || text_matches_any(*metric, query->metric);
     if (may_have && !source->failure && source->backend->list_series)
-        source->backend->list_series(source, selection);
+        source->backend->list_series(source, query);
 }
 
 void source_warn(struct source *source, const char *format, ...)

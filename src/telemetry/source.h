@@ -48,7 +48,7 @@ struct sample_sink {
 typedef ARRAY(const char *) text_list;
 
 /* A source may deliver more than this selects. */
-struct selection {
+struct series_query {
     const char *metric; /* in a listing, it may end in * */
     double from, to;
     const char *label; /* if not NULL, it must have one of the values */
@@ -59,15 +59,14 @@ struct selection {
 struct source;
 
 struct source_backend {
-    void (*fetch)(struct source *source, const struct selection *selection,
-                  struct sample_sink sink);
+    void (*fetch)(struct source *source, const struct series_query *query, struct sample_sink sink);
     /* The rest but `close` are a server's, and NULL where all series are known from the start.
      * This one adds the metrics that it may have in a span; given an ID, those that carry it, and
      * given "", those that carry any. */
     void (*list_metrics)(struct source *source, double from, double to, const char *jobid,
                          text_list *metrics);
     /* Adds to the source's series those that it may have. */
-    void (*list_series)(struct source *source, const struct selection *selection);
+    void (*list_series)(struct source *source, const struct series_query *query);
     /* Its query language. Values may be infinite or NaN. */
     void (*evaluate)(struct source *source, const char *query, double from, double to, double step,
                      struct sample_sink sink);
@@ -112,9 +111,8 @@ const struct series *source_series(struct source *source, const char *metric, st
                                    size_t count);
 void source_add_metric(struct source *source, const char *metric);
 bool source_has_metric(const struct source *source, const char *metric);
-void source_fetch(struct source *source, const struct selection *selection,
-                  struct sample_sink sink);
-void source_list_series(struct source *source, const struct selection *selection);
+void source_fetch(struct source *source, const struct series_query *query, struct sample_sink sink);
+void source_list_series(struct source *source, const struct series_query *query);
 void source_warn(struct source *source, const char *format, ...) PRINTF_LIKE(2);
 
 /* Keeps a list sorted and without repeats. Passes over NULL. */

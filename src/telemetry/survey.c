@@ -68,8 +68,8 @@ static void read_edges(struct listing *listing, const char *metric, const struct
     map_each (struct edge, edge, &edges) {
         for (const char *const *label = labels_of_mark(metric); *label; label++)
             source_fetch(listing->source,
-                         &(struct selection){metric, edge->key - HOUR_SECONDS, edge->key, *label,
-                                             edge->jobs},
+                         &(struct series_query){metric, edge->key - HOUR_SECONDS, edge->key, *label,
+                                                edge->jobs},
                          (struct sample_sink){take_marks, listing});
         array_free(&edge->jobs);
     }
@@ -116,7 +116,7 @@ static void list_locally(struct listing *listing)
         if (series_job(known->series) && metric_may_mark(known->series->metric))
             text_list_add(&marks, known->series->metric);
     array_each (metric, &marks)
-        source_fetch(source, &(struct selection){*metric, source->first, source->last},
+        source_fetch(source, &(struct series_query){*metric, source->first, source->last},
                      (struct sample_sink){take_marks, listing});
     array_free(&marks);
     fleet_add_all(&listing->everywhere);

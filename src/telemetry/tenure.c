@@ -95,9 +95,9 @@ static void find_gone_gpus(struct hearing *hearing, const text_list *witnesses)
     /* Power is there even if the GPU has been put into MIG mode since. */
     const char *power[] = {GPU_POWER, metric_synonym(GPU_POWER)->name};
     for (size_t i = 0; i < witnesses->count + COUNT_OF(power); i++) {
-        struct selection selection = scope_selection(
+        struct series_query query = scope_query(
             scope, i < COUNT_OF(power) ? power[i] : witnesses->items[i - COUNT_OF(power)], ends);
-        source_fetch(scope->source, &selection, (struct sample_sink){take_aftermath, hearing});
+        source_fetch(scope->source, &query, (struct sample_sink){take_aftermath, hearing});
     }
     array_each (node, &scope->fleet.nodes) {
         double latest = 0, end = spans_extent(&(*node)->reported).last;
@@ -133,8 +133,8 @@ void tenure_settle(struct scope *scope, const text_list *witnesses)
     spans_merge(&doubted, LONGEST_ABSENCE_SECONDS);
     array_each (span, &doubted) {
         array_each (witness, witnesses) {
-            struct selection selection = scope_selection(scope, *witness, *span);
-            source_fetch(scope->source, &selection, (struct sample_sink){take_witness, &hearing});
+            struct series_query query = scope_query(scope, *witness, *span);
+            source_fetch(scope->source, &query, (struct sample_sink){take_witness, &hearing});
         }
     }
     array_free(&doubted);

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "view/counter_table.h"
-#include "view/report_json.h"
+#include "view/json/report.h"
 
 #define LEAST_NODE_SHARE 0.0005
 enum {

@@ -2,7 +2,7 @@
 #ifndef FIRN_VIEW_COMPARISON_H
 #define FIRN_VIEW_COMPARISON_H
 
-#include "analysis/comparison.h"
+#include "analysis/compare/comparison.h"
 #include "view/terminal.h"
 
 void comparison_render(struct terminal *terminal, const struct run_comparison *comparison);

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "view/card/document.h"
 #include "view/comparison.h"
-#include "view/report_json.h"
+#include "view/json/report.h"
 #include "view/simulation.h"
 #include "view/summary.h"
 

@@ -4,8 +4,8 @@
 
 #include "analysis/analysis.h"
 #include "analysis/card/card.h"
-#include "analysis/comparison.h"
-#include "analysis/simulation.h"
+#include "analysis/compare/comparison.h"
+#include "analysis/simulation/simulation.h"
 
 /* bundle_dir holds page.js and page.css. */
 int page_write(const struct analysis *analysis, const char *bundle_dir, const char *path,

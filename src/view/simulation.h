@@ -2,7 +2,7 @@
 #ifndef FIRN_VIEW_SIMULATION_H
 #define FIRN_VIEW_SIMULATION_H
 
-#include "analysis/simulation.h"
+#include "analysis/simulation/simulation.h"
 #include "format/json.h"
 #include "view/terminal.h"
 

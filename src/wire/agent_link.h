@@ -86,8 +86,8 @@ enum agent_news {
 struct agent_report {
     enum agent_news news;
     struct error detail;
-    int32_t mailbox_fd, counts_fd, ledger_fd; /* with AGENT_READY: its descriptors of those, or 0 */
-    int64_t processes;                        /* with AGENT_DONE: how many the sampler saw */
+    int32_t mailbox_fd, counts_fd, stats_fd; /* with AGENT_READY: its descriptors of those, or 0 */
+    int64_t processes;                       /* with AGENT_DONE: how many the sampler saw */
 };
 
 #endif

@@ -5,7 +5,7 @@
 
 enum {
     CLAIM_ATTEMPTS = 64,
-    PARCELS_FOR_MAPPINGS = 128, /* a stack can be done without, a mapping cannot */
+    PAYLOADS_FOR_MAPPINGS = 128, /* a stack can be done without, a mapping cannot */
 };
 
 static bool try_claim(_Atomic uint8_t *state)
@@ -24,25 +24,25 @@ static int claim_slot(_Atomic uint8_t *states, uint32_t count, _Atomic uint32_t 
     return -1;
 }
 
-struct parcel *parcel_claim(struct mailbox *mailbox, struct note *note)
+struct payload *payload_claim(struct mailbox *mailbox, struct note *note)
 {
-    int slot = claim_slot(mailbox->parcel_states, MAILBOX_PARCELS - PARCELS_FOR_MAPPINGS,
-                          &mailbox->next_parcel);
-    for (int spare = MAILBOX_PARCELS - PARCELS_FOR_MAPPINGS;
+    int slot = claim_slot(mailbox->payload_states, MAILBOX_PAYLOADS - PAYLOADS_FOR_MAPPINGS,
+                          &mailbox->next_payload);
+    for (int spare = MAILBOX_PAYLOADS - PAYLOADS_FOR_MAPPINGS;
          slot < 0 && (note->kind == NOTE_MAPPINGS || note->kind == NOTE_PIECES) &&
-         spare < MAILBOX_PARCELS;
+         spare < MAILBOX_PAYLOADS;
          spare++)
-        slot = try_claim(&mailbox->parcel_states[spare]) ? spare : -1;
-    note->parcel = slot < 0 ? NO_PARCEL : (uint32_t)slot;
-    return slot < 0 ? NULL : &mailbox->parcels[slot];
+        slot = try_claim(&mailbox->payload_states[spare]) ? spare : -1;
+    note->payload = slot < 0 ? NO_PAYLOAD : (uint32_t)slot;
+    return slot < 0 ? NULL : &mailbox->payloads[slot];
 }
 
 bool note_post(struct mailbox *mailbox, const struct note *note)
 {
     int slot = claim_slot(mailbox->note_states, MAILBOX_NOTES, &mailbox->next_note);
     if (slot < 0) {
-        if (note->parcel != NO_PARCEL)
-            mailbox->parcel_states[note->parcel] = SLOT_FREE;
+        if (note->payload != NO_PAYLOAD)
+            mailbox->payload_states[note->payload] = SLOT_FREE;
         return false;
     }
     mailbox->notes[slot] = *note;

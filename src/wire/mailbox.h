@@ -18,7 +18,7 @@
 
 enum {
     MAILBOX_NOTES = 16384,
-    MAILBOX_PARCELS = 384,
+    MAILBOX_PAYLOADS = 384,
 };
 
 enum slot_state {
@@ -28,14 +28,14 @@ enum slot_state {
 };
 
 enum note_kind {
-    NOTE_SAMPLE,   /* may have a parcel: registers and stack */
+    NOTE_SAMPLE,   /* may have a payload: registers and stack */
     NOTE_EXEC,     /* the process runs a new image */
     NOTE_FORK,     /* the process is a copy of parent_pid */
-    NOTE_MAPPINGS, /* has a parcel: lines of /proc/self/maps, read at seen_ns */
+    NOTE_MAPPINGS, /* has a payload: lines of /proc/self/maps, read at seen_ns */
     NOTE_UNLOAD,   /* a library is gone: the mappings told so far no longer hold */
-    NOTE_PIECES,   /* has a parcel: more of the counted copy, as struct piece */
+    NOTE_PIECES,   /* has a payload: more of the counted copy, as struct piece */
     NOTE_CLEARED,  /* the pieces told so far no longer hold */
-    NOTE_EPISODE,  /* has a parcel: a struct episode */
+    NOTE_EPISODE,  /* has a payload: a struct episode */
     NOTE_OBSTACLE, /* pc is an enum obstacle */
 };
 
@@ -53,10 +53,10 @@ enum obstacle {
     OBSTACLE_COUNT,
 };
 
-#define NO_PARCEL UINT32_MAX
+#define NO_PAYLOAD UINT32_MAX
 
 struct note {
-    uint32_t kind, parcel;
+    uint32_t kind, payload;
     int32_t pid, tid, parent_pid;
     uint32_t is_late; /* the scheduler or the tick has chosen the moment of this sample */
     int64_t time_ns;  /* CLOCK_MONOTONIC */
@@ -64,7 +64,7 @@ struct note {
     uint64_t pc;
 };
 
-struct parcel {
+struct payload {
     uint64_t registers[REGISTER_COUNT];
     uint64_t size;
     char bytes[STACK_COPY_BYTES];
@@ -74,21 +74,21 @@ struct mailbox {
     int64_t period_ns, tick_ns;
     _Atomic int64_t thinning; /* by now a sample is wanted once in so many periods */
     uint32_t period_is_requested;
-    uint32_t has_peers;                      /* other ranks may wait for this one */
-    uint32_t allows_perf;                    /* the agent has opened perf events */
-    uint32_t seccomp_level;                  /* the agent's mode plus its number of filters */
-    _Atomic uint32_t closed;                 /* the agent has stopped reading */
-    _Atomic uint32_t unloads;                /* raised before a library is unloaded */
-    _Atomic uint32_t next_note, next_parcel; /* where to look first; the agent rewinds them */
+    uint32_t has_peers;                       /* other ranks may wait for this one */
+    uint32_t allows_perf;                     /* the agent has opened perf events */
+    uint32_t seccomp_level;                   /* the agent's mode plus its number of filters */
+    _Atomic uint32_t closed;                  /* the agent has stopped reading */
+    _Atomic uint32_t unloads;                 /* raised before a library is unloaded */
+    _Atomic uint32_t next_note, next_payload; /* where to look first; the agent rewinds them */
     _Atomic int64_t lost_ns;
-    _Atomic uint8_t note_states[MAILBOX_NOTES], parcel_states[MAILBOX_PARCELS];
+    _Atomic uint8_t note_states[MAILBOX_NOTES], payload_states[MAILBOX_PAYLOADS];
     struct note notes[MAILBOX_NOTES];
-    struct parcel parcels[MAILBOX_PARCELS];
+    struct payload payloads[MAILBOX_PAYLOADS];
 };
 
-/* Sets the note's parcel. NULL if none is free; the note can still be posted. */
-struct parcel *parcel_claim(struct mailbox *mailbox, struct note *note);
-/* False if no slot is free; the parcel is then given back. */
+/* Sets the note's payload. NULL if none is free; the note can still be posted. */
+struct payload *payload_claim(struct mailbox *mailbox, struct note *note);
+/* False if no slot is free; the payload is then given back. */
 bool note_post(struct mailbox *mailbox, const struct note *note);
 /* Posts it, or counts its time as lost. */
 void sample_post(struct mailbox *mailbox, const struct note *note);

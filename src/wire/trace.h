@@ -1,5 +1,5 @@
-/* A rank's MPI calls, one by one. The layer writes them into a ring in the ledger, and the agent
- * moves them to a file, a piece at a time. All numbers in a piece are varints.
+/* A rank's MPI calls, one by one. The layer writes them into a ring in the MPI statistics, and the
+ * agent moves them to a file, a piece at a time. All numbers in a piece are varints.
  *
  * A call is: its function; its start less that of the call before, zigzag; its duration, both in
  * ticks; and its events, up to TRACE_END. An event is its kind and the numbers named below. A peer,

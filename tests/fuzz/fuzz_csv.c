@@ -33,7 +33,7 @@ FUZZ(data, size)
     double sum = 0;
     source_open_csv(&source, directory.text, DATE_ORDER_UNKNOWN);
     array_each (metric, &source.metrics)
-        source_fetch(&source, &(struct selection){*metric, -INFINITY, INFINITY},
+        source_fetch(&source, &(struct series_query){*metric, -INFINITY, INFINITY},
                      (struct sample_sink){add_up, &sum});
     make_card(&source);
     source_close(&source);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "job/launch_line.h"
+#include "job/launch/launch_line.h"
 
 FUZZ(data, size)
 {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "view/report_json.h"
+#include "view/json/report.h"
 #include "view/summary.h"
 
 static inline void open_stored(struct run *run, const char *name)

@@ -48,17 +48,17 @@ TEST(only_executable_lines_of_a_maps_file_count)
 TEST(the_last_drain_leaves_a_trace_whole_and_closed)
 {
     struct path directory = scratch_directory(), path = path_join(directory.text, "trace");
-    struct ledger *ledger = aligned_alloc(_Alignof(struct ledger), sizeof *ledger);
-    memset(ledger, 0, sizeof *ledger);
+    struct mpi_stats *stats = aligned_alloc(_Alignof(struct mpi_stats), sizeof *stats);
+    memset(stats, 0, sizeof *stats);
     struct tracer tracer;
     struct stat status;
-    tracer_open(&tracer, ledger, path.text, (const char *[]){"MPI_Init"}, 1);
-    ledger->trace_head = 4;
+    tracer_open(&tracer, stats, path.text, (const char *[]){"MPI_Init"}, 1);
+    stats->trace_head = 4;
     tracer_drain(&tracer, true);
     assert_int_equal(fcntl(tracer.fd, F_GETFD), -1);
     assert_int_equal(stat(path.text, &status), 0);
     assert_int_equal(status.st_size, 2 * sizeof(struct trace_piece) + sizeof "MPI_Init" + 4);
-    free(ledger);
+    free(stats);
     remove_tree(directory);
 }
 

@@ -1,7 +1,7 @@
 /* The analysis of runs that are built row by row, so that every answer is known. */
 #include "unit.h"
 
-#include "analysis/comparison.h"
+#include "analysis/compare/comparison.h"
 #include "base/clock.h"
 #include "base/text.h"
 

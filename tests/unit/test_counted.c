@@ -1,7 +1,7 @@
 /* The estimates of --count-flops, from episodes whose truth is known. */
 #include "unit.h"
 
-#include "analysis/counted.h"
+#include "analysis/roofline/counted.h"
 #include "base/clock.h"
 
 static struct run run;

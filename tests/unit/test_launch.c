@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "base/ranges.h"
-#include "job/launch_line.h"
+#include "job/launch/launch_line.h"
 #include "process/helper.h"
 #include "process/rank.h"
 #include "wire/pace.h"

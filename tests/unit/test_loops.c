@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "analysis/passive.h"
+#include "analysis/roofline/loop_rate.h"
 #include "symbols/loops/counter.h"
 
 #define CODE(bytes) bytes, sizeof(bytes) - 1
@@ -107,8 +107,8 @@ static struct loop_rate rate_of_sweeps(int64_t trips, double short_share)
             .second_remaining = ((first - working_ns) % length + length) % length,
         };
     }
-    return passive_rate(&(struct loop_row){.nest_obstacle = "none around it"}, pairs, PAIRS,
-                        INTERRUPT_NS);
+    return rate_from_registers(&(struct loop_row){.nest_obstacle = "none around it"}, pairs, PAIRS,
+                               INTERRUPT_NS);
 }
 
 TEST(a_sweep_of_any_length_gets_its_rate_or_none)

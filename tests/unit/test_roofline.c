@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "analysis/roofline.h"
+#include "analysis/roofline/roofline.h"
 #include "base/text.h"
 
 enum {

@@ -37,7 +37,7 @@ TEST(stacks_that_find_no_room_are_counted)
     int64_t with_stack = 0;
     for (int i = 0; i < 1000; i++) {
         struct note note = {NOTE_SAMPLE, .weight_ns = 1};
-        with_stack += parcel_claim(mailbox, &note) != NULL;
+        with_stack += payload_claim(mailbox, &note) != NULL;
         sample_post(mailbox, &note);
     }
     timer_sampler.drain(&sampler, &queue);

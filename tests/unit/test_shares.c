@@ -1,7 +1,7 @@
 /* Seconds, shares, callers and comparisons, from generated journals. */
 #include "unit.h"
 
-#include "analysis/comparison.h"
+#include "analysis/compare/comparison.h"
 #include "base/text.h"
 #include "generated.h"
 

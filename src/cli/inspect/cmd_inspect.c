@@ -7,7 +7,7 @@
 #include "cli/inspect/inspection.h"
 #include "cli/message.h"
 #include "format/number.h"
-#include "job/parts.h"
+#include "job/installed.h"
 #include "job/rebuild.h"
 #include "run/directory.h"
 #include "view/card/card_json.h"
@@ -282,7 +282,7 @@ static int answer_for_people(struct inspection *inspection)
     struct error err;
     int result = 0;
     if (inspection->format == FORMAT_HTML)
-        result = page_of_card(&out.text, &card, parts_directory().text, &err);
+        result = page_of_card(&out.text, &card, installed_directory().text, &err);
     else
         card_add_markdown(&out.text, &card);
     card_free(&card);

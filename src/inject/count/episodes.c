@@ -85,8 +85,8 @@ static void post(const struct function_counts *functions, size_t count)
 {
     struct note note = {
         .kind = NOTE_EPISODE, .pid = reported_pid, .time_ns = time_on(CLOCK_MONOTONIC)};
-    struct parcel *parcel = parcel_claim(mailbox, &note);
-    if (!parcel)
+    struct payload *payload = payload_claim(mailbox, &note);
+    if (!payload)
         return;
     double added_ns = 0;
     for (episode.count = 0; episode.count < count; episode.count++) {
@@ -96,8 +96,8 @@ static void post(const struct function_counts *functions, size_t count)
         added_ns += (double)function->counts.added_cycles / NOMINAL_CYCLES_PER_NS;
     }
     size_t size = offsetof(struct episode, functions) + count * sizeof *episode.functions;
-    memcpy(parcel->bytes, &episode, size);
-    parcel->size = size;
+    memcpy(payload->bytes, &episode, size);
+    payload->size = size;
     note_post(mailbox, &note);
     double share = added_ns / ((double)episode.facts.duration_ns + 1);
     added_share = 0.9 * added_share + 0.1 * (share < 1 ? share : 1);

@@ -22,7 +22,7 @@ static void *next_mprotect;
 static struct note note_of(enum note_kind kind)
 {
     return (struct note){.kind = kind,
-                         .parcel = NO_PARCEL,
+                         .payload = NO_PAYLOAD,
                          .pid = reported_pid,
                          .time_ns = time_on(CLOCK_MONOTONIC)};
 }
@@ -30,13 +30,13 @@ static struct note note_of(enum note_kind kind)
 static size_t post_pieces(const struct piece *pieces, size_t count)
 {
     struct note note = note_of(NOTE_PIECES);
-    struct parcel *parcel = parcel_claim(mailbox, &note);
-    if (!parcel)
+    struct payload *payload = payload_claim(mailbox, &note);
+    if (!payload)
         return 0;
-    size_t room = sizeof parcel->bytes / sizeof *pieces;
+    size_t room = sizeof payload->bytes / sizeof *pieces;
     count = count < room ? count : room;
-    parcel->size = count * sizeof *pieces;
-    memcpy(parcel->bytes, pieces, count * sizeof *pieces);
+    payload->size = count * sizeof *pieces;
+    memcpy(payload->bytes, pieces, count * sizeof *pieces);
     return note_post(mailbox, &note) ? count : 0;
 }
 

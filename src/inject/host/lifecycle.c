@@ -92,7 +92,7 @@ static void announce(enum note_kind kind, pid_t parent_pid)
 {
     int64_t now = time_on(CLOCK_MONOTONIC);
     announced_ns = now;
-    note_post(mailbox, &(struct note){kind, NO_PARCEL, .pid = reported_pid,
+    note_post(mailbox, &(struct note){kind, NO_PAYLOAD, .pid = reported_pid,
                                       .parent_pid = parent_pid, .time_ns = now});
 }
 
@@ -100,7 +100,7 @@ void report_obstacle(enum obstacle obstacle)
 {
     static _Atomic unsigned reported;
     if (!(atomic_fetch_or(&reported, 1U << obstacle) >> obstacle & 1))
-        note_post(mailbox, &(struct note){NOTE_OBSTACLE, NO_PARCEL, .pc = obstacle});
+        note_post(mailbox, &(struct note){NOTE_OBSTACLE, NO_PAYLOAD, .pc = obstacle});
 }
 
 void host_withdraw(enum obstacle obstacle)

@@ -30,12 +30,12 @@ enum {
     ERROR_OTHER = 15 /* no success in any MPI */
 };
 
-struct ledger *ledger;
+struct mpi_stats *stats;
 const struct adapter *_Atomic adapter;
 
 static entry_point *_Atomic hidden[FUNCTION_COUNT][BINDING_COUNT]; /* those of a global MPI */
-static pthread_once_t ledger_once = PTHREAD_ONCE_INIT, adapter_once = PTHREAD_ONCE_INIT;
-static _Atomic bool ledger_sought;
+static pthread_once_t stats_once = PTHREAD_ONCE_INIT, adapter_once = PTHREAD_ONCE_INIT;
+static _Atomic bool stats_sought;
 /* A Fortran binding, or MPI itself, may call a wrapped function: only the outer call counts. */
 static PER_THREAD bool inside;
 static PER_THREAD bool thread_is_known;
@@ -75,15 +75,15 @@ static int pass_on(entry_point *function, const word *w)
                     w[13]);
 }
 
-static void open_ledger(void)
+static void open_stats(void)
 {
     int saved_errno = errno, nobody = 0;
-    ledger = shared_attach(LEDGER_VARIABLE, sizeof *ledger);
-    if (ledger && !atomic_compare_exchange_strong(&ledger->owner, &nobody, getpid())) {
-        books_complain("a second process of one rank called MPI, and only the first is counted");
-        ledger = NULL;
+    stats = shared_attach(MPI_STATS_VARIABLE, sizeof *stats);
+    if (stats && !atomic_compare_exchange_strong(&stats->owner, &nobody, getpid())) {
+        stats_complain("a second process of one rank called MPI, and only the first is counted");
+        stats = NULL;
     }
-    ledger_sought = true;
+    stats_sought = true;
     errno = saved_errno;
 }
 
@@ -92,15 +92,15 @@ static void open_adapter(void)
     int saved_errno = errno;
     struct world world = {0};
     const struct adapter *found = library_adapter();
-    ledger->opened_at = ledger_ticks();
+    stats->opened_at = cpu_ticks();
     if (found && found->open(&world)) {
-        memcpy(ledger->library, world.library, sizeof ledger->library);
-        ledger->world_rank = world.rank;
-        ledger->world_size = world.size;
+        memcpy(stats->library, world.library, sizeof stats->library);
+        stats->world_rank = world.rank;
+        stats->world_size = world.size;
         concurrent = world.concurrent;
         adapter = found;
     } else if (found) {
-        books_complain("the program does not use MPI_COMM_WORLD, so bytes and peers are unknown");
+        stats_complain("the program does not use MPI_COMM_WORLD, so bytes and peers are unknown");
     }
     errno = saved_errno;
 }
@@ -119,7 +119,7 @@ static int look_at_requests(const struct call *call)
     return peer;
 }
 
-static void enter_traffic(const struct call *call, struct ledger_site *site, struct traffic traffic,
+static void enter_traffic(const struct call *call, struct mpi_site *site, struct traffic traffic,
                           int awaited_peer, int64_t ticks)
 {
     unsigned use = call->function->request_use;
@@ -132,37 +132,37 @@ static void enter_traffic(const struct call *call, struct ledger_site *site, str
         for (int index = 0, count = call_request_count(call); index < count; index++) {
             traffic = request_traffic(call_request(call, index));
             request_note_peer(call_request(call, index), traffic.peer);
-            books_enter_traffic(site, traffic, ticks / count);
+            stats_enter_traffic(site, traffic, ticks / count);
         }
     } else if (call->function->source) { /* it is the receiving that waits */
-        books_enter_traffic(site, traffic, 0);
-        books_enter_traffic(site, (struct traffic){call_source(call)}, ticks);
+        stats_enter_traffic(site, traffic, 0);
+        stats_enter_traffic(site, (struct traffic){call_source(call)}, ticks);
     } else {
-        books_enter_traffic(site, use == REQUEST_AWAITS ? (struct traffic){awaited_peer} : traffic,
+        stats_enter_traffic(site, use == REQUEST_AWAITS ? (struct traffic){awaited_peer} : traffic,
                             ticks);
     }
 }
 
-static int64_t begin_timing(const struct call *call, struct ledger_site *site)
+static int64_t begin_timing(const struct call *call, struct mpi_site *site)
 {
-    books_add(&site->count, 1);
-    int64_t now = ledger_ticks();
-    atomic_store_explicit(&ledger->latest_site, site - ledger->sites, memory_order_relaxed);
-    atomic_store_explicit(&ledger->latest_since, now, memory_order_release);
+    stats_add(&site->count, 1);
+    int64_t now = cpu_ticks();
+    atomic_store_explicit(&stats->latest_site, site - stats->sites, memory_order_relaxed);
+    atomic_store_explicit(&stats->latest_since, now, memory_order_release);
     if (call->function->stage == STAGE_CLOSES)
-        ledger->closed_at = now;
-    else if (call->function->stage == STAGE_NONE && books_add(&ledger->threads_inside, 1) == 1)
-        books_add(&ledger->busy_ticks, -now);
+        stats->closed_at = now;
+    else if (call->function->stage == STAGE_NONE && stats_add(&stats->threads_inside, 1) == 1)
+        stats_add(&stats->busy_ticks, -now);
     return now;
 }
 
-static int64_t end_timing(const struct call *call, struct ledger_site *site, int64_t since)
+static int64_t end_timing(const struct call *call, struct mpi_site *site, int64_t since)
 {
-    int64_t now = ledger_ticks();
-    if (call->function->stage == STAGE_NONE && books_add(&ledger->threads_inside, -1) == 0)
-        books_add(&ledger->busy_ticks, now);
-    atomic_store_explicit(&ledger->latest_since, 0, memory_order_relaxed);
-    books_add(&site->ticks, now - since);
+    int64_t now = cpu_ticks();
+    if (call->function->stage == STAGE_NONE && stats_add(&stats->threads_inside, -1) == 0)
+        stats_add(&stats->busy_ticks, now);
+    atomic_store_explicit(&stats->latest_since, 0, memory_order_relaxed);
+    stats_add(&site->ticks, now - since);
     return now - since;
 }
 
@@ -183,16 +183,16 @@ static int count_call(entry_point *function, const struct call *call, const void
 {
     if (!thread_is_known) {
         thread_is_known = true;
-        ledger->threads++;
+        stats->threads++;
     }
     unsigned stage = call->function->stage;
     if (!adapter && stage != STAGE_OPENS) /* another tool may have taken MPI_Init from us */
         pthread_once(&adapter_once, open_adapter);
-    struct ledger_site *site =
-        books_site((enum mpi_function)(call->function - functions), return_address);
+    struct mpi_site *site =
+        stats_site((enum mpi_function)(call->function - functions), return_address);
     int awaited_peer = adapter ? look_at_requests(call) : NO_PEER;
 
-    if (ledger->traces)
+    if (stats->traces)
         trace_before(call);
 
     int64_t since = begin_timing(call, site);
@@ -205,7 +205,7 @@ static int count_call(entry_point *function, const struct call *call, const void
         pthread_once(&adapter_once, open_adapter);
     if (is_readable)
         enter_traffic(call, site, traffic, awaited_peer, ticks);
-    if (ledger->traces)
+    if (stats->traces)
         trace_after(call, is_readable ? &traffic : NULL, since, ticks);
     return code;
 }
@@ -219,9 +219,9 @@ int intercept(enum mpi_function id, enum binding binding, const void *return_add
         if (!function || !found.is_mpi)
             return function ? pass_on(function, words) : ERROR_OTHER;
     }
-    if (!ledger_sought)
-        pthread_once(&ledger_once, open_ledger);
-    if (!ledger || inside)
+    if (!stats_sought)
+        pthread_once(&stats_once, open_stats);
+    if (!stats || inside)
         return pass_on(function, words);
     inside = true;
     int code = count_call(function, &(struct call){&functions[id], binding, words}, return_address);

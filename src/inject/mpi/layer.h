@@ -6,8 +6,8 @@
 
 #include "inject/mpi/adapter.h"
 #include "inject/preload.h"
-#include "wire/ledger.h"
 #include "wire/mpi_functions.h"
+#include "wire/mpi_stats.h"
 
 enum {
     MAX_WORDS = 14 /* MPI_Rget_accumulate, from Fortran */
@@ -81,7 +81,7 @@ struct traffic {
 };
 
 extern const struct function functions[FUNCTION_COUNT];
-extern struct ledger *ledger;
+extern struct mpi_stats *stats;
 /* NULL until MPI is initialised, and for good if none fits. */
 extern const struct adapter *_Atomic adapter;
 
@@ -94,20 +94,20 @@ struct definition {
 
 /* The definition that the code at `caller` would have got without ours. */
 struct definition library_symbol(const char *name, const void *caller);
-/* Finds the adapter, or writes the reason into the ledger. */
+/* Finds the adapter, or writes the reason into the MPI statistics. */
 const struct adapter *library_adapter(void);
 /* Fills in the object and offset of an address. */
-void library_locate(const void *address, struct ledger_site *site);
+void library_locate(const void *address, struct mpi_site *site);
 
-/* books.c */
+/* stats.c */
 /* Whether several threads may be in MPI at once. Until that is known, they may. */
 extern _Atomic bool concurrent;
-void books_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
-struct ledger_site *books_site(enum mpi_function function, const void *return_address);
-void books_enter_traffic(struct ledger_site *site, struct traffic traffic, int64_t ticks);
+void stats_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+struct mpi_site *stats_site(enum mpi_function function, const void *return_address);
+void stats_enter_traffic(struct mpi_site *site, struct traffic traffic, int64_t ticks);
 
 /* Returns the sum. A locked instruction costs as much as the rest of a call's bookkeeping. */
-static inline int64_t books_add(_Atomic int64_t *total, int64_t amount)
+static inline int64_t stats_add(_Atomic int64_t *total, int64_t amount)
 {
     if (atomic_load_explicit(&concurrent, memory_order_relaxed))
         return atomic_fetch_add(total, amount) + amount;

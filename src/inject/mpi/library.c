@@ -106,7 +106,7 @@ static void check_for_rivals(void)
         const ElfW(Sym) *symbol = NULL;
         if (first && !is_ours(first) && dladdr1(first, &info, (void **)&symbol, RTLD_DL_SYMENT) &&
             symbol && symbol->st_shndx != SHN_UNDEF)
-            books_complain("'%s' wraps %s too, so calls may be missing", info.dli_fname,
+            stats_complain("'%s' wraps %s too, so calls may be missing", info.dli_fname,
                            function->name);
     }
 }
@@ -130,7 +130,7 @@ const struct adapter *library_adapter(void)
             dlclose(handle);
     }
     if (!found)
-        books_complain("no adapter fits the MPI library '%s', so bytes and peers are unknown",
+        stats_complain("no adapter fits the MPI library '%s', so bytes and peers are unknown",
                        library ? library->l_name : "");
     check_for_rivals();
     dlerror();
@@ -161,7 +161,7 @@ static int find_segment(struct dl_phdr_info *object, size_t size, void *context)
 
 static int add_object(const char *name)
 {
-    struct ledger_object *object = &ledger->objects[ledger->object_count];
+    struct mpi_object *object = &stats->objects[stats->object_count];
     struct stat status;
     struct timespec now;
     if (!realpath(name, object->path) || stat(name, &status) < 0)
@@ -169,13 +169,13 @@ static int add_object(const char *name)
     clock_gettime(CLOCK_MONOTONIC, &now);
     object->inode = status.st_ino;
     object->seen_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-    return (int)ledger->object_count++;
+    return (int)stats->object_count++;
 }
 
-void library_locate(const void *address, struct ledger_site *site)
+void library_locate(const void *address, struct mpi_site *site)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static uint64_t name_hashes[LEDGER_OBJECTS];
+    static uint64_t name_hashes[MOST_MPI_OBJECTS];
     struct search search = {.address = (uintptr_t)address};
     if (!dl_iterate_phdr(find_segment, &search))
         return;
@@ -184,11 +184,11 @@ void library_locate(const void *address, struct ledger_site *site)
         hash = (hash ^ (uint8_t)*at) * 0x100000001b3;
     pthread_mutex_lock(&lock);
     uint32_t index = 0;
-    while (index < ledger->object_count && name_hashes[index] != hash)
+    while (index < stats->object_count && name_hashes[index] != hash)
         index++;
-    if (index < LEDGER_OBJECTS) {
+    if (index < MOST_MPI_OBJECTS) {
         name_hashes[index] = hash;
-        site->object = index < ledger->object_count ? (int)index : add_object(search.name);
+        site->object = index < stats->object_count ? (int)index : add_object(search.name);
         site->offset = search.offset;
     }
     pthread_mutex_unlock(&lock);

@@ -1,4 +1,4 @@
-/* Writes each call into the ledger's ring. A full ring ends the trace: the job never waits. */
+/* Writes each call into the statistics' ring. A full ring ends the trace: the job never waits. */
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -18,15 +18,14 @@ static PER_THREAD struct {
 
 static void put(uint64_t number)
 {
-    if (head + 10 > room_until &&
-        head + 10 > (room_until = ledger->trace_tail + TRACE_RING_BYTES)) {
-        ledger->trace_has_overflowed = true;
+    if (head + 10 > room_until && head + 10 > (room_until = stats->trace_tail + TRACE_RING_BYTES)) {
+        stats->trace_has_overflowed = true;
         return;
     }
     uint64_t at = head;
     for (; number >= 0x80; number >>= 7)
-        ledger->trace[at++ % TRACE_RING_BYTES] = (uint8_t)(number | 0x80);
-    ledger->trace[at++ % TRACE_RING_BYTES] = (uint8_t)number;
+        stats->trace[at++ % TRACE_RING_BYTES] = (uint8_t)(number | 0x80);
+    stats->trace[at++ % TRACE_RING_BYTES] = (uint8_t)number;
     head = at;
 }
 
@@ -174,7 +173,7 @@ void trace_after(const struct call *call, const struct traffic *traffic, int64_t
     bool locks = concurrent;
     if (locks)
         pthread_mutex_lock(&lock);
-    if (!ledger->trace_has_overflowed) {
+    if (!stats->trace_has_overflowed) {
         int64_t step = start - last_start;
         last_start = start;
         put((uint64_t)(call->function - functions));
@@ -184,8 +183,8 @@ void trace_after(const struct call *call, const struct traffic *traffic, int64_t
             put_events(call, *traffic);
         put(TRACE_END);
     }
-    if (!ledger->trace_has_overflowed)
-        atomic_store_explicit(&ledger->trace_head, head, memory_order_release);
+    if (!stats->trace_has_overflowed)
+        atomic_store_explicit(&stats->trace_head, head, memory_order_release);
     if (locks)
         pthread_mutex_unlock(&lock);
     if (asked.items != asked.near)

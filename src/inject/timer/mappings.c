@@ -8,7 +8,7 @@ static _Atomic bool are_due;
 
 struct listing {
     struct note note;
-    struct parcel *parcel;
+    struct payload *payload;
 };
 
 static void add_if_executable(void *context, const char *line, size_t length)
@@ -17,18 +17,18 @@ static void add_if_executable(void *context, const char *line, size_t length)
     const char *permissions = memchr(line, ' ', length);
     if (!permissions || permissions + 3 >= line + length || permissions[3] != 'x')
         return;
-    if (listing->parcel && listing->parcel->size + length > sizeof listing->parcel->bytes) {
+    if (listing->payload && listing->payload->size + length > sizeof listing->payload->bytes) {
         note_post(mailbox, &listing->note);
-        listing->parcel = NULL;
+        listing->payload = NULL;
     }
-    if (!listing->parcel) {
-        listing->parcel = parcel_claim(mailbox, &listing->note);
-        if (!listing->parcel)
+    if (!listing->payload) {
+        listing->payload = payload_claim(mailbox, &listing->note);
+        if (!listing->payload)
             return;
-        listing->parcel->size = 0;
+        listing->payload->size = 0;
     }
-    memcpy(listing->parcel->bytes + listing->parcel->size, line, length);
-    listing->parcel->size += length;
+    memcpy(listing->payload->bytes + listing->payload->size, line, length);
+    listing->payload->size += length;
 }
 
 static void post(int64_t seen_ns)
@@ -41,7 +41,7 @@ static void post(int64_t seen_ns)
     };
     char text[MAPS_LINE_BYTES];
     maps_visit(text, add_if_executable, &listing);
-    if (listing.parcel)
+    if (listing.payload)
         note_post(mailbox, &listing.note);
 }
 

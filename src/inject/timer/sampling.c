@@ -45,15 +45,15 @@ static void stop_timer(void)
  * anywhere. */
 static void attach_stack(struct note *note, const ucontext_t *context)
 {
-    struct parcel *parcel = parcel_claim(mailbox, note);
-    if (!parcel)
+    struct payload *payload = payload_claim(mailbox, note);
+    if (!payload)
         return;
     for (int number = 0; number < REGISTER_COUNT; number++)
-        parcel->registers[number] = register_from_context(context, number);
-    struct iovec to = {parcel->bytes, sizeof parcel->bytes};
-    struct iovec from = {(void *)parcel->registers[REGISTER_SP], sizeof parcel->bytes};
+        payload->registers[number] = register_from_context(context, number);
+    struct iovec to = {payload->bytes, sizeof payload->bytes};
+    struct iovec from = {(void *)payload->registers[REGISTER_SP], sizeof payload->bytes};
     long copied = raw_syscall(SYS_process_vm_readv, self.tid, &to, 1L, &from, 1L, 0L);
-    parcel->size = copied > 0 ? (uint64_t)copied : 0;
+    payload->size = copied > 0 ? (uint64_t)copied : 0;
 }
 
 static int64_t weight_ns(const siginfo_t *info)

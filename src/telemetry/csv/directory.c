@@ -52,11 +52,11 @@ void csv_add_fingerprint(struct buffer *out, const char *directory)
     pool_free(&strings);
 }
 
-static void fetch(struct source *source, const struct selection *selection, struct sample_sink sink)
+static void fetch(struct source *source, const struct series_query *query, struct sample_sink sink)
 {
     int64_t start_ns = now_ns();
     array_each (export, (export_list *)source->state)
-        if (!source->failure && csv_export_fetch(export, selection, sink, &source->err) < 0)
+        if (!source->failure && csv_export_fetch(export, query, sink, &source->err) < 0)
             source->failure = FAILURE_INPUT;
     source->queries++;
     source->query_seconds += seconds_of(now_ns() - start_ns);

@@ -351,15 +351,15 @@ static bool has_metric(const struct csv_export *export, const char *metric)
     return false;
 }
 
-int csv_export_fetch(const struct csv_export *export, const struct selection *selection,
+int csv_export_fetch(const struct csv_export *export, const struct series_query *query,
                      struct sample_sink sink, struct error *err)
 {
-    if (!export->rows.count || !has_metric(export, selection->metric))
+    if (!export->rows.count || !has_metric(export, query->metric))
         return 0;
     const struct export_row *row = export->rows.items, *end = row + export->rows.count;
-    while (row < end && row->time < selection->from)
+    while (row < end && row->time < query->from)
         row++;
-    while (end > row && end[-1].time > selection->to)
+    while (end > row && end[-1].time > query->to)
         end--;
     struct block *block = memory_new(1, sizeof *block);
     int result = 0;
@@ -367,7 +367,7 @@ int csv_export_fetch(const struct csv_export *export, const struct selection *se
         block->rows = row;
         block->row_count = end - row < BLOCK_ROWS ? (size_t)(end - row) : BLOCK_ROWS;
         array_each (group, &export->groups)
-            if (result == 0 && text_equal(group->metric, selection->metric))
+            if (result == 0 && text_equal(group->metric, query->metric))
                 result = read_group(export, block, group, sink, err);
         saved_text_shed(&export->text);
     }

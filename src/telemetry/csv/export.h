@@ -39,7 +39,7 @@ struct csv_export {
 /* A file of another kind is left without columns. */
 int csv_export_open(struct csv_export *export, const char *path, enum date_order order,
                     struct source *source, struct error *err);
-int csv_export_fetch(const struct csv_export *export, const struct selection *selection,
+int csv_export_fetch(const struct csv_export *export, const struct series_query *query,
                      struct sample_sink sink, struct error *err);
 void csv_export_close(struct csv_export *export);
 

@@ -106,23 +106,23 @@ static bool was_too_large(const struct source *source)
     return http_status(server->http) == 422 || text_matches_any(source->err.text, LIMIT_MESSAGES);
 }
 
-/* A selector for as many of the selection's values, from `*next` on, as fit. False after the last.
+/* A selector for as many of the query's values, from `*next` on, as fit. False after the last.
  */
-static bool next_selector(struct buffer *selector, const struct selection *selection, size_t *next)
+static bool next_selector(struct buffer *selector, const struct series_query *query, size_t *next)
 {
-    size_t count = selection->label ? selection->values.count : 0;
+    size_t count = query->label ? query->values.count : 0;
     if (*next >= (count ? count : 1))
         return false;
     buffer_truncate(selector, 0);
-    const char *metric = selection->metric;
+    const char *metric = query->metric;
     bool is_prefix = text_ends_with(metric, "*");
     buffer_add_text(selector, is_prefix ? "{__name__=~" : "{__name__=");
     promql_add_string(selector,
                       is_prefix ? path_of("%.*s.+", (int)strlen(metric) - 1, metric).text : metric);
     if (count) {
         buffer_add_byte(selector, ',');
-        *next = add_alternatives(selector, selection->label, &selection->values, *next,
-                                 selection->are_hosts ? "([.:].*)?" : "");
+        *next = add_alternatives(selector, query->label, &query->values, *next,
+                                 query->are_hosts ? "([.:].*)?" : "");
     } else {
         *next = 1;
     }
@@ -130,40 +130,39 @@ static bool next_selector(struct buffer *selector, const struct selection *selec
     return true;
 }
 
-static void fetch_batch(struct source *source, const struct selection *selection,
+static void fetch_batch(struct source *source, const struct series_query *query,
                         const char *selector, double hosts, struct sample_sink sink)
 {
     struct server *server = source->state;
     double width = PIECE_SAMPLES / GUESSED_SAMPLES_PER_HOST_SECOND / hosts;
-    for (double from = selection->from; !source->failure;) {
+    for (double from = query->from; !source->failure;) {
         width = fmin(width, fmin(server->longest_piece, server->longest_range));
-        double to = fmin(selection->to, from + width),
+        double to = fmin(query->to, from + width),
                count = ask_piece(source, selector, from, to, sink);
         if (count < 0 && was_too_large(source) && to - from > SHORTEST_PIECE_SECONDS) {
             server->longest_piece = (to - from) / 4;
             continue;
         }
         source->failure = count < 0 ? FAILURE_SERVER : NULL;
-        if (to >= selection->to)
+        if (to >= query->to)
             break;
         width = fmax(SHORTEST_PIECE_SECONDS, width * fmin(4, PIECE_SAMPLES / (count + 1)));
         from = to;
     }
 }
 
-static void fetch(struct source *source, const struct selection *selection, struct sample_sink sink)
+static void fetch(struct source *source, const struct series_query *query, struct sample_sink sink)
 {
     struct server *server = source->state;
-    if (!text_equal(selection->metric, server->limited_metric)) {
-        server->limited_metric = pool_add(&source->strings, selection->metric);
+    if (!text_equal(query->metric, server->limited_metric)) {
+        server->limited_metric = pool_add(&source->strings, query->metric);
         server->longest_piece = INFINITY;
     }
     struct buffer selector = {0};
-    for (size_t first = 0, next = 0; !source->failure && next_selector(&selector, selection, &next);
+    for (size_t first = 0, next = 0; !source->failure && next_selector(&selector, query, &next);
          first = next)
-        fetch_batch(source, selection, selector.data,
-                    selection->label && selection->are_hosts ? (double)(next - first)
-                                                             : GUESSED_HOSTS,
+        fetch_batch(source, query, selector.data,
+                    query->label && query->are_hosts ? (double)(next - first) : GUESSED_HOSTS,
                     sink);
     buffer_free(&selector);
 }
@@ -236,13 +235,13 @@ static void list_metrics(struct source *source, double from, double to, const ch
     ask_over(source, &request, with_margin(from, to));
 }
 
-static void list_series(struct source *source, const struct selection *selection)
+static void list_series(struct source *source, const struct series_query *query)
 {
     struct buffer selector = {0};
-    for (size_t next = 0; !source->failure && next_selector(&selector, selection, &next);) {
+    for (size_t next = 0; !source->failure && next_selector(&selector, query, &next);) {
         struct ranged_request request = {"/api/v1/series"};
         http_add_parameter(&request.form, "match%5B%5D", selector.data);
-        ask_over(source, &request, with_margin(selection->from, selection->to));
+        ask_over(source, &request, with_margin(query->from, query->to));
     }
     buffer_free(&selector);
 }

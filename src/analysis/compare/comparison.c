@@ -1,0 +1,286 @@
+#include "analysis/compare/comparison.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#define LEAST_GATED_SHARE 0.05 /* a smaller hotspot, such as the kernel, moves with the load */
+#define MOST_COLLECTIVES 100
+
+double change_of(const double values[SIDES])
+{
+    return values[NEW] == values[BASE] ? 0 : values[NEW] / values[BASE] - 1;
+}
+
+/* `absent` stands for the other run until that has told its own. Values of one name add up, as
+ * those of collectives whose sizes read alike. */
+static void put(difference_list *list, int side, const char *name, enum unit unit, double value,
+                double absent)
+{
+    struct difference *found = NULL;
+    array_each (difference, list)
+        found = text_equal(difference->name, name) ? difference : found;
+    if (!found)
+        *(found = array_push(list)) = (struct difference){name, unit, {absent, absent}};
+    found->values[side] = isnan(found->values[side]) ? value : found->values[side] + value;
+}
+
+/* A simulation has no start-up, so it is held against the time within MPI_Init and MPI_Finalize. */
+static void put_time(struct run_comparison *comparison, int side)
+{
+    const struct analysis *measured = comparison->sides[side].measured;
+    bool both_measured = comparison->sides[BASE].measured && comparison->sides[NEW].measured;
+    double seconds = !measured              ? comparison->sides[side].simulated->last_node_seconds
+                     : both_measured        ? measured->wall_seconds.value
+                     : measured->trace.text ? measured->trace.span_seconds
+                     : measured->mpi.text   ? measured->balance.span_seconds.value
+                                            : measured->wall_seconds.value;
+    put(&comparison->totals, side, both_measured ? "wall time" : "time", UNIT_SECONDS, seconds,
+        NAN);
+}
+
+static void put_rank(struct run_comparison *comparison, int side, int64_t rank, double seconds)
+{
+    while (comparison->ranks.count <= (size_t)rank) {
+        const char *name = pool_printf(&comparison->strings, "rank %zu", comparison->ranks.count);
+        *array_push(&comparison->ranks) = (struct difference){name, UNIT_SECONDS, {NAN, NAN}};
+    }
+    comparison->ranks.items[rank].values[side] = seconds;
+}
+
+static void put_collectives(struct run_comparison *comparison, int side, const timing_list *timings)
+{
+    for (size_t i = 0; i < timings->count && i < MOST_COLLECTIVES; i++) {
+        const struct collective_row *row = &timings->items[i].sample;
+        put(&comparison->collectives, side,
+            pool_printf(&comparison->strings, "%s, %s, %" PRId64 " ranks", row->type,
+                        show_bytes((double)row->bytes).text, row->members),
+            UNIT_SECONDS, timing_seconds(&timings->items[i]), NAN);
+    }
+}
+
+static void put_measured(struct run_comparison *comparison, int side,
+                         const struct analysis *analysis)
+{
+    difference_list *totals = &comparison->totals;
+    double in_mpi = 0, ranks = 0;
+    put(totals, side, "CPU time", UNIT_SECONDS, analysis->cpu_seconds.value, NAN);
+    put(totals, side, "energy", UNIT_JOULES, analysis->nodes.energy.value, NAN);
+    put(totals, side, "peak memory", UNIT_BYTES,
+        analysis->run->manifest.ending.seen ? (double)analysis->run->manifest.ending.peak_rss_bytes
+                                            : NAN,
+        NAN);
+    array_each (rank, &analysis->ranks) {
+        if (analysis->ranks.count > 1)
+            put_rank(comparison, side, rank->row->id, rank->useful_seconds.value);
+        in_mpi += quantity_or_zero(rank->mpi_seconds);
+        ranks += quantity_known(rank->mpi_seconds);
+    }
+    put(totals, side, "communication, mean of ranks", UNIT_SECONDS, in_mpi / ranks, NAN);
+    put(totals, side, "busiest rank over the mean", UNIT_COUNT, analysis->balance.imbalance.value,
+        NAN);
+    const struct analysis *other = comparison->sides[!side].measured;
+    array_each (function, &analysis->mpi.functions)
+        put(&comparison->mpi, side, function->function, UNIT_SECONDS, function->seconds.value,
+            other && other->mpi.text ? 0 : NAN);
+    put_collectives(comparison, side, &analysis->trace.collectives);
+}
+
+static void put_simulated(struct run_comparison *comparison, int side,
+                          const struct sim_analysis *analysis)
+{
+    const struct pivot *pivot = &analysis->run->pivot;
+    double waiting = 0, computing = 0, most = 0, ranks = (double)pivot->sim_ranks.count;
+    array_each (rank, &pivot->sim_ranks) {
+        double seconds = seconds_of(rank->computing_ns);
+        put_rank(comparison, side, rank->id, seconds);
+        waiting += seconds_of(rank->last_node_ns) - seconds;
+        computing += seconds;
+        most = fmax(most, seconds);
+    }
+    put(&comparison->totals, side, "communication, mean of ranks", UNIT_SECONDS, waiting / ranks,
+        NAN);
+    put(&comparison->totals, side, "busiest rank over the mean", UNIT_COUNT,
+        most * ranks / computing, NAN);
+    put(&comparison->totals, side, "compute on the critical path", UNIT_SECONDS,
+        analysis->computing.value, NAN);
+    put(&comparison->totals, side, "exposed communication", UNIT_SECONDS,
+        analysis->communicating.value, NAN);
+    put_collectives(comparison, side, &analysis->timings);
+}
+
+static int by_falling_change(const void *a_pointer, const void *b_pointer)
+{
+    const struct difference *a = a_pointer, *b = b_pointer;
+    int order =
+        COMPARE(fabs(b->values[NEW] - b->values[BASE]), fabs(a->values[NEW] - a->values[BASE]));
+    return order ? order : strverscmp(a->name, b->name);
+}
+
+/* But for the first `always`. */
+static void keep_common(difference_list *list, size_t always)
+{
+    size_t kept = always;
+    for (size_t i = always; i < list->count; i++)
+        if (!isnan(list->items[i].values[BASE] + list->items[i].values[NEW]))
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+}
+
+PRINTF_LIKE(2) static void warn(struct run_comparison *comparison, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    *array_push(&comparison->warnings) = pool_vprintf(&comparison->strings, format, args);
+    va_end(args);
+}
+
+static void warn_if_unlike(struct run_comparison *comparison, const char *what, const char *base,
+                           const char *new)
+{
+    if (!text_equal(base, new))
+        warn(comparison, "The %s differ: `%.300s` and `%.300s`.", what, base, new);
+}
+
+static struct path command_of(const struct run *run)
+{
+    struct buffer line = {0};
+    array_each (word, &run->manifest.command) {
+        buffer_add_text(&line, line.size ? " " : "");
+        text_add_shell_word(&line, *word);
+    }
+    struct path text = path_of("%s", buffer_text(&line));
+    buffer_free(&line);
+    return text;
+}
+
+static struct path machine_of(const struct run *run)
+{
+    const struct machine *machine = &run->manifest.machine;
+    return path_of("%s, %" PRId64 " of %" PRId64 " CPUs",
+                   machine->cpu_name ? machine->cpu_name : "an unknown CPU",
+                   machine->allowed_threads, machine->threads);
+}
+
+static bool has_ended_well(const struct side *side, const struct run *run)
+{
+    if (side->simulated)
+        return text_equal(side->simulated->row->outcome, SIMULATION_ENDED);
+    array_each (rank, &run->pivot.ranks)
+        if (rank->exit_code ||
+            (!rank->ended &&
+             !run_is_degraded(run, DEGRADED_PROCESS_LIMIT))) /* a launcher may pass over that */
+            return false;
+    return side->measured && side->measured->complete && !run->manifest.ending.exit_code;
+}
+
+static void add_warnings(struct run_comparison *comparison)
+{
+    const struct run *const *runs = comparison->runs;
+    const struct side *sides = comparison->sides;
+    size_t ranks[SIDES];
+    for (int side = 0; side < SIDES; side++) {
+        const char *which = side == BASE ? "base" : "new";
+        ranks[side] = runs[side]->pivot.ranks.count + runs[side]->pivot.sim_ranks.count;
+        if (!has_ended_well(&sides[side], runs[side]))
+            warn(comparison,
+                 "The %s run failed or did not come to its end, so it may have done less.", which);
+        if (sides[side].simulated && sides[side].simulated->doubts.count)
+            warn(comparison, "The %s run is doubtful: %s.", which, sides[side].simulated->doubt);
+        if (sides[side].measured && sides[!side].simulated && !sides[side].measured->mpi.text)
+            warn(
+                comparison,
+                "The %s run has no MPI calls, so its wall time is held against the simulated time.",
+                which);
+    }
+    if (ranks[BASE] != ranks[NEW])
+        warn(comparison, "The numbers of ranks differ: %zu and %zu.", ranks[BASE], ranks[NEW]);
+    if (sides[BASE].simulated && sides[NEW].simulated)
+        warn_if_unlike(comparison, "traces", sides[BASE].simulated->row->traces,
+                       sides[NEW].simulated->row->traces);
+    if (!sides[BASE].measured || !sides[NEW].measured)
+        return;
+    warn_if_unlike(comparison, "commands", command_of(runs[BASE]).text, command_of(runs[NEW]).text);
+    warn_if_unlike(comparison, "machines", machine_of(runs[BASE]).text, machine_of(runs[NEW]).text);
+    warn_if_unlike(comparison, "samplers", sides[BASE].measured->sampler,
+                   sides[NEW].measured->sampler);
+}
+
+void compare_runs(struct run_comparison *comparison, struct side base, struct side new)
+{
+    *comparison = (struct run_comparison){{base, new}, .calls = MAP_OF(struct changed_call)};
+    for (int side = 0; side < SIDES; side++) {
+        struct side own = comparison->sides[side];
+        comparison->runs[side] = own.measured ? own.measured->run : own.simulated->run;
+        put_time(comparison, side);
+        if (own.measured)
+            put_measured(comparison, side, own.measured);
+        else
+            put_simulated(comparison, side, own.simulated);
+    }
+    keep_common(&comparison->totals, 1);
+    difference_list *lists[] = {&comparison->ranks, &comparison->mpi, &comparison->collectives};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        keep_common(lists[i], 0);
+        array_sort(lists[i], by_falling_change);
+    }
+    if (base.measured && new.measured)
+        compare_hotspots(comparison);
+    add_warnings(comparison);
+    const double *times = comparison->totals.items->values;
+    comparison->text = pool_printf(
+        &comparison->strings, "The base, `%s`%s, takes %s, and the new run, `%s`%s, %s: %s.",
+        comparison->runs[BASE]->manifest.name, base.measured ? "" : " (simulated)",
+        show_seconds(times[BASE]).text, comparison->runs[NEW]->manifest.name,
+        new.measured ? "" : " (simulated)", show_seconds(times[NEW]).text,
+        show_change(change_of(times)).text);
+}
+
+const char *find_failure(struct run_comparison *comparison)
+{
+    for (int side = SIDES; side-- > 0;) {
+        const struct run *run = comparison->runs[side];
+        const char *which = side == BASE ? "base" : "new";
+        if (run->manifest.ending.exit_code)
+            return pool_printf(&comparison->strings, "the %s run failed with status %d", which,
+                               (int)run->manifest.ending.exit_code);
+        if (!has_ended_well(&comparison->sides[side], run))
+            return pool_printf(&comparison->strings,
+                               "the %s run did not come to its end, or is not recorded whole",
+                               which);
+    }
+    return NULL;
+}
+
+/* A machine that is slower all over changes no share. */
+const char *find_regression(struct run_comparison *comparison, double percent)
+{
+    const struct difference *time = comparison->totals.items;
+    array_each (hotspot, &comparison->hotspots)
+        if (hotspot->time_changed && hotspot->share_changed &&
+            hotspot->shares[NEW] > hotspot->shares[BASE] && hotspot->samples[BASE] > 0 &&
+            hotspot->shares[NEW] >= LEAST_GATED_SHARE &&
+            100 * change_of(hotspot->seconds) > percent)
+            return pool_printf(&comparison->strings, "the time of `%s` has changed by %s",
+                               hotspot->name, show_change(change_of(hotspot->seconds)).text);
+    return 100 * change_of(time->values) > percent
+               ? pool_printf(&comparison->strings, "the %s has changed by %s", time->name,
+                             show_change(change_of(time->values)).text)
+               : NULL;
+}
+
+void run_comparison_free(struct run_comparison *comparison)
+{
+    array_free(&comparison->totals);
+    array_free(&comparison->ranks);
+    array_free(&comparison->mpi);
+    array_free(&comparison->collectives);
+    array_free(&comparison->hotspots);
+    array_free(&comparison->warnings);
+    map_free(&comparison->calls);
+    pool_free(&comparison->strings);
+}

@@ -1,0 +1,359 @@
+#include "analysis/roofline/counted.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#define NOMINAL_CYCLES_PER_NS 3.0
+/* A function that was hardly seen must not claim a window's time, unless it repeats a string
+ * operation. */
+#define MOST_NS_PER_INSTRUCTION 50.0
+/* Signals, cold caches and another layout make a copy a little faster, or more often slower. */
+#define MOST_SPEED_UP 0.05
+#define MOST_SLOWDOWN 0.15
+#define CALL_BIAS 0.01
+#define MOST_MASKED_SHARE 0.1
+#define MOST_UNCOUNTED_SHARE 0.01
+#define SIGNALS_NS 10000.0 /* that open and close a window, and count as its time */
+#define LEAST_COVERED 0.5
+#define MOST_MISMATCH 0.1
+#define WIDEST_FOR_POINT 2.0 /* the range's upper end over its lower */
+#define WIDEST_FOR_RANGE 6.0
+#define MOST_SLOWED_SHARE 0.8
+enum {
+    LEAST_WINDOWS = 5,
+    LEAST_CALLS = 3,
+};
+
+/* A function's part in one episode. */
+struct visit {
+    const struct episode_row *episode;
+    double instructions, flops, single, masked, bytes, uncounted;
+    double ns,
+        slowed_share; /* in a window: its time, and how much of that counting may have added */
+};
+
+struct function_visits {
+    ARRAY(struct visit) windows, calls; /* in the order of their episodes */
+    double seconds;
+    double scaled_instructions; /* in the whole run, going by the windows */
+};
+
+struct copy_counts {
+    const struct pivot *pivot;
+    struct function_visits *functions;
+    ARRAY(int64_t) anchors; /* functions */
+};
+
+struct estimate {
+    const char *method;
+    size_t episodes;
+    double flops;
+    struct interval range;
+    double branchiness; /* of windows: loops of several blocks lie otherwise in the copy, and may
+                           gain by it */
+    struct visit sum;   /* weighted, for ratios */
+};
+
+static double weight_of(const struct visit *visit)
+{
+    return (double)visit->episode->facts.stands_for;
+}
+
+static void add_visit(struct visit *sum, const struct visit *visit, double weight)
+{
+    sum->instructions += weight * visit->instructions;
+    sum->flops += weight * visit->flops;
+    sum->single += weight * visit->single;
+    sum->masked += weight * visit->masked;
+    sum->bytes += weight * visit->bytes;
+    sum->uncounted += weight * visit->uncounted;
+    sum->ns += weight * visit->ns;
+}
+
+static void add_row(struct copy_counts *copy, const struct count_row *row)
+{
+    const struct episode_row *episode = &copy->pivot->episodes.items[row->episode];
+    struct function_visits *function = &copy->functions[function_at(copy->pivot, row->location)];
+    __typeof__(function->windows) *visits =
+        episode->anchor == NO_ROW ? &function->windows : &function->calls;
+    if (!visits->count || visits->items[visits->count - 1].episode != episode)
+        array_push(visits)->episode = episode;
+    const struct counts *counts = &row->counts;
+    struct visit visit = {
+        episode,
+        (double)counts->instructions,
+        (double)counts->flops_double + (double)counts->flops_single,
+        (double)counts->flops_single,
+        (double)counts->masked_flops,
+        (double)counts->bytes,
+        (double)counts->uncounted,
+    };
+    add_visit(&visits->items[visits->count - 1], &visit, 1);
+    if (episode->anchor == NO_ROW && !episode->facts.faults)
+        function->scaled_instructions += visit.instructions * weight_of(&visit) / WINDOW_LENGTH_NS;
+}
+
+static double cost_of(const struct function_visits *function, const struct visit *visit)
+{
+    double ns_per_instruction =
+        function->seconds * NS_PER_S / fmax(1, function->scaled_instructions);
+    return visit->instructions * (visit->uncounted > 0
+                                      ? ns_per_instruction
+                                      : fmin(ns_per_instruction, MOST_NS_PER_INSTRUCTION));
+}
+
+/* Functions share a window's time by their instructions, each at its cost in the whole run. */
+static void share_out_windows(struct copy_counts *copy)
+{
+    const struct pivot *pivot = copy->pivot;
+    struct function_visits *end = copy->functions + pivot->functions.count;
+    struct {
+        double cost, added_ns;
+    } *totals = memory_new(pivot->episodes.count, sizeof *totals);
+    array_each (row, &pivot->counts)
+        totals[row->episode].added_ns += (double)row->counts.added_cycles / NOMINAL_CYCLES_PER_NS;
+    for (const struct function_visits *function = copy->functions; function < end; function++)
+        array_each (visit, &function->windows)
+            totals[visit->episode->id].cost += cost_of(function, visit);
+    for (const struct function_visits *function = copy->functions; function < end; function++) {
+        array_each (visit, &function->windows) {
+            int64_t id = visit->episode->id;
+            double duration_ns = fmax(1, (double)visit->episode->facts.duration_ns);
+            visit->ns =
+                totals[id].cost > 0 ? duration_ns * cost_of(function, visit) / totals[id].cost : 0;
+            visit->slowed_share = fmin(1, (SIGNALS_NS + totals[id].added_ns) / duration_ns);
+        }
+    }
+    free(totals);
+}
+
+static void list_anchors(struct copy_counts *copy)
+{
+    bool *is_listed = memory_new(copy->pivot->functions.count, sizeof *is_listed);
+    array_each (episode, &copy->pivot->episodes) {
+        int64_t function =
+            episode->anchor == NO_ROW ? NO_ROW : function_at(copy->pivot, episode->anchor);
+        if (function != NO_ROW && !is_listed[function]) {
+            is_listed[function] = true;
+            *array_push(&copy->anchors) = function;
+        }
+    }
+    free(is_listed);
+}
+
+struct copy_counts *copy_counts_new(const struct analysis *analysis)
+{
+    const struct pivot *pivot = &analysis->run->pivot;
+    if (!pivot->episodes.count)
+        return NULL;
+    struct copy_counts *copy = memory_new(1, sizeof *copy);
+    copy->pivot = pivot;
+    copy->functions = memory_new(pivot->functions.count, sizeof *copy->functions);
+    array_each (sample, &pivot->samples)
+        copy->functions[function_at(pivot, sample->location)].seconds +=
+            seconds_of(sample->weight_ns);
+    /* Only with the timer does a function's time take in its page faults, as a window's does. */
+    bool keeps_faults = text_equal(analysis->sampler, "timer");
+    array_each (row, &pivot->counts) {
+        const struct episode_row *episode = &pivot->episodes.items[row->episode];
+        if (keeps_faults || !episode->facts.faults || episode->anchor != NO_ROW)
+            add_row(copy, row);
+    }
+    share_out_windows(copy);
+    list_anchors(copy);
+    return copy;
+}
+
+void copy_counts_free(struct copy_counts *copy)
+{
+    if (!copy)
+        return;
+    for (size_t i = 0; i < copy->pivot->functions.count; i++) {
+        array_free(&copy->functions[i].windows);
+        array_free(&copy->functions[i].calls);
+    }
+    free(copy->functions);
+    array_free(&copy->anchors);
+    free(copy);
+}
+
+/* Half of the 95% interval of a weighted mean, relative to it; about Student's t. */
+static double relative_error(double squared_residuals, double sum, size_t count)
+{
+    double n = (double)count;
+    return sum > 0 ? (2 + 5 / (n - 1)) * sqrt(squared_residuals * n / (n - 1)) / sum : 0;
+}
+
+static struct estimate estimate_by_windows(const struct function_visits *function)
+{
+    struct estimate estimate = {.episodes = function->windows.count};
+    double slowed_ns = 0, residuals = 0;
+    array_each (visit, &function->windows) {
+        add_visit(&estimate.sum, visit, weight_of(visit));
+        slowed_ns += weight_of(visit) * visit->ns * visit->slowed_share;
+    }
+    if (estimate.episodes < LEAST_WINDOWS || estimate.sum.ns <= 0)
+        return estimate;
+    double rate = estimate.sum.flops / estimate.sum.ns, slowed_share = slowed_ns / estimate.sum.ns;
+    array_each (visit, &function->windows)
+        residuals += pow(weight_of(visit) * (visit->flops - rate * visit->ns), 2);
+    double error = relative_error(residuals, estimate.sum.flops, estimate.episodes);
+    estimate.method = METHOD_WINDOWS;
+    estimate.branchiness = slowed_share;
+    estimate.flops = rate * function->seconds * NS_PER_S;
+    estimate.range =
+        (struct interval){estimate.flops * fmax(0, 1 - MOST_SPEED_UP - error),
+                          slowed_share < MOST_SLOWED_SHARE
+                              ? estimate.flops * (1 + MOST_SLOWDOWN + error) / (1 - slowed_share)
+                              : INFINITY};
+    return estimate;
+}
+
+static bool is_call_of(const struct copy_counts *copy, const struct visit *visit, int64_t anchor)
+{
+    return function_at(copy->pivot, visit->episode->anchor) == anchor;
+}
+
+/* Half of the 95% interval of the covered share, relative to it. A window may miss the anchor, and
+ * one that meets it may hold much or little of it, as a system call cuts a window short. */
+static double cover_error(const struct function_visits *anchor, double covered, double time_share)
+{
+    double count = (double)anchor->windows.count, sum = 0, squares = 0;
+    array_each (visit, &anchor->windows) {
+        sum += visit->instructions;
+        squares += pow(visit->instructions, 2);
+    }
+    double variance = fmax(0.1, count * squares / pow(sum, 2) - time_share);
+    return 2 * sqrt(fmax(0, 1 - covered) / covered / count * variance);
+}
+
+/* The counted calls cover a part of the run. The windows tell how large a part: their bias is the
+ * same inside and outside it. */
+static struct estimate estimate_by_calls(const struct copy_counts *copy,
+                                         const struct hotspot *hotspot, int64_t anchor_id)
+{
+    const struct function_visits *function = &copy->functions[hotspot->function->id],
+                                 *anchor = &copy->functions[anchor_id];
+    struct estimate estimate = {0};
+    double calls = 0, seen = 0, anchors_own = 0, idle_squares = 0, residuals = 0;
+    array_each (visit, &anchor->calls) {
+        if (!is_call_of(copy, visit, anchor_id))
+            continue;
+        estimate.episodes++;
+        calls += weight_of(visit);
+        anchors_own += weight_of(visit) * visit->instructions;
+        seen += (double)visit->episode->facts.seen;
+        idle_squares += pow(weight_of(visit), 2);
+    }
+    double covered = seen / anchor->scaled_instructions;
+    if (estimate.episodes < LEAST_CALLS || !(covered >= LEAST_COVERED && covered < 1 + CALL_BIAS))
+        return estimate;
+    array_each (visit, &function->calls)
+        if (is_call_of(copy, visit, anchor_id))
+            add_visit(&estimate.sum, visit, weight_of(visit));
+    /* A function that others call too is busier, beside the anchor, in the windows than in its
+     * calls. */
+    double mismatch = fabs(function->scaled_instructions / anchor->scaled_instructions *
+                               anchors_own / estimate.sum.instructions -
+                           1);
+    if (!(mismatch <= MOST_MISMATCH))
+        return estimate;
+    double mean = estimate.sum.flops / calls;
+    array_each (visit, &function->calls) {
+        if (is_call_of(copy, visit, anchor_id)) {
+            residuals += pow(weight_of(visit) * (visit->flops - mean), 2);
+            idle_squares -= pow(weight_of(visit), 2);
+        }
+    }
+    residuals += fmax(0, idle_squares) * mean * mean; /* calls in which it did not run */
+    double unmet = 0.5 / (double)estimate.episodes;   /* rare calls may do much more */
+    double error = CALL_BIAS + mismatch + unmet +
+                   hypot(relative_error(residuals, estimate.sum.flops, estimate.episodes),
+                         cover_error(anchor, covered, hotspot->share.value));
+    estimate.method = METHOD_ANCHORED;
+    estimate.flops = estimate.sum.flops / covered;
+    estimate.range =
+        (struct interval){estimate.flops * fmax(0, 1 - error), estimate.flops * (1 + error)};
+    return estimate;
+}
+
+static double width_of(const struct estimate *estimate)
+{
+    return estimate->method && estimate->range.low > 0 ? estimate->range.high / estimate->range.low
+                                                       : INFINITY;
+}
+
+/* An anchor also speaks for what it calls, if that runs nowhere else. */
+static struct estimate best_estimate(const struct copy_counts *copy, const struct hotspot *hotspot)
+{
+    const struct function_visits *function = &copy->functions[hotspot->function->id];
+    struct estimate windows = estimate_by_windows(function), best = windows;
+    array_each (anchor, &copy->anchors) {
+        struct estimate calls = estimate_by_calls(copy, hotspot, *anchor);
+        if (width_of(&calls) < width_of(&best) && calls.range.high >= windows.range.low &&
+            (!windows.method || calls.range.low <= windows.range.high))
+            best = calls;
+    }
+    return best;
+}
+
+static const char *why_no_range(const struct estimate *estimate)
+{
+    if (!estimate->method)
+        return estimate->episodes ? "too few windows of the counted copy fell into it"
+                                  : "it never ran in the counted copy";
+    if (estimate->sum.uncounted > MOST_UNCOUNTED_SHARE * estimate->sum.flops)
+        return "it has instructions whose work is not counted";
+    if (estimate->sum.flops <= 0)
+        return "it does no floating-point work";
+    if (isinf(estimate->range.high))
+        return "its counted copy may be much slower, and no anchor covers it";
+    return width_of(estimate) > WIDEST_FOR_RANGE ? "its windows in the counted copy differ too much"
+                                                 : NULL;
+}
+
+struct counted count_by_copy(struct analysis *analysis, const struct copy_counts *copy,
+                             const struct hotspot *hotspot)
+{
+    struct estimate estimate = best_estimate(copy, hotspot);
+    const struct visit *sum = &estimate.sum;
+    const char *lack = why_no_range(&estimate);
+    if (lack)
+        return (struct counted){quantity_unavailable("flops", UNIT_FLOPS, lack),
+                                quantity_unavailable("intensity", UNIT_FLOPS_PER_BYTE, lack)};
+
+    double masked_share = sum->masked / sum->flops;
+    bool is_anchored = text_equal(estimate.method, METHOD_ANCHORED);
+    const char *reason =
+        pool_printf(&analysis->strings,
+                    is_anchored ? "it is scaled from %zu whole calls in a counted copy"
+                                : "it is scaled from %zu windows in a counted copy",
+                    estimate.episodes);
+    struct quantity counts =
+        quantity_doubt(quantity_measured("counted_copy", estimate.flops, UNIT_FLOPS), reason);
+    struct counted counted = {
+        .flops = is_anchored
+                     ? quantity_from("flops", estimate.flops, UNIT_FLOPS, counts)
+                     : quantity_from("flops", estimate.flops, UNIT_FLOPS, counts, hotspot->seconds),
+        .intensity =
+            quantity_from("intensity", sum->flops / sum->bytes, UNIT_FLOPS_PER_BYTE, counts),
+        .single_share = sum->single / sum->flops,
+        .by_copy = {estimate.method,
+                    estimate.episodes,
+                    {estimate.range.low * (1 - masked_share) * (1 - estimate.branchiness),
+                     estimate.range.high},
+                    .masked_share = masked_share},
+    };
+    if (masked_share > MOST_MASKED_SHARE)
+        lack = pool_printf(&analysis->strings,
+                           "%.0f%% of its FLOPs are in masked lanes, which may be idle",
+                           100 * masked_share);
+    else if (width_of(&estimate) > WIDEST_FOR_POINT)
+        lack = "its counted copy allows no closer figure";
+    if (lack)
+        counted.flops = quantity_unavailable("flops", UNIT_FLOPS, lack);
+    return counted;
+}

@@ -1,0 +1,251 @@
+/* Reads every journal of a run, sorts its blocks by rank, and puts all ranks on one time axis. */
+#include "base/text.h"
+#include "base/units.h"
+#include "ingest/journal/reading.h"
+
+enum {
+    MAX_RANKS = 1 << 20
+};
+
+static void free_stream(struct stream *stream)
+{
+    array_free(&stream->modules);
+    array_free(&stream->work_events);
+    array_free(&stream->work_totals);
+    array_free(&stream->series);
+    array_free(&stream->scales);
+    array_free(&stream->sites);
+    array_free(&stream->links);
+}
+
+static struct rank_row *rank_row(const struct reading *reading)
+{
+    return &reading->pivot->ranks.items[reading->stream->key];
+}
+
+static struct draft_rank *draft_rank(const struct reading *reading)
+{
+    return &reading->draft->ranks.items[reading->stream->key];
+}
+
+int64_t reading_time(struct reading *reading, int64_t time_ns)
+{
+    struct rank_row *rank = rank_row(reading);
+    time_ns += reading->stream->start_ns;
+    if (!rank->ended && time_ns > rank->wall_ns)
+        rank->wall_ns = time_ns;
+    return time_ns;
+}
+
+static bool add_launch(struct reading *reading, const struct launch_record *launch)
+{
+    struct stream *stream = reading->stream;
+    if (launch->ranks > MAX_RANKS || stream->key < 0 || stream->key >= launch->ranks ||
+        launch->wall_ns < 0)
+        return false;
+    for (int64_t id = (int64_t)reading->pivot->ranks.count; id < launch->ranks; id++) {
+        array_push(&reading->pivot->ranks)->id = id;
+        array_push(&reading->draft->ranks);
+    }
+    struct draft_rank *facts = draft_rank(reading);
+    if (!rank_row(reading)->host)
+        facts->launch_wall_ns = launch->wall_ns;
+    facts->ranks_on_node = launch->ranks_on_node;
+    facts->has_end = false;
+    rank_row(reading)->host = pool_add(reading->strings, launch->host);
+    rank_row(reading)->ended = false;
+    free_stream(stream);
+    *stream = (struct stream){stream->key,
+                              launch->wall_ns - facts->launch_wall_ns,
+                              NO_ROW,
+                              NO_ROW,
+                              NO_ROW,
+                              .cpu_series = NO_ROW,
+                              .is_launched = true};
+    return is_amount(stream->start_ns);
+}
+
+/* Its record was lost. A time of 0 stands for that of the first rank. */
+static bool assume_launch(struct reading *reading)
+{
+    const char *host = reading->draft->run->manifest.machine.host;
+    int64_t rank = reading->stream->key;
+    return rank < MAX_RANKS &&
+           add_launch(reading, &(struct launch_record){host ? host : "", rank + 1});
+}
+
+static bool add_ending(struct reading *reading, const struct ending_record *ending)
+{
+    if (!is_amount(ending->wall_ns) || !is_amount(ending->user_ns) ||
+        !is_amount(ending->system_ns) || !is_amount(ending->peak_rss_bytes))
+        return false;
+    struct rank_row *rank = rank_row(reading);
+    struct draft_rank *facts = draft_rank(reading);
+    facts->ended_user_ns = (facts->ended_user_ns + ending->user_ns) % MAX_AMOUNT;
+    *rank = (struct rank_row){
+        .id = rank->id,
+        .host = rank->host,
+        .ended = true,
+        .exit_code = ending->exit_code,
+        .signal = ending->signal,
+        .wall_ns = reading->stream->start_ns + ending->wall_ns,
+        .user_ns = facts->ended_user_ns,
+        .system_ns = (rank->system_ns + ending->system_ns) % MAX_AMOUNT,
+        .peak_rss_bytes = ending->peak_rss_bytes > rank->peak_rss_bytes ? ending->peak_rss_bytes
+                                                                        : rank->peak_rss_bytes,
+    };
+    return true;
+}
+
+static bool add_collector(struct reading *reading, const struct start_record *start)
+{
+    reading->stream->collector = (int64_t)reading->pivot->collectors.count;
+    draft_rank(reading)->has_agent = true;
+    *array_push(&reading->pivot->collectors) = (struct collector_row){
+        .rank = reading->stream->key,
+        .sampler = pool_add(reading->strings, start->sampler),
+        .period_ns = is_amount(start->period_ns) ? start->period_ns : 0,
+        .sees_kernel = start->sees_kernel != 0,
+    };
+    return true;
+}
+
+static bool add_end(struct reading *reading, const struct end_record *end)
+{
+    if (reading->stream->collector == NO_ROW || !is_amount(end->cpu_ns) ||
+        !is_amount(end->peak_rss_bytes))
+        return false;
+    struct collector_row *collector = &reading->pivot->collectors.items[reading->stream->collector];
+    collector->cpu_ns = end->cpu_ns;
+    collector->peak_rss_bytes = end->peak_rss_bytes;
+    struct draft *draft = reading->draft;
+    draft_rank(reading)->has_end = true;
+    draft->saw_processes |= end->processes > 0;
+    if (end->outlived > 0 && end->outlived < INT32_MAX) {
+        draft->outlived += end->outlived;
+        draft->outlived_names = pool_add(reading->strings, end->outlived_names);
+    }
+    return true;
+}
+
+static bool add_degradation(struct reading *reading, const struct degradation_record *record)
+{
+    enum degradation_kind kind = degradation_named(record->name);
+    if (kind == DEGRADED_COUNTING_UNAVAILABLE)
+        reading->draft->why_uncounted = pool_add(reading->strings, record->reason);
+    else if (kind != DEGRADATION_KIND_COUNT)
+        run_degrade(reading->draft->run, kind, "%s", record->reason);
+    return true;
+}
+
+static bool add_record(struct reading *reading, const struct record *record)
+{
+    if (record->type == RECORD_AUTHOR) {
+        reading->stream = map_add(&reading->streams, &record->author.rank, NULL);
+        reading->stream->bucket = NO_ROW; /* none spans two blocks */
+        return true;
+    }
+    if (!reading->stream)
+        return false;
+    if (record->type == RECORD_LAUNCH)
+        return add_launch(reading, &record->launch);
+    if (!reading->stream->is_launched &&
+        !(reading->journal.skipped_bytes && assume_launch(reading)))
+        return false;
+    switch (record->type) {
+    case RECORD_START:
+        return add_collector(reading, &record->start);
+    case RECORD_END:
+        return add_end(reading, &record->end);
+    case RECORD_ENDING:
+        return add_ending(reading, &record->ending);
+    case RECORD_DEGRADATION:
+        return add_degradation(reading, &record->degradation);
+    default:
+        return read_counter_record(reading, record) && read_sample_record(reading, record) &&
+               read_pair_record(reading, record) && read_mpi_record(reading, record) &&
+               read_episode_record(reading, record);
+    }
+}
+
+/* After damage, a record may refer to one that was lost. */
+static int visit_record(const struct record *record, void *context, struct error *err)
+{
+    struct reading *reading = context;
+    return add_record(reading, record) || reading->journal.skipped_bytes
+               ? 0
+               : error_set(err, "a record holds an impossible value");
+}
+
+void draft_read_journal(struct run *run, const char *path, journal_visitor *visit, void *context,
+                        struct journal_state *state)
+{
+    struct error err;
+    if (journal_read(path, visit, context, state, &err) < 0)
+        run_degrade(run, DEGRADED_RUN_DAMAGED, "%s", err.text);
+    if (state->skipped_bytes)
+        run_degrade(run, DEGRADED_RUN_DAMAGED,
+                    "'%s' is torn at byte %zu; %s of it are missing, and the rest is read", path,
+                    state->first_gap, show_bytes((double)state->skipped_bytes).text);
+}
+
+static void read_journal(struct reading *reading, const char *path)
+{
+    draft_read_journal(reading->draft->run, path, visit_record, reading, &reading->journal);
+    reading->draft->growing |= reading->journal.growing;
+    map_each (struct stream, stream, &reading->streams)
+        free_stream(stream);
+    map_clear(&reading->streams);
+    reading->stream = NULL;
+}
+
+static void shift(int64_t *time_ns, const struct pivot *pivot, int64_t rank)
+{
+    *time_ns = (*time_ns + pivot->ranks.items[rank].start_ns) % MAX_AMOUNT;
+}
+
+static void align_ranks(struct draft *draft)
+{
+    struct pivot *pivot = &draft->run->pivot;
+    int64_t origin_ns = INT64_MAX;
+    array_each (rank, &pivot->ranks)
+        if (draft->ranks.items[rank->id].launch_wall_ns &&
+            draft->ranks.items[rank->id].launch_wall_ns < origin_ns)
+            origin_ns = draft->ranks.items[rank->id].launch_wall_ns;
+    array_each (rank, &pivot->ranks) {
+        rank->unix_ns = draft->ranks.items[rank->id].launch_wall_ns;
+        rank->start_ns = rank->unix_ns ? (rank->unix_ns - origin_ns) % MAX_AMOUNT : 0;
+    }
+    array_each (bucket, &pivot->buckets) {
+        shift(&bucket->start_ns, pivot, bucket->rank);
+        shift(&bucket->end_ns, pivot, bucket->rank);
+    }
+    array_each (series, &pivot->series)
+        shift(&series->start_ns, pivot, series->rank);
+    array_each (point, &pivot->points)
+        shift(&point->time_ns, pivot, pivot->series.items[point->series].rank);
+    array_each (mpi, &pivot->mpi_ranks) {
+        shift(&mpi->opened_ns, pivot, mpi->rank);
+        shift(&mpi->until_ns, pivot, mpi->rank);
+    }
+}
+
+void draft_read_journals(struct draft *draft)
+{
+    struct reading reading = {
+        .draft = draft,
+        .pivot = &draft->run->pivot,
+        .strings = &draft->run->strings,
+        .streams = MAP_OF(struct stream),
+    };
+    samples_begin(&reading);
+    path_list paths = run_journals(draft->run, JOURNAL_SUFFIX);
+    array_each (path, &paths)
+        read_journal(&reading, *path);
+    align_ranks(draft);
+    array_free(&paths);
+    map_free(&reading.streams);
+    map_free(&reading.modules);
+    map_free(&reading.frames);
+    array_free(&reading.bucket_frames);
+}

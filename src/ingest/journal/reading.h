@@ -1,0 +1,60 @@
+/* The state in which journals are read. Each reader returns false for an impossible record. */
+#ifndef FIRN_INGEST_JOURNAL_READING_H
+#define FIRN_INGEST_JOURNAL_READING_H
+
+#include "ingest/draft.h"
+#include "run/schema.h"
+
+typedef ARRAY(int64_t) row_list;
+
+/* One launch of one rank. The lists turn its journal's numbers into rows of the pivot. */
+struct stream {
+    int64_t key;                         /* the rank */
+    int64_t start_ns;                    /* from the rank's first launch */
+    int64_t collector, bucket, mpi_rank; /* its rows, or NO_ROW */
+    int64_t reading_ns, cpu_series;
+    row_list modules, work_events, series, sites, links;
+    ARRAY(struct work_total_record) work_totals;
+    ARRAY(double) scales; /* of each series, to base units */
+    bool is_launched, world_is_apart;
+};
+
+struct reading {
+    struct draft *draft;
+    struct pivot *pivot;
+    struct pool *strings;
+    struct map streams;    /* of the journal in hand */
+    struct stream *stream; /* the block's author */
+    struct journal_state journal;
+
+    struct thread_record thread;
+    struct map modules, frames; /* in the order of their tables */
+    row_list bucket_frames;     /* the row of each frame of the bucket in hand */
+    size_t frames_after_merge;
+};
+
+static inline bool is_amount(int64_t value)
+{
+    return value >= 0 && value < MAX_AMOUNT;
+}
+
+/* NULL for "". */
+static inline const char *keep_text(struct reading *reading, const char *text)
+{
+    return *text ? pool_add(reading->strings, text) : NULL;
+}
+
+/* Notes that the rank was alive so long after this launch, and returns that as the rank's time. */
+int64_t reading_time(struct reading *reading, int64_t time_ns);
+/* The row in the locations table, or NO_ROW. */
+int64_t reading_location(struct reading *reading, int64_t module, int64_t offset);
+
+void samples_begin(struct reading *reading);
+/* Each passes over the types that are not its own. */
+bool read_sample_record(struct reading *reading, const struct record *record);
+bool read_pair_record(struct reading *reading, const struct record *record);
+bool read_counter_record(struct reading *reading, const struct record *record);
+bool read_mpi_record(struct reading *reading, const struct record *record);
+bool read_episode_record(struct reading *reading, const struct record *record);
+
+#endif

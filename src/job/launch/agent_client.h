@@ -1,0 +1,23 @@
+/* firn's side of the agent. */
+#ifndef FIRN_JOB_LAUNCH_AGENT_CLIENT_H
+#define FIRN_JOB_LAUNCH_AGENT_CLIENT_H
+
+#include "process/signals.h"
+#include "wire/agent_link.h"
+
+/* Starts an agent and waits until it watches the held application. Appends to `environment` the
+ * NUL-ended settings that the application needs for it. On failure no agent runs. On success err
+ * tells which events were dropped, or is "". */
+int agent_start(struct helper *agent, const struct agent_orders *orders, struct buffer *environment,
+                struct error *err);
+/* Has it close the journal. It holds the application's binaries open until helper_stop.
+ * False if it does not answer. */
+bool agent_finish(const struct helper *agent, const struct accounts *closing,
+                  struct agent_report *report);
+
+/* The timer's part in firn. It passes signals on meanwhile, and leaves the application to be waited
+ * for. It returns at once unless the agent was started for a timer that is not preloaded. */
+void agent_sample_until_exit(const struct agent_orders *orders, const struct buffer *environment,
+                             struct witnesses *witnesses);
+
+#endif

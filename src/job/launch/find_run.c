@@ -1,0 +1,149 @@
+/* Where a job's run comes from, in each role. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "job/launch/provenance.h"
+#include "job/launch/state.h"
+#include "job/mpi_adapter.h"
+#include "job/rebuild.h"
+#include "job/simulate/link_cache.h"
+#include "machine/describe.h"
+#include "run/directory.h"
+
+static int refuse_output(const struct error *cause, struct error *err)
+{
+    return error_set(err, "%s; give -o a new or empty directory that you can write to",
+                     cause->text);
+}
+
+static void record_nothing(struct job *job, const struct error *cause)
+{
+    job->run.directory.text[0] = '\0';
+    run_degrade(&job->run,
+                job->role == ROLE_RANK ? DEGRADED_DIRECTORY_NOT_SHARED : DEGRADED_RECORDING_STOPPED,
+                "%s, so nothing is recorded", cause->text);
+}
+
+/* A directory that the user named must be usable. For the default, any place will do. */
+static int create_directory(struct job *job, struct error *err)
+{
+    struct run *run = &job->run;
+    struct error cause, ignored;
+    if (job->request->output)
+        return run_create_at(run, job->request->output, &cause) < 0 ? refuse_output(&cause, err)
+                                                                    : 0;
+    if (run_create_under(run, job->request->settings->runs_dir, &cause) == 0)
+        return 0;
+    struct path refuge = temporary_directory(&ignored);
+    if (refuge.text[0] && run_create_under(run, refuge.text, &ignored) == 0)
+        run_degrade(run, DEGRADED_OUTPUT_MOVED, "%s, so the run goes to '%s'", cause.text,
+                    run->directory.text);
+    else
+        record_nothing(job, &cause);
+    return 0;
+}
+
+static const char *job_key(struct job *job)
+{
+    return pool_printf(&job->run.strings, "%016" PRIx64, rank_job_key(&job->identity));
+}
+
+static void describe_launch(struct job *job)
+{
+    const struct settings *settings = job->request->settings;
+    struct manifest *manifest = &job->run.manifest;
+    bool leads = job->role == ROLE_LEAD;
+    const char *program = leads ? job->line.application : job->request->argv[0];
+    manifest->name = settings->name ? settings->name : path_base(program);
+    manifest->launch = (struct launch){leads ? job->line.launcher : job->identity.launcher, !leads};
+    manifest->launch.job_key = leads ? NULL : job_key(job);
+    struct path adapters;
+    struct error err;
+    if (mpi_adapter_provide(program, settings->mpicc, &adapters, &err) < 0)
+        run_degrade(&job->run, DEGRADED_MPI_PARTIAL, "%s", err.text);
+    if (adapters.text[0])
+        manifest->launch.mpi_adapters = pool_add(&job->run.strings, adapters.text);
+}
+
+/* A process may join MPI only once, so ranks that firn did not launch cannot play ping-pong first.
+ */
+static void prepare_tracing(struct job *job)
+{
+    struct run *run = &job->run;
+    struct error err = {"firn stands inside the launcher, so it cannot start a ping-pong"};
+    run->manifest.launch.is_traced = job->role != ROLE_SERIAL;
+    if (job->role == ROLE_SERIAL)
+        run_degrade(run, DEGRADED_TRACE_INCOMPLETE,
+                    "the command is no launcher of MPI ranks, so nothing is traced");
+    else if (job->role != ROLE_LEAD || link_of_launch(&job->line, job->request->measuring_link,
+                                                      &run->manifest.link, &run->strings, &err) < 0)
+        run_degrade(run, DEGRADED_LINK_UNMEASURED, "%s", err.text);
+}
+
+static int create_run(struct job *job, struct error *err)
+{
+    provenance_record(&job->run, job->request->settings, job->request->argv, job->executable.text);
+    if (job->role != ROLE_SERIAL)
+        describe_launch(job);
+    if (job->request->settings->traces)
+        prepare_tracing(job);
+    note_missing_page(&job->run);
+    job->describes_run = job->role != ROLE_LEAD;
+    return create_directory(job, err);
+}
+
+static void join_run(struct job *job, const char *directory)
+{
+    struct error cause;
+    if (run_open(&job->run, directory, &cause) < 0) {
+        record_nothing(job, &cause);
+        return;
+    }
+    machine_describe(&job->run.manifest.machine, &job->run.strings);
+    job->watch.degradations_told = job->run.manifest.degradations.count;
+}
+
+/* The other ranks have given up on this one, which must still run. */
+static bool came_late(struct job *job, const char *directory)
+{
+    struct run finished = {0};
+    struct error ignored;
+    bool late = run_open(&finished, directory, &ignored) == 0 &&
+                text_equal(finished.manifest.launch.job_key, job_key(job));
+    run_free(&finished);
+    return late;
+}
+
+static int meet(struct job *job, struct error *err)
+{
+    const char *output = job->request->output;
+    struct path directory;
+    struct error cause;
+    if (meeting_join(&job->meeting, output ? output : job->request->settings->runs_dir, output,
+                     &job->identity, &cause) < 0) {
+        if (output && !came_late(job, output))
+            return refuse_output(&cause, err);
+        record_nothing(job, &cause);
+    } else if (job->meeting.is_host) {
+        int result = create_run(job, err);
+        meeting_announce(&job->meeting, job->run.directory.text);
+        return result;
+    } else if (meeting_find_run(&job->meeting, &directory, &cause) < 0) {
+        record_nothing(job, &cause);
+    } else {
+        join_run(job, directory.text);
+    }
+    return 0;
+}
+
+int job_find_run(struct job *job, struct error *err)
+{
+    if (job->role == ROLE_PEER)
+        return meet(job, err);
+    if (job->role != ROLE_RANK)
+        return create_run(job, err);
+    job->describes_run = job->identity.rank == 0;
+    if (job->identity.launcher)
+        join_run(job, job->request->lead_run);
+    return 0;
+}

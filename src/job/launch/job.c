@@ -1,0 +1,358 @@
+#include "job/launch/job.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "job/calibrate.h"
+#include "job/installed.h"
+#include "job/launch/agent_client.h"
+#include "job/launch/sensors.h"
+#include "job/launch/state.h"
+#include "job/rebuild.h"
+#include "machine/events.h"
+#include "process/accounts.h"
+#include "process/descriptors.h"
+#include "run/directory.h"
+#include "wire/journal.h"
+
+/* For the agents of ranks that the launcher killed. */
+#define CLOSING_NS (2 * NS_PER_S)
+
+enum finisher_status {
+    FINISHED_CLEAN = 0,
+    FINISHED_DEGRADED = 3,
+};
+
+static bool is_peer(struct rank_identity *identity, bool has_launcher)
+{
+    return rank_identify(identity) && !rank_is_interactive(identity) &&
+           (identity->size > 1 || !has_launcher);
+}
+
+static void choose_role(struct job *job)
+{
+    struct error cause;
+    if (job->request->lead_run) {
+        job->role = ROLE_RANK;
+        if (!rank_identify(&job->identity))
+            job->identity = (struct rank_identity){0};
+        return;
+    }
+    bool understood = launch_line_parse(&job->line, job->request->argv, &cause) == 0;
+    if (is_peer(&job->identity, job->line.launcher))
+        job->role = ROLE_PEER;
+    else if (understood && job->line.launcher)
+        job->role = ROLE_LEAD;
+    else if (!understood)
+        run_degrade(&job->run, DEGRADED_LAUNCH_NOT_UNDERSTOOD,
+                    "%s, so the line runs as it is, and its processes on this node count as one",
+                    cause.text);
+}
+
+static bool is_rank(const struct job *job)
+{
+    return job->role == ROLE_RANK || job->role == ROLE_PEER;
+}
+
+/* Launchers also look for a program in the working directory. */
+static int find_executable(struct job *job, struct error *err)
+{
+    const char *name = job->request->argv[0];
+    struct error ignored;
+    int failure = command_find(name, &job->executable, err);
+    if (failure == EXIT_NOT_FOUND && job->role == ROLE_RANK &&
+        command_find(path_join(".", name).text, &job->executable, &ignored) == 0)
+        return 0;
+    return failure;
+}
+
+/* The nodes of a parallel job may know events that this one does not. */
+static int check_events(const struct job *job, struct error *err)
+{
+    struct counter_orders counters;
+    if (counters_choose(&counters, job->request->settings->events, err) < 0)
+        return -1;
+    for (int i = 0; i < counters.count; i++) {
+        const char *name = counters.items[i].name;
+        if (counters.items[i].source == SOURCE_UNKNOWN && event_nearest(name))
+            return error_set(err, "unknown event '%s'; did you mean '%s'?", name,
+                             event_nearest(name));
+        if (counters.items[i].source == SOURCE_UNKNOWN && job->role == ROLE_SERIAL)
+            return error_set(err, "unknown event '%s'; 'firn events' lists this machine's", name);
+    }
+    return 0;
+}
+
+static void save_manifest(const struct job *job)
+{
+    struct error ignored;
+    if (job_has_directory(job) &&
+        manifest_write(&job->run.manifest, job->run.directory.text, &ignored) < 0)
+        journal_mark_stop(path_join(job->run.directory.text, "collect").text, errno);
+}
+
+static void note_staffing(struct job *job)
+{
+    static const char *const consequences[] = {
+        [STAFF_LEAN] =
+            "firn reads no sensors, and may pass a signal on that the job has had already",
+        [STAFF_FIRST_RANK] = "firn watches only the first rank of this node, and reads no sensors",
+        [STAFF_NONE] = "the command runs without firn",
+    };
+    if (job->headroom.staffing != STAFF_FULL && job->identity.local_rank == 0)
+        run_degrade(&job->run, DEGRADED_PROCESS_LIMIT,
+                    "only %" PRId64 " more processes and threads may start, so %s",
+                    job->headroom.tasks > 0 ? job->headroom.tasks : 0,
+                    consequences[job->headroom.staffing]);
+}
+
+/* Where there is no room for firn beside the command, the command takes firn's place. */
+static void make_way_if_crowded(struct job *job)
+{
+    job->headroom = headroom_find(is_rank(job) ? &job->identity : NULL);
+    if (job->headroom.staffing == STAFF_NONE && job->request->settings->strict && !is_rank(job))
+        job->headroom.staffing = STAFF_LEAN; /* someone has to stay, to give the exit status */
+    if (job->headroom.staffing < (job->identity.local_rank ? STAFF_FIRST_RANK : STAFF_NONE))
+        return;
+    note_staffing(job);
+    job->request->announce(&job->run, 0, job->request->settings);
+    execvp(job->executable.text, job->request->argv);
+}
+
+static void find_ceilings(struct job *job)
+{
+    struct manifest *manifest = &job->run.manifest;
+    struct calibration calibration = {
+        .policy = job->request->settings->calibrates ? CALIBRATE_IF_NEW : CALIBRATE_NEVER,
+        .starting = job->describes_run ? job->request->calibrating : NULL,
+        .only_in_turn = !job->describes_run,
+    };
+    struct error err;
+    int64_t start_ns = now_ns();
+    if (calibrate(&calibration, &manifest->machine, &manifest->ceilings, &job->run.strings, &err) <
+            0 &&
+        job->describes_run)
+        run_degrade(&job->run, DEGRADED_CALIBRATION_FAILED, "%s", err.text);
+    if (job->role == ROLE_RANK)
+        manifest->launch.held_seconds = seconds_of(now_ns() - start_ns);
+}
+
+static void start_watching(struct job *job)
+{
+    struct watch *watch = &job->watch;
+    watch->run = &job->run;
+    watch->settings = job->request->settings;
+    watch->identity = is_rank(job) ? &job->identity : NULL;
+    watch->command = job->request->argv[0];
+    watch->executable = job->executable.text;
+    watch->is_lean = job->headroom.staffing != STAFF_FULL;
+    find_ceilings(job);
+    watch_start(watch, job->child.pid);
+}
+
+static int prepare(struct job *job, struct error *err)
+{
+    const struct job_request *request = job->request;
+    if (job->headroom.staffing == STAFF_FULL)
+        witnesses_start(&job->witnesses, installed_path(FILE_WITNESS).text);
+    if (is_rank(job) && job->identity.launcher)
+        rank_leave_binding(&job->identity);
+    if ((job->role != ROLE_RANK && check_events(job, err) < 0) || job_find_run(job, err) < 0)
+        return -1;
+    size_t known_to_others = job->watch.degradations_told;
+    if (job->role != ROLE_LEAD)
+        note_staffing(job);
+    if (job_has_directory(job) && job->role != ROLE_LEAD)
+        start_watching(job);
+    if (job->describes_run)
+        save_manifest(job);
+    if (job->describes_run || job->role == ROLE_LEAD ||
+        (!job_has_directory(job) && job->identity.local_rank == 0))
+        request->announce(&job->run, known_to_others, request->settings);
+    if (job->watch.run)
+        watch_note_launch(&job->watch);
+    return 0;
+}
+
+/* A lead has the launcher start `firn rank RUN PROGRAM...` in place of each program. */
+static int release(struct job *job, struct error *err)
+{
+    struct path self = own_path(), directory;
+    const char **argv = NULL;
+    if (job->role == ROLE_LEAD && job_has_directory(job) &&
+        realpath(job->run.directory.text, directory.text))
+        argv =
+            launch_line_wrap(&job->line, (const char *[]){self.text, "rank", directory.text, NULL});
+    int failure = child_release(&job->child, &job->watch.environment, argv, err);
+    free(argv);
+    return failure;
+}
+
+static void wait_for_exit(struct job *job, int64_t launch_ns)
+{
+    struct rusage usage = {0};
+    /* A launcher that sees a rank's socket close kills the job, before we could tell it why. */
+    if (!is_rank(job))
+        descriptors_release_inherited();
+    agent_sample_until_exit(&job->watch.orders, &job->watch.environment, &job->witnesses);
+    struct accounts before = accounts_before_wait();
+    int status = signals_relay_until_exit(job->child.pid, &job->witnesses, &usage);
+    job->accounts = accounts_after_wait(&before, &usage);
+    job->run.manifest.ending = (struct ending){
+        .seen = true,
+        .exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+        .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+        .wall_seconds = seconds_of(now_ns() - launch_ns),
+        .user_seconds = seconds_of(timeval_ns(usage.ru_utime)),
+        .system_seconds = seconds_of(timeval_ns(usage.ru_stime)),
+        .peak_rss_bytes = usage.ru_maxrss * 1024,
+    };
+}
+
+/* One rank has written its machine into the manifest, and the others their journals. */
+static void gather_ranks(struct job *job)
+{
+    struct run *run = &job->run;
+    struct manifest stored = {0};
+    struct error ignored;
+    if (manifest_read(&stored, run->directory.text, &run->strings, &ignored) == 0) {
+        run->manifest.machine = stored.machine;
+        run->manifest.ceilings = stored.ceilings;
+        run->manifest.launch.held_seconds = stored.launch.held_seconds;
+        run->manifest.ending.wall_seconds -= stored.launch.held_seconds;
+    }
+    manifest_free(&stored);
+    save_manifest(job);
+    path_list journals = run_journals(run, JOURNAL_SUFFIX);
+    int64_t deadline_ns = now_ns() + CLOSING_NS;
+    array_each (journal, &journals)
+        while (journal_is_growing(*journal) && ms_until(deadline_ns))
+            poll(NULL, 0, 10);
+    array_free(&journals);
+}
+
+/* A job's clean-up may take the run with it. Writing more would bring back half a directory. */
+static void note_removal(struct job *job)
+{
+    struct run *run = &job->run;
+    if (!job_has_directory(job) || path_exists(path_join(run->directory.text, "collect").text) ||
+        errno != ENOENT)
+        return;
+    run_degrade(
+        run, DEGRADED_RUN_REMOVED,
+        "'%s' was removed or moved while the job ran, so only the kernel's accounting is left",
+        run->directory.text);
+    run->directory.text[0] = '\0';
+}
+
+/* Whether it falls to this firn to build the run and present it. */
+static bool close_recording(struct job *job)
+{
+    const struct ending *ending = &job->run.manifest.ending;
+    if (job->role == ROLE_SERIAL)
+        save_manifest(job);
+    if (job->watch.run)
+        watch_finish(&job->watch, ending, &job->accounts);
+    if (job->role == ROLE_SERIAL && job->run.manifest.degradations.count)
+        save_manifest(job);
+    if (job->role == ROLE_PEER && run_is_degraded(&job->run, DEGRADED_RUN_REMOVED))
+        return job->identity.rank == 0; /* the meeting may be gone too */
+    if (job->role == ROLE_PEER && job->meeting.marker >= 0)
+        return meeting_leave(&job->meeting,
+                             ending->exit_code == 0 && job->headroom.staffing < STAFF_FIRST_RANK) &&
+               job_has_directory(job);
+    return !is_rank(job);
+}
+
+static enum finisher_status finish(struct job *job)
+{
+    struct run *run = &job->run;
+    bool serial = job->role == ROLE_SERIAL;
+    if (job_has_directory(job) && !serial)
+        gather_ranks(job);
+    if (job_has_directory(job)) {
+        sensors_gather_marks(run);
+        run_build(run, job->request->settings, serial ? job->watch.agent.pid : 0);
+    }
+    job->request->present(run, job->request->settings, job_has_directory(job));
+    return run->manifest.degradations.count ? FINISHED_DEGRADED : FINISHED_CLEAN;
+}
+
+/* Reading the user's binaries may crash or run out of memory; that must not change the status. */
+static bool finish_apart(struct job *job, struct error *err)
+{
+    note_removal(job);
+    pid_t finisher = fork();
+    if (finisher <= 0) {
+        enum finisher_status status = job_has_directory(job) ? FINISHED_CLEAN : FINISHED_DEGRADED;
+        if (close_recording(job))
+            status = finish(job);
+        else if (job->role == ROLE_PEER && job->run.manifest.ending.exit_code &&
+                 job_has_directory(job))
+            job->request->left_early(&job->run, job->request->settings);
+        if (finisher < 0)
+            return status == FINISHED_CLEAN;
+        _exit((int)status);
+    }
+    int status = signals_wait_interruptibly(finisher);
+    if (status != 0 && !(WIFEXITED(status) && WEXITSTATUS(status) == FINISHED_DEGRADED))
+        error_set(err, "the report was interrupted; 'firn report %s' builds it from the journal",
+                  job->run.directory.text);
+    return status == 0;
+}
+
+/* A command that never started leaves no run of its own. */
+static void withdraw(struct job *job)
+{
+    watch_free(&job->watch);
+    if (!is_rank(job))
+        run_discard(&job->run);
+    else if (job->role == ROLE_PEER && job->meeting.marker >= 0)
+        meeting_leave(&job->meeting, false);
+}
+
+static struct job_outcome launch(struct job *job, struct error *err)
+{
+    if (prepare(job, err) < 0) {
+        child_abandon(&job->child);
+        withdraw(job);
+        return (struct job_outcome){.exit_status = EXIT_BEFORE_LAUNCH};
+    }
+    err->text[0] = '\0';
+    int64_t launch_ns = now_ns();
+    int failure = release(job, err);
+    if (failure) {
+        withdraw(job);
+        return (struct job_outcome){.exit_status = failure};
+    }
+    wait_for_exit(job, launch_ns);
+    struct ending ending = job->run.manifest.ending;
+    bool clean = finish_apart(job, err);
+    bool violated =
+        ending.exit_code == 0 && job->request->settings->strict && !clean && job->role != ROLE_RANK;
+    return (struct job_outcome){violated ? EXIT_STRICT : (int)ending.exit_code, (int)ending.signal};
+}
+
+struct job_outcome job_run(const struct job_request *request, struct error *err)
+{
+    struct job job = {.request = request, .meeting.marker = -1};
+    choose_role(&job);
+    struct job_outcome outcome = {.exit_status = find_executable(&job, err)};
+    if (!outcome.exit_status) {
+        make_way_if_crowded(&job);
+        signals_take_over();
+        outcome = child_hold(&job.child, job.executable.text, request->argv, err) < 0
+                      ? (struct job_outcome){.exit_status = EXIT_BEFORE_LAUNCH}
+                      : launch(&job, err);
+    }
+    witnesses_stop(&job.witnesses);
+    watch_free(&job.watch);
+    launch_line_free(&job.line);
+    run_free(&job.run);
+    return outcome;
+}

@@ -1,0 +1,244 @@
+#include "job/launch/launch_line.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "process/child.h"
+#include "process/launchers.h"
+
+/* Commands that run the rest of their line, and that people put before a launcher. */
+#define PREFIX_COMMANDS "env time timeout nice nohup taskset numactl stdbuf setarch chrt ionice"
+#define SHARED_NAMES "mpirun mpiexec"
+
+enum {
+    UNKNOWN_OPTION = -1,
+    HIDING_OPTION = -2,
+};
+
+static bool is_among(const char *name, const char *options)
+{
+    return options && text_matches_any(name, options);
+}
+
+/* How many words follow the option as its values. */
+static int values_of(const struct launcher *launcher, const char *name, const char *next)
+{
+    if (is_among(name, launcher->hiding))
+        return HIDING_OPTION;
+    if (is_among(name, launcher->setting))
+        return next && strchr(next, '=') ? 1 : 2;
+    if (is_among(name, launcher->two_values))
+        return 2;
+    if (is_among(name, launcher->one_value))
+        return 1;
+    return is_among(name, launcher->flags) ? 0 : UNKNOWN_OPTION;
+}
+
+static int values_after_letters(const struct launcher *launcher, const char *letters)
+{
+    for (; *letters; letters++) {
+        int values = values_of(launcher, (char[]){*letters, '\0'}, NULL);
+        if (values != 0)
+            return values > 0 && letters[1] ? 0 : values;
+        if (letters[1] == '=' || (letters[1] >= '0' && letters[1] <= '9')) /* as in -K1 */
+            break;
+    }
+    return 0;
+}
+
+static struct path name_of_option(const char *word)
+{
+    word += 1 + (word[1] == '-');
+    return path_of("%.*s", (int)strcspn(word, "="), word);
+}
+
+static int values_after(const struct launcher *launcher, char *const *word)
+{
+    if (launcher->clusters_letters && (*word)[1] != '-')
+        return values_after_letters(launcher, *word + 1);
+    struct path name = name_of_option(*word);
+    int values = values_of(launcher, name.text, word[1]);
+    for (char *at = name.text; values == UNKNOWN_OPTION && (at = strchr(at, '_'));)
+        *at = '-';
+    if (values == UNKNOWN_OPTION)
+        values = values_of(launcher, name.text, word[1]);
+    /* With its value attached, even an unknown option cannot take the next word. */
+    return strchr(*word, '=') && values != HIDING_OPTION ? 0 : values;
+}
+
+/* Moves *at from a segment's first word to its program. */
+static int skip_options(struct launch_line *line, const struct launcher *launcher, size_t *at,
+                        struct error *err)
+{
+    char *const *argv = line->argv;
+    while (argv[*at] && argv[*at][0] == '-' && !text_equal(argv[*at], "--")) {
+        const char *option = argv[*at];
+        int values = values_after(launcher, argv + *at);
+        if (values == UNKNOWN_OPTION)
+            return error_set(err, "firn does not know %s's option '%s'", line->launcher, option);
+        if (values == HIDING_OPTION)
+            return error_set(err, "with %s's option '%.*s', firn cannot stand before the program",
+                             line->launcher, (int)strcspn(option, "="), option);
+        if (launcher->takes_script && text_matches_any(option, "-m --module"))
+            line->module_flag = *at;
+        if (launcher->takes_script && text_matches_any(option, "--no[-_]python"))
+            line->interpreter = NULL;
+        for (++*at; values > 0 && argv[*at]; values--)
+            ++*at;
+    }
+    line->options_end = *at;
+    *at += text_equal(argv[*at], "--");
+    return 0;
+}
+
+static int parse_as(struct launch_line *line, const struct launcher *launcher, size_t at,
+                    struct error *err)
+{
+    char *const *argv = line->argv;
+    line->programs.count = 0;
+    for (; argv[at]; at += argv[at] != NULL) {
+        if (skip_options(line, launcher, &at, err) < 0)
+            return -1;
+        if (argv[at] && !text_equal(argv[at], ":")) /* srun's segments may share the last program */
+            *array_push(&line->programs) = at;
+        while (argv[at] && !(launcher->has_segments && text_equal(argv[at], ":")))
+            at++;
+    }
+    return line->programs.count ? 0 : error_set(err, "%s's line names no program", line->launcher);
+}
+
+/* The Python that torchrun would use: its own, unless PYTHON_EXEC names another. */
+static const char *interpreter_of(const char *torchrun, struct pool *strings)
+{
+    if (getenv("PYTHON_EXEC"))
+        return pool_add(strings, getenv("PYTHON_EXEC"));
+    struct buffer script = {0};
+    struct error ignored;
+    file_read(torchrun, 0, MIB, &script, &ignored);
+    const char *text = buffer_text(&script);
+    struct path first = path_of("%.*s", (int)strcspn(text, "\r\n"), text);
+    buffer_free(&script);
+    const char *path = first.text + strspn(first.text, "#! ");
+    path += text_starts_with(path, "/usr/bin/env ") ? strlen("/usr/bin/env ") : 0;
+    bool is_python =
+        first.text[0] == '#' && text_starts_with(path_base(path), "python") && !strchr(path, ' ');
+    return is_python ? pool_add(strings, path) : "";
+}
+
+static int parse_known(struct launch_line *line, const struct launcher *launcher, size_t at,
+                       const char *path, struct error *err)
+{
+    if (launcher->takes_script)
+        line->interpreter = interpreter_of(path, &line->strings);
+    if (parse_as(line, launcher, at + (launcher->subcommand ? 2 : 1), err) < 0)
+        return -1;
+    if (text_equal(line->interpreter, ""))
+        return error_set(err, "firn cannot tell which Python torchrun uses; PYTHON_EXEC would");
+    return 0;
+}
+
+/* A plain mpirun may be any of several. Those that can read the line must agree on it. */
+static int parse_shared(struct launch_line *line, size_t at, struct error *err)
+{
+    struct buffer agreed = {0};
+    const struct launcher *reader = NULL;
+    bool disputed = false;
+    struct error cause = {""}, ignored;
+    each_launcher (launcher) {
+        if (!launcher->also_mpiexec ||
+            parse_as(line, launcher, at + 1, cause.text[0] ? &ignored : &cause) < 0)
+            continue;
+        size_t size = line->programs.count * sizeof *line->programs.items;
+        if (!reader)
+            buffer_add(&agreed, line->programs.items, size);
+        disputed |= agreed.size != size || memcmp(agreed.data, line->programs.items, size) != 0;
+        reader = launcher;
+    }
+    buffer_free(&agreed);
+    if (!reader)
+        return error_set(err, "%s", cause.text);
+    if (disputed)
+        return error_set(err, "the launchers called %s read its options differently",
+                         line->launcher);
+    return parse_as(line, reader, at + 1, err);
+}
+
+static int parse_from(struct launch_line *line, size_t at, struct error *err)
+{
+    const char *name = path_base(line->argv[at]);
+    struct path path, real = {""};
+    if (command_find(line->argv[at], &path, err) == 0 && !realpath(path.text, real.text))
+        real.text[0] = '\0';
+    bool is_shared = text_matches_any(name, SHARED_NAMES);
+    each_launcher (launcher) {
+        if (!text_matches_any(is_shared ? path_base(real.text) : name, launcher->programs) ||
+            (launcher->subcommand && !text_equal(line->argv[at + 1], launcher->subcommand)))
+            continue;
+        line->launcher = name;
+        return parse_known(line, launcher, at, path.text, err);
+    }
+    line->launcher = is_shared ? name : NULL;
+    return is_shared ? parse_shared(line, at, err) : 0;
+}
+
+int launch_line_parse(struct launch_line *line, char *const *argv, struct error *err)
+{
+    *line = (struct launch_line){.argv = argv};
+    bool has_prefix = text_matches_any(path_base(argv[0]), PREFIX_COMMANDS);
+    for (size_t at = 0; argv[at] && !line->launcher; at++) {
+        if (parse_from(line, at, err) < 0)
+            return -1;
+        /* The first word that is a command, and no such prefix, is the one that they run. */
+        struct path unused;
+        if (!has_prefix || (!text_matches_any(path_base(argv[at]), PREFIX_COMMANDS) &&
+                            command_find(argv[at], &unused, err) == 0))
+            break;
+    }
+    line->application = line->launcher ? argv[*line->programs.items] : NULL;
+    return 0;
+}
+
+const char **launch_line_wrap(const struct launch_line *line, const char *const *prefix)
+{
+    ARRAY(const char *) words = {0};
+    for (size_t at = 0, program = 0; line->argv[at]; at++) {
+        if (line->interpreter && at == line->options_end)
+            *array_push(&words) = "--no_python"; /* the spelling that every version takes */
+        if (program < line->programs.count && at == line->programs.items[program]) {
+            program++;
+            for (const char *const *word = prefix; *word; word++)
+                *array_push(&words) = *word;
+            if (line->interpreter) {
+                *array_push(&words) = line->interpreter;
+                *array_push(&words) = line->module_flag ? "-um" : "-u";
+            }
+        }
+        if (!line->interpreter || !line->module_flag || at != line->module_flag)
+            *array_push(&words) = line->argv[at];
+    }
+    array_push(&words);
+    return words.items;
+}
+
+const char **launch_line_replace(const struct launch_line *line, const char *const *command)
+{
+    ARRAY(const char *) words = {0};
+    size_t at = 0;
+    array_each (program, &line->programs) {
+        while (at < *program)
+            *array_push(&words) = line->argv[at++];
+        for (const char *const *word = command; *word; word++)
+            *array_push(&words) = *word;
+        while (line->argv[at] && !text_equal(line->argv[at], ":"))
+            at++;
+    }
+    array_push(&words);
+    return words.items;
+}
+
+void launch_line_free(struct launch_line *line)
+{
+    array_free(&line->programs);
+    pool_free(&line->strings);
+}

@@ -1,0 +1,46 @@
+/* One firn's part in a job, shared by the steps of its sequence. */
+#ifndef FIRN_JOB_LAUNCH_STATE_H
+#define FIRN_JOB_LAUNCH_STATE_H
+
+#include "job/launch/headroom.h"
+#include "job/launch/job.h"
+#include "job/launch/launch_line.h"
+#include "job/launch/meeting.h"
+#include "job/launch/watch.h"
+#include "process/child.h"
+#include "process/signals.h"
+
+enum role {
+    ROLE_SERIAL, /* makes the run, watches the command, and finishes the run */
+    ROLE_LEAD,   /* around a launcher: makes and finishes the run, and watches nothing */
+    ROLE_RANK,   /* put by a lead before a rank: only watches */
+    ROLE_PEER,   /* put there by the user: watches; the first makes the run, the last finishes it */
+};
+
+struct job {
+    const struct job_request *request;
+    enum role role;
+    struct headroom headroom;
+    struct rank_identity identity; /* of a rank or a peer */
+    struct launch_line line;       /* of a lead */
+    struct meeting meeting;        /* of a peer */
+    bool describes_run;            /* its machine and ceilings are the ones in the manifest */
+
+    struct path executable;
+    struct run run;
+    struct child child;
+    struct witnesses witnesses;
+    struct watch watch;
+    struct accounts accounts;
+};
+
+/* Gives the job its run: a new one, or the one of the job that it is part of. Fails only if a
+ * directory that the user named cannot be used; else the run may be left without a directory. */
+int job_find_run(struct job *job, struct error *err);
+
+static inline bool job_has_directory(const struct job *job)
+{
+    return job->run.directory.text[0];
+}
+
+#endif

@@ -1,0 +1,249 @@
+#include "job/launch/watch.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "job/installed.h"
+#include "job/launch/agent_client.h"
+#include "job/launch/sensors.h"
+#include "machine/events.h"
+#include "ptrace/sampler.h"
+#include "symbols/binary.h"
+#include "wire/journal.h"
+#include "wire/mpi_stats.h"
+
+static bool is_large_job(const struct watch *watch)
+{
+    return watch->identity && (double)watch->identity->size > watch->settings->rank_threshold;
+}
+
+static struct path journal_path(const struct watch *watch)
+{
+    if (!is_large_job(watch))
+        return run_journal_path(watch->run, path_of("%" PRId64, watch->orders.rank).text);
+    return run_journal_path(watch->run, path_of("node-%s", watch->run->manifest.machine.host).text);
+}
+
+/* Such a program would take the layer's wrappers for an MPI. */
+static bool probes_for_mpi(const char *path)
+{
+    struct error ignored;
+    struct binary *binary = binary_open(path, &ignored);
+    bool result = binary && !binary_needed(binary, MPI_LIBRARIES) &&
+                  binary_refers_weakly(binary, "MPI_* mpi_*_");
+    binary_close(binary);
+    return result;
+}
+
+static void write_orders(struct watch *watch, pid_t pid)
+{
+    const struct settings *settings = watch->settings;
+    const struct rank_identity *identity = watch->identity;
+    struct agent_orders *orders = &watch->orders;
+    *orders = (struct agent_orders){
+        .pid = pid,
+        .frequency_hz = (int64_t)settings->frequency_hz,
+        .frequency_is_requested = settings->frequency_is_requested,
+        .thin_after_ns =
+            settings->frequency_is_requested ? 0 : llround(settings->thin_after_seconds * NS_PER_S),
+        .samples_registers = settings->samples_registers,
+        .counters.interval_ns = llround(settings->interval_seconds * NS_PER_S),
+        .flushes_rarely = is_large_job(watch),
+    };
+    if (identity) {
+        orders->rank = identity->rank;
+        orders->counts_mpi = settings->counts_mpi && !probes_for_mpi(watch->executable);
+        if (settings->traces)
+            orders->trace = run_trace_path(watch->run, identity->rank);
+        orders->ranks_on_node =
+            identity->local_size ? identity->local_size : identity->local_rank + 1;
+    }
+    orders->journal = journal_path(watch);
+    const char *microarchitecture = watch->run->manifest.machine.microarchitecture;
+    snprintf(orders->microarchitecture, sizeof orders->microarchitecture, "%s",
+             microarchitecture ? microarchitecture : "");
+    struct error err;
+    if (counters_choose(&orders->counters, settings->events, &err) < 0)
+        run_degrade(watch->run, DEGRADED_COUNTERS_DROPPED, "%s", err.text);
+}
+
+static int start_agent(struct watch *watch, const char *sampler, struct error *err)
+{
+    snprintf(watch->orders.sampler, sizeof watch->orders.sampler, "%s", sampler);
+    int result = agent_start(&watch->agent, &watch->orders, &watch->environment, err);
+    if (result < 0 && !text_equal(sampler, "perf") && !watch->orders.counters.avoids_perf) {
+        watch->orders.counters.avoids_perf = true;
+        result = agent_start(&watch->agent, &watch->orders, &watch->environment, err);
+    }
+    if (result < 0)
+        return -1;
+    if (err->text[0])
+        run_degrade(watch->run, DEGRADED_COUNTERS_DROPPED, "%s", err->text);
+    return 0;
+}
+
+static bool is_static(const char *path)
+{
+    struct error ignored;
+    struct binary *binary = binary_open(path, &ignored);
+    bool result = binary && binary_is_static(binary);
+    binary_close(binary);
+    return result;
+}
+
+static bool can_count_flops(const struct watch *watch)
+{
+    const char *architecture = watch->run->manifest.machine.architecture;
+    if (!text_equal(architecture, "x86_64"))
+        run_degrade(watch->run, DEGRADED_FLOPS_UNCOUNTED,
+                    "the counted copy is made on x86-64 only, and this is %s", architecture);
+    else if (!path_exists(installed_path(FILE_COUNTER).text))
+        run_degrade(watch->run, DEGRADED_FLOPS_UNCOUNTED, "'%s' is missing",
+                    installed_path(FILE_COUNTER).text);
+    else if (is_static(watch->executable))
+        run_degrade(watch->run, DEGRADED_FLOPS_UNCOUNTED,
+                    "'%s' is linked statically, so it cannot load the counting library",
+                    watch->command);
+    else
+        return true;
+    return false;
+}
+
+static void start_sampling(struct watch *watch)
+{
+    struct run *run = watch->run;
+    const char *wanted = watch->settings->sampler;
+    struct error no_perf, no_ptrace, no_timer;
+    watch->orders.counts_flops = watch->settings->counts_flops && can_count_flops(watch);
+    if (!text_equal(wanted, "timer") && start_agent(watch, "perf", &no_perf) == 0)
+        return;
+    if (text_equal(wanted, "perf")) {
+        run_degrade(run, DEGRADED_SAMPLING_UNAVAILABLE,
+                    "%s, and --sampler perf rules out the timer", no_perf.text);
+        return;
+    }
+    watch->orders.preloads_timer = ptrace_check(watch->orders.pid, &no_ptrace) < 0;
+    if (start_agent(watch, "timer", &no_timer) < 0) {
+        watch->orders.preloads_timer = false;
+        run_degrade(run, DEGRADED_SAMPLING_UNAVAILABLE, "%s", no_timer.text);
+        return;
+    }
+    if (text_equal(wanted, "auto"))
+        run_degrade(run, DEGRADED_PERF_UNAVAILABLE, "%s, so a timer samples instead%s",
+                    no_perf.text,
+                    watch->orders.counts_flops
+                        ? ""
+                        : ", which finds hotspots but no FLOP/s without --count-flops");
+    if (watch->orders.preloads_timer && is_static(watch->executable))
+        run_degrade(run, DEGRADED_SAMPLING_UNAVAILABLE,
+                    "%s, and '%s' is linked statically, so it cannot load the timer's library",
+                    no_ptrace.text, watch->command);
+}
+
+static void prepare_mpi_layer(struct watch *watch)
+{
+    const char *built = watch->run->manifest.launch.mpi_adapters;
+    buffer_printf(&watch->environment, ADAPTERS_VARIABLE "=%s:%s%c", installed_directory().text,
+                  built ? built : "", '\0');
+    if (is_static(watch->executable))
+        run_degrade(watch->run, DEGRADED_MPI_UNAVAILABLE,
+                    "'%s' is linked statically, so it cannot load the MPI layer", watch->command);
+}
+
+void watch_start(struct watch *watch, pid_t pid)
+{
+    write_orders(watch, pid);
+    bool has_sensors = watch->settings->reads_sensors && !watch->is_lean;
+    if (has_sensors)
+        sensors_name_run(watch->run, &watch->environment);
+    if (has_sensors && (!watch->identity || watch->identity->local_rank == 0))
+        sensors_start(&watch->sensors, watch->run, watch->settings, is_large_job(watch));
+    if (!is_large_job(watch) || watch->identity->rank == 0 || watch->identity->local_rank == 0)
+        start_sampling(watch);
+    struct error err;
+    if (!watch->agent.pid && start_agent(watch, SAMPLER_NONE, &err) < 0 && watch->identity)
+        run_degrade(watch->run, DEGRADED_COUNTING_UNAVAILABLE, "%s", err.text);
+    if (watch->agent.pid && watch->orders.counts_mpi)
+        prepare_mpi_layer(watch);
+    sensors_await_first(&watch->sensors, watch->run);
+}
+
+/* A rank cannot write the manifest, so its degradations go along. */
+static void append(struct watch *watch, const struct record *record)
+{
+    struct error ignored; /* a full disk stops the agent too, which tells */
+    struct journal_writer *journal =
+        journal_open(watch->orders.journal.text, watch->orders.rank, &ignored);
+    if (!journal)
+        return;
+    if (record)
+        journal_add(journal, record);
+    const struct manifest *manifest = &watch->run->manifest;
+    while (watch->identity && watch->degradations_told < manifest->degradations.count) {
+        const struct degradation *own = &manifest->degradations.items[watch->degradations_told++];
+        journal_add(journal, &(struct record){.type = RECORD_DEGRADATION,
+                                              .degradation = {own->name, own->reason}});
+    }
+    journal_flush(journal, &ignored);
+    journal_close(journal);
+}
+
+void watch_note_launch(struct watch *watch)
+{
+    const struct rank_identity *identity = watch->identity;
+    struct launch_record launch = {
+        .host = watch->run->manifest.machine.host,
+        .ranks = identity ? identity->size : 1,
+        .ranks_on_node = identity ? identity->local_size : 1,
+        .wall_ns = clock_ns(CLOCK_REALTIME),
+    };
+    /* Twice: without it, none of the rank's records could be read. */
+    for (int i = 0; i < 2; i++)
+        append(watch, &(struct record){.type = RECORD_LAUNCH, .launch = launch});
+}
+
+static void finish_agent(struct watch *watch, const struct ending *ending,
+                         const struct accounts *accounts)
+{
+    struct ending_record record = {
+        .exit_code = ending->exit_code,
+        .signal = ending->signal,
+        .wall_ns = llround(ending->wall_seconds * NS_PER_S),
+        .user_ns = llround(ending->user_seconds * NS_PER_S),
+        .system_ns = llround(ending->system_seconds * NS_PER_S),
+        .peak_rss_bytes = ending->peak_rss_bytes,
+    };
+    append(watch, &(struct record){.type = RECORD_ENDING, .ending = record});
+    struct agent_report report;
+    if (!watch->agent.pid)
+        return;
+    if (!agent_finish(&watch->agent, accounts, &report)) {
+        if (!watch->identity) /* those of a parallel job are listed together */
+            run_degrade(watch->run, DEGRADED_COLLECTOR_DIED,
+                        "the agent died or hung before the application ended, "
+                        "and what came after its last write is missing");
+    } else if (report.detail.text[0]) {
+        run_degrade(watch->run, DEGRADED_RECORDING_STOPPED,
+                    "%s, and what came after that is missing", report.detail.text);
+    }
+}
+
+void watch_finish(struct watch *watch, const struct ending *ending, const struct accounts *accounts)
+{
+    sensors_ask_for_last(&watch->sensors);
+    finish_agent(watch, ending, accounts);
+    sensors_await_last(&watch->sensors, watch->run);
+    if (watch->identity && watch->degradations_told < watch->run->manifest.degradations.count)
+        append(watch, NULL);
+}
+
+void watch_free(struct watch *watch)
+{
+    helper_stop(&watch->agent);
+    helper_stop(&watch->sensors);
+    buffer_free(&watch->environment);
+}

@@ -1,0 +1,349 @@
+#include "view/json/report.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "view/card/card_json.h"
+#include "view/card/document.h"
+#include "view/json/parallel.h"
+#include "view/timings.h"
+
+#define MOST_VERBOSE_RANKS 256
+/* A narrower box could not be seen in a flame graph. */
+#define LEAST_NODE_SHARE 0.0005
+
+static void put_hotspot_id(json_t *object, const struct hotspot *hotspot)
+{
+    json_put_text(object, "hotspot_id", hotspot ? hotspot->id : NULL);
+}
+
+static void put_run(json_t *run, const struct analysis *analysis, const json_t *recorded)
+{
+    const struct manifest *manifest = &analysis->run->manifest;
+    const struct ending *ending = &manifest->ending;
+    json_put_text(run, "name", manifest->name);
+    json_object_set(run, "command", json_object_get(recorded, "command"));
+    json_put(run, "exit_code",
+             ending->seen && !ending->signal ? json_integer(ending->exit_code) : json_null());
+    json_put(run, "signal", ending->signal ? json_integer(ending->signal) : json_null());
+    json_put_number(run, "wall_seconds", analysis->wall_seconds.value);
+    json_put_bool(run, "complete", analysis->complete);
+    json_put_text(run, "started", manifest->started);
+    json_put_text(run, "launcher", manifest->launch.launcher);
+    quantity_put(run, "cpu_seconds", analysis->cpu_seconds);
+    quantity_put(run, "utilisation", analysis->utilisation);
+    quantity_put(run, "flops", analysis->total_flops);
+    quantity_put(run, "dram_bytes", analysis->total_dram_bytes);
+    json_put(run, "peak_rss_bytes",
+             ending->seen ? json_integer(ending->peak_rss_bytes) : json_null());
+    json_put_text(run, "text", analysis->outcome_text);
+}
+
+static void put_sampling(json_t *sampling, const struct analysis *analysis)
+{
+    const struct pivot_totals *totals = &analysis->totals;
+    struct collector_row agent = totals->agent;
+    json_put_text(sampling, "method", analysis->sampler);
+    json_put_int(sampling, "samples", llround(totals->samples));
+    json_put_number(sampling, "seconds", totals->sampled_seconds);
+    json_put_int(sampling, "lost", llround(totals->lost_samples));
+    json_put_number(sampling, "lost_share", totals->lost_share);
+    json_put_int(sampling, "stacks", llround(totals->stacks));
+    json_put_int(sampling, "cut_stacks", llround(totals->cut_stacks));
+    json_put_int(sampling, "lost_stacks", llround(totals->lost_stacks));
+    json_put_int(sampling, "merged_stacks", llround(totals->merged_stacks));
+    json_put_int(sampling, "late_samples", llround(totals->late_samples));
+    json_put_number(sampling, "period_seconds",
+                    agent.period_ns ? seconds_of(agent.period_ns) : NAN);
+    quantity_put(sampling, "coverage", analysis->coverage);
+    json_put_number(sampling, "agent_cpu_seconds", agent.cpu_ns ? seconds_of(agent.cpu_ns) : NAN);
+    json_put(sampling, "agent_peak_rss_bytes",
+             agent.peak_rss_bytes ? json_integer(agent.peak_rss_bytes) : json_null());
+    json_put_text(sampling, "text", analysis->coverage_text);
+}
+
+static void put_findings(json_t *findings, const struct analysis *analysis)
+{
+    array_each (finding, &analysis->findings) {
+        json_t *json = json_push_object(findings);
+        json_put_text(json, "kind", finding->kind);
+        json_put_text(json, "text", finding->text);
+        put_hotspot_id(json, finding->hotspot);
+        quantity_put(json, "gain_seconds", finding->gain_seconds);
+    }
+}
+
+static void put_split(json_t *split, const struct analysis *analysis)
+{
+    for (const struct time_share *part = analysis->split; part < analysis->split + PART_COUNT;
+         part++) {
+        json_t *json = json_push_object(split);
+        json_put_text(json, "key", part->key);
+        json_put_text(json, "label", part->label);
+        quantity_put(json, "seconds", part->seconds);
+        quantity_put(json, "share", part->share);
+    }
+}
+
+static void put_breakdowns(json_t *json, const struct analysis *analysis,
+                           const struct hotspot *hotspot)
+{
+    json_t *lines = json_put_array(json, "lines");
+    array_each (line, &hotspot->lines) {
+        json_t *item = json_push_object(lines);
+        json_put_text(item, "file", line->file);
+        json_put_int(item, "line", line->line);
+        json_put_int(item, "samples", llround(line->samples));
+        quantity_put(item, "share", line->share);
+    }
+    json_t *frames = json_put_array(json, "inline_frames");
+    array_each (frame, &hotspot->inline_frames) {
+        json_t *item = json_push_object(frames);
+        json_put_text(item, "name", frame->name);
+        json_put_text(item, "file", frame->file);
+        json_put_int(item, "samples", llround(frame->samples));
+        quantity_put(item, "share", frame->share);
+    }
+    json_t *callers = json_put_array(json, "callers");
+    array_each (caller, &hotspot->callers) {
+        json_t *item = json_push_object(callers);
+        json_put_text(item, "name", caller->name);
+        quantity_put(item, "share", caller->share);
+        put_hotspot_id(item, analysis_hotspot(analysis, caller->function));
+    }
+}
+
+static void put_source(json_t *source, const struct hotspot *hotspot)
+{
+    array_each (block, &hotspot->source) {
+        json_t *json = json_push_object(source);
+        json_put_text(json, "file", block->file);
+        json_put_text(json, "note", block->note);
+        json_t *lines = json_put_array(json, "lines");
+        array_each (line, &block->lines) {
+            json_t *item = json_push_object(lines);
+            json_put_int(item, "line", line->line);
+            json_put_text(item, "text", line->text);
+            json_put_int(item, "samples", llround(line->samples));
+            json_put_number(item, "share", line->share);
+        }
+    }
+}
+
+static void put_counted(json_t *hotspot_json, const struct copy_estimate *counted)
+{
+    if (!counted->method) {
+        json_put(hotspot_json, "counted", json_null());
+        return;
+    }
+    json_t *json = json_put_object(hotspot_json, "counted");
+    json_put_text(json, "method", counted->method);
+    json_put_int(json, "episodes", (int64_t)counted->episodes);
+    json_put_number(json, "flops_low", counted->flops.low);
+    json_put_number(json, "flops_high", counted->flops.high);
+    json_put_number(json, "achieved_low", counted->achieved.low);
+    json_put_number(json, "achieved_high", counted->achieved.high);
+    json_put_number(json, "masked_share", counted->masked_share);
+}
+
+static void put_placement(json_t *json, const struct hotspot *hotspot)
+{
+    const struct placement *placement = &hotspot->placement;
+    quantity_put(json, "flops", hotspot->flops);
+    quantity_put(json, "achieved", hotspot->achieved);
+    put_counted(json, &hotspot->counted);
+    quantity_put(json, "attainable", placement->attainable);
+    quantity_put(json, "intensity", hotspot->intensity);
+    json_put_text(json, "intensity_basis", hotspot->dram_basis ? "dram" : "core");
+    json_put_text(json, "regime", placement->regime);
+    json_put_text(json, "regime_reason", placement->reason);
+    json_put_text(json, "placement_text", hotspot->placement_text);
+    json_t *roofline = json_put_object(json, "roofline");
+    json_put_number(roofline, "cores", hotspot->cores);
+    json_put_text(roofline, "precision", ceiling_labels[placement->peak]);
+    quantity_put(roofline, "peak", placement->roofs[placement->peak]);
+    json_put_text(roofline, "level", ceiling_labels[placement->level]);
+    json_t *bandwidths = json_put_object(roofline, "bandwidths");
+    for (enum ceiling_kind level = CEILING_DRAM; level < CEILING_COUNT; level++)
+        quantity_put(bandwidths, ceiling_labels[level], placement->roofs[level]);
+}
+
+static void put_loop(json_t *hotspot_json, const struct hotspot *hotspot)
+{
+    if (!hotspot->loop) {
+        json_put(hotspot_json, "loop", json_null());
+        return;
+    }
+    const struct work *work = &hotspot->loop->work;
+    json_t *json = json_put_object(hotspot_json, "loop");
+    json_put_text(json, "text", hotspot->loop_text);
+    json_put_number(json, "share", hotspot->loop_share);
+    json_put_int(json, "blocks", hotspot->loop->blocks);
+    json_put_int(json, "instructions", work->instructions);
+    json_put_int(json, "vector_bits", work->vector_bits);
+    json_put_number(json, "vector_share",
+                    work->arithmetic ? (double)work->vector_arithmetic / (double)work->arithmetic
+                                     : NAN);
+    json_put_int(json, "flops_dp", work->flops_double);
+    json_put_int(json, "flops_sp", work->flops_single);
+    json_put_int(json, "bytes", work->bytes);
+    json_put_int(json, "gathers", work->gathers);
+    json_put_int(json, "divides", work->divides);
+    json_put_int(json, "square_roots", work->square_roots);
+    json_put_int(json, "calls", work->calls);
+    json_put_int(json, "masked", work->masked);
+    json_put_int(json, "uncounted", work->uncounted);
+    json_put(json, "footprint_bytes",
+             hotspot->loop->footprint_bytes ? json_integer(hotspot->loop->footprint_bytes)
+                                            : json_null());
+}
+
+static void put_hotspot(json_t *json, const struct analysis *analysis,
+                        const struct hotspot *hotspot)
+{
+    const struct function_row *function = hotspot->function;
+    json_put_text(json, "id", hotspot->id);
+    json_put_text(json, "name", function->name);
+    json_put_text(json, "label", hotspot->label);
+    json_put_text(json, "signature", function->signature);
+    json_put_text(json, "module", hotspot->module);
+    json_put_text(json, "file", function->file);
+    json_put(json, "line", function->line > 0 ? json_integer(function->line) : json_null());
+    json_put_text(json, "resolution", function->resolution);
+    json_put_text(json, "resolution_remedy", hotspot->remedy);
+    json_put_int(json, "samples", llround(hotspot->samples));
+    json_put_int(json, "threads", hotspot->threads);
+    quantity_put(json, "share", hotspot->share);
+    json_put(json, "share_interval",
+             json_pack("[oo]", json_number(hotspot->share_interval.low),
+                       json_number(hotspot->share_interval.high)));
+    quantity_put(json, "inclusive_share", hotspot->inclusive_share);
+    quantity_put(json, "seconds", hotspot->seconds);
+    quantity_put(json, "imbalance", hotspot->imbalance);
+    json_put(json, "busiest_rank",
+             hotspot->busiest_rank == NO_ROW ? json_null() : json_integer(hotspot->busiest_rank));
+    json_put_int(json, "nodes", hotspot->hosts);
+    put_placement(json, hotspot);
+    put_loop(json, hotspot);
+    put_breakdowns(json, analysis, hotspot);
+    put_source(json_put_array(json, "source"), hotspot);
+    json_put_text(json, "source_reason", hotspot->source_reason);
+}
+
+static void put_others(json_t *others, const struct analysis *analysis)
+{
+    json_put_int(others, "functions", analysis->others.functions);
+    json_put_int(others, "samples", llround(analysis->others.samples));
+    quantity_put(others, "share", analysis->others.share);
+    quantity_put(others, "seconds", analysis->others.seconds);
+}
+
+static void put_costs(json_t *costs, const struct analysis *analysis)
+{
+    array_each (cost, &analysis->costs) {
+        if (!is_above_floor(analysis, cost))
+            continue;
+        json_t *json = json_push_object(costs);
+        cost_json_put(json, analysis, cost);
+        quantity_put(json, "seconds", cost->seconds);
+        quantity_put(json, "share", cost->share);
+    }
+}
+
+static void put_call_tree(json_t *tree, const struct analysis *analysis)
+{
+    const struct pivot *pivot = &analysis->run->pivot;
+    const struct call_node *nodes = analysis->call_tree.items;
+    size_t *position = memory_new(analysis->call_tree.count, sizeof *position);
+    array_each (node, &analysis->call_tree) {
+        if (analysis->totals.samples < analysis->run->manifest.thresholds.floor_samples ||
+            !(node->seconds >= LEAST_NODE_SHARE * nodes->seconds))
+            continue;
+        position[node - nodes] = json_array_size(tree);
+        json_t *json = json_push_object(tree);
+        json_put(json, "parent",
+                 node == nodes ? json_null() : json_integer((json_int_t)position[node->parent]));
+        json_put_text(json, "name", node->name);
+        json_put_text(json, "module",
+                      node->function == NO_ROW ? NULL
+                                               : module_label(module_of(pivot, node->function)));
+        put_hotspot_id(json, analysis_hotspot(analysis, node->function));
+        json_put_number(json, "seconds", node->seconds);
+        json_put_number(json, "share", node->seconds / nodes->seconds);
+    }
+    free(position);
+}
+
+static void put_provenance(json_t *report, const struct analysis *analysis, const json_t *recorded)
+{
+    static const char *const keys[] = {"machine", "provenance", "settings"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        json_object_set(report, keys[i], json_object_get(recorded, keys[i]));
+    json_t *modules = json_put_array(report, "modules");
+    array_each (module, &analysis->run->pivot.modules) {
+        json_t *json = json_push_object(modules);
+        json_put_text(json, "kind", module->kind);
+        json_put_text(json, "path", module->path);
+        json_put_text(json, "build_id", module->build_id);
+    }
+}
+
+static json_t *trace_json(const struct analysis *analysis)
+{
+    const struct trace_report *trace = &analysis->trace;
+    if (!trace->text)
+        return json_null();
+    json_t *json = json_object();
+    json_put_text(json, "text", trace->text);
+    json_put(json, "calls", json_whole(trace->calls));
+    json_put_number(json, "span_seconds", trace->span_seconds);
+    json_put(json, "link", link_to_json(&analysis->run->manifest.link));
+    json_put(json, "messages", timings_json(&trace->transfers));
+    json_put(json, "collectives", timings_json(&trace->collectives));
+    return json;
+}
+
+static json_t *compose(const struct analysis *analysis, bool terse)
+{
+    json_t *report = json_object(), *recorded = manifest_to_json(&analysis->run->manifest);
+    json_put_int(report, "schema_version", SCHEMA_VERSION);
+    put_run(json_put_object(report, "run"), analysis, recorded);
+    put_sampling(json_put_object(report, "sampling"), analysis);
+    json_object_set(report, "degradations", json_object_get(recorded, "degradations"));
+    put_split(json_put_array(report, "split"), analysis);
+    put_findings(json_put_array(report, "findings"), analysis);
+    ceilings_put(report, &analysis->run->manifest.ceilings);
+    json_t *hotspots = json_put_array(report, "hotspots");
+    array_each (hotspot, &analysis->hotspots)
+        put_hotspot(json_push_object(hotspots), analysis, hotspot);
+    put_others(json_put_object(report, "others"), analysis);
+    put_costs(json_put_array(report, "costs"), analysis);
+    json_t *gaps = json_put_array(report, "gaps");
+    array_each (gap, &analysis->gaps)
+        json_push(gaps, json_text(*gap));
+    parallel_json_put(report, analysis, terse);
+    json_put(report, "trace", trace_json(analysis));
+    quantity_put(report, "energy", analysis->nodes.energy);
+    put_call_tree(json_put_array(report, "call_tree"), analysis);
+    put_provenance(report, analysis, recorded);
+    json_decref(recorded);
+    return report;
+}
+
+json_t *report_json(const struct analysis *analysis)
+{
+    json_t *report = compose(analysis, false);
+    json_put(report, "job_card", json_null());
+    if (analysis->nodes.has_card)
+        card_put_report(json_put_object(report, "job_card"), &analysis->nodes.card);
+    return report;
+}
+
+json_t *report_json_for_page(const struct analysis *analysis)
+{
+    json_t *report = compose(analysis, analysis->ranks.count > MOST_VERBOSE_RANKS);
+    json_put(report, "card",
+             analysis->nodes.is_telling ? card_page_json(&analysis->nodes.card) : json_null());
+    return report;
+}
