@@ -11,6 +11,16 @@
 #include "run/quantity.h"
 #include "run/run.h"
 
+struct pivot_totals {
+    double samples, sampled_seconds;
+    double lost_samples, lost_share; /* the share counts throttled time too */
+    double effective_samples;        /* so many of equal weight would be as exact */
+    double late_samples;
+    double stacks, cut_stacks, lost_stacks, merged_stacks;
+    double recorded_seconds;    /* from the first launch to the last record */
+    struct collector_row agent; /* a sampling one that stands for all; else zeroed */
+};
+
 struct line_share {
     const char *file;
     int64_t line;

@@ -36,7 +36,7 @@ static void add_table(struct buffer *out, const struct pivot *pivot,
         const struct column *column = &columns[at % count];
         const void *cell = (const char *)rows.items + at / count * rows.item_size + column->offset;
         if (column->type == COLUMN_INT)
-            buffer_printf(out, "%" PRId64, *(const int64_t *)cell);
+            buffer_printf(out, "%" PRId64, column_integer(column, &rows, at / count));
         else if (column->type == COLUMN_REAL)
             add_real(out, *(const double *)cell);
         else
@@ -77,10 +77,10 @@ int export_csv(const struct analysis *analysis, const char *directory, struct er
     add_hotspots(&text, analysis);
     if (result == 0 && analysis->hotspots.count)
         result = batch_add(&batch, path_join(directory, "hotspots.csv").text, &text, err);
-    for (const struct table_schema *table = pivot_schema; table->name && result == 0; table++) {
+    each_table (table) {
         buffer_truncate(&text, 0);
         add_table(&text, pivot, table);
-        if (table_rows(pivot, table).count)
+        if (result == 0 && table_rows(pivot, table).count)
             result =
                 batch_add(&batch, path_of("%s/%s.csv", directory, table->name).text, &text, err);
     }

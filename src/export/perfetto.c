@@ -81,9 +81,9 @@ static void add_hotspots(struct buffer *out, const struct pivot *pivot)
         double all_ns = 0;
         for (; next < end && next->bucket == first->bucket; next++) {
             int64_t function = function_at(pivot, next->location);
-            ns[function] += (double)next->weight_ns;
+            ns[function] += (double)next->weight;
             leader = ns[function] > ns[leader] ? function : leader;
-            all_ns += (double)next->weight_ns;
+            all_ns += (double)next->weight;
             samples += next->count;
         }
         add_slice(out, "hotspot", pivot->functions.items[leader].name, bucket->rank, TRACK_HOTSPOTS,

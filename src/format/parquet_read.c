@@ -137,6 +137,19 @@ static int64_t read_page_offset(struct cursor *in)
     return offset;
 }
 
+static void fill_missing(const struct reader *reader, const struct rows *group)
+{
+    memset(group->items, 0, group->count * group->item_size);
+    for (size_t i = 0; i < reader->column_count; i++) {
+        const struct column *column = &reader->columns[i];
+        bool is_filled = !column->missing;
+        array_each (wanted, &reader->wanted)
+            is_filled |= *wanted == column;
+        for (size_t row = 0; !is_filled && row < group->count; row++)
+            *(int64_t *)cell(group, row, column) = column->missing;
+    }
+}
+
 static int read_group(struct reader *reader, struct cursor *in, struct error *err)
 {
     struct cursor ahead = *in; /* the row count follows the chunks */
@@ -147,7 +160,7 @@ static int read_group(struct reader *reader, struct cursor *in, struct error *er
     reader->budget_bytes -= count * all->item_size;
     all->items = memory_resize(all->items, all->count + count, all->item_size);
     struct rows group = {(char *)all->items + all->count * all->item_size, count, all->item_size};
-    memset(group.items, 0, count * all->item_size);
+    fill_missing(reader, &group);
     all->count += count;
 
     size_t chunk_count = 0;
@@ -186,7 +199,8 @@ static int read_schema_element(struct reader *reader, struct cursor *in, struct 
     const struct column **wanted = array_push(&reader->wanted);
     for (size_t i = 0; i < reader->column_count; i++) {
         const struct column *column = &reader->columns[i];
-        if (strlen(column->name) != name.left || memcmp(column->name, name.at, name.left) != 0)
+        if (column->derive || strlen(column->name) != name.left ||
+            memcmp(column->name, name.at, name.left) != 0)
             continue;
         if (type != physical_type(column) || repeats != repetition(column))
             return error_set(err, "column '%s' has the wrong type", column->name);

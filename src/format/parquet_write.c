@@ -14,6 +14,12 @@ struct writer {
     struct buffer groups;      /* the footer's list of row groups, so far */
 };
 
+int64_t column_integer(const struct column *column, const struct rows *rows, size_t row)
+{
+    const void *at = cell(rows, row, column);
+    return column->derive ? column->derive(rows->context, at) : *(const int64_t *)at;
+}
+
 static const char *text_at(const struct rows *rows, size_t row, const struct column *column)
 {
     return *(const char **)cell(rows, row, column);
@@ -57,6 +63,9 @@ static void encode_page(struct writer *writer, const struct column *column, cons
     buffer_truncate(raw, 0);
     if (column->type == COLUMN_TEXT)
         encode_texts(raw, column, rows);
+    else if (column->derive)
+        for (size_t row = 0; row < rows->count; row++)
+            buffer_add(raw, &(int64_t){column_integer(column, rows, row)}, sizeof(int64_t));
     else
         for (size_t row = 0; row < rows->count; row++)
             buffer_add(raw, cell(rows, row, column), sizeof(int64_t));
@@ -175,6 +184,7 @@ void parquet_write(struct buffer *out, const struct column *columns, size_t colu
                                  .items = (char *)rows->items + first * rows->item_size,
                                  .count = left < ROWS_PER_GROUP ? left : ROWS_PER_GROUP,
                                  .item_size = rows->item_size,
+                                 .context = rows->context,
                              });
     }
     write_footer(&writer, rows->count, group_count);

@@ -241,6 +241,7 @@ static void attribute_module(struct attribution *at, const struct sorted_locatio
             .id = (int64_t)locations[i].row,
             .function = function->id,
             .address = (int64_t)place->address,
+            .loop = NO_ROW,
         };
     }
     if (at->binary)
@@ -277,7 +278,8 @@ void draft_attribute(struct draft *draft)
     map_each (struct draft_location, location, &draft->locations) {
         *array_push(&sorted) =
             (struct sorted_location){location->key, map_index(&draft->locations, location)};
-        array_push(&draft->run->pivot.locations)->function = NO_ROW;
+        int64_t id = (int64_t)draft->run->pivot.locations.count;
+        *array_push(&draft->run->pivot.locations) = (struct location_row){id, NO_ROW};
     }
     array_sort(&sorted, by_module_and_offset);
     for (size_t first = 0, end = 0; first < sorted.count; first = end) {

@@ -23,7 +23,7 @@ struct draft_location {
 
 struct draft_pair {
     double weight;
-    int64_t spacing_ns;
+    int64_t spacing_ns, bucket, phase;
     int64_t locations[2];
     uint64_t changed_stack, changed_registers;
     int64_t remaining[2];
@@ -36,7 +36,8 @@ struct draft_pair {
 /* One for each row of the ranks table. */
 struct draft_rank {
     int64_t launch_wall_ns, ranks_on_node;
-    int64_t ended_user_ns; /* of its launches that have ended */
+    int64_t ended_user_ns;      /* of its launches that have ended */
+    double samples, sampled_ns; /* of CPU time */
     bool has_agent, has_end;
 };
 

@@ -29,7 +29,7 @@ static void note_full_disk(struct run *run)
 static void note_early_end(const struct draft *draft)
 {
     struct run *run = draft->run;
-    struct shown recorded = show_seconds(pivot_totals(&run->pivot).recorded_seconds);
+    struct shown recorded = show_seconds(pivot_recorded_seconds(&run->pivot));
     bool explained = run_is_degraded(run, DEGRADED_COLLECTOR_DIED) ||
                      run_is_degraded(run, DEGRADED_SAMPLING_UNAVAILABLE);
     if (run_is_degraded(run, DEGRADED_RECORDING_STOPPED))
@@ -43,25 +43,36 @@ static void note_early_end(const struct draft *draft)
                     recorded.text);
 }
 
-static void note_losses(struct run *run)
+static void note_losses(const struct draft *draft)
 {
-    struct pivot_totals totals = pivot_totals(&run->pivot);
-    if (totals.lost_share > run->manifest.thresholds.lost)
+    struct run *run = draft->run;
+    double sampled_ns = 0;
+    array_each (rank, &draft->ranks)
+        sampled_ns += rank->sampled_ns;
+    double lost_share = pivot_lost_share(&run->pivot, sampled_ns / NS_PER_S);
+    if (lost_share > run->manifest.thresholds.lost)
         run_degrade(run, DEGRADED_SAMPLES_LOST, "%s of the samples were dropped or throttled",
-                    show_share(totals.lost_share).text);
+                    show_share(lost_share).text);
+}
+
+static bool samples_throughout(const struct collector_row *agent)
+{
+    return sampler_traits(agent->sampler).takes_samples && !agent->from_ns && !agent->until_ns;
 }
 
 /* The timer saw a process, but could not reach the one that did the work. */
 static bool missed_the_work(const struct run *run)
 {
-    struct collector_row agent = pivot_totals(&run->pivot).agent;
-    return text_equal(agent.sampler, "timer") &&
+    struct collector_row agent = pivot_sampling_agent(&run->pivot);
+    return sampler_traits(agent.sampler).folds_kernel && samples_throughout(&agent) &&
            run->manifest.ending.user_seconds > SURELY_SAMPLED_PERIODS * seconds_of(agent.period_ns);
 }
 
 static void note_processes(const struct draft *draft)
 {
-    double samples = pivot_totals(&draft->run->pivot).samples;
+    double samples = 0;
+    array_each (rank, &draft->ranks)
+        samples += rank->samples;
     if (samples > (missed_the_work(draft->run)
                        ? STRAY_SAMPLES
                        : 0)) /* a static program has started one that is not */
@@ -92,14 +103,14 @@ static void note_unsampled_time(const struct draft *draft)
         return;
     double *sampled_ns = memory_new(pivot->ranks.count, sizeof *sampled_ns), least = 1;
     struct ranges missed = {0};
-    array_each (sample, &pivot->samples)
-        sampled_ns[pivot->buckets.items[sample->bucket].rank] += (double)sample->weight_ns;
+    array_each (rank, &pivot->ranks)
+        sampled_ns[rank->id] = draft->ranks.items[rank->id].sampled_ns;
     array_each (agent, &pivot->collectors) {
         const struct rank_row *rank = &pivot->ranks.items[agent->rank];
-        bool sees_all = agent->sees_kernel || text_equal(agent->sampler, "timer");
+        bool sees_all = agent->sees_kernel || sampler_traits(agent->sampler).folds_kernel;
         double cpu_ns = (double)(rank->user_ns + (sees_all ? rank->system_ns : 0));
         double share = sampled_ns[rank->id] / cpu_ns;
-        if (text_equal(agent->sampler, SAMPLER_NONE) || !draft->ranks.items[rank->id].has_end ||
+        if (!samples_throughout(agent) || !draft->ranks.items[rank->id].has_end ||
             share >= run->manifest.thresholds.coverage ||
             cpu_ns - sampled_ns[rank->id] < NOTABLE_UNSAMPLED_NS)
             continue;
@@ -124,13 +135,14 @@ struct ingest_result ingest_run(struct run *run, const struct ingest_options *op
         .run = run, .options = options, .locations = MAP_OF(struct draft_location)};
     draft_read_journals(&draft);
     draft_read_sensors(&draft);
+    pivot_add_sensed_phases(&run->pivot, &run->strings);
     draft_read_traces(&draft);
     draft_attribute(&draft);
     note_full_disk(run);
     if (run_is_parallel(run))
         draft_check_ranks(&draft);
     note_early_end(&draft);
-    note_losses(run);
+    note_losses(&draft);
     note_processes(&draft);
     note_unsampled_time(&draft);
     if (options->sources && options->opens_files)

@@ -12,21 +12,18 @@ enum {
     MAX_TRIES = 32
 };
 
-struct range {
-    uint64_t low, high;
-};
-
 /* One function, and the loop in hand. */
 struct survey {
     struct draft *draft;
     const struct function_row *function;
     struct flow flow;
     double *samples; /* of each block that no loop has taken yet */
+    int64_t *loops;  /* the row of the loop that has taken each block, or NO_ROW */
 
     size_t block;
     struct counter counter;
     struct nest nest;
-    ARRAY(struct range) touched;
+    ARRAY(struct loop_range_row) touched;
 };
 
 static const struct location_row *location_row(const struct survey *survey, int64_t location)
@@ -63,23 +60,24 @@ static bool read_evidence(const struct survey *survey, const struct draft_pair *
     return true;
 }
 
-static void touch(struct survey *survey, uint64_t one, uint64_t other)
+static void touch(struct survey *survey, const struct pair_row *pair, uint64_t one, uint64_t other)
 {
-    *array_push(&survey->touched) =
-        one < other ? (struct range){one, other} : (struct range){other, one};
+    *array_push(&survey->touched) = (struct loop_range_row){pair->loop, pair->bucket, pair->phase,
+                                                            (int64_t)(one < other ? one : other),
+                                                            (int64_t)(one < other ? other : one)};
 }
 
 /* What each stream has still to sweep; with `later`, also the rows up to there. */
-static void note_touched(struct survey *survey, const struct progress *progress,
-                         const struct progress *later)
+static void note_touched(struct survey *survey, const struct pair_row *pair,
+                         const struct progress *progress, const struct progress *later)
 {
     for (size_t i = 0; i < survey->counter.stream_count; i++) {
         uint64_t end = progress->ends[i];
-        touch(survey,
+        touch(survey, pair,
               end - (uint64_t)progress->remaining * (uint64_t)survey->counter.streams[i].stride,
               end);
         if (later)
-            touch(survey, end, later->ends[i]);
+            touch(survey, pair, end, later->ends[i]);
     }
 }
 
@@ -107,28 +105,34 @@ static void add_pair(struct survey *survey, const struct loop_row *loop,
         .second_remaining = stays ? second.remaining : first.remaining,
         .first_row_end = (int64_t)first.ends[survey->nest.stream],
         .second_row_end = stays ? (int64_t)second.ends[survey->nest.stream] : 0,
+        .bucket = pair->bucket,
+        .phase = pair->phase,
     };
     *array_push(&survey->draft->run->pivot.pairs) = row;
-    note_touched(survey, &first, row.same_nest ? &second : NULL);
+    note_touched(survey, &row, &first, row.same_nest ? &second : NULL);
 }
 
-static int by_low_end(const void *a, const void *b)
+static int by_time_and_address(const void *a_pointer, const void *b_pointer)
 {
-    return COMPARE(((const struct range *)a)->low, ((const struct range *)b)->low);
+    const struct loop_range_row *a = a_pointer, *b = b_pointer;
+    return a->bucket != b->bucket ? COMPARE(a->bucket, b->bucket)
+           : a->phase != b->phase ? COMPARE(a->phase, b->phase)
+                                  : COMPARE((uint64_t)a->low, (uint64_t)b->low);
 }
 
-static int64_t merged_size(struct survey *survey)
+/* Ranges that meet within one bucket and phase become one row. */
+static void store_touched(struct survey *survey)
 {
-    uint64_t size = 0, reached = 0;
-    array_sort(&survey->touched, by_low_end);
+    struct loop_range_row *last = NULL;
+    array_sort(&survey->touched, by_time_and_address);
     array_each (range, &survey->touched) {
-        if (range->high > reached) {
-            size += range->high - (range->low > reached ? range->low : reached);
-            reached = range->high;
-        }
+        if (!last || last->bucket != range->bucket || last->phase != range->phase ||
+            (uint64_t)range->low > (uint64_t)last->high)
+            *(last = array_push(&survey->draft->run->pivot.loop_ranges)) = *range;
+        else if ((uint64_t)range->high > (uint64_t)last->high)
+            last->high = range->high;
     }
     survey->touched.count = 0;
-    return size < (uint64_t)MAX_AMOUNT ? (int64_t)size : 0;
 }
 
 /* Where the bound cannot be read, the furthest that any sample got stands in for it. */
@@ -164,7 +168,8 @@ static void follow_progress(struct survey *survey, struct loop_row *loop)
         add_pair(survey, loop, pair);
     if (survey->counter.bound_is_hidden)
         count_from_last_seen(&survey->draft->run->pivot, first);
-    loop->footprint_bytes = merged_size(survey);
+    loop->footprint_bytes = loop_ranges_bytes(survey->touched.items, survey->touched.count);
+    store_touched(survey);
 }
 
 /* Takes the samples of the innermost loop around the block in hand. False if there is none. */
@@ -184,10 +189,17 @@ static bool take_loop(struct survey *survey, struct loop_row *loop)
         loop->blocks++;
         loop->samples += (int64_t)survey->samples[i];
         survey->samples[i] = 0;
+        survey->loops[i] = survey->loops[i] == NO_ROW ? loop->id : survey->loops[i];
     }
     bool found = own || blocks;
     free(blocks);
     return found;
+}
+
+static void give_back_blocks(struct survey *survey, int64_t loop)
+{
+    for (size_t i = 0; i < survey->flow.blocks.count; i++)
+        survey->loops[i] = survey->loops[i] == loop ? NO_ROW : survey->loops[i];
 }
 
 static void survey_loops(struct survey *survey, double total)
@@ -201,8 +213,10 @@ static void survey_loops(struct survey *survey, double total)
             break;
         struct loop_row loop = {.id = (int64_t)pivot->loops.count,
                                 .function = survey->function->id};
-        if (!take_loop(survey, &loop) || (double)loop.samples < LEAST_LOOP_SHARE * total)
+        if (!take_loop(survey, &loop) || (double)loop.samples < LEAST_LOOP_SHARE * total) {
+            give_back_blocks(survey, loop.id);
             continue;
+        }
         if (loop.work.calls)
             loop.obstacle = "it makes a call";
         else if (!flow_is_own_loop(&survey->flow, survey->block))
@@ -223,7 +237,8 @@ void draft_survey_loops(struct draft *draft, const struct binary *binary,
         flow_build(&survey.flow, cursor_slice(&code, size), address)) {
         double total = 0;
         survey.samples = memory_new(survey.flow.blocks.count, sizeof *survey.samples);
-
+        survey.loops = memory_new(survey.flow.blocks.count, sizeof *survey.loops);
+        give_back_blocks(&survey, 0);
         map_each (struct draft_location, location, &draft->locations) {
             size_t block = location->key.module == function->module
                                ? block_of(&survey, (int64_t)map_index(&draft->locations, location))
@@ -234,9 +249,12 @@ void draft_survey_loops(struct draft *draft, const struct binary *binary,
             }
         }
         survey_loops(&survey, total);
+        array_each (location, &draft->run->pivot.locations)
+            if (block_of(&survey, location->id) != NO_BLOCK)
+                location->loop = survey.loops[block_of(&survey, location->id)];
     }
     free(survey.samples);
-
+    free(survey.loops);
     array_free(&survey.touched);
     flow_free(&survey.flow);
 }

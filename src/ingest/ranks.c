@@ -12,7 +12,7 @@
 static void sum_endings(const struct draft *draft)
 {
     struct run *run = draft->run;
-    struct ending sum = {.wall_seconds = pivot_totals(&run->pivot).recorded_seconds};
+    struct ending sum = {.wall_seconds = pivot_recorded_seconds(&run->pivot)};
     int64_t failure_ns = INT64_MAX;
     bool all_ended = run->pivot.ranks.count > 0;
     array_each (rank, &run->pivot.ranks) {

@@ -114,7 +114,7 @@ static void put_texts(json_t *array, const char *const *texts, size_t count)
 json_t *manifest_to_json(const struct manifest *manifest)
 {
     json_t *json = json_object();
-    json_put_int(json, "format", RUN_FORMAT);
+    json_put_int(json, "format", manifest->format ? manifest->format : RUN_FORMAT);
     fields_put(json, top_fields, manifest);
     put_texts(json_put_array(json, "command"), manifest->command.items, manifest->command.count);
     json_t *degradations = json_put_array(json, "degradations");
@@ -174,7 +174,7 @@ static bool read_lists(struct manifest *manifest, const json_t *json, struct poo
 static int manifest_from_json(struct manifest *manifest, const json_t *json, struct pool *strings,
                               struct error *err)
 {
-    int64_t format = json_get_int(json, "format");
+    int64_t format = manifest->format = json_get_int(json, "format");
     if (format > RUN_FORMAT)
         return error_set(err, "it has format %lld, from a newer firn; upgrade to read it",
                          (long long)format);

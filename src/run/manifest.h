@@ -13,7 +13,7 @@
 #include "run/link.h"
 #include "run/machine.h"
 
-#define RUN_FORMAT 1
+#define RUN_FORMAT 2
 
 struct provenance {
     const char *firn_version, *kernel, *user;
@@ -56,6 +56,7 @@ struct recorded_setting {
 };
 
 struct manifest {
+    int64_t format; /* of the stored tables; 0 for a run that is not stored yet */
     const char *name;
     const char *started;   /* ISO 8601, UTC */
     const char *birthmark; /* of the directory in which the run was recorded */

@@ -3,58 +3,63 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/text.h"
 #include "run/schema.h"
 
-struct pivot_totals pivot_totals(const struct pivot *pivot)
+enum {
+    LEAST_MERGED_SLOTS = 32
+};
+
+double pivot_recorded_seconds(const struct pivot *pivot)
 {
-    struct pivot_totals totals = {0};
-    double squares = 0;
-    array_each (sample, &pivot->samples) {
-        totals.samples += (double)sample->count;
-        totals.sampled_seconds += seconds_of(sample->weight_ns);
-        squares +=
-            sample->count ? pow(seconds_of(sample->weight_ns), 2) / (double)sample->count : 0;
-    }
-    /* Kish's formula. */
-    totals.effective_samples =
-        squares > 0 ? fmin(round(pow(totals.sampled_seconds, 2) / squares), totals.samples)
-                    : totals.samples;
-    array_each (stack, &pivot->stacks) {
-        totals.stacks += (double)stack->count;
-        totals.cut_stacks += stack->cut ? (double)stack->count : 0;
-        totals.merged_stacks += (double)stack->merged;
-    }
-    double lost_seconds = 0;
-    array_each (bucket, &pivot->buckets) {
-        totals.lost_samples += (double)bucket->lost_samples;
-        totals.lost_stacks += (double)bucket->lost_stacks;
-        totals.late_samples += (double)bucket->late_samples;
-        totals.recorded_seconds = fmax(totals.recorded_seconds, seconds_of(bucket->end_ns));
-        lost_seconds += seconds_of(bucket->throttled_ns);
-    }
+    double seconds = 0;
+    array_each (bucket, &pivot->buckets)
+        seconds = fmax(seconds, seconds_of(bucket->end_ns));
     array_each (rank, &pivot->ranks)
-        totals.recorded_seconds =
-            fmax(totals.recorded_seconds, seconds_of(rank->start_ns + rank->wall_ns));
-    array_each (collector, &pivot->collectors)
-        if (!text_equal(collector->sampler, SAMPLER_NONE) &&
-            (!totals.agent.sampler || (!totals.agent.interrupt_ns && collector->interrupt_ns)))
-            totals.agent = *collector;
-    lost_seconds += totals.lost_samples * seconds_of(totals.agent.period_ns);
-    if (lost_seconds > 0)
-        totals.lost_share = lost_seconds / (lost_seconds + totals.sampled_seconds);
-    return totals;
+        seconds = fmax(seconds, seconds_of(rank->start_ns + rank->wall_ns));
+    return seconds;
 }
 
-const char *module_label(const struct module_row *module)
+struct collector_row pivot_sampling_agent(const struct pivot *pivot)
 {
-    return text_equal(module->kind, KIND_GENERATED) ? GENERATED_CODE : path_base(module->path);
+    struct collector_row agent = {0};
+    array_each (collector, &pivot->collectors)
+        if (sampler_traits(collector->sampler).takes_samples &&
+            (!agent.sampler || (!agent.interrupt_ns && collector->interrupt_ns)))
+            agent = *collector;
+    return agent;
+}
+
+double pivot_lost_share(const struct pivot *pivot, double sampled_seconds)
+{
+    double lost_samples = 0, lost_seconds = 0;
+    array_each (bucket, &pivot->buckets) {
+        lost_samples += (double)bucket->lost_samples;
+        lost_seconds += seconds_of(bucket->throttled_ns);
+    }
+    lost_seconds += lost_samples * seconds_of(pivot_sampling_agent(pivot).period_ns);
+    return lost_seconds > 0 ? lost_seconds / (lost_seconds + sampled_seconds) : 0;
+}
+
+int64_t pivot_origin_ns(const struct pivot *pivot)
+{
+    array_each (rank, &pivot->ranks)
+        if (rank->unix_ns > rank->start_ns)
+            return rank->unix_ns - rank->start_ns;
+    return 0;
+}
+
+int64_t pivot_merged_slot_ns(const struct pivot *pivot)
+{
+    int64_t width_ns = NS_PER_MS;
+    array_each (bucket, &pivot->buckets)
+        while (bucket->end_ns / width_ns > (int64_t)2 * LEAST_MERGED_SLOTS)
+            width_ns *= 2;
+    return width_ns;
 }
 
 void pivot_free(struct pivot *pivot)
 {
-    for (const struct table_schema *table = pivot_schema; table->name; table++)
+    each_table (table)
         table_replace(pivot, table, (struct rows){0});
 }
 

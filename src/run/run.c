@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/output.h"
 #include "base/text.h"
+#include "run/migrate.h"
 #include "run/schema.h"
 #include "wire/trace.h"
 
@@ -88,32 +89,45 @@ int run_open(struct run *run, const char *directory, struct error *err)
     return manifest_read(&run->manifest, directory, &run->strings, err);
 }
 
-static int load_table(struct run *run, const struct table_schema *table, struct error *err)
+static int read_rows(struct run *run, const struct table_schema *table, struct rows *rows,
+                     struct error *err)
 {
     struct path path = table_path(run, table);
     struct column columns[MAX_COLUMNS];
-    struct rows rows = {.item_size = table->row_size};
     struct buffer file = {0};
+    *rows = (struct rows){.item_size = table->row_size};
     int result = file_read(path.text, O_NOFOLLOW, MAX_TABLE_BYTES, &file, err);
     if (result == 0 &&
-        parquet_read(&file, columns, table_columns(table, columns), &rows, &run->strings, err) < 0)
+        parquet_read(&file, columns, table_columns(table, columns), rows, &run->strings, err) < 0)
         result = error_wrap(err, "cannot read '%s'", path.text);
-    table_replace(&run->pivot, table, rows);
     buffer_free(&file);
     return result;
+}
+
+static int load_table(struct run *run, const struct table_schema *table, struct error *err)
+{
+    const struct table_schema *old = migration_old_table(run->manifest.format, table);
+    struct rows rows;
+    if (read_rows(run, old ? old : table, &rows, err) < 0)
+        return -1;
+    if (old)
+        migration_convert(&run->pivot, old, rows);
+    else
+        table_replace(&run->pivot, table, rows);
+    return table_check(&run->pivot, table, err);
 }
 
 int run_load_pivot(struct run *run, struct error *err)
 {
     const struct manifest *manifest = &run->manifest;
-    for (const struct table_schema *table = pivot_schema; table->name; table++) {
-        if (text_find(table->name, manifest->tables.items, manifest->tables.count) < 0)
-            continue;
-        if (load_table(run, table, err) < 0 || table_check(&run->pivot, table, err) < 0) {
+    each_table (table) {
+        if (text_find(table->name, manifest->tables.items, manifest->tables.count) >= 0 &&
+            load_table(run, table, err) < 0) {
             pivot_free(&run->pivot);
             return -1;
         }
     }
+    migration_finish(run);
     return 0;
 }
 
@@ -134,8 +148,9 @@ int run_save(struct run *run, struct error *err)
     struct manifest *manifest = &run->manifest;
     struct file_batch batch = {0};
     int result = directory_create(path_join(run->directory.text, "pivot").text, err);
-    for (const struct table_schema *table = pivot_schema; table->name && result == 0; table++)
-        result = save_table(run, table, &batch, err);
+    each_table (table)
+        if (result == 0)
+            result = save_table(run, table, &batch, err);
     if (result == 0 &&
         manifest->tables.count) { /* old and new tables must never pass for one pivot */
         manifest->tables.count = 0;
@@ -143,7 +158,8 @@ int run_save(struct run *run, struct error *err)
     }
     if (batch_finish(&batch, result, err) < 0)
         return -1;
-    for (const struct table_schema *table = pivot_schema; table->name; table++)
+    manifest->format = RUN_FORMAT;
+    each_table (table)
         *array_push(&manifest->tables) = table->name;
     return manifest_write(manifest, run->directory.text, err);
 }

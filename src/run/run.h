@@ -15,7 +15,8 @@ struct run {
 
 /* Reads the manifest. */
 int run_open(struct run *run, const char *directory, struct error *err);
-/* Reads and checks the tables that the manifest lists. On failure the pivot is empty. */
+/* Reads and checks the tables that the manifest lists, and brings those of an earlier format up to
+ * date in memory. On failure the pivot is empty. */
 int run_load_pivot(struct run *run, struct error *err);
 /* Writes the tables, and then the manifest that lists them. */
 int run_save(struct run *run, struct error *err);

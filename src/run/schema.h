@@ -28,8 +28,13 @@ struct table_schema {
     struct column_schema columns[MAX_COLUMNS];
 };
 
-/* Ends with one that has no name. A table refers only to itself and to those before it. */
-extern const struct table_schema pivot_schema[];
+/* The table after this one, the first for NULL, and NULL after the last. A table refers only to
+ * itself and to those before it. */
+const struct table_schema *table_next(const struct table_schema *table);
+#define each_table(table) \
+    for (const struct table_schema *table = table_next(NULL); table; (table) = table_next(table))
+/* NULL if there is none. */
+const struct table_schema *table_named(const char *name);
 
 struct rows table_rows(const struct pivot *pivot, const struct table_schema *table);
 /* Frees the table's rows and takes over these. */

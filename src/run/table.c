@@ -1,16 +1,40 @@
 /* The pivot's tables, handled alike through their schema. */
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
-#include "run/schema.h"
+#include "run/tables/declare.h"
 
 typedef ARRAY(void) any_array;
+
+static const struct table_schema *const subjects[] = {
+    ranks_tables,    code_tables,    spans_tables, samples_tables,    work_tables,
+    counters_tables, sensors_tables, mpi_tables,   simulation_tables,
+};
+
+const struct table_schema *table_next(const struct table_schema *table)
+{
+    const struct table_schema *before = NULL;
+    for (size_t i = 0; i < COUNT_OF(subjects); i++)
+        for (const struct table_schema *at = subjects[i]; at->name; before = at++)
+            if (before == table)
+                return at;
+    return NULL;
+}
+
+const struct table_schema *table_named(const char *name)
+{
+    each_table (table)
+        if (text_equal(table->name, name))
+            return table;
+    return NULL;
+}
 
 struct rows table_rows(const struct pivot *pivot, const struct table_schema *table)
 {
     any_array array;
     memcpy(&array, (const char *)pivot + table->offset, sizeof array);
-    return (struct rows){array.items, array.count, table->row_size};
+    return (struct rows){array.items, array.count, table->row_size, pivot};
 }
 
 void table_replace(struct pivot *pivot, const struct table_schema *table, struct rows rows)
@@ -23,17 +47,11 @@ void table_replace(struct pivot *pivot, const struct table_schema *table, struct
 size_t table_columns(const struct table_schema *table, struct column columns[MAX_COLUMNS])
 {
     size_t count = 0;
-    for (; count < MAX_COLUMNS && table->columns[count].column.name; count++)
+    for (; count < MAX_COLUMNS && table->columns[count].column.name; count++) {
         columns[count] = table->columns[count].column;
+        columns[count].missing = table->columns[count].refers_to ? NO_ROW : 0;
+    }
     return count;
-}
-
-static const struct table_schema *table_named(const char *name)
-{
-    const struct table_schema *table = pivot_schema;
-    while (table->name && !text_equal(table->name, name))
-        table++;
-    return table;
 }
 
 /* The first row whose cell in this column is out of range, or the number of rows. */
@@ -65,6 +83,8 @@ static size_t first_bad_row(const struct pivot *pivot, const struct table_schema
 int table_check(const struct pivot *pivot, const struct table_schema *table, struct error *err)
 {
     for (size_t i = 0; i < MAX_COLUMNS && table->columns[i].column.name; i++) {
+        if (table->columns[i].column.derive)
+            continue;
         size_t row = first_bad_row(pivot, table, &table->columns[i]);
         if (row < table_rows(pivot, table).count)
             return error_set(err, "row %zu of table '%s' has an impossible '%s'", row, table->name,

@@ -14,10 +14,10 @@ enum {
 };
 
 const char *const record_layouts[RECORD_TYPE_COUNT] = {
-    [RECORD_START] = "snn",
+    [RECORD_START] = "snnnn",
     [RECORD_MODULE] = "nssnnn",
     [RECORD_BUCKET] = "nnnnnn",
-    [RECORD_THREAD] = "nn",
+    [RECORD_THREAD] = "nnnn",
     [RECORD_SAMPLES] = "nnnn",
     [RECORD_FRAME] = "nnn",
     [RECORD_STACKS] = "nnnn",
@@ -25,7 +25,7 @@ const char *const record_layouts[RECORD_TYPE_COUNT] = {
     [RECORD_RAW_PAIR] = ("nnnnnn" SIXTEEN_NUMBERS SIXTEEN_NUMBERS "n"),
     [RECORD_INTERRUPT] = "n",
     [RECORD_WORK_EVENT] = "sssnn",
-    [RECORD_WORK_SAMPLES] = "nnnn",
+    [RECORD_WORK_SAMPLES] = "nnnnn",
     [RECORD_WORK_TOTAL] = "nnnn",
     [RECORD_AUTHOR] = "nnn",
     [RECORD_LAUNCH] = "snnn",
@@ -35,18 +35,21 @@ const char *const record_layouts[RECORD_TYPE_COUNT] = {
     [RECORD_READING] = "n",
     [RECORD_POINT] = "nn",
     [RECORD_COVERAGE] = "nnn",
-    [RECORD_MPI_STATE] = "nnnnnnsss",
-    [RECORD_MPI_SITE] = "nsnnnnn",
+    [RECORD_MPI_STATE] = "nnnnnnsssnn",
+    [RECORD_MPI_SITE] = "nsnnnnnn",
     [RECORD_MPI_LINK] = "nnnnnn",
     [RECORD_STATION] = "s",
     [RECORD_SENSOR] = "ss",
     [RECORD_ROUND] = "nn",
     [RECORD_LEVEL] = "nn",
     [RECORD_SENSOR_NOTE] = "s",
-    [RECORD_EPISODE] = "nnnnnn",
+    [RECORD_EPISODE] = "nnnnnnn",
     [RECORD_COUNTS] = "nnnnnnnnn",
-    [RECORD_PROGRESS] = ("nnnnnnnnnnn" SIXTEEN_NUMBERS),
+    [RECORD_PROGRESS] = ("nnnnnnnnnnn" SIXTEEN_NUMBERS "n"),
     [RECORD_STREAM_END] = "nn",
+    [RECORD_METRIC] = "ss",
+    [RECORD_PHASE] = "ns",
+    [RECORD_SPAN] = "nnssnnnnn",
 };
 
 struct declarations {

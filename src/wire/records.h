@@ -42,6 +42,9 @@ enum record_type {
     RECORD_COUNTS,
     RECORD_PROGRESS,
     RECORD_STREAM_END,
+    RECORD_METRIC,
+    RECORD_PHASE,
+    RECORD_SPAN,
     RECORD_TYPE_COUNT,
 };
 
@@ -58,6 +61,8 @@ struct start_record {
     const char *sampler;
     int64_t period_ns;
     int64_t sees_kernel;
+    int64_t from_ns;  /* after the launch, from when it samples */
+    int64_t until_ns; /* when it will stop; 0 for never */
 };
 
 /* Numbered from 0 in the order of their records. */
@@ -78,9 +83,32 @@ struct bucket_record {
     int64_t late_samples; /* whose moment the scheduler or the tick has chosen */
 };
 
-/* The samples and stacks that follow are this thread's. */
+/* What samples may measure beside CPU time, which is metric 0. Numbered from 1 in the order of
+ * their records. */
+struct metric_record {
+    const char *name, *unit;
+};
+
+/* A phase within those that were open around it. Numbered from 1 in the order of their records; in
+ * any record, phase 0 is none. */
+struct phase_record {
+    int64_t parent;
+    const char *name;
+};
+
+/* One named stretch of time, several short ones, or a further piece of a long one (count 0). */
+struct span_record {
+    int64_t pid, tid; /* both 0 if it concerns the whole rank */
+    const char *kind;
+    const char *name; /* "" for the name of its phase */
+    int64_t phase;    /* the one that it opens */
+    int64_t start_ns, end_ns, count, inside_ns;
+};
+
+/* The samples and stacks that follow are of this thread, phase and metric. */
 struct thread_record {
     int64_t pid, tid;
+    int64_t phase, metric;
 };
 
 struct samples_record {
@@ -130,6 +158,7 @@ struct progress_record {
     uint64_t changed_registers;
     int64_t stays_in_loop, remaining[2];
     uint64_t stack_distances[PAIR_REGISTERS];
+    int64_t phase;
 };
 
 /* Follows it for each of the loop's streams: the address at which that will end. */
@@ -159,6 +188,7 @@ struct work_samples_record {
     int64_t event;
     int64_t module, offset;
     int64_t count;
+    int64_t phase;
 };
 
 /* Since the launch. The event was counting for running_ns of the application's task_ns. */
@@ -219,6 +249,8 @@ struct mpi_state_record {
     int64_t threads;
     int64_t opened_ns, until_ns, busy_ns; /* from MPI_Init to MPI_Finalize, or to now */
     const char *inside, *library, *problem;
+    /* The sites that follow were read at read_ns, and last looked at at since_ns. */
+    int64_t since_ns, read_ns;
 };
 
 /* Numbered from 0 in the order of their first records, as are links. */
@@ -227,6 +259,7 @@ struct mpi_site_record {
     const char *function;
     int64_t module, offset;
     int64_t count, bytes, time_ns;
+    int64_t phase;
 };
 
 struct mpi_link_record {
@@ -258,10 +291,11 @@ struct sensor_note_record {
     const char *text;
 };
 
-/* The counts that follow are this one's. */
+/* It lies in the next bucket. The counts that follow are this episode's. */
 struct episode_record {
     int64_t anchor_module, anchor_offset; /* the module is -1 for a window */
     struct episode_facts facts;
+    int64_t phase;
 };
 
 struct counts_record {
@@ -320,6 +354,9 @@ struct record {
         struct sensor_note_record sensor_note;
         struct episode_record episode;
         struct counts_record counts;
+        struct metric_record metric;
+        struct phase_record phase;
+        struct span_record span;
     };
 };
 

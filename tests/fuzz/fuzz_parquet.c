@@ -5,7 +5,7 @@
 FUZZ(data, size)
 {
     struct buffer file = borrowed(data, size);
-    for (const struct table_schema *table = pivot_schema; table->name; table++) {
+    each_table (table) {
         struct column columns[MAX_COLUMNS];
         struct rows rows = {.item_size = table->row_size};
         struct pool strings = {0};

@@ -20,10 +20,9 @@ struct undo {
 
 static struct undo apply(struct pivot *pivot, struct edit edit)
 {
-    size_t tables = 1;
-    while (pivot_schema[tables].name)
-        tables++;
-    const struct table_schema *table = &pivot_schema[edit.table % tables];
+    const struct table_schema *table = table_next(NULL);
+    for (int left = edit.table; left > 0; left--)
+        table = table_next(table) ? table_next(table) : table_next(NULL);
     struct column columns[MAX_COLUMNS];
     const struct column *column = &columns[edit.column % table_columns(table, columns)];
     struct rows rows = table_rows(pivot, table);
@@ -45,7 +44,7 @@ static struct undo apply(struct pivot *pivot, struct edit edit)
 static bool passes_checks(const struct pivot *pivot)
 {
     struct error err;
-    for (const struct table_schema *table = pivot_schema; table->name; table++)
+    each_table (table)
         if (table_check(pivot, table, &err) < 0)
             return false;
     return true;

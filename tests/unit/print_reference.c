@@ -81,7 +81,7 @@ int main(void)
         print_command(*command);
     print_degradations();
     puts("\n## Tables in `pivot/`");
-    for (const struct table_schema *table = pivot_schema; table->name; table++)
+    each_table (table)
         print_table(table);
     puts("\n## Metrics\n\n| name | meaning |\n|---|---|");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)

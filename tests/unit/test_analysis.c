@@ -21,6 +21,7 @@ static void begin_run(int64_t ranks, int64_t seconds)
                                     .launch.launcher = ranks > 1 ? "mpirun" : NULL,
                                     .ending = {.seen = true, .wall_seconds = (double)seconds},
                                     .thresholds = default_thresholds}};
+    *array_push(&run.pivot.metrics) = (struct metric_row){0, METRIC_CPU_TIME, "ns"};
     for (int64_t rank = 0; rank < ranks; rank++) {
         *array_push(&run.pivot.ranks) = (struct rank_row){
             rank, "node", .unix_ns = LAUNCH_NS, .ended = 1, .wall_ns = seconds * NS_PER_S};
@@ -36,14 +37,18 @@ static int64_t add_function(const char *module, const char *name)
     *array_push(&run.pivot.modules) = (struct module_row){id, KIND_FILE, module};
     *array_push(&run.pivot.functions) =
         (struct function_row){id, id, name, .resolution = RESOLUTION_SYMBOL, .size = 64};
-    *array_push(&run.pivot.locations) = (struct location_row){id, id};
+    *array_push(&run.pivot.locations) = (struct location_row){id, id, .loop = NO_ROW};
     return id;
 }
 
 static void add_samples(int64_t function, int64_t thread, int64_t ms)
 {
+    while (run.pivot.tracks.count <= (size_t)thread) {
+        int64_t id = (int64_t)run.pivot.tracks.count;
+        *array_push(&run.pivot.tracks) = (struct track_row){id, 0, TRACK_THREAD, 1, id};
+    }
     *array_push(&run.pivot.samples) =
-        (struct sample_row){0, 1, thread, function, ms, ms * NS_PER_MS};
+        (struct sample_row){0, thread, 0, NO_ROW, function, ms, ms * NS_PER_MS};
 }
 
 /* A reading each second of the run, from `first` and up by `step`. Returns the readings. */
@@ -180,7 +185,8 @@ TEST(a_stack_that_is_too_deep_to_follow_counts_as_cut)
     add_samples(plumbing, 1, 1000);
     for (int64_t id = 0; id < depth; id++)
         *array_push(&run.pivot.frames) = (struct frame_row){id, id - 1, plumbing};
-    *array_push(&run.pivot.stacks) = (struct stack_row){.frame = depth - 1, .count = 1};
+    *array_push(&run.pivot.stacks) =
+        (struct stack_row){.phase = NO_ROW, .frame = depth - 1, .count = 1};
     analyse(&analysis, &run);
     assert_string_equal(analysis.call_tree.items[1].name, "[stack cut]");
 }

@@ -12,7 +12,7 @@ static void begin_run(void)
     pivot_free(&run.pivot);
     array_push(&run.pivot.functions);
     array_push(&run.pivot.locations);
-    array_push(&run.pivot.samples)->weight_ns = NS_PER_S;
+    array_push(&run.pivot.samples)->weight = NS_PER_S;
 }
 
 static void add_episode(int64_t anchor, struct episode_facts facts, struct counts counts)

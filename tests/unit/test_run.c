@@ -34,7 +34,7 @@ TEST(unavailable_is_null_and_never_zero)
 
 static int check_all(const struct pivot *pivot, struct error *err)
 {
-    for (const struct table_schema *table = pivot_schema; table->name; table++)
+    each_table (table)
         if (table_check(pivot, table, err) < 0)
             return -1;
     return 0;
@@ -46,7 +46,7 @@ TEST(references_that_dangle_or_loop_are_refused)
     struct error err;
     *array_push(&pivot.modules) = (struct module_row){0, KIND_FILE, "/app"};
     *array_push(&pivot.functions) = (struct function_row){0, 0, "f", NULL, RESOLUTION_LINE};
-    *array_push(&pivot.locations) = (struct location_row){0, 0, 0x1000};
+    *array_push(&pivot.locations) = (struct location_row){0, 0, 0x1000, NO_ROW};
     *array_push(&pivot.frames) = (struct frame_row){0, NO_ROW, 0};
     assert_int_equal(check_all(&pivot, &err), 0);
 

@@ -56,7 +56,7 @@ static void match_functions(struct run_comparison *comparison, struct map *match
                 &((struct matched *)matches->entries)[places[function_at(pivot, sample->location)]]
                      .change;
             change->samples[side] += (double)sample->count;
-            change->seconds[side] += seconds_of(sample->weight_ns);
+            change->seconds[side] += seconds_of(sample->weight);
         }
         free(places);
     }

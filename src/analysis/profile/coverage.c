@@ -12,6 +12,45 @@
 #define ACCOUNTING_NOISE \
     0.03 /* the start and the exit of a process, and ticks that fall by chance */
 
+static struct pivot_totals pivot_totals(const struct pivot *pivot)
+{
+    struct pivot_totals totals = {0};
+    double squares = 0;
+    array_each (sample, &pivot->samples) {
+        totals.samples += (double)sample->count;
+        totals.sampled_seconds += seconds_of(sample->weight);
+        squares += sample->count ? pow(seconds_of(sample->weight), 2) / (double)sample->count : 0;
+    }
+    /* Kish's formula. */
+    totals.effective_samples =
+        squares > 0 ? fmin(round(pow(totals.sampled_seconds, 2) / squares), totals.samples)
+                    : totals.samples;
+    array_each (stack, &pivot->stacks) {
+        totals.stacks += (double)stack->count;
+        totals.cut_stacks += stack->cut ? (double)stack->count : 0;
+        totals.merged_stacks += (double)stack->merged;
+    }
+    double lost_seconds = 0;
+    array_each (bucket, &pivot->buckets) {
+        totals.lost_samples += (double)bucket->lost_samples;
+        totals.lost_stacks += (double)bucket->lost_stacks;
+        totals.late_samples += (double)bucket->late_samples;
+        totals.recorded_seconds = fmax(totals.recorded_seconds, seconds_of(bucket->end_ns));
+        lost_seconds += seconds_of(bucket->throttled_ns);
+    }
+    array_each (rank, &pivot->ranks)
+        totals.recorded_seconds =
+            fmax(totals.recorded_seconds, seconds_of(rank->start_ns + rank->wall_ns));
+    array_each (collector, &pivot->collectors)
+        if (!text_equal(collector->sampler, SAMPLER_NONE) &&
+            (!totals.agent.sampler || (!totals.agent.interrupt_ns && collector->interrupt_ns)))
+            totals.agent = *collector;
+    lost_seconds += totals.lost_samples * seconds_of(totals.agent.period_ns);
+    if (lost_seconds > 0)
+        totals.lost_share = lost_seconds / (lost_seconds + totals.sampled_seconds);
+    return totals;
+}
+
 bool samples_follow_tick(const struct analysis *analysis)
 {
     return analysis->totals.late_samples > TOLERATED_LATE_SHARE * analysis->totals.samples;

@@ -11,7 +11,7 @@ double *seconds_by_function(const struct pivot *pivot)
 {
     double *seconds = memory_new(pivot->functions.count, sizeof *seconds);
     array_each (sample, &pivot->samples)
-        seconds[function_at(pivot, sample->location)] += seconds_of(sample->weight_ns);
+        seconds[function_at(pivot, sample->location)] += seconds_of(sample->weight);
     return seconds;
 }
 

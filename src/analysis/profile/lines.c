@@ -70,7 +70,7 @@ static void tally_scopes(const struct analysis *analysis, struct tallies *tallie
     struct weight *weights = memory_new(pivot->locations.count, sizeof *weights);
     array_each (sample, &pivot->samples) {
         weights[sample->location].samples += (double)sample->count;
-        weights[sample->location].seconds += seconds_of(sample->weight_ns);
+        weights[sample->location].seconds += seconds_of(sample->weight);
     }
     const struct scope_row *scopes = pivot->scopes.items;
     for (size_t first = 0, end = 0; first < pivot->scopes.count; first = end) {

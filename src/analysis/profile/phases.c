@@ -55,7 +55,7 @@ void analyse_phases(struct analysis *analysis)
     float *weights = cost_weights(analysis, count);
     array_each (sample, &pivot->samples) {
         const float *weight = weights + (size_t)function_at(pivot, sample->location) * count;
-        double own = seconds_of(sample->weight_ns);
+        double own = seconds_of(sample->weight);
         for (size_t i = 0; i < count; i++)
             seconds[i] += weight[i] * own;
         if (sample + 1 == pivot->samples.items + pivot->samples.count ||

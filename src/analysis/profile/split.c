@@ -26,7 +26,7 @@ double *seconds_by_bucket(const struct pivot *pivot)
 {
     double *seconds = memory_new(pivot->buckets.count, sizeof *seconds);
     array_each (sample, &pivot->samples)
-        seconds[sample->bucket] += seconds_of(sample->weight_ns);
+        seconds[sample->bucket] += seconds_of(sample->weight);
     return seconds;
 }
 

@@ -40,12 +40,13 @@ static void gather_threads(const struct analysis *analysis, struct map *threads)
     array_each (sample, &pivot->samples) {
         const struct bucket_row *bucket = &pivot->buckets.items[sample->bucket];
         struct thread_key key = {analysis_hotspot(analysis, function_at(pivot, sample->location)),
-                                 bucket->rank, sample->pid, sample->tid};
+                                 bucket->rank, track_of(pivot, sample->track)->pid,
+                                 track_of(pivot, sample->track)->tid};
         if (!key.hotspot)
             continue;
         bool added;
         struct thread_share *thread = map_add(threads, &key, &added);
-        thread->seconds += seconds_of(sample->weight_ns);
+        thread->seconds += seconds_of(sample->weight);
         if (added)
             thread->start_ns = bucket->start_ns;
         thread->end_ns = bucket->end_ns;

@@ -153,8 +153,7 @@ struct copy_counts *copy_counts_new(const struct analysis *analysis)
     copy->pivot = pivot;
     copy->functions = memory_new(pivot->functions.count, sizeof *copy->functions);
     array_each (sample, &pivot->samples)
-        copy->functions[function_at(pivot, sample->location)].seconds +=
-            seconds_of(sample->weight_ns);
+        copy->functions[function_at(pivot, sample->location)].seconds += seconds_of(sample->weight);
     /* Only with the timer does a function's time take in its page faults, as a window's does. */
     bool keeps_faults = text_equal(analysis->sampler, "timer");
     array_each (row, &pivot->counts) {

@@ -4,16 +4,12 @@
  * function keeps its own time and its callers, and the outer frames keep theirs without bias. */
 #include "ingest/journal/merge_stacks.h"
 
-#include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "run/schema.h"
 
 /* A stack with more than this share of all is never merged. */
 #define RARE_SHARE 0.002
-enum {
-    TIME_SLOTS = 32 /* at least so many in the run, for the rows of merged stacks */
-};
 
 struct distinct {
     struct distinct_key {
@@ -162,10 +158,7 @@ static void coarsen_time(struct pivot *pivot)
         int64_t first_bucket;
     };
     struct map slots = MAP_OF(struct slot);
-    int64_t width_ns = NS_PER_MS;
-    array_each (bucket, &pivot->buckets)
-        while (bucket->end_ns / width_ns > (int64_t)2 * TIME_SLOTS)
-            width_ns *= 2;
+    int64_t width_ns = pivot_merged_slot_ns(pivot);
     array_each (row, &pivot->stacks) {
         const struct bucket_row *bucket = &pivot->buckets.items[row->bucket];
         bool added;
@@ -191,7 +184,7 @@ static void join_equal_rows(struct pivot *pivot)
     array_each (row, &pivot->stacks) {
         if (last && by_place(last, row) == 0) {
             last->count = (last->count + row->count) % MAX_AMOUNT;
-            last->weight_ns = (last->weight_ns + row->weight_ns) % MAX_AMOUNT;
+            last->weight = (last->weight + row->weight) % MAX_AMOUNT;
             last->merged = (last->merged + row->merged) % MAX_AMOUNT;
         } else {
             last = last ? last + 1 : row;

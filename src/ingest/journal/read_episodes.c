@@ -9,7 +9,9 @@ static bool add_episode(struct reading *reading, const struct episode_record *re
         !is_amount(facts->stands_for) || !is_amount(facts->faults) || !is_amount(facts->seen))
         return false;
     int64_t id = (int64_t)reading->pivot->episodes.count;
-    *array_push(&reading->pivot->episodes) = (struct episode_row){id, anchor, *facts};
+    *array_push(&reading->pivot->episodes) =
+        (struct episode_row){id, anchor, *facts, NO_ROW, reading_phase(reading, record->phase)};
+    *array_push(&reading->stream->open_episodes) = id;
     return true;
 }
 

@@ -16,6 +16,10 @@ static void free_stream(struct stream *stream)
     array_free(&stream->scales);
     array_free(&stream->sites);
     array_free(&stream->links);
+    array_free(&stream->metrics);
+    array_free(&stream->phases);
+    array_free(&stream->open_episodes);
+    array_free(&stream->intervals);
 }
 
 static struct rank_row *rank_row(const struct reading *reading)
@@ -106,6 +110,8 @@ static bool add_collector(struct reading *reading, const struct start_record *st
         .sampler = pool_add(reading->strings, start->sampler),
         .period_ns = is_amount(start->period_ns) ? start->period_ns : 0,
         .sees_kernel = start->sees_kernel != 0,
+        .from_ns = is_amount(start->from_ns) ? start->from_ns : 0,
+        .until_ns = is_amount(start->until_ns) ? start->until_ns : 0,
     };
     return true;
 }
@@ -164,7 +170,7 @@ static bool add_record(struct reading *reading, const struct record *record)
     default:
         return read_counter_record(reading, record) && read_sample_record(reading, record) &&
                read_pair_record(reading, record) && read_mpi_record(reading, record) &&
-               read_episode_record(reading, record);
+               read_episode_record(reading, record) && read_span_record(reading, record);
     }
 }
 
@@ -220,6 +226,20 @@ static void align_ranks(struct draft *draft)
         shift(&bucket->start_ns, pivot, bucket->rank);
         shift(&bucket->end_ns, pivot, bucket->rank);
     }
+    array_each (collector, &pivot->collectors) {
+        if (collector->from_ns)
+            shift(&collector->from_ns, pivot, collector->rank);
+        if (collector->until_ns)
+            shift(&collector->until_ns, pivot, collector->rank);
+    }
+    array_each (span, &pivot->spans) {
+        shift(&span->start_ns, pivot, track_of(pivot, span->track)->rank);
+        shift(&span->end_ns, pivot, track_of(pivot, span->track)->rank);
+    }
+    array_each (interval, &pivot->mpi_intervals) {
+        shift(&interval->start_ns, pivot, pivot->mpi_calls.items[interval->call].rank);
+        shift(&interval->end_ns, pivot, pivot->mpi_calls.items[interval->call].rank);
+    }
     array_each (series, &pivot->series)
         shift(&series->start_ns, pivot, series->rank);
     array_each (point, &pivot->points)
@@ -239,6 +259,7 @@ void draft_read_journals(struct draft *draft)
         .streams = MAP_OF(struct stream),
     };
     samples_begin(&reading);
+    spans_begin(&reading);
     path_list paths = run_journals(draft->run, JOURNAL_SUFFIX);
     array_each (path, &paths)
         read_journal(&reading, *path);
@@ -247,5 +268,7 @@ void draft_read_journals(struct draft *draft)
     map_free(&reading.streams);
     map_free(&reading.modules);
     map_free(&reading.frames);
+    map_free(&reading.tracks);
+    map_free(&reading.phases);
     array_free(&reading.bucket_frames);
 }

@@ -4,7 +4,8 @@
 #include "ingest/journal/reading.h"
 
 enum {
-    MOST_LOST_IDS = 1 << 18
+    MOST_LOST_IDS = 1 << 18,
+    MOST_FINELY_TIMED_RANKS = 512,
 };
 
 /* The row for an id that is known, or is the next; else NO_ROW. Damage may have cost some ids. */
@@ -39,9 +40,11 @@ static bool add_state(struct reading *reading, const struct mpi_state_record *st
 {
     struct stream *stream = reading->stream;
     if (!is_amount(state->threads) || !is_amount(state->opened_ns) || !is_amount(state->until_ns) ||
-        !is_amount(state->busy_ns))
+        !is_amount(state->busy_ns) || !is_amount(state->since_ns) || !is_amount(state->read_ns))
         return false;
     check_world(reading, state);
+    stream->sites_since_ns = stream->start_ns + state->since_ns;
+    stream->sites_read_ns = stream->start_ns + (state->read_ns ? state->read_ns : state->until_ns);
     if (stream->mpi_rank == NO_ROW) {
         stream->mpi_rank = (int64_t)reading->pivot->mpi_ranks.count;
         array_push(&reading->pivot->mpi_ranks);
@@ -59,6 +62,36 @@ static bool add_state(struct reading *reading, const struct mpi_state_record *st
     return true;
 }
 
+static int64_t growth(int64_t now, int64_t before)
+{
+    return now > before ? now - before : 0;
+}
+
+/* A large job gets a new interval only when its age has doubled, which bounds the table. */
+static void add_interval(struct reading *reading, const struct mpi_site_record *site,
+                         const struct mpi_call_row *before, int64_t call)
+{
+    struct pivot *pivot = reading->pivot;
+    struct stream *stream = reading->stream;
+    while ((size_t)site->id >= stream->intervals.count)
+        *array_push(&stream->intervals) = NO_ROW;
+    int64_t *latest = &stream->intervals.items[site->id];
+    const struct mpi_interval_row *last =
+        *latest == NO_ROW ? NULL : &pivot->mpi_intervals.items[*latest];
+    if (!last || pivot->ranks.count <= MOST_FINELY_TIMED_RANKS ||
+        last->end_ns >= 2 * last->start_ns) {
+        int64_t start_ns =
+            last && last->end_ns > stream->sites_since_ns ? last->end_ns : stream->sites_since_ns;
+        *latest = (int64_t)pivot->mpi_intervals.count;
+        *array_push(&pivot->mpi_intervals) = (struct mpi_interval_row){call, start_ns};
+    }
+    struct mpi_interval_row *row = &pivot->mpi_intervals.items[*latest];
+    row->end_ns = stream->sites_read_ns;
+    row->count = (row->count + growth(site->count, before->count)) % MAX_AMOUNT;
+    row->bytes = (row->bytes + growth(site->bytes, before->bytes)) % MAX_AMOUNT;
+    row->time_ns = (row->time_ns + growth(site->time_ns, before->time_ns)) % MAX_AMOUNT;
+}
+
 static bool add_site(struct reading *reading, const struct mpi_site_record *site)
 {
     struct pivot *pivot = reading->pivot;
@@ -71,10 +104,15 @@ static bool add_site(struct reading *reading, const struct mpi_site_record *site
         return false;
     if ((size_t)row == pivot->mpi_calls.count)
         array_push(&pivot->mpi_calls);
-    pivot->mpi_calls.items[row] = (struct mpi_call_row){
-        row,          reading->stream->key, pool_add(reading->strings, site->function),
-        location,     site->count,          site->bytes,
-        site->time_ns};
+    add_interval(reading, site, &pivot->mpi_calls.items[row], row);
+    pivot->mpi_calls.items[row] = (struct mpi_call_row){row,
+                                                        reading->stream->key,
+                                                        pool_add(reading->strings, site->function),
+                                                        location,
+                                                        site->count,
+                                                        site->bytes,
+                                                        site->time_ns,
+                                                        reading_phase(reading, site->phase)};
     return true;
 }
 

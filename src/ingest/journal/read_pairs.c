@@ -6,6 +6,8 @@ static struct draft_pair *add_pair(struct reading *reading, const struct pair_he
 {
     struct draft_pair pair = {.weight = (double)head->weight / PAIR_UNIT_WEIGHT,
                               .spacing_ns = head->spacing_ns,
+                              .bucket = reading->stream->bucket,
+                              .phase = NO_ROW,
                               .changed_stack = changed_stack,
                               .first_word = reading->draft->pair_words.count};
     for (int i = 0; i < 2; i++)
@@ -37,6 +39,7 @@ static bool add_progress(struct reading *reading, const struct progress_record *
     struct draft_pair *pair = add_pair(reading, &record->head, record->changed_stack);
     if (!pair)
         return false;
+    pair->phase = reading_phase(reading, record->phase);
     pair->stays_in_loop = record->stays_in_loop != 0;
     pair->changed_registers = record->changed_registers;
     for (int i = 0; i < 2; i++)

@@ -10,6 +10,8 @@ enum {
     MOST_WORK_EVENTS = 256,
     SPARE_FRAMES = 16384,
     FRAMES_BETWEEN_MERGES = 49152,
+    MOST_METRICS = 256,
+    CPU_TIME_ROW = 0,
 };
 
 struct known_module {
@@ -34,6 +36,35 @@ void samples_begin(struct reading *reading)
 {
     reading->modules = MAP_OF(struct known_module);
     reading->frames = MAP_OF(struct known_frame);
+    *array_push(&reading->pivot->metrics) =
+        (struct metric_row){CPU_TIME_ROW, METRIC_CPU_TIME, "ns"};
+}
+
+/* Ranks that measure the same metric share its row. */
+static bool add_metric(struct reading *reading, const struct metric_record *record)
+{
+    struct pivot *pivot = reading->pivot;
+    struct metric_row row = {0, pool_add(reading->strings, record->name),
+                             pool_add(reading->strings, record->unit)};
+    while ((size_t)row.id < pivot->metrics.count &&
+           !text_equal(pivot->metrics.items[row.id].name, row.name))
+        row.id++;
+    if ((size_t)row.id == pivot->metrics.count)
+        *array_push(&pivot->metrics) = row;
+    *array_push(&reading->stream->metrics) = row.id;
+    return pivot->metrics.count <= MOST_METRICS;
+}
+
+static bool switch_thread(struct reading *reading, const struct thread_record *thread)
+{
+    const row_list *metrics = &reading->stream->metrics;
+    reading->sampled.track = NO_ROW;
+    if ((uint64_t)thread->metric > metrics->count)
+        return false;
+    reading->sampled.metric = thread->metric ? metrics->items[thread->metric - 1] : CPU_TIME_ROW;
+    reading->sampled.track = reading_track(reading, thread->pid, thread->tid);
+    reading->sampled.phase = reading_phase(reading, thread->phase);
+    return true;
 }
 
 /* Process IDs repeat across nodes, so a perf map here says nothing of a rank elsewhere. */
@@ -104,6 +135,10 @@ static bool add_bucket(struct reading *reading, const struct bucket_record *buck
                              bucket->late_samples};
     *array_push(&reading->pivot->buckets) = row;
     reading->stream->bucket = row.id;
+    array_each (episode, &reading->stream->open_episodes)
+        reading->pivot->episodes.items[*episode].bucket = row.id;
+    reading->stream->open_episodes.count = 0;
+    reading->sampled.track = NO_ROW;
     reading->bucket_frames.count = 0;
     bound_frames(reading);
     return true;
@@ -130,17 +165,24 @@ static bool add_samples(struct reading *reading, const struct samples_record *sa
 {
     int64_t location = reading_location(reading, samples->module, samples->offset);
     if (location == NO_ROW || reading->stream->bucket == NO_ROW ||
-        (uint64_t)samples->count > UINT32_MAX || !is_amount(samples->weight_ns))
+        reading->sampled.track == NO_ROW || (uint64_t)samples->count > UINT32_MAX ||
+        !is_amount(samples->weight_ns))
         return false;
     ((struct draft_location *)reading->draft->locations.entries)[location].samples +=
         samples->count;
+    if (reading->sampled.metric == CPU_TIME_ROW) {
+        struct draft_rank *rank = &reading->draft->ranks.items[reading->stream->key];
+        rank->samples += (double)samples->count;
+        rank->sampled_ns += (double)samples->weight_ns;
+    }
     *array_push(&reading->pivot->samples) = (struct sample_row){
+        .metric = reading->sampled.metric,
+        .track = reading->sampled.track,
         .bucket = reading->stream->bucket,
-        .pid = reading->thread.pid,
-        .tid = reading->thread.tid,
+        .phase = reading->sampled.phase,
         .location = location,
         .count = samples->count,
-        .weight_ns = samples->weight_ns,
+        .weight = samples->weight_ns,
     };
     return true;
 }
@@ -165,16 +207,18 @@ static bool add_frame(struct reading *reading, const struct frame_record *frame)
 static bool add_stacks(struct reading *reading, const struct stacks_record *stacks)
 {
     if ((uint64_t)stacks->frame - 1 >= reading->bucket_frames.count || !is_amount(stacks->count) ||
-        !is_amount(stacks->weight_ns) || reading->stream->bucket == NO_ROW)
+        !is_amount(stacks->weight_ns) || reading->stream->bucket == NO_ROW ||
+        reading->sampled.track == NO_ROW)
         return false;
     *array_push(&reading->pivot->stacks) = (struct stack_row){
+        .metric = reading->sampled.metric,
+        .track = reading->sampled.track,
         .bucket = reading->stream->bucket,
-        .pid = reading->thread.pid,
-        .tid = reading->thread.tid,
+        .phase = reading->sampled.phase,
         .frame = reading->bucket_frames.items[stacks->frame - 1],
         .cut = stacks->cut != 0,
         .count = stacks->count,
-        .weight_ns = stacks->weight_ns,
+        .weight = stacks->weight_ns,
     };
     return true;
 }
@@ -217,7 +261,8 @@ static bool add_work_samples(struct reading *reading, const struct work_samples_
         !is_amount(record->count))
         return false;
     *array_push(&reading->pivot->work_samples) = (struct work_sample_row){
-        reading->stream->work_events.items[record->event], location, record->count};
+        reading->stream->work_events.items[record->event], location, record->count,
+        reading->stream->bucket, reading_phase(reading, record->phase)};
     return true;
 }
 
@@ -249,8 +294,9 @@ bool read_sample_record(struct reading *reading, const struct record *record)
     case RECORD_BUCKET:
         return add_bucket(reading, &record->bucket);
     case RECORD_THREAD:
-        reading->thread = record->thread;
-        return true;
+        return switch_thread(reading, &record->thread);
+    case RECORD_METRIC:
+        return add_metric(reading, &record->metric);
     case RECORD_SAMPLES:
         return add_samples(reading, &record->samples);
     case RECORD_FRAME:

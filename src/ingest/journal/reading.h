@@ -13,7 +13,10 @@ struct stream {
     int64_t start_ns;                    /* from the rank's first launch */
     int64_t collector, bucket, mpi_rank; /* its rows, or NO_ROW */
     int64_t reading_ns, cpu_series;
-    row_list modules, work_events, series, sites, links;
+    row_list modules, work_events, series, sites, links, metrics, phases;
+    row_list open_episodes; /* rows that wait for their bucket */
+    row_list intervals;     /* the latest row of mpi_intervals of each site */
+    int64_t sites_since_ns, sites_read_ns;
     ARRAY(struct work_total_record) work_totals;
     ARRAY(double) scales; /* of each series, to base units */
     bool is_launched, world_is_apart;
@@ -27,9 +30,11 @@ struct reading {
     struct stream *stream; /* the block's author */
     struct journal_state journal;
 
-    struct thread_record thread;
-    struct map modules, frames; /* in the order of their tables */
-    row_list bucket_frames;     /* the row of each frame of the bucket in hand */
+    struct {
+        int64_t metric, track, phase;
+    } sampled; /* the rows that the next samples and stacks belong to; the track may be NO_ROW */
+    struct map modules, frames, tracks, phases; /* in the order of their tables */
+    row_list bucket_frames;                     /* the row of each frame of the bucket in hand */
     size_t frames_after_merge;
 };
 
@@ -49,9 +54,16 @@ int64_t reading_time(struct reading *reading, int64_t time_ns);
 /* The row in the locations table, or NO_ROW. */
 int64_t reading_location(struct reading *reading, int64_t module, int64_t offset);
 
+/* The row in the tracks table; with 0 for both, that of the whole rank. */
+int64_t reading_track(struct reading *reading, int64_t pid, int64_t tid);
+/* The row in the phases table; NO_ROW for none, and for a phase whose record was lost. */
+int64_t reading_phase(const struct reading *reading, int64_t phase);
+
 void samples_begin(struct reading *reading);
+void spans_begin(struct reading *reading);
 /* Each passes over the types that are not its own. */
 bool read_sample_record(struct reading *reading, const struct record *record);
+bool read_span_record(struct reading *reading, const struct record *record);
 bool read_pair_record(struct reading *reading, const struct record *record);
 bool read_counter_record(struct reading *reading, const struct record *record);
 bool read_mpi_record(struct reading *reading, const struct record *record);

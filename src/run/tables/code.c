@@ -1,0 +1,82 @@
+#include "base/file.h"
+#include "base/text.h"
+#include "run/tables/declare.h"
+
+#define WORK(member, text) PART(loop_row, work, member, text)
+
+const char *module_label(const struct module_row *module)
+{
+    return text_equal(module->kind, KIND_GENERATED) ? GENERATED_CODE : path_base(module->path);
+}
+
+/* clang-format off */
+const struct table_schema code_tables[] = {
+    {TABLE(modules, module_row, "The code that the application mapped."), .columns = {
+        {ID(module_row)},
+        {COLUMN(module_row, kind, "`file`, `kernel`, `vdso`, `generated` or `unknown`")},
+        {COLUMN(module_row, path, "as the application saw it")},
+        {OPTIONAL(module_row, build_id, "hexadecimal")},
+        {OPTIONAL(module_row, problem, "why its names or lines could not be read")},
+    }},
+    {TABLE(functions, function_row, "The physical functions that a sample or a stack met."), .columns = {
+        {ID(function_row)},
+        {ROW_OF(modules, function_row, module, "where it lies")},
+        {COLUMN(function_row, name, "short and demangled, or `module+0x3a1c`")},
+        {OPTIONAL(function_row, signature, "with parameters and the compiler's suffixes")},
+        {COLUMN(function_row, resolution, "`line`, `function`, `symbol` or `unresolved`")},
+        {COLUMN(function_row, address, "its start in the module; a file offset if the module could not be read")},
+        {COLUMN(function_row, size, "in bytes; 0 if unknown")},
+        {OPTIONAL(function_row, file, "where it is declared")},
+        {COLUMN(function_row, line, "likewise; 0 if unknown")},
+    }},
+    {TABLE(loops, loop_row, "The hot innermost loops of each hotspot, decoded. Work is that of one iteration, with each block once."), .columns = {
+        {ID(loop_row)},
+        {ROW_OF(functions, loop_row, function, "the hotspot")},
+        {COLUMN(loop_row, address, "of its first block")},
+        {AMOUNT(loop_row, samples, "that fell into it")},
+        {AMOUNT(loop_row, blocks, "basic blocks")},
+        {WORK(instructions, "of all kinds")},
+        {WORK(flops_double, "a fused multiply-add counts 2 in each lane")},
+        {WORK(flops_single, "likewise")},
+        {WORK(bytes, "loaded and stored")},
+        {WORK(arithmetic, "floating-point instructions")},
+        {WORK(vector_arithmetic, "those of them that are vector")},
+        {WORK(vector_bits, "the widest of those")},
+        {WORK(gathers, "and scatters")},
+        {WORK(divides, "floating-point")},
+        {WORK(square_roots, "floating-point")},
+        {WORK(calls, "and system calls")},
+        {WORK(masked, "masked instructions, and the compares and blends that stand for a branch")},
+        {WORK(uncounted, "x87, dot products, half precision, AMX and repeated string operations")},
+        {COLUMN(loop_row, stride_bytes, "of the stream by which rows are followed; 0 if none")},
+        {AMOUNT(loop_row, footprint_bytes, "the addresses that its streams were seen to sweep; 0 if unknown")},
+        {OPTIONAL(loop_row, obstacle, "why registers cannot tell its progress")},
+        {OPTIONAL(loop_row, nest_obstacle, "why they cannot tell it across rows")},
+    }},
+    {TABLE(locations, location_row, "The addresses that a sample or a stack met."), .columns = {
+        {ID(location_row)},
+        {ROW_OF(functions, location_row, function, "the function around it")},
+        {COLUMN(location_row, address, "in the module; a caller's lies inside its call instruction")},
+        {ROW_OF(loops, location_row, loop, "the hot loop that it lies in, or -1"), .optional = true},
+    }},
+    {TABLE(scopes, scope_row, "The inline chain of each location, in order of location and depth."), .columns = {
+        {ROW_OF(locations, scope_row, location, "whose chain this is")},
+        {AMOUNT(scope_row, depth, "0 for the physical function, 1 for one inlined into it, and so on")},
+        {COLUMN(scope_row, name, "the function at this depth")},
+        {OPTIONAL(scope_row, file, "the source file that it executes in")},
+        {COLUMN(scope_row, line, "the line there: of the next inlined call, or of the address")},
+    }},
+    {TABLE(extracts, extract_row, "The source lines of each hotspot. Empty with `--no-source`."), .columns = {
+        {ROW_OF(functions, extract_row, function, "the hotspot")},
+        {COLUMN(extract_row, file, "as in `scopes`")},
+        {AMOUNT(extract_row, line, "from 1")},
+        {COLUMN(extract_row, text, "cut after 300 bytes")},
+    }},
+    {TABLE(extract_notes, extract_note_row, "Why an extract is missing, or may mislead."), .columns = {
+        {ROW_OF(functions, extract_note_row, function, "the hotspot")},
+        {COLUMN(extract_note_row, file, "as in `scopes`")},
+        {COLUMN(extract_note_row, note, "the reason and the remedy")},
+    }},
+    {0},
+};
+/* clang-format on */
