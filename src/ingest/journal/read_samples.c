@@ -138,7 +138,7 @@ static bool add_bucket(struct reading *reading, const struct bucket_record *buck
     array_each (episode, &reading->stream->open_episodes)
         reading->pivot->episodes.items[*episode].bucket = row.id;
     reading->stream->open_episodes.count = 0;
-    reading->sampled.track = NO_ROW;
+    switch_thread(reading, &(struct thread_record){0});
     reading->bucket_frames.count = 0;
     bound_frames(reading);
     return true;
