@@ -105,16 +105,17 @@ static bool tree(const struct part *part, int strand, int32_t number, struct ste
     int32_t top = strand       ? part->members - 1
                   : comes_down ? 0
                                : part->root,
-            way = strand ? -1 : 1, place = wrap(way * (part->member - top), part->members),
-            up = 2 * strand, down = up + 1, child = place ? 2 * place : 1,
+            direction = strand ? -1 : 1,
+            place = wrap(direction * (part->member - top), part->members), up = 2 * strand,
+            down = up + 1, child = place ? 2 * place : 1,
             end = 2 * place + 2 < part->members ? 2 * place + 2 : part->members;
-    struct peers children = {top + way * child, end > child ? end - child : 0, way,
+    struct peers children = {top + direction * child, end > child ? end - child : 0, direction,
                              number ? down : up};
     step->bytes = algorithm_strands(part->algorithm) == 2 ? (part->bytes + 1) / 2 : part->bytes;
     if (number == 0 || number == 3)
         *(number ? &step->to : &step->from) = children;
     if ((number == 1 || number == 2) && place)
-        set_one(number == 1 ? &step->to : &step->from, top + way * (place / 2),
+        set_one(number == 1 ? &step->to : &step->from, top + direction * (place / 2),
                 number == 1 ? up : down);
     step->awaits_strands = number == 2;
     return number < (comes_down ? 4 : 2);
@@ -127,8 +128,8 @@ static bool halving(const struct part *part, int strand, int32_t number, struct 
     (void)strand;
     int32_t levels = __builtin_ctz((unsigned)part->members),
             level = number + (part->algorithm->collective == ALL_GATHER ? levels : 0);
-    step->cohort = laps(part) * levels;
-    if (number >= step->cohort)
+    step->coflow_size = laps(part) * levels;
+    if (number >= step->coflow_size)
         return false;
     int32_t distance = 1 << (level < levels ? levels - 1 - level : level - levels);
     set_one(&step->to, part->member ^ distance, number);
@@ -172,7 +173,7 @@ static bool mesh_in_turn(const struct part *part, int strand, int32_t number, st
     *step = (struct step){.bytes = chunk(part),
                           .awaits = AWAITS_SENDS,
                           .alike = number ? part->members - 2 - number : 0,
-                          .cohort = part->members - 1};
+                          .coflow_size = part->members - 1};
     set_one(&step->to, part->member + number + 1, number);
     if (number == 0)
         step->from = all_others(part, -1);
@@ -210,49 +211,49 @@ static double twice_depth(double members)
     return 2 * depth(members);
 }
 
-#define NCCL(collective, name, step)                            \
-    {                                                           \
-        collective, name, step, NULL, BOND_PIPELINE, TRAIT_NCCL \
+#define NCCL(collective, name, step)                               \
+    {                                                              \
+        collective, name, step, NULL, PATTERN_PIPELINE, TRAIT_NCCL \
     }
 
 /* clang-format off */
 const struct algorithm algorithms[] = {
-    {ALL_REDUCE, "ring", ring, twice_others_share, BOND_RING},
+    {ALL_REDUCE, "ring", ring, twice_others_share, PATTERN_RING},
     {ALL_REDUCE, "tree", tree, twice_depth},
-    {ALL_REDUCE, "double-tree", tree, depth, BOND_NONE, TRAIT_TWO_STRANDS},
-    {ALL_REDUCE, "halving-doubling", halving, twice_others_share, BOND_TURNS, TRAIT_POWER_OF_TWO},
-    {ALL_REDUCE, "direct", mesh, twice_others_share, BOND_MESH, TRAIT_DIRECT},
+    {ALL_REDUCE, "double-tree", tree, depth, PATTERN_NONE, TRAIT_TWO_STRANDS},
+    {ALL_REDUCE, "halving-doubling", halving, twice_others_share, PATTERN_ORDERED, TRAIT_POWER_OF_TWO},
+    {ALL_REDUCE, "direct", mesh, twice_others_share, PATTERN_MESH, TRAIT_DIRECT},
     NCCL(ALL_REDUCE, "nccl-ring", nccl_ring),
     NCCL(ALL_REDUCE, "nccl-tree", nccl_tree),
     NCCL(ALL_REDUCE, "hierarchical", nccl_hierarchy),
     {REDUCE, "ring", chain, each_other},
     {REDUCE, "tree", tree, depth},
     NCCL(REDUCE, "nccl-ring", nccl_ring),
-    {ALL_GATHER, "ring", ring, each_other, BOND_RING},
-    {ALL_GATHER, "doubling", halving, each_other, BOND_TURNS, TRAIT_POWER_OF_TWO},
-    {ALL_GATHER, "direct", mesh, each_other, BOND_MESH, TRAIT_DIRECT},
+    {ALL_GATHER, "ring", ring, each_other, PATTERN_RING},
+    {ALL_GATHER, "doubling", halving, each_other, PATTERN_ORDERED, TRAIT_POWER_OF_TWO},
+    {ALL_GATHER, "direct", mesh, each_other, PATTERN_MESH, TRAIT_DIRECT},
     NCCL(ALL_GATHER, "nccl-ring", nccl_ring),
-    {GATHER, "direct", star, each_other, BOND_NONE, TRAIT_DIRECT},
-    {GATHER, "nccl-direct", star, each_other, BOND_NONE, TRAIT_DIRECT | TRAIT_NCCL},
-    {SCATTER, "direct", star, others_share, BOND_NONE, TRAIT_DIRECT},
-    {SCATTER, "nccl-direct", star, others_share, BOND_NONE, TRAIT_DIRECT | TRAIT_NCCL},
-    {BROADCAST, "interleaved", star, each_other, BOND_NONE, TRAIT_DIRECT},
-    {BROADCAST, "sequential", star_in_turn, each_other, BOND_NONE, TRAIT_DIRECT | TRAIT_ONE_AT_A_TIME},
+    {GATHER, "direct", star, each_other, PATTERN_NONE, TRAIT_DIRECT},
+    {GATHER, "nccl-direct", star, each_other, PATTERN_NONE, TRAIT_DIRECT | TRAIT_NCCL},
+    {SCATTER, "direct", star, others_share, PATTERN_NONE, TRAIT_DIRECT},
+    {SCATTER, "nccl-direct", star, others_share, PATTERN_NONE, TRAIT_DIRECT | TRAIT_NCCL},
+    {BROADCAST, "interleaved", star, each_other, PATTERN_NONE, TRAIT_DIRECT},
+    {BROADCAST, "sequential", star_in_turn, each_other, PATTERN_NONE, TRAIT_DIRECT | TRAIT_ONE_AT_A_TIME},
     NCCL(BROADCAST, "nccl-ring", nccl_ring),
-    {ALL_TO_ALL, "interleaved", mesh, others_share, BOND_MESH, TRAIT_DIRECT},
-    {ALL_TO_ALL, "sequential", mesh_in_turn, others_share, BOND_TURNS, TRAIT_DIRECT | TRAIT_ONE_AT_A_TIME},
-    {ALL_TO_ALL, "ring", ring, half_way_round, BOND_RING},
-    {ALL_TO_ALL, "nccl-direct", mesh, others_share, BOND_MESH, TRAIT_DIRECT | TRAIT_NCCL},
-    {REDUCE_SCATTER, "ring", ring, others_share, BOND_RING},
-    {REDUCE_SCATTER, "halving", halving, others_share, BOND_TURNS, TRAIT_POWER_OF_TWO},
-    {REDUCE_SCATTER, "direct", mesh, others_share, BOND_MESH, TRAIT_DIRECT},
+    {ALL_TO_ALL, "interleaved", mesh, others_share, PATTERN_MESH, TRAIT_DIRECT},
+    {ALL_TO_ALL, "sequential", mesh_in_turn, others_share, PATTERN_ORDERED, TRAIT_DIRECT | TRAIT_ONE_AT_A_TIME},
+    {ALL_TO_ALL, "ring", ring, half_way_round, PATTERN_RING},
+    {ALL_TO_ALL, "nccl-direct", mesh, others_share, PATTERN_MESH, TRAIT_DIRECT | TRAIT_NCCL},
+    {REDUCE_SCATTER, "ring", ring, others_share, PATTERN_RING},
+    {REDUCE_SCATTER, "halving", halving, others_share, PATTERN_ORDERED, TRAIT_POWER_OF_TWO},
+    {REDUCE_SCATTER, "direct", mesh, others_share, PATTERN_MESH, TRAIT_DIRECT},
     NCCL(REDUCE_SCATTER, "nccl-ring", nccl_ring),
-    {REDUCE_SCATTER_BLOCK, "ring", ring, others_share, BOND_RING},
+    {REDUCE_SCATTER_BLOCK, "ring", ring, others_share, PATTERN_RING},
     NCCL(REDUCE_SCATTER_BLOCK, "nccl-ring", nccl_ring),
-    {BARRIER, "ring", ring, twice_others_share, BOND_RING},
+    {BARRIER, "ring", ring, twice_others_share, PATTERN_RING},
     {BARRIER, "tree", tree, twice_depth},
-    {BARRIER, "double-tree", tree, depth, BOND_NONE, TRAIT_TWO_STRANDS},
-    {BARRIER, "halving-doubling", halving, twice_others_share, BOND_TURNS, TRAIT_POWER_OF_TWO},
+    {BARRIER, "double-tree", tree, depth, PATTERN_NONE, TRAIT_TWO_STRANDS},
+    {BARRIER, "halving-doubling", halving, twice_others_share, PATTERN_ORDERED, TRAIT_POWER_OF_TWO},
     NCCL(BARRIER, "nccl-tree", nccl_tree),
     {0},
 };

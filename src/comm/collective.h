@@ -26,12 +26,12 @@ extern const char *const collective_names[COLLECTIVE_COUNT];
 int collective_named(const char *name);
 
 /* What a library takes off the links' rates, and adds before the first byte. */
-struct toll {
+struct overhead {
     float scale_up_efficiency, card_efficiency;
     int64_t delay_ps;
 };
 
-#define NO_TOLL ((struct toll){1, 1, 0})
+#define NO_OVERHEAD ((struct overhead){1, 1, 0})
 
 /* One member's part in one collective. */
 struct part {
@@ -60,16 +60,16 @@ struct step {
     } awaits;
     bool awaits_strands; /* it starts only when the other strand has come as far */
     int32_t alike;       /* so many more steps follow that send and receive as much */
-    int32_t cohort;      /* the transfers that its bond binds together */
+    int32_t coflow_size; /* the transfers that its bond binds together */
 };
 
 /* How an algorithm's transfers bear on each other. */
-enum bond {
-    BOND_NONE,
-    BOND_TURNS,    /* a receiver takes them one after another, in the order of their tags */
-    BOND_RING,     /* all steps are alike, so that long flows can stand for them */
-    BOND_MESH,     /* likewise: in each step every member sends to every other */
-    BOND_PIPELINE, /* one lasts throughout on each connection, and all end together */
+enum transfer_pattern {
+    PATTERN_NONE,
+    PATTERN_ORDERED,  /* a receiver takes them one after another, in the order of their tags */
+    PATTERN_RING,     /* all steps are alike, so that long flows can stand for them */
+    PATTERN_MESH,     /* likewise: in each step every member sends to every other */
+    PATTERN_PIPELINE, /* one lasts throughout on each connection, and all end together */
 };
 
 enum {
@@ -83,7 +83,7 @@ struct algorithm {
     bool (*step)(const struct part *part, int strand, int32_t number, struct step *step);
     /* The ideal time, in units of the time that a link takes for comm_size. NULL for a pipeline. */
     double (*ideal)(double members);
-    enum bond bond;
+    enum transfer_pattern pattern;
     enum trait {
         TRAIT_TWO_STRANDS = 1,
         TRAIT_POWER_OF_TWO = 2, /* of members */

@@ -86,7 +86,7 @@ static void connect(struct step *step, int32_t to, int32_t from, int32_t tag, do
 static void connect_in_node(const struct part *part, double bytes, struct step *step)
 {
     const struct layout *layout = part->layout;
-    struct berth own = layout->berths[part->member];
+    struct node_position own = layout->positions[part->member];
     int32_t size = node_size(layout, own.node);
     if (size > 1)
         connect(step, member_at(layout, own.node, (own.place + 1) % size),
@@ -96,7 +96,7 @@ static void connect_in_node(const struct part *part, double bytes, struct step *
 static void connect_on_rail(const struct part *part, double bytes, struct step *step)
 {
     const struct layout *layout = part->layout;
-    struct berth own = layout->berths[part->member];
+    struct node_position own = layout->positions[part->member];
     int32_t nodes = layout->nodes;
     if (nodes > 1 && own.place < layout->rails)
         connect(step, member_at(layout, (own.node + 1) % nodes, own.place),
@@ -107,21 +107,21 @@ static void open_step(const struct part *part, int32_t on_a_rail, struct step *s
 {
     const struct layout *layout = part->layout;
     step->awaits = AWAITS_NOTHING;
-    step->cohort =
+    step->coflow_size =
         part->members - layout->loners + (layout->nodes > 1 ? layout->rails * on_a_rail : 0);
 }
 
 /* A Broadcast's ring ends before its root, and a Reduce's at it. */
 static bool closes_chain(const struct part *part, int32_t to)
 {
-    const struct berth *berths = part->layout->berths;
+    const struct node_position *positions = part->layout->positions;
     enum collective collective = part->algorithm->collective;
     int32_t end = collective == BROADCAST ? to : part->member;
     if (collective != BROADCAST && collective != REDUCE)
         return false;
     return part->layout->nodes == 1 ? end == part->root
-                                    : berths[to].node != berths[part->member].node &&
-                                          berths[end].node == berths[part->root].node;
+                                    : positions[to].node != positions[part->member].node &&
+                                          positions[end].node == positions[part->root].node;
 }
 
 /* One ring for each rail; those that pass between the same two members are one transfer. */
@@ -131,7 +131,8 @@ bool nccl_ring(const struct part *part, int strand, int32_t number, struct step 
     const struct layout *layout = part->layout;
     open_step(part, layout->nodes, step);
     if (number == 0)
-        connect_in_node(part, ring_bytes_in_node(part, layout->berths[part->member].place), step);
+        connect_in_node(part, ring_bytes_in_node(part, layout->positions[part->member].place),
+                        step);
     else
         connect_on_rail(part, ring_bytes(part) / layout->rails, step);
     if (step->to.count && closes_chain(part, step->to.first))
@@ -141,7 +142,8 @@ bool nccl_ring(const struct part *part, int strand, int32_t number, struct step 
 
 static double own_reducing_bytes(const struct part *part)
 {
-    return reducing_bytes(part, node_size(part->layout, part->layout->berths[part->member].node));
+    return reducing_bytes(part,
+                          node_size(part->layout, part->layout->positions[part->member].node));
 }
 
 /* Each node reduces by itself, and each rail then has a share to reduce between the nodes. */
@@ -173,9 +175,9 @@ static int32_t tree_neighbour(int32_t node, int32_t nodes, int which)
 }
 
 /* The second tree is the first one mirrored or shifted, so that its inner nodes were leaves. */
-static int32_t in_second_tree(int32_t node, int32_t nodes, int way)
+static int32_t in_second_tree(int32_t node, int32_t nodes, int direction)
 {
-    return nodes % 2 ? (node + way + nodes) % nodes : nodes - 1 - node;
+    return nodes % 2 ? (node + direction + nodes) % nodes : nodes - 1 - node;
 }
 
 /* As the hierarchy, but each rail's share goes up and down two trees, half in each. */
@@ -183,7 +185,7 @@ bool nccl_tree(const struct part *part, int strand, int32_t number, struct step 
 {
     (void)strand;
     const struct layout *layout = part->layout;
-    struct berth own = layout->berths[part->member];
+    struct node_position own = layout->positions[part->member];
     int32_t nodes = layout->nodes, tree = (number - 1) / NEIGHBOURS;
     open_step(part, TREES * 2 * (nodes - 1), step);
     if (number == 0) {

@@ -11,9 +11,9 @@ struct layout {
     int32_t loners;               /* nodes with one member */
     int32_t *starts;              /* of each node in `members`, and their end */
     int32_t *members;
-    struct berth {
+    struct node_position {
         int32_t node, place;
-    } * berths; /* of each member */
+    } * positions; /* of each member */
 
     double scale_up_bandwidth, card_bandwidth;
     double scale_up_seconds; /* the latency within a node, */
@@ -34,6 +34,6 @@ struct nccl_load {
 struct nccl_load nccl_load(const struct part *part);
 
 /* Gives `part` the fastest of the collective's forms, or keeps the one that it has. */
-struct toll nccl_tune(struct part *part, enum collective collective);
+struct overhead nccl_tune(struct part *part, enum collective collective);
 
 #endif

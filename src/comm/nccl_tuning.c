@@ -38,12 +38,12 @@ static const struct protocol protocols[] = {
 };
 
 /* The way of the first byte from end to end. */
-struct journey {
+struct traversal {
     double seconds;
     double relays; /* between nodes, that hold it up while a piece fills */
 };
 
-static struct journey round_the_rings(const struct part *part, const struct protocol *protocol)
+static struct traversal round_the_rings(const struct part *part, const struct protocol *protocol)
 {
     const struct layout *layout = part->layout;
     enum collective collective = part->algorithm->collective;
@@ -53,12 +53,12 @@ static struct journey round_the_rings(const struct part *part, const struct prot
              layout->scale_up_seconds) +
         (layout->nodes - 1) * (protocol->ring.card_us * SECONDS_PER_US + layout->ring_seconds);
     /* Only in a chain do members start without data of their own. */
-    return (struct journey){collective == ALL_REDUCE ? 2 * lap : lap,
-                            collective == BROADCAST || collective == REDUCE ? layout->nodes - 1
-                                                                            : 0};
+    return (struct traversal){collective == ALL_REDUCE ? 2 * lap : lap,
+                              collective == BROADCAST || collective == REDUCE ? layout->nodes - 1
+                                                                              : 0};
 }
 
-static struct journey up_and_down(const struct part *part, const struct protocol *protocol)
+static struct traversal up_and_down(const struct part *part, const struct protocol *protocol)
 {
     const struct layout *layout = part->layout;
     double in_node = protocol->reduces_in_node ? 1 : layout->widest - 1,
@@ -71,29 +71,31 @@ static struct journey up_and_down(const struct part *part, const struct protocol
                       : (layout->nodes - 1) *
                             (protocol->ring.card_us * SECONDS_PER_US + layout->ring_seconds);
     }
-    return (struct journey){2 * (between + in_node * (protocol->tree.scale_up_us * SECONDS_PER_US +
-                                                      layout->scale_up_seconds)),
-                            2 * levels};
+    return (struct traversal){
+        2 * (between +
+             in_node * (protocol->tree.scale_up_us * SECONDS_PER_US + layout->scale_up_seconds)),
+        2 * levels};
 }
 
 /* Returns the time on an idle network. */
-static double estimate(const struct part *part, const struct protocol *protocol, struct toll *toll)
+static double estimate(const struct part *part, const struct protocol *protocol,
+                       struct overhead *overhead)
 {
     const struct layout *layout = part->layout;
-    *toll = (struct toll){protocol->scale_up_efficiency, protocol->card_efficiency};
+    *overhead = (struct overhead){protocol->scale_up_efficiency, protocol->card_efficiency};
     if (part->algorithm->step == nccl_tree && layout->nodes > 2)
-        toll->card_efficiency *= (float)TREE_EFFICIENCY;
+        overhead->card_efficiency *= (float)TREE_EFFICIENCY;
     struct nccl_load load = nccl_load(part);
-    struct journey journey =
+    struct traversal traversal =
         (part->algorithm->step == nccl_ring ? round_the_rings : up_and_down)(part, protocol);
-    double moving = fmax(load.scale_up / layout->scale_up_bandwidth / toll->scale_up_efficiency,
-                         load.card / layout->card_bandwidth / toll->card_efficiency);
+    double moving = fmax(load.scale_up / layout->scale_up_bandwidth / overhead->scale_up_efficiency,
+                         load.card / layout->card_bandwidth / overhead->card_efficiency);
     /* Small pieces fill a pipeline sooner, but each has its latency. */
-    double filling = fmin(FILLING * sqrt(journey.seconds * moving),
-                          journey.relays * BUFFER_BYTES / layout->card_bandwidth);
-    double delay = protocol->launch_us * SECONDS_PER_US + journey.seconds + filling,
+    double filling = fmin(FILLING * sqrt(traversal.seconds * moving),
+                          traversal.relays * BUFFER_BYTES / layout->card_bandwidth);
+    double delay = protocol->launch_us * SECONDS_PER_US + traversal.seconds + filling,
            last_hop = layout->nodes > 1 ? layout->ring_seconds : layout->scale_up_seconds;
-    toll->delay_ps = llround(fmin(fmax(0, delay - last_hop) * PS_PER_S, (double)LATEST_PS));
+    overhead->delay_ps = llround(fmin(fmax(0, delay - last_hop) * PS_PER_S, (double)LATEST_PS));
     return delay + moving;
 }
 
@@ -112,30 +114,30 @@ static bool suits(const struct part *part, const struct protocol *protocol, bool
                               : layout->network_reduces && protocol >= &protocols[SIMPLE];
 }
 
-struct toll nccl_tune(struct part *part, enum collective collective)
+struct overhead nccl_tune(struct part *part, enum collective collective)
 {
     const struct protocol *simple = &protocols[SIMPLE];
     const struct algorithm *named = part->algorithm;
-    struct toll best = {simple->scale_up_efficiency, simple->card_efficiency,
-                        llround(simple->launch_us * PS_PER_US)};
+    struct overhead best = {simple->scale_up_efficiency, simple->card_efficiency,
+                            llround(simple->launch_us * PS_PER_US)};
     double least = INFINITY;
     for (struct part trial = {algorithms, part->members, .bytes = part->bytes, part->layout};
          trial.algorithm->name; trial.algorithm++) {
         if (trial.algorithm->collective != collective || !(trial.algorithm->traits & TRAIT_NCCL) ||
             (named && trial.algorithm != named))
             continue;
-        if (trial.algorithm->bond != BOND_PIPELINE) {
+        if (trial.algorithm->pattern != PATTERN_PIPELINE) {
             part->algorithm = trial.algorithm;
             break;
         }
         for (const struct protocol *protocol = protocols;
              protocol < protocols + COUNT_OF(protocols); protocol++) {
-            struct toll toll;
+            struct overhead overhead;
             trial.reduces_in_node = protocol->reduces_in_node;
-            double seconds = estimate(&trial, protocol, &toll);
+            double seconds = estimate(&trial, protocol, &overhead);
             if (seconds < least && suits(&trial, protocol, named)) {
                 least = seconds;
-                best = toll;
+                best = overhead;
                 part->algorithm = trial.algorithm;
                 part->protocol = protocol->name;
                 part->reduces_in_node = trial.reduces_in_node;

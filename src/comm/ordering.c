@@ -11,7 +11,7 @@ enum {
 };
 
 struct edge {
-    uint32_t leader, follower;
+    uint32_t predecessor, successor;
     bool is_control;
 };
 
@@ -42,23 +42,24 @@ static void collect_edges(struct ordering *ordering)
 {
     const struct workload *workload = ordering->workload;
     /* Of each task, counted from 1. */
-    uint32_t *last_follower = memory_new(workload->tasks.count + 1, sizeof *last_follower);
+    uint32_t *last_successor = memory_new(workload->tasks.count + 1, sizeof *last_successor);
     for (uint32_t task = 0; task < workload->tasks.count; task++) {
         struct listing listing = workload->listings.items[task];
         for (uint32_t at = listing.data; at < listing.end; at++) {
             const struct known_id *known = map_find(&ordering->ids, &workload->listed.items[at]);
-            uint32_t leader = known ? (uint32_t)map_index(&ordering->ids, known) : task;
-            if (leader == task) {
+            uint32_t predecessor = known ? (uint32_t)map_index(&ordering->ids, known) : task;
+            if (predecessor == task) {
                 ++*(known ? &ordering->own : &ordering->missing);
-            } else if (last_follower[leader] == task + 1) {
+            } else if (last_successor[predecessor] == task + 1) {
                 ordering->repeated++;
             } else {
-                last_follower[leader] = task + 1;
-                *array_push(&ordering->edges) = (struct edge){leader, task, at >= listing.control};
+                last_successor[predecessor] = task + 1;
+                *array_push(&ordering->edges) =
+                    (struct edge){predecessor, task, at >= listing.control};
             }
         }
     }
-    free(last_follower);
+    free(last_successor);
 }
 
 static void drop_control_edges(struct ordering *ordering)
@@ -76,19 +77,19 @@ static void link_tasks(const struct ordering *ordering)
     struct workload *workload = ordering->workload;
     struct task *tasks = workload->tasks.items;
     array_each (task, &workload->tasks)
-        task->leaders = task->first_follower = 0;
+        task->predecessors = task->first_successor = 0;
     array_each (edge, &ordering->edges) {
-        tasks[edge->follower].leaders++;
-        tasks[edge->leader].first_follower++;
+        tasks[edge->successor].predecessors++;
+        tasks[edge->predecessor].first_successor++;
     }
-    workload->follower_count = 0;
+    workload->successor_count = 0;
     array_each (task, &workload->tasks)
-        task->first_follower = workload->follower_count += task->first_follower;
-    workload->followers = memory_resize(workload->followers, workload->follower_count + 1,
-                                        sizeof *workload->followers);
+        task->first_successor = workload->successor_count += task->first_successor;
+    workload->successors = memory_resize(workload->successors, workload->successor_count + 1,
+                                         sizeof *workload->successors);
     for (size_t i = ordering->edges.count; i-- > 0;)
-        workload->followers[--tasks[ordering->edges.items[i].leader].first_follower] =
-            ordering->edges.items[i].follower;
+        workload->successors[--tasks[ordering->edges.items[i].predecessor].first_successor] =
+            ordering->edges.items[i].successor;
 }
 
 /* The lowest id first among those that are ready. False if a cycle holds some back. */
@@ -100,14 +101,15 @@ static bool sort_tasks(const struct ordering *ordering, task_list *order)
     link_tasks(ordering);
     order->count = 0;
     for (uint32_t task = 0; task < workload->tasks.count; task++)
-        if ((ordering->waiting[task] = tasks[task].leaders) == 0)
+        if ((ordering->waiting[task] = tasks[task].predecessors) == 0)
             heap_push(&ready, tasks[task].id, task);
     while (ready.count) {
         uint32_t task = *array_push(order) = (uint32_t)heap_pop(&ready).value;
-        for (uint32_t at = tasks[task].first_follower, end = workload_followers_end(workload, task);
+        for (uint32_t at = tasks[task].first_successor,
+                      end = workload_successors_end(workload, task);
              at < end; at++)
-            if (--ordering->waiting[workload->followers[at]] == 0)
-                heap_push(&ready, tasks[workload->followers[at]].id, workload->followers[at]);
+            if (--ordering->waiting[workload->successors[at]] == 0)
+                heap_push(&ready, tasks[workload->successors[at]].id, workload->successors[at]);
     }
     array_free(&ready);
     return order->count == workload->tasks.count;
@@ -117,23 +119,24 @@ static bool sort_tasks(const struct ordering *ordering, task_list *order)
 static int tell_cycle(const struct ordering *ordering, struct error *err)
 {
     const struct workload *workload = ordering->workload;
-    uint32_t *leader_of = memory_new(workload->tasks.count + 1, sizeof *leader_of), first = 0;
+    uint32_t *predecessor_of = memory_new(workload->tasks.count + 1, sizeof *predecessor_of),
+             first = 0;
     array_each (edge, &ordering->edges)
-        if (ordering->waiting[edge->leader])
-            leader_of[first = edge->follower] = edge->leader;
+        if (ordering->waiting[edge->predecessor])
+            predecessor_of[first = edge->successor] = edge->predecessor;
     for (size_t i = 0; i < workload->tasks.count; i++)
-        first = leader_of[first];
+        first = predecessor_of[first];
     struct buffer text = {0};
     uint32_t task = first, shown = 0;
     do
         buffer_printf(&text, "%" PRIu64 " -> ", workload->tasks.items[task].id);
-    while ((task = leader_of[task]) != first && ++shown < MOST_SHOWN_OF_A_CYCLE);
+    while ((task = predecessor_of[task]) != first && ++shown < MOST_SHOWN_OF_A_CYCLE);
     error_set(err,
               "its data_deps form a cycle, in which each node waits for the next: %s%s%" PRIu64
               "; remove one of them",
               text.data, task == first ? "" : "... -> ", workload->tasks.items[first].id);
     buffer_free(&text);
-    free(leader_of);
+    free(predecessor_of);
     return -1;
 }
 
@@ -177,7 +180,7 @@ static bool links_streams(const struct ordering *ordering)
 {
     const struct listing *listings = ordering->workload->listings.items;
     array_each (edge, &ordering->edges) {
-        uint64_t one = listings[edge->leader].stream, other = listings[edge->follower].stream;
+        uint64_t one = listings[edge->predecessor].stream, other = listings[edge->successor].stream;
         if (one && other && one != other)
             return true;
     }

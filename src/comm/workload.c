@@ -416,10 +416,10 @@ int workload_read(struct workload *workload, const struct buffer *trace,
     return result;
 }
 
-uint32_t workload_followers_end(const struct workload *workload, uint32_t task)
+uint32_t workload_successors_end(const struct workload *workload, uint32_t task)
 {
-    return task + 1 < workload->tasks.count ? workload->tasks.items[task + 1].first_follower
-                                            : workload->follower_count;
+    return task + 1 < workload->tasks.count ? workload->tasks.items[task + 1].first_successor
+                                            : workload->successor_count;
 }
 
 void workload_forget_listings(struct workload *workload)
@@ -434,6 +434,6 @@ void workload_free(struct workload *workload)
     workload_forget_listings(workload);
     array_free(&workload->tasks);
     array_free(&workload->sizes);
-    free(workload->followers);
+    free(workload->successors);
     *workload = (struct workload){0};
 }

@@ -32,9 +32,9 @@ struct task {
     int64_t duration_ps, bytes;
     int32_t peer, tag; /* a collective's root, or -1; its enum collective */
     enum task_kind kind;
-    uint32_t leaders;        /* tasks that it waits for */
-    uint32_t first_follower; /* those of the next task follow */
-    uint32_t sizes;          /* of an all-to-all: where its list lies in the workload's, or 0 */
+    uint32_t predecessors;    /* tasks that it waits for */
+    uint32_t first_successor; /* those of the next task follow */
+    uint32_t sizes;           /* of an all-to-all: where its list lies in the workload's, or 0 */
 };
 
 /* What is needed of a node only until it is linked. */
@@ -47,7 +47,7 @@ struct listing {
 /* A zeroed one is empty. */
 struct workload {
     ARRAY(struct task) tasks; /* in the order of the file */
-    uint32_t *followers, follower_count;
+    uint32_t *successors, successor_count;
     ARRAY(uint64_t) listed; /* ids, as the trace has them */
     ARRAY(struct listing) listings;
     struct buffer declared_groups; /* JSON lists, each ended by a NUL */
@@ -79,7 +79,7 @@ typedef ARRAY(uint32_t) task_list;
 int workload_link(struct workload *workload, bool chains_groups, task_list *order,
                   const struct reading_rules *rules, struct error *err);
 /* The end of a task's followers. */
-uint32_t workload_followers_end(const struct workload *workload, uint32_t task);
+uint32_t workload_successors_end(const struct workload *workload, uint32_t task);
 void workload_forget_listings(struct workload *workload);
 void workload_free(struct workload *workload);
 

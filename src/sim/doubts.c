@@ -62,17 +62,17 @@ static void doubt_ranks(struct simulation *simulation)
         simulation_doubt(simulation, DEGRADED_RANKS_MISSING, "%s", text.text);
 }
 
-static void doubt_collectives(struct simulation *simulation, const struct roster *all)
+static void doubt_collectives(struct simulation *simulation, const struct registry *all)
 {
     size_t lonely = 0, guessed = 0;
     const char *lonely_group = NULL;
     unsigned present = 0;
-    map_each (struct gathering, gathering, &all->gatherings) {
-        const struct group *group = roster_group(all, gathering->group);
+    map_each (struct operation, operation, &all->operations) {
+        const struct group *group = registry_group(all, operation->group);
         lonely += group->size == 1;
         lonely_group = !lonely_group && group->size == 1 ? group->key : lonely_group;
-        guessed += gathering->is_uneven && gathering->lacks_sizes;
-        present |= 1U << gathering->type;
+        guessed += operation->is_uneven && operation->lacks_sizes;
+        present |= 1U << operation->type;
     }
     /* A program may well ask its MPI for a collective of one. */
     if (lonely && !simulation->traces.traced)
@@ -91,7 +91,7 @@ static void doubt_collectives(struct simulation *simulation, const struct roster
             simulation_doubt(simulation, DEGRADED_NOT_MODELLED, "%s", item->text);
 }
 
-static void doubt_unused_groups(struct simulation *simulation, const struct roster *all,
+static void doubt_unused_groups(struct simulation *simulation, const struct registry *all,
                                 const json_t *groups)
 {
     size_t unused = 0;
@@ -109,7 +109,7 @@ static void doubt_unused_groups(struct simulation *simulation, const struct rost
                          unused, first);
 }
 
-void doubt_input(struct simulation *simulation, const struct roster *all, const json_t *groups)
+void doubt_input(struct simulation *simulation, const struct registry *all, const json_t *groups)
 {
     tell_idle_settings(simulation);
     tell_narrow_node(simulation);
@@ -152,7 +152,7 @@ static void bridge_by_sends(const struct simulation *simulation, int32_t *toward
     buffer_free(&packed);
 }
 
-void doubt_islands(struct simulation *simulation, const struct roster *all)
+void doubt_islands(struct simulation *simulation, const struct registry *all)
 {
     int32_t ranks = simulation->traces.ranks, islands = 0, stranger = 0,
             *towards = memory_new((size_t)ranks, sizeof *towards);
@@ -160,7 +160,7 @@ void doubt_islands(struct simulation *simulation, const struct roster *all)
         towards[rank] = rank;
     bridge_by_sends(simulation, towards);
     map_each (struct group, group, &all->groups)
-        for (int32_t member = 1; group->attendances.count && member < group->size; member++)
+        for (int32_t member = 1; group->participants.count && member < group->size; member++)
             bridge(towards, group_rank(group, 0), group_rank(group, member));
     for (int32_t rank = ranks; rank-- > 1;)
         if (towards[rank] == rank) {

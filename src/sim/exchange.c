@@ -23,7 +23,7 @@ static void close_exchange(struct replay *replay, struct exchange *exchange)
 {
     enum purpose purpose = exchange->envelope.purpose;
     if (purpose == PURPOSE_COLLECTIVE)
-        exchange->gathering->end_ps = replay->now_ps;
+        exchange->operation->end_ps = replay->now_ps;
     if (replay->observe && (exchange->is_send || purpose != PURPOSE_SYNCHRONIZATION))
         replay->observe(replay->observer, exchange);
     list_remove(&exchange->link);
@@ -55,7 +55,7 @@ static struct transfer *start_send(struct replay *replay, struct exchange *send)
                                   send,
                                   replay->cause,
                                   .count = send->count,
-                                  .toll = NO_TOLL};
+                                  .overhead = NO_OVERHEAD};
     return transfer;
 }
 
@@ -101,7 +101,7 @@ struct move {
     uint16_t chunk;
     uint8_t strand;
     uint64_t channel;
-    enum bond bond;
+    enum transfer_pattern pattern;
     int32_t count; /* the transfers that each exchange stands for */
     struct step step;
 };
@@ -111,7 +111,7 @@ static void start_half_step(struct replay *replay, const struct move *move, bool
     struct activity *activity = move->activity;
     struct chunk *chunk = &activity->chunks[move->chunk];
     const struct plan *plan = &activity->plan;
-    const struct group *group = roster_group(replay->roster, activity->gathering->group);
+    const struct group *group = registry_group(replay->registry, activity->operation->group);
     const struct peers *peers = is_send ? &move->step.to : &move->step.from;
     bool is_awaited =
         move->step.awaits == AWAITS_ALL || (is_send && move->step.awaits == AWAITS_SENDS);
@@ -126,15 +126,15 @@ static void start_half_step(struct replay *replay, const struct move *move, bool
         exchange->bytes = plan_bytes(plan, &move->step, member);
         exchange->count = move->count;
         exchange->activity = activity;
-        exchange->gathering = activity->gathering;
+        exchange->operation = activity->operation;
         exchange->chunk = move->chunk;
         exchange->strand = move->strand;
         exchange->is_awaited = is_awaited;
         if (is_send) {
             struct transfer *transfer = start_send(replay, exchange);
-            transfer->bond = move->bond;
-            transfer->cohort = move->step.cohort;
-            transfer->toll = plan->toll;
+            transfer->pattern = move->pattern;
+            transfer->coflow_size = move->step.coflow_size;
+            transfer->overhead = plan->overhead;
         } else if (!start_receive(replay, exchange)) {
             continue;
         }
@@ -148,28 +148,28 @@ static void start_half_step(struct replay *replay, const struct move *move, bool
 static void take_as_long_flow(struct move *move, struct chunk *chunk)
 {
     struct step *step = &move->step;
-    int32_t own = chunk->part.member, way = move->bond == BOND_RING;
+    int32_t own = chunk->part.member, distance = move->pattern == PATTERN_RING;
     struct strand *strand = &chunk->strands[move->strand];
     move->channel += (uint64_t)strand->next_step << 60;
     move->count = step->to.count * (1 + step->alike);
     strand->next_step += step->alike;
-    step->to = (struct peers){own + way, 1, .tag = own};
-    step->from = (struct peers){own - way, 1};
+    step->to = (struct peers){own + distance, 1, .tag = own};
+    step->from = (struct peers){own - distance, 1};
     step->from.tag = peers_at(&step->from, 0, chunk->part.members);
-    step->cohort = chunk->part.members;
+    step->coflow_size = chunk->part.members;
 }
 
 static void take_step(struct replay *replay, struct move *move)
 {
     const struct plan *plan = &move->activity->plan;
     struct chunk *chunk = &move->activity->chunks[move->chunk];
-    move->channel = move->activity->gathering->key ^ plan_channel(plan, move->chunk, chunk->phase);
-    move->bond = chunk->part.algorithm->bond;
+    move->channel = move->activity->operation->key ^ plan_channel(plan, move->chunk, chunk->phase);
+    move->pattern = chunk->part.algorithm->pattern;
     move->count = 1;
     if (replay->takes_long_flows && plan_has_long_flow(plan, &chunk->part, &move->step))
         take_as_long_flow(move, chunk);
-    else if (move->bond == BOND_RING || move->bond == BOND_MESH)
-        move->bond = BOND_NONE;
+    else if (move->pattern == PATTERN_RING || move->pattern == PATTERN_MESH)
+        move->pattern = PATTERN_NONE;
     start_half_step(replay, move, true);
     start_half_step(replay, move, false);
 }
@@ -234,15 +234,15 @@ void activity_free_chunks(struct activity *activity)
 
 static void begin_plan(struct replay *replay, struct activity *activity, enum purpose purpose)
 {
-    struct gathering *gathering = activity->gathering;
+    struct operation *operation = activity->operation;
     if (purpose == PURPOSE_SYNCHRONIZATION) {
-        plan_barrier(&activity->plan, roster_group(replay->roster, gathering->group),
+        plan_barrier(&activity->plan, registry_group(replay->registry, operation->group),
                      activity->rank->workload.tasks.items[activity->task].peer);
     } else {
         replay_plan(replay, activity->rank, activity->task, &activity->plan);
-        if (replay->now_ps < gathering->first_start_ps)
-            gathering->first_start_ps = replay->now_ps;
-        gathering->last_start_ps = gathering->end_ps = replay->now_ps;
+        if (replay->now_ps < operation->first_start_ps)
+            operation->first_start_ps = replay->now_ps;
+        operation->last_start_ps = operation->end_ps = replay->now_ps;
     }
     int chunks = activity->chunks_left = activity->plan.chunks;
     activity->purpose = purpose;
@@ -259,7 +259,7 @@ static void end_if_done(struct replay *replay, struct activity *activity)
         begin_plan(replay, activity, PURPOSE_COLLECTIVE);
     if (activity->chunks_left)
         return;
-    activity->gathering->finished++;
+    activity->operation->finished++;
     replay_finish_task(replay, activity->rank, activity->task);
     list_remove(&activity->link);
     activity_free_chunks(activity);
@@ -270,8 +270,8 @@ void exchange_start_collective(struct replay *replay, struct rank *rank, uint32_
 {
     struct activity *activity = slab_take(&replay->activities);
     activity->rank = rank;
-    activity->gathering =
-        roster_gathering(replay->roster, (uint32_t)rank->workload.tasks.items[task].tag);
+    activity->operation =
+        registry_operation(replay->registry, (uint32_t)rank->workload.tasks.items[task].tag);
     activity->task = task;
     list_append(&rank->activities, &activity->link);
     begin_plan(replay, activity,
@@ -337,7 +337,7 @@ static void take_arrival(struct replay *replay, const struct notice *notice)
 static void add_progress(struct bins *bins, const struct transfer *transfer, int64_t now_ps,
                          double amount)
 {
-    if (transfer->bond > BOND_TURNS && now_ps > transfer->start_ps)
+    if (transfer->pattern > PATTERN_ORDERED && now_ps > transfer->start_ps)
         bins_spread(bins, transfer->start_ps, now_ps,
                     amount / (double)(now_ps - transfer->start_ps));
     else

@@ -55,9 +55,9 @@ static int32_t add_step(struct forecaster *forecaster, const struct plan *plan, 
                         const struct part *part, const struct step *step)
 {
     struct forecast *sum = &forecaster->sum;
-    bool is_mesh = part->algorithm->bond == BOND_MESH,
-         is_between_neighbours =
-             part->algorithm->bond == BOND_RING || part->algorithm->bond == BOND_PIPELINE,
+    bool is_mesh = part->algorithm->pattern == PATTERN_MESH,
+         is_between_neighbours = part->algorithm->pattern == PATTERN_RING ||
+                                 part->algorithm->pattern == PATTERN_PIPELINE,
          is_long = plan_has_long_flow(plan, part, step);
     int32_t steps = plan->sizes ? 1 : 1 + step->alike;
     double times = (double)steps * plan->chunks, sends = times * step->to.count,

@@ -3,24 +3,24 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "sim/roster.h"
+#include "sim/registry.h"
 
-struct admission {
-    struct roster *roster;
+struct resolver {
+    struct registry *registry;
     const json_t *file;
     json_t *declared; /* by name, as PyTorch describes them */
     const struct reading_rules *rules;
 };
 
-static void tell_missing(const struct admission *admission, const char *name, json_int_t size,
+static void tell_missing(const struct resolver *resolver, const char *name, json_int_t size,
                          int32_t present)
 {
     if (size > present)
-        admission->rules->warn(admission->rules->context, DEGRADED_RANKS_MISSING,
-                               path_of("the group `%.80s` has %lld members, of which only %d have "
-                                       "a trace; its collectives are run among those",
-                                       name, size, present)
-                                   .text);
+        resolver->rules->warn(resolver->rules->context, DEGRADED_RANKS_MISSING,
+                              path_of("the group `%.80s` has %lld members, of which only %d have "
+                                      "a trace; its collectives are run among those",
+                                      name, size, present)
+                                  .text);
 }
 
 /* Leaves out the ranks that have no trace. */
@@ -68,14 +68,14 @@ static json_t *declared_groups(const struct buffer *lists)
     return groups;
 }
 
-static const struct group *find_group(const struct admission *admission, const char *name,
+static const struct group *find_group(const struct resolver *resolver, const char *name,
                                       struct error *err)
 {
-    const json_t *given = json_object_get(admission->file, name),
-                 *declared = given ? NULL : json_object_get(admission->declared, name),
+    const json_t *given = json_object_get(resolver->file, name),
+                 *declared = given ? NULL : json_object_get(resolver->declared, name),
                  *list = given ? given : json_object_get(declared, "ranks");
-    const struct group *known = given ? map_find(&admission->roster->groups, &name) : NULL;
-    struct group group = {name, admission->rules->ranks};
+    const struct group *known = given ? map_find(&resolver->registry->groups, &name) : NULL;
+    struct group group = {name, resolver->rules->ranks};
     json_int_t listed = group.listed =
         json_array_size(list) ? (json_int_t)json_array_size(list)
                               : json_integer_value(json_object_get(declared, "group_size"));
@@ -92,16 +92,16 @@ static const struct group *find_group(const struct admission *admission, const c
                       given ? " of the comm-group file" : "");
         return NULL;
     }
-    known = known ? known : roster_add_group(admission->roster, group, err);
+    known = known ? known : registry_add_group(resolver->registry, group, err);
     if (known)
-        tell_missing(admission, name, listed, known->size);
+        tell_missing(resolver, name, listed, known->size);
     return known;
 }
 
 /* The ranks that differ from this one only in dimensions that are not idle. */
-static const struct group *cut_from_grid(struct roster *roster, int32_t rank, uint32_t idle)
+static const struct group *cut_from_grid(struct registry *registry, int32_t rank, uint32_t idle)
 {
-    const struct grid *grid = &roster->grid;
+    const struct grid *grid = &registry->grid;
     struct path along = {""};
     struct group group = {.size = 1, .idle_dimensions = idle};
     int32_t first = rank, stride = 1;
@@ -112,9 +112,10 @@ static const struct group *cut_from_grid(struct roster *roster, int32_t rank, ui
         first -= rank / stride % grid->extents[i] * stride;
         group.size *= grid->extents[i];
     }
-    group.key = pool_printf(roster->strings, "dim%s@%d", *along.text ? along.text : "-none", first);
-    if (map_find(&roster->groups, &group.key))
-        return map_find(&roster->groups, &group.key);
+    group.key =
+        pool_printf(registry->strings, "dim%s@%d", *along.text ? along.text : "-none", first);
+    if (map_find(&registry->groups, &group.key))
+        return map_find(&registry->groups, &group.key);
     group.members = memory_new((size_t)group.size, sizeof *group.members);
     for (int32_t member = 0; member < group.size; member++) {
         int32_t rest = member;
@@ -126,16 +127,16 @@ static const struct group *cut_from_grid(struct roster *roster, int32_t rank, ui
             rest /= extent;
         }
     }
-    return roster_add_group(roster, group, &(struct error){0});
+    return registry_add_group(registry, group, &(struct error){0});
 }
 
 /* As in ASTRA-sim, involved_dim counts only where no group is named. */
-static uint32_t idle_in_grid(const struct admission *admission, const struct task *task,
+static uint32_t idle_in_grid(const struct resolver *resolver, const struct task *task,
                              uint32_t idle)
 {
-    const struct grid *grid = &admission->roster->grid;
+    const struct grid *grid = &resolver->registry->grid;
     uint32_t kept = 0;
-    if (!idle || !text_equal(task->group, EVERYONE) || json_object_get(admission->file, EVERYONE))
+    if (!idle || !text_equal(task->group, EVERYONE) || json_object_get(resolver->file, EVERYONE))
         return 0;
     for (int i = 0; i < grid->count; i++)
         kept |= grid->extents[i] > 1 ? idle & 1U << i : 0;
@@ -151,17 +152,17 @@ struct membership {
     bool is_member;
 };
 
-static int join(const struct admission *admission, struct membership *membership, struct error *err)
+static int join(const struct resolver *resolver, struct membership *membership, struct error *err)
 {
-    const struct reading_rules *rules = admission->rules;
+    const struct reading_rules *rules = resolver->rules;
     uint32_t idle = (uint32_t)membership->key.idle_dimensions;
-    if (idle && !admission->roster->grid.count)
+    if (idle && !resolver->registry->grid.count)
         rules->warn(rules->context, DEGRADED_NOT_MODELLED,
                     "involved_dim leaves out dimensions, but no network file arranges the ranks in "
                     "any, so the collectives span them all");
-    const struct group *group = idle && admission->roster->grid.count
-                                    ? cut_from_grid(admission->roster, rules->rank, idle)
-                                    : find_group(admission, membership->key.group, err);
+    const struct group *group = idle && resolver->registry->grid.count
+                                    ? cut_from_grid(resolver->registry, rules->rank, idle)
+                                    : find_group(resolver, membership->key.group, err);
     if (!group)
         return -1;
     membership->group = group->key;
@@ -169,10 +170,11 @@ static int join(const struct admission *admission, struct membership *membership
     return 0;
 }
 
-int roster_admit(struct roster *roster, struct workload *workload, const json_t *file,
-                 const struct reading_rules *rules, struct error *err)
+int registry_resolve_groups(struct registry *registry, struct workload *workload,
+                            const json_t *file, const struct reading_rules *rules,
+                            struct error *err)
 {
-    struct admission admission = {roster, file, declared_groups(&workload->declared_groups), rules};
+    struct resolver resolver = {registry, file, declared_groups(&workload->declared_groups), rules};
     struct map known = MAP_OF(struct membership);
     size_t outside = 0;
     int result = 0;
@@ -182,9 +184,9 @@ int roster_admit(struct roster *roster, struct workload *workload, const json_t 
         bool added;
         uint32_t idle = workload->listings.items[task - workload->tasks.items].idle_dimensions;
         struct membership *membership = map_add(
-            &known, &(struct membership_key){task->group, idle_in_grid(&admission, task, idle)},
+            &known, &(struct membership_key){task->group, idle_in_grid(&resolver, task, idle)},
             &added);
-        if (added && join(&admission, membership, err) < 0) {
+        if (added && join(&resolver, membership, err) < 0) {
             result = error_wrap(err, "%s", task_label(task).text);
             break;
         }
@@ -198,7 +200,7 @@ int roster_admit(struct roster *roster, struct workload *workload, const json_t 
                             "only last their recorded time",
                             outside)
                         .text);
-    json_decref(admission.declared);
+    json_decref(resolver.declared);
     map_free(&known);
     return result;
 }

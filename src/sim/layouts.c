@@ -32,7 +32,7 @@ void planner_free(struct planner *planner)
     map_each (struct known_layout, known, &planner->layouts) {
         free(known->layout->starts);
         free(known->layout->members);
-        free(known->layout->berths);
+        free(known->layout->positions);
         free(known->layout);
     }
     map_free(&planner->layouts);
@@ -43,14 +43,15 @@ static void find_nodes(struct layout *layout, const struct placement *placement,
                        const struct group *group)
 {
     struct map nodes = MAP_OF(struct known_node);
-    layout->berths = memory_new((size_t)group->size, sizeof *layout->berths);
+    layout->positions = memory_new((size_t)group->size, sizeof *layout->positions);
     layout->members = memory_new((size_t)group->size, sizeof *layout->members);
     for (int32_t member = 0; member < group->size; member++) {
         int32_t rank = group_rank(group, member);
-        uint64_t scale_up = placement->seats[rank].group;
+        uint64_t scale_up = placement->locations[rank].group;
         struct known_node *node =
             map_add(&nodes, &(uint64_t){scale_up ? scale_up << 32 : (uint64_t)rank}, NULL);
-        layout->berths[member] = (struct berth){(int32_t)map_index(&nodes, node), node->size++};
+        layout->positions[member] =
+            (struct node_position){(int32_t)map_index(&nodes, node), node->size++};
     }
     layout->starts = memory_new(nodes.count + 1, sizeof *layout->starts);
     layout->rails = group->size;
@@ -62,9 +63,8 @@ static void find_nodes(struct layout *layout, const struct placement *placement,
         layout->loners += node->size == 1;
     }
     for (int32_t member = 0; member < group->size; member++)
-        layout
-            ->members[layout->starts[layout->berths[member].node] + layout->berths[member].place] =
-            member;
+        layout->members[layout->starts[layout->positions[member].node] +
+                        layout->positions[member].place] = member;
     map_free(&nodes);
 }
 
@@ -97,10 +97,10 @@ static void measure_nodes(struct layout *layout, const struct planner *planner,
 static void route_between(const struct layout *layout, const struct planner *planner,
                           const struct group *group, int32_t from, int32_t to, struct route *route)
 {
-    const struct seat *seats = planner->placement->seats;
+    const struct rank_location *locations = planner->placement->locations;
     topology_route(planner->topology,
-                   seats[group_rank(group, layout->members[layout->starts[from]])].server,
-                   seats[group_rank(group, layout->members[layout->starts[to]])].server, route);
+                   locations[group_rank(group, layout->members[layout->starts[from]])].server,
+                   locations[group_rank(group, layout->members[layout->starts[to]])].server, route);
 }
 
 static void measure_network(struct layout *layout, const struct planner *planner,

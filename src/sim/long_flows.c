@@ -5,13 +5,13 @@
 
 #include "base/memory.h"
 #include "comm/workload.h"
-#include "sim/cohort.h"
+#include "sim/coflow.h"
 #include "sim/ring_times.h"
 
 #define NEGLIGIBLE 0.007 /* of a cohort's own time */
 
 /* What a cohort puts on one link. */
-struct burden {
+struct demand {
     struct link *link;
     double bytes;
     size_t flows;
@@ -21,10 +21,10 @@ struct burden {
     double relief_ps; /* the most that it gains, as fuller links hold some of its flows back */
 };
 
-struct reckoning {
+struct estimate {
     struct network *network;
-    struct cohort *cohort;
-    ARRAY(struct burden) burdens;
+    struct coflow *coflow;
+    ARRAY(struct demand) demands;
     double overlap_ps; /* for so long its links had other traffic */
     double span_ps;    /* of its flows */
 };
@@ -34,161 +34,161 @@ static int64_t whole_ps(double time_ps)
     return time_ps < (double)LATEST_PS ? llround(time_ps) : LATEST_PS;
 }
 
-static struct burden *burden_of(const struct reckoning *reckoning, const struct link *link)
+static struct demand *demand_of(const struct estimate *estimate, const struct link *link)
 {
-    return &reckoning->burdens.items[link->tally - 1];
+    return &estimate->demands.items[link->tally - 1];
 }
 
 /* Those that use a link must come in the order of their starts. */
-static void add_burden(struct reckoning *reckoning, const struct way *way, double bytes,
+static void add_demand(struct estimate *estimate, const struct link_path *path, double bytes,
                        double offer, int64_t start_ps)
 {
-    for (size_t i = 0; i < way->count; i++) {
-        struct link *link = way->links[i];
+    for (size_t i = 0; i < path->count; i++) {
+        struct link *link = path->links[i];
         if (!link->tally) {
             double used_ps = link->flows.count ? INFINITY
-                             : link->is_busy   ? (double)reckoning->network->now_ps
+                             : link->is_busy   ? (double)estimate->network->now_ps
                                                : (double)link->since_ps;
-            reckoning->overlap_ps = fmax(
-                reckoning->overlap_ps, fmax(used_ps, (double)link->reserved_ps) - (double)start_ps);
-            *array_push(&reckoning->burdens) = (struct burden){link};
-            link->tally = (uint32_t)reckoning->burdens.count;
+            estimate->overlap_ps = fmax(
+                estimate->overlap_ps, fmax(used_ps, (double)link->reserved_ps) - (double)start_ps);
+            *array_push(&estimate->demands) = (struct demand){link};
+            link->tally = (uint32_t)estimate->demands.count;
         }
-        struct burden *burden = burden_of(reckoning, link);
-        burden->bytes += bytes;
-        burden->flows++;
-        burden->left = bytes + fmax(0, burden->left - fmin(link->capacity, burden->offer) *
-                                                          ((double)start_ps - burden->since_ps));
-        burden->offer += offer;
-        burden->since_ps = (double)start_ps;
-        burden->done_ps = burden->since_ps + burden->left / link->capacity;
+        struct demand *demand = demand_of(estimate, link);
+        demand->bytes += bytes;
+        demand->flows++;
+        demand->left = bytes + fmax(0, demand->left - fmin(link->capacity, demand->offer) *
+                                                          ((double)start_ps - demand->since_ps));
+        demand->offer += offer;
+        demand->since_ps = (double)start_ps;
+        demand->done_ps = demand->since_ps + demand->left / link->capacity;
     }
 }
 
-static void set_due(struct reckoning *reckoning, double due_ps)
+static void set_due(struct estimate *estimate, double due_ps)
 {
-    reckoning->cohort->due_ps = whole_ps(due_ps);
-    reckoning->span_ps = fmax(1, (double)(whole_ps(due_ps) - reckoning->network->now_ps));
+    estimate->coflow->due_ps = whole_ps(due_ps);
+    estimate->span_ps = fmax(1, (double)(whole_ps(due_ps) - estimate->network->now_ps));
 }
 
 /* `least_ps` is the time that its bytes need. What early members have sent before the last one came
  * is not left to do. Adds a pace to the links. */
-static void start_paced(struct reckoning *reckoning, struct passage *passage, link_list *links,
+static void start_paced(struct estimate *estimate, struct message *message, link_list *links,
                         const float *weights, double least_ps)
 {
-    struct network *network = reckoning->network;
-    struct cohort *cohort = reckoning->cohort;
-    size_t number = cohort->flowing;
-    cohort_count_on(cohort, passage);
-    if (number == cohort->paces.count) {
-        struct link *new = *array_push(&cohort->paces) = slab_take(&network->link_slab);
-        *new = (struct link){.layer = &network->cohorts->paces};
+    struct network *network = estimate->network;
+    struct coflow *coflow = estimate->coflow;
+    size_t number = coflow->flowing;
+    coflow_wait_for(coflow, message);
+    if (number == coflow->paces.count) {
+        struct link *new = *array_push(&coflow->paces) = slab_take(&network->link_slab);
+        *new = (struct link){.layer = &network->coflows->paces};
     }
     if (!links->count) {
-        passage_wait(network, passage, passage->stage, whole_ps(reckoning->span_ps));
+        message_wait(network, message, message->stage, whole_ps(estimate->span_ps));
         return;
     }
-    double left = passage->flow.bytes * fmin(1, reckoning->span_ps / least_ps);
-    (*array_push(links) = cohort->paces.items[number])->capacity = left / reckoning->span_ps;
-    passage_flow(network, passage, links->items, weights, links->count);
-    passage->flow.left = left;
+    double left = message->flow.bytes * fmin(1, estimate->span_ps / least_ps);
+    (*array_push(links) = coflow->paces.items[number])->capacity = left / estimate->span_ps;
+    message_start_flow(network, message, links->items, weights, links->count);
+    message->flow.left = left;
 }
 
-static void conclude(struct reckoning *reckoning)
+static void conclude(struct estimate *estimate)
 {
-    array_each (burden, &reckoning->burdens) {
-        struct link *link = burden->link;
+    array_each (demand, &estimate->demands) {
+        struct link *link = demand->link;
         link->tally = 0;
-        link->most_flows = burden->flows > link->most_flows ? burden->flows : link->most_flows;
-        link->reserved_ps = whole_ps(fmax(burden->done_ps, (double)link->reserved_ps));
+        link->most_flows = demand->flows > link->most_flows ? demand->flows : link->most_flows;
+        link->reserved_ps = whole_ps(fmax(demand->done_ps, (double)link->reserved_ps));
     }
-    if (reckoning->overlap_ps > NEGLIGIBLE * reckoning->span_ps)
-        reckoning->network->unsure_ps +=
-            isinf(reckoning->overlap_ps) ? reckoning->span_ps : reckoning->overlap_ps;
-    array_free(&reckoning->burdens);
+    if (estimate->overlap_ps > NEGLIGIBLE * estimate->span_ps)
+        estimate->network->unsure_ps +=
+            isinf(estimate->overlap_ps) ? estimate->span_ps : estimate->overlap_ps;
+    array_free(&estimate->demands);
 }
 
 /* Members whose ways cross are taken to send at the same time, which they may not. */
-static struct ring_member describe_member(struct reckoning *reckoning, struct passage *passage)
+static struct ring_member describe_member(struct estimate *estimate, struct message *message)
 {
-    struct way way = way_of(reckoning->network, passage);
+    struct link_path path = message_path(estimate->network, message);
     double sending_ps = 0, alone_ps = 0;
-    for (size_t i = 0; i < way.count; i++) {
+    for (size_t i = 0; i < path.count; i++) {
         sending_ps =
-            fmax(sending_ps, burden_of(reckoning, way.links[i])->bytes / way.links[i]->capacity);
-        alone_ps = fmax(alone_ps, passage->flow.bytes / way.links[i]->capacity);
+            fmax(sending_ps, demand_of(estimate, path.links[i])->bytes / path.links[i]->capacity);
+        alone_ps = fmax(alone_ps, message->flow.bytes / path.links[i]->capacity);
     }
     if (sending_ps > alone_ps + 1)
-        reckoning->overlap_ps = INFINITY;
-    passage->latency_ps =
-        way.latency_ps + (way.is_in_group ? passage_packet_ps(reckoning->network, passage) : 0);
-    return (struct ring_member){(double)passage->transfer.start_ps, ceil(sending_ps - 1e-6),
-                                (double)passage->latency_ps};
+        estimate->overlap_ps = INFINITY;
+    message->latency_ps =
+        path.latency_ps + (path.is_in_group ? message_packet_ps(estimate->network, message) : 0);
+    return (struct ring_member){(double)message->transfer.start_ps, ceil(sending_ps - 1e-6),
+                                (double)message->latency_ps};
 }
 
-void long_flows_of_ring(struct network *network, struct cohort *cohort)
+void long_flows_of_ring(struct network *network, struct coflow *coflow)
 {
-    struct reckoning reckoning = {network, cohort};
-    int32_t members = (int32_t)cohort->members.count, steps = cohort->own.transfer.count;
+    struct estimate estimate = {network, coflow};
+    int32_t members = (int32_t)coflow->members.count, steps = coflow->own.transfer.count;
     struct ring_member *ring = memory_new((size_t)members, sizeof *ring);
     link_list links = {0};
-    array_each (member, &cohort->members) {
-        struct way way = way_of(network, *member);
-        add_burden(&reckoning, &way, (*member)->flow.bytes, INFINITY, (*member)->transfer.start_ps);
+    array_each (member, &coflow->members) {
+        struct link_path path = message_path(network, *member);
+        add_demand(&estimate, &path, (*member)->flow.bytes, INFINITY, (*member)->transfer.start_ps);
     }
-    array_each (member, &cohort->members)
-        ring[(*member)->transfer.envelope.tag] = describe_member(&reckoning, *member);
+    array_each (member, &coflow->members)
+        ring[(*member)->transfer.envelope.tag] = describe_member(&estimate, *member);
     ring_times(ring, members, steps);
     double first_end_ps = INFINITY;
     for (int32_t place = 0, before = members - 1; place < members; before = place++)
         first_end_ps =
             fmin(first_end_ps, fmax(ring[place].left, ring[before].left + ring[before].latency));
-    set_due(&reckoning, first_end_ps);
-    array_each (member, &cohort->members) {
-        struct passage *passage = *member;
-        const struct ring_member *own = &ring[passage->transfer.envelope.tag];
-        struct way way = way_of(network, passage);
-        for (links.count = 0; links.count < way.count;) {
-            struct link *link = way.links[links.count];
+    set_due(&estimate, first_end_ps);
+    array_each (member, &coflow->members) {
+        struct message *message = *member;
+        const struct ring_member *own = &ring[message->transfer.envelope.tag];
+        struct link_path path = message_path(network, message);
+        for (links.count = 0; links.count < path.count;) {
+            struct link *link = path.links[links.count];
             *array_push(&links) = link;
-            burden_of(&reckoning, link)->done_ps =
-                fmax(burden_of(&reckoning, link)->done_ps, own->left);
+            demand_of(&estimate, link)->done_ps =
+                fmax(demand_of(&estimate, link)->done_ps, own->left);
         }
-        passage->earliest_ps = whole_ps(own->left);
-        passage->flow.bytes *= steps;
-        passage->flow.packets *= steps;
-        start_paced(&reckoning, passage, &links, NULL, own->sending * steps);
+        message->earliest_ps = whole_ps(own->left);
+        message->flow.bytes *= steps;
+        message->flow.packets *= steps;
+        start_paced(&estimate, message, &links, NULL, own->sending * steps);
     }
-    conclude(&reckoning);
+    conclude(&estimate);
     array_free(&links);
     free(ring);
 }
 
-static int64_t mesh_start_ps(const struct passage *passage)
+static int64_t mesh_start_ps(const struct message *message)
 {
-    return passage->transfer.start_ps + passage->transfer.toll.delay_ps;
+    return message->transfer.start_ps + message->transfer.overhead.delay_ps;
 }
 
-static struct way way_in_mesh(struct network *network, const struct passage *sender,
-                              const struct passage *receiver)
+static struct link_path path_in_mesh(struct network *network, const struct message *sender,
+                                     const struct message *receiver)
 {
-    return way_between(network, sender, sender->transfer.envelope.from,
-                       receiver->transfer.envelope.from);
+    return path_between(network, sender, sender->transfer.envelope.from,
+                        receiver->transfer.envelope.from);
 }
 
-static void burden_mesh(struct reckoning *reckoning)
+static void add_mesh_demands(struct estimate *estimate)
 {
-    struct network *network = reckoning->network;
-    const struct cohort *cohort = reckoning->cohort;
-    const struct transfer *any = &cohort->own.transfer;
+    struct network *network = estimate->network;
+    const struct coflow *coflow = estimate->coflow;
+    const struct transfer *any = &coflow->own.transfer;
     double bytes[] = {wire_load(network, any, false).bytes, wire_load(network, any, true).bytes},
            share = fmin(1, topology_ports(network->topology) / (double)any->count); /* of a card */
-    array_each (sender, &cohort->members) {
-        array_each (receiver, &cohort->members) {
-            struct way way = way_in_mesh(network, *sender, *receiver);
-            if (way.count)
-                add_burden(reckoning, &way, bytes[way.is_in_group],
-                           way.links[0]->capacity * (way.is_in_group ? 1 : share),
+    array_each (sender, &coflow->members) {
+        array_each (receiver, &coflow->members) {
+            struct link_path path = path_in_mesh(network, *sender, *receiver);
+            if (path.count)
+                add_demand(estimate, &path, bytes[path.is_in_group],
+                           path.links[0]->capacity * (path.is_in_group ? 1 : share),
                            mesh_start_ps(*sender));
         }
     }
@@ -197,62 +197,62 @@ static void burden_mesh(struct reckoning *reckoning)
 /* If the members start together, the fullest link is busy until all have ended. Else the end is no
  * sooner than any link can be done, and no later than if all that use it had started with the last.
  * Returns what to add to the former. */
-static double bound_mesh(const struct reckoning *reckoning, double first_start_ps)
+static double bound_mesh(const struct estimate *estimate, double first_start_ps)
 {
     double soonest_ps = 0, latest_ps = 0;
-    array_each (burden, &reckoning->burdens) {
-        soonest_ps = fmax(soonest_ps, burden->done_ps);
-        latest_ps = fmax(latest_ps, burden->since_ps + burden->bytes / burden->link->capacity);
+    array_each (demand, &estimate->demands) {
+        soonest_ps = fmax(soonest_ps, demand->done_ps);
+        latest_ps = fmax(latest_ps, demand->since_ps + demand->bytes / demand->link->capacity);
     }
     double half_gap_ps = (latest_ps - soonest_ps) / 2;
     if (half_gap_ps <= NEGLIGIBLE * (soonest_ps - first_start_ps))
         return half_gap_ps;
-    reckoning->network->unsure_ps += 2 * half_gap_ps;
+    estimate->network->unsure_ps += 2 * half_gap_ps;
     return 0;
 }
 
 struct mesh_end {
     double time_ps;
-    const struct burden *cause;
+    const struct demand *cause;
 };
 
 /* A transfer ends with the work of the fullest link on its way, and leaves the others room. */
-static struct mesh_end end_on_way(struct reckoning *reckoning, const struct way *way)
+static struct mesh_end end_on_path(struct estimate *estimate, const struct link_path *path)
 {
     struct mesh_end end = {0};
-    for (size_t hop = 0; hop < way->count; hop++) {
-        const struct burden *burden = burden_of(reckoning, way->links[hop]);
-        end = burden->done_ps > end.time_ps ? (struct mesh_end){burden->done_ps, burden} : end;
+    for (size_t hop = 0; hop < path->count; hop++) {
+        const struct demand *demand = demand_of(estimate, path->links[hop]);
+        end = demand->done_ps > end.time_ps ? (struct mesh_end){demand->done_ps, demand} : end;
     }
-    for (size_t hop = 0; hop < way->count; hop++) {
-        struct burden *burden = burden_of(reckoning, way->links[hop]);
-        double own_ps = burden->bytes / burden->link->capacity,
-               longer_ps = end.time_ps - burden->done_ps;
-        burden->relief_ps += own_ps / (double)burden->flows * longer_ps / (own_ps + longer_ps);
+    for (size_t hop = 0; hop < path->count; hop++) {
+        struct demand *demand = demand_of(estimate, path->links[hop]);
+        double own_ps = demand->bytes / demand->link->capacity,
+               longer_ps = end.time_ps - demand->done_ps;
+        demand->relief_ps += own_ps / (double)demand->flows * longer_ps / (own_ps + longer_ps);
     }
     return end;
 }
 
-static void time_mesh(struct reckoning *reckoning)
+static void time_mesh(struct estimate *estimate)
 {
-    struct cohort *cohort = reckoning->cohort;
-    struct passage **members = cohort->members.items;
-    size_t count = cohort->members.count;
+    struct coflow *coflow = estimate->coflow;
+    struct message **members = coflow->members.items;
+    size_t count = coflow->members.count;
     struct mesh_end *ends = memory_new(count, sizeof *ends);
     double start_ps = INFINITY, first_ps = INFINITY, last_ps = 0, relief_ps = 0;
     for (size_t i = 0; i < count; i++) {
         start_ps = fmin(start_ps, (double)members[i]->transfer.start_ps);
         for (size_t j = 0; j < count; j++) {
-            struct way way = way_in_mesh(reckoning->network, members[i], members[j]);
-            struct mesh_end end = end_on_way(reckoning, &way);
+            struct link_path path = path_in_mesh(estimate->network, members[i], members[j]);
+            struct mesh_end end = end_on_path(estimate, &path);
             ends[i] = end.time_ps > ends[i].time_ps ? end : ends[i];
-            end.time_ps += (double)way.latency_ps;
+            end.time_ps += (double)path.latency_ps;
             ends[j] = end.time_ps > ends[j].time_ps ? end : ends[j];
-            if (way.latency_ps > members[i]->latency_ps)
-                members[i]->latency_ps = way.latency_ps;
+            if (path.latency_ps > members[i]->latency_ps)
+                members[i]->latency_ps = path.latency_ps;
         }
     }
-    double added_ps = bound_mesh(reckoning, start_ps);
+    double added_ps = bound_mesh(estimate, start_ps);
     for (size_t i = 0; i < count; i++) {
         members[i]->earliest_ps = whole_ps(ends[i].time_ps + added_ps) - members[i]->latency_ps;
         first_ps = fmin(first_ps, (double)members[i]->earliest_ps);
@@ -260,32 +260,32 @@ static void time_mesh(struct reckoning *reckoning)
         relief_ps = fmax(relief_ps, ends[i].cause ? ends[i].cause->relief_ps : 0);
     }
     if (relief_ps > NEGLIGIBLE / 2 * (last_ps - start_ps))
-        reckoning->network->unsure_ps += relief_ps;
-    array_each (burden, &reckoning->burdens)
-        burden->done_ps = last_ps;
-    set_due(reckoning, first_ps);
+        estimate->network->unsure_ps += relief_ps;
+    array_each (demand, &estimate->demands)
+        demand->done_ps = last_ps;
+    set_due(estimate, first_ps);
     free(ends);
 }
 
 /* One flow, which weighs on each link as much as all the transfers there. */
-void long_flow_of_mesh(struct network *network, struct cohort *cohort)
+void long_flow_of_mesh(struct network *network, struct coflow *coflow)
 {
-    struct reckoning reckoning = {network, cohort};
-    struct load unit = wire_load(network, &cohort->own.transfer, false);
+    struct estimate estimate = {network, coflow};
+    struct load unit = wire_load(network, &coflow->own.transfer, false);
     link_list links = {0};
     ARRAY(float) weights = {0};
     double least_ps = 0;
-    burden_mesh(&reckoning);
-    time_mesh(&reckoning);
-    array_each (burden, &reckoning.burdens) {
-        *array_push(&links) = burden->link;
-        *array_push(&weights) = (float)(burden->bytes / unit.bytes);
-        least_ps = fmax(least_ps, burden->bytes / burden->link->capacity);
+    add_mesh_demands(&estimate);
+    time_mesh(&estimate);
+    array_each (demand, &estimate.demands) {
+        *array_push(&links) = demand->link;
+        *array_push(&weights) = (float)(demand->bytes / unit.bytes);
+        least_ps = fmax(least_ps, demand->bytes / demand->link->capacity);
     }
     *array_push(&weights) = 1; /* of its pace */
-    cohort->own.flow = (struct flow){.bytes = unit.bytes, .packets = unit.packets};
-    start_paced(&reckoning, &cohort->own, &links, weights.items, least_ps);
-    conclude(&reckoning);
+    coflow->own.flow = (struct flow){.bytes = unit.bytes, .packets = unit.packets};
+    start_paced(&estimate, &coflow->own, &links, weights.items, least_ps);
+    conclude(&estimate);
     array_free(&links);
     array_free(&weights);
 }

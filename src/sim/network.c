@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "comm/workload.h"
-#include "sim/cohort.h"
+#include "sim/coflow.h"
 
 #define CROWD 2000 /* flows that are solved together */
 
@@ -16,7 +16,7 @@ struct queue {
         int32_t from, to;
         enum stage stage;
     } key;
-    struct passage *last;
+    struct message *last;
 };
 
 /* A transfer that waits for its turn at the receiver, or else a turn that waits for its transfer.
@@ -26,7 +26,7 @@ struct turn {
         uint64_t channel;
         int32_t to, tag;
     } key;
-    struct passage *waiting;
+    struct message *waiting;
 };
 
 struct network *network_open(const struct sim_settings *settings, const struct placement *placement,
@@ -36,15 +36,15 @@ struct network *network_open(const struct sim_settings *settings, const struct p
     *network = (struct network){settings,
                                 placement,
                                 topology,
-                                .sharing = {&network->agenda},
+                                .sharing = {&network->events},
                                 .links = MAP_OF(struct known_link),
                                 .queues = MAP_OF(struct queue),
                                 .turns = MAP_OF(struct turn),
-                                .passages = SLAB_OF(struct passage),
+                                .messages = SLAB_OF(struct message),
                                 .link_slab = SLAB_OF(struct link)};
     network->last_paths = memory_new(LAST_PATHS, sizeof *network->last_paths);
-    network->cohorts = cohorts_open();
-    agenda_init(&network->agenda);
+    network->coflows = coflows_open();
+    event_queue_init(&network->events);
     return network;
 }
 
@@ -55,126 +55,126 @@ void network_close(struct network *network)
     network_halt(network, network->now_ps);
     map_each (struct known_link, known, &network->links)
         array_free(&known->link->flows);
-    agenda_free(&network->agenda);
+    event_queue_free(&network->events);
     sharing_free(&network->sharing);
     map_free(&network->links);
     map_free(&network->queues);
     map_free(&network->turns);
-    cohorts_close(network->cohorts);
-    slab_free(&network->passages);
+    coflows_close(network->coflows);
+    slab_free(&network->messages);
     slab_free(&network->link_slab);
     array_free(&network->route.cables);
-    array_free(&network->path);
+    array_free(&network->hops);
     free(network->last_paths);
     free(network);
 }
 
-void passage_wait(struct network *network, struct passage *passage, enum stage stage,
+void message_wait(struct network *network, struct message *message, enum stage stage,
                   int64_t span_ps)
 {
-    passage->stage = stage;
-    agenda_set(&network->agenda, &passage->flow.due, later_by(network->now_ps, span_ps));
+    message->stage = stage;
+    event_queue_schedule(&network->events, &message->flow.due, later_by(network->now_ps, span_ps));
 }
 
-void passage_flow(struct network *network, struct passage *passage, struct link *const *links,
-                  const float *weights, size_t count)
+void message_start_flow(struct network *network, struct message *message, struct link *const *links,
+                        const float *weights, size_t count)
 {
-    passage->began_ps = network->now_ps;
-    if (!count || passage->flow.bytes <= 0) {
-        passage_wait(network, passage, passage->stage, 0);
+    message->began_ps = network->now_ps;
+    if (!count || message->flow.bytes <= 0) {
+        message_wait(network, message, message->stage, 0);
         return;
     }
     for (size_t i = 0; i < count; i++)
         if (links[i]->reserved_ps > network->now_ps)
             network->unsure_ps +=
                 fmin((double)(links[i]->reserved_ps - network->now_ps),
-                     passage->flow.bytes * (weights ? weights[i] : 1) / links[i]->capacity);
+                     message->flow.bytes * (weights ? weights[i] : 1) / links[i]->capacity);
     network->held_until_ps = 0;
-    sharing_add(&network->sharing, &passage->flow, links, weights, count);
+    sharing_add(&network->sharing, &message->flow, links, weights, count);
 }
 
-static void start_on_network(struct network *network, struct passage *passage)
+static void start_on_network(struct network *network, struct message *message)
 {
-    struct way way = way_of(network, passage);
-    passage->latency_ps = way.latency_ps;
-    passage_flow(network, passage, way.links, NULL, way.count);
+    struct link_path path = message_path(network, message);
+    message->latency_ps = path.latency_ps;
+    message_start_flow(network, message, path.links, NULL, path.count);
 }
 
 /* In a crowd each departure would change every rate a little. What it frees may lie idle for a
  * small part of its own duration, so that many are solved for at once. A new flow ends that wait.
  */
-static void end_flow(struct network *network, struct passage *passage)
+static void end_flow(struct network *network, struct message *message)
 {
     int64_t until_ps = network->now_ps + (int64_t)(network->settings->tolerance *
-                                                   (double)(network->now_ps - passage->began_ps));
-    if (passage->flow.hop_count &&
+                                                   (double)(network->now_ps - message->began_ps));
+    if (message->flow.hop_count &&
         (!network->sharing.changed.count || until_ps < network->held_until_ps))
-        network->held_until_ps = passage->flow.hops->link->crowd > CROWD ? until_ps : 0;
+        network->held_until_ps = message->flow.hops->link->crowd > CROWD ? until_ps : 0;
 
-    sharing_remove(&network->sharing, &passage->flow, 1);
-    passage->flow.hops = NULL;
-    passage->flow.hop_count = 0;
+    sharing_remove(&network->sharing, &message->flow, 1);
+    message->flow.hops = NULL;
+    message->flow.hop_count = 0;
 }
 
-int64_t passage_packet_ps(const struct network *network, const struct passage *passage)
+int64_t message_packet_ps(const struct network *network, const struct message *message)
 {
-    double packet = fmin(passage->flow.bytes, (double)(network->settings->scale_up_payload +
+    double packet = fmin(message->flow.bytes, (double)(network->settings->scale_up_payload +
                                                        network->settings->scale_up_header));
     return (int64_t)ceil(
         packet * PS_PER_S /
-        placement_group(network->placement, passage->transfer.envelope.from)->bandwidth);
+        placement_group(network->placement, message->transfer.envelope.from)->bandwidth);
 }
 
-static void serve(struct network *network, struct passage *passage)
+static void serve(struct network *network, struct message *message)
 {
-    const struct envelope *envelope = &passage->transfer.envelope;
-    bool leaves = passage->stage == STAGE_SCALE_UP_LEAVING;
-    if (passage->stage == STAGE_LEAVING_IN_QUEUE) {
-        start_on_network(network, passage);
+    const struct envelope *envelope = &message->transfer.envelope;
+    bool leaves = message->stage == STAGE_SCALE_UP_LEAVING;
+    if (message->stage == STAGE_LEAVING_IN_QUEUE) {
+        start_on_network(network, message);
         return;
     }
     if (leaves) {
-        struct passage *entering = passage->partner = slab_take(&network->passages);
-        *entering = (struct passage){
-            .flow = {.bytes = passage->flow.bytes, .packets = passage->flow.packets},
-            .latency_ps = passage->latency_ps,
-            .transfer = passage->transfer,
-            .partner = passage};
-        passage_wait(network, entering, STAGE_SCALE_UP_FIRST_PACKET,
-                     passage->latency_ps + passage_packet_ps(network, passage));
+        struct message *entering = message->partner = slab_take(&network->messages);
+        *entering = (struct message){
+            .flow = {.bytes = message->flow.bytes, .packets = message->flow.packets},
+            .latency_ps = message->latency_ps,
+            .transfer = message->transfer,
+            .partner = message};
+        message_wait(network, entering, STAGE_SCALE_UP_FIRST_PACKET,
+                     message->latency_ps + message_packet_ps(network, message));
     }
-    struct link *link = passage->flow.bytes > 0
+    struct link *link = message->flow.bytes > 0
                             ? scale_up_link(network, leaves ? envelope->from : envelope->to, leaves)
                             : NULL;
-    passage_flow(network, passage, &link, NULL, link != NULL);
+    message_start_flow(network, message, &link, NULL, link != NULL);
 }
 
-static struct queue *queue_of(struct network *network, const struct passage *passage)
+static struct queue *queue_of(struct network *network, const struct message *message)
 {
-    const struct envelope *envelope = &passage->transfer.envelope;
+    const struct envelope *envelope = &message->transfer.envelope;
     return map_add(&network->queues,
-                   &(struct queue_key){envelope->from, envelope->to, passage->stage}, NULL);
+                   &(struct queue_key){envelope->from, envelope->to, message->stage}, NULL);
 }
 
-static void enqueue(struct network *network, struct passage *passage, enum stage stage)
+static void enqueue(struct network *network, struct message *message, enum stage stage)
 {
-    passage->stage = stage;
-    struct queue *queue = queue_of(network, passage);
-    struct passage *before = queue->last;
-    queue->last = passage;
+    message->stage = stage;
+    struct queue *queue = queue_of(network, message);
+    struct message *before = queue->last;
+    queue->last = message;
     if (before)
-        before->queued = passage;
+        before->queued = message;
     else
-        serve(network, passage);
+        serve(network, message);
 }
 
-static void dequeue(struct network *network, struct passage *passage)
+static void dequeue(struct network *network, struct message *message)
 {
-    end_flow(network, passage);
-    if (passage->queued)
-        serve(network, passage->queued);
+    end_flow(network, message);
+    if (message->queued)
+        serve(network, message->queued);
     else
-        map_remove(&network->queues, queue_of(network, passage));
+        map_remove(&network->queues, queue_of(network, message));
 }
 
 struct load wire_load(const struct network *network, const struct transfer *transfer,
@@ -184,47 +184,47 @@ struct load wire_load(const struct network *network, const struct transfer *tran
     int64_t header = is_in_group ? settings->scale_up_header : settings->header,
             payload = is_in_group ? settings->scale_up_payload : settings->payload,
             packets = transfer->bytes > payload ? (transfer->bytes + payload - 1) / payload : 1;
-    return (struct load){
-        ((double)transfer->bytes + (double)packets * (double)header) /
-            (is_in_group ? transfer->toll.scale_up_efficiency : transfer->toll.card_efficiency),
-        (double)packets};
+    return (struct load){((double)transfer->bytes + (double)packets * (double)header) /
+                             (is_in_group ? transfer->overhead.scale_up_efficiency
+                                          : transfer->overhead.card_efficiency),
+                         (double)packets};
 }
 
 /* A synchronization barrier takes latency only: it must count in no statistic. An empty send, such
  * as a go-ahead, does not queue behind data. */
-static void set_out(struct network *network, struct passage *passage)
+static void set_out(struct network *network, struct message *message)
 {
-    const struct envelope *envelope = &passage->transfer.envelope;
-    bool is_in_group = passage->latency_ps >= 0;
-    passage->stage = STAGE_LEAVING;
+    const struct envelope *envelope = &message->transfer.envelope;
+    bool is_in_group = message->latency_ps >= 0;
+    message->stage = STAGE_LEAVING;
     if (is_in_group && envelope->purpose == PURPOSE_SYNCHRONIZATION)
-        passage_flow(network, passage, NULL, NULL, 0);
+        message_start_flow(network, message, NULL, NULL, 0);
     else if (is_in_group)
-        enqueue(network, passage, STAGE_SCALE_UP_LEAVING);
-    else if (envelope->purpose == PURPOSE_PLAIN && passage->transfer.bytes)
-        enqueue(network, passage, STAGE_LEAVING_IN_QUEUE);
+        enqueue(network, message, STAGE_SCALE_UP_LEAVING);
+    else if (envelope->purpose == PURPOSE_PLAIN && message->transfer.bytes)
+        enqueue(network, message, STAGE_LEAVING_IN_QUEUE);
     else
-        start_on_network(network, passage);
+        start_on_network(network, message);
 }
 
 /* Called once by a transfer, and once, with NULL, when the one before it has left. */
-static void meet_turn(struct network *network, struct turn_key key, struct passage *passage)
+static void meet_turn(struct network *network, struct turn_key key, struct message *message)
 {
     bool added;
     struct turn *turn = map_add(&network->turns, &key, &added);
     if (added) {
-        turn->waiting = passage;
+        turn->waiting = message;
         return;
     }
-    passage = passage ? passage : turn->waiting;
+    message = message ? message : turn->waiting;
     map_remove(&network->turns, turn);
-    set_out(network, passage);
+    set_out(network, message);
 }
 
 static void pass_turn_on(struct network *network, const struct transfer *transfer)
 {
     const struct envelope *envelope = &transfer->envelope;
-    if (transfer->bond == BOND_TURNS && envelope->tag + 1 < transfer->cohort)
+    if (transfer->pattern == PATTERN_ORDERED && envelope->tag + 1 < transfer->coflow_size)
         meet_turn(network, (struct turn_key){envelope->channel, envelope->to, envelope->tag + 1},
                   NULL);
 }
@@ -232,84 +232,84 @@ static void pass_turn_on(struct network *network, const struct transfer *transfe
 void network_send(struct network *network, const struct transfer *transfer)
 {
     const struct envelope *envelope = &transfer->envelope;
-    struct passage *passage = slab_take(&network->passages);
-    *passage = (struct passage){
+    struct message *message = slab_take(&network->messages);
+    *message = (struct message){
         .latency_ps = placement_latency_ps(network->placement, envelope->from, envelope->to),
         .transfer = *transfer};
     if (envelope->purpose != PURPOSE_SYNCHRONIZATION) {
-        struct load load = wire_load(network, transfer, passage->latency_ps >= 0);
-        passage->flow.bytes = load.bytes;
-        passage->flow.packets = load.packets;
+        struct load load = wire_load(network, transfer, message->latency_ps >= 0);
+        message->flow.bytes = load.bytes;
+        message->flow.packets = load.packets;
     }
-    if (transfer->bond > BOND_TURNS)
-        cohort_join(network, passage);
-    else if (transfer->bond == BOND_TURNS && envelope->tag)
+    if (transfer->pattern > PATTERN_ORDERED)
+        coflow_join(network, message);
+    else if (transfer->pattern == PATTERN_ORDERED && envelope->tag)
         meet_turn(network, (struct turn_key){envelope->channel, envelope->to, envelope->tag},
-                  passage);
-    else if (transfer->toll.delay_ps)
-        passage_wait(network, passage, STAGE_LAUNCHING, transfer->toll.delay_ps);
+                  message);
+    else if (transfer->overhead.delay_ps)
+        message_wait(network, message, STAGE_LAUNCHING, transfer->overhead.delay_ps);
     else
-        set_out(network, passage);
+        set_out(network, message);
 }
 
-static void arrive_when_whole(struct network *network, struct passage *entering)
+static void arrive_when_whole(struct network *network, struct message *entering)
 {
     int64_t span_ps = entering->earliest_ps - network->now_ps;
     entering->stage = STAGE_SCALE_UP_HELD;
     if (!entering->partner)
-        passage_wait(network, entering, STAGE_SCALE_UP_ARRIVING, span_ps > 0 ? span_ps : 0);
+        message_wait(network, entering, STAGE_SCALE_UP_ARRIVING, span_ps > 0 ? span_ps : 0);
 }
 
-static void leave_in_group(struct network *network, struct passage *passage)
+static void leave_in_group(struct network *network, struct message *message)
 {
-    struct passage *entering = passage->partner;
+    struct message *entering = message->partner;
     entering->partner = NULL;
     entering->earliest_ps =
-        later_by(network->now_ps, passage->latency_ps + passage_packet_ps(network, passage));
+        later_by(network->now_ps, message->latency_ps + message_packet_ps(network, message));
     if (entering->stage == STAGE_SCALE_UP_HELD)
         arrive_when_whole(network, entering);
-    dequeue(network, passage);
-    passage_wait(network, passage, STAGE_ACKNOWLEDGING, 2 * passage->latency_ps);
+    dequeue(network, message);
+    message_wait(network, message, STAGE_ACKNOWLEDGING, 2 * message->latency_ps);
 }
 
-static void move_on(struct network *network, struct passage *passage, notice_list *notices)
+static void move_on(struct network *network, struct message *message, notice_list *notices)
 {
     struct notice notice = {NOTICE_LEFT, (uint32_t)notices->count, network->now_ps,
-                            passage->transfer};
-    switch (passage->stage) {
+                            message->transfer};
+    switch (message->stage) {
     case STAGE_LAUNCHING:
-        set_out(network, passage);
+        set_out(network, message);
         return;
-    case STAGE_COHORT_LAUNCHING:
-        cohort_start_pipeline(network, passage);
+    case STAGE_COFLOW_LAUNCHING:
+        coflow_start_pipeline(network, message);
         return;
-    case STAGE_IN_COHORT:
-        end_flow(network, passage);
-        cohort_end_flow(network, passage);
+    case STAGE_IN_COFLOW:
+        end_flow(network, message);
+        coflow_end_flow(network, message);
         return;
     case STAGE_LEAVING:
     case STAGE_LEAVING_IN_QUEUE:
-        (passage->stage == STAGE_LEAVING ? end_flow : dequeue)(network, passage);
-        passage_wait(network, passage, STAGE_ARRIVING, passage->latency_ps);
+        (message->stage == STAGE_LEAVING ? end_flow : dequeue)(network, message);
+        message_wait(network, message, STAGE_ARRIVING, message->latency_ps);
         break;
     case STAGE_ARRIVING:
         notice.kind = NOTICE_ARRIVED;
-        notice.settled_ps = later_by(network->now_ps, passage->latency_ps);
-        passage_wait(network, passage, STAGE_ACKNOWLEDGING, passage->latency_ps);
+        notice.settled_ps = later_by(network->now_ps, message->latency_ps);
+        message_wait(network, message, STAGE_ACKNOWLEDGING, message->latency_ps);
         break;
     case STAGE_SCALE_UP_LEAVING:
-        leave_in_group(network, passage);
+        leave_in_group(network, message);
         break;
     case STAGE_SCALE_UP_FIRST_PACKET:
-        enqueue(network, passage, STAGE_SCALE_UP_ENTERING);
+        enqueue(network, message, STAGE_SCALE_UP_ENTERING);
         return;
     case STAGE_SCALE_UP_ENTERING:
-        dequeue(network, passage);
-        arrive_when_whole(network, passage);
+        dequeue(network, message);
+        arrive_when_whole(network, message);
         return;
     default:
-        notice.kind = passage->stage == STAGE_ACKNOWLEDGING ? NOTICE_ACKNOWLEDGED : NOTICE_ARRIVED;
-        slab_return(&network->passages, passage);
+        notice.kind = message->stage == STAGE_ACKNOWLEDGING ? NOTICE_ACKNOWLEDGED : NOTICE_ARRIVED;
+        slab_return(&network->messages, message);
     }
     *array_push(notices) = notice;
     if (notice.kind == NOTICE_LEFT)
@@ -319,21 +319,21 @@ static void move_on(struct network *network, struct passage *passage, notice_lis
 /* While more happens at this instant, the rates can wait. */
 int64_t network_next(struct network *network)
 {
-    int64_t next_ps = agenda_next(&network->agenda);
+    int64_t next_ps = event_queue_next_ps(&network->events);
     if (next_ps == network->now_ps)
         return next_ps;
     if (network->held_until_ps > network->now_ps)
         return next_ps < network->held_until_ps ? next_ps : network->held_until_ps;
     network->held_until_ps = 0;
     sharing_solve(&network->sharing, network->now_ps);
-    return agenda_next(&network->agenda);
+    return event_queue_next_ps(&network->events);
 }
 
 void network_advance(struct network *network, int64_t time_ps, notice_list *notices)
 {
     network->now_ps = time_ps;
-    for (struct appointment *due; (due = agenda_take(&network->agenda, time_ps));)
-        move_on(network, OWNER_OF(due, struct passage, flow.due), notices);
+    for (struct sim_event *due; (due = event_queue_pop(&network->events, time_ps));)
+        move_on(network, OWNER_OF(due, struct message, flow.due), notices);
 }
 
 void network_halt(struct network *network, int64_t time_ps)

@@ -21,16 +21,16 @@ struct network {
     const struct placement *placement;
     struct topology *topology;
     int64_t now_ps, held_until_ps;
-    struct agenda agenda;
+    struct event_queue events;
     struct sharing sharing;
     struct map links; /* in the order of their first use */
     struct map queues, turns;
     struct layer layers[DEVICE_KIND_COUNT]; /* by the higher of a link's two devices */
-    struct slab passages, link_slab;
+    struct slab messages, link_slab;
     struct route route;
-    link_list path;
+    link_list hops;
     struct last_path *last_paths; /* by the sending server */
-    struct cohorts *cohorts;
+    struct coflows *coflows;
     double unsure_ps; /* how far long flows may have moved the times */
 };
 

@@ -25,7 +25,8 @@ struct mapping {
     bool is_in_groups, has_rows;
 };
 
-static int read_seat(struct mapping *mapping, const double *fields, size_t count, struct error *err)
+static int read_location(struct mapping *mapping, const double *fields, size_t count,
+                         struct error *err)
 {
     struct placement *placement = mapping->placement;
     if (count != 2 && count != 4)
@@ -46,8 +47,8 @@ static int read_seat(struct mapping *mapping, const double *fields, size_t count
         return error_set(err, "server %.0f is past the limit; number the servers below %d",
                          fields[1], MOST_RANKS);
     int32_t rank = (int32_t)fields[0], *holder = &mapping->rank_of_server[(size_t)fields[1]];
-    struct seat *seat = &placement->seats[rank];
-    if (seat->server != NO_SERVER)
+    struct rank_location *location = &placement->locations[rank];
+    if (location->server != NO_SERVER)
         return error_set(err, "rank %d has a server already; list each rank once", rank);
     if (*holder)
         return error_set(err,
@@ -55,12 +56,13 @@ static int read_seat(struct mapping *mapping, const double *fields, size_t count
                          "server is one GPU",
                          fields[1], *holder - 1);
     *holder = rank + 1;
-    *seat = (struct seat){(uint32_t)fields[1], (uint32_t)fields[3]};
+    *location = (struct rank_location){(uint32_t)fields[1], (uint32_t)fields[3]};
     if (count == 4)
-        seat->group = 1 + (uint32_t)map_index(
-                              &placement->groups,
-                              map_add(&placement->groups, &(uint64_t){(uint64_t)fields[2]}, NULL));
-    placement->servers = seat->server < placement->servers ? placement->servers : seat->server + 1;
+        location->group = 1 + (uint32_t)map_index(&placement->groups,
+                                                  map_add(&placement->groups,
+                                                          &(uint64_t){(uint64_t)fields[2]}, NULL));
+    placement->servers =
+        location->server < placement->servers ? placement->servers : location->server + 1;
     return 0;
 }
 
@@ -126,14 +128,14 @@ static int read_line(struct mapping *mapping, char *line, struct error *err)
                              1000 * value);
     }
     mapping->has_rows |= count > 0;
-    return count ? (mapping->is_in_groups ? read_group : read_seat)(mapping, fields, count, err)
+    return count ? (mapping->is_in_groups ? read_group : read_location)(mapping, fields, count, err)
                  : 0;
 }
 
 static int check_whole(const struct placement *placement, struct error *err)
 {
     for (int32_t rank = 0; rank < placement->ranks; rank++)
-        if (placement->seats[rank].server == NO_SERVER)
+        if (placement->locations[rank].server == NO_SERVER)
             return error_set(err, "rank %d has no line; list every rank once", rank);
     map_each (struct scale_up_group, group, &placement->groups)
         if (group->bandwidth <= 0)
@@ -174,29 +176,31 @@ static int load_mapping(struct placement *placement, const char *path, struct er
 static void form_nodes(struct placement *placement, const struct sim_settings *settings)
 {
     placement->node_size = (uint32_t)settings->gpus_per_node;
-    for (struct seat *seat = placement->seats; seat < placement->seats + placement->ranks; seat++) {
-        uint64_t node = seat->server / (uint64_t)settings->gpus_per_node;
+    for (struct rank_location *location = placement->locations;
+         location < placement->locations + placement->ranks; location++) {
+        uint64_t node = location->server / (uint64_t)settings->gpus_per_node;
         struct scale_up_group *group = map_add(&placement->groups, &node, NULL);
         *group = (struct scale_up_group){node, settings->scale_up_bandwidth, settings->scale_up_ps};
-        seat->group = 1 + (uint32_t)map_index(&placement->groups, group);
+        location->group = 1 + (uint32_t)map_index(&placement->groups, group);
     }
 }
 
 int placement_open(struct placement *placement, int32_t ranks, const char *path,
                    const struct sim_settings *settings, struct error *err)
 {
-    *placement = (struct placement){memory_new((size_t)ranks, sizeof(struct seat)), ranks,
+    *placement = (struct placement){memory_new((size_t)ranks, sizeof(struct rank_location)), ranks,
                                     (uint32_t)ranks, 0, MAP_OF(struct scale_up_group)};
     for (int32_t rank = 0; rank < ranks; rank++)
-        placement->seats[rank].server = path ? NO_SERVER : (uint32_t)rank;
+        placement->locations[rank].server = path ? NO_SERVER : (uint32_t)rank;
     if (path && load_mapping(placement, path, err) < 0)
         return -1;
     placement->has_own_groups = placement->groups.count;
     if (settings->gpus_per_node && !placement->has_own_groups)
         form_nodes(placement, settings);
     for (int32_t rank = 0; rank < ranks; rank++)
-        if (placement->seats[rank].group)
-            ((struct scale_up_group *)placement->groups.entries)[placement->seats[rank].group - 1]
+        if (placement->locations[rank].group)
+            ((struct scale_up_group *)
+                 placement->groups.entries)[placement->locations[rank].group - 1]
                 .size++;
     bool has_bandwidth = sim_settings_has(settings, "ScaleUpBandwidth");
     map_each (struct scale_up_group, group, &placement->groups) {
@@ -210,19 +214,20 @@ int placement_open(struct placement *placement, int32_t ranks, const char *path,
 
 void placement_free(struct placement *placement)
 {
-    free(placement->seats);
+    free(placement->locations);
     map_free(&placement->groups);
 }
 
 const struct scale_up_group *placement_group(const struct placement *placement, int32_t rank)
 {
-    uint32_t place = placement->seats[rank].group;
+    uint32_t place = placement->locations[rank].group;
     return place ? (const struct scale_up_group *)placement->groups.entries + place - 1 : NULL;
 }
 
 int64_t placement_latency_ps(const struct placement *placement, int32_t from, int32_t to)
 {
-    const struct seat *one = &placement->seats[from], *other = &placement->seats[to];
+    const struct rank_location *one = &placement->locations[from],
+                               *other = &placement->locations[to];
     if (!one->group || one->group != other->group || one == other)
         return -1;
     const struct scale_up_group *group = placement_group(placement, from);

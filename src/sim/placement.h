@@ -13,13 +13,13 @@ struct scale_up_group {
     uint32_t size;
 };
 
-struct seat {
+struct rank_location {
     uint32_t server, subgroup;
     uint32_t group; /* its place among the groups, from 1; 0 for none */
 };
 
 struct placement {
-    struct seat *seats;
+    struct rank_location *locations;
     int32_t ranks;
     uint32_t servers;   /* one more than the highest */
     uint32_t node_size; /* GpusPerNode, or else that of the largest group */

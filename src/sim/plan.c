@@ -18,7 +18,7 @@ enum {
 static void plan_one_phase(struct plan *plan, struct part whole)
 {
     plan->whole = whole;
-    plan->toll = NO_TOLL;
+    plan->overhead = NO_OVERHEAD;
     plan->sizes = NULL;
     plan->is_uneven = false;
     plan->chunks = plan->active_chunks = plan->phase_count = 1;
@@ -119,63 +119,63 @@ static void plan_by_dimension(struct plan *plan, const struct planner *planner,
 }
 
 static bool goes_by_dimension(const struct planner *planner, const struct group *group,
-                              const struct gathering *gathering)
+                              const struct operation *operation)
 {
-    const struct choice *choice = &planner->settings->choices[gathering->type];
-    enum collective type = gathering->type;
+    const struct choice *choice = &planner->settings->choices[operation->type];
+    enum collective type = operation->type;
     return planner->grid->count > 1 && (!choice->algorithm || choice->dimensions) &&
            (group->idle_dimensions ||
             (group->size == planner->placement->ranks && group->is_sorted)) &&
            (type == ALL_REDUCE || type == ALL_GATHER || type == REDUCE_SCATTER ||
-            (type == ALL_TO_ALL && !gathering->is_uneven));
+            (type == ALL_TO_ALL && !operation->is_uneven));
 }
 
 /* NULL leaves it to NCCL. */
 static const struct algorithm *choose(struct planner *planner, const struct group *group,
-                                      const struct gathering *gathering)
+                                      const struct operation *operation)
 {
-    const struct choice *choice = &planner->settings->choices[gathering->type];
+    const struct choice *choice = &planner->settings->choices[operation->type];
     const struct algorithm *named = choice->algorithm;
     if (!named && planner->placement->groups.count &&
         isfinite(planner_layout(planner, group)->scale_up_bandwidth))
         return NULL;
     /* No one dimension's algorithm is that of a group across them, and a ring has one size. */
     if (!named || (choice->dimensions > 1 && planner->grid->count > 1) ||
-        (gathering->is_uneven && !(named->traits & TRAIT_DIRECT)))
-        return algorithm_of(gathering->type, NULL);
+        (operation->is_uneven && !(named->traits & TRAIT_DIRECT)))
+        return algorithm_of(operation->type, NULL);
     return named;
 }
 
 void plan_collective(struct plan *plan, struct planner *planner, const struct group *group,
-                     const struct gathering *gathering, int64_t bytes)
+                     const struct operation *operation, int64_t bytes)
 {
     struct part whole = {
-        choose(planner, group, gathering), group->size, 0, gathering->root,
-        gathering->type == BARRIER ? 0 : scaled_bytes(bytes, sim_scale(planner->settings))};
-    struct toll toll = NO_TOLL;
+        choose(planner, group, operation), group->size, 0, operation->root,
+        operation->type == BARRIER ? 0 : scaled_bytes(bytes, sim_scale(planner->settings))};
+    struct overhead overhead = NO_OVERHEAD;
     if (!whole.algorithm || whole.algorithm->traits & TRAIT_NCCL) {
         whole.layout = planner_layout(planner, group);
-        toll = nccl_tune(&whole, gathering->type);
+        overhead = nccl_tune(&whole, operation->type);
     }
     plan_one_phase(plan, whole);
-    plan->toll = toll;
-    plan->is_uneven = gathering->is_uneven;
-    if (!whole.layout && goes_by_dimension(planner, group, gathering))
-        plan_by_dimension(plan, planner, group, gathering->type);
+    plan->overhead = overhead;
+    plan->is_uneven = operation->is_uneven;
+    if (!whole.layout && goes_by_dimension(planner, group, operation))
+        plan_by_dimension(plan, planner, group, operation->type);
 }
 
 int plan_check(struct planner *planner, const struct group *group,
-               const struct gathering *gathering, struct error *err)
+               const struct operation *operation, struct error *err)
 {
-    const char *name = collective_names[gathering->type];
+    const char *name = collective_names[operation->type];
     struct plan plan;
-    if (gathering->type == ALL_GATHER &&
-        (double)gathering->bytes * group->size > MOST_GATHERED_BYTES)
+    if (operation->type == ALL_GATHER &&
+        (double)operation->bytes * group->size > MOST_GATHERED_BYTES)
         return error_set(err,
                          "an AllGather of the group '%s' gathers more than the limit of 64 "
                          "PiB; its comm_size must be one rank's part",
                          group->key);
-    plan_collective(&plan, planner, group, gathering, gathering->bytes);
+    plan_collective(&plan, planner, group, operation, operation->bytes);
     for (const struct phase *phase = plan.phases; phase < plan.phases + plan.phase_count; phase++) {
         const struct algorithm *algorithm = phase->algorithm;
         if (algorithm->traits & TRAIT_POWER_OF_TWO && phase->extent & (phase->extent - 1))
@@ -227,10 +227,11 @@ uint64_t plan_channel(const struct plan *plan, int chunk, int phase)
 
 bool plan_has_long_flow(const struct plan *plan, const struct part *part, const struct step *step)
 {
-    enum bond bond = part->algorithm->bond;
-    return bond == BOND_RING ? part->members >= LEAST_LONG_RING && step->alike < MOST_LONG_STEPS
-                             : bond == BOND_MESH && part->members >= LEAST_LONG_MESH &&
-                                   !plan->is_uneven && step->bytes;
+    enum transfer_pattern pattern = part->algorithm->pattern;
+    return pattern == PATTERN_RING
+               ? part->members >= LEAST_LONG_RING && step->alike < MOST_LONG_STEPS
+               : pattern == PATTERN_MESH && part->members >= LEAST_LONG_MESH && !plan->is_uneven &&
+                     step->bytes;
 }
 
 /* The phases in which an AllReduce comes back down mirror those before. */
@@ -272,7 +273,7 @@ static double ideal_by_dimension(const struct plan *plan)
 static struct nccl_load direct_load(const struct part *whole, const struct layout *layout,
                                     int32_t ports)
 {
-    int32_t root = layout->berths[whole->root].node,
+    int32_t root = layout->positions[whole->root].node,
             size = layout->starts[root + 1] - layout->starts[root];
     enum collective collective = whole->algorithm->collective;
     bool has_root = collective == GATHER || collective == SCATTER || collective == BROADCAST;
@@ -300,7 +301,7 @@ double plan_ideal_seconds(const struct plan *plan, struct planner *planner,
     if (plan->phases->bandwidth > 0)
         return ideal_by_dimension(plan);
     const struct layout *layout = planner_layout(planner, group);
-    struct nccl_load load = whole->algorithm->bond == BOND_PIPELINE ? nccl_load(whole)
+    struct nccl_load load = whole->algorithm->pattern == PATTERN_PIPELINE ? nccl_load(whole)
                             : whole->algorithm->traits & TRAIT_DIRECT
                                 ? direct_load(whole, layout, topology_ports(planner->topology))
                                 : passing_load(whole, layout);

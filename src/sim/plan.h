@@ -3,7 +3,7 @@
 #ifndef FIRN_SIM_PLAN_H
 #define FIRN_SIM_PLAN_H
 
-#include "sim/roster.h"
+#include "sim/registry.h"
 #include "sim/topology.h"
 
 enum {
@@ -28,7 +28,7 @@ struct phase {
 
 struct plan {
     struct part whole;
-    struct toll toll;
+    struct overhead overhead;
     const int64_t *sizes; /* that this member sends to each, or NULL */
     bool is_uneven;
     int chunks, active_chunks; /* each goes through all phases, and so many may be in one */
@@ -46,11 +46,11 @@ const struct layout *planner_layout(struct planner *planner, const struct group 
 
 /* For the first member, whose comm_size is `bytes`. */
 void plan_collective(struct plan *plan, struct planner *planner, const struct group *group,
-                     const struct gathering *gathering, int64_t bytes);
+                     const struct operation *operation, int64_t bytes);
 void plan_barrier(struct plan *plan, const struct group *group, int32_t member);
 /* Fails if an algorithm does not fit. */
 int plan_check(struct planner *planner, const struct group *group,
-               const struct gathering *gathering, struct error *err);
+               const struct operation *operation, struct error *err);
 
 struct part plan_part(const struct plan *plan, int phase);
 /* The member of the group that is the index-th of a step's peers. */

@@ -70,9 +70,9 @@ static int open_surroundings(struct loader *loader, struct error *err)
         placement_open(&simulation->placement, ranks,
                        settings->uses_mapping ? simulation->mapping_path : NULL, settings, err) < 0)
         return -1;
-    simulation->roster.grid = grid_of(settings, ranks);
+    simulation->registry.grid = grid_of(settings, ranks);
     planner_init(&simulation->planner, settings, &simulation->placement, &simulation->topology,
-                 &simulation->roster.grid);
+                 &simulation->registry.grid);
     return topology_open(&simulation->topology, settings, &simulation->placement, err);
 }
 
@@ -91,13 +91,14 @@ static int load_rank(struct loader *loader, struct rank *rank, struct error *err
     struct workload *workload = &rank->workload;
     int32_t id = loader->rules.rank = (int32_t)rank->row.id;
     loader->rules.slowdown = loader->slowdowns[id] > 0 ? loader->slowdowns[id] : 1;
-    rank->row.server = simulation->placement.seats[id].server;
+    rank->row.server = simulation->placement.locations[id].server;
     if (trace_set_load(&simulation->traces, id, &loader->trace, err) < 0)
         return -1;
     if (workload_read(workload, &loader->trace, &loader->rules, err) < 0 ||
-        roster_admit(&simulation->roster, workload, loader->groups, &loader->rules, err) < 0 ||
+        registry_resolve_groups(&simulation->registry, workload, loader->groups, &loader->rules,
+                                err) < 0 ||
         workload_link(workload, settings->serializes, &loader->order, &loader->rules, err) < 0 ||
-        roster_enter(&simulation->roster, workload, &loader->order, id, err) < 0)
+        registry_match_collectives(&simulation->registry, workload, &loader->order, id, err) < 0)
         return error_wrap(err, "%s", trace_set_path(&simulation->traces, id).text);
     if (!settings->profiles)
         workload_forget_listings(workload);
@@ -126,7 +127,7 @@ static int load_ranks(struct loader *loader, struct error *err)
         .strings = &simulation->strings,
         .warn = keep_warning,
         .context = loader};
-    replay_init(&simulation->replay, &simulation->planner, &simulation->roster, first,
+    replay_init(&simulation->replay, &simulation->planner, &simulation->registry, first,
                 shards_first_rank(shards, shards->index + 1, ranks) - first);
     each_rank (rank, &simulation->replay) {
         if (simulation->show_progress)
@@ -175,36 +176,36 @@ static int tell_warnings(struct simulation *simulation, struct buffer *packed, s
 }
 
 /* In the first shard, `all` becomes the roster of the whole run. */
-static int check_collectives(struct simulation *simulation, struct roster *all, struct error *err)
+static int check_collectives(struct simulation *simulation, struct registry *all, struct error *err)
 {
     struct buffer packed = {0};
     int result = 0;
-    roster_pack(&simulation->roster, &packed);
+    registry_pack(&simulation->registry, &packed);
     shards_gather(simulation->shards, &packed);
     for (struct cursor rest = cursor_over(packed.data, packed.size);
          !simulation->shards->index && rest.left && result == 0;)
-        result = roster_merge(all, &rest, err);
-    result = result < 0 ? -1 : roster_check(all, err);
-    map_each (struct gathering, gathering, &all->gatherings)
+        result = registry_merge(all, &rest, err);
+    result = result < 0 ? -1 : registry_check(all, err);
+    map_each (struct operation, operation, &all->operations)
         if (result == 0)
-            result = plan_check(&simulation->planner, roster_group(all, gathering->group),
-                                gathering, err);
+            result = plan_check(&simulation->planner, registry_group(all, operation->group),
+                                operation, err);
     buffer_free(&packed);
     return result < 0 ? error_wrap(err, "%s", simulation->traces.prefix.text) : 0;
 }
 
 /* A shard may see only members that agree. */
-static void spread_unevenness(struct simulation *simulation, const struct roster *all)
+static void spread_unevenness(struct simulation *simulation, const struct registry *all)
 {
     struct buffer packed = {0};
-    map_each (struct gathering, gathering, &all->gatherings)
-        if (gathering->is_uneven)
-            buffer_add(&packed, gathering, sizeof *gathering);
+    map_each (struct operation, operation, &all->operations)
+        if (operation->is_uneven)
+            buffer_add(&packed, operation, sizeof *operation);
     shards_spread(simulation->shards, &packed);
-    for (size_t at = 0; at < packed.size; at += sizeof(struct gathering)) {
-        struct gathering whole;
+    for (size_t at = 0; at < packed.size; at += sizeof(struct operation)) {
+        struct operation whole;
         memcpy(&whole, packed.data + at, sizeof whole);
-        struct gathering *own = map_find(&simulation->roster.gatherings, &whole.key);
+        struct operation *own = map_find(&simulation->registry.operations, &whole.key);
         if (own) {
             own->is_uneven = true;
             own->bytes = whole.bytes;
@@ -217,9 +218,9 @@ int simulation_prepare(struct simulation *simulation, struct error *err)
 {
     const struct shards *shards = simulation->shards;
     struct loader loader = {simulation};
-    struct roster all;
-    roster_init(&all, &simulation->strings);
-    roster_init(&simulation->roster, &simulation->strings);
+    struct registry all;
+    registry_init(&all, &simulation->strings);
+    registry_init(&simulation->registry, &simulation->strings);
     array_each (notice, &simulation->settings->notices)
         simulation_note(simulation, NOTE_NOTICE, "%s", *notice);
     bool failed =
@@ -233,7 +234,7 @@ int simulation_prepare(struct simulation *simulation, struct error *err)
         doubt_islands(simulation, &all);
         failed = forecast(simulation, err) < 0;
     }
-    roster_free(&all);
+    registry_free(&all);
     json_decref(loader.groups);
     free(loader.slowdowns);
     buffer_free(&loader.trace);

@@ -11,11 +11,11 @@ enum {
     ALARM_END,
 };
 
-void replay_init(struct replay *replay, struct planner *planner, struct roster *roster,
+void replay_init(struct replay *replay, struct planner *planner, struct registry *registry,
                  int32_t first_rank, int32_t rank_count)
 {
     *replay = (struct replay){planner->settings,
-                              roster,
+                              registry,
                               planner,
                               memory_new((size_t)rank_count + 1, sizeof(struct rank)),
                               first_rank,
@@ -25,7 +25,7 @@ void replay_init(struct replay *replay, struct planner *planner, struct roster *
                               .timers = SLAB_OF(struct timer),
                               .exchanges = SLAB_OF(struct exchange),
                               .activities = SLAB_OF(struct activity)};
-    agenda_init(&replay->agenda);
+    event_queue_init(&replay->events);
     each_rank (rank, replay) {
         rank->row.id = first_rank + (rank - replay->ranks);
         list_init(&rank->exchanges);
@@ -39,13 +39,13 @@ void replay_free(struct replay *replay)
         workload_free(&rank->workload);
         free(rank->states);
         array_free(&rank->sharers);
-        array_free(&rank->spells);
+        array_free(&rank->busy_periods);
         for (struct list *link = rank->activities.next; link != &rank->activities;
              link = link->next)
             activity_free_chunks(OWNER_OF(link, struct activity, link));
     }
     free(replay->ranks);
-    agenda_free(&replay->agenda);
+    event_queue_free(&replay->events);
     map_free(&replay->mailbox);
     map_free(&replay->channels);
     slab_free(&replay->timers);
@@ -65,7 +65,7 @@ void replay_begin(struct replay *replay)
             rank->states[i] = (struct task_state){NOT_YET, NOT_YET};
         rank->share_alarm = (struct timer){.rank = rank, .task = ALARM_SHARE};
         rank->end_alarm = (struct timer){.rank = rank, .task = ALARM_START};
-        agenda_set(&replay->agenda, &rank->end_alarm.due, 0);
+        event_queue_schedule(&replay->events, &rank->end_alarm.due, 0);
     }
 }
 
@@ -73,9 +73,9 @@ void replay_plan(const struct replay *replay, const struct rank *rank, uint32_t 
                  struct plan *plan)
 {
     const struct task *own = &rank->workload.tasks.items[task];
-    const struct gathering *gathering = roster_gathering(replay->roster, (uint32_t)own->tag);
-    plan_collective(plan, replay->planner, roster_group(replay->roster, gathering->group),
-                    gathering, own->bytes);
+    const struct operation *operation = registry_operation(replay->registry, (uint32_t)own->tag);
+    plan_collective(plan, replay->planner, registry_group(replay->registry, operation->group),
+                    operation, own->bytes);
     plan->whole.member = own->peer;
     plan->sizes = own->sizes ? rank->workload.sizes.items + own->sizes : NULL;
 }
@@ -83,8 +83,8 @@ void replay_plan(const struct replay *replay, const struct rank *rank, uint32_t 
 void replay_check_end(struct replay *replay, struct rank *rank)
 {
     if (!rank->tasks_left && list_is_empty(&rank->exchanges))
-        agenda_set(&replay->agenda, &rank->end_alarm.due,
-                   rank->settled_ps > replay->now_ps ? rank->settled_ps : replay->now_ps);
+        event_queue_schedule(&replay->events, &rank->end_alarm.due,
+                             rank->settled_ps > replay->now_ps ? rank->settled_ps : replay->now_ps);
 }
 
 void replay_finish_task(struct replay *replay, struct rank *rank, uint32_t task)
@@ -93,13 +93,13 @@ void replay_finish_task(struct replay *replay, struct rank *rank, uint32_t task)
     struct task_state *state = &rank->states[task];
     if (workload->tasks.items[task].kind != TASK_SEND)
         state->end_ps = replay->now_ps;
-    for (uint32_t at = workload->tasks.items[task].first_follower,
-                  end = workload_followers_end(workload, task);
+    for (uint32_t at = workload->tasks.items[task].first_successor,
+                  end = workload_successors_end(workload, task);
          at < end; at++) {
-        uint32_t follower = workload->followers[at];
-        path_join_at(&rank->states[follower].path, replay->now_ps, state->path.computing_ps);
-        if (--workload->tasks.items[follower].leaders == 0)
-            *array_push(&replay->ready) = (struct ready_task){rank, follower};
+        uint32_t successor = workload->successors[at];
+        path_join_at(&rank->states[successor].path, replay->now_ps, state->path.computing_ps);
+        if (--workload->tasks.items[successor].predecessors == 0)
+            *array_push(&replay->ready) = (struct ready_task){rank, successor};
     }
     path_join_at(&rank->last_task, replay->now_ps, state->path.computing_ps);
     rank->tasks_left--;
@@ -115,12 +115,12 @@ static void account_computing(struct rank *rank, int64_t now_ps)
     rank->computing_since_ps = now_ps;
 }
 
-static void begin_spell(struct rank *rank, int64_t now_ps)
+static void begin_busy_period(struct rank *rank, int64_t now_ps)
 {
-    const struct spell *last =
-        rank->spells.count ? rank->spells.items + rank->spells.count - 1 : NULL;
+    const struct busy_period *last =
+        rank->busy_periods.count ? rank->busy_periods.items + rank->busy_periods.count - 1 : NULL;
     if (!last || last->computing_ps + now_ps - last->start_ps > rank->computing_ps)
-        *array_push(&rank->spells) = (struct spell){now_ps, rank->computing_ps};
+        *array_push(&rank->busy_periods) = (struct busy_period){now_ps, rank->computing_ps};
 }
 
 int64_t replay_computing_since(const struct replay *replay, const struct rank *rank,
@@ -130,19 +130,20 @@ int64_t replay_computing_since(const struct replay *replay, const struct rank *r
         return rank->computing ? replay->now_ps - time_ps : 0;
     int64_t all_ps =
         rank->computing_ps + (rank->computing ? replay->now_ps - rank->computing_since_ps : 0);
-    const struct spell *spells = rank->spells.items;
+    const struct busy_period *busy_periods = rank->busy_periods.items;
     size_t later = 0; /* the first spell that began after that time */
-    for (size_t end = rank->spells.count; later < end;) {
+    for (size_t end = rank->busy_periods.count; later < end;) {
         size_t middle = (later + end) / 2;
-        if (spells[middle].start_ps <= time_ps)
+        if (busy_periods[middle].start_ps <= time_ps)
             later = middle + 1;
         else
             end = middle;
     }
     if (!later)
         return all_ps;
-    int64_t before_ps = spells[later - 1].computing_ps + time_ps - spells[later - 1].start_ps,
-            most_ps = later < rank->spells.count ? spells[later].computing_ps : all_ps;
+    int64_t before_ps =
+                busy_periods[later - 1].computing_ps + time_ps - busy_periods[later - 1].start_ps,
+            most_ps = later < rank->busy_periods.count ? busy_periods[later].computing_ps : all_ps;
     return all_ps - (before_ps < most_ps ? before_ps : most_ps);
 }
 
@@ -178,7 +179,8 @@ static void await_sharer(struct replay *replay, struct rank *rank)
     if (__builtin_mul_overflow((int64_t)rank->sharers.items->key - rank->progress_ps,
                                (int64_t)rank->sharers.count, &span_ps))
         span_ps = NEVER;
-    agenda_set(&replay->agenda, &rank->share_alarm.due, later_by(replay->now_ps, span_ps));
+    event_queue_schedule(&replay->events, &rank->share_alarm.due,
+                         later_by(replay->now_ps, span_ps));
 }
 
 static void start_timed(struct replay *replay, struct rank *rank, uint32_t index)
@@ -186,7 +188,7 @@ static void start_timed(struct replay *replay, struct rank *rank, uint32_t index
     const struct task *task = &rank->workload.tasks.items[index];
     account_computing(rank, replay->now_ps);
     if (task->duration_ps)
-        begin_spell(rank, replay->now_ps);
+        begin_busy_period(rank, replay->now_ps);
     rank->computing++;
     if (!task->duration_ps) {
         finish_timed(replay, rank, index);
@@ -197,7 +199,8 @@ static void start_timed(struct replay *replay, struct rank *rank, uint32_t index
     } else {
         struct timer *timer = slab_take(&replay->timers);
         *timer = (struct timer){.rank = rank, .task = index};
-        agenda_set(&replay->agenda, &timer->due, later_by(replay->now_ps, task->duration_ps));
+        event_queue_schedule(&replay->events, &timer->due,
+                             later_by(replay->now_ps, task->duration_ps));
     }
 }
 
@@ -222,7 +225,7 @@ static void ring(struct replay *replay, struct timer *timer)
     case ALARM_START:
         timer->task = ALARM_END;
         for (uint32_t task = 0; task < rank->workload.tasks.count; task++)
-            if (!rank->workload.tasks.items[task].leaders)
+            if (!rank->workload.tasks.items[task].predecessors)
                 *array_push(&replay->ready) = (struct ready_task){rank, task};
         replay_check_end(replay, rank);
         break;
@@ -253,7 +256,7 @@ void replay_advance(struct replay *replay, int64_t time_ps, const notice_list *n
         exchange_take_notice(replay, notice);
         start_ready(replay);
     }
-    for (struct appointment *due; (due = agenda_take(&replay->agenda, time_ps));) {
+    for (struct sim_event *due; (due = event_queue_pop(&replay->events, time_ps));) {
         replay->cause =
             FIRST_TIMER_CAUSE + (uint32_t)OWNER_OF(due, struct timer, due)->rank->row.id;
         ring(replay, OWNER_OF(due, struct timer, due));
@@ -263,7 +266,7 @@ void replay_advance(struct replay *replay, int64_t time_ps, const notice_list *n
 
 int64_t replay_next(struct replay *replay)
 {
-    return agenda_next(&replay->agenda);
+    return event_queue_next_ps(&replay->events);
 }
 
 void replay_halt(struct replay *replay, int64_t time_ps)

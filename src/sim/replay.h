@@ -4,8 +4,8 @@
 #define FIRN_SIM_REPLAY_H
 
 #include "run/pivot.h"
-#include "sim/agenda.h"
 #include "sim/bins.h"
+#include "sim/event_queue.h"
 #include "sim/plan.h"
 #include "sim/records/rows.h"
 #include "sim/transfer.h"
@@ -21,7 +21,7 @@ struct task_state {
 };
 
 struct timer {
-    struct appointment due;
+    struct sim_event due;
     struct rank *rank;
     uint32_t task; /* or one of the rank's own alarms */
 };
@@ -31,7 +31,7 @@ struct exchange {
     struct list link; /* among those of its rank */
     struct rank *rank;
     struct activity *activity; /* NULL for a plain one, as is the next */
-    struct gathering *gathering;
+    struct operation *operation;
     struct envelope envelope;
     uint64_t id;
     int64_t bytes, start_ps, wall_us;
@@ -58,7 +58,7 @@ struct chunk {
 struct activity {
     struct list link;
     struct rank *rank;
-    struct gathering *gathering;
+    struct operation *operation;
     uint32_t task;
     enum purpose purpose;
     int chunks_left;
@@ -67,7 +67,7 @@ struct activity {
 };
 
 /* A time of computing without a pause. */
-struct spell {
+struct busy_period {
     int64_t start_ps, computing_ps; /* the latter before it */
 };
 
@@ -90,7 +90,7 @@ struct rank {
 
     uint32_t computing; /* tasks that take time and do not communicate */
     int64_t computing_since_ps, computing_ps;
-    ARRAY(struct spell) spells;
+    ARRAY(struct busy_period) busy_periods;
     struct bins computing_bins;
 };
 
@@ -101,7 +101,7 @@ struct ready_task {
 
 struct replay {
     const struct sim_settings *settings;
-    struct roster *roster;
+    struct registry *registry;
     struct planner *planner;
     struct rank *ranks;
     int32_t first_rank, rank_count, ended;
@@ -115,7 +115,7 @@ struct replay {
     bool keeps_transfers, takes_long_flows;
     ARRAY(struct transfer_row) transfers;
 
-    struct agenda agenda;
+    struct event_queue events;
     struct map mailbox, channels;
     struct slab timers, exchanges, activities;
     ARRAY(struct ready_task) ready;
@@ -128,7 +128,7 @@ struct replay {
          (rank)++)
 
 /* The caller then fills each rank's workload. */
-void replay_init(struct replay *replay, struct planner *planner, struct roster *roster,
+void replay_init(struct replay *replay, struct planner *planner, struct registry *registry,
                  int32_t first_rank, int32_t rank_count);
 void replay_free(struct replay *replay);
 /* Makes all ranks due at time 0. */

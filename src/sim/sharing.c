@@ -69,8 +69,8 @@ static void set_rate(struct sharing *sharing, struct flow *flow, double rate, in
     for (const struct hop *hop = flow->hops; hop < flow->hops + flow->hop_count; hop++)
         hop->link->flows.items[hop->place].rate = rate;
     double span_ps = flow->left / rate * (1 - ROUNDING);
-    agenda_set(sharing->agenda, &flow->due,
-               later_by(now_ps, span_ps < 0x1p62 ? (int64_t)span_ps + 1 : NEVER));
+    event_queue_schedule(sharing->events, &flow->due,
+                         later_by(now_ps, span_ps < 0x1p62 ? (int64_t)span_ps + 1 : NEVER));
 }
 
 static void reach(struct sharing *sharing, struct link *link)

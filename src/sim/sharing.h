@@ -5,8 +5,8 @@
 #ifndef FIRN_SIM_SHARING_H
 #define FIRN_SIM_SHARING_H
 
-#include "sim/agenda.h"
 #include "sim/bins.h"
+#include "sim/event_queue.h"
 
 /* Links of one kind, whose traffic is followed over time. */
 struct layer {
@@ -54,7 +54,7 @@ struct hop {
 };
 
 struct flow {
-    struct appointment due; /* when its last byte leaves */
+    struct sim_event due; /* when its last byte leaves */
     double left, rate;
     int64_t since_ps;
     uint64_t visit;
@@ -67,7 +67,7 @@ struct flow {
 typedef ARRAY(struct link *) link_list;
 
 struct sharing {
-    struct agenda *agenda;
+    struct event_queue *events;
     link_list changed, reached;
     heap shares;
     uint64_t visit;

@@ -30,7 +30,7 @@ struct order {
     bool is_stopped;
 };
 
-struct conductor {
+struct coordinator {
     struct simulation *simulation;
     struct shard_view {
         struct shard_state state;
@@ -79,39 +79,39 @@ static struct order serve(struct simulation *simulation)
     return order;
 }
 
-static void ask(struct conductor *conductor, int shard, struct order order)
+static void ask(struct coordinator *coordinator, int shard, struct order order)
 {
-    buffer_truncate(&conductor->message, 0);
-    buffer_add(&conductor->message, &order, sizeof order);
-    pack_array(&conductor->message, &conductor->views[shard].notices);
-    shards_send(conductor->simulation->shards, shard, &conductor->message);
-    conductor->views[shard].notices.count = 0;
+    buffer_truncate(&coordinator->message, 0);
+    buffer_add(&coordinator->message, &order, sizeof order);
+    pack_array(&coordinator->message, &coordinator->views[shard].notices);
+    shards_send(coordinator->simulation->shards, shard, &coordinator->message);
+    coordinator->views[shard].notices.count = 0;
 }
 
-static void hear(struct conductor *conductor, int shard)
+static void hear(struct coordinator *coordinator, int shard)
 {
-    struct shard_state *state = &conductor->views[shard].state;
-    buffer_truncate(&conductor->message, 0);
-    shards_receive(conductor->simulation->shards, shard, &conductor->message);
-    struct cursor rest = cursor_over(conductor->message.data, conductor->message.size);
+    struct shard_state *state = &coordinator->views[shard].state;
+    buffer_truncate(&coordinator->message, 0);
+    shards_receive(coordinator->simulation->shards, shard, &coordinator->message);
+    struct cursor rest = cursor_over(coordinator->message.data, coordinator->message.size);
     memcpy(state, cursor_bytes(&rest, sizeof *state), sizeof *state);
-    unpack_array(&rest, &conductor->sent);
+    unpack_array(&rest, &coordinator->sent);
 }
 
 /* Leaves the first shard's own notices where they are. */
-static void hand_out(struct conductor *conductor)
+static void hand_out(struct coordinator *coordinator)
 {
-    const struct simulation *simulation = conductor->simulation;
+    const struct simulation *simulation = coordinator->simulation;
     size_t kept = 0;
-    array_each (notice, &conductor->notices) {
+    array_each (notice, &coordinator->notices) {
         const struct envelope *envelope = &notice->transfer.envelope;
         int shard = shards_owner(simulation->shards,
                                  notice->kind == NOTICE_ARRIVED ? envelope->to : envelope->from,
                                  simulation->traces.ranks);
-        *(shard ? array_push(&conductor->views[shard].notices)
-                : &conductor->notices.items[kept++]) = *notice;
+        *(shard ? array_push(&coordinator->views[shard].notices)
+                : &coordinator->notices.items[kept++]) = *notice;
     }
-    conductor->notices.count = kept;
+    coordinator->notices.count = kept;
 }
 
 static void send_in_order(struct network *network, const transfer_list *sent)
@@ -128,46 +128,47 @@ static void send_in_order(struct network *network, const transfer_list *sent)
 }
 
 /* Returns the state of all shards as one, with the network's next time. */
-static struct shard_state play_round(struct conductor *conductor, int64_t time_ps)
+static struct shard_state play_round(struct coordinator *coordinator, int64_t time_ps)
 {
-    struct simulation *simulation = conductor->simulation;
+    struct simulation *simulation = coordinator->simulation;
     int count = simulation->shards->count;
-    conductor->notices.count = conductor->sent.count = 0;
+    coordinator->notices.count = coordinator->sent.count = 0;
     if (simulation->records)
         records_sample_devices(simulation->records, time_ps - 1);
-    network_advance(simulation->network, time_ps, &conductor->notices);
+    network_advance(simulation->network, time_ps, &coordinator->notices);
     if (count > 1)
-        hand_out(conductor);
+        hand_out(coordinator);
     for (int shard = 1; shard < count; shard++) {
-        struct shard_view *view = &conductor->views[shard];
+        struct shard_view *view = &coordinator->views[shard];
         if ((view->is_asked = view->notices.count || view->state.next_ps <= time_ps))
-            ask(conductor, shard, (struct order){time_ps});
+            ask(coordinator, shard, (struct order){time_ps});
     }
-    struct shard_state all = take_turn(simulation, time_ps, &conductor->notices, &conductor->sent);
+    struct shard_state all =
+        take_turn(simulation, time_ps, &coordinator->notices, &coordinator->sent);
     for (int shard = 1; shard < count; shard++) {
-        const struct shard_state *state = &conductor->views[shard].state;
-        if (conductor->views[shard].is_asked)
-            hear(conductor, shard);
+        const struct shard_state *state = &coordinator->views[shard].state;
+        if (coordinator->views[shard].is_asked)
+            hear(coordinator, shard);
         all = (struct shard_state){state->next_ps < all.next_ps ? state->next_ps : all.next_ps,
                                    all.done + state->done, all.ended + state->ended,
                                    all.has_failed || state->has_failed};
     }
-    send_in_order(simulation->network, &conductor->sent);
+    send_in_order(simulation->network, &coordinator->sent);
     int64_t network_ps = network_next(simulation->network);
     all.next_ps = network_ps < all.next_ps ? network_ps : all.next_ps;
     return all;
 }
 
 /* Leaves the outcome NULL if the run cannot go on. */
-static struct order play(struct conductor *conductor)
+static struct order play(struct coordinator *coordinator)
 {
-    struct simulation *simulation = conductor->simulation;
+    struct simulation *simulation = coordinator->simulation;
     const struct sim_settings *settings = simulation->settings;
     int64_t stop_ps = settings->run_ps < 0
                           ? NEVER
                           : settings->warm_up_ps + settings->run_ps + settings->cool_down_ps;
     for (int64_t time_ps = 0, round = 1;; round++) {
-        struct shard_state all = play_round(conductor, time_ps);
+        struct shard_state all = play_round(coordinator, time_ps);
         if (all.ended == simulation->traces.ranks || all.next_ps == NEVER) {
             simulation->outcome =
                 all.ended == simulation->traces.ranks ? SIMULATION_ENDED : SIMULATION_DEADLOCK;
@@ -192,24 +193,25 @@ static struct order play(struct conductor *conductor)
 static struct order conduct(struct simulation *simulation)
 {
     int count = simulation->shards->count;
-    struct conductor conductor = {simulation, memory_new((size_t)count, sizeof *conductor.views)};
+    struct coordinator coordinator = {simulation,
+                                      memory_new((size_t)count, sizeof *coordinator.views)};
     simulation->network =
         network_open(simulation->settings, &simulation->placement, &simulation->topology);
-    struct order last = play(&conductor);
+    struct order last = play(&coordinator);
     last.is_unsure = simulation->replay.takes_long_flows && simulation->outcome &&
                      (!text_equal(simulation->outcome, SIMULATION_ENDED) ||
                       simulation->network->unsure_ps > MOST_UNSURE * (double)last.time_ps);
     for (int shard = 1; shard < count; shard++) {
-        ask(&conductor, shard, last);
-        array_free(&conductor.views[shard].notices);
+        ask(&coordinator, shard, last);
+        array_free(&coordinator.views[shard].notices);
     }
     if (simulation->records)
         records_sample_devices(simulation->records, last.time_ps);
     network_halt(simulation->network, last.time_ps);
-    free(conductor.views);
-    array_free(&conductor.notices);
-    array_free(&conductor.sent);
-    buffer_free(&conductor.message);
+    free(coordinator.views);
+    array_free(&coordinator.notices);
+    array_free(&coordinator.sent);
+    buffer_free(&coordinator.message);
     return last;
 }
 
@@ -291,7 +293,7 @@ void simulation_free(struct simulation *simulation)
     records_free(simulation->records);
     network_close(simulation->network);
     replay_free(&simulation->replay);
-    roster_free(&simulation->roster);
+    registry_free(&simulation->registry);
     planner_free(&simulation->planner);
     topology_free(&simulation->topology);
     placement_free(&simulation->placement);

@@ -23,7 +23,7 @@ struct simulation {
     struct placement placement;
     struct topology topology;
     struct planner planner;
-    struct roster roster;
+    struct registry registry;
     struct replay replay;
     struct network *network; /* in the first shard */
     struct records *records;
@@ -43,7 +43,8 @@ void simulation_free(struct simulation *simulation);
 void simulation_tabulate(struct simulation *simulation, int64_t until_ps);
 /* In the order of their groups' names, and then of their numbers. The caller frees the array. */
 typedef ARRAY(struct collective_row) collective_rows;
-collective_rows simulation_collectives(struct simulation *simulation, const struct roster *roster);
+collective_rows simulation_collectives(struct simulation *simulation,
+                                       const struct registry *registry);
 void simulation_note(struct simulation *simulation, const char *kind, const char *format, ...)
     PRINTF_LIKE(3);
 /* A notice that lowers the result's quality. */
@@ -52,8 +53,8 @@ void simulation_doubt(struct simulation *simulation, enum degradation_kind doubt
 
 /* Parts of the preparation. The first two need the roster of the whole run, which the first shard
  * has. */
-void doubt_input(struct simulation *simulation, const struct roster *all, const json_t *groups);
-void doubt_islands(struct simulation *simulation, const struct roster *all);
+void doubt_input(struct simulation *simulation, const struct registry *all, const json_t *groups);
+void doubt_islands(struct simulation *simulation, const struct registry *all);
 /* Adds up the totals, chooses long flows or not, and refuses a run that is past the limits. */
 int forecast(struct simulation *simulation, struct error *err);
 

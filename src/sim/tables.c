@@ -17,29 +17,30 @@ static int by_group_and_number(const void *a_pointer, const void *b_pointer)
     return a->group != b->group ? strcmp(a->group, b->group) : COMPARE(a->number, b->number);
 }
 
-collective_rows simulation_collectives(struct simulation *simulation, const struct roster *roster)
+collective_rows simulation_collectives(struct simulation *simulation,
+                                       const struct registry *registry)
 {
     collective_rows rows = {0};
-    map_each (struct gathering, gathering, &roster->gatherings) {
-        const struct group *group = roster_group(roster, gathering->group);
+    map_each (struct operation, operation, &registry->operations) {
+        const struct group *group = registry_group(registry, operation->group);
         struct plan plan;
-        plan_collective(&plan, &simulation->planner, group, gathering, gathering->bytes);
+        plan_collective(&plan, &simulation->planner, group, operation, operation->bytes);
         int64_t start_ps =
-            simulation->settings->starts_with_last || gathering->first_start_ps == NEVER
-                ? gathering->last_start_ps
-                : gathering->first_start_ps;
+            simulation->settings->starts_with_last || operation->first_start_ps == NEVER
+                ? operation->last_start_ps
+                : operation->first_start_ps;
         *array_push(&rows) =
-            (struct collective_row){collective_names[gathering->type],
+            (struct collective_row){collective_names[operation->type],
                                     pool_add(&simulation->run->strings, plan_name(&plan).text),
                                     pool_add(&simulation->run->strings, group->key),
-                                    gathering->number,
-                                    gathering->bytes,
+                                    operation->number,
+                                    operation->bytes,
                                     group->size,
-                                    gathering->finished,
+                                    operation->finished,
                                     start_ps / PS_PER_NS,
-                                    gathering->end_ps / PS_PER_NS,
+                                    operation->end_ps / PS_PER_NS,
                                     1e9 * plan_ideal_seconds(&plan, &simulation->planner, group),
-                                    group_rank(group, gathering->root)};
+                                    group_rank(group, operation->root)};
     }
     array_sort(&rows, by_group_and_number);
     return rows;
@@ -59,10 +60,10 @@ static void pack_blocked(const struct replay *replay, const struct rank *rank, s
         buffer_printf(out, "rank %" PRId64 ", %s, waits for rank %d", rank->row.id,
                       task_label(task).text, receive->envelope.from);
         if (receive->activity) {
-            const struct gathering *gathering =
-                roster_gathering(replay->roster, (uint32_t)task->tag);
-            buffer_printf(out, " in collective %u of the group `%s`, %s%c", gathering->number,
-                          task->group, collective_names[gathering->type], '\0');
+            const struct operation *operation =
+                registry_operation(replay->registry, (uint32_t)task->tag);
+            buffer_printf(out, " in collective %u of the group `%s`, %s%c", operation->number,
+                          task->group, collective_names[operation->type], '\0');
         } else {
             buffer_printf(out, " to send %" PRId64 " bytes with tag %d%c", receive->bytes,
                           receive->envelope.tag, '\0');
@@ -89,7 +90,7 @@ static void pack_results(struct simulation *simulation, int64_t until_ps, struct
     for (size_t i = 0; i < COUNT_OF(courses); i++)
         bins_reach(&courses[i], until_ps);
     pack(out, courses, COUNT_OF(courses), sizeof *courses);
-    roster_pack(&simulation->roster, out);
+    registry_pack(&simulation->registry, out);
     each_rank (rank, replay)
         pack_blocked(replay, rank, out);
     buffer_add_byte(out, '\0');
@@ -112,15 +113,15 @@ static int64_t merge_results(struct simulation *simulation, struct cursor packed
     struct pivot *pivot = &simulation->run->pivot;
     ARRAY(struct bins) courses = {0};
     struct bins sums[COUNT_OF(names)] = {0};
-    struct roster all;
+    struct registry all;
     struct error ignored; /* they have merged once already */
-    roster_init(&all, &simulation->strings);
+    registry_init(&all, &simulation->strings);
     while (packed.left) {
         unpack_array(&packed, &pivot->sim_ranks);
         unpack_array(&packed, &pivot->sim_spans);
         unpack_array(&packed, &pivot->transfers);
         unpack_array(&packed, &courses);
-        roster_merge(&all, &packed, &ignored);
+        registry_merge(&all, &packed, &ignored);
         for (const char *text; *(text = cursor_string(&packed));)
             if (text_equal(simulation->outcome, SIMULATION_DEADLOCK))
                 simulation_note(simulation, NOTE_BLOCKED, "%s", text);
@@ -137,7 +138,7 @@ static int64_t merge_results(struct simulation *simulation, struct cursor packed
     array_each (row, &rows)
         *array_push(&pivot->collectives) = *row;
     array_free(&rows);
-    roster_free(&all);
+    registry_free(&all);
     array_free(&courses);
     return INT64_C(1) << sums->doublings;
 }
@@ -152,7 +153,7 @@ static int by_end(const void *a_pointer, const void *b_pointer)
 static void finish_transfers(struct simulation *simulation)
 {
     const struct placement *placement = &simulation->placement;
-    const struct seat *seats = placement->seats;
+    const struct rank_location *locations = placement->locations;
     struct route *route = &simulation->network->route;
     array_sort(&simulation->run->pivot.transfers, by_end);
     array_each (row, &simulation->run->pivot.transfers) {
@@ -164,8 +165,8 @@ static void finish_transfers(struct simulation *simulation)
                 1e9 * (double)row->bytes / placement_group(placement, sender)->bandwidth;
             continue;
         }
-        topology_route(&simulation->topology, seats[row->sender].server,
-                       seats[row->receiver].server, route);
+        topology_route(&simulation->topology, locations[row->sender].server,
+                       locations[row->receiver].server, route);
         array_each (cable, &route->cables)
             row->ideal_ns = fmax(row->ideal_ns, 2.0 * (double)route->latency_ps / PS_PER_NS +
                                                     1e9 * (double)row->bytes / cable->bandwidth /

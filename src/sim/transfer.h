@@ -32,9 +32,9 @@ struct transfer {
     uint32_t cause;
     /* As a ring's or a mesh's it stands for `count` transfers, and its tag is its sender's place.
      */
-    enum bond bond;
-    int32_t count, cohort;
-    struct toll toll;
+    enum transfer_pattern pattern;
+    int32_t count, coflow_size;
+    struct overhead overhead;
 };
 
 struct notice {

@@ -15,8 +15,8 @@ FUZZ(data, size)
     if (placement_open(&placement, RANKS, scratch_file("mapping", data, size).text, &settings,
                        &err) == 0)
         for (int32_t rank = 0; rank < RANKS; rank++)
-            if (placement.seats[rank].server >= placement.servers ||
-                !placement_group(&placement, rank) != !placement.seats[rank].group)
+            if (placement.locations[rank].server >= placement.servers ||
+                !placement_group(&placement, rank) != !placement.locations[rank].group)
                 abort();
     placement_free(&placement);
     sim_settings_free(&settings);

@@ -90,15 +90,15 @@ static void check_rates(const struct bench *bench)
 TEST(random_flows_get_the_rates_of_a_plain_solver_and_move_all_their_bytes)
 {
     static struct bench bench;
-    struct agenda agenda;
+    struct event_queue events;
     struct layer layer = {0};
-    struct sharing sharing = {&agenda};
+    struct sharing sharing = {&events};
     double offered[LINKS] = {0}, moved[FLOWS] = {0};
-    agenda_init(&agenda);
+    event_queue_init(&events);
     for (int link = 0; link < LINKS; link++)
         bench.links[link] = (struct link){0.01 * (double)(1 + next_random() % 4), &layer};
     for (int64_t now = 0, round = 0; now != NEVER; round++) {
-        for (struct appointment *due; (due = agenda_take(&agenda, now));) {
+        for (struct sim_event *due; (due = event_queue_pop(&events, now));) {
             struct flow *flow = OWNER_OF(due, struct flow, due);
             assert_near(moved[flow - bench.flows], flow->bytes, 0.05);
             bench.is_on[flow - bench.flows] = false;
@@ -113,7 +113,8 @@ TEST(random_flows_get_the_rates_of_a_plain_solver_and_move_all_their_bytes)
         }
         sharing_solve(&sharing, now);
         check_rates(&bench);
-        int64_t next = agenda_next(&agenda), pause = now + 1 + (int64_t)(next_random() % 900000);
+        int64_t next = event_queue_next_ps(&events),
+                pause = now + 1 + (int64_t)(next_random() % 900000);
         next = round < 20000 && pause < next ? pause : next;
         for (int flow = 0; flow < FLOWS; flow++)
             moved[flow] += bench.is_on[flow] ? bench.flows[flow].rate * (double)(next - now) : 0;
@@ -124,33 +125,33 @@ TEST(random_flows_get_the_rates_of_a_plain_solver_and_move_all_their_bytes)
         array_free(&bench.links[link].flows);
     }
     sharing_free(&sharing);
-    agenda_free(&agenda);
+    event_queue_free(&events);
 }
 
-TEST(an_agenda_keeps_time_and_turn_while_appointments_move)
+TEST(an_event_queue_keeps_time_and_turn_while_appointments_move)
 {
     static struct entry {
-        struct appointment due;
+        struct sim_event due;
         int64_t time, turn;
     } entries[100];
-    struct agenda agenda;
-    agenda_init(&agenda);
+    struct event_queue events;
+    event_queue_init(&events);
     for (int64_t turn = 0; turn < 100000; turn++) {
         struct entry *entry = &entries[turn < 100 ? (uint64_t)turn : next_random() % 100];
         entry->time = (int64_t)(next_random() % (turn % 2 ? 20 : 1000000));
         entry->turn = turn;
-        agenda_set(&agenda, &entry->due, entry->time);
-        assert_true(agenda_next(&agenda) <= entry->time);
+        event_queue_schedule(&events, &entry->due, entry->time);
+        assert_true(event_queue_next_ps(&events) <= entry->time);
     }
-    assert_true(agenda.slots.count < 2000);
+    assert_true(events.slots.count < 2000);
     struct entry last = {.time = -1};
     for (int i = 0; i < 100; i++) {
-        struct entry entry = *(struct entry *)agenda_take(&agenda, NEVER);
+        struct entry entry = *(struct entry *)event_queue_pop(&events, NEVER);
         assert_true(entry.time > last.time || (entry.time == last.time && entry.turn > last.turn));
         last = entry;
     }
-    assert_true(agenda_next(&agenda) == NEVER);
-    agenda_free(&agenda);
+    assert_true(event_queue_next_ps(&events) == NEVER);
+    event_queue_free(&events);
 }
 
 struct pairing {
@@ -162,7 +163,7 @@ struct pairing {
 
 struct expansion {
     struct map pairings;
-    int64_t transfers, bytes, cohort;
+    int64_t transfers, bytes, coflow_size;
 };
 
 static void add_step(struct expansion *all, const struct part *part, const struct step *step)
@@ -178,7 +179,7 @@ static void add_step(struct expansion *all, const struct part *part, const struc
                          step->from.tag + i * step->from.tag_stride};
         ((struct pairing *)map_add(&all->pairings, key, NULL))->receives++;
     }
-    all->cohort = step->cohort;
+    all->coflow_size = step->coflow_size;
     all->transfers += step->to.count;
     all->bytes += step->to.count * step->bytes;
 }
@@ -188,14 +189,14 @@ static struct expansion expand(const struct algorithm *algorithm, int32_t member
                                int32_t node_size)
 {
     int32_t starts[MOST_MEMBERS + 1], in_order[MOST_MEMBERS], rest = (members - 1) % node_size + 1;
-    struct berth berths[MOST_MEMBERS];
+    struct node_position positions[MOST_MEMBERS];
     struct layout layout = {(members + node_size - 1) / node_size, rest, .starts = starts, in_order,
-                            berths};
+                            positions};
     layout.loners = node_size == 1 ? members : rest == 1;
     starts[layout.nodes] = members;
     for (int32_t member = members; member-- > 0;) {
         starts[member / node_size] = in_order[member] = member;
-        berths[member] = (struct berth){member / node_size, member % node_size};
+        positions[member] = (struct node_position){member / node_size, member % node_size};
     }
     struct expansion all = {MAP_OF(struct pairing)};
     struct step step;
@@ -206,7 +207,7 @@ static struct expansion expand(const struct algorithm *algorithm, int32_t member
                 add_step(&all, &part, &step);
     map_each (struct pairing, pairing, &all.pairings)
         assert_true(pairing->sends == 1 && pairing->receives == 1);
-    assert_true(algorithm->bond != BOND_PIPELINE || all.cohort == all.transfers);
+    assert_true(algorithm->pattern != PATTERN_PIPELINE || all.coflow_size == all.transfers);
     map_free(&all.pairings);
     return all;
 }
@@ -287,7 +288,7 @@ TEST(rates_need_a_unit_that_tells_bits_from_bytes)
 }
 
 RUN_TESTS(cmocka_unit_test(random_flows_get_the_rates_of_a_plain_solver_and_move_all_their_bytes),
-          cmocka_unit_test(an_agenda_keeps_time_and_turn_while_appointments_move),
+          cmocka_unit_test(an_event_queue_keeps_time_and_turn_while_appointments_move),
           cmocka_unit_test(each_send_of_each_algorithm_has_one_receive),
           cmocka_unit_test(an_all_reduce_moves_the_same_bytes_by_any_algorithm),
           cmocka_unit_test(a_rings_times_are_those_of_its_steps),

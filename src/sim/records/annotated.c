@@ -40,8 +40,8 @@ static void keep(struct records *records, const struct rank *rank, uint32_t task
                  struct expanded node)
 {
     struct rank_records *own = records_of(records, rank);
-    node.type = roster_gathering(&records->simulation->roster,
-                                 (uint32_t)rank->workload.tasks.items[task].tag)
+    node.type = registry_operation(&records->simulation->registry,
+                                   (uint32_t)rank->workload.tasks.items[task].tag)
                     ->type;
     *array_push(&own->expanded) = node;
     if (own->expanded.count == SPILL_COUNT)
@@ -60,9 +60,10 @@ void keep_expanded(struct records *records, const struct exchange *exchange, int
 static void keep_step(struct records *records, struct rank *rank, uint32_t task,
                       const struct plan *plan, int phase, const struct step *step)
 {
-    const struct roster *roster = &records->simulation->roster;
-    const struct group *group = roster_group(
-        roster, roster_gathering(roster, (uint32_t)rank->workload.tasks.items[task].tag)->group);
+    const struct registry *registry = &records->simulation->registry;
+    const struct group *group = registry_group(
+        registry,
+        registry_operation(registry, (uint32_t)rank->workload.tasks.items[task].tag)->group);
     for (int32_t i = 0; i < step->to.count + step->from.count; i++) {
         bool is_send = i < step->to.count;
         const struct peers *peers = is_send ? &step->to : &step->from;
@@ -121,21 +122,21 @@ static void add_time(struct buffer *out, const char *opening, bool is_reached, i
         buffer_add_text(out, "XXXXXXXXXXXXX");
 }
 
-static void end_node(struct records *records, struct sheet *sheet, struct task_state times)
+static void end_node(struct records *records, struct record_file *file, struct task_state times)
 {
-    add_time(&sheet->text, "\"s\":\"", times.start_ps != NOT_YET,
+    add_time(&file->text, "\"s\":\"", times.start_ps != NOT_YET,
              records_ns(records, times.start_ps) / 1000);
-    add_time(&sheet->text, "\",\"e\":\"", times.end_ps != NOT_YET,
+    add_time(&file->text, "\",\"e\":\"", times.end_ps != NOT_YET,
              records_ns(records, times.end_ps) / 1000);
-    add_time(&sheet->text, "\",\"r\":\"", times.start_ps != NOT_YET, times.wall_us);
-    buffer_add_text(&sheet->text, "\"}");
-    sheet_settle(records, sheet);
+    add_time(&file->text, "\",\"r\":\"", times.start_ps != NOT_YET, times.wall_us);
+    buffer_add_text(&file->text, "\"}");
+    record_file_settle(records, file);
 }
 
-static void add_expanded(struct records *records, struct sheet *sheet, const struct expanded *nodes,
-                         size_t count)
+static void add_expanded(struct records *records, struct record_file *file,
+                         const struct expanded *nodes, size_t count)
 {
-    struct buffer *out = &sheet->text;
+    struct buffer *out = &file->text;
     for (const struct expanded *node = nodes; count--; node++) {
         buffer_add_text(out, ",\n{\"id\":\"");
         buffer_add_decimal(out, node->id, 1);
@@ -152,11 +153,12 @@ static void add_expanded(struct records *records, struct sheet *sheet, const str
         buffer_add_text(out, "\"},{\"name\":\"comm_tag\",\"int32Val\":");
         buffer_add_decimal(out, (uint64_t)node->tag, 1);
         buffer_add_text(out, "}],");
-        end_node(records, sheet, (struct task_state){node->start_ps, node->end_ps, node->wall_us});
+        end_node(records, file, (struct task_state){node->start_ps, node->end_ps, node->wall_us});
     }
 }
 
-static void add_originals(struct records *records, struct sheet *sheet, const struct rank *rank)
+static void add_originals(struct records *records, struct record_file *file,
+                          const struct rank *rank)
 {
     const struct trace_set *traces = &records->simulation->traces;
     struct buffer trace = {0};
@@ -168,9 +170,9 @@ static void add_originals(struct records *records, struct sheet *sheet, const st
         chakra_open(&reader, &trace, &ignored) == 0) {
         for (; task < rank->workload.tasks.count && chakra_next(&reader, &node, &ignored) > 0;
              task++) {
-            buffer_add_text(&sheet->text, task ? ",\n{" : "\n{");
-            chakra_add_json(&sheet->text, node);
-            end_node(records, sheet, rank->states[task]);
+            buffer_add_text(&file->text, task ? ",\n{" : "\n{");
+            chakra_add_json(&file->text, node);
+            end_node(records, file, rank->states[task]);
         }
     }
     if (task < rank->workload.tasks.count)
@@ -182,22 +184,22 @@ static void add_originals(struct records *records, struct sheet *sheet, const st
 void write_annotated(struct records *records, struct rank *rank)
 {
     const struct rank_records *own = records_of(records, rank);
-    struct sheet sheet = {
+    struct record_file file = {
         memory_strdup(path_of("%s/post-annotated/%s.%" PRId64 ".json", records->directory.text,
                               records_prefix(records), rank->row.id)
                           .text)};
     keep_unfinished(records, rank);
-    buffer_printf(&sheet.text, "{\"rank\":%" PRId64 ",\"nodes\":[", rank->row.id);
-    add_originals(records, &sheet, rank);
+    buffer_printf(&file.text, "{\"rank\":%" PRId64 ",\"nodes\":[", rank->row.id);
+    add_originals(records, &file, rank);
     array_each (offset, &own->spilled) {
         struct expanded nodes[SPILL_COUNT];
         if (pread(records->scratch, nodes, sizeof nodes, *offset) == sizeof nodes)
-            add_expanded(records, &sheet, nodes, SPILL_COUNT);
+            add_expanded(records, &file, nodes, SPILL_COUNT);
         else if (!records_have_failed(records))
             error_errno(&records->failure, "cannot read back a scratch file in '%s'",
                         records->directory.text);
     }
-    add_expanded(records, &sheet, own->expanded.items, own->expanded.count);
-    buffer_add_text(&sheet.text, "\n]}\n");
-    sheet_close(records, &sheet);
+    add_expanded(records, &file, own->expanded.items, own->expanded.count);
+    buffer_add_text(&file.text, "\n]}\n");
+    record_file_close(records, &file);
 }

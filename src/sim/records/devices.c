@@ -47,7 +47,7 @@ void open_devices(struct records *records)
     if (!settings->counts_devices && !settings->counts_scale_up)
         return;
     records->device_ticker = (struct ticker){"NDStatsReportInterval", settings->device_ps};
-    records->devices = sheet_open(
+    records->devices = record_file_open(
         records, "nd-stats", "csv",
         "time_utc,sim_time_sec,component_name,nd_name,component_type,ifid,uldl,node_id,tier,"
         "subtier,total_packets_tx,total_packets_rx,total_bytes_tx_GB,total_bytes_rx_GB,"
@@ -57,7 +57,7 @@ void open_devices(struct records *records)
          rank++) {
         const struct scale_up_group *group = placement_group(&simulation->placement, rank);
         if (group)
-            port_of(records, simulation->placement.seats[rank].server,
+            port_of(records, simulation->placement.locations[rank].server,
                     device_of(DEVICE_SCALE_UP, device_index((uint32_t)group->key)));
     }
 }
@@ -118,7 +118,7 @@ static void write_port(struct records *records, struct port *port, int64_t time_
                   ways[1].bytes / 1e9, bytes[0] / 1e6, bytes[1] / 1e6,
                   8000 * bytes[0] / interval_ps, 8000 * bytes[1] / interval_ps, percent[0],
                   percent[1]);
-    sheet_settle(records, &records->devices);
+    record_file_settle(records, &records->devices);
 }
 
 void records_sample_devices(struct records *records, int64_t time_ps)

@@ -68,21 +68,21 @@ void write_profiles(struct records *records, int64_t time_ps)
     const struct replay *replay = &records->simulation->replay;
     running_list running = {0};
     each_rank (rank, replay) {
-        struct sheet *sheet = &records->ranks[rank - replay->ranks].profile;
+        struct record_file *file = &records->ranks[rank - replay->ranks].profile;
         if (rank->row.ended)
             continue;
         list_running(rank, &running);
-        buffer_add_text(&sheet->text, "================================\nsim_time_sec: ");
-        add_seconds(&sheet->text, records_ns(records, time_ps));
-        buffer_add_byte(&sheet->text, '\n');
+        buffer_add_text(&file->text, "================================\nsim_time_sec: ");
+        add_seconds(&file->text, records_ns(records, time_ps));
+        buffer_add_byte(&file->text, '\n');
         for (int section = 0; section < 3; section++) {
-            buffer_printf(&sheet->text, "%s_nodes:\n", sections[section]);
+            buffer_printf(&file->text, "%s_nodes:\n", sections[section]);
             array_each (node, &running)
                 if (node->section == section)
-                    add_running(&sheet->text, &rank->workload, node);
+                    add_running(&file->text, &rank->workload, node);
         }
-        if (sheet->text.size >= PROFILE_BYTES)
-            sheet_flush(records, sheet);
+        if (file->text.size >= PROFILE_BYTES)
+            record_file_flush(records, file);
     }
     array_free(&running);
 }

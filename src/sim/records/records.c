@@ -21,15 +21,15 @@ static void write_transfer(struct records *records, const struct exchange *send)
                            envelope->to,
                            envelope->tag};
     if (envelope->purpose != PURPOSE_PLAIN) {
-        const struct gathering *gathering = send->gathering;
-        row.collective = collective_names[gathering->type];
-        row.hash = (int64_t)gathering->key;
+        const struct operation *operation = send->operation;
+        row.collective = collective_names[operation->type];
+        row.hash = (int64_t)operation->key;
         row.collective_bytes = send->rank->workload.tasks.items[send->task].bytes;
-        row.members = roster_group(replay->roster, gathering->group)->size;
+        row.members = registry_group(replay->registry, operation->group)->size;
         row.is_synchronization = envelope->purpose == PURPOSE_SYNCHRONIZATION;
     }
     add_transfer_row(&records->transfers.text, &row);
-    sheet_settle(records, &records->transfers);
+    record_file_settle(records, &records->transfers);
 }
 
 static void observe(void *observer, const struct exchange *exchange)
@@ -46,7 +46,7 @@ static void write_progress(struct records *records, int64_t time_ps)
     const struct simulation *simulation = records->simulation;
     add_progress_row(&records->progress.text, records_ns(records, time_ps), simulation->replay.done,
                      simulation->totals);
-    sheet_settle(records, &records->progress);
+    record_file_settle(records, &records->progress);
 }
 
 void records_catch_up(struct records *records, int64_t time_ps)
@@ -78,12 +78,12 @@ struct records *records_open(struct simulation *simulation, const char *director
         .ranks = memory_new((size_t)replay->rank_count + 1, sizeof *records->ranks),
         .scratch = -1};
     directory_create(path_join(directory, "post-annotated").text, &records->failure);
-    records->transfers = sheet_open(records, "chakra-perf", "csv", TRANSFERS_HEADING);
-    records->progress = sheet_open(records, "chakra-cdf", "csv", PROGRESS_HEADING);
+    records->transfers = record_file_open(records, "chakra-perf", "csv", TRANSFERS_HEADING);
+    records->progress = record_file_open(records, "chakra-cdf", "csv", PROGRESS_HEADING);
     for (int32_t i = 0; settings->profiles && i < replay->rank_count; i++)
         records->ranks[i].profile =
-            sheet_open(records, path_of("chakra-profiling-%d", replay->first_rank + i).text, "txt",
-                       "CHAKRA PROFILING");
+            record_file_open(records, path_of("chakra-profiling-%d", replay->first_rank + i).text,
+                             "txt", "CHAKRA PROFILING");
     open_devices(records);
     write_placement(records);
     replay->observe = observe;
@@ -92,13 +92,13 @@ struct records *records_open(struct simulation *simulation, const char *director
     return records;
 }
 
-static void close_sheets(struct records *records)
+static void close_record_files(struct records *records)
 {
-    sheet_close(records, &records->transfers);
-    sheet_close(records, &records->progress);
-    sheet_close(records, &records->devices);
+    record_file_close(records, &records->transfers);
+    record_file_close(records, &records->progress);
+    record_file_close(records, &records->devices);
     for (int32_t i = 0; i < records->simulation->replay.rank_count; i++)
-        sheet_close(records, &records->ranks[i].profile);
+        record_file_close(records, &records->ranks[i].profile);
 }
 
 void records_finish(struct records *records)
@@ -111,7 +111,7 @@ void records_finish(struct records *records)
             records_sample_devices(records, last_ps);
         write_percentiles(records);
     }
-    close_sheets(records);
+    close_record_files(records);
     write_completions(records);
     write_collectives(records);
     each_rank (rank, replay) {
@@ -137,7 +137,7 @@ void records_free(struct records *records)
 {
     if (!records)
         return;
-    close_sheets(records);
+    close_record_files(records);
     for (int32_t i = 0; i < records->simulation->replay.rank_count; i++) {
         array_free(&records->ranks[i].expanded);
         array_free(&records->ranks[i].spilled);

@@ -6,45 +6,45 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-#define SHEET_BYTES (256 * KIB)
+#define RECORD_FILE_BYTES (256 * KIB)
 #define MOST_TICKS 10000000
 
-struct sheet sheet_open(const struct records *records, const char *record, const char *suffix,
-                        const char *heading)
+struct record_file record_file_open(const struct records *records, const char *record,
+                                    const char *suffix, const char *heading)
 {
-    struct sheet sheet = {
+    struct record_file file = {
         memory_strdup(path_of("%s/%s-%s-%d.%s", records->directory.text, records->name.text, record,
                               records->simulation->shards->index, suffix)
                           .text)};
-    buffer_printf(&sheet.text, "%s\n", heading);
-    return sheet;
+    buffer_printf(&file.text, "%s\n", heading);
+    return file;
 }
 
-void sheet_flush(struct records *records, struct sheet *sheet)
+void record_file_flush(struct records *records, struct record_file *file)
 {
-    if (sheet->text.size && !records_have_failed(records)) {
-        int fd = open(sheet->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-        if (fd < 0 || (file_write_all(fd, sheet->text.data, sheet->text.size) | close(fd)) < 0)
+    if (file->text.size && !records_have_failed(records)) {
+        int fd = open(file->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+        if (fd < 0 || (file_write_all(fd, file->text.data, file->text.size) | close(fd)) < 0)
             error_errno(&records->failure, "cannot write '%s' (--no-records does without it)",
-                        sheet->path);
+                        file->path);
     }
-    buffer_truncate(&sheet->text, 0);
+    buffer_truncate(&file->text, 0);
 }
 
-void sheet_settle(struct records *records, struct sheet *sheet)
+void record_file_settle(struct records *records, struct record_file *file)
 {
-    if (sheet->text.size >= SHEET_BYTES)
-        sheet_flush(records, sheet);
+    if (file->text.size >= RECORD_FILE_BYTES)
+        record_file_flush(records, file);
 }
 
-void sheet_close(struct records *records, struct sheet *sheet)
+void record_file_close(struct records *records, struct record_file *file)
 {
-    sheet_flush(records, sheet);
-    if (sheet->path && records_have_failed(records)) /* a cut one would pass for whole */
-        unlink(sheet->path);
-    free(sheet->path);
-    buffer_free(&sheet->text);
-    *sheet = (struct sheet){0};
+    record_file_flush(records, file);
+    if (file->path && records_have_failed(records)) /* a cut one would pass for whole */
+        unlink(file->path);
+    free(file->path);
+    buffer_free(&file->text);
+    *file = (struct record_file){0};
 }
 
 bool ticker_ticks(struct records *records, struct ticker *ticker, int64_t time_ps)

@@ -7,7 +7,7 @@
 
 /* A file that grows by appending. It is open only while it is written to, as there may be one for
  * each of thousands of ranks. */
-struct sheet {
+struct record_file {
     char *path;
     struct buffer text;
 };
@@ -27,7 +27,7 @@ struct expanded {
 };
 
 struct rank_records {
-    struct sheet profile;
+    struct record_file profile;
     ARRAY(struct expanded) expanded; /* the latest; earlier ones lie in the scratch file */
     ARRAY(off_t) spilled;
 };
@@ -38,7 +38,7 @@ struct records {
     struct error failure;
     int64_t opened_ns, stamped_us;
     struct timestamp_text stamp;
-    struct sheet transfers, progress, devices;
+    struct record_file transfers, progress, devices;
     struct ticker beacon, profiler, device_ticker;
     struct rank_records *ranks;
     struct map ports;
@@ -47,13 +47,13 @@ struct records {
 };
 
 /* NAME-RECORD-SHARD.SUFFIX, with its first line. */
-struct sheet sheet_open(const struct records *records, const char *record, const char *suffix,
-                        const char *heading);
+struct record_file record_file_open(const struct records *records, const char *record,
+                                    const char *suffix, const char *heading);
 /* Writes the text once there is enough of it. */
-void sheet_settle(struct records *records, struct sheet *sheet);
-void sheet_flush(struct records *records, struct sheet *sheet);
+void record_file_settle(struct records *records, struct record_file *file);
+void record_file_flush(struct records *records, struct record_file *file);
 /* Flushes and frees it. Accepts a zeroed one. */
-void sheet_close(struct records *records, struct sheet *sheet);
+void record_file_close(struct records *records, struct record_file *file);
 
 /* Moves on to the next tick, if that is due by then. */
 bool ticker_ticks(struct records *records, struct ticker *ticker, int64_t time_ps);

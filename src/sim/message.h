@@ -1,6 +1,6 @@
 /* A transfer on its way, as the parts of the network share it. */
-#ifndef FIRN_SIM_PASSAGE_H
-#define FIRN_SIM_PASSAGE_H
+#ifndef FIRN_SIM_MESSAGE_H
+#define FIRN_SIM_MESSAGE_H
 
 #include "sim/network.h"
 
@@ -19,18 +19,18 @@ enum stage {
     STAGE_SCALE_UP_ENTERING,
     STAGE_SCALE_UP_HELD, /* it has entered faster than its sender gave it */
     STAGE_SCALE_UP_ARRIVING,
-    STAGE_COHORT_LAUNCHING, /* of a cohort's own passage */
-    STAGE_IN_COHORT,
+    STAGE_COFLOW_LAUNCHING, /* of a cohort's own passage */
+    STAGE_IN_COFLOW,
 };
 
-struct passage {
+struct message {
     struct flow flow;
     enum stage stage;
     int64_t latency_ps; /* at first that within its scale-up group, or -1 */
     int64_t began_ps;
     struct transfer transfer;
-    struct passage *partner; /* the other of the two, while both last; or its cohort's own */
-    struct passage *queued;  /* the next of the pair */
+    struct message *partner; /* the other of the two, while both last; or its cohort's own */
+    struct message *queued;  /* the next of the pair */
     int64_t earliest_ps;     /* of the arrival; in a cohort, of the departure */
 };
 
@@ -43,17 +43,17 @@ struct load {
 
 struct load wire_load(const struct network *network, const struct transfer *transfer,
                       bool is_in_group);
-void passage_wait(struct network *network, struct passage *passage, enum stage stage,
+void message_wait(struct network *network, struct message *message, enum stage stage,
                   int64_t span_ps);
 /* It is due when its bytes have moved. */
-void passage_flow(struct network *network, struct passage *passage, struct link *const *links,
-                  const float *weights, size_t count);
+void message_start_flow(struct network *network, struct message *message, struct link *const *links,
+                        const float *weights, size_t count);
 /* The time of its first packet on a scale-up link. */
-int64_t passage_packet_ps(const struct network *network, const struct passage *passage);
+int64_t message_packet_ps(const struct network *network, const struct message *message);
 
 /* ways.c */
 
-struct way {
+struct link_path {
     struct link *const *links; /* until the next call */
     size_t count;
     int64_t latency_ps;
@@ -69,9 +69,9 @@ struct last_path {
 
 /* Between two ranks, for a transfer like that of the passage. A link is known only once it carries
  * bytes, so without any the way has none. */
-struct way way_between(struct network *network, const struct passage *like, int32_t from,
-                       int32_t to);
-struct way way_of(struct network *network, const struct passage *passage);
+struct link_path path_between(struct network *network, const struct message *like, int32_t from,
+                              int32_t to);
+struct link_path message_path(struct network *network, const struct message *message);
 struct link *scale_up_link(struct network *network, int32_t rank, bool is_outwards);
 
 #endif

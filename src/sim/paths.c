@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "comm/workload.h"
-#include "sim/passage.h"
+#include "sim/message.h"
 
 enum device_kind link_layer(const struct known_link *known)
 {
@@ -49,73 +49,74 @@ static struct link *link_in_group(struct network *network, const struct scale_up
 struct link *scale_up_link(struct network *network, int32_t rank, bool is_outwards)
 {
     return link_in_group(network, placement_group(network->placement, rank),
-                         network->placement->seats[rank].server, is_outwards);
+                         network->placement->locations[rank].server, is_outwards);
 }
 
 /* A short path is remembered, as in a ring each server sends to one other, step after step. */
-static struct way way_on_network(struct network *network, uint32_t from, uint32_t to,
-                                 bool has_bytes)
+static struct link_path path_on_network(struct network *network, uint32_t from, uint32_t to,
+                                        bool has_bytes)
 {
     struct last_path *last = &network->last_paths[from % LAST_PATHS];
-    link_list *path = &network->path;
+    link_list *hops = &network->hops;
     if (last->count && last->from == from && last->to == to)
-        return (struct way){last->links, has_bytes ? last->count : 0, last->latency_ps};
+        return (struct link_path){last->links, has_bytes ? last->count : 0, last->latency_ps};
     if (!has_bytes)
-        return (struct way){.latency_ps =
-                                topology_latency_ps(network->topology, from, to, &network->route)};
-    path->count = 0;
+        return (struct link_path){
+            .latency_ps = topology_latency_ps(network->topology, from, to, &network->route)};
+    hops->count = 0;
     topology_route(network->topology, from, to, &network->route);
     array_each (cable, &network->route.cables)
-        *array_push(path) = link_of(network, cable);
-    if (path->count && path->count <= NEAR_HOPS) {
-        *last = (struct last_path){from, to, network->route.latency_ps, path->count};
-        memcpy(last->links, path->items, path->count * sizeof *path->items);
+        *array_push(hops) = link_of(network, cable);
+    if (hops->count && hops->count <= NEAR_HOPS) {
+        *last = (struct last_path){from, to, network->route.latency_ps, hops->count};
+        memcpy(last->links, hops->items, hops->count * sizeof *hops->items);
     }
-    return (struct way){path->items, path->count, network->route.latency_ps};
+    return (struct link_path){hops->items, hops->count, network->route.latency_ps};
 }
 
 /* NCCL changes rails within the sender's node (PXN), and so spares the spines. */
-static struct way way_by_relay(struct network *network, int32_t from, uint32_t relay, uint32_t to)
+static struct link_path path_by_relay(struct network *network, int32_t from, uint32_t relay,
+                                      uint32_t to)
 {
     const struct scale_up_group *group = placement_group(network->placement, from);
-    link_list *path = &network->path;
-    struct way way = way_on_network(network, relay, to, true);
-    if (way.links != path->items) {
-        path->count = 0;
-        for (size_t i = 0; i < way.count; i++)
-            *array_push(path) = way.links[i];
+    link_list *hops = &network->hops;
+    struct link_path path = path_on_network(network, relay, to, true);
+    if (path.links != hops->items) {
+        hops->count = 0;
+        for (size_t i = 0; i < path.count; i++)
+            *array_push(hops) = path.links[i];
     }
-    *array_push(path) = scale_up_link(network, from, true);
-    *array_push(path) = link_in_group(network, group, relay, false);
-    return (struct way){path->items, path->count,
-                        way.latency_ps + group->switch_ps + 2 * group->cable_ps};
+    *array_push(hops) = scale_up_link(network, from, true);
+    *array_push(hops) = link_in_group(network, group, relay, false);
+    return (struct link_path){hops->items, hops->count,
+                              path.latency_ps + group->switch_ps + 2 * group->cable_ps};
 }
 
-struct way way_between(struct network *network, const struct passage *like, int32_t from,
-                       int32_t to)
+struct link_path path_between(struct network *network, const struct message *like, int32_t from,
+                              int32_t to)
 {
-    const struct seat *seats = network->placement->seats;
-    uint32_t rails = network->topology->tree.rails, sender = seats[from].server,
-             receiver = seats[to].server;
+    const struct rank_location *locations = network->placement->locations;
+    uint32_t rails = network->topology->tree.rails, sender = locations[from].server,
+             receiver = locations[to].server;
     int64_t latency_ps = placement_latency_ps(network->placement, from, to);
-    bool has_bytes = like->flow.bytes > 0, is_nccls = like->transfer.toll.card_efficiency < 1;
-    link_list *path = &network->path;
-    if (latency_ps < 0 && rails > 1 && is_nccls && has_bytes && seats[from].group &&
+    bool has_bytes = like->flow.bytes > 0, is_nccls = like->transfer.overhead.card_efficiency < 1;
+    link_list *hops = &network->hops;
+    if (latency_ps < 0 && rails > 1 && is_nccls && has_bytes && locations[from].group &&
         sender % rails != receiver % rails &&
         placement_group(network->placement, from)->size == rails)
-        return way_by_relay(network, from, sender - sender % rails + receiver % rails, receiver);
+        return path_by_relay(network, from, sender - sender % rails + receiver % rails, receiver);
     if (latency_ps < 0)
-        return way_on_network(network, sender, receiver, has_bytes);
-    path->count = 0;
+        return path_on_network(network, sender, receiver, has_bytes);
+    hops->count = 0;
     if (has_bytes) {
-        *array_push(path) = scale_up_link(network, from, true);
-        *array_push(path) = scale_up_link(network, to, false);
+        *array_push(hops) = scale_up_link(network, from, true);
+        *array_push(hops) = scale_up_link(network, to, false);
     }
-    return (struct way){path->items, path->count, latency_ps, true};
+    return (struct link_path){hops->items, hops->count, latency_ps, true};
 }
 
-struct way way_of(struct network *network, const struct passage *passage)
+struct link_path message_path(struct network *network, const struct message *message)
 {
-    return way_between(network, passage, passage->transfer.envelope.from,
-                       passage->transfer.envelope.to);
+    return path_between(network, message, message->transfer.envelope.from,
+                        message->transfer.envelope.to);
 }

@@ -1,4 +1,4 @@
-#include "sim/roster.h"
+#include "sim/registry.h"
 
 #include <inttypes.h>
 #include <search.h>
@@ -7,19 +7,19 @@
 #include "base/memory.h"
 #include "base/pack.h"
 
-void roster_init(struct roster *roster, struct pool *strings)
+void registry_init(struct registry *registry, struct pool *strings)
 {
-    *roster = (struct roster){MAP_OF(struct group), MAP_OF(struct gathering), strings};
+    *registry = (struct registry){MAP_OF(struct group), MAP_OF(struct operation), strings};
 }
 
-void roster_free(struct roster *roster)
+void registry_free(struct registry *registry)
 {
-    map_each (struct group, group, &roster->groups) {
+    map_each (struct group, group, &registry->groups) {
         free(group->members);
-        array_free(&group->attendances);
+        array_free(&group->participants);
     }
-    map_free(&roster->groups);
-    map_free(&roster->gatherings);
+    map_free(&registry->groups);
+    map_free(&registry->operations);
 }
 
 static int by_rank(const void *a, const void *b)
@@ -38,10 +38,10 @@ int32_t group_place(const struct group *group, int32_t rank)
     return found ? (int32_t)(found - group->members) : -1;
 }
 
-struct group *roster_add_group(struct roster *roster, struct group new, struct error *err)
+struct group *registry_add_group(struct registry *registry, struct group new, struct error *err)
 {
     bool added;
-    struct group *group = map_add(&roster->groups, &new.key, &added);
+    struct group *group = map_add(&registry->groups, &new.key, &added);
     if (added) {
         *group = new;
         group->is_sorted = true;
@@ -68,19 +68,19 @@ struct membership {
     uint32_t collectives;
 };
 
-static struct path describe(const struct roster *roster, const struct gathering *gathering)
+static struct path describe(const struct registry *registry, const struct operation *operation)
 {
     return path_of("node %" PRIu64 " of rank %d (%s, %" PRId64 " bytes, root %d)",
-                   gathering->witness_id, gathering->witness_rank,
-                   collective_names[gathering->type], gathering->bytes,
-                   group_rank(roster_group(roster, gathering->group), gathering->root));
+                   operation->example_id, operation->example_rank,
+                   collective_names[operation->type], operation->bytes,
+                   group_rank(registry_group(registry, operation->group), operation->root));
 }
 
-static struct gathering *add_gathering(struct roster *roster, const struct gathering *new,
+static struct operation *add_operation(struct registry *registry, const struct operation *new,
                                        struct error *err)
 {
     bool added;
-    struct gathering *known = map_add(&roster->gatherings, &new->key, &added);
+    struct operation *known = map_add(&registry->operations, &new->key, &added);
     if (added) {
         *known = *new;
         return known;
@@ -90,8 +90,8 @@ static struct gathering *add_gathering(struct roster *roster, const struct gathe
         error_set(err,
                   "collective %u of the group '%s' is %s, but also %s; all members must issue the "
                   "same collectives in the same order",
-                  new->number, roster_group(roster, new->group)->key, describe(roster, known).text,
-                  describe(roster, new).text);
+                  new->number, registry_group(registry, new->group)->key,
+                  describe(registry, known).text, describe(registry, new).text);
         return NULL;
     }
     known->is_uneven |= new->is_uneven || known->bytes != new->bytes;
@@ -107,15 +107,15 @@ static struct gathering *add_gathering(struct roster *roster, const struct gathe
     return known;
 }
 
-static int enter_task(struct roster *roster, const struct workload *workload, struct task *task,
+static int enter_task(struct registry *registry, const struct workload *workload, struct task *task,
                       struct map *known, int32_t rank, struct error *err)
 {
     bool added;
-    const struct group *group = map_find(&roster->groups, &task->group);
+    const struct group *group = map_find(&registry->groups, &task->group);
     struct membership *membership = map_add(known, &task->group, &added);
     membership->member = added ? group_place(group, rank) : membership->member;
-    struct gathering new = {collective_hash(task->group, membership->collectives),
-                            (uint32_t)map_index(&roster->groups, group),
+    struct operation new = {collective_hash(task->group, membership->collectives),
+                            (uint32_t)map_index(&registry->groups, group),
                             membership->collectives,
                             (enum collective)task->tag,
                             task->peer < 0 ? 0 : group_place(group, task->peer),
@@ -136,84 +136,84 @@ static int enter_task(struct roster *roster, const struct workload *workload, st
                          "%s: its comm_sizes has %" PRId64
                          " entries; give one for each of the %d members of the group '%s'",
                          task_label(task).text, sizes, group->size, task->group);
-    const struct gathering *gathering = add_gathering(roster, &new, err);
-    if (!gathering)
+    const struct operation *operation = add_operation(registry, &new, err);
+    if (!operation)
         return -1;
-    task->tag = (int32_t)map_index(&roster->gatherings, gathering);
+    task->tag = (int32_t)map_index(&registry->operations, operation);
     task->peer = membership->member;
     return 0;
 }
 
-int roster_enter(struct roster *roster, struct workload *workload, const task_list *order,
-                 int32_t rank, struct error *err)
+int registry_match_collectives(struct registry *registry, struct workload *workload,
+                               const task_list *order, int32_t rank, struct error *err)
 {
     struct map known = MAP_OF(struct membership);
     int result = 0;
     array_each (index, order)
         if (result == 0 && workload->tasks.items[*index].kind == TASK_COLLECTIVE)
             result =
-                enter_task(roster, workload, &workload->tasks.items[*index], &known, rank, err);
+                enter_task(registry, workload, &workload->tasks.items[*index], &known, rank, err);
     map_each (struct membership, membership, &known) {
-        struct group *group = map_find(&roster->groups, &membership->key);
-        *array_push(&group->attendances) = (struct attendance){rank, membership->collectives};
+        struct group *group = map_find(&registry->groups, &membership->key);
+        *array_push(&group->participants) = (struct participant){rank, membership->collectives};
     }
     map_free(&known);
     return result;
 }
 
-void roster_pack(const struct roster *roster, struct buffer *out)
+void registry_pack(const struct registry *registry, struct buffer *out)
 {
-    buffer_add_varint(out, roster->groups.count);
-    map_each (struct group, group, &roster->groups) {
+    buffer_add_varint(out, registry->groups.count);
+    map_each (struct group, group, &registry->groups) {
         buffer_add(out, group->key, strlen(group->key) + 1);
         buffer_add_varint(out, (uint64_t)group->size);
         buffer_add_varint(out, group->idle_dimensions);
         pack(out, group->members, group->members ? (size_t)group->size : 0, sizeof *group->members);
-        pack_array(out, &group->attendances);
+        pack_array(out, &group->participants);
     }
-    pack(out, roster->gatherings.entries, roster->gatherings.count, sizeof(struct gathering));
+    pack(out, registry->operations.entries, registry->operations.count, sizeof(struct operation));
 }
 
-int roster_merge(struct roster *roster, struct cursor *packed, struct error *err)
+int registry_merge(struct registry *registry, struct cursor *packed, struct error *err)
 {
     ARRAY(uint32_t) places = {0};
-    ARRAY(struct gathering) gatherings = {0};
+    ARRAY(struct operation) operations = {0};
     int result = 0;
     for (uint64_t left = cursor_varint(packed); left && result == 0; left--) {
-        struct group new = {pool_add(roster->strings, cursor_string(packed))};
+        struct group new = {pool_add(registry->strings, cursor_string(packed))};
         ARRAY(int32_t) members = {0};
         new.size = (int32_t)cursor_varint(packed);
         new.idle_dimensions = (uint32_t)cursor_varint(packed);
         unpack_array(packed, &members);
         new.members = members.items;
-        struct group *group = roster_add_group(roster, new, err);
+        struct group *group = registry_add_group(registry, new, err);
         result = group ? 0 : -1;
         if (group) {
-            unpack_array(packed, &group->attendances);
-            *array_push(&places) = (uint32_t)map_index(&roster->groups, group);
+            unpack_array(packed, &group->participants);
+            *array_push(&places) = (uint32_t)map_index(&registry->groups, group);
         }
     }
     if (result == 0 && places.count)
-        unpack_array(packed, &gatherings);
+        unpack_array(packed, &operations);
     else
         cursor_varint(packed);
-    for (size_t i = 0; result == 0 && i < gatherings.count; i++) {
-        gatherings.items[i].group = places.items[gatherings.items[i].group];
-        result = add_gathering(roster, &gatherings.items[i], err) ? 0 : -1;
+    for (size_t i = 0; result == 0 && i < operations.count; i++) {
+        operations.items[i].group = places.items[operations.items[i].group];
+        result = add_operation(registry, &operations.items[i], err) ? 0 : -1;
     }
     array_free(&places);
-    array_free(&gatherings);
+    array_free(&operations);
     return result;
 }
 
-static int tell_absence(const struct roster *roster, const struct gathering *gathering,
+static int tell_absence(const struct registry *registry, const struct operation *operation,
                         struct error *err)
 {
-    const struct group *group = roster_group(roster, gathering->group);
+    const struct group *group = registry_group(registry, operation->group);
     struct map present = MAP_OF(struct { int32_t key; });
-    array_each (attendance, &group->attendances)
-        if (attendance->collectives > gathering->number)
-            map_add(&present, &attendance->rank, NULL);
+    array_each (participant, &group->participants)
+        if (participant->collectives > operation->number)
+            map_add(&present, &participant->rank, NULL);
     int32_t member = 0;
     while (map_find(&present, &(int32_t){group_rank(group, member)}))
         member++;
@@ -221,14 +221,14 @@ static int tell_absence(const struct roster *roster, const struct gathering *gat
     return error_set(err,
                      "collective %u of the group '%s' is %s, but rank %d has no node for it; all "
                      "members must issue the same collectives",
-                     gathering->number, group->key, describe(roster, gathering).text,
+                     operation->number, group->key, describe(registry, operation).text,
                      group_rank(group, member));
 }
 
-int roster_check(const struct roster *roster, struct error *err)
+int registry_check(const struct registry *registry, struct error *err)
 {
-    map_each (struct gathering, gathering, &roster->gatherings)
-        if (gathering->issued < roster_group(roster, gathering->group)->size)
-            return tell_absence(roster, gathering, err);
+    map_each (struct operation, operation, &registry->operations)
+        if (operation->issued < registry_group(registry, operation->group)->size)
+            return tell_absence(registry, operation, err);
     return 0;
 }

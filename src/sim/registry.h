@@ -1,7 +1,7 @@
 /* Process groups and their collectives, as some ranks know them. The rosters of shards merge into
  * that of the run. */
-#ifndef FIRN_SIM_ROSTER_H
-#define FIRN_SIM_ROSTER_H
+#ifndef FIRN_SIM_REGISTRY_H
+#define FIRN_SIM_REGISTRY_H
 
 #include "base/cursor.h"
 #include "base/map.h"
@@ -10,7 +10,7 @@
 #include "format/json.h"
 #include "sim/settings.h"
 
-struct attendance {
+struct participant {
     int32_t rank;
     uint32_t collectives;
 };
@@ -27,40 +27,40 @@ struct group {
     uint32_t idle_dimensions; /* of a group that involved_dim has cut from the grid */
     int64_t listed; /* its members with those that lack a trace, if these come last; else 0 */
     bool is_sorted;
-    ARRAY(struct attendance) attendances;
+    ARRAY(struct participant) participants;
 };
 
 /* One collective, among all its members. */
-struct gathering {
+struct operation {
     uint64_t key; /* its hash */
     uint32_t group, number;
     enum collective type;
     int32_t root;                /* a member */
     int64_t bytes;               /* the most of any member */
     bool is_uneven, lacks_sizes; /* of an all-to-all: whether any member has no comm_sizes */
-    uint64_t witness_id;         /* a node that stands for it, */
-    int32_t witness_rank;
+    uint64_t example_id;         /* a node that stands for it, */
+    int32_t example_rank;
     int32_t issued, finished; /* by so many members */
     int64_t first_start_ps, last_start_ps, end_ps;
 };
 
-struct roster {
-    struct map groups, gatherings;
+struct registry {
+    struct map groups, operations;
     struct pool *strings;
     struct grid grid;
 };
 
-void roster_init(struct roster *roster, struct pool *strings);
-void roster_free(struct roster *roster);
+void registry_init(struct registry *registry, struct pool *strings);
+void registry_free(struct registry *registry);
 
-static inline struct group *roster_group(const struct roster *roster, uint32_t index)
+static inline struct group *registry_group(const struct registry *registry, uint32_t index)
 {
-    return (struct group *)roster->groups.entries + index;
+    return (struct group *)registry->groups.entries + index;
 }
 
-static inline struct gathering *roster_gathering(const struct roster *roster, uint32_t index)
+static inline struct operation *registry_operation(const struct registry *registry, uint32_t index)
 {
-    return (struct gathering *)roster->gatherings.entries + index;
+    return (struct operation *)registry->operations.entries + index;
 }
 
 static inline int32_t group_rank(const struct group *group, int32_t member)
@@ -71,20 +71,21 @@ static inline int32_t group_rank(const struct group *group, int32_t member)
 /* -1 for a rank outside it. */
 int32_t group_place(const struct group *group, int32_t rank);
 /* Takes over the members. NULL if a group of that name has others. */
-struct group *roster_add_group(struct roster *roster, struct group new, struct error *err);
+struct group *registry_add_group(struct registry *registry, struct group new, struct error *err);
 
 /* Finds the groups of a rank's collectives: in `file`, which may be NULL, in its trace, or along
  * the grid. A collective of which the rank is no member becomes a delay. */
-int roster_admit(struct roster *roster, struct workload *workload, const json_t *file,
-                 const struct reading_rules *rules, struct error *err);
+int registry_resolve_groups(struct registry *registry, struct workload *workload,
+                            const json_t *file, const struct reading_rules *rules,
+                            struct error *err);
 /* Pairs them with those of other ranks. Each such task is left with its gathering in `tag`, and
  * with its own place in the group in `peer`. */
-int roster_enter(struct roster *roster, struct workload *workload, const task_list *order,
-                 int32_t rank, struct error *err);
+int registry_match_collectives(struct registry *registry, struct workload *workload,
+                               const task_list *order, int32_t rank, struct error *err);
 
-void roster_pack(const struct roster *roster, struct buffer *out);
-int roster_merge(struct roster *roster, struct cursor *packed, struct error *err);
+void registry_pack(const struct registry *registry, struct buffer *out);
+int registry_merge(struct registry *registry, struct cursor *packed, struct error *err);
 /* Of a merged one: fails unless every member issues every collective. */
-int roster_check(const struct roster *roster, struct error *err);
+int registry_check(const struct registry *registry, struct error *err);
 
 #endif
