@@ -10,7 +10,7 @@
 #include "telemetry/catalog.h"
 #include "telemetry/marks.h"
 #include "telemetry/merging.h"
-#include "telemetry/tenure.h"
+#include "telemetry/occupancy.h"
 
 #define MARGIN_STEPS 1.5
 enum {
@@ -41,7 +41,7 @@ struct discovery {
     struct span window, seen;
     struct map presences, scrapes;
     size_t kept_times;
-    text_list witnesses;
+    text_list heartbeats;
     bool saw_other_jobs;
 };
 
@@ -126,8 +126,8 @@ static void read_own_marks(struct discovery *discovery)
     for (const struct own_mark *mark = own_marks; mark->metric && !span_exists(discovery->seen);
          mark++) {
         read_marks(discovery, mark->metric, *labels_of_mark(mark->metric));
-        for (size_t i = 0; span_exists(discovery->seen) && mark->witnesses[i]; i++)
-            text_list_add(&discovery->witnesses, mark->witnesses[i]);
+        for (size_t i = 0; span_exists(discovery->seen) && mark->heartbeats[i]; i++)
+            text_list_add(&discovery->heartbeats, mark->heartbeats[i]);
     }
 }
 
@@ -173,10 +173,10 @@ static void read_carriers(struct discovery *discovery, const char *label)
     }
     map_each (struct carrier, carrier, &carriers) {
         const struct synonym *synonym = metric_synonym(carrier->series->metric);
-        text_list_add(&discovery->witnesses, carrier->series->metric);
-        text_list_add(&discovery->witnesses, synonym ? synonym->name : NULL);
+        text_list_add(&discovery->heartbeats, carrier->series->metric);
+        text_list_add(&discovery->heartbeats, synonym ? synonym->name : NULL);
     }
-    array_each (metric, &discovery->witnesses)
+    array_each (metric, &discovery->heartbeats)
         read_marks(discovery, *metric, label);
     map_free(&carriers);
 }
@@ -364,7 +364,7 @@ static void settle(struct discovery *discovery, bool is_marked)
                         ? MARGIN_STEPS * scope->interval
                         : 0;
     if (is_marked)
-        tenure_settle(scope, &discovery->witnesses);
+        occupancy_settle(scope, &discovery->heartbeats);
     if (!scope->expected_nodes)
         scope->expected_nodes = (int64_t)scope->fleet.nodes.count;
 }
@@ -377,7 +377,7 @@ static void discovery_free(struct discovery *discovery)
         array_free(&scrape->times);
     map_free(&discovery->presences);
     map_free(&discovery->scrapes);
-    array_free(&discovery->witnesses);
+    array_free(&discovery->heartbeats);
 }
 
 bool discover_job(struct scope *scope, const struct job_hints *hints)

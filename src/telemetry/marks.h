@@ -7,7 +7,7 @@
 /* A collector's own mark. It is there on each of the job's nodes, so no other is needed. */
 struct own_mark {
     const char *metric;
-    const char *witnesses[3]; /* what that collector reports while the job is not there */
+    const char *heartbeats[3]; /* what that collector reports while the job is not there */
 };
 
 /* Each of these ends with an empty one. */

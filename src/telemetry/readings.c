@@ -19,10 +19,10 @@ enum {
 };
 
 /* One series, on its way into a channel. */
-struct strand {
+struct input {
     const struct series *key;
     struct series_place place;
-    size_t line; /* its index, plus 1; 0 while it has had no sample */
+    size_t builder; /* its index, plus 1; 0 while it has had no sample */
     double last_time;
     double scale; /* into the metric's unit */
     bool may_be_percent;
@@ -33,14 +33,14 @@ struct strand {
 
 /* Some held samples of one strand. */
 struct piece {
-    size_t strand, count;
+    size_t input, count;
     size_t times, values; /* where they are in the store */
     size_t next;          /* of the same line: its index, plus 1 */
 };
 
 /* A channel under construction. */
-struct line {
-    struct line_key {
+struct builder {
+    struct builder_key {
         const struct node *node;
         const struct gpu *gpu;
         const char *parts[MOST_PARTS]; /* pooled */
@@ -57,7 +57,7 @@ struct fetch {
     const char *metric;
     const struct metric_facts *facts;
     struct reading_sink sink;
-    struct map strands, lines;
+    struct map inputs, builders;
     bool watches_margins;
     struct span slice;
 
@@ -69,42 +69,42 @@ struct fetch {
     size_t steps;
 };
 
-static struct line *line_at(const struct fetch *fetch, const struct strand *strand)
+static struct builder *builder_at(const struct fetch *fetch, const struct input *input)
 {
-    return (struct line *)fetch->lines.entries + strand->line - 1;
+    return (struct builder *)fetch->builders.entries + input->builder - 1;
 }
 
-static void join_line(struct fetch *fetch, struct strand *strand)
+static void join_builder(struct fetch *fetch, struct input *input)
 {
-    const struct series *series = strand->key;
-    struct line_key key = {strand->place.node, strand->place.gpu};
+    const struct series *series = input->key;
+    struct builder_key key = {input->place.node, input->place.gpu};
     for (size_t i = 0; i < MOST_PARTS && fetch->facts->parts[i]; i++)
         key.parts[i] = series_label(series, fetch->facts->parts[i]);
     if (!metric_is_known(fetch->facts))
         key.parts[0] = series->key;
     bool added;
-    struct line *line = map_add(&fetch->lines, &key, &added);
-    strand->line = map_index(&fetch->lines, line) + 1;
+    struct builder *builder = map_add(&fetch->builders, &key, &added);
+    input->builder = map_index(&fetch->builders, builder) + 1;
     if (!added)
         return;
-    line->channel = (struct channel){strand->line - 1, series, strand->place.node,
-                                     strand->place.gpu, .heard = NO_SPAN};
-    line->merger = (struct merger){fetch->facts};
-    if (strand->place.gpu)
-        strand->place.gpu->is_heard = true;
+    builder->channel = (struct channel){input->builder - 1, series, input->place.node,
+                                        input->place.gpu, .heard = NO_SPAN};
+    builder->merger = (struct merger){fetch->facts};
+    if (input->place.gpu)
+        input->place.gpu->is_heard = true;
     if (fetch->facts->kind == KIND_COUNTER && fetch->facts->parts[0])
-        stacking_note(strand->place.node, series, &fetch->scope->source->strings);
+        stacking_note(input->place.node, series, &fetch->scope->source->strings);
 }
 
-static struct strand *strand_of(struct fetch *fetch, const struct series *series)
+static struct input *input_of(struct fetch *fetch, const struct series *series)
 {
     bool added;
-    struct strand *strand = map_add(&fetch->strands, &series, &added);
+    struct input *input = map_add(&fetch->inputs, &series, &added);
     if (!added)
-        return strand;
+        return input;
     const struct synonym *synonym =
         text_equal(series->metric, fetch->metric) ? NULL : metric_synonym(fetch->metric);
-    *strand = (struct strand){
+    *input = (struct input){
         series,
         scope_place(fetch->scope, series, fetch->facts->is_of_gpu),
         .last_time = -INFINITY,
@@ -112,13 +112,13 @@ static struct strand *strand_of(struct fetch *fetch, const struct series *series
         .may_be_percent = synonym && synonym->may_be_percent,
         .origin = origin_of(series),
     };
-    strand->awaits_nonzero = fetch->facts->slicing == SLICES_READ_0 && strand->origin.slice;
-    struct series_place place = strand->place;
-    strand->tells_of_loan = place.gpu && (place.is_foreign ? series_job(series) != NULL
-                                                           : place.held == &place.gpu->held);
+    input->awaits_nonzero = fetch->facts->slicing == SLICES_READ_0 && input->origin.slice;
+    struct series_place place = input->place;
+    input->tells_of_loan = place.gpu && (place.is_foreign ? series_job(series) != NULL
+                                                          : place.held == &place.gpu->held);
     if (fetch->watches_margins && place.gpu && place.held == &place.gpu->held)
-        strand->place.held = &place.gpu->watched;
-    return strand;
+        input->place.held = &place.gpu->watched;
+    return input;
 }
 
 static bool has_value_in(const struct samples *samples, double above, double most)
@@ -174,27 +174,28 @@ static struct readings readings_of(const struct fetch *fetch, const struct piece
     return (struct readings){store + piece->times, store + piece->values, .count = piece->count};
 }
 
-static void hold(struct fetch *fetch, struct strand *strand, const struct samples *samples)
+static void hold(struct fetch *fetch, struct input *input, const struct samples *samples)
 {
-    if (!strand->line)
-        join_line(fetch, strand);
-    if (strand->may_be_percent && has_value_in(samples, 1, 100))
-        strand->scale = 1;
-    struct line *line = line_at(fetch, strand);
-    struct piece piece = {map_index(&fetch->strands, strand), samples->count,
+    if (!input->builder)
+        join_builder(fetch, input);
+    if (input->may_be_percent && has_value_in(samples, 1, 100))
+        input->scale = 1;
+    struct builder *builder = builder_at(fetch, input);
+    struct piece piece = {map_index(&fetch->inputs, input), samples->count,
                           store_times(fetch, samples)};
     piece.values = reserve(fetch, samples->count);
-    line->has_bad |=
-        validate(fetch->facts, samples, strand->scale, fetch->scope->store + piece.values);
-    line->channel.has_several_series |= strand->key != line->channel.series;
+    builder->has_bad |=
+        validate(fetch->facts, samples, input->scale, fetch->scope->store + piece.values);
+    builder->channel.has_several_series |= input->key != builder->channel.series;
     *array_push(&fetch->pieces) = piece;
-    *(line->last_piece ? &fetch->pieces.items[line->last_piece - 1].next : &line->first_piece) =
-        fetch->pieces.count;
-    line->last_piece = fetch->pieces.count;
+    *(builder->last_piece ? &fetch->pieces.items[builder->last_piece - 1].next
+                          : &builder->first_piece) = fetch->pieces.count;
+    builder->last_piece = fetch->pieces.count;
     fetch->held += samples->count;
-    merger_measure(&line->merger, samples->times, samples->count);
-    line->channel.heard = span_join(
-        line->channel.heard, (struct span){samples->times[0], samples->times[samples->count - 1]});
+    merger_measure(&builder->merger, samples->times, samples->count);
+    builder->channel.heard =
+        span_join(builder->channel.heard,
+                  (struct span){samples->times[0], samples->times[samples->count - 1]});
 }
 
 /* The times of the samples that lie outside `held`. */
@@ -215,21 +216,21 @@ static void take_samples(const struct samples *all, void *context)
 {
     static const span_list never;
     struct fetch *fetch = context;
-    struct strand *strand = strand_of(fetch, all->series);
-    const struct series_place *place = &strand->place;
+    struct input *input = input_of(fetch, all->series);
+    const struct series_place *place = &input->place;
     struct samples fresh =
-        samples_within(all, strand->last_time, fetch->slice.first, fetch->slice.last);
+        samples_within(all, input->last_time, fetch->slice.first, fetch->slice.last);
     if (!place->node || !fresh.count)
         return;
-    strand->last_time = fresh.times[fresh.count - 1];
-    if (strand->tells_of_loan)
+    input->last_time = fresh.times[fresh.count - 1];
+    if (input->tells_of_loan)
         note_loan(place->gpu, &fresh, place->is_foreign ? &never : place->held,
                   scope_gap(fetch->scope, 0));
-    strand->awaits_nonzero = strand->awaits_nonzero && !has_value_in(&fresh, 0, 100);
-    if (place->is_foreign || strand->awaits_nonzero)
+    input->awaits_nonzero = input->awaits_nonzero && !has_value_in(&fresh, 0, 100);
+    if (place->is_foreign || input->awaits_nonzero)
         return;
     for (struct samples part; (part = samples_next_within(&fresh, place->held)).count;)
-        hold(fetch, strand, &part);
+        hold(fetch, input, &part);
 }
 
 static void flush_steps(struct fetch *fetch)
@@ -261,110 +262,112 @@ bool channel_was_away(const struct channel *channel, struct span step)
            spans_seconds_in(&channel->gpu->lent, step) > span_seconds(step) / 2;
 }
 
-static void count(struct fetch *fetch, struct line *line, const struct readings *readings)
+static void count(struct fetch *fetch, struct builder *builder, const struct readings *readings)
 {
     struct step_sink steps = {take_step, fetch};
-    const struct channel *channel = fetch->stepping = &line->channel;
+    const struct channel *channel = fetch->stepping = &builder->channel;
     bool may_be_away = channel->node->held.count > 1 || (channel->gpu && channel->gpu->lent.count);
     double before = spans_extent(&channel->covered).last;
-    line->counter->longest_estimate = channel->gap;
+    builder->counter->longest_estimate = channel->gap;
     for (size_t i = 0; i < readings->count; i++) {
         if (may_be_away && channel_was_away(channel, (struct span){before, readings->times[i]}))
-            counter_pause(line->counter, steps);
-        counter_add(line->counter, readings->times[i], readings->values[i], steps);
+            counter_pause(builder->counter, steps);
+        counter_add(builder->counter, readings->times[i], readings->values[i], steps);
         before = readings->times[i];
     }
     flush_steps(fetch);
 }
 
-static void hand_on(struct fetch *fetch, struct line *line, const struct readings *readings)
+static void hand_on(struct fetch *fetch, struct builder *builder, const struct readings *readings)
 {
-    line->channel.step = line->merger.step;
-    line->channel.gap = scope_gap(fetch->scope, line->merger.step);
+    builder->channel.step = builder->merger.step;
+    builder->channel.gap = scope_gap(fetch->scope, builder->merger.step);
     if (!readings->count)
         return;
-    if (line->counter)
-        count(fetch, line, readings);
+    if (builder->counter)
+        count(fetch, builder, readings);
     else
-        fetch->sink.take(&line->channel, readings, fetch->sink.context);
-    spans_add_times(&line->channel.covered, readings->times, readings->count, line->channel.gap);
+        fetch->sink.take(&builder->channel, readings, fetch->sink.context);
+    spans_add_times(&builder->channel.covered, readings->times, readings->count,
+                    builder->channel.gap);
 }
 
-#define each_piece(piece, fetch, line)                                                       \
-    for (const struct piece *piece = &(fetch)->pieces.items[(line)->first_piece - 1]; piece; \
+#define each_piece(piece, fetch, builder)                                                       \
+    for (const struct piece *piece = &(fetch)->pieces.items[(builder)->first_piece - 1]; piece; \
          (piece) = (piece)->next ? &(fetch)->pieces.items[(piece)->next - 1] : NULL)
 
-static void hand_on_pieces(struct fetch *fetch, struct line *line)
+static void hand_on_pieces(struct fetch *fetch, struct builder *builder)
 {
-    each_piece (piece, fetch, line) {
+    each_piece (piece, fetch, builder) {
         struct readings held = readings_of(fetch, piece);
-        hand_on(fetch, line, &held);
+        hand_on(fetch, builder, &held);
     }
 }
 
-static int by_strand(const void *a_pointer, const void *b_pointer)
+static int by_input(const void *a_pointer, const void *b_pointer)
 {
     const struct piece *a = *(const struct piece *const *)a_pointer,
                        *b = *(const struct piece *const *)b_pointer;
-    return a->strand != b->strand ? COMPARE(a->strand, b->strand) : COMPARE(a, b);
+    return a->input != b->input ? COMPARE(a->input, b->input) : COMPARE(a, b);
 }
 
 /* Each strand's pieces are joined into one run first, so that the merger has few to look at. */
-static void merge_and_hand_on(struct fetch *fetch, struct line *line)
+static void merge_and_hand_on(struct fetch *fetch, struct builder *builder)
 {
-    const struct strand *strands = fetch->strands.entries;
+    const struct input *inputs = fetch->inputs.entries;
     ARRAY(const struct piece *) pieces = {0};
     ARRAY(struct run_of_samples) runs = {0};
     size_t count = 0, done = 0;
-    each_piece (piece, fetch, line) {
+    each_piece (piece, fetch, builder) {
         *array_push(&pieces) = piece;
         count += piece->count;
     }
-    array_sort(&pieces, by_strand);
+    array_sort(&pieces, by_input);
     double *times = memory_resize(NULL, 4 * count, sizeof *times), *values = times + count,
            *merged_times = values + count, *merged_values = merged_times + count;
     array_each (piece, &pieces) {
         struct readings held = readings_of(fetch, *piece);
-        if (piece == pieces.items || piece[-1]->strand != (*piece)->strand)
+        if (piece == pieces.items || piece[-1]->input != (*piece)->input)
             *array_push(&runs) = (struct run_of_samples){times + done, values + done, 0,
-                                                         &strands[(*piece)->strand].origin};
+                                                         &inputs[(*piece)->input].origin};
         memcpy(times + done, held.times, held.count * sizeof *times);
         memcpy(values + done, held.values, held.count * sizeof *values);
         runs.items[runs.count - 1].count += held.count;
         done += held.count;
     }
-    count = merger_merge(&line->merger, runs.items, runs.count, merged_times, merged_values,
-                         &line->channel.dropped);
-    hand_on(fetch, line, &(struct readings){merged_times, merged_values, .count = count});
+    count = merger_merge(&builder->merger, runs.items, runs.count, merged_times, merged_values,
+                         &builder->channel.dropped);
+    hand_on(fetch, builder, &(struct readings){merged_times, merged_values, .count = count});
     array_free(&pieces);
     array_free(&runs);
     free(times);
 }
 
 /* After its first slice, when what else is on its node is known. */
-static void begin_line(const struct fetch *fetch, struct line *line)
+static void begin_builder(const struct fetch *fetch, struct builder *builder)
 {
-    line->is_begun = true;
+    builder->is_begun = true;
     if (fetch->facts->kind != KIND_COUNTER)
         return;
-    line->is_stacked =
-        fetch->facts->parts[0] && stacking_repeats(line->channel.node, line->channel.series);
-    if (line->is_stacked)
+    builder->is_stacked =
+        fetch->facts->parts[0] && stacking_repeats(builder->channel.node, builder->channel.series);
+    if (builder->is_stacked)
         return;
-    line->counter = memory_new(1, sizeof *line->counter);
-    line->counter->nature = fetch->facts->counter;
-    line->counter->nature.may_be_sum &= !line->key.parts[0];
+    builder->counter = memory_new(1, sizeof *builder->counter);
+    builder->counter->nature = fetch->facts->counter;
+    builder->counter->nature.may_be_sum &= !builder->key.parts[0];
 }
 
 static void hand_on_slice(struct fetch *fetch)
 {
-    map_each (struct line, line, &fetch->lines) {
-        if (!line->is_begun)
-            begin_line(fetch, line);
-        if (line->first_piece && !line->is_stacked)
-            (line->has_bad || line->channel.has_several_series ? merge_and_hand_on
-                                                               : hand_on_pieces)(fetch, line);
-        line->first_piece = line->last_piece = 0;
+    map_each (struct builder, builder, &fetch->builders) {
+        if (!builder->is_begun)
+            begin_builder(fetch, builder);
+        if (builder->first_piece && !builder->is_stacked)
+            (builder->has_bad || builder->channel.has_several_series
+                 ? merge_and_hand_on
+                 : hand_on_pieces)(fetch, builder);
+        builder->first_piece = builder->last_piece = 0;
     }
     fetch->pieces.count = fetch->stored = fetch->held = 0;
 }
@@ -396,19 +399,19 @@ static void fetch_slices(struct fetch *fetch)
     }
 }
 
-static void finish_line(struct fetch *fetch, struct line *line)
+static void finish_builder(struct fetch *fetch, struct builder *builder)
 {
-    struct channel *channel = &line->channel;
-    if (line->counter) {
+    struct channel *channel = &builder->channel;
+    if (builder->counter) {
         fetch->stepping = channel;
-        counter_pause(line->counter, (struct step_sink){take_step, fetch});
-        counter_total_extend(&line->counter->total, channel->heard, channel->gap);
+        counter_pause(builder->counter, (struct step_sink){take_step, fetch});
+        counter_total_extend(&builder->counter->total, channel->heard, channel->gap);
         flush_steps(fetch);
-        channel->total = line->counter->total;
+        channel->total = builder->counter->total;
         channel->dropped += channel->total.dropped;
-        free(line->counter);
+        free(builder->counter);
     }
-    if (fetch->sink.finish && !line->is_stacked)
+    if (fetch->sink.finish && !builder->is_stacked)
         fetch->sink.finish(channel, fetch->sink.context);
     channel_free(channel);
 }
@@ -418,13 +421,13 @@ void readings_fetch(struct scope *scope, const char *metric, struct reading_sink
     if (!source_offers(scope->source, metric))
         return;
     struct fetch fetch = {
-        scope, metric, metric_facts(metric), sink, MAP_OF(struct strand), MAP_OF(struct line)};
+        scope, metric, metric_facts(metric), sink, MAP_OF(struct input), MAP_OF(struct builder)};
     fetch.watches_margins = fetch.facts->kind == KIND_STATE || fetch.facts->counter.is_rare;
     fetch_slices(&fetch);
-    map_each (struct line, line, &fetch.lines)
-        finish_line(&fetch, line);
-    map_free(&fetch.strands);
-    map_free(&fetch.lines);
+    map_each (struct builder, builder, &fetch.builders)
+        finish_builder(&fetch, builder);
+    map_free(&fetch.inputs);
+    map_free(&fetch.builders);
     array_free(&fetch.pieces);
 }
 

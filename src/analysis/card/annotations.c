@@ -21,29 +21,30 @@ struct phase_reader {
 };
 
 /* A series is nonzero while its phase holds. firn's sensors close it with a sample of 0. */
-static void take_phase(struct trace *trace, const struct readings *readings, void *context)
+static void take_phase(struct channel_summary *summary, const struct readings *readings,
+                       void *context)
 {
     struct phase_reader *reader = context;
-    const char *text = series_label(trace->channel.series, "marker");
-    text = text ? text : series_label(trace->channel.series, "annotation");
+    const char *text = series_label(summary->channel.series, "marker");
+    text = text ? text : series_label(summary->channel.series, "annotation");
     span_list *spans = &((struct named_phase *)map_add(&reader->names, &text, NULL))->spans;
-    struct sample before = trace->last;
+    struct sample before = summary->last;
     for (size_t i = 0; i < readings->count; i++) {
         double time = readings->times[i];
         /* While its node is silent, a phase goes on if it is still there afterwards. */
         double heard =
-            spans_seconds_in(&trace->channel.node->reported, (struct span){before.time, time});
+            spans_seconds_in(&summary->channel.node->reported, (struct span){before.time, time});
         bool goes_on = before.value != 0 &&
                        (time - before.time <= reader->longest_step ||
                         (heard == 0 && before.value == readings->values[i] &&
-                         !channel_was_away(&trace->channel, (struct span){before.time, time})));
+                         !channel_was_away(&summary->channel, (struct span){before.time, time})));
         if (goes_on && i > 0)
             spans->items[spans->count - 1].last = time;
         else
             *array_push(spans) = (struct span){goes_on ? before.time : time, time};
         before = (struct sample){time, readings->values[i]};
     }
-    trace_add_levels(trace, readings);
+    summary_add_levels(summary, readings);
 }
 
 static int by_start(const void *a_pointer, const void *b_pointer)
@@ -69,12 +70,12 @@ static struct map find_phases(struct scope *scope)
 {
     struct phase_reader reader = {MAP_OF(struct named_phase),
                                   BROKEN_STEPS * fmax(1, scope->interval)};
-    trace_list traces = {0};
-    traces_read(&traces, scope, "rmsjob_annotations", take_phase, &reader);
-    traces_read(&traces, scope, "firn_annotation_info", take_phase, &reader);
+    summary_list summaries = {0};
+    summaries_read(&summaries, scope, "rmsjob_annotations", take_phase, &reader);
+    summaries_read(&summaries, scope, "firn_annotation_info", take_phase, &reader);
     map_each (struct named_phase, phase, &reader.names)
         spans_merge(&phase->spans, 0);
-    traces_free(&traces);
+    summaries_free(&summaries);
     return reader.names;
 }
 
@@ -109,14 +110,17 @@ static void read_phases(struct card *card)
 
 static void read_merits(struct card *card)
 {
-    trace_list traces = {0};
-    traces_read(&traces, card->scope, "omnistat_fom", NULL, NULL);
-    traces_read(&traces, card->scope, "firn_figure_of_merit", NULL, NULL);
-    array_each (trace, &traces)
-        *array_push(&card->merits) =
-            (struct merit){trace_label(trace, "name"), trace_node(trace), trace->min, trace->max,
-                           trace->last.value,          trace->count};
-    traces_free(&traces);
+    summary_list summaries = {0};
+    summaries_read(&summaries, card->scope, "omnistat_fom", NULL, NULL);
+    summaries_read(&summaries, card->scope, "firn_figure_of_merit", NULL, NULL);
+    array_each (summary, &summaries)
+        *array_push(&card->merits) = (struct merit){summary_label(summary, "name"),
+                                                    summary_node(summary),
+                                                    summary->min,
+                                                    summary->max,
+                                                    summary->last.value,
+                                                    summary->count};
+    summaries_free(&summaries);
 }
 
 void card_annotations(struct card *card)

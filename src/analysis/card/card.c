@@ -31,16 +31,16 @@ static void read_rows(struct worksheet *sheet)
     array_sort(&card->gauges, by_gauge_order);
     array_sort(&card->counters, by_counter_order);
     card_count_gpus(sheet);
-    roll_call_settle(&sheet->call);
+    coverage_table_settle(&sheet->coverage_table);
     for (size_t i = 0; i < card->coverages.count; i++)
-        roll_call_measure(&sheet->call, i);
+        coverage_table_measure(&sheet->coverage_table, i);
 }
 
 void card_compute(struct card *card, struct scope *scope, struct card_options options)
 {
     *card = (struct card){scope, options};
     struct worksheet sheet = {card, .lulls = hangs_begin()};
-    roll_call_init(&sheet.call, card);
+    coverage_table_init(&sheet.coverage_table, card);
     card->axis = options.axis.last > 0 ? options.axis : (struct span){scope->start, scope->end};
     if (options.parts & CARD_PLOTS)
         card->bins = (size_t)fmax(1, fmin(MOST_BINS, floor((card->axis.last - card->axis.first) /
@@ -55,7 +55,7 @@ void card_compute(struct card *card, struct scope *scope, struct card_options op
     }
     if (options.parts & CARD_OVERVIEW)
         card_overview(card);
-    roll_call_free(&sheet.call);
+    coverage_table_free(&sheet.coverage_table);
     hangs_free(&sheet.lulls);
     array_free(&sheet.hot);
 }
@@ -112,7 +112,7 @@ void card_free(struct card *card)
 {
     array_each (gauge, &card->gauges) {
         array_free(&gauge->metrics);
-        course_free(&gauge->course);
+        plot_free(&gauge->course);
     }
     array_each (counter, &card->counters)
         array_free(&counter->metrics);

@@ -65,11 +65,11 @@ void keyed_add(struct keyed_sums *sums, struct keyed_value key, double weight)
     sums->weights.items[sums->keys.count - 1] += weight;
 }
 
-struct keyed_value key_of_total(const struct trace *trace, double total, double seconds,
+struct keyed_value key_of_total(const struct channel_summary *summary, double total, double seconds,
                                 double longest)
 {
-    bool is_idle_part = total == 0 && !trace->channel.gpu;
-    return (struct keyed_value){trace_node(trace), trace_card(trace), total,
+    bool is_idle_part = total == 0 && !summary->channel.gpu;
+    return (struct keyed_value){summary_node(summary), summary_card(summary), total,
                                 .correction = is_idle_part ? 0
                                               : seconds >= LEAST_COMPARED_SHARE * longest
                                                   ? total * (longest / seconds - 1)

@@ -17,46 +17,48 @@ struct counter_reader {
     struct rate_builder rates;
 };
 
-static void take_steps(struct trace *trace, const struct readings *steps, void *context)
+static void take_steps(struct channel_summary *summary, const struct readings *steps, void *context)
 {
     struct counter_reader *reader = context;
-    if (trace->scale == 0) {
-        trace->scale = reader->feed->scale != 0 ? reader->feed->scale : 1;
-        trace->is_left_out = !claims_admit(&reader->claims, reader->feed, &trace->channel);
-        if (trace->is_left_out)
+    if (summary->scale == 0) {
+        summary->scale = reader->feed->scale != 0 ? reader->feed->scale : 1;
+        summary->is_left_out = !claims_admit(&reader->claims, reader->feed, &summary->channel);
+        if (summary->is_left_out)
             return;
-        text_list_add(&reader->metrics, trace->channel.series->metric);
+        text_list_add(&reader->metrics, summary->channel.series->metric);
     }
     if (reader->plots_rates)
-        rates_add(&reader->rates, trace, steps);
+        rates_add(&reader->rates, summary, steps);
 }
 
-static double growth_of(const struct trace *trace)
+static double growth_of(const struct channel_summary *summary)
 {
-    return trace->scale * trace->channel.total.growth;
+    return summary->scale * summary->channel.total.growth;
 }
 
-static double counted_seconds(const struct trace *trace)
+static double counted_seconds(const struct channel_summary *summary)
 {
-    return span_seconds(trace->channel.total.filled) - spans_seconds(&trace->channel.total.unknown);
+    return span_seconds(summary->channel.total.filled) -
+           spans_seconds(&summary->channel.total.unknown);
 }
 
 /* The traces of one node lie together. */
-static const struct trace *end_of_node(const trace_list *traces, const struct trace *first)
+static const struct channel_summary *end_of_node(const summary_list *summaries,
+                                                 const struct channel_summary *first)
 {
-    const struct trace *end = first + 1;
-    while (end < traces->items + traces->count && end->channel.node == first->channel.node)
+    const struct channel_summary *end = first + 1;
+    while (end < summaries->items + summaries->count && end->channel.node == first->channel.node)
         end++;
     return end;
 }
 
 /* The most GPUs that any node has in the row. */
-static ptrdiff_t most_gpus(const trace_list *traces)
+static ptrdiff_t most_gpus(const summary_list *summaries)
 {
     ptrdiff_t most = 0;
-    for (const struct trace *first = traces->items, *end; first < traces->items + traces->count;
-         first = end) {
-        end = end_of_node(traces, first);
+    for (const struct channel_summary *first = summaries->items, *end;
+         first < summaries->items + summaries->count; first = end) {
+        end = end_of_node(summaries, first);
         most = first->channel.gpu && end - first > most ? end - first : most;
     }
     return most;
@@ -68,28 +70,28 @@ struct totals {
 };
 
 static struct totals add_up(const struct scope *scope, const struct row_spec *spec,
-                            const trace_list *traces)
+                            const summary_list *summaries)
 {
     struct keyed_sums nodes = {0}, gpus = {0};
     keyed_list rates = {0};
-    ptrdiff_t full_node = most_gpus(traces);
+    ptrdiff_t full_node = most_gpus(summaries);
     double longest = 0;
-    array_each (trace, traces)
-        longest = fmax(longest, counted_seconds(trace));
-    for (const struct trace *first = traces->items, *end; first < traces->items + traces->count;
-         first = end) {
+    array_each (summary, summaries)
+        longest = fmax(longest, counted_seconds(summary));
+    for (const struct channel_summary *first = summaries->items, *end;
+         first < summaries->items + summaries->count; first = end) {
         struct span span = NO_SPAN;
-        struct keyed_value node = {trace_node(first)};
-        end = end_of_node(traces, first);
-        for (const struct trace *trace = first; trace < end; trace++) {
+        struct keyed_value node = {summary_node(first)};
+        end = end_of_node(summaries, first);
+        for (const struct channel_summary *summary = first; summary < end; summary++) {
             struct keyed_value key =
-                key_of_total(trace, growth_of(trace),
-                             spec->by_process ? longest : counted_seconds(trace), longest);
+                key_of_total(summary, growth_of(summary),
+                             spec->by_process ? longest : counted_seconds(summary), longest);
             node.value += key.value;
             node.correction += key.correction;
             if (text_equal(spec->subject.source, "GPU"))
                 keyed_add(&gpus, key, 0);
-            span = span_join(span, trace->channel.total.filled);
+            span = span_join(span, summary->channel.total.filled);
         }
         node.correction = first->channel.gpu && end - first < full_node ? NAN : node.correction;
         keyed_add(&nodes, node, 0);
@@ -104,16 +106,16 @@ static struct totals add_up(const struct scope *scope, const struct row_spec *sp
 
 static void plot_rate(const struct node *node, double time, double rate, void *course)
 {
-    course_add(course, (struct device){node}, &(struct readings){&time, &rate, .count = 1});
+    plot_add(course, (struct device){node}, &(struct readings){&time, &rate, .count = 1});
 }
 
 static void add_rate_row(struct card *card, const struct row_spec *spec,
                          const struct counter_row *total, keyed_list rates,
                          struct rate_builder *builder)
 {
-    struct course_builder course = course_begin(card);
+    struct plot_builder course = plot_begin(card);
     rates_finish(builder, plot_rate, &course);
-    struct gauge_row row = {spec->subject, statistics_of(&rates), .course = course_finish(&course),
+    struct gauge_row row = {spec->subject, statistics_of(&rates), .course = plot_finish(&course),
                             .order = (size_t)(spec - gauge_specs), .coverage = total->coverage};
     array_each (metric, &total->metrics)
         *array_push(&row.metrics) = *metric;
@@ -130,8 +132,8 @@ static void add_rate_row(struct card *card, const struct row_spec *spec,
 static void fill_in_ends(struct worksheet *sheet, struct channel *channel)
 {
     const struct scope *scope = sheet->card->scope;
-    const struct attendance *device =
-        map_find(&sheet->call.attendances, &(struct device){channel->node, channel->gpu});
+    const struct presence *device =
+        map_find(&sheet->coverage_table.presences, &(struct device){channel->node, channel->gpu});
     struct span own = channel->total.filled, window = {scope->start, scope->end};
     struct span others = !device ? own : channel->gpu ? device->heard : device->host_heard;
     double missed = MISSED_STEP_SHARE * channel->step;
@@ -147,34 +149,35 @@ static void fill_in_ends(struct worksheet *sheet, struct channel *channel)
 }
 
 /* Returns the nodes' rates. There is a new row unless no trace has any growth to tell of. */
-static keyed_list add_row(struct worksheet *sheet, const struct row_spec *spec, trace_list *traces,
-                          text_list metrics)
+static keyed_list add_row(struct worksheet *sheet, const struct row_spec *spec,
+                          summary_list *summaries, text_list metrics)
 {
     struct card *card = sheet->card;
     struct counter_row row = {spec->subject, .metrics = metrics,
                               .order = (size_t)(spec - counter_specs)};
-    if (traces->count)
-        row.coverage = roll_call_add(&sheet->call, spec->subject.label, spec, traces);
-    traces_keep(traces, trace_has_growth);
-    if (!traces->count) {
+    if (summaries->count)
+        row.coverage =
+            coverage_table_add(&sheet->coverage_table, spec->subject.label, spec, summaries);
+    summaries_keep(summaries, summary_has_growth);
+    if (!summaries->count) {
         array_free(&metrics);
         return (keyed_list){0};
     }
-    array_each (trace, traces) {
-        fill_in_ends(sheet, &trace->channel);
-        row.total += growth_of(trace);
-        row.estimated += trace->scale * trace->channel.total.estimated;
-        row.doubtful += trace->scale * trace->channel.total.doubtful;
-        if (trace->channel.total.frozen_since != 0 && trace->channel.total.growth > 0)
+    array_each (summary, summaries) {
+        fill_in_ends(sheet, &summary->channel);
+        row.total += growth_of(summary);
+        row.estimated += summary->scale * summary->channel.total.estimated;
+        row.doubtful += summary->scale * summary->channel.total.doubtful;
+        if (summary->channel.total.frozen_since != 0 && summary->channel.total.growth > 0)
             card_indicate(card,
                           (struct indicator){CHECK_REPORTING, SEVERITY_WARNING,
-                                             silence_names[SILENCE_FROZEN], trace_node(trace),
-                                             trace_card(trace), 1,
-                                             .span = moment(trace->channel.total.frozen_since)});
-        row.resets += trace->channel.total.resets;
+                                             silence_names[SILENCE_FROZEN], summary_node(summary),
+                                             summary_card(summary), 1,
+                                             .span = moment(summary->channel.total.frozen_since)});
+        row.resets += summary->channel.total.resets;
     }
     *array_push(&card->counters) = row;
-    struct totals totals = add_up(card->scope, spec, traces);
+    struct totals totals = add_up(card->scope, spec, summaries);
     struct comparison comparison = {FAMILY_ROWS,
                                     BY_NODE,
                                     spec->subject,
@@ -188,10 +191,10 @@ static keyed_list add_row(struct worksheet *sheet, const struct row_spec *spec, 
     return totals.rates;
 }
 
-void card_add_total(struct worksheet *sheet, const struct row_spec *spec, trace_list *traces,
+void card_add_total(struct worksheet *sheet, const struct row_spec *spec, summary_list *summaries,
                     text_list metrics)
 {
-    keyed_list rates = add_row(sheet, spec, traces, metrics);
+    keyed_list rates = add_row(sheet, spec, summaries, metrics);
     array_free(&rates);
 }
 
@@ -201,18 +204,18 @@ static void read_counter(struct worksheet *sheet, const struct row_spec *spec)
     const struct row_spec *rate_spec = spec_named(gauge_specs, spec->subject.name);
     struct counter_reader reader = {.claims = claims_new(), .plots_rates = rate_spec && card->bins};
     reader.rates = rates_begin(card->scope);
-    trace_list traces = {0};
+    summary_list summaries = {0};
     for (reader.feed = spec->feeds; reader.feed->metric; reader.feed++)
-        traces_read(&traces, card->scope, reader.feed->metric, take_steps, &reader);
-    keyed_list rates = add_row(sheet, spec, &traces, reader.metrics);
-    if (traces.count && rate_spec)
+        summaries_read(&summaries, card->scope, reader.feed->metric, take_steps, &reader);
+    keyed_list rates = add_row(sheet, spec, &summaries, reader.metrics);
+    if (summaries.count && rate_spec)
         add_rate_row(card, rate_spec, &card->counters.items[card->counters.count - 1], rates,
                      &reader.rates);
     else
         array_free(&rates);
     map_free(&reader.rates.sums);
     map_free(&reader.claims.by_device);
-    traces_free(&traces);
+    summaries_free(&summaries);
 }
 
 void card_counters(struct worksheet *sheet)

@@ -10,7 +10,7 @@ struct device {
 };
 
 /* A device over all rows. A node's holds those of its GPUs too. */
-struct attendance {
+struct presence {
     struct device key;
     struct span heard;
     struct span host_heard; /* of a node, without its GPUs */
@@ -32,7 +32,7 @@ struct entry {
     double gap, rate;           /* the second is NaN for a counter with nothing but bad readings */
 };
 
-struct roll {
+struct coverage_row {
     const struct row_spec *spec; /* NULL for a check */
     bool is_of_gpus, is_counter;
     ARRAY(struct entry) entries;
@@ -42,24 +42,24 @@ struct roll {
     }) absences;
 };
 
-struct roll_call {
+struct coverage_table {
     struct card *card;
-    ARRAY(struct roll) rolls; /* one for each of the card's coverages */
-    struct map attendances;
+    ARRAY(struct coverage_row) rows; /* one for each of the card's coverages */
+    struct map presences;
     struct span job; /* from the first sample of all to the last */
 };
 
-void roll_call_init(struct roll_call *call, struct card *card);
-void roll_call_free(struct roll_call *call);
+void coverage_table_init(struct coverage_table *table, struct card *card);
+void coverage_table_free(struct coverage_table *table);
 /* Returns the index of its coverage in the card. */
-size_t roll_call_add(struct roll_call *call, const char *label, const struct row_spec *spec,
-                     const trace_list *traces);
-struct attendance *attendance_of(struct roll_call *call, struct device device);
+size_t coverage_table_add(struct coverage_table *table, const char *label,
+                          const struct row_spec *spec, const summary_list *summaries);
+struct presence *presence_of(struct coverage_table *table, struct device device);
 /* After the rows, and once the unseen GPUs are counted: settles what is expected of each device. */
-void roll_call_settle(struct roll_call *call);
+void coverage_table_settle(struct coverage_table *table);
 /* Then fills in a coverage. */
-void roll_call_measure(struct roll_call *call, size_t index);
+void coverage_table_measure(struct coverage_table *table, size_t index);
 /* Lists the gaps in the card. */
-void roll_call_list_gaps(struct roll_call *call);
+void coverage_table_list_gaps(struct coverage_table *table);
 
 #endif

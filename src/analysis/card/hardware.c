@@ -13,17 +13,17 @@
 #define FLOPS_PER_MATRIX_OP 512
 
 /* What a channel's course has shown so far. */
-struct course_so_far {
+struct history {
     double changes, falls; /* falls to 0 are left out */
     struct counter counter;
 };
 
-typedef ARRAY(struct course_so_far) course_list;
+typedef ARRAY(struct history) history_list;
 
 /* The traces of one counter, in order of GPU. */
 struct group {
-    const struct trace *first, *end;
-    const course_list *courses;
+    const struct channel_summary *first, *end;
+    const history_list *histories;
 };
 
 static void ignore_step(struct span step, double growth, void *context)
@@ -31,32 +31,34 @@ static void ignore_step(struct span step, double growth, void *context)
     (void)step, (void)growth, (void)context;
 }
 
-static void take_readings(struct trace *trace, const struct readings *readings, void *context)
+static void take_readings(struct channel_summary *summary, const struct readings *readings,
+                          void *context)
 {
-    course_list *courses = context;
-    while (courses->count <= trace->channel.number)
-        array_push(courses)->counter.nature.most_per_second = INFINITY;
-    struct course_so_far *course = &courses->items[trace->channel.number];
-    struct sample before =
-        trace->count > 0 ? trace->last : (struct sample){readings->times[0], readings->values[0]};
+    history_list *histories = context;
+    while (histories->count <= summary->channel.number)
+        array_push(histories)->counter.nature.most_per_second = INFINITY;
+    struct history *history = &histories->items[summary->channel.number];
+    struct sample before = summary->count > 0
+                               ? summary->last
+                               : (struct sample){readings->times[0], readings->values[0]};
     for (size_t i = 0; i < readings->count; i++) {
         struct sample sample = {readings->times[i], readings->values[i]};
-        course->changes += sample.value != before.value;
-        course->falls += sample.value < before.value && sample.value != 0;
-        if (channel_was_away(&trace->channel, (struct span){before.time, sample.time}))
-            counter_pause(&course->counter, (struct step_sink){ignore_step});
-        counter_add(&course->counter, sample.time, sample.value, (struct step_sink){ignore_step});
+        history->changes += sample.value != before.value;
+        history->falls += sample.value < before.value && sample.value != 0;
+        if (channel_was_away(&summary->channel, (struct span){before.time, sample.time}))
+            counter_pause(&history->counter, (struct step_sink){ignore_step});
+        counter_add(&history->counter, sample.time, sample.value, (struct step_sink){ignore_step});
         before = sample;
     }
-    trace_add_levels(trace, readings);
+    summary_add_levels(summary, readings);
 }
 
 static int by_counter(const void *a_pointer, const void *b_pointer)
 {
-    const struct trace *a = a_pointer, *b = b_pointer;
-    int order = strcmp(trace_label(a, "name"), trace_label(b, "name"));
-    order = order ? order : strcmp(trace_node(a), trace_node(b));
-    return order ? order : strcmp(trace_card(a), trace_card(b));
+    const struct channel_summary *a = a_pointer, *b = b_pointer;
+    int order = strcmp(summary_label(a, "name"), summary_label(b, "name"));
+    order = order ? order : strcmp(summary_node(a), summary_node(b));
+    return order ? order : strcmp(summary_card(a), summary_card(b));
 }
 
 /* The share of the samples that are fresh readings, if the counter takes turns with others; else 0.
@@ -64,21 +66,21 @@ static int by_counter(const void *a_pointer, const void *b_pointer)
 static double multiplexed_share(struct group group)
 {
     double changes = 0, falls = 0, samples = 0, series = 0;
-    for (const struct trace *trace = group.first; trace < group.end; trace++) {
-        const struct course_so_far *course = &group.courses->items[trace->channel.number];
-        changes += course->changes;
-        falls += course->falls;
-        samples += course->changes != 0 ? trace->count : 0;
-        series += course->changes > 0;
+    for (const struct channel_summary *summary = group.first; summary < group.end; summary++) {
+        const struct history *history = &group.histories->items[summary->channel.number];
+        changes += history->changes;
+        falls += history->falls;
+        samples += history->changes != 0 ? summary->count : 0;
+        series += history->changes > 0;
     }
     return falls >= 2 * series && falls > FALLING_SHARE * changes ? (changes + series) / samples
                                                                   : 0;
 }
 
-static double seconds_of_trace(const struct trace *trace, bool multiplexed)
+static double seconds_of_summary(const struct channel_summary *summary, bool multiplexed)
 {
-    return multiplexed ? trace->last.time - trace->first.time
-                       : span_seconds(trace->channel.total.span);
+    return multiplexed ? summary->last.time - summary->first.time
+                       : span_seconds(summary->channel.total.span);
 }
 
 /* Returns the sum of its GPUs' spans. */
@@ -86,22 +88,24 @@ static double add_counter(struct card *card, struct group group)
 {
     double fresh = multiplexed_share(group), spans = 0, longest = 0;
     bool multiplexed = fresh != 0;
-    struct hardware_row row = {trace_label(group.first, "name"),
+    struct hardware_row row = {summary_label(group.first, "name"),
                                .time_coverage = multiplexed ? fresh : 1, .monotonic = !multiplexed};
     struct keyed_sums nodes = {0}, gpus = {0};
-    for (const struct trace *trace = group.first; trace < group.end; trace++)
-        longest = fmax(longest, seconds_of_trace(trace, multiplexed));
-    for (const struct trace *trace = group.first; trace < group.end; trace++) {
+    for (const struct channel_summary *summary = group.first; summary < group.end; summary++)
+        longest = fmax(longest, seconds_of_summary(summary, multiplexed));
+    for (const struct channel_summary *summary = group.first; summary < group.end; summary++) {
         /* Each repeat of a reading stands in for an interval in which the counter was not read. */
-        double total = multiplexed ? trace_mean(trace) * trace->count : trace->channel.total.growth,
-               seconds = seconds_of_trace(trace, multiplexed);
-        struct keyed_value key = key_of_total(
-            trace, total, multiplexed ? spans_seconds(&trace->channel.covered) : seconds, longest);
+        double total = multiplexed ? summary_mean(summary) * summary->count
+                                   : summary->channel.total.growth,
+               seconds = seconds_of_summary(summary, multiplexed);
+        struct keyed_value key =
+            key_of_total(summary, total,
+                         multiplexed ? spans_seconds(&summary->channel.covered) : seconds, longest);
         keyed_add(&nodes, key_of_node(key), 0);
         keyed_add(&gpus, key, 0);
         spans += fmin(seconds, card_seconds(card));
         row.total += total;
-        row.monotonic &= !trace->channel.total.resets;
+        row.monotonic &= !summary->channel.total.resets;
     }
     row.series = (double)gpus.keys.count;
     row.span_seconds = spans / row.series;
@@ -162,27 +166,27 @@ static void add_flops(struct card *card, double span_seconds)
 
 void card_hardware(struct card *card)
 {
-    trace_list traces = {0};
-    course_list courses = {0};
-    traces_read(&traces, card->scope, "omnistat_hardware_counter", take_readings, &courses);
-    traces_keep(&traces, trace_has_levels);
-    array_each (trace, &traces) {
-        struct counter *counter = &courses.items[trace->channel.number].counter;
+    summary_list summaries = {0};
+    history_list histories = {0};
+    summaries_read(&summaries, card->scope, "omnistat_hardware_counter", take_readings, &histories);
+    summaries_keep(&summaries, summary_has_levels);
+    array_each (summary, &summaries) {
+        struct counter *counter = &histories.items[summary->channel.number].counter;
         counter_pause(counter, (struct step_sink){ignore_step});
-        trace->channel.total = counter->total;
+        summary->channel.total = counter->total;
     }
-    traces_keep(&traces, trace_has_growth);
-    array_sort(&traces, by_counter);
+    summaries_keep(&summaries, summary_has_growth);
+    array_sort(&summaries, by_counter);
     double spans = 0, keys = 0;
-    for (size_t first = 0, end = 0; first < traces.count; first = end) {
-        while (end < traces.count && text_equal(trace_label(&traces.items[end], "name"),
-                                                trace_label(&traces.items[first], "name")))
+    for (size_t first = 0, end = 0; first < summaries.count; first = end) {
+        while (end < summaries.count && text_equal(summary_label(&summaries.items[end], "name"),
+                                                   summary_label(&summaries.items[first], "name")))
             end++;
-        spans +=
-            add_counter(card, (struct group){traces.items + first, traces.items + end, &courses});
+        spans += add_counter(
+            card, (struct group){summaries.items + first, summaries.items + end, &histories});
         keys += card->hardware.items[card->hardware.count - 1].series;
     }
     add_flops(card, spans / keys);
-    array_free(&courses);
-    traces_free(&traces);
+    array_free(&histories);
+    summaries_free(&summaries);
 }

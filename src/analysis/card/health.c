@@ -84,6 +84,6 @@ void card_health(struct worksheet *sheet)
     struct card *card = sheet->card;
     measure_collection(card);
     check_silences(sheet);
-    roll_call_list_gaps(&sheet->call);
+    coverage_table_list_gaps(&sheet->coverage_table);
     settle_status(card);
 }

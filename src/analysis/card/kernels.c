@@ -17,21 +17,22 @@ struct usage {
 static double read_usage(struct scope *scope, const char *metric, bool is_duration,
                          struct map *usages)
 {
-    trace_list traces = {0};
+    summary_list summaries = {0};
     double total = 0;
-    traces_read(&traces, scope, metric, NULL, NULL);
-    array_each (trace, &traces) {
-        total += trace->channel.total.growth;
-        if (!usages || !trace_has_growth(trace))
+    summaries_read(&summaries, scope, metric, NULL, NULL);
+    array_each (summary, &summaries) {
+        total += summary->channel.total.growth;
+        if (!usages || !summary_has_growth(summary))
             continue;
-        struct usage *usage = map_add(
-            usages,
-            &(struct usage_key){trace_label(trace, "kernel"), trace_node(trace), trace_card(trace)},
-            NULL);
-        *(is_duration ? &usage->duration_ns : &usage->dispatches) += trace->channel.total.growth;
+        struct usage *usage =
+            map_add(usages,
+                    &(struct usage_key){summary_label(summary, "kernel"), summary_node(summary),
+                                        summary_card(summary)},
+                    NULL);
+        *(is_duration ? &usage->duration_ns : &usage->dispatches) += summary->channel.total.growth;
         usage->has_duration |= is_duration;
     }
-    traces_free(&traces);
+    summaries_free(&summaries);
     return total;
 }
 

@@ -28,18 +28,19 @@ struct rate_builder rates_begin(const struct scope *scope)
 
 /* Between two scrapes that come close together a counter hardly moves, or only by a tick. Such a
  * step goes with the next. */
-void rates_add(struct rate_builder *builder, struct trace *trace, const struct readings *steps)
+void rates_add(struct rate_builder *builder, struct channel_summary *summary,
+               const struct readings *steps)
 {
-    const struct node *node = trace->channel.node;
+    const struct node *node = summary->channel.node;
     for (size_t i = 0; i < steps->count; i++) {
-        bool goes_on = trace->tally.time != 0 && trace->last.time == steps->starts[i];
-        double from = goes_on ? trace->tally.time : steps->starts[i], to = steps->times[i],
-               growth = trace->scale * steps->values[i] + (goes_on ? trace->tally.value : 0);
-        bool is_short = trace->channel.has_several_series &&
-                        to - from < SHORTEST_STEP_SHARE * trace->channel.step;
-        trace->tally =
+        bool goes_on = summary->tally.time != 0 && summary->last.time == steps->starts[i];
+        double from = goes_on ? summary->tally.time : steps->starts[i], to = steps->times[i],
+               growth = summary->scale * steps->values[i] + (goes_on ? summary->tally.value : 0);
+        bool is_short = summary->channel.has_several_series &&
+                        to - from < SHORTEST_STEP_SHARE * summary->channel.step;
+        summary->tally =
             is_short && !isnan(growth) ? (struct sample){from, growth} : (struct sample){0};
-        trace->last.time = to;
+        summary->last.time = to;
         if (is_short || isnan(growth))
             continue;
         struct rate_key key = {node, builder->grain > 0 ? ceil(to / builder->grain) : to};

@@ -46,15 +46,17 @@ static void take_gpu_info(struct series_place place, const struct samples *sampl
  */
 static void take_told_counts(struct worksheet *sheet)
 {
-    trace_list traces = {0};
-    traces_read(&traces, sheet->card->scope, "rocm_num_gpus", NULL, NULL);
-    array_each (trace, &traces) {
-        struct attendance *node = attendance_of(&sheet->call, (struct device){trace->channel.node});
-        node->unseen_gpus = (int64_t)fmax(0, trace->max - (double)trace->channel.node->gpus.count);
-        node->is_told = trace_has_levels(trace);
+    summary_list summaries = {0};
+    summaries_read(&summaries, sheet->card->scope, "rocm_num_gpus", NULL, NULL);
+    array_each (summary, &summaries) {
+        struct presence *node =
+            presence_of(&sheet->coverage_table, (struct device){summary->channel.node});
+        node->unseen_gpus =
+            (int64_t)fmax(0, summary->max - (double)summary->channel.node->gpus.count);
+        node->is_told = summary_has_levels(summary);
         sheet->card->gpus += node->unseen_gpus;
     }
-    traces_free(&traces);
+    summaries_free(&summaries);
 }
 
 struct model_count {
@@ -70,7 +72,7 @@ static void guess_unseen_gpus(struct worksheet *sheet)
     struct map models = MAP_OF(struct model_count);
     int64_t most_of_job = 0;
     array_each (node, &fleet->nodes) {
-        int64_t own = attendance_of(&sheet->call, (struct device){*node})->gpus;
+        int64_t own = presence_of(&sheet->coverage_table, (struct device){*node})->gpus;
         most_of_job = own > most_of_job ? own : most_of_job;
         if (!own)
             continue;
@@ -78,26 +80,26 @@ static void guess_unseen_gpus(struct worksheet *sheet)
         model->most = (*node)->gpus.count > model->most ? (*node)->gpus.count : model->most;
     }
     array_each (node, &fleet->nodes) {
-        struct attendance *attendance = attendance_of(&sheet->call, (struct device){*node});
+        struct presence *presence = presence_of(&sheet->coverage_table, (struct device){*node});
         size_t count = (*node)->gpus.count;
         const struct model_count *model =
             count ? map_find(&models, &(*node)->gpus.items[0]->model) : NULL;
-        if (!attendance->is_told && !count)
-            attendance->unseen_gpus = most_of_job;
-        else if (!attendance->is_told && model && count < model->most && 2 * count > model->most)
-            attendance->unseen_gpus = (int64_t)(model->most - count);
+        if (!presence->is_told && !count)
+            presence->unseen_gpus = most_of_job;
+        else if (!presence->is_told && model && count < model->most && 2 * count > model->most)
+            presence->unseen_gpus = (int64_t)(model->most - count);
     }
     map_free(&models);
 }
 
 static bool is_shared(struct worksheet *sheet, const struct gpu *gpu)
 {
-    const struct attendance *attendance =
-        attendance_of(&sheet->call, (struct device){gpu->node, gpu});
+    const struct presence *presence =
+        presence_of(&sheet->coverage_table, (struct device){gpu->node, gpu});
     double seconds = 0;
     array_each (span, &gpu->lent)
-        seconds += spans_seconds_in(&attendance->covered, *span);
-    return seconds > attendance->gap;
+        seconds += spans_seconds_in(&presence->covered, *span);
+    return seconds > presence->gap;
 }
 
 void card_count_gpus(struct worksheet *sheet)
@@ -111,7 +113,7 @@ void card_count_gpus(struct worksheet *sheet)
                 continue;
             card->gpus++;
             card->shared_gpus += is_shared(sheet, *gpu);
-            attendance_of(&sheet->call, (struct device){*node})->gpus++;
+            presence_of(&sheet->coverage_table, (struct device){*node})->gpus++;
             add_model(card, (*gpu)->model, (*gpu)->driver);
         }
     }

@@ -14,17 +14,18 @@ struct push_reader {
 };
 
 /* The collector repeats a push's duration until the next. */
-static void take_pushes(struct trace *trace, const struct readings *readings, void *context)
+static void take_pushes(struct channel_summary *summary, const struct readings *readings,
+                        void *context)
 {
     struct push_reader *reader = context;
-    while (reader->by_channel.count <= trace->channel.number)
+    while (reader->by_channel.count <= summary->channel.number)
         array_push(&reader->by_channel);
-    push_list *pushes = &reader->by_channel.items[trace->channel.number];
+    push_list *pushes = &reader->by_channel.items[summary->channel.number];
     for (size_t i = 0; i < readings->count; i++)
         if (!pushes->count || readings->values[i] != pushes->items[pushes->count - 1].value)
             *array_push(pushes) = (struct sample){readings->times[i], readings->values[i]};
-    trace_watch(trace, readings, 0, reader->interval);
-    trace_add_levels(trace, readings);
+    summary_watch(summary, readings, 0, reader->interval);
+    summary_add_levels(summary, readings);
 }
 
 static void check_trend(struct card *card, const push_list *pushes)
@@ -47,21 +48,22 @@ static void check_trend(struct card *card, const push_list *pushes)
 void check_pushes(struct card *card)
 {
     struct scope *scope = card->scope;
-    trace_list traces = {0};
+    summary_list summaries = {0};
     struct push_reader reader = {.interval = scope->push_interval};
-    traces_read(&traces, scope, "omnistat_perf_push_background_seconds", take_pushes, &reader);
-    traces_keep(&traces, trace_has_levels);
+    summaries_read(&summaries, scope, "omnistat_perf_push_background_seconds", take_pushes,
+                   &reader);
+    summaries_keep(&summaries, summary_has_levels);
     struct indicator worst = {CHECK_PUSH_EXCEEDED};
     const push_list *longest = NULL;
     double since = INFINITY;
-    array_each (trace, &traces) {
-        const push_list *pushes = &reader.by_channel.items[trace->channel.number];
+    array_each (summary, &summaries) {
+        const push_list *pushes = &reader.by_channel.items[summary->channel.number];
         longest = !longest || pushes->count > longest->count ? pushes : longest;
-        worst.other += trace->event_time != 0;
-        since = trace->event_time != 0 ? fmin(since, trace->event_time) : since;
-        if (number_round(trace->max, 2) > worst.value) {
-            worst.value = number_round(trace->max, 2);
-            worst.instance = trace_node(trace);
+        worst.other += summary->event_time != 0;
+        since = summary->event_time != 0 ? fmin(since, summary->event_time) : since;
+        if (number_round(summary->max, 2) > worst.value) {
+            worst.value = number_round(summary->max, 2);
+            worst.instance = summary_node(summary);
         }
     }
     bool is_critical = 2 * worst.other >= (double)scope->expected_nodes ||
@@ -76,5 +78,5 @@ void check_pushes(struct card *card)
     array_each (pushes, &reader.by_channel)
         array_free(pushes);
     array_free(&reader.by_channel);
-    traces_free(&traces);
+    summaries_free(&summaries);
 }

@@ -3,7 +3,7 @@
 #define FIRN_ANALYSIS_CARD_ROWS_H
 
 #include "analysis/card/card.h"
-#include "analysis/card/trace.h"
+#include "analysis/card/channel_summary.h"
 
 /* Exporters that read the same hardware. Of a node's, only the first that has data fills a row. */
 enum exporter {

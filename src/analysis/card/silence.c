@@ -24,7 +24,7 @@ static void raise_alarm(struct card *card, enum severity severity, enum silence 
 }
 
 /* The silence of a node or one of its GPUs from which it does not come back; else none. */
-static struct span last_silence(const struct attendance *node, const struct attendance *device)
+static struct span last_silence(const struct presence *node, const struct presence *device)
 {
     struct span last =
         device->silent.count ? device->silent.items[device->silent.count - 1] : NO_SPAN;
@@ -35,8 +35,8 @@ static struct span last_silence(const struct attendance *node, const struct atte
 }
 
 /* While its neighbours go on, a GPU's silence is its own: it has most likely left the bus. */
-static void check_gpu(struct worksheet *sheet, const struct attendance *node,
-                      const struct attendance *gpu)
+static void check_gpu(struct worksheet *sheet, const struct presence *node,
+                      const struct presence *gpu)
 {
     double gone = gpu->key.gpu->gone_since;
     if (gone != 0 && spans_extent(&gpu->silent).last <= gone)
@@ -57,21 +57,21 @@ static void check_gpu(struct worksheet *sheet, const struct attendance *node,
 }
 
 /* That of all of a node's GPUs together. */
-static struct span last_silence_of_gpus(struct worksheet *sheet, const struct attendance *node)
+static struct span last_silence_of_gpus(struct worksheet *sheet, const struct presence *node)
 {
     struct span common = node->gpus ? spans_extent(&node->expected) : NO_SPAN;
     array_each (gpu, &node->key.node->gpus) {
         struct device device = {node->key.node, *gpu};
         if (gpu_is_of_job(*gpu))
-            common =
-                span_overlap(common, is_lost_to_driver(sheet->card, device)
-                                         ? NO_SPAN
-                                         : last_silence(node, attendance_of(&sheet->call, device)));
+            common = span_overlap(
+                common, is_lost_to_driver(sheet->card, device)
+                            ? NO_SPAN
+                            : last_silence(node, presence_of(&sheet->coverage_table, device)));
     }
     return common;
 }
 
-static void check_node(struct worksheet *sheet, const struct attendance *node)
+static void check_node(struct worksheet *sheet, const struct presence *node)
 {
     struct card *card = sheet->card;
     struct span whole = spans_extent(&node->expected), own = last_silence(node, node),
@@ -100,11 +100,12 @@ void check_silences(struct worksheet *sheet)
 {
     struct card *card = sheet->card;
     array_each (entry, &card->scope->fleet.nodes) {
-        const struct attendance *node = attendance_of(&sheet->call, (struct device){*entry});
+        const struct presence *node = presence_of(&sheet->coverage_table, (struct device){*entry});
         check_node(sheet, node);
         array_each (gpu, &(*entry)->gpus)
             if (gpu_is_of_job(*gpu))
-                check_gpu(sheet, node, attendance_of(&sheet->call, (struct device){*entry, *gpu}));
+                check_gpu(sheet, node,
+                          presence_of(&sheet->coverage_table, (struct device){*entry, *gpu}));
     }
     if (card_unheard_nodes(card))
         raise_alarm(card, SEVERITY_WARNING, SILENCE_FEWER_NODES, (struct device){0},

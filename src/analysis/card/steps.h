@@ -7,7 +7,7 @@
 
 struct worksheet {
     struct card *card;
-    struct roll_call call;
+    struct coverage_table coverage_table;
     struct map lulls;            /* see hangs.c */
     ARRAY(struct indicator) hot; /* found while the temperature's row is read */
 };
@@ -16,7 +16,7 @@ struct worksheet {
 void card_gauges(struct worksheet *sheet, bool wants_all);
 void card_counters(struct worksheet *sheet);
 /* Of traces whose totals are in the unit of their `scale`. Takes over the metrics. */
-void card_add_total(struct worksheet *sheet, const struct row_spec *spec, trace_list *traces,
+void card_add_total(struct worksheet *sheet, const struct row_spec *spec, summary_list *summaries,
                     text_list metrics);
 void card_count_gpus(struct worksheet *sheet);
 void card_hardware(struct card *card);
@@ -32,8 +32,8 @@ void card_health(struct worksheet *sheet);
 void card_indicate(struct card *card, struct indicator indicator);
 /* The check has data as far as that coverage goes. */
 void card_check_by(struct card *card, enum check_kind kind, size_t coverage);
-void watch_heat(struct trace *trace, enum role role, const struct readings *readings);
-void note_heat(struct worksheet *sheet, enum role role, const trace_list *traces);
+void watch_heat(struct channel_summary *summary, enum role role, const struct readings *readings);
+void note_heat(struct worksheet *sheet, enum role role, const summary_list *summaries);
 void check_pushes(struct card *card);
 void check_silences(struct worksheet *sheet);
 struct map hangs_begin(void);
@@ -57,7 +57,7 @@ struct keyed_sums {
 };
 void keyed_add(struct keyed_sums *sums, struct keyed_value key, double weight);
 /* A total's key, corrected to the longest time that any device's was counted for. */
-struct keyed_value key_of_total(const struct trace *trace, double total, double seconds,
+struct keyed_value key_of_total(const struct channel_summary *summary, double total, double seconds,
                                 double longest);
 /* The same key, of the node only. */
 struct keyed_value key_of_node(struct keyed_value key);
@@ -68,16 +68,15 @@ keyed_list keyed_finish(struct keyed_sums *sums, bool divide);
 void card_compare(struct card *card, struct comparison comparison, bool may_vary);
 
 /* course.c: a plot under construction. It does nothing unless the card has bins. */
-struct course_builder {
+struct plot_builder {
     const struct card *card;
     struct course course;
     double *counts;
 };
-struct course_builder course_begin(const struct card *card);
-void course_add(struct course_builder *builder, struct device device,
-                const struct readings *readings);
-struct course course_finish(struct course_builder *builder);
-void course_free(struct course *course);
+struct plot_builder plot_begin(const struct card *card);
+void plot_add(struct plot_builder *builder, struct device device, const struct readings *readings);
+struct course plot_finish(struct plot_builder *builder);
+void plot_free(struct course *course);
 
 /* baseline.c: the mean of all devices at each time, to judge one that missed some of those. */
 struct baseline {
@@ -106,7 +105,8 @@ struct rate_builder {
     double grain; /* in seconds; 0 keeps each time apart */
 };
 struct rate_builder rates_begin(const struct scope *scope);
-void rates_add(struct rate_builder *builder, struct trace *trace, const struct readings *steps);
+void rates_add(struct rate_builder *builder, struct channel_summary *summary,
+               const struct readings *steps);
 /* Hands over each node's rates in order of time, and frees the builder. */
 void rates_finish(struct rate_builder *builder,
                   void (*take)(const struct node *node, double time, double rate, void *context),

@@ -1,4 +1,4 @@
-#include "telemetry/tenure.h"
+#include "telemetry/occupancy.h"
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -15,21 +15,21 @@ struct absence {
     span_list disputed; /* the holes in which its collector went on */
 };
 
-struct hearing {
+struct occupancy {
     struct scope *scope;
     struct map absences, last_samples;
 };
 
-static void take_witness(const struct samples *samples, void *context)
+static void take_heartbeat(const struct samples *samples, void *context)
 {
-    struct hearing *hearing = context;
-    struct node *node = fleet_find_node(&hearing->scope->fleet, samples->series);
-    struct absence *absence = map_find(&hearing->absences, &node);
+    struct occupancy *occupancy = context;
+    struct node *node = fleet_find_node(&occupancy->scope->fleet, samples->series);
+    struct absence *absence = map_find(&occupancy->absences, &node);
     const struct gpu *gpu =
-        absence ? fleet_gpu(&hearing->scope->fleet, node, samples->series) : NULL;
+        absence ? fleet_gpu(&occupancy->scope->fleet, node, samples->series) : NULL;
     /* That other jobs' GPUs go on does not explain why the job's own are silent. */
     if (!absence || (gpu && !gpu->is_marked) ||
-        text_equal(series_job(samples->series), hearing->scope->jobid))
+        text_equal(series_job(samples->series), occupancy->scope->jobid))
         return;
     array_each (hole, &absence->holes)
         if (samples_within(samples, -INFINITY, hole->first, hole->last).count)
@@ -65,26 +65,27 @@ struct last_sample {
 
 static void take_aftermath(const struct samples *samples, void *context)
 {
-    struct hearing *hearing = context;
-    struct node *node = fleet_find_node(&hearing->scope->fleet, samples->series);
-    const struct gpu *gpu = node ? fleet_gpu(&hearing->scope->fleet, node, samples->series) : NULL;
-    struct last_sample *last = map_add(&hearing->last_samples, &gpu, NULL);
+    struct occupancy *occupancy = context;
+    struct node *node = fleet_find_node(&occupancy->scope->fleet, samples->series);
+    const struct gpu *gpu =
+        node ? fleet_gpu(&occupancy->scope->fleet, node, samples->series) : NULL;
+    struct last_sample *last = map_add(&occupancy->last_samples, &gpu, NULL);
     for (size_t i = 0; i < samples->count; i++)
         if (samples->times[i] > last->time && !value_is_sentinel(samples->values[i]))
             last->time = samples->times[i];
 }
 
-static double last_time_of(const struct hearing *hearing, const struct gpu *gpu)
+static double last_time_of(const struct occupancy *occupancy, const struct gpu *gpu)
 {
-    const struct last_sample *last = map_find(&hearing->last_samples, &gpu);
+    const struct last_sample *last = map_find(&occupancy->last_samples, &gpu);
     return last ? last->time : 0;
 }
 
 /* A GPU that leaves the bus ends its job within a scrape or two, too soon for that to be a gap. It
  * shows only in that its neighbours go on afterwards. */
-static void find_gone_gpus(struct hearing *hearing, const text_list *witnesses)
+static void find_gone_gpus(struct occupancy *occupancy, const text_list *heartbeats)
 {
-    struct scope *scope = hearing->scope;
+    struct scope *scope = occupancy->scope;
     double gap = scope_gap(scope, 0);
     struct span ends = NO_SPAN;
     array_each (node, &scope->fleet.nodes) {
@@ -94,26 +95,26 @@ static void find_gone_gpus(struct hearing *hearing, const text_list *witnesses)
     }
     /* Power is there even if the GPU has been put into MIG mode since. */
     const char *power[] = {GPU_POWER, metric_synonym(GPU_POWER)->name};
-    for (size_t i = 0; i < witnesses->count + COUNT_OF(power); i++) {
+    for (size_t i = 0; i < heartbeats->count + COUNT_OF(power); i++) {
         struct series_query query = scope_query(
-            scope, i < COUNT_OF(power) ? power[i] : witnesses->items[i - COUNT_OF(power)], ends);
-        source_fetch(scope->source, &query, (struct sample_sink){take_aftermath, hearing});
+            scope, i < COUNT_OF(power) ? power[i] : heartbeats->items[i - COUNT_OF(power)], ends);
+        source_fetch(scope->source, &query, (struct sample_sink){take_aftermath, occupancy});
     }
     array_each (node, &scope->fleet.nodes) {
         double latest = 0, end = spans_extent(&(*node)->reported).last;
         array_each (gpu, &(*node)->gpus)
-            latest = fmax(latest, last_time_of(hearing, *gpu));
+            latest = fmax(latest, last_time_of(occupancy, *gpu));
         array_each (gpu, &(*node)->gpus) {
-            double last = last_time_of(hearing, *gpu);
+            double last = last_time_of(occupancy, *gpu);
             if ((*gpu)->is_marked && last >= end - gap && last <= end && latest > end + gap)
                 (*gpu)->gone_since = last;
         }
     }
 }
 
-void tenure_settle(struct scope *scope, const text_list *witnesses)
+void occupancy_settle(struct scope *scope, const text_list *heartbeats)
 {
-    struct hearing hearing = {scope, MAP_OF(struct absence), MAP_OF(struct last_sample)};
+    struct occupancy occupancy = {scope, MAP_OF(struct absence), MAP_OF(struct last_sample)};
     span_list doubted = {0};
     array_each (entry, &scope->fleet.nodes) {
         struct node *node = *entry;
@@ -128,18 +129,18 @@ void tenure_settle(struct scope *scope, const text_list *witnesses)
         array_each (hole, &holes)
             *array_push(&doubted) = *hole;
         if (holes.count)
-            ((struct absence *)map_add(&hearing.absences, &node, NULL))->holes = holes;
+            ((struct absence *)map_add(&occupancy.absences, &node, NULL))->holes = holes;
     }
     spans_merge(&doubted, LONGEST_ABSENCE_SECONDS);
     array_each (span, &doubted) {
-        array_each (witness, witnesses) {
-            struct series_query query = scope_query(scope, *witness, *span);
-            source_fetch(scope->source, &query, (struct sample_sink){take_witness, &hearing});
+        array_each (heartbeat, heartbeats) {
+            struct series_query query = scope_query(scope, *heartbeat, *span);
+            source_fetch(scope->source, &query, (struct sample_sink){take_heartbeat, &occupancy});
         }
     }
     array_free(&doubted);
     array_each (node, &scope->fleet.nodes) {
-        struct absence *absence = map_find(&hearing.absences, node);
+        struct absence *absence = map_find(&occupancy.absences, node);
         if (!absence)
             continue;
         spans_subtract(&absence->holes, &absence->disputed, 0);
@@ -148,7 +149,7 @@ void tenure_settle(struct scope *scope, const text_list *witnesses)
         array_free(&absence->disputed);
     }
     if (scope->margin > 0)
-        find_gone_gpus(&hearing, witnesses);
-    map_free(&hearing.absences);
-    map_free(&hearing.last_samples);
+        find_gone_gpus(&occupancy, heartbeats);
+    map_free(&occupancy.absences);
+    map_free(&occupancy.last_samples);
 }

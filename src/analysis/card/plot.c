@@ -3,9 +3,9 @@
 #include "analysis/card/steps.h"
 #include "base/memory.h"
 
-struct course_builder course_begin(const struct card *card)
+struct plot_builder plot_begin(const struct card *card)
 {
-    struct course_builder builder = {card};
+    struct plot_builder builder = {card};
     if (card->bins) {
         builder.course = (struct course){memory_new(card->bins, sizeof(double)),
                                          memory_new(card->bins, sizeof(double)),
@@ -17,8 +17,7 @@ struct course_builder course_begin(const struct card *card)
     return builder;
 }
 
-void course_add(struct course_builder *builder, struct device device,
-                const struct readings *readings)
+void plot_add(struct plot_builder *builder, struct device device, const struct readings *readings)
 {
     const struct card *card = builder->card;
     struct course *course = &builder->course;
@@ -42,7 +41,7 @@ void course_add(struct course_builder *builder, struct device device,
     }
 }
 
-struct course course_finish(struct course_builder *builder)
+struct course plot_finish(struct plot_builder *builder)
 {
     struct course course = builder->course;
     for (size_t bin = 0; builder->counts && bin < builder->card->bins; bin++) {
@@ -54,7 +53,7 @@ struct course course_finish(struct course_builder *builder)
     return course;
 }
 
-void course_free(struct course *course)
+void plot_free(struct course *course)
 {
     free(course->min);
     free(course->mean);
