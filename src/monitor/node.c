@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "sensors/allotment.h"
+#include "sensors/visibility.h"
 
 /* So that marks of no job cannot keep the sensors busy. */
 #define LEAST_REST_NS (20 * NS_PER_MS)
@@ -21,7 +21,7 @@ enum {
 void node_open(struct node_view *node, const char *run, const struct job_process *only_job)
 {
     struct sensor_options options = {run, only_job ? only_job->jobid : NULL};
-    *node = (struct node_view){.station = station_open(&options), .only_job = only_job};
+    *node = (struct node_view){.sensor_pool = sensor_pool_open(&options), .only_job = only_job};
 }
 
 const struct readings *node_batch(const struct node_view *node, size_t number)
@@ -35,7 +35,7 @@ static bool has_gpu(const struct job_process *process, const struct seen_gpu *gp
     array_each (use, &of_vendor->uses)
         if (use->pid == process->pid && text_equal(use->gpu, gpu->id))
             return true;
-    return allotment_has(&process->allotted[gpu->vendor], gpu, of_vendor);
+    return visibility_includes(&process->visibility[gpu->vendor], gpu, of_vendor);
 }
 
 struct told {
@@ -105,7 +105,7 @@ void node_read(struct node_view *node, int64_t patience_ns)
     struct readings *out = &node->derived;
     readings_free(out);
     out->wall_ns = clock_ns(CLOCK_REALTIME);
-    node->sensors = station_read(node->station, out->wall_ns, patience_ns);
+    node->sensors = sensor_pool_read(node->sensor_pool, out->wall_ns, patience_ns);
     node->read_ns = now_ns();
     node->has_newcomer = false;
     for (const struct sensor_view *view = node->sensors; view < node->sensors + SENSOR_COUNT;

@@ -4,7 +4,7 @@
 #define FIRN_MONITOR_NODE_H
 
 #include "monitor/marks.h"
-#include "sensors/station.h"
+#include "sensors/sensor_pool.h"
 
 enum {
     BATCH_COUNT = SENSOR_COUNT + 1
@@ -18,7 +18,7 @@ struct kept_mark {
 struct node_view {
     const struct sensor_view *sensors;
     struct readings derived; /* jobs, their phases, and the state of the sensors */
-    struct station *station;
+    struct sensor_pool *sensor_pool;
     const struct job_process *only_job; /* in a run; NULL for a monitor */
     ARRAY(struct kept_mark) marks;
     int64_t read_ns;

@@ -9,11 +9,11 @@
 #include "base/clock.h"
 #include "process/descriptors.h"
 #include "process/procfs.h"
+#include "ptrace/affinity.h"
 #include "ptrace/budget.h"
-#include "ptrace/caution.h"
 #include "ptrace/schedule.h"
-#include "ptrace/seat.h"
 #include "ptrace/tasks.h"
+#include "ptrace/thread_state.h"
 #include "ptrace/wakeup.h"
 #include "ptrace/weights.h"
 
@@ -40,7 +40,7 @@ struct sampler {
     int64_t round, due_ns, period_ns;
     int64_t covered_ns; /* the end of the time for which the rounds so far stand */
     struct budget budget;
-    struct seat seat;
+    struct affinity affinity;
 };
 
 static struct thread *attached_thread(const struct sampler *sampler, const pid_t *tid)
@@ -116,9 +116,9 @@ static void take_sample(struct sampler *sampler, struct thread *thread)
 
     note_restart(sampler, thread, restarts);
     if (counts || restarts)
-        seat_note_stop(thread, thread->visit.is_from_afar,
-                       syscall_is_returning(&thread->stop.registers));
-    if (seat_is_needed(thread)) /* it may have woken on another CPU */
+        affinity_note_stop(thread, thread->visit.is_from_afar,
+                           syscall_is_returning(&thread->stop.registers));
+    if (affinity_is_needed(thread)) /* it may have woken on another CPU */
         thread_state(&sampler->tasks, thread);
     if (counts)
         post_sample(sampler, thread, note, &now);
@@ -217,10 +217,10 @@ static bool visit(struct sampler *sampler, struct thread *thread, struct visit r
     thread->visit = round;
     thread->visit.period_ns *= stride;
     thread->visit.is_from_afar = thread->cpu != sched_getcpu();
-    if (seat_is_needed(thread) && sampler->seat.cpu >= 0) {
+    if (affinity_is_needed(thread) && sampler->affinity.cpu >= 0) {
         if (thread->visit.is_from_afar)
             return true;
-        thread->visit.period_ns *= sampler->seat.cpu_count;
+        thread->visit.period_ns *= sampler->affinity.cpu_count;
     }
     if (state != THREAD_RUNNING)
         return true;
@@ -306,7 +306,7 @@ static void let_go(struct sampler *sampler)
     array_each (tid, &sampler->attached)
         stop_hurry(&attached_thread(sampler, tid)->stop);
     settle(sampler, true);
-    seat_leave(&sampler->seat);
+    affinity_restore(&sampler->affinity);
     sampler->tasks.walk_at_ns = 0;
     tasks_discover(&sampler->tasks); /* the agent names those that outlive the command */
     tasks_free(&sampler->tasks);
@@ -327,14 +327,14 @@ void ptrace_sample_until_exit(pid_t child, struct mailbox *mailbox, const char *
         .covered_ns = now_ns(),
     };
     descriptors_raise_limit();
-    seat_init(&sampler.seat);
+    affinity_init(&sampler.affinity);
     tasks_init(&sampler.tasks, child, mailbox, marker);
     plan_round(&sampler);
-    for (int64_t seated_round = 0; !has_ended(child);) {
+    for (int64_t pinned_round = 0; !has_ended(child);) {
         /* A thread that is slow to stop must not tie us to its CPU. */
-        if (sampler.round - seated_round > awaits_stop(&sampler)) {
-            seat_change(&sampler.seat, &sampler.tasks);
-            seated_round = sampler.round;
+        if (sampler.round - pinned_round > awaits_stop(&sampler)) {
+            affinity_update(&sampler.affinity, &sampler.tasks);
+            pinned_round = sampler.round;
         }
         siginfo_t info;
         int number = signals_await(sampler.due_ns, &info);

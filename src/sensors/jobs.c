@@ -14,10 +14,10 @@
 #include "base/text.h"
 #include "process/launchers.h"
 #include "process/scheduler.h"
-#include "sensors/allotment.h"
 #include "sensors/files.h"
 #include "sensors/job_id.h"
 #include "sensors/sensor.h"
+#include "sensors/visibility.h"
 
 /* A scheduler's child may wait this long, as for a prologue, before it becomes the job. */
 #define YOUTH_NS (600 * NS_PER_S)
@@ -74,7 +74,7 @@ static void read_environment(struct jobs *jobs, struct job_process *process)
     process->partition = keep(jobs, job.partition);
     process->nodes = keep(jobs, job.nodes);
     for (enum gpu_vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
-        process->allotted[vendor] = allotment_read(&jobs->text, vendor, run, &jobs->strings);
+        process->visibility[vendor] = visibility_read(&jobs->text, vendor, run, &jobs->strings);
     each_launcher (launcher)
         if (run && !process->rank && environment_find(&jobs->text, launcher->marker))
             process->rank = keep(jobs, environment_find(&jobs->text, launcher->rank));
@@ -118,8 +118,8 @@ static void hand_over(struct job_process process, struct readings *out)
                             &process.rank};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         *texts[i] = pool_add(&out->strings, *texts[i]);
-    for (struct allotment *lists = process.allotted; lists < process.allotted + VENDOR_COUNT;
-         lists++) {
+    for (struct gpu_visibility *lists = process.visibility;
+         lists < process.visibility + VENDOR_COUNT; lists++) {
         lists->of_node = pool_add(&out->strings, lists->of_node);
         for (size_t i = 0; i < FILTER_COUNT; i++)
             lists->filters[i] = pool_add(&out->strings, lists->filters[i]);

@@ -38,7 +38,7 @@ enum {
 };
 
 /* Lists of indices or UUIDs, apart by commas. Any may be NULL. */
-struct allotment {
+struct gpu_visibility {
     const char *of_node; /* the scheduler's, among all the node's GPUs */
     const char
         *filters[FILTER_COUNT]; /* the runtime's; each chooses among what the last has left */
@@ -49,7 +49,7 @@ struct job_process {
     pid_t pid;
     uid_t uid;
     const char *jobid, *user, *partition, *nodes, *rank;
-    struct allotment allotted[VENDOR_COUNT];
+    struct gpu_visibility visibility[VENDOR_COUNT];
 };
 
 /* A zeroed one is empty. */

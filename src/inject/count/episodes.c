@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "inject/count/anchor.h"
+#include "inject/count/copy_lock.h"
 #include "inject/count/decoder.h"
 #include "inject/count/handlers.h"
-#include "inject/count/turn.h"
 #include "inject/host/host.h"
 
 #define MEAN_GAP_NS INT64_C(10000000)
@@ -57,17 +57,17 @@ static int64_t page_faults(void)
     return usage.ru_minflt + usage.ru_majflt;
 }
 
-static bool take_turn(const ucontext_t *context, bool is_call)
+static bool take_lock(const ucontext_t *context, bool is_call)
 {
     bool is_single_stepping = context->uc_mcontext.gregs[REG_EFL] & TRAP_FLAG;
     return self.closer.exists && !is_single_stepping && !mailbox->closed &&
-           time_on(CLOCK_MONOTONIC) >= rest_until_ns[is_call] && turn_take();
+           time_on(CLOCK_MONOTONIC) >= rest_until_ns[is_call] && copy_lock_try();
 }
 
 static bool begin_stay(ucontext_t *context, struct stay facts, int64_t limit_ns)
 {
     if (!copy_enter(context)) {
-        turn_give_back();
+        copy_lock_release();
         return false;
     }
     report_pieces();
@@ -129,7 +129,7 @@ static void end_stay(ucontext_t *context, int64_t cpu_ns, bool has_returned)
     rest_until_ns[stay.is_call] =
         time_on(CLOCK_MONOTONIC) +
         (int64_t)((double)(REST_PER_EPISODE * episode.facts.duration_ns) * stretch());
-    turn_give_back();
+    copy_lock_release();
 }
 
 static void evict(ucontext_t *context)
@@ -171,13 +171,13 @@ static bool follows_system_call(const ucontext_t *context)
 
 static void open_window(ucontext_t *context)
 {
-    if (!take_turn(context, false))
+    if (!take_lock(context, false))
         return;
     int64_t cpu_ns = time_on(CLOCK_THREAD_CPUTIME_ID);
     struct stay window = {.stands_for_ns = cpu_ns - self.accounted_cpu_ns};
     self.accounted_cpu_ns = cpu_ns;
     if (follows_system_call(context))
-        turn_give_back();
+        copy_lock_release();
     else
         begin_stay(context, window, WINDOW_LENGTH_NS);
 }
@@ -186,7 +186,7 @@ static void count_call(ucontext_t *context)
 {
     if (!anchor_is_at_call(context))
         return;
-    if (!take_turn(context, true)) {
+    if (!take_lock(context, true)) {
         anchor_postpone();
         return;
     }
@@ -210,7 +210,7 @@ static bool takes_signal(const siginfo_t *info, ucontext_t *context)
     bool is_ours = opens || is_at_anchor || timer_sent(&self.closer, info) || copy_sent(info);
     if (opens && !mailbox->closed)
         arm_opener();
-    if (!turn_is_mine()) {
+    if (!copy_lock_is_mine()) {
         if (!is_ours || !stack_check(context))
             return is_ours;
         if (opens)
@@ -222,7 +222,7 @@ static bool takes_signal(const siginfo_t *info, ucontext_t *context)
             anchor_drop();
         if (copy_is_trapped(context))
             on_trap(context);
-        if (turn_is_mine() && (!is_ours || is_overdue()))
+        if (copy_lock_is_mine() && (!is_ours || is_overdue()))
             evict(context);
     }
     return is_ours;
@@ -261,7 +261,7 @@ static bool libc_is_replaced(void)
 static void unmap(void)
 {
     anchors_unmap();
-    if (turn_is_free())
+    if (copy_lock_is_free())
         copy_unmap();
 }
 
@@ -287,7 +287,7 @@ static bool begin_process(void)
 static void begin_child(void)
 {
     self.opener.exists = self.closer.exists = false;
-    turns_reset();
+    copy_lock_reset();
     anchor_forget();
 }
 
@@ -298,7 +298,7 @@ const struct guest guest = {
     .takes_signal = takes_signal,
     .begin_process = begin_process,
     .begin_child = begin_child,
-    .before_unload = turns_suspend,
-    .after_unload = turns_resume,
+    .before_unload = copy_lock_suspend,
+    .after_unload = copy_lock_resume,
     .unmap = unmap,
 };

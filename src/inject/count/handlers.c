@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "inject/count/copy.h"
-#include "inject/count/turn.h"
+#include "inject/count/copy_lock.h"
 #include "inject/host/host.h"
 
 enum {
@@ -56,7 +56,7 @@ __attribute__((noinline)) static void put_back(int number, siginfo_t *info, ucon
 static void relay(int number, siginfo_t *info, void *context)
 {
     /* Signals that arrive together stack their frames, and the last one runs first. */
-    ucontext_t *outermost = turn_is_mine() ? context : NULL;
+    ucontext_t *outermost = copy_lock_is_mine() ? context : NULL;
     while (outermost && outermost->uc_mcontext.gregs[REG_RIP] == (greg_t)relay)
         outermost = (ucontext_t *)outermost->uc_mcontext.gregs[REG_RDX];
     if (outermost && copy_holds(outermost))

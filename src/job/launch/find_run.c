@@ -119,16 +119,16 @@ static int meet(struct job *job, struct error *err)
     const char *output = job->request->output;
     struct path directory;
     struct error cause;
-    if (meeting_join(&job->meeting, output ? output : job->request->settings->runs_dir, output,
-                     &job->identity, &cause) < 0) {
+    if (rendezvous_join(&job->rendezvous, output ? output : job->request->settings->runs_dir,
+                        output, &job->identity, &cause) < 0) {
         if (output && !came_late(job, output))
             return refuse_output(&cause, err);
         record_nothing(job, &cause);
-    } else if (job->meeting.is_host) {
+    } else if (job->rendezvous.is_host) {
         int result = create_run(job, err);
-        meeting_announce(&job->meeting, job->run.directory.text);
+        rendezvous_announce(&job->rendezvous, job->run.directory.text);
         return result;
-    } else if (meeting_find_run(&job->meeting, &directory, &cause) < 0) {
+    } else if (rendezvous_find_run(&job->rendezvous, &directory, &cause) < 0) {
         record_nothing(job, &cause);
     } else {
         join_run(job, directory.text);

@@ -55,12 +55,12 @@ struct headroom headroom_find(const struct rank_identity *identity)
 {
     int64_t ranks = ranks_on_node(identity), enough = PARTS * (FULL_TASKS * ranks + SENSOR_TASKS);
     int64_t by_rlimit = free_by_rlimit(enough), by_cgroup = cgroup_limits().free_tasks;
-    struct headroom headroom = {STAFF_NONE, by_rlimit < by_cgroup ? by_rlimit : by_cgroup};
+    struct headroom headroom = {FOOTPRINT_NONE, by_rlimit < by_cgroup ? by_rlimit : by_cgroup};
     if (headroom.tasks >= enough)
-        headroom.staffing = STAFF_FULL;
+        headroom.footprint = FOOTPRINT_FULL;
     else if (headroom.tasks >= ranks * PARTS * LEAN_TASKS)
-        headroom.staffing = STAFF_LEAN;
+        headroom.footprint = FOOTPRINT_LEAN;
     else if (headroom.tasks >= (int64_t)PARTS * LEAN_TASKS)
-        headroom.staffing = STAFF_FIRST_RANK;
+        headroom.footprint = FOOTPRINT_FIRST_RANK;
     return headroom;
 }

@@ -5,15 +5,16 @@
 
 #include "process/rank.h"
 
-enum staffing {
-    STAFF_FULL,
-    STAFF_LEAN,       /* firn and its agent; no sensors and no witnesses of signals */
-    STAFF_FIRST_RANK, /* those two beside the node's first rank, and nothing beside the others */
-    STAFF_NONE,
+enum footprint {
+    FOOTPRINT_FULL,
+    FOOTPRINT_LEAN,       /* firn and its agent; no sensors and no witnesses of signals */
+    FOOTPRINT_FIRST_RANK, /* those two beside the node's first rank, and nothing beside the others
+                           */
+    FOOTPRINT_NONE,
 };
 
 struct headroom {
-    enum staffing staffing;
+    enum footprint footprint;
     int64_t tasks; /* that could still be started; known unless the staffing is full */
 };
 

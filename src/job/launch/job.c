@@ -96,30 +96,33 @@ static void save_manifest(const struct job *job)
         journal_mark_stop(path_join(job->run.directory.text, "collect").text, errno);
 }
 
-static void note_staffing(struct job *job)
+static void note_footprint(struct job *job)
 {
     static const char *const consequences[] = {
-        [STAFF_LEAN] =
+        [FOOTPRINT_LEAN] =
             "firn reads no sensors, and may pass a signal on that the job has had already",
-        [STAFF_FIRST_RANK] = "firn watches only the first rank of this node, and reads no sensors",
-        [STAFF_NONE] = "the command runs without firn",
+        [FOOTPRINT_FIRST_RANK] =
+            "firn watches only the first rank of this node, and reads no sensors",
+        [FOOTPRINT_NONE] = "the command runs without firn",
     };
-    if (job->headroom.staffing != STAFF_FULL && job->identity.local_rank == 0)
+    if (job->headroom.footprint != FOOTPRINT_FULL && job->identity.local_rank == 0)
         run_degrade(&job->run, DEGRADED_PROCESS_LIMIT,
                     "only %" PRId64 " more processes and threads may start, so %s",
                     job->headroom.tasks > 0 ? job->headroom.tasks : 0,
-                    consequences[job->headroom.staffing]);
+                    consequences[job->headroom.footprint]);
 }
 
 /* Where there is no room for firn beside the command, the command takes firn's place. */
 static void make_way_if_crowded(struct job *job)
 {
     job->headroom = headroom_find(is_rank(job) ? &job->identity : NULL);
-    if (job->headroom.staffing == STAFF_NONE && job->request->settings->strict && !is_rank(job))
-        job->headroom.staffing = STAFF_LEAN; /* someone has to stay, to give the exit status */
-    if (job->headroom.staffing < (job->identity.local_rank ? STAFF_FIRST_RANK : STAFF_NONE))
+    if (job->headroom.footprint == FOOTPRINT_NONE && job->request->settings->strict &&
+        !is_rank(job))
+        job->headroom.footprint = FOOTPRINT_LEAN; /* someone has to stay, to give the exit status */
+    if (job->headroom.footprint <
+        (job->identity.local_rank ? FOOTPRINT_FIRST_RANK : FOOTPRINT_NONE))
         return;
-    note_staffing(job);
+    note_footprint(job);
     job->request->announce(&job->run, 0, job->request->settings);
     execvp(job->executable.text, job->request->argv);
 }
@@ -150,7 +153,7 @@ static void start_watching(struct job *job)
     watch->identity = is_rank(job) ? &job->identity : NULL;
     watch->command = job->request->argv[0];
     watch->executable = job->executable.text;
-    watch->is_lean = job->headroom.staffing != STAFF_FULL;
+    watch->is_lean = job->headroom.footprint != FOOTPRINT_FULL;
     find_ceilings(job);
     watch_start(watch, job->child.pid);
 }
@@ -158,7 +161,7 @@ static void start_watching(struct job *job)
 static int prepare(struct job *job, struct error *err)
 {
     const struct job_request *request = job->request;
-    if (job->headroom.staffing == STAFF_FULL)
+    if (job->headroom.footprint == FOOTPRINT_FULL)
         witnesses_start(&job->witnesses, installed_path(FILE_WITNESS).text);
     if (is_rank(job) && job->identity.launcher)
         rank_leave_binding(&job->identity);
@@ -166,7 +169,7 @@ static int prepare(struct job *job, struct error *err)
         return -1;
     size_t known_to_others = job->watch.degradations_told;
     if (job->role != ROLE_LEAD)
-        note_staffing(job);
+        note_footprint(job);
     if (job_has_directory(job) && job->role != ROLE_LEAD)
         start_watching(job);
     if (job->describes_run)
@@ -262,9 +265,10 @@ static bool close_recording(struct job *job)
         save_manifest(job);
     if (job->role == ROLE_PEER && run_is_degraded(&job->run, DEGRADED_RUN_REMOVED))
         return job->identity.rank == 0; /* the meeting may be gone too */
-    if (job->role == ROLE_PEER && job->meeting.marker >= 0)
-        return meeting_leave(&job->meeting,
-                             ending->exit_code == 0 && job->headroom.staffing < STAFF_FIRST_RANK) &&
+    if (job->role == ROLE_PEER && job->rendezvous.marker >= 0)
+        return rendezvous_leave(&job->rendezvous,
+                                ending->exit_code == 0 &&
+                                    job->headroom.footprint < FOOTPRINT_FIRST_RANK) &&
                job_has_directory(job);
     return !is_rank(job);
 }
@@ -312,8 +316,8 @@ static void withdraw(struct job *job)
     watch_free(&job->watch);
     if (!is_rank(job))
         run_discard(&job->run);
-    else if (job->role == ROLE_PEER && job->meeting.marker >= 0)
-        meeting_leave(&job->meeting, false);
+    else if (job->role == ROLE_PEER && job->rendezvous.marker >= 0)
+        rendezvous_leave(&job->rendezvous, false);
 }
 
 static struct job_outcome launch(struct job *job, struct error *err)
@@ -340,7 +344,7 @@ static struct job_outcome launch(struct job *job, struct error *err)
 
 struct job_outcome job_run(const struct job_request *request, struct error *err)
 {
-    struct job job = {.request = request, .meeting.marker = -1};
+    struct job job = {.request = request, .rendezvous.marker = -1};
     choose_role(&job);
     struct job_outcome outcome = {.exit_status = find_executable(&job, err)};
     if (!outcome.exit_status) {

@@ -5,7 +5,7 @@
 #include "job/launch/headroom.h"
 #include "job/launch/job.h"
 #include "job/launch/launch_line.h"
-#include "job/launch/meeting.h"
+#include "job/launch/rendezvous.h"
 #include "job/launch/watch.h"
 #include "process/child.h"
 #include "process/signals.h"
@@ -23,7 +23,7 @@ struct job {
     struct headroom headroom;
     struct rank_identity identity; /* of a rank or a peer */
     struct launch_line line;       /* of a lead */
-    struct meeting meeting;        /* of a peer */
+    struct rendezvous rendezvous;  /* of a peer */
     bool describes_run;            /* its machine and ceilings are the ones in the manifest */
 
     struct path executable;

@@ -2,7 +2,7 @@
  *   live/RANK   holds the rank's host, and moves to done/ when the rank has ended
  *   run         a link to the run
  *   finisher    made by the rank that finishes the run, which then removes it all */
-#include "job/launch/meeting.h"
+#include "job/launch/rendezvous.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -28,32 +28,32 @@ enum {
     MAX_ATTEMPTS = 1000
 };
 
-static struct path marker_path(const struct meeting *meeting, const char *state)
+static struct path marker_path(const struct rendezvous *rendezvous, const char *state)
 {
-    return path_of("%s/%s/%" PRId64, meeting->directory.text, state, meeting->identity.rank);
+    return path_of("%s/%s/%" PRId64, rendezvous->directory.text, state, rendezvous->identity.rank);
 }
 
 /* False if this rank has been here before: in an earlier launch, or an earlier step of a script. */
-static bool enter(struct meeting *meeting)
+static bool enter(struct rendezvous *rendezvous)
 {
-    mkdir(path_join(meeting->directory.text, "live").text, 0777);
-    if (path_exists(marker_path(meeting, "done").text) ||
-        path_exists(path_join(meeting->directory.text, "finisher").text))
+    mkdir(path_join(rendezvous->directory.text, "live").text, 0777);
+    if (path_exists(marker_path(rendezvous, "done").text) ||
+        path_exists(path_join(rendezvous->directory.text, "finisher").text))
         return false;
-    meeting->marker =
-        open(marker_path(meeting, "live").text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (meeting->marker < 0)
+    rendezvous->marker =
+        open(marker_path(rendezvous, "live").text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (rendezvous->marker < 0)
         return false;
     struct utsname system = {0};
     uname(&system);
-    if (flock(meeting->marker, LOCK_EX | LOCK_NB) ==
+    if (flock(rendezvous->marker, LOCK_EX | LOCK_NB) ==
         0) /* else we pass for alive, like a far rank */
-        file_write_all(meeting->marker, system.nodename, strlen(system.nodename));
+        file_write_all(rendezvous->marker, system.nodename, strlen(system.nodename));
     return true;
 }
 
 /* The earliest meeting of this job from `first` on, or -1. */
-static int64_t next_meeting(const char *place, const char *prefix, int64_t first)
+static int64_t next_rendezvous(const char *place, const char *prefix, int64_t first)
 {
     int64_t next = -1;
     DIR *listing = opendir(place);
@@ -69,40 +69,42 @@ static int64_t next_meeting(const char *place, const char *prefix, int64_t first
     return next;
 }
 
-int meeting_join(struct meeting *meeting, const char *place, bool must_be_empty,
-                 const struct rank_identity *identity, struct error *err)
+int rendezvous_join(struct rendezvous *rendezvous, const char *place, bool must_be_empty,
+                    const struct rank_identity *identity, struct error *err)
 {
-    *meeting = (struct meeting){.identity = *identity, .marker = -1};
+    *rendezvous = (struct rendezvous){.identity = *identity, .marker = -1};
     struct path prefix = path_of(MEETING_PREFIX "%016" PRIx64 "-", rank_job_key(identity));
     /* Asked first: a host makes its meeting before it fills the place. */
     bool may_host =
         (must_be_empty ? run_check_place(place, err) : runs_dir_create(place, err)) == 0;
     for (int64_t first = 0, attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-        int64_t found = next_meeting(place, prefix.text, first), number = found < 0 ? first : found;
-        meeting->directory = path_of("%s/%s%" PRId64, place, prefix.text, number);
+        int64_t found = next_rendezvous(place, prefix.text, first),
+                number = found < 0 ? first : found;
+        rendezvous->directory = path_of("%s/%s%" PRId64, place, prefix.text, number);
         if (found < 0 && !may_host)
             return -1;
-        meeting->is_host = found < 0 && mkdir(meeting->directory.text, 0777) == 0;
-        if (found < 0 && !meeting->is_host && errno != EEXIST)
+        rendezvous->is_host = found < 0 && mkdir(rendezvous->directory.text, 0777) == 0;
+        if (found < 0 && !rendezvous->is_host && errno != EEXIST)
             break;
-        if (enter(meeting))
+        if (enter(rendezvous))
             return 0;
         first = number + 1;
     }
     return error_errno(err, "cannot write in '%s'", place);
 }
 
-void meeting_announce(const struct meeting *meeting, const char *run_directory)
+void rendezvous_announce(const struct rendezvous *rendezvous, const char *run_directory)
 {
     struct path real;
     if (symlink(realpath(run_directory, real.text) ? real.text : NO_RUN,
-                path_join(meeting->directory.text, "run").text) < 0)
+                path_join(rendezvous->directory.text, "run").text) < 0)
         return; /* the others give up in time */
 }
 
-int meeting_find_run(const struct meeting *meeting, struct path *run_directory, struct error *err)
+int rendezvous_find_run(const struct rendezvous *rendezvous, struct path *run_directory,
+                        struct error *err)
 {
-    struct path link = path_join(meeting->directory.text, "run");
+    struct path link = path_join(rendezvous->directory.text, "run");
     *run_directory = (struct path){""};
     int64_t deadline_ns = now_ns() + HOST_PATIENCE_NS;
     for (int pause_ms = 2;
@@ -111,7 +113,7 @@ int meeting_find_run(const struct meeting *meeting, struct path *run_directory, 
         poll(NULL, 0, pause_ms);
     if (!run_directory->text[0] || text_equal(run_directory->text, NO_RUN))
         return error_set(err, "the first rank made no run in '%s'",
-                         path_parent(meeting->directory.text).text);
+                         path_parent(rendezvous->directory.text).text);
     return 0;
 }
 
@@ -131,10 +133,10 @@ static bool is_alive(const char *marker)
 }
 
 /* How many ranks are in a state; with `test`, 1 as soon as one of them passes it, else 0. */
-static int64_t count_ranks(const struct meeting *meeting, const char *state,
+static int64_t count_ranks(const struct rendezvous *rendezvous, const char *state,
                            bool (*test)(const char *))
 {
-    struct path folder = path_join(meeting->directory.text, state);
+    struct path folder = path_join(rendezvous->directory.text, state);
     int64_t count = 0;
     DIR *listing = opendir(folder.text);
     for (const struct dirent *entry; listing && !(test && count) && (entry = readdir(listing));)
@@ -153,31 +155,31 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 }
 
 /* Renamed first, so that no rank finds a meeting that is half gone. */
-static void dissolve(const struct meeting *meeting)
+static void dissolve(const struct rendezvous *rendezvous)
 {
     struct path over = path_of("%s/" MEETING_PREFIX "over-%" PRId64,
-                               path_parent(meeting->directory.text).text, now_ns());
-    if (rename(meeting->directory.text, over.text) == 0)
+                               path_parent(rendezvous->directory.text).text, now_ns());
+    if (rename(rendezvous->directory.text, over.text) == 0)
         nftw(over.text, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
 }
 
-bool meeting_leave(struct meeting *meeting, bool patient)
+bool rendezvous_leave(struct rendezvous *rendezvous, bool patient)
 {
-    mkdir(path_join(meeting->directory.text, "done").text, 0777);
-    rename(marker_path(meeting, "live").text, marker_path(meeting, "done").text);
-    close(meeting->marker);
+    mkdir(path_join(rendezvous->directory.text, "done").text, 0777);
+    rename(marker_path(rendezvous, "live").text, marker_path(rendezvous, "done").text);
+    close(rendezvous->marker);
     int64_t deadline_ns = now_ns() + (patient ? LATECOMER_PATIENCE_NS : 0);
     for (;; poll(NULL, 0, 50)) {
-        if (count_ranks(meeting, "live", is_alive) || !path_exists(meeting->directory.text))
+        if (count_ranks(rendezvous, "live", is_alive) || !path_exists(rendezvous->directory.text))
             return false;
         if (!ms_until(deadline_ns) ||
-            count_ranks(meeting, "done", NULL) + count_ranks(meeting, "live", NULL) >=
-                meeting->identity.size)
+            count_ranks(rendezvous, "done", NULL) + count_ranks(rendezvous, "live", NULL) >=
+                rendezvous->identity.size)
             break;
     }
-    if (count_ranks(meeting, "live", is_alive) ||
-        mkdir(path_join(meeting->directory.text, "finisher").text, 0777) < 0)
+    if (count_ranks(rendezvous, "live", is_alive) ||
+        mkdir(path_join(rendezvous->directory.text, "finisher").text, 0777) < 0)
         return false;
-    dissolve(meeting);
+    dissolve(rendezvous);
     return true;
 }

@@ -1,4 +1,4 @@
-#include "ptrace/caution.h"
+#include "ptrace/thread_state.h"
 
 #include <signal.h>
 

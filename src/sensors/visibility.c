@@ -1,4 +1,4 @@
-#include "sensors/allotment.h"
+#include "sensors/visibility.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -29,8 +29,8 @@ static const char *keep(struct pool *strings, const char *list)
 
 /* A runtime numbers only the GPUs that its cgroup lets it see. So its filters mean nothing to us if
  * Slurm has given the process other GPUs than it has given us. */
-struct allotment allotment_read(const struct buffer *environment, enum gpu_vendor vendor,
-                                bool is_of_run, struct pool *strings)
+struct gpu_visibility visibility_read(const struct buffer *environment, enum gpu_vendor vendor,
+                                      bool is_of_run, struct pool *strings)
 {
     const struct runtime *runtime = &runtimes[vendor];
     const char *const *filters =
@@ -39,10 +39,10 @@ struct allotment allotment_read(const struct buffer *environment, enum gpu_vendo
         !is_of_run || runtime->lists_whole_node ? environment_find(environment, SLURM_GPUS) : NULL;
     bool sees_as_we_do =
         !of_node || (is_of_run && text_equal(of_node, environment_find(NULL, SLURM_GPUS)));
-    struct allotment allotment = {keep(strings, of_node)};
+    struct gpu_visibility visibility = {keep(strings, of_node)};
     for (size_t i = 0; sees_as_we_do && i < FILTER_COUNT; i++)
-        allotment.filters[i] = keep(strings, environment_find(environment, filters[i]));
-    return allotment;
+        visibility.filters[i] = keep(strings, environment_find(environment, filters[i]));
+    return visibility;
 }
 
 /* An entry is an index, or the beginning of a UUID. */
@@ -73,13 +73,13 @@ static gpu_list choose(const gpu_list *gpus, const char *list)
 }
 
 /* Empty if there is no filter. */
-static gpu_list apply_filters(const struct allotment *allotment, const gpu_list *gpus)
+static gpu_list apply_filters(const struct gpu_visibility *visibility, const gpu_list *gpus)
 {
     gpu_list left = {0};
     for (size_t i = 0; i < FILTER_COUNT; i++) {
-        if (!allotment->filters[i])
+        if (!visibility->filters[i])
             continue;
-        gpu_list chosen = choose(gpus, allotment->filters[i]);
+        gpu_list chosen = choose(gpus, visibility->filters[i]);
         array_free(&left);
         left = chosen;
         gpus = &left;
@@ -87,12 +87,12 @@ static gpu_list apply_filters(const struct allotment *allotment, const gpu_list 
     return left;
 }
 
-bool allotment_has(const struct allotment *allotment, const struct seen_gpu *gpu,
-                   const struct readings *of_vendor)
+bool visibility_includes(const struct gpu_visibility *visibility, const struct seen_gpu *gpu,
+                         const struct readings *of_vendor)
 {
-    gpu_list given = apply_filters(allotment, &of_vendor->devices);
-    if (!given.count && allotment->of_node)
-        given = choose(&of_vendor->gpus, allotment->of_node);
+    gpu_list given = apply_filters(visibility, &of_vendor->devices);
+    if (!given.count && visibility->of_node)
+        given = choose(&of_vendor->gpus, visibility->of_node);
     bool has = false;
     array_each (each, &given)
         has |= text_equal(each->id, gpu->id);

@@ -1,7 +1,7 @@
 /* All the sensors of this node, each in its own thread, so that one that is slow or hangs delays no
  * other. Such a thread cannot be stopped, so a station lasts until its process ends by _exit. */
-#ifndef FIRN_SENSORS_STATION_H
-#define FIRN_SENSORS_STATION_H
+#ifndef FIRN_SENSORS_SENSOR_POOL_H
+#define FIRN_SENSORS_SENSOR_POOL_H
 
 #include "sensors/sensor.h"
 
@@ -19,11 +19,11 @@ struct sensor_view {
     struct readings latest;
 };
 
-struct station *station_open(const struct sensor_options *options);
+struct sensor_pool *sensor_pool_open(const struct sensor_options *options);
 /* Asks every sensor that is free, and waits a little for those that were quick the last time. What
  * comes later goes with a later round, under its own time. Returns SENSOR_COUNT views, which hold
  * until the next call. */
-const struct sensor_view *station_read(struct station *station, int64_t wall_ns,
-                                       int64_t patience_ns);
+const struct sensor_view *sensor_pool_read(struct sensor_pool *pool, int64_t wall_ns,
+                                           int64_t patience_ns);
 
 #endif

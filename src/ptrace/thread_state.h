@@ -1,6 +1,6 @@
 /* The moments at which attaching to a thread could harm its process. */
-#ifndef FIRN_PTRACE_CAUTION_H
-#define FIRN_PTRACE_CAUTION_H
+#ifndef FIRN_PTRACE_THREAD_STATE_H
+#define FIRN_PTRACE_THREAD_STATE_H
 
 #include "ptrace/tasks.h"
 

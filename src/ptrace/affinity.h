@@ -2,25 +2,25 @@
  * interrupt; a thread that makes a system call in between stops there. Code with frequent calls
  * would so seem to be nothing but calls. The sampler therefore moves to the CPU of such a thread,
  * where its own timer interrupts the thread at an exact moment. */
-#ifndef FIRN_PTRACE_SEAT_H
-#define FIRN_PTRACE_SEAT_H
+#ifndef FIRN_PTRACE_AFFINITY_H
+#define FIRN_PTRACE_AFFINITY_H
 
 #include <sched.h>
 
 #include "ptrace/tasks.h"
 
-struct seat {
+struct affinity {
     cpu_set_t usual;
     int cpu;       /* -1: wherever the scheduler likes */
     int cpu_count; /* of those among which it takes turns */
 };
 
-void seat_init(struct seat *seat);
+void affinity_init(struct affinity *affinity);
 /* After a sample. */
-void seat_note_stop(struct thread *thread, bool was_from_afar, bool was_at_system_call);
-bool seat_is_needed(const struct thread *thread);
+void affinity_note_stop(struct thread *thread, bool was_from_afar, bool was_at_system_call);
+bool affinity_is_needed(const struct thread *thread);
 /* Moves to the next CPU with such a thread, or leaves the choice to the scheduler again. */
-void seat_change(struct seat *seat, const struct tasks *tasks);
-void seat_leave(struct seat *seat);
+void affinity_update(struct affinity *affinity, const struct tasks *tasks);
+void affinity_restore(struct affinity *affinity);
 
 #endif

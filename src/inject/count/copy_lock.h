@@ -1,20 +1,20 @@
 /* One thread at a time has its turn in the copy. Nobody ever waits for one, except to change code.
  */
-#ifndef FIRN_INJECT_COUNT_TURN_H
-#define FIRN_INJECT_COUNT_TURN_H
+#ifndef FIRN_INJECT_COUNT_COPY_LOCK_H
+#define FIRN_INJECT_COUNT_COPY_LOCK_H
 
 #include <stdbool.h>
 
 /* On success the copy is fit for use. Call it with signals blocked. */
-bool turn_take(void);
-void turn_give_back(void);
-bool turn_is_free(void);
-bool turn_is_mine(void);
+bool copy_lock_try(void);
+void copy_lock_release(void);
+bool copy_lock_is_free(void);
+bool copy_lock_is_mine(void);
 /* Code is about to change: waits a moment for the turn in hand to end, and allows no other. */
-void turns_suspend(void);
-void turns_resume(void);
+void copy_lock_suspend(void);
+void copy_lock_resume(void);
 /* In the child of a fork, where the other threads are gone. */
-void turns_reset(void);
+void copy_lock_reset(void);
 /* Tells the agent what is new in the copy, so that samples there get their names. */
 void report_pieces(void);
 

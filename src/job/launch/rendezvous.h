@@ -1,13 +1,13 @@
 /* How the ranks of a job, each with a firn of its own, find one run directory, and decide which of
  * them finishes it. They use the file system alone. No rank ever waits for one that still runs:
  * that one may be waiting for it. */
-#ifndef FIRN_JOB_LAUNCH_MEETING_H
-#define FIRN_JOB_LAUNCH_MEETING_H
+#ifndef FIRN_JOB_LAUNCH_RENDEZVOUS_H
+#define FIRN_JOB_LAUNCH_RENDEZVOUS_H
 
 #include "base/file.h"
 #include "process/rank.h"
 
-struct meeting {
+struct rendezvous {
     struct path directory;
     struct rank_identity identity;
     bool is_host; /* this rank came first, and must create the run */
@@ -16,14 +16,15 @@ struct meeting {
 
 /* `place` is a directory that all ranks name alike. With `must_be_empty`, a new meeting fails
  * unless it is. */
-int meeting_join(struct meeting *meeting, const char *place, bool must_be_empty,
-                 const struct rank_identity *identity, struct error *err);
+int rendezvous_join(struct rendezvous *rendezvous, const char *place, bool must_be_empty,
+                    const struct rank_identity *identity, struct error *err);
 /* The host tells where the run is; "" if there is none. */
-void meeting_announce(const struct meeting *meeting, const char *run_directory);
+void rendezvous_announce(const struct rendezvous *rendezvous, const char *run_directory);
 /* The others wait for that, for a bounded time. */
-int meeting_find_run(const struct meeting *meeting, struct path *run_directory, struct error *err);
+int rendezvous_find_run(const struct rendezvous *rendezvous, struct path *run_directory,
+                        struct error *err);
 /* True for exactly one rank: the last to leave. If it is `patient`, it first gives ranks that have
  * not come a few seconds to do so. */
-bool meeting_leave(struct meeting *meeting, bool patient);
+bool rendezvous_leave(struct rendezvous *rendezvous, bool patient);
 
 #endif

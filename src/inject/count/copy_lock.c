@@ -1,4 +1,4 @@
-#include "inject/count/turn.h"
+#include "inject/count/copy_lock.h"
 
 #include <errno.h>
 #include <string.h>
@@ -45,7 +45,7 @@ void report_pieces(void)
     copy_offer_pieces(post_pieces);
 }
 
-bool turn_take(void)
+bool copy_lock_try(void)
 {
     if (atomic_exchange(&is_taken, true))
         return false;
@@ -65,23 +65,23 @@ bool turn_take(void)
     return is_mine = true;
 }
 
-void turn_give_back(void)
+void copy_lock_release(void)
 {
     is_mine = false;
     is_taken = false;
 }
 
-bool turn_is_free(void)
+bool copy_lock_is_free(void)
 {
     return !is_taken;
 }
 
-bool turn_is_mine(void)
+bool copy_lock_is_mine(void)
 {
     return is_mine;
 }
 
-void turns_suspend(void)
+void copy_lock_suspend(void)
 {
     /* A handler that jumps out may have left a turn open for good: wait for that only once. */
     static _Atomic bool is_abandoned;
@@ -93,17 +93,17 @@ void turns_suspend(void)
     is_abandoned = is_taken && (is_abandoned || time_on(CLOCK_MONOTONIC) >= deadline_ns);
 }
 
-void turns_resume(void)
+void copy_lock_resume(void)
 {
     is_stale = true;
     suspensions--;
 }
 
-void turns_reset(void)
+void copy_lock_reset(void)
 {
     suspensions = 0;
     is_stale = true;
-    turn_give_back();
+    copy_lock_release();
 }
 
 static void stop_copying(void *start, size_t size, int protection)
@@ -113,8 +113,8 @@ static void stop_copying(void *start, size_t size, int protection)
         return;
     int saved_errno = errno;
     regions_ban((uint64_t)start, size);
-    turns_suspend();
-    turns_resume();
+    copy_lock_suspend();
+    copy_lock_resume();
     errno = saved_errno;
 }
 
