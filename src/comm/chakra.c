@@ -73,7 +73,7 @@ void chakra_put_text(struct buffer *node, const char *name, const char *text)
     proto_end(node, begun);
 }
 
-/* A brace alone is no sign: it is also the length of a header of 123 bytes. */
+/* A leading brace is not enough: in the binary form it is the length of a header of 123 bytes. */
 static bool is_json(const char *path, const char *text)
 {
     return text_matches_any(path, "*.json *.json.gz") ||

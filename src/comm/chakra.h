@@ -34,8 +34,8 @@ enum chakra_type {
     CHAKRA_TYPE_COUNT,
 };
 
-/* The fields of an attribute. From ATTRIBUTE_DOUBLE on, each odd one is a value, and the next a
- * list of such. */
+/* An attribute's field numbers. From ATTRIBUTE_DOUBLE on, each odd number is a single value, and
+ * the next is a list of that type. */
 enum {
     ATTRIBUTE_NAME = 1,
     ATTRIBUTE_DOC = 2,
@@ -68,7 +68,7 @@ struct chakra_slot {
 extern const char *const chakra_field_names[CHAKRA_FIELD_END],
     *const chakra_type_names[CHAKRA_TYPE_COUNT], *const chakra_io_names[IO_PART_COUNT];
 
-/* Of an attribute's field, whether value or list; NULL for any other. */
+/* The type of an attribute's field, whether a value or a list; NULL for any other field. */
 const struct chakra_slot *chakra_slot(uint64_t number);
 int64_t chakra_integer(const struct chakra_slot *slot, uint64_t raw);
 double chakra_real(const struct chakra_slot *slot, uint64_t raw);
@@ -83,7 +83,8 @@ void chakra_add_json(struct buffer *out, struct cursor node);
 
 struct chakra_reader {
     struct cursor rest;
-    size_t size, offset; /* of the trace, and of the frame in hand */
+    size_t size;   /* of the whole trace */
+    size_t offset; /* of the current frame */
 };
 
 /* Checks the header, and passes over it. */

@@ -21,7 +21,8 @@
 struct scanner {
     const char *start, *at, *end;
     struct buffer *out;
-    bool has_schema, lacks_header; /* the first, as PyTorch numbers its own */
+    bool has_schema;   /* a numbered "schema", as in PyTorch's own traces */
+    bool lacks_header; /* the first object is already a node */
     struct error *err;
 };
 
@@ -106,7 +107,7 @@ static bool put_each(struct buffer *out, unsigned number, const struct chakra_sl
     return !list || json_is_array(list);
 }
 
-/* An even number takes a list. */
+/* An even field number takes a list. */
 static bool put_value(struct buffer *out, unsigned number, const json_t *json)
 {
     if (number % 2)
@@ -118,7 +119,7 @@ static bool put_value(struct buffer *out, unsigned number, const json_t *json)
     return fits;
 }
 
-/* Of `int64Val` or `bool_list`; 0 for another key. */
+/* The field number for a key such as `int64Val` or `bool_list`; 0 for any other key. */
 static unsigned slot_number(const char *key)
 {
     for (unsigned number = ATTRIBUTE_DOUBLE; number < ATTRIBUTE_END; number += 2) {

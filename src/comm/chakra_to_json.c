@@ -1,5 +1,5 @@
-/* A node as Chakra's jsonizer writes it. Every value ends in a comma, which a bracket takes back.
- */
+/* A node as Chakra's jsonizer writes it. Every value is written with a trailing comma, which a
+ * closing bracket replaces. */
 #include <inttypes.h>
 #include <math.h>
 

@@ -58,7 +58,7 @@ static int64_t chunk(const struct part *part)
     return (part->bytes + part->members - 1) / part->members;
 }
 
-/* What one member has for, or wants of, one other. */
+/* The bytes that one member owes to, or needs from, one other. */
 static int64_t piece(const struct part *part)
 {
     return part->algorithm->collective == ALL_GATHER ? part->bytes : chunk(part);
@@ -70,7 +70,7 @@ static int laps(const struct part *part)
     return collective == ALL_REDUCE || collective == BARRIER ? 2 : 1;
 }
 
-/* In an all-to-all each piece is passed on until it is home. */
+/* In an all-to-all each piece is forwarded until it reaches its destination. */
 static bool ring(const struct part *part, int strand, int32_t number, struct step *step)
 {
     (void)strand;
@@ -97,8 +97,8 @@ static bool chain(const struct part *part, int strand, int32_t number, struct st
     return number < 2;
 }
 
-/* Up the tree, and but for a Reduce down again. The second strand's tree is the mirror image.
- * What a member has to send up either tree goes before what it has to send down. */
+/* Up the tree, then down again except for a Reduce. The second strand's tree is the mirror image. A
+ * member sends up both trees before it sends down either. */
 static bool tree(const struct part *part, int strand, int32_t number, struct step *step)
 {
     bool comes_down = part->algorithm->collective != REDUCE;

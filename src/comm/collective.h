@@ -22,10 +22,11 @@ enum collective {
 };
 
 extern const char *const collective_names[COLLECTIVE_COUNT];
-/* Whatever its case and underscores; -1 if there is none. */
+/* Ignores case and underscores; -1 if no collective has the name. */
 int collective_named(const char *name);
 
-/* What a library takes off the links' rates, and adds before the first byte. */
+/* A library's overhead: the share of the links' rates that it reaches, and its delay before the
+ * first byte. */
 struct overhead {
     float scale_up_efficiency, card_efficiency;
     int64_t delay_ps;
@@ -39,7 +40,7 @@ struct part {
     int32_t members, member, root;
     int64_t bytes;               /* comm_size */
     const struct layout *layout; /* where the members are; only NCCL's algorithms ask */
-    bool reduces_in_node;        /* by its switch */
+    bool reduces_in_node;        /* the node's switch does the reduction */
     const char *protocol;
 };
 
@@ -49,7 +50,7 @@ struct peers {
     int32_t tag, tag_stride;
 };
 
-/* Its transfers start together. */
+/* One step of one member. Its transfers start together. */
 struct step {
     struct peers to, from;
     int64_t bytes;
@@ -59,17 +60,17 @@ struct step {
         AWAITS_NOTHING,
     } awaits;
     bool awaits_strands; /* it starts only when the other strand has come as far */
-    int32_t alike;       /* so many more steps follow that send and receive as much */
-    int32_t coflow_size; /* the transfers that its bond binds together */
+    int32_t alike;       /* how many further steps send and receive just as much */
+    int32_t coflow_size; /* how many transfers its pattern ties together */
 };
 
-/* How an algorithm's transfers bear on each other. */
+/* How an algorithm's transfers depend on each other. */
 enum transfer_pattern {
     PATTERN_NONE,
     PATTERN_ORDERED,  /* a receiver takes them one after another, in the order of their tags */
     PATTERN_RING,     /* all steps are alike, so that long flows can stand for them */
-    PATTERN_MESH,     /* likewise: in each step every member sends to every other */
-    PATTERN_PIPELINE, /* one lasts throughout on each connection, and all end together */
+    PATTERN_MESH,     /* as for a ring, but in each step every member sends to every other */
+    PATTERN_PIPELINE, /* one long transfer on each connection, and all end together */
 };
 
 enum {
@@ -79,21 +80,22 @@ enum {
 struct algorithm {
     enum collective collective;
     const char *name;
-    /* Fills in a zeroed step; false after the last. Strands go on side by side. */
+    /* Fills in a zeroed step; false after the last. A strand is a sequence of steps: a double tree
+     * has two, which run side by side. */
     bool (*step)(const struct part *part, int strand, int32_t number, struct step *step);
     /* The ideal time, in units of the time that a link takes for comm_size. NULL for a pipeline. */
     double (*ideal)(double members);
     enum transfer_pattern pattern;
     enum trait {
         TRAIT_TWO_STRANDS = 1,
-        TRAIT_POWER_OF_TWO = 2, /* of members */
-        TRAIT_DIRECT = 4,       /* nothing is passed on */
+        TRAIT_POWER_OF_TWO = 2, /* the number of members must be one */
+        TRAIT_DIRECT = 4,       /* no member forwards data */
         TRAIT_ONE_AT_A_TIME = 8,
         TRAIT_NCCL = 16,
     } traits;
 };
 
-/* Those of a collective lie together, the plainest first. Ends with one that has no name. */
+/* Grouped by collective, the plainest first. Ends with an entry that has no name. */
 extern const struct algorithm algorithms[];
 /* The plainest for a NULL name; NULL if the collective has none of this name. */
 const struct algorithm *algorithm_of(enum collective collective, const char *name);
@@ -104,9 +106,9 @@ static inline int algorithm_strands(const struct algorithm *algorithm)
 }
 
 bool part_step(const struct part *part, int strand, int32_t number, struct step *step);
-/* The member that is the index-th of them. */
+/* The index-th of the peers, as an index in the group. */
 int32_t peers_at(const struct peers *peers, int32_t index, int32_t members);
-/* The same on all ranks: of the group's name, and the collective's number in it. */
+/* A hash of the group's name and the collective's number in it, so the same on all ranks. */
 uint64_t collective_hash(const char *group, int64_t number);
 
 #endif

@@ -17,7 +17,7 @@ static int32_t member_at(const struct layout *layout, int32_t node, int32_t plac
     return layout->members[layout->starts[node] + place];
 }
 
-/* What passes each point of the rings, all taken together. */
+/* The bytes that pass any one point of a ring, summed over all rings. */
 static double ring_bytes(const struct part *part)
 {
     double bytes = (double)part->bytes, others = part->members - 1;
@@ -34,7 +34,8 @@ static double ring_bytes(const struct part *part)
     }
 }
 
-/* Each ring leaves a node by one member, and goes on within it from the others. */
+/* The bytes that a member sends within its node. Each ring leaves a node through one member, and
+ * stays inside at the others. */
 static double ring_bytes_in_node(const struct part *part, int32_t place)
 {
     const struct layout *layout = part->layout;
@@ -42,8 +43,8 @@ static double ring_bytes_in_node(const struct part *part, int32_t place)
     return ring_bytes(part) * (leaves ? 1 - 1.0 / layout->rails : 1);
 }
 
-/* To reduce within the node and spread the result. A switch that reduces takes the whole from each
- * member once, and then each member's share of the result. */
+/* The bytes that a member sends to reduce within its node and spread the result. A switch that
+ * reduces takes all the data from each member once, and then each member's share of the result. */
 static double reducing_bytes(const struct part *part, int32_t size)
 {
     return size == 1
@@ -180,7 +181,7 @@ static int32_t in_second_tree(int32_t node, int32_t nodes, int direction)
     return nodes % 2 ? (node + direction + nodes) % nodes : nodes - 1 - node;
 }
 
-/* As the hierarchy, but each rail's share goes up and down two trees, half in each. */
+/* Like nccl_hierarchy, but each rail's share goes up and down two trees, half in each. */
 bool nccl_tree(const struct part *part, int strand, int32_t number, struct step *step)
 {
     (void)strand;

@@ -7,18 +7,20 @@
 
 /* A group's members, node by node. The i-th member of each node lies on rail i. */
 struct layout {
-    int32_t nodes, rails, widest; /* rails is the fewest members that a node has, widest the most */
-    int32_t loners;               /* nodes with one member */
-    int32_t *starts;              /* of each node in `members`, and their end */
+    int32_t nodes;
+    int32_t rails;   /* the fewest members that a node has */
+    int32_t widest;  /* the most */
+    int32_t loners;  /* nodes with one member */
+    int32_t *starts; /* where each node begins in `members`, and where the last ends */
     int32_t *members;
     struct node_position {
         int32_t node, place;
     } * positions; /* of each member */
 
     double scale_up_bandwidth, card_bandwidth;
-    double scale_up_seconds; /* the latency within a node, */
-    double ring_seconds;     /* to the next node, on average, */
-    double tree_seconds;     /* and from a leaf of the nodes' tree to its root */
+    double scale_up_seconds; /* latency within a node */
+    double ring_seconds;     /* mean latency to the next node */
+    double tree_seconds;     /* latency from a leaf of the nodes' tree to its root */
     bool node_can_reduce, network_reduces;
 };
 
@@ -33,7 +35,7 @@ struct nccl_load {
 
 struct nccl_load nccl_load(const struct part *part);
 
-/* Gives `part` the fastest of the collective's forms, or keeps the one that it has. */
+/* Gives `part` the fastest algorithm and protocol. An algorithm that it already has is kept. */
 struct overhead nccl_tune(struct part *part, enum collective collective);
 
 #endif

@@ -10,7 +10,8 @@
 #define SECONDS_PER_US 1e-6
 #define TREE_EFFICIENCY 0.8 /* of a card that serves a parent and children */
 #define PROXY_US 0.7        /* the least for a step of a ring that crosses the network */
-#define FILLING 3.0         /* 2 with pieces of the best size; trees on real machines take longer */
+/* A factor on the time to fill a pipeline: 2 with pieces of the best size, more in real trees. */
+#define FILLING 3.0
 #define BUFFER_BYTES 0x1p22 /* the most that a connection holds at once */
 
 struct protocol {
@@ -37,10 +38,10 @@ static const struct protocol protocols[] = {
     [SWITCH_REDUCTION] = {"nvls", 25, {0, 12}, {0, 12}, 0.68F, 0.92F, true},
 };
 
-/* The way of the first byte from end to end. */
+/* The first byte's trip from one end of the pipeline to the other. */
 struct traversal {
     double seconds;
-    double relays; /* between nodes, that hold it up while a piece fills */
+    double relays; /* hops between nodes, at each of which it waits for a piece to fill */
 };
 
 static struct traversal round_the_rings(const struct part *part, const struct protocol *protocol)
@@ -109,7 +110,8 @@ static bool suits(const struct part *part, const struct protocol *protocol, bool
         return true;
     if (part->algorithm->step == nccl_tree)
         return layout->nodes > 1;
-    /* NCCL has a hierarchy only around a switch that reduces, and not with a low latency. */
+    /* NCCL goes hierarchical only with a switch that reduces, and not with a low-latency
+     * protocol. */
     return layout->nodes == 1 ? protocol->reduces_in_node
                               : layout->network_reduces && protocol >= &protocols[SIMPLE];
 }

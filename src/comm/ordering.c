@@ -19,7 +19,7 @@ struct ordering {
     struct workload *workload;
     struct map ids; /* in the order of the tasks */
     ARRAY(struct edge) edges;
-    uint32_t *waiting; /* of each task, after sorting: leaders that never came */
+    uint32_t *waiting; /* for each task, after sorting: its predecessors that never became ready */
     size_t missing, own, repeated, control;
 };
 
@@ -41,7 +41,7 @@ static int index_ids(struct ordering *ordering, struct error *err)
 static void collect_edges(struct ordering *ordering)
 {
     const struct workload *workload = ordering->workload;
-    /* Of each task, counted from 1. */
+    /* For each task, its last successor plus 1, to find repeated dependencies. */
     uint32_t *last_successor = memory_new(workload->tasks.count + 1, sizeof *last_successor);
     for (uint32_t task = 0; task < workload->tasks.count; task++) {
         struct listing listing = workload->listings.items[task];
@@ -92,7 +92,7 @@ static void link_tasks(const struct ordering *ordering)
             ordering->edges.items[i].successor;
 }
 
-/* The lowest id first among those that are ready. False if a cycle holds some back. */
+/* A topological sort, taking the lowest id among the ready tasks. False if there is a cycle. */
 static bool sort_tasks(const struct ordering *ordering, task_list *order)
 {
     const struct workload *workload = ordering->workload;
@@ -115,7 +115,7 @@ static bool sort_tasks(const struct ordering *ordering, task_list *order)
     return order->count == workload->tasks.count;
 }
 
-/* Each task that is held back has a leader that is, so following those ends in a cycle. */
+/* Every blocked task has a blocked predecessor, so following those leads into a cycle. */
 static int tell_cycle(const struct ordering *ordering, struct error *err)
 {
     const struct workload *workload = ordering->workload;

@@ -16,20 +16,20 @@ enum timing_statistic {
 extern const char *const timing_names[TIMING_COUNT];
 
 struct timing {
-    struct collective_row
-        sample; /* any one of them; for transfers, their bound of size and their mean ideal time */
+    /* Any one of the class; for transfers, the class's size limit and mean ideal time. */
+    struct collective_row sample;
     int64_t count;
     double ns[TIMING_COUNT];
 };
 
 typedef ARRAY(struct timing) timing_list;
 
-/* Of those that every member has finished, in the order of type, size and members. */
+/* The collectives that every member has finished, by type, size and number of members. */
 timing_list timings_of(const struct pivot *pivot);
-/* By powers of four of their size. */
+/* The transfers, classed by size in powers of four. */
 timing_list timings_of_transfers(const struct pivot *pivot);
 double timing_seconds(const struct timing *timing);
-/* Sorts them by that, falling. */
+/* Sorts by timing_seconds, the largest first. */
 void timings_rank(timing_list *timings);
 
 #endif

@@ -14,7 +14,7 @@
 #include "comm/chakra.h"
 #include "comm/traced.h"
 
-/* Of two forms of one set, the earlier is taken. Any file may have .gz after this. */
+/* If a set exists in both forms, the one listed first is taken. Any file may also end in .gz. */
 static const char *const suffixes[] = {".et", ".json"};
 
 struct member {
@@ -53,7 +53,7 @@ static int by_set_and_rank(const void *a_pointer, const void *b_pointer)
                                   : COMPARE(a->rank, b->rank);
 }
 
-/* What `wanted` leaves open is NULL or COUNT_OF(suffixes). */
+/* In `wanted`, a NULL prefix and a form of COUNT_OF(suffixes) match anything. */
 static member_list list_members(const char *directory, struct member wanted, struct pool *strings)
 {
     member_list members = {0};
@@ -82,7 +82,7 @@ static int take_members(struct trace_set *set, const char *directory, const memb
     for (const struct member *member = first; member <= last && member->form == first->form;
          member++) {
         if (member->rank < set->ranks)
-            continue; /* both packed and not */
+            continue; /* the rank has a file with .gz and one without */
         if (member->rank != set->ranks)
             return error_set(err, "'%s' is missing; the ranks of a set run from 0 without a gap",
                              trace_set_path(set, set->ranks).text);

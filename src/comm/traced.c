@@ -7,7 +7,7 @@
 #include "run/schema.h"
 
 #define UNSEEN_SHARE 0.01
-#define LEAST_UNSEEN_NS 1e7 /* a rank may lose its core for so long */
+#define LEAST_UNSEEN_NS 1e7 /* a rank may be preempted for this long */
 
 /* With MPI_PROC_NULL, or with no request, these have nothing to replay. */
 #define IDLE_CALLS                                                                       \
@@ -52,7 +52,7 @@ static void count_unfaithful(struct traced *traced, enum unfaithful kind, int64_
 }
 
 struct known_role {
-    const char *key; /* a pooled function */
+    const char *key; /* the function's name, pooled */
     enum role role;
 };
 
@@ -68,8 +68,8 @@ static enum role role_by_name(struct map *known, const char *function)
     return entry->role;
 }
 
-/* Calls stand in the order of their returns. What one posts must come before all that other
- * threads waited for meanwhile. */
+/* The rank's first call that returned after `call` began. Calls are listed as they return, but what
+ * one posts must come before whatever other threads waited for meanwhile. */
 static int64_t first_in_progress(const struct traced *traced, int64_t call)
 {
     const struct traced_call_row *calls = traced->run->pivot.traced_calls.items;
@@ -160,7 +160,8 @@ static bool needs_go_ahead(const struct traced *traced, const struct transfer_ro
             text_equal(function, "MPI_Issend"));
 }
 
-/* A send that was over before its receiver came to wait cannot have needed it. */
+/* Adds the go-ahead of the rendezvous protocol to large messages. A send that ended before its
+ * receiver began to wait cannot have needed one. */
 static void add_go_aheads(struct traced *traced)
 {
     const struct pivot *pivot = &traced->run->pivot;

@@ -23,23 +23,23 @@ enum unfaithful {
 struct traced {
     const struct run *run;
     int64_t eager_bytes;
-    int64_t opened_ns,
-        closed_ns; /* the first return from MPI_Init, the last call of MPI_Finalize */
+    int64_t opened_ns;            /* the first return from MPI_Init */
+    int64_t closed_ns;            /* the last call of MPI_Finalize */
     struct call_times call_times; /* of the link that it is replayed on; zero unless set */
-    double link_scale;            /* the time of the run's link over its ping-pong's; at most 1 */
+    double link_scale;            /* the run's transfer times over its ping-pong's; at most 1 */
     double calls;
     struct unfaithful_calls {
         double count, ns;
     } unfaithful[UNFAITHFUL_COUNT];
 
     ARRAY(struct traced_step) steps; /* in the order of their calls */
-    size_t *first_calls;             /* of each rank, and one more */
-    uint8_t *roles;                  /* of each call */
+    size_t *first_calls;   /* each rank's first call, and the end of the last rank's calls */
+    uint8_t *roles;        /* an `enum role` for each call */
     int64_t *asking_calls; /* of each transfer: the call that gives its go-ahead, or NO_ROW */
     ARRAY(struct traced_arrival) arrivals; /* by collective, and then by time */
 };
 
-/* What such calls are, and what becomes of them. */
+/* For each kind: what the calls are, and how the replay treats them. */
 extern const char *const unfaithful_texts[UNFAITHFUL_COUNT];
 
 int traced_need_calls(const struct run *run, struct error *err);

@@ -5,7 +5,7 @@
 #include "comm/collective.h"
 #include "run/schema.h"
 
-#define FASTEST_SHARE 0.1 /* of the time on the link; fewer calls may be chance */
+#define FASTEST_SHARE 0.1 /* of the time on the link: fewer fast calls may be chance */
 enum {
     SCALE_BINS = 100
 };
@@ -21,8 +21,8 @@ struct account {
     const struct traced_call_row *calls;
     enum ways ways;
     double start, end;
-    /* Until when it waited for late partners: as the replay will too, and in ways that the replay
-     * does not know. Neither is a cost. */
+    /* Until when it waited for late partners: `awaited` in ways that the replay repeats, `held` in
+     * ways that it cannot know. Neither wait is a cost. */
     double awaited, held;
     double arrival;              /* when the link alone would have let it end */
     double busy[OUTWARD + 1];    /* until when the link carries its messages */
@@ -94,7 +94,7 @@ static void hold_while_absent(struct account *account, int64_t rank)
     account->held = fmax(account->held, account->start + absent);
 }
 
-/* Messages take turns on the link. */
+/* Adds a message to the call's account. Messages cross the link one after another. */
 static void carry(struct account *account, enum direction direction, uint32_t index)
 {
     const struct traced *traced = account->traced;
@@ -122,7 +122,7 @@ static bool only_sends(const struct collective_row *row, int64_t rank)
     return row->root >= 0 && (row->root == rank) == (type == BROADCAST || type == SCATTER);
 }
 
-/* How many messages follow one another in the simulator's algorithms, roughly. */
+/* Roughly how many rounds of messages the simulator's algorithm has. */
 static double rounds_of(enum collective type, double members)
 {
     double depth = ceil(log2(members));

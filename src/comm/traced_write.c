@@ -36,7 +36,7 @@ static size_t begin_node(struct writer *writer, const char *name, enum chakra_ty
     return begun;
 }
 
-/* Its microseconds are rounded so that their sum stays true. */
+/* Durations in microseconds carry their remainders over, so that their sum stays true. */
 static void end_computation(struct writer *writer, size_t begun, int64_t ns)
 {
     writer->written_ns = writer->written_ns % 1000 + ns;
@@ -148,7 +148,7 @@ static void write_step(struct writer *writer, const struct traced_step *step)
     }
 }
 
-/* Those that the rank is in, as PyTorch's traces declare theirs. */
+/* Declares the rank's process groups, as PyTorch's traces do. */
 static void write_groups(struct writer *writer, int32_t rank)
 {
     const struct pivot *pivot = &writer->traced->run->pivot;
@@ -191,7 +191,7 @@ static void write_call(struct writer *writer, const struct traced_call_row *call
         end_computation(writer,
                         begin_node(writer, call->function, CHAKRA_COMPUTE, writer->computation),
                         cost.meanwhile_ns);
-    else /* it awaits nothing, which saves a node */
+    else /* merged into the next computation, which saves a node */
         writer->pending_ns += cost.meanwhile_ns;
     writer->pending_ns = (writer->pending_ns + cost.after_ns) % MAX_AMOUNT;
 }

@@ -66,7 +66,7 @@ struct reading {
     struct workload *workload;
     const struct reading_rules *rules;
     ARRAY(uint64_t) control;
-    ARRAY(int64_t) list; /* the last attribute that was one */
+    ARRAY(int64_t) list; /* the values of the last attribute that was a list */
     size_t oddities[ODDITY_COUNT];
 };
 
@@ -93,7 +93,7 @@ static bool read_text_number(struct cursor bytes, double *number)
     return *number > 0 || strcasecmp(text.text, "false") == 0;
 }
 
-/* Leaves `number` alone if the value is none. */
+/* Leaves `number` alone if the value is not a number. */
 static bool read_number(const struct chakra_slot *slot, const struct proto_field *value,
                         int64_t *number)
 {
@@ -170,7 +170,7 @@ static bool read_attribute(struct reading *reading, struct cursor attribute, str
         read_list(reading, slot, value);
         keep_sizes(reading, task);
     }
-    slot = value.number % 2 ? slot : NULL; /* the others are no lists */
+    slot = value.number % 2 ? slot : NULL; /* the attributes below are single values */
     if (slot && proto_text_is(name, "pg_name"))
         task->group = read_group(reading, slot, &value);
     /* Older converters give a kernel's stream as its thread. */
@@ -220,7 +220,7 @@ static bool read_field(struct reading *reading, struct proto_field *field, struc
     return !field->bytes.failed;
 }
 
-/* They stand as a Python list that holds one string of JSON: ['[...]']. */
+/* PyTorch writes its groups as a Python list that holds one string of JSON: ['[...]']. */
 static void keep_groups(struct workload *workload, struct cursor inputs)
 {
     for (struct proto_field field; proto_next(&inputs, &field);) {

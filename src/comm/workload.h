@@ -7,7 +7,7 @@
 #include "base/pool.h"
 #include "run/degradation.h"
 
-/* Simulated time is in whole picoseconds, which last for 53 days. */
+/* Simulated time is in whole picoseconds, which are enough for 53 days. */
 #define PS_PER_NS INT64_C(1000)
 #define PS_PER_US INT64_C(1000000)
 #define PS_PER_S INT64_C(1000000000000)
@@ -30,16 +30,16 @@ struct task {
     uint64_t id;
     const char *name, *group; /* pooled. A send may have no group */
     int64_t duration_ps, bytes;
-    int32_t peer, tag; /* a collective's root, or -1; its enum collective */
+    int32_t peer, tag; /* for a collective: its root or -1, and its enum collective */
     enum task_kind kind;
-    uint32_t predecessors;    /* tasks that it waits for */
-    uint32_t first_successor; /* those of the next task follow */
-    uint32_t sizes;           /* of an all-to-all: where its list lies in the workload's, or 0 */
+    uint32_t predecessors;    /* how many tasks it waits for */
+    uint32_t first_successor; /* index into `successors`; the next task's is the end */
+    uint32_t sizes; /* for an all-to-all: its list's index in the workload's `sizes`, or 0 */
 };
 
 /* What is needed of a node only until it is linked. */
 struct listing {
-    uint32_t data, control, end; /* where its dependencies lie in `listed` */
+    uint32_t data, control, end; /* indices into `listed`: data, then control dependencies */
     uint32_t idle_dimensions;    /* a bit for each that involved_dim leaves out */
     uint64_t stream;             /* 0 for none */
 };
@@ -53,7 +53,8 @@ struct workload {
     struct buffer declared_groups; /* JSON lists, each ended by a NUL */
     ARRAY(int64_t) sizes;          /* lists of comm_sizes, each behind its length */
     uint64_t last_id;
-    bool is_measured, has_process_group; /* the latter if PyTorch's launches its collectives */
+    bool is_measured;       /* the trace was recorded by PyTorch */
+    bool has_process_group; /* PyTorch's process group launches the collectives */
 };
 
 /* How nodes become tasks. */
@@ -64,7 +65,7 @@ struct reading_rules {
     double flop_rate, memory_rate; /* the roofline of device tasks; 0 keeps their durations */
     bool replays_only;             /* nothing communicates or shares */
     struct pool *strings;
-    /* `doubt` is what it does to the result's quality, or NO_DOUBT. */
+    /* `doubt` is the degradation that the warning causes, or NO_DOUBT. */
     void (*warn)(void *context, enum degradation_kind doubt, const char *text);
     void *context;
 };
@@ -74,11 +75,11 @@ int workload_read(struct workload *workload, const struct buffer *trace,
 
 typedef ARRAY(uint32_t) task_list;
 
-/* Mends the dependencies and links the tasks by them. Those of a stream follow one another, and
- * with `chains_groups` so do those of a group. Gives the order of issue. */
+/* Repairs the dependencies and links the tasks by them. The tasks of a stream run in sequence, and
+ * with `chains_groups` so do those of a group. `order` gets the order of issue. */
 int workload_link(struct workload *workload, bool chains_groups, task_list *order,
                   const struct reading_rules *rules, struct error *err);
-/* The end of a task's followers. */
+/* The end of a task's successors. */
 uint32_t workload_successors_end(const struct workload *workload, uint32_t task);
 void workload_forget_listings(struct workload *workload);
 void workload_free(struct workload *workload);

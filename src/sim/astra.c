@@ -13,7 +13,7 @@
 
 #define MOST_NETWORK_BYTES (16 * KIB)
 #define MOST_JSON_BYTES (256 * MIB)
-#define GIB 0x1p30 /* its files say GB/s, and it computes in these */
+#define GIB 0x1p30 /* ASTRA-sim's files say GB/s, but it computes in GiB/s */
 
 enum list {
     TOPOLOGY,
@@ -113,7 +113,7 @@ static int parse_network(struct network_file *file, const struct saved_text *tex
         return error_set(err, "it is over the limit of 16 KiB for a network file");
     if (!yaml_parser_initialize(&parser))
         return error_errno(err, "cannot start libyaml");
-    /* Whatever its encoding, what is not ASCII can only stand in a comment. */
+    /* Bytes outside ASCII can only be in a comment, so blank them whatever the encoding. */
     unsigned char plain[MOST_NETWORK_BYTES];
     size_t size = 0;
     for (const char *at = text->start; at < text->end; at++)

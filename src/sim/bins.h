@@ -9,7 +9,7 @@ enum {
 };
 
 struct bins {
-    unsigned doublings; /* of a nanosecond */
+    unsigned doublings; /* a bin is 2^doublings nanoseconds wide */
     double amounts[BIN_COUNT];
 };
 

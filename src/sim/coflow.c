@@ -3,7 +3,7 @@
 #include "base/memory.h"
 
 struct forming {
-    uint64_t key; /* its channel */
+    uint64_t key; /* the channel that its transfers share */
     struct coflow *coflow;
 };
 
@@ -72,7 +72,7 @@ void coflow_join(struct network *network, struct message *message)
     launch(network, coflow);
 }
 
-/* Its connections do not hold each other up, as buffers let one catch up after a short jam. */
+/* A pipeline's connections do not hold each other up: buffers absorb a short jam. */
 void coflow_start_pipeline(struct network *network, struct message *own)
 {
     struct coflow *coflow = OWNER_OF(own, struct coflow, own);
@@ -90,7 +90,7 @@ static void finish(struct network *network, struct coflow *coflow)
     array_each (member, &coflow->members) {
         struct message *message = *member;
         int64_t rest_ps = coflow->due_ps < 0 ? 0 : message->earliest_ps - coflow->due_ps;
-        /* It may have left before the flow's end, but no member has ended. */
+        /* A member due to leave before the flow's end leaves now, with that much less latency. */
         if (rest_ps < 0)
             message->latency_ps =
                 message->latency_ps > -rest_ps ? message->latency_ps + rest_ps : 0;

@@ -118,7 +118,7 @@ void doubt_input(struct simulation *simulation, const struct registry *all, cons
     doubt_unused_groups(simulation, all, groups);
 }
 
-/* An island goes by its lowest rank. */
+/* An island is a set of ranks that communicate only among themselves. Returns its lowest rank. */
 static int32_t island_of(int32_t *towards, int32_t rank)
 {
     while (towards[rank] != rank)
@@ -133,7 +133,7 @@ static void bridge(int32_t *towards, int32_t one, int32_t other)
     towards[one > other ? one : other] = one < other ? one : other;
 }
 
-/* In the first shard the bridges are those of all. */
+/* Joins the islands of ranks that send to each other. The first shard gets the joins of all. */
 static void bridge_by_sends(const struct simulation *simulation, int32_t *towards)
 {
     size_t ranks = (size_t)simulation->traces.ranks;

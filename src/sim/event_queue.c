@@ -24,7 +24,7 @@ static void drop_slot(struct event_queue *events, struct event_slot *slot)
     events->last_set.due = events->first.due = NULL;
 }
 
-/* Appointments that move leave empty slots behind. */
+/* Drops the empty slots that rescheduled events leave behind. */
 static void sweep(struct event_queue *events)
 {
     events->times.count = 0;

@@ -1,5 +1,5 @@
-/* What is due when. Of things due at one time, the first to be set comes first. Ranks that move in
- * step share their times, so the heap holds each time once. */
+/* The simulation's pending events, by time. Events of equal time come in the order in which they
+ * were scheduled. Ranks in lockstep share their times, so the heap holds each time once. */
 #ifndef FIRN_SIM_EVENT_QUEUE_H
 #define FIRN_SIM_EVENT_QUEUE_H
 
@@ -10,7 +10,7 @@
 
 #define NEVER INT64_MAX
 
-/* It lies within what is due. A zeroed one is not set. */
+/* Embedded in the object that the event is for. A zeroed event is not scheduled. */
 struct sim_event {
     struct list link;
 };
@@ -19,22 +19,22 @@ struct event_queue {
     heap times;
     struct map slots;
     struct slab lists;
-    size_t count; /* of appointments */
+    size_t count; /* of scheduled events */
     struct event_slot {
         int64_t key;
         struct list *due;
-    } last_set, first; /* shortcuts; `due` may be NULL */
+    } last_set, first; /* the slots used last, to spare lookups; `due` may be NULL */
 };
 
 void event_queue_init(struct event_queue *events);
 void event_queue_free(struct event_queue *events);
-/* Moves it, if it is set already. */
+/* An event that is scheduled already moves to the new time. */
 void event_queue_schedule(struct event_queue *events, struct sim_event *event, int64_t time_ps);
 int64_t event_queue_next_ps(struct event_queue *events);
-/* The next one that is due by then, or NULL. */
+/* Removes the next event that is due by `time_ps`; NULL if there is none. */
 struct sim_event *event_queue_pop(struct event_queue *events, int64_t time_ps);
 
-/* A time that is too late to tell stays just short of NEVER. */
+/* Adds without overflow: the sum stays just short of NEVER. */
 static inline int64_t later_by(int64_t time_ps, int64_t span_ps)
 {
     return span_ps < NEVER - 1 - time_ps ? time_ps + span_ps : NEVER - 1;

@@ -41,7 +41,7 @@ static void finish_receive(struct replay *replay, struct exchange *receive, int6
         replay->done[TALLY_RECEIVES] += receive->count;
     }
     if (receive->activity)
-        receive->bytes = bytes; /* only the sender knows */
+        receive->bytes = bytes; /* only the sender knows the size */
     close_exchange(replay, receive);
 }
 
@@ -143,8 +143,8 @@ static void start_half_step(struct replay *replay, const struct move *move, bool
     }
 }
 
-/* One send and one receive then stand for all the steps of a ring, or for one of a mesh. The latter
- * go from a member to itself. */
+/* Makes one send and one receive stand for all the steps of a ring, or for one step of a mesh. For
+ * a mesh, they go from the member to itself. */
 static void take_as_long_flow(struct move *move, struct chunk *chunk)
 {
     struct step *step = &move->step;
@@ -279,8 +279,8 @@ void exchange_start_collective(struct replay *replay, struct rank *rank, uint32_
     end_if_done(replay, activity);
 }
 
-/* The exchange has finished, so what waited for it goes on. What the rank has computed meanwhile
- * hides so much of the transfer. */
+/* Continues what waited for a finished exchange. On the critical path, the time that the rank
+ * computed during the transfer counts as computing. */
 static void follow(struct replay *replay, const struct exchange *exchange,
                    const struct transfer *transfer)
 {
@@ -303,7 +303,8 @@ static void follow(struct replay *replay, const struct exchange *exchange,
     end_if_done(replay, activity);
 }
 
-/* The receive that waits for it; if there is none, it waits itself. */
+/* Returns the receive that waits for an arrived transfer. If none is posted yet, puts the transfer
+ * into the mailbox and returns NULL. */
 static struct exchange *deliver(struct replay *replay, const struct notice *notice)
 {
     const struct envelope *envelope = &notice->transfer.envelope;
@@ -333,7 +334,7 @@ static void take_arrival(struct replay *replay, const struct notice *notice)
     follow(replay, &finished, &notice->transfer);
 }
 
-/* A long transfer counts as it went, and a short one at its end. */
+/* A coflow's transfer is spread over its duration; any other counts at its end. */
 static void add_progress(struct bins *bins, const struct transfer *transfer, int64_t now_ps,
                          double amount)
 {

@@ -13,7 +13,8 @@
 #define MOST_KEPT_TRANSFERS 1e5
 #define MOST_REPEATED_TRANSFERS 6e7 /* a little more than the records' limit allows */
 
-/* Bytes of memory for each that is under way, and of records for each that there is. */
+/* Bytes of memory for each send, receive, hop and link in use, and bytes of record files for each
+ * transfer and node. */
 #define SEND_BYTES 900.0
 #define RECEIVE_BYTES 200.0
 #define HOP_BYTES 50.0
@@ -23,13 +24,12 @@
 #define USUAL_HOPS 6.0
 
 struct effort {
-    double transfers; /* that are followed one by one */
-    double routes;    /* that are only looked up, or are longer than usual, in those of the usual
-                         length */
+    double transfers; /* that are simulated one by one */
+    double routes;    /* routing work beyond that of the transfers, in routes of USUAL_HOPS */
     double memory;
 };
 
-/* Nothing but doubles, so that shards can add theirs up as such. */
+/* Holds only doubles, so that the shards can add their forecasts up as arrays. */
 struct forecast {
     double totals[TALLY_COUNT], nodes;
     struct effort exact, fast;
@@ -39,7 +39,7 @@ struct forecaster {
     struct forecast sum;
     double mean_hops;             /* between two ranks, on average */
     bool pairs_have_own_links;    /* as in a full mesh */
-    double exact_peak, fast_peak; /* of the memory for the rank in hand */
+    double exact_peak, fast_peak; /* the most memory that the current rank needs */
 };
 
 static double step_bytes(const struct plan *plan, int phase, const struct step *step)
@@ -50,7 +50,7 @@ static double step_bytes(const struct plan *plan, int phase, const struct step *
     return bytes;
 }
 
-/* Returns how many steps it has taken. */
+/* Returns how many steps it has counted: identical ones are counted in one go. */
 static int32_t add_step(struct forecaster *forecaster, const struct plan *plan, int phase,
                         const struct part *part, const struct step *step)
 {

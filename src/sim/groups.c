@@ -98,7 +98,7 @@ static const struct group *find_group(const struct resolver *resolver, const cha
     return known;
 }
 
-/* The ranks that differ from this one only in dimensions that are not idle. */
+/* The group of the ranks that differ from `rank` only in dimensions that are not `idle`. */
 static const struct group *cut_from_grid(struct registry *registry, int32_t rank, uint32_t idle)
 {
     const struct grid *grid = &registry->grid;

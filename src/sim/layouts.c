@@ -11,7 +11,7 @@
 #define LEAST_REDUCING_BANDWIDTH 450e9
 
 struct known_layout {
-    const char *key; /* a pooled group */
+    const char *key; /* the group's name, pooled */
     struct layout *layout;
 };
 
@@ -93,7 +93,7 @@ static void measure_nodes(struct layout *layout, const struct planner *planner,
     }
 }
 
-/* Along the first rail. */
+/* The route between the first members of two nodes. */
 static void route_between(const struct layout *layout, const struct planner *planner,
                           const struct group *group, int32_t from, int32_t to, struct route *route)
 {

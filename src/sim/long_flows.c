@@ -1,6 +1,7 @@
-/* The times of a ring or a mesh, worked out for links that it has to itself. Flows at the mean rate
- * then hold those links until the first member ends. What other traffic takes from them is added to
- * the times, and whatever makes those unsure counts in the network's `unsure_ps`. */
+/* A long flow stands for many transfers of a ring or a mesh. Their times are computed as if the
+ * collective had its links to itself, and flows at the mean rate then occupy those links until the
+ * first member ends. Delays by other traffic are added to the times, and any doubt about the times
+ * is added to the network's `unsure_ps`. */
 #include <math.h>
 
 #include "base/memory.h"
@@ -8,25 +9,26 @@
 #include "sim/coflow.h"
 #include "sim/ring_times.h"
 
-#define NEGLIGIBLE 0.007 /* of a cohort's own time */
+#define NEGLIGIBLE 0.007 /* as a share of the coflow's duration */
 
-/* What a cohort puts on one link. */
+/* The traffic that a coflow puts on one link. */
 struct demand {
     struct link *link;
     double bytes;
     size_t flows;
-    double since_ps;    /* the last start */
-    double left, offer; /* of the bytes then, and the rate at which their senders give them */
+    double since_ps; /* when the last of its flows starts */
+    double left;     /* the bytes still to be carried at `since_ps` */
+    double offer;    /* the sum of the rates at which the senders can send */
     double done_ps;
-    double relief_ps; /* the most that it gains, as fuller links hold some of its flows back */
+    double relief_ps; /* the most that it ends sooner, as fuller links hold some flows back */
 };
 
 struct estimate {
     struct network *network;
     struct coflow *coflow;
     ARRAY(struct demand) demands;
-    double overlap_ps; /* for so long its links had other traffic */
-    double span_ps;    /* of its flows */
+    double overlap_ps; /* how long other traffic overlaps with the coflow on its links */
+    double span_ps;    /* how long its flows last */
 };
 
 static int64_t whole_ps(double time_ps)
@@ -39,7 +41,7 @@ static struct demand *demand_of(const struct estimate *estimate, const struct li
     return &estimate->demands.items[link->tally - 1];
 }
 
-/* Those that use a link must come in the order of their starts. */
+/* The flows that share a link must be added in the order of their starts. */
 static void add_demand(struct estimate *estimate, const struct link_path *path, double bytes,
                        double offer, int64_t start_ps)
 {
@@ -71,8 +73,9 @@ static void set_due(struct estimate *estimate, double due_ps)
     estimate->span_ps = fmax(1, (double)(whole_ps(due_ps) - estimate->network->now_ps));
 }
 
-/* `least_ps` is the time that its bytes need. What early members have sent before the last one came
- * is not left to do. Adds a pace to the links. */
+/* Starts a flow that lasts `span_ps`, by adding to `links` a virtual link of the right capacity.
+ * `least_ps` is the time that all its bytes need; bytes that early members sent before the last one
+ * joined are taken off. */
 static void start_paced(struct estimate *estimate, struct message *message, link_list *links,
                         const float *weights, double least_ps)
 {
@@ -108,7 +111,7 @@ static void conclude(struct estimate *estimate)
     array_free(&estimate->demands);
 }
 
-/* Members whose ways cross are taken to send at the same time, which they may not. */
+/* Members whose paths share a link are assumed to send at the same time, though they may not. */
 static struct ring_member describe_member(struct estimate *estimate, struct message *message)
 {
     struct link_path path = message_path(estimate->network, message);
@@ -181,8 +184,9 @@ static void add_mesh_demands(struct estimate *estimate)
     struct network *network = estimate->network;
     const struct coflow *coflow = estimate->coflow;
     const struct transfer *any = &coflow->own.transfer;
-    double bytes[] = {wire_load(network, any, false).bytes, wire_load(network, any, true).bytes},
-           share = fmin(1, topology_ports(network->topology) / (double)any->count); /* of a card */
+    double bytes[] = {wire_load(network, any, false).bytes, wire_load(network, any, true).bytes};
+    /* The part of a card's rate that one transfer gets. */
+    double share = fmin(1, topology_ports(network->topology) / (double)any->count);
     array_each (sender, &coflow->members) {
         array_each (receiver, &coflow->members) {
             struct link_path path = path_in_mesh(network, *sender, *receiver);
@@ -194,9 +198,9 @@ static void add_mesh_demands(struct estimate *estimate)
     }
 }
 
-/* If the members start together, the fullest link is busy until all have ended. Else the end is no
- * sooner than any link can be done, and no later than if all that use it had started with the last.
- * Returns what to add to the former. */
+/* If the members start together, the fullest link is busy until all have ended. Otherwise the end
+ * has two bounds: no sooner than any link can be done, and no later than if all senders on a link
+ * had started with its last. Returns what to add to the lower bound. */
 static double bound_mesh(const struct estimate *estimate, double first_start_ps)
 {
     double soonest_ps = 0, latest_ps = 0;
@@ -216,7 +220,8 @@ struct mesh_end {
     const struct demand *cause;
 };
 
-/* A transfer ends with the work of the fullest link on its way, and leaves the others room. */
+/* A transfer ends when the fullest link on its path is done, which leaves room on its other
+ * links. */
 static struct mesh_end end_on_path(struct estimate *estimate, const struct link_path *path)
 {
     struct mesh_end end = {0};
@@ -267,7 +272,7 @@ static void time_mesh(struct estimate *estimate)
     free(ends);
 }
 
-/* One flow, which weighs on each link as much as all the transfers there. */
+/* A mesh is one flow, whose weight on each link is that of all the transfers there. */
 void long_flow_of_mesh(struct network *network, struct coflow *coflow)
 {
     struct estimate estimate = {network, coflow};
@@ -282,7 +287,7 @@ void long_flow_of_mesh(struct network *network, struct coflow *coflow)
         *array_push(&weights) = (float)(demand->bytes / unit.bytes);
         least_ps = fmax(least_ps, demand->bytes / demand->link->capacity);
     }
-    *array_push(&weights) = 1; /* of its pace */
+    *array_push(&weights) = 1; /* for the virtual link that start_paced adds */
     coflow->own.flow = (struct flow){.bytes = unit.bytes, .packets = unit.packets};
     start_paced(&estimate, &coflow->own, &links, weights.items, least_ps);
     conclude(&estimate);

@@ -1,4 +1,4 @@
-/* A transfer on its way, as the parts of the network share it. */
+/* A message is a transfer in flight. This header is internal to the network's files. */
 #ifndef FIRN_SIM_MESSAGE_H
 #define FIRN_SIM_MESSAGE_H
 
@@ -6,8 +6,8 @@
 
 #define LAST_PATHS 16384
 
-/* What a passage waits for. Within a scale-up group a transfer has two: one out of the sender, and
- * one into the receiver, which serializes it again. */
+/* What a message waits for. Within a scale-up group a transfer is two messages: one out of the
+ * sender, and one into the receiver, which serializes it again. */
 enum stage {
     STAGE_LAUNCHING,
     STAGE_LEAVING,
@@ -19,24 +19,25 @@ enum stage {
     STAGE_SCALE_UP_ENTERING,
     STAGE_SCALE_UP_HELD, /* it has entered faster than its sender gave it */
     STAGE_SCALE_UP_ARRIVING,
-    STAGE_COFLOW_LAUNCHING, /* of a cohort's own passage */
+    STAGE_COFLOW_LAUNCHING, /* only for a coflow's `own` message */
     STAGE_IN_COFLOW,
 };
 
 struct message {
     struct flow flow;
     enum stage stage;
-    int64_t latency_ps; /* at first that within its scale-up group, or -1 */
+    int64_t latency_ps; /* of its path; until routed, the scale-up group's latency or -1 */
     int64_t began_ps;
     struct transfer transfer;
-    struct message *partner; /* the other of the two, while both last; or its cohort's own */
-    struct message *queued;  /* the next of the pair */
-    int64_t earliest_ps;     /* of the arrival; in a cohort, of the departure */
+    /* The other message of a scale-up transfer while both exist, or its coflow's `own`. */
+    struct message *partner;
+    struct message *queued; /* the next in the queue between the same two ranks */
+    int64_t earliest_ps;    /* the earliest arrival; in a coflow, the earliest departure */
 };
 
 /* network.c */
 
-/* With headers, and what a library's protocol takes. */
+/* A transfer's size on the wire: with headers, and with the overhead of a library's protocol. */
 struct load {
     double bytes, packets;
 };
@@ -45,16 +46,16 @@ struct load wire_load(const struct network *network, const struct transfer *tran
                       bool is_in_group);
 void message_wait(struct network *network, struct message *message, enum stage stage,
                   int64_t span_ps);
-/* It is due when its bytes have moved. */
+/* The message's event comes when the flow has moved its bytes. */
 void message_start_flow(struct network *network, struct message *message, struct link *const *links,
                         const float *weights, size_t count);
-/* The time of its first packet on a scale-up link. */
+/* How long the message's first packet takes on a scale-up link. */
 int64_t message_packet_ps(const struct network *network, const struct message *message);
 
-/* ways.c */
+/* paths.c */
 
 struct link_path {
-    struct link *const *links; /* until the next call */
+    struct link *const *links; /* valid until the next path is asked for */
     size_t count;
     int64_t latency_ps;
     bool is_in_group;
@@ -67,8 +68,8 @@ struct last_path {
     struct link *links[NEAR_HOPS];
 };
 
-/* Between two ranks, for a transfer like that of the passage. A link is known only once it carries
- * bytes, so without any the way has none. */
+/* The path between two ranks for a message such as `like`. Links are created only to carry bytes,
+ * so an empty message's path has a latency but no links. */
 struct link_path path_between(struct network *network, const struct message *like, int32_t from,
                               int32_t to);
 struct link_path message_path(struct network *network, const struct message *message);

@@ -7,10 +7,10 @@
 #include "comm/workload.h"
 #include "sim/coflow.h"
 
-#define CROWD 2000 /* flows that are solved together */
+#define CROWD 2000 /* with more flows in one solve, SharingTolerance applies */
 
-/* Plain sends of one pair take turns, as on one connection. So do all of its transfers in a
- * scale-up group, whose bandwidth is divided among peers. */
+/* Plain sends between two ranks queue up, as on one connection. In a scale-up group all their
+ * transfers do, as its bandwidth is divided among peers. */
 struct queue {
     struct queue_key {
         int32_t from, to;
@@ -19,8 +19,8 @@ struct queue {
     struct message *last;
 };
 
-/* A transfer that waits for its turn at the receiver, or else a turn that waits for its transfer.
- */
+/* Under PATTERN_ORDERED a transfer starts once the previous one to its receiver has left. Whichever
+ * comes first, the transfer or that departure, leaves this entry for the other. */
 struct turn {
     struct turn_key {
         uint64_t channel;
@@ -100,9 +100,9 @@ static void start_on_network(struct network *network, struct message *message)
     message_start_flow(network, message, path.links, NULL, path.count);
 }
 
-/* In a crowd each departure would change every rate a little. What it frees may lie idle for a
- * small part of its own duration, so that many are solved for at once. A new flow ends that wait.
- */
+/* Among many flows, each that ends would change every rate a little. So the bandwidth that it frees
+ * may lie idle for a small part of its duration, and one solve serves many ends. A new flow ends
+ * that wait. */
 static void end_flow(struct network *network, struct message *message)
 {
     int64_t until_ps = network->now_ps + (int64_t)(network->settings->tolerance *
@@ -207,7 +207,8 @@ static void set_out(struct network *network, struct message *message)
         start_on_network(network, message);
 }
 
-/* Called once by a transfer, and once, with NULL, when the one before it has left. */
+/* Called twice for a key: with the message, and with NULL when the previous transfer has left. The
+ * second call starts the message. */
 static void meet_turn(struct network *network, struct turn_key key, struct message *message)
 {
     bool added;
@@ -316,7 +317,7 @@ static void move_on(struct network *network, struct message *message, notice_lis
         pass_turn_on(network, &notice.transfer);
 }
 
-/* While more happens at this instant, the rates can wait. */
+/* Rates are not solved for while more events are due at this instant. */
 int64_t network_next(struct network *network)
 {
     int64_t next_ps = event_queue_next_ps(&network->events);

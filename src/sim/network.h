@@ -13,7 +13,7 @@ struct known_link {
         device from, to;
     } key;
     struct link *link;
-    double share; /* of that link, which may be a bundle */
+    double share; /* this cable's part of the link's capacity; below 1 in a bundle */
 };
 
 struct network {
@@ -39,13 +39,13 @@ struct network *network_open(const struct sim_settings *settings, const struct p
                              struct topology *topology);
 void network_close(struct network *network); /* accepts NULL */
 
-/* It starts now. */
+/* The transfer starts at the network's current time. */
 void network_send(struct network *network, const struct transfer *transfer);
 /* When the next thing happens, or NEVER. */
 int64_t network_next(struct network *network);
-/* Moves on to a time that is no later than the next, and appends what happens then. */
+/* Advances to `time_ps`, which must not be past network_next, and appends what happens then. */
 void network_advance(struct network *network, int64_t time_ps, notice_list *notices);
-/* Ends every flow where it stands, so that the links' accounts are whole. */
+/* Ends every flow where it stands, so that the links' statistics are complete. */
 void network_halt(struct network *network, int64_t time_ps);
 
 enum device_kind link_layer(const struct known_link *known);

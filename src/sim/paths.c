@@ -52,7 +52,7 @@ struct link *scale_up_link(struct network *network, int32_t rank, bool is_outwar
                          network->placement->locations[rank].server, is_outwards);
 }
 
-/* A short path is remembered, as in a ring each server sends to one other, step after step. */
+/* Each sender's last path is cached: in a ring it sends to the same server at every step. */
 static struct link_path path_on_network(struct network *network, uint32_t from, uint32_t to,
                                         bool has_bytes)
 {

@@ -21,7 +21,7 @@ enum {
 
 struct mapping {
     struct placement *placement;
-    int32_t *rank_of_server; /* from 1 */
+    int32_t *rank_of_server; /* the rank plus 1; 0 for none */
     bool is_in_groups, has_rows;
 };
 
@@ -84,7 +84,7 @@ static int read_group(struct mapping *mapping, const double *fields, size_t coun
     return 0;
 }
 
-/* Not a row with one bad cell. */
+/* Whether the line is a heading, as opposed to a row with one bad cell. */
 static bool is_title(const char *line)
 {
     size_t words = 0, numbers = 0;
@@ -94,14 +94,14 @@ static bool is_title(const char *line)
     return isalpha((unsigned char)*line) && (!numbers || (words != 2 && words != MOST_FIELDS));
 }
 
-/* Whether a title names the rank as a later column. */
+/* Whether a heading shows that the rank is not the first column. */
 static bool is_swapped(const char *title)
 {
     const char *rank = strcasestr(title, "rank");
     return rank && (strcasestr(title, "server") == title || rank > title + strcspn(title, ",;\t"));
 }
 
-/* A title may stand above the rows of each part. */
+/* Both parts of the file, ranks and groups, may begin with a heading. */
 static int read_line(struct mapping *mapping, char *line, struct error *err)
 {
     line += strspn(line, SEPARATORS);
@@ -117,7 +117,7 @@ static int read_line(struct mapping *mapping, char *line, struct error *err)
                    : 0;
     double fields[MOST_FIELDS] = {0};
     size_t count = 0;
-    bool may_group_digits = strchr(line, ';'); /* as where the decimal mark is a comma */
+    bool may_group_digits = strchr(line, ';'); /* semicolons suggest 1.000 for 1000 */
     for (char *rest, *end, *word = strtok_r(line, SEPARATORS, &rest); word;
          word = strtok_r(NULL, SEPARATORS, &rest)) {
         double value = fields[count++ % MOST_FIELDS] = strtod(word, &end);

@@ -15,7 +15,7 @@ struct scale_up_group {
 
 struct rank_location {
     uint32_t server, subgroup;
-    uint32_t group; /* its place among the groups, from 1; 0 for none */
+    uint32_t group; /* its scale-up group's index plus 1; 0 for none */
 };
 
 struct placement {

@@ -9,7 +9,7 @@
 #define MOST_GATHERED_BYTES 0x1p56
 
 enum {
-    LEAST_LONG_RING = 8, /* members, as are the next two */
+    LEAST_LONG_RING = 8, /* this and the next two count members */
     LEAST_LONG_MESH = 32,
     MOST_IN_AN_ALL_TO_ALL_RING = 1 << 15,
     MOST_LONG_STEPS = 1 << 22,
@@ -32,7 +32,7 @@ void plan_barrier(struct plan *plan, const struct group *group, int32_t member)
     plan_one_phase(plan, (struct part){tree, group->size, member});
 }
 
-/* Of a server's links, so many are busy at once. */
+/* How many of a server's links the algorithm keeps busy at once. */
 static double ports_used(const struct algorithm *algorithm, int32_t ports, int32_t others)
 {
     return (algorithm->traits & (TRAIT_DIRECT | TRAIT_ONE_AT_A_TIME)) == TRAIT_DIRECT
@@ -40,7 +40,7 @@ static double ports_used(const struct algorithm *algorithm, int32_t ports, int32
                : 1;
 }
 
-/* Returns their number. */
+/* Fills in a row for each dimension that the group spans, and returns their number. */
 static int list_dimensions(const struct planner *planner, const struct group *group,
                            enum collective collective, struct phase *rows)
 {
@@ -69,7 +69,7 @@ static int list_dimensions(const struct planner *planner, const struct group *gr
     return count;
 }
 
-/* The same way of exchanging, for another collective; NULL if there is none. */
+/* The same algorithm for another collective; NULL if there is none. */
 static const struct algorithm *sibling(const struct algorithm *of, enum collective collective)
 {
     for (const struct algorithm *algorithm = algorithms; algorithm->name; algorithm++)
@@ -90,7 +90,7 @@ static int64_t add_phase(struct plan *plan, struct phase row, const struct algor
                                                    : bytes;
 }
 
-/* In ASTRA-sim's order: up the dimensions, and for gathering down. */
+/* In ASTRA-sim's order: up the dimensions, but AllGather phases go down them. */
 static void plan_by_dimension(struct plan *plan, const struct planner *planner,
                               const struct group *group, enum collective collective)
 {
@@ -130,7 +130,7 @@ static bool goes_by_dimension(const struct planner *planner, const struct group 
             (type == ALL_TO_ALL && !operation->is_uneven));
 }
 
-/* NULL leaves it to NCCL. */
+/* NULL leaves the choice to the model of NCCL. */
 static const struct algorithm *choose(struct planner *planner, const struct group *group,
                                       const struct operation *operation)
 {
@@ -139,7 +139,8 @@ static const struct algorithm *choose(struct planner *planner, const struct grou
     if (!named && planner->placement->groups.count &&
         isfinite(planner_layout(planner, group)->scale_up_bandwidth))
         return NULL;
-    /* No one dimension's algorithm is that of a group across them, and a ring has one size. */
+    /* Fall back to the plainest algorithm if the choice was made per dimension, or if the members'
+     * sizes differ and the chosen one forwards data, which needs one size. */
     if (!named || (choice->dimensions > 1 && planner->grid->count > 1) ||
         (operation->is_uneven && !(named->traits & TRAIT_DIRECT)))
         return algorithm_of(operation->type, NULL);
@@ -234,7 +235,7 @@ bool plan_has_long_flow(const struct plan *plan, const struct part *part, const 
                      step->bytes;
 }
 
-/* The phases in which an AllReduce comes back down mirror those before. */
+/* An AllReduce's AllGather phases mirror its earlier ones, so the name leaves them out. */
 struct path plan_name(const struct plan *plan)
 {
     const struct phase *first = plan->phases;
@@ -269,7 +270,8 @@ static double ideal_by_dimension(const struct plan *plan)
     return plan->chunks > 1 ? busiest * plan->chunks : all;
 }
 
-/* Of the busiest member: the root, or else one in the widest node and one in the narrowest. */
+/* The load of the busiest member: the root if there is one. Otherwise the scale-up load is that in
+ * the largest node, and the card's load that in the smallest. */
 static struct nccl_load direct_load(const struct part *whole, const struct layout *layout,
                                     int32_t ports)
 {
@@ -284,7 +286,7 @@ static struct nccl_load direct_load(const struct part *whole, const struct layou
     return (struct nccl_load){each * near, each * far / ports_used(whole->algorithm, ports, far)};
 }
 
-/* What is passed on could go through any of a node's cards. */
+/* The load under an algorithm that forwards data, which could go through any of a node's cards. */
 static struct nccl_load passing_load(const struct part *whole, const struct layout *layout)
 {
     double bytes = whole->algorithm->ideal(whole->members) * (double)whole->bytes;

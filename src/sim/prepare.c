@@ -35,7 +35,7 @@ static int slow_down(double *slowdowns, size_t ranks, const char *list, struct e
     return result < 0 ? error_wrap(err, "SlowRanks") : 0;
 }
 
-/* Too few ranks fill the first rows. */
+/* If the network has more servers than there are ranks, the ranks fill its first rows. */
 static struct grid grid_of(const struct sim_settings *settings, int32_t ranks)
 {
     struct grid grid = {0};
@@ -102,7 +102,7 @@ static int load_rank(struct loader *loader, struct rank *rank, struct error *err
         return error_wrap(err, "%s", trace_set_path(&simulation->traces, id).text);
     if (!settings->profiles)
         workload_forget_listings(workload);
-    /* Measured durations have in them already what overlapping costs. */
+    /* Measured durations already include the slowdown from overlapping. */
     if (text_equal(settings->family, "collected") ||
         (workload->is_measured && text_equal(settings->family, "auto") && !settings->has_roofline))
         array_each (task, &workload->tasks)
@@ -146,7 +146,7 @@ struct warning {
     enum degradation_kind doubt;
 };
 
-/* One that many ranks share is told once. */
+/* A warning that many ranks share is reported once. */
 static int tell_warnings(struct simulation *simulation, struct buffer *packed, struct error *err)
 {
     struct map warnings = MAP_OF(struct warning);
@@ -175,7 +175,7 @@ static int tell_warnings(struct simulation *simulation, struct buffer *packed, s
                : 0;
 }
 
-/* In the first shard, `all` becomes the roster of the whole run. */
+/* In the first shard, `all` becomes the registry of the whole run. */
 static int check_collectives(struct simulation *simulation, struct registry *all, struct error *err)
 {
     struct buffer packed = {0};
@@ -194,7 +194,7 @@ static int check_collectives(struct simulation *simulation, struct registry *all
     return result < 0 ? error_wrap(err, "%s", simulation->traces.prefix.text) : 0;
 }
 
-/* A shard may see only members that agree. */
+/* Tells all shards which all-to-alls are uneven: a shard's own members may all have one size. */
 static void spread_unevenness(struct simulation *simulation, const struct registry *all)
 {
     struct buffer packed = {0};

@@ -63,7 +63,7 @@ struct group *registry_add_group(struct registry *registry, struct group new, st
 }
 
 struct membership {
-    const char *key; /* a pooled group */
+    const char *key; /* the group's name, pooled */
     int32_t member;
     uint32_t collectives;
 };

@@ -1,5 +1,5 @@
-/* Process groups and their collectives, as some ranks know them. The rosters of shards merge into
- * that of the run. */
+/* The process groups and collective operations that some ranks take part in. The shards' registries
+ * merge into one for the run. */
 #ifndef FIRN_SIM_REGISTRY_H
 #define FIRN_SIM_REGISTRY_H
 
@@ -10,6 +10,7 @@
 #include "format/json.h"
 #include "sim/settings.h"
 
+/* How many of a group's collectives one rank issues. */
 struct participant {
     int32_t rank;
     uint32_t collectives;
@@ -22,25 +23,27 @@ struct grid {
 };
 
 struct group {
-    const char *key;          /* its pooled name */
-    int32_t size, *members;   /* NULL for all ranks in their order */
-    uint32_t idle_dimensions; /* of a group that involved_dim has cut from the grid */
-    int64_t listed; /* its members with those that lack a trace, if these come last; else 0 */
+    const char *key; /* its pooled name */
+    int32_t size;
+    int32_t *members;         /* NULL for all ranks in their order */
+    uint32_t idle_dimensions; /* a bit for each dimension that involved_dim leaves out */
+    int64_t listed; /* its size including ranks without a trace, if they are listed last; else 0 */
     bool is_sorted;
     ARRAY(struct participant) participants;
 };
 
-/* One collective, among all its members. */
+/* One collective operation, across all the members of its group. */
 struct operation {
     uint64_t key; /* its hash */
     uint32_t group, number;
     enum collective type;
-    int32_t root;                /* a member */
-    int64_t bytes;               /* the most of any member */
-    bool is_uneven, lacks_sizes; /* of an all-to-all: whether any member has no comm_sizes */
-    uint64_t example_id;         /* a node that stands for it, */
+    int32_t root;        /* its index in the group */
+    int64_t bytes;       /* the most of any member */
+    bool is_uneven;      /* an all-to-all whose sizes may differ */
+    bool lacks_sizes;    /* some member has no comm_sizes */
+    uint64_t example_id; /* with `example_rank`, one of its nodes, for error messages */
     int32_t example_rank;
-    int32_t issued, finished; /* by so many members */
+    int32_t issued, finished; /* counts of members */
     int64_t first_start_ps, last_start_ps, end_ps;
 };
 
@@ -68,9 +71,9 @@ static inline int32_t group_rank(const struct group *group, int32_t member)
     return group->members ? group->members[member] : member;
 }
 
-/* -1 for a rank outside it. */
+/* The rank's index in the group; -1 if it is no member. */
 int32_t group_place(const struct group *group, int32_t rank);
-/* Takes over the members. NULL if a group of that name has others. */
+/* Takes over `new.members`. NULL if a group of that name already has other members. */
 struct group *registry_add_group(struct registry *registry, struct group new, struct error *err);
 
 /* Finds the groups of a rank's collectives: in `file`, which may be NULL, in its trace, or along
@@ -78,14 +81,14 @@ struct group *registry_add_group(struct registry *registry, struct group new, st
 int registry_resolve_groups(struct registry *registry, struct workload *workload,
                             const json_t *file, const struct reading_rules *rules,
                             struct error *err);
-/* Pairs them with those of other ranks. Each such task is left with its gathering in `tag`, and
- * with its own place in the group in `peer`. */
+/* Matches the rank's collectives with those of other ranks. Each such task is left with its
+ * operation's index in `tag`, and with the rank's index in the group in `peer`. */
 int registry_match_collectives(struct registry *registry, struct workload *workload,
                                const task_list *order, int32_t rank, struct error *err);
 
 void registry_pack(const struct registry *registry, struct buffer *out);
 int registry_merge(struct registry *registry, struct cursor *packed, struct error *err);
-/* Of a merged one: fails unless every member issues every collective. */
+/* For the merged registry: fails unless every member issues every collective. */
 int registry_check(const struct registry *registry, struct error *err);
 
 #endif

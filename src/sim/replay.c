@@ -1,4 +1,4 @@
-/* Tasks: when they start, and how those that only take time go on. */
+/* Starts tasks when they are ready, and runs those that do not communicate. */
 #include <string.h>
 
 #include "sim/replay.h"
@@ -131,7 +131,7 @@ int64_t replay_computing_since(const struct replay *replay, const struct rank *r
     int64_t all_ps =
         rank->computing_ps + (rank->computing ? replay->now_ps - rank->computing_since_ps : 0);
     const struct busy_period *busy_periods = rank->busy_periods.items;
-    size_t later = 0; /* the first spell that began after that time */
+    size_t later = 0; /* the first busy period that began after `time_ps` */
     for (size_t end = rank->busy_periods.count; later < end;) {
         size_t middle = (later + end) / 2;
         if (busy_periods[middle].start_ps <= time_ps)
@@ -163,7 +163,8 @@ static void finish_timed(struct replay *replay, struct rank *rank, uint32_t inde
     replay_finish_task(replay, rank, index);
 }
 
-/* All sharers advance alike, so one clock, which runs at their common speed, serves them all. */
+/* A rank's running device tasks share its speed equally, so one clock, `progress_ps`, serves them
+ * all. */
 static void catch_up_sharers(struct rank *rank, int64_t now_ps)
 {
     if (rank->sharers.count)

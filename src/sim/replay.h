@@ -1,5 +1,5 @@
-/* The ranks of one shard at work. They hear of the network by notices, and answer with transfers;
- * so what a rank does cannot depend on which other ranks are beside it. */
+/* Replays the ranks of one shard. They get notices from the network and answer with transfers, so
+ * what a rank does cannot depend on which other ranks share its shard. */
 #ifndef FIRN_SIM_REPLAY_H
 #define FIRN_SIM_REPLAY_H
 
@@ -17,26 +17,26 @@ struct task_state {
     int64_t wall_us;
     struct path_mark {
         int64_t at_ps, computing_ps;
-    } path; /* the latest thing that it has waited for, and the computing on the way there */
+    } path; /* the critical path to the task: when it ends, and how much of it is computing */
 };
 
 struct timer {
     struct sim_event due;
     struct rank *rank;
-    uint32_t task; /* or one of the rank's own alarms */
+    uint32_t task; /* its index, or an ALARM_ value of replay.c */
 };
 
 /* A send until it is acknowledged, or a receive until it finishes. */
 struct exchange {
-    struct list link; /* among those of its rank */
+    struct list link; /* in its rank's `exchanges` */
     struct rank *rank;
-    struct activity *activity; /* NULL for a plain one, as is the next */
+    struct activity *activity; /* NULL outside a collective, as is `operation` */
     struct operation *operation;
     struct envelope envelope;
     uint64_t id;
     int64_t bytes, start_ps, wall_us;
     uint32_t task;
-    int32_t count; /* of the transfers that it stands for */
+    int32_t count; /* how many transfers it stands for */
     uint16_t chunk;
     uint8_t strand;
     bool is_send, is_awaited;
@@ -66,9 +66,10 @@ struct activity {
     struct plan plan;
 };
 
-/* A time of computing without a pause. */
+/* A stretch of computing without a pause. */
 struct busy_period {
-    int64_t start_ps, computing_ps; /* the latter before it */
+    int64_t start_ps;
+    int64_t computing_ps; /* the rank's total before this period */
 };
 
 struct rank {
@@ -76,19 +77,19 @@ struct rank {
     struct workload workload;
     struct task_state *states;
     struct list exchanges, activities;
-    struct exchange *at_hand; /* one waiting receive, which is spared the mailbox */
-    size_t early;             /* its transfers in the mailbox */
+    struct exchange *at_hand; /* one waiting receive, kept out of the mailbox for speed */
+    size_t early;             /* transfers in the mailbox that came before their receives */
     size_t tasks_left;
     int64_t acknowledged, work_ps;
     uint64_t next_id;
     int64_t settled_ps, end_ps;
     struct path_mark last_task;
 
-    heap sharers; /* device tasks, by the `progress_ps` at which each ends */
+    heap sharers; /* running device tasks, by the `progress_ps` at which each ends */
     int64_t progress_ps, progress_since_ps;
     struct timer share_alarm, end_alarm;
 
-    uint32_t computing; /* tasks that take time and do not communicate */
+    uint32_t computing; /* how many running tasks do not communicate */
     int64_t computing_since_ps, computing_ps;
     ARRAY(struct busy_period) busy_periods;
     struct bins computing_bins;
@@ -108,7 +109,7 @@ struct replay {
     int64_t now_ps, wall_us;
     double done[TALLY_COUNT];
     struct bins bytes, sends, computations;
-    /* Told of each exchange at its end, but for the receives of synchronization barriers. May be
+    /* Called at the end of each exchange, except the receives of synchronization barriers. May be
      * NULL. */
     void (*observe)(void *observer, const struct exchange *exchange);
     void *observer;
@@ -140,14 +141,14 @@ int64_t replay_next(struct replay *replay);
 /* Completes the ranks' rows as of this time. */
 void replay_halt(struct replay *replay, int64_t time_ps);
 
-/* Of a collective task, without its synchronization barrier. */
+/* The plan of a collective task, without its synchronization barrier. */
 void replay_plan(const struct replay *replay, const struct rank *rank, uint32_t task,
                  struct plan *plan);
 
 /* Between replay.c and exchange.c. */
 void replay_finish_task(struct replay *replay, struct rank *rank, uint32_t task);
 void replay_check_end(struct replay *replay, struct rank *rank);
-/* For how much of the time since then the rank has computed. */
+/* How long the rank has computed since `time_ps`. */
 int64_t replay_computing_since(const struct replay *replay, const struct rank *rank,
                                int64_t time_ps);
 void exchange_start_plain(struct replay *replay, struct rank *rank, uint32_t task);
@@ -155,7 +156,8 @@ void exchange_start_collective(struct replay *replay, struct rank *rank, uint32_
 void activity_free_chunks(struct activity *activity);
 void exchange_take_notice(struct replay *replay, const struct notice *notice);
 
-/* Of two causes at one time, the critical path takes that with more computing. */
+/* Extends the critical path. Of two causes at the same time, it follows the one with more
+ * computing. */
 static inline void path_join_at(struct path_mark *path, int64_t at_ps, int64_t computing_ps)
 {
     if (at_ps > path->at_ps || computing_ps > path->computing_ps)
@@ -169,8 +171,9 @@ struct mail {
     int64_t bytes, settled_ps;
 };
 
+/* Counts the plain sends or receives with one sender, receiver and tag, to match them in order. */
 struct channel {
-    struct envelope key; /* its `channel` is 1 at the sender and 0 at the receiver */
+    struct envelope key; /* here `channel` is 1 for sends and 0 for receives */
     uint64_t used;
 };
 

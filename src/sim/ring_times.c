@@ -12,7 +12,7 @@
 
 #define SAME_PACE 1.001
 
-/* On the ring unrolled, which reaches back by as many members as there are steps. */
+/* A position on the unrolled ring, which reaches back by as many members as there are steps. */
 struct walker {
     int64_t place;
     const struct ring_member *member;

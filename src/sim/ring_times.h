@@ -4,10 +4,10 @@
 
 #include <stdint.h>
 
-/* A member, and its way to the next. */
+/* A member, and its connection to the next. */
 struct ring_member {
     double start, sending, latency;
-    double left; /* the result */
+    double left; /* the result: when its last step has left */
 };
 
 /* A member sends a step once it has sent and received the one before. */

@@ -31,17 +31,17 @@ struct dimension {
 /* How one kind of collective is to be run. */
 struct choice {
     const struct algorithm *algorithm; /* NULL for `auto` */
-    /* From a system file. The last serves for further dimensions too: each by itself, or with
-     * `spans_the_rest` all as one. */
+    /* From an ASTRA-sim system file. The last entry also serves any further dimensions: each by
+     * itself, or with `spans_the_rest` all as one. */
     const struct algorithm *by_dimension[MOST_DIMENSIONS];
     int dimensions;
     bool spans_the_rest;
 };
 
-/* Something in the input that would change the result. */
+/* Something in the input that firn does not model, and that would change the result. */
 struct unmodelled {
     const char *text;
-    unsigned collectives; /* a bit for each that it bears on; 0 if it needs none */
+    unsigned collectives; /* a bit for each kind that it affects; 0 if it always matters */
 };
 
 struct sim_settings {
@@ -91,10 +91,10 @@ struct sim_key {
     } type;
     size_t offset;
     double least, most;
-    const char *choices; /* apart by spaces; NULL for any text */
+    const char *choices; /* separated by spaces; NULL for any text */
 };
 
-/* Ends with one that has no name. `given` has an entry for each. */
+/* Ends with a key that has no name. The settings' `given` has an entry for each key. */
 extern const struct sim_key sim_keys[];
 
 void sim_settings_init(struct sim_settings *settings);

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 
-/* A shorter piece ends a message. */
+/* Messages are sent in pieces of this size; a shorter piece is the last. */
 #define PIECE_BYTES (1 << 30)
 #define EAGER_NS (20 * NS_PER_MS)
 
@@ -28,7 +28,7 @@ void shards_send(const struct shards *shards, int peer, const struct buffer *mes
                                                                  : PIECE_BYTES);
 }
 
-/* MPI would spin, on a core that the awaited shard may need. */
+/* Polls and yields: a blocking receive would spin on a core that the awaited shard may need. */
 static int await_piece(const struct shards *shards, int peer)
 {
     int size;

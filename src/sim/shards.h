@@ -14,15 +14,15 @@ int32_t shards_first_rank(const struct shards *shards, int index, int32_t ranks)
 int shards_owner(const struct shards *shards, int32_t rank, int32_t ranks);
 
 void shards_send(const struct shards *shards, int peer, const struct buffer *message);
-/* Appends. */
+/* Appends to `message`. */
 void shards_receive(const struct shards *shards, int peer, struct buffer *message);
 
-/* All shards must call these three alike. */
-/* The first one's message gains those of the others, in order. */
+/* The next three are collective: all shards must call them, in the same order. */
+/* Appends the other shards' messages to the first shard's, in order. */
 void shards_gather(const struct shards *shards, struct buffer *message);
-/* The first one's message replaces the others'. */
+/* Broadcasts the first shard's message, which replaces the others'. */
 void shards_spread(const struct shards *shards, struct buffer *message);
-/* Fails in all, with the first error, if it has failed in any. */
+/* If `result` is a failure in any shard, fails in all, with the first error. */
 int shards_agree(const struct shards *shards, int result, struct error *err);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-/* Rates that differ by less are the same, but for rounding. */
+/* Rates whose relative difference is smaller count as equal. */
 #define ROUNDING 1e-12
 #define FULL (1 - 1e-9)
 
@@ -58,7 +58,7 @@ double flow_progress(const struct flow *flow, int64_t now_ps)
     return 1 - left_at(flow, now_ps) / flow->bytes;
 }
 
-/* Rounded up, so that no link ever exceeds its rate, but not for the last bit of a double. */
+/* The flow's end is rounded up, so that no link exceeds its rate; floating-point noise is not. */
 static void set_rate(struct sharing *sharing, struct flow *flow, double rate, int64_t now_ps)
 {
     if (fabs(rate - flow->rate) <= rate * ROUNDING)
@@ -94,7 +94,8 @@ static double fair_share(const struct link *link)
     return link->spare / link->rising_weight;
 }
 
-/* Returns the number of flows. */
+/* Collects the links that a change on `first` can affect. Returns the number of flows to solve
+ * for. */
 static size_t reach_from(struct sharing *sharing, struct link *first)
 {
     sharing->reached.count = 0;
@@ -189,7 +190,8 @@ static void account(struct link *link, int64_t now_ps)
     link->most_flows = link->flows.count > link->most_flows ? link->flows.count : link->most_flows;
 }
 
-/* Between neighbours, most links are idle or have one flow that crosses no other. */
+/* A shortcut for a link that is idle or has one flow that crosses no other link, as most have in
+ * traffic between neighbours. False for any other link. */
 static bool solve_lone(struct sharing *sharing, struct link *link, int64_t now_ps)
 {
     struct flow *flow = link->flows.count == 1 ? link->flows.items->flow : NULL;

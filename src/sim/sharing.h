@@ -17,7 +17,7 @@ struct layer {
 
 struct crossing {
     struct flow *flow;
-    double rate; /* the flow's, so that a slow one is passed over unseen; infinite at first */
+    double rate; /* a copy of the flow's, to skip slow flows quickly; infinite at first */
     uint32_t hop;
     float weight;
 };
@@ -26,21 +26,22 @@ struct link {
     double capacity;
     struct layer *layer;
     ARRAY(struct crossing) flows;
-    double weight; /* of those */
+    double weight; /* the sum over `flows` */
 
-    double spare;  /* while solving: capacity that is not given out, */
-    size_t rising; /* and the flows that have no rate yet */
+    double spare;  /* while solving: the capacity not yet given out */
+    size_t rising; /* while solving: the flows that have no rate yet */
     double rising_weight;
     uint64_t visit;
 
-    double load, bytes, packets; /* the last two, of the flows that have left */
+    double load;
+    double bytes, packets; /* of the flows that have left */
     bool is_busy, is_full;
     int64_t since_ps, busy_ps, full_ps;
     size_t most_flows;
-    size_t crowd; /* the flows of the last solve that reached it */
+    size_t crowd; /* the number of flows in the last solve that reached it */
 
     int64_t reserved_ps; /* until then, a long flow counts on having it alone */
-    uint32_t tally;      /* for whoever adds up loads; 0 between times */
+    uint32_t tally;      /* scratch for long_flows.c; 0 between uses */
 };
 
 enum {
@@ -71,14 +72,14 @@ struct sharing {
     link_list changed, reached;
     heap shares;
     uint64_t visit;
-    double floor; /* filling goes as it did before the changes, up to this rate */
+    double floor; /* flows slower than this are not affected by the changes */
 };
 
 /* The flow has its bytes and packets, and is otherwise zeroed. It gets its rate at the next solve.
  * Without `weights` each is 1. */
 void sharing_add(struct sharing *sharing, struct flow *flow, struct link *const *links,
                  const float *weights, size_t count);
-/* Its links are credited with what it has moved by now. */
+/* Credits the flow's links with `share_moved` of its bytes and packets. */
 void sharing_remove(struct sharing *sharing, struct flow *flow, double share_moved);
 void sharing_solve(struct sharing *sharing, int64_t now_ps);
 void sharing_free(struct sharing *sharing);

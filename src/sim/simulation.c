@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "sim/records/records.h"
 
-#define MOST_UNSURE 0.002 /* of the time */
+#define MOST_UNSURE 0.002 /* as a share of the simulated time */
 
 enum {
     ROUNDS_TO_A_PROGRESS = 16,
@@ -25,8 +25,8 @@ struct shard_state {
 struct order {
     int64_t time_ps;
     bool is_last;
-    int64_t stop_ps; /* of the last: the records go on until then */
-    bool is_unsure;  /* of the last: long flows may have changed the result */
+    int64_t stop_ps; /* if `is_last`: the records go on until then */
+    bool is_unsure;  /* if `is_last`: long flows may have changed the result */
     bool is_stopped;
 };
 
@@ -98,7 +98,7 @@ static void hear(struct coordinator *coordinator, int shard)
     unpack_array(&rest, &coordinator->sent);
 }
 
-/* Leaves the first shard's own notices where they are. */
+/* Sorts the notices by the shard that owns their rank. The first shard's stay in `notices`. */
 static void hand_out(struct coordinator *coordinator)
 {
     const struct simulation *simulation = coordinator->simulation;
@@ -221,7 +221,7 @@ static struct order play_part(struct simulation *simulation)
     return simulation->shards->index ? serve(simulation) : conduct(simulation);
 }
 
-/* What the preparation has to say is in the run already. */
+/* Prepares again, without long flows. The notes go to a scratch run, as the real one has them. */
 static int prepare_exactly(struct simulation *simulation, struct error *err)
 {
     struct run *run = simulation->run, scratch = {0};

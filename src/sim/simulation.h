@@ -9,14 +9,14 @@
 #include "sim/shards.h"
 
 struct simulation {
-    /* The caller's. The rest starts zeroed. */
+    /* The caller sets the members up to `show_progress`, and zeroes the rest. */
     const struct sim_settings *settings;
     const struct shards *shards;
     struct trace_set traces;
     const char *mapping_path, *groups_path; /* may be NULL */
-    struct run *run;                        /* the first shard's gets the tables */
+    struct run *run;                        /* gets the tables, in the first shard */
     const char *records_near;               /* where records are to go, or NULL */
-    bool is_exact;                          /* it takes no long flows, as records need */
+    bool is_exact;                          /* no long flows: records need every transfer */
     void (*show_progress)(double share, const char *doing);
 
     struct pool strings;
@@ -27,9 +27,10 @@ struct simulation {
     struct replay replay;
     struct network *network; /* in the first shard */
     struct records *records;
-    double totals[TALLY_COUNT];  /* of the whole run */
-    bool can_be_exact, is_short; /* within the limits; and so short that that is worth a wait */
-    const char *outcome;         /* in the first shard */
+    double totals[TALLY_COUNT]; /* of the whole run */
+    bool can_be_exact;          /* a rerun without long flows is within the limits */
+    bool is_short;              /* such a rerun is short enough to be worth the wait */
+    const char *outcome;        /* in the first shard */
 };
 
 /* Reads and checks all input. Its warnings are in the run even if it fails. */
@@ -41,7 +42,7 @@ void simulation_free(struct simulation *simulation);
 
 /* Brings the shards' results into the run's tables. */
 void simulation_tabulate(struct simulation *simulation, int64_t until_ps);
-/* In the order of their groups' names, and then of their numbers. The caller frees the array. */
+/* The collectives, by their groups' names and then by their numbers. The caller frees the array. */
 typedef ARRAY(struct collective_row) collective_rows;
 collective_rows simulation_collectives(struct simulation *simulation,
                                        const struct registry *registry);
@@ -51,7 +52,7 @@ void simulation_note(struct simulation *simulation, const char *kind, const char
 void simulation_doubt(struct simulation *simulation, enum degradation_kind doubt,
                       const char *format, ...) PRINTF_LIKE(3);
 
-/* Parts of the preparation. The first two need the roster of the whole run, which the first shard
+/* Parts of the preparation. The first two need the registry of the whole run, which the first shard
  * has. */
 void doubt_input(struct simulation *simulation, const struct registry *all, const json_t *groups);
 void doubt_islands(struct simulation *simulation, const struct registry *all);

@@ -114,7 +114,7 @@ static int64_t merge_results(struct simulation *simulation, struct cursor packed
     ARRAY(struct bins) courses = {0};
     struct bins sums[COUNT_OF(names)] = {0};
     struct registry all;
-    struct error ignored; /* they have merged once already */
+    struct error ignored; /* the same merge succeeded during the preparation */
     registry_init(&all, &simulation->strings);
     while (packed.left) {
         unpack_array(&packed, &pivot->sim_ranks);

@@ -38,7 +38,7 @@ struct cable cable_in_bundle(const struct cable *bundle, uint32_t index)
                           bundle->bandwidth};
 }
 
-/* One of `count` switches in a row; or all of them, if the cards spread. */
+/* `count` consecutive switches. A route takes one, or all if the cards spread their packets. */
 struct tier {
     device first;
     uint32_t count;
@@ -181,7 +181,7 @@ static void add_dimension(struct topology *topology, const struct sim_settings *
         (struct dimension){shape, extent, settings->bandwidth, settings->latency_ps};
 }
 
-/* But not for the last bit of a double, as in 42 / 1.4. */
+/* Ignores floating-point noise, as in 42 / 1.4. */
 static double rounded_up(double count)
 {
     return ceil(count - 1e-9);
@@ -214,7 +214,8 @@ static int shape_torus(struct topology *topology, const struct sim_settings *set
     return 0;
 }
 
-/* Where the ratio leaves a fraction of a link, the uplinks share the shortfall. */
+/* If the oversubscription gives a fractional number of uplinks, it is rounded up and each is
+ * slower. */
 static void shape_tree(struct topology *topology, const struct sim_settings *settings,
                        uint32_t rails)
 {

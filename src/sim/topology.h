@@ -39,8 +39,8 @@ struct shown device_name(device whole);
 /* One direction of a link; or a bundle of them, over which the cards spread their packets. */
 struct cable {
     device from, to;
-    double bandwidth;              /* of each */
-    uint32_t from_count, to_count; /* a bundle's devices, from those on; else 0 */
+    double bandwidth;              /* of each link in a bundle */
+    uint32_t from_count, to_count; /* a bundle's consecutive devices at each end; else 0 */
 };
 
 static inline uint32_t cable_width(const struct cable *cable)
@@ -57,7 +57,7 @@ struct route {
 };
 
 struct slow_link {
-    device one, other; /* equal for all links of a device */
+    device one, other; /* the same device twice means all its links */
     double factor;
     bool was_met;
 };
@@ -67,12 +67,12 @@ struct topology {
     struct dimension dimensions[MOST_DIMENSIONS]; /* a fat tree has one, for its servers' links */
     size_t dimension_count;
     struct fat_tree {
-        uint32_t rack_servers,
-            pod_racks; /* the first is 0 for another shape, the second for two tiers */
+        uint32_t rack_servers; /* 0 if the network is no fat tree */
+        uint32_t pod_racks;    /* 0 for two tiers */
         uint32_t rack_uplinks, fabric_uplinks;
         double rack_bandwidth, fabric_bandwidth;
         uint64_t seed;
-        uint32_t rails; /* servers that far apart share a rack; 1 unless it is rail-optimised */
+        uint32_t rails; /* servers this far apart share a rack; 1 unless rail-optimised */
         bool spreads;
     } tree;
     ARRAY(struct slow_link) slow_links;
@@ -82,13 +82,13 @@ struct topology {
 int topology_open(struct topology *topology, const struct sim_settings *settings,
                   const struct placement *placement, struct error *err);
 void topology_free(struct topology *topology);
-/* Replaces `route`. Its bandwidths do not know of slow links. */
+/* Replaces `route`. Its bandwidths do not include the slowdown of SlowLinks. */
 void topology_route(const struct topology *topology, uint32_t from, uint32_t to,
                     struct route *route);
-/* That route's latency, however long it is. `scratch` may be changed. */
+/* The latency of the route between two servers. `scratch` may be changed. */
 int64_t topology_latency_ps(const struct topology *topology, uint32_t from, uint32_t to,
                             struct route *scratch);
-/* The links that a server has in it. */
+/* How many links a server has in the dimension. */
 int32_t dimension_ports(const struct dimension *dimension);
 int32_t topology_ports(const struct topology *topology);
 double topology_slowdown(struct topology *topology, const struct cable *cable);

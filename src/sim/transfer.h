@@ -12,10 +12,11 @@ enum purpose {
     PURPOSE_SYNCHRONIZATION,
 };
 
-/* No two transfers of a run have the same. */
+/* Identifies a transfer: no two of a run have the same envelope. */
 struct envelope {
-    uint64_t channel; /* from a collective's hash and phase; of a plain send, how many like it went
-                         before */
+    /* From a collective's hash and phase; for a plain send, the number of earlier ones with the
+     * same ranks and tag. */
+    uint64_t channel;
     int32_t from, to, tag;
     enum purpose purpose;
 };
@@ -25,13 +26,14 @@ struct envelope {
 struct transfer {
     struct envelope envelope;
     int64_t bytes;
-    int64_t start_ps, path_ps; /* the latter is the computing on the critical path to the former */
-    void *token;               /* the sender's own */
-    /* The number of the notice that set it off; or for a timer FIRST_TIMER_CAUSE + its rank. In
-     * this order the network takes those of a round, however the ranks are spread. */
+    int64_t start_ps;
+    int64_t path_ps; /* the computing time on the critical path to `start_ps` */
+    void *token;     /* the sender's `struct exchange` */
+    /* The number of the notice that set it off, or for a timer FIRST_TIMER_CAUSE + its rank. The
+     * network takes a round's transfers in this order, however the ranks are sharded. */
     uint32_t cause;
-    /* As a ring's or a mesh's it stands for `count` transfers, and its tag is its sender's place.
-     */
+    /* With PATTERN_RING or PATTERN_MESH this is a long flow: it stands for `count` transfers, and
+     * its tag is the sender's index among the members. */
     enum transfer_pattern pattern;
     int32_t count, coflow_size;
     struct overhead overhead;
@@ -44,7 +46,7 @@ struct notice {
         NOTICE_ACKNOWLEDGED,
     } kind;
     uint32_t number;    /* within its round */
-    int64_t settled_ps; /* of an arrival: the receiver may end from then on */
+    int64_t settled_ps; /* for an arrival: the earliest time at which the receiving rank may end */
     struct transfer transfer;
 };
 

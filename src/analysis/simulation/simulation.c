@@ -86,7 +86,7 @@ static void add_up_ranks(struct sim_analysis *analysis)
         analysis->row->network);
 }
 
-/* The last is cut short by the end of the run. */
+/* A bin's width. The last bin is cut short by the end of the run. */
 static double bin_ns(const struct sim_analysis *analysis, size_t bin)
 {
     const struct simulation_row *row = analysis->row;
@@ -182,7 +182,7 @@ static void find_straggler(struct sim_analysis *analysis)
                 busiest->id, (double)busiest->computing_ns / mean_ns);
 }
 
-/* Groups work side by side, so no more can be gained than the one that takes longest spends. */
+/* Groups work side by side, so the gain is at most the time of the group that spends most. */
 static double seconds_in_one_group(const struct pivot *pivot, const struct collective_row *sample)
 {
     const char *group = NULL;
@@ -219,8 +219,8 @@ static void find_slow_collective(struct sim_analysis *analysis)
                         : path_of("another `%sAlgorithm`, or larger messages", sample->type).text);
 }
 
-/* A server's link is held against its like, since a card is always fuller than the links within a
- * node. One between switches is held against the whole network. */
+/* A server's link is compared with others of its layer, since a card is always fuller than the
+ * links within a node. A link between switches is compared with the whole network. */
 static void find_hot_link(struct sim_analysis *analysis)
 {
     if (!analysis->links.count)

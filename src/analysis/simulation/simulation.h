@@ -12,7 +12,7 @@ enum {
 
 struct sim_course {
     const char *name;
-    double *shares; /* of each bin: the part done by its end, or the layer's load */
+    double *shares; /* for each bin: the share done by its end, or the layer's load */
 };
 
 struct sim_finding {
@@ -52,7 +52,7 @@ struct sim_analysis {
 int analyse_simulation(struct sim_analysis *analysis, const struct run *run, struct error *err);
 void sim_analysis_free(struct sim_analysis *analysis);
 
-/* The share of its capacity that it used over the whole run. */
+/* The share of its capacity that the link used over the whole run. */
 double link_load(const struct sim_analysis *analysis, const struct sim_link_row *link);
 
 #endif

@@ -76,7 +76,7 @@ static void keep_step(struct records *records, struct rank *rank, uint32_t task,
     }
 }
 
-/* `chunks` is NULL if none has begun. */
+/* Keeps the steps of a collective that never started. `chunks` is NULL if no chunk has begun. */
 static void keep_unstarted(struct records *records, struct rank *rank, uint32_t task,
                            const struct chunk *chunks)
 {
@@ -94,7 +94,7 @@ static void keep_unstarted(struct records *records, struct rank *rank, uint32_t 
     }
 }
 
-/* What a stop has cut short. */
+/* Keeps the sends and receives of collectives that the end of the run has cut short. */
 static void keep_unfinished(struct records *records, struct rank *rank)
 {
     for (const struct list *link = rank->exchanges.next; link != &rank->exchanges;

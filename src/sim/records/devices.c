@@ -13,8 +13,8 @@ struct port {
     struct port_key {
         device own, far;
     } key;
-    uint32_t number;      /* among its device's, in the order of first use */
-    double told_bytes[2]; /* out, in */
+    uint32_t number;      /* among its device's ports, in the order of first use */
+    double told_bytes[2]; /* reported so far: out, in */
 };
 
 static const struct {
@@ -28,7 +28,7 @@ static struct port *port_of(struct records *records, device own, device far)
     struct port *port = map_find(&records->ports, &(struct port_key){own, far});
     if (port)
         return port;
-    /* A device's entry for itself counts its ports. */
+    /* The entry from a device to itself counts that device's ports. */
     uint32_t number =
         device_kind(far) == DEVICE_SCALE_UP
             ? 0
@@ -101,23 +101,25 @@ static void write_port(struct records *records, struct port *port, int64_t time_
 {
     const struct simulation *simulation = records->simulation;
     struct buffer *out = &records->devices.text;
-    struct traffic ways[] = {
+    struct traffic directions[] = {
         traffic_of(simulation->network, port->key.own, port->key.far, time_ps),
         traffic_of(simulation->network, port->key.far, port->key.own, time_ps)};
     double interval_ps = (double)records->device_ticker.interval_ps, bytes[2], percent[2];
-    for (int way = 0; way < 2; way++) {
-        bytes[way] = fmax(0, ways[way].bytes - port->told_bytes[way]);
-        percent[way] = bytes[way] > 0 ? 100 * bytes[way] / interval_ps / ways[way].capacity : 0;
-        port->told_bytes[way] = ways[way].bytes;
+    for (int direction = 0; direction < 2; direction++) {
+        bytes[direction] = fmax(0, directions[direction].bytes - port->told_bytes[direction]);
+        percent[direction] = bytes[direction] > 0 ? 100 * bytes[direction] / interval_ps /
+                                                        directions[direction].capacity
+                                                  : 0;
+        port->told_bytes[direction] = directions[direction].bytes;
     }
     buffer_printf(out, "%s,", records->stamp.text);
     add_seconds(out, records_ns(records, time_ps));
     add_identity(out, port, simulation->topology.servers);
     buffer_printf(out, ",%.0f,%.0f,%.9f,%.9f,%.6f,%.6f,%.6f,%.6f,%.4f,%.4f,0,0\n",
-                  floor(ways[0].packets), floor(ways[1].packets), ways[0].bytes / 1e9,
-                  ways[1].bytes / 1e9, bytes[0] / 1e6, bytes[1] / 1e6,
-                  8000 * bytes[0] / interval_ps, 8000 * bytes[1] / interval_ps, percent[0],
-                  percent[1]);
+                  floor(directions[0].packets), floor(directions[1].packets),
+                  directions[0].bytes / 1e9, directions[1].bytes / 1e9, bytes[0] / 1e6,
+                  bytes[1] / 1e6, 8000 * bytes[0] / interval_ps, 8000 * bytes[1] / interval_ps,
+                  percent[0], percent[1]);
     record_file_settle(records, &records->devices);
 }
 

@@ -1,4 +1,4 @@
-/* The life of the records, and the two that every run writes as it goes. */
+/* Opens and finishes the records, and writes those of transfers and progress as the run goes. */
 #include <string.h>
 #include <unistd.h>
 

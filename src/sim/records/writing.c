@@ -40,7 +40,7 @@ void record_file_settle(struct records *records, struct record_file *file)
 void record_file_close(struct records *records, struct record_file *file)
 {
     record_file_flush(records, file);
-    if (file->path && records_have_failed(records)) /* a cut one would pass for whole */
+    if (file->path && records_have_failed(records)) /* it could pass for complete */
         unlink(file->path);
     free(file->path);
     buffer_free(&file->text);

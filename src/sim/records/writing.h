@@ -49,13 +49,13 @@ struct records {
 /* NAME-RECORD-SHARD.SUFFIX, with its first line. */
 struct record_file record_file_open(const struct records *records, const char *record,
                                     const char *suffix, const char *heading);
-/* Writes the text once there is enough of it. */
+/* Writes the buffered text if there is enough of it. */
 void record_file_settle(struct records *records, struct record_file *file);
 void record_file_flush(struct records *records, struct record_file *file);
-/* Flushes and frees it. Accepts a zeroed one. */
+/* Flushes and frees the file. Accepts a zeroed one. */
 void record_file_close(struct records *records, struct record_file *file);
 
-/* Moves on to the next tick, if that is due by then. */
+/* Advances to the next tick and returns true, if that tick is due by `time_ps`. */
 bool ticker_ticks(struct records *records, struct ticker *ticker, int64_t time_ps);
 
 /* Simulated time counts from 0, and in the records from StartTime. */
@@ -64,7 +64,7 @@ static inline int64_t records_ns(const struct records *records, int64_t time_ps)
     return (records->simulation->settings->start_ps + time_ps) / PS_PER_NS;
 }
 
-/* The base of the traces' prefix. */
+/* The last component of the traces' prefix. */
 const char *records_prefix(const struct records *records);
 
 void write_placement(struct records *records);
