@@ -14,8 +14,8 @@ struct endpoint_page {
 struct endpoint *endpoint_open(const char *address, struct endpoint_page page, struct error *err);
 /* As it is bound: "127.0.0.1:9816". */
 const char *endpoint_address(const struct endpoint *endpoint);
-/* Call endpoint_serve when this descriptor is readable, and at the latest after the time that it
- * has returned. */
+/* Call endpoint_serve when this descriptor is readable, and at the latest after the time that its
+ * last call returned. */
 int endpoint_fd(const struct endpoint *endpoint);
 int endpoint_serve(struct endpoint *endpoint); /* milliseconds */
 

@@ -8,7 +8,7 @@
 /* For a scrape: by metric, with its help and type, and without times. */
 void exposition_add_page(struct buffer *out, const struct readings *const *batches, size_t count,
                          const char *common);
-/* For a push: with their time. Those that name no job get `job`, a label that may be "". */
+/* For a push: with timestamps. Readings that name no job get `job`, a label that may be "". */
 void exposition_add_timed(struct buffer *out, const struct readings *batch, const char *common,
                           const char *job);
 

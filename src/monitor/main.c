@@ -44,7 +44,7 @@ static int64_t next_tick(int64_t age_ns)
     return width_ns > NS_PER_S && second_ns < kept_ns ? second_ns : kept_ns;
 }
 
-/* The first and the last have the tick 0, which lies on every grid. */
+/* The first and the last readings pass a tick of 0, so that they are kept at any interval. */
 static void take_readings(int64_t tick_ns, int64_t patience_ns)
 {
     int64_t width_ns = width_at(tick_ns);

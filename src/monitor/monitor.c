@@ -13,7 +13,7 @@
 
 #define PATIENCE_NS (100 * NS_PER_MS)
 #define FIRST_PATIENCE_NS (2 * NS_PER_S)
-/* A power is integrated, and a counter may wrap, whether anybody asks or not. */
+/* Sensors are read this often even without scrapes: power is integrated, and counters may wrap. */
 #define LONGEST_REST_NS (10 * NS_PER_S)
 
 struct monitor {

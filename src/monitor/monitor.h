@@ -5,8 +5,8 @@
 #include "monitor/push.h"
 
 struct monitor_options {
-    const char *listen;       /* NULL: do not */
-    struct push_options push; /* without a URL: do not */
+    const char *listen;       /* NULL for no endpoint */
+    struct push_options push; /* nothing is pushed without a URL */
     int64_t interval_ns;
     void (*say)(const char *format, ...) PRINTF_LIKE(1);
 };

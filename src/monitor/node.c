@@ -126,8 +126,8 @@ void node_read(struct node_view *node, int64_t patience_ns)
             mark_add_reading(out, &kept->mark, true);
 }
 
-/* A mark may be its job's first deed. One more listing of the processes is not enough: it may have
- * been under way already, or catch the job in an exec, when it has no environment. */
+/* A mark may be the first thing that its job does. One more listing of the processes is not enough:
+ * it may be under way already, or catch the job in an exec, when it has no environment. */
 static void search_for_job(struct node_view *node, const struct kept_mark *kept)
 {
     int64_t until_ns = now_ns() + LONGEST_SEARCH_NS;

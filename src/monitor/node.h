@@ -1,5 +1,5 @@
 /* One node as firn sees it: its sensors' readings, its jobs with their GPUs, and what those jobs
- * say of themselves. Like its station, it lasts as long as the process. */
+ * say of themselves. Like its sensor pool, it lasts as long as the process. */
 #ifndef FIRN_MONITOR_NODE_H
 #define FIRN_MONITOR_NODE_H
 
@@ -28,7 +28,7 @@ struct node_view {
 /* `run` and `only_job` are both NULL, or both borrowed. */
 void node_open(struct node_view *node, const char *run, const struct job_process *only_job);
 void node_read(struct node_view *node, int64_t patience_ns);
-/* The latest of each sensor, and then the derived ones. */
+/* Batches 0 to SENSOR_COUNT - 1 are each sensor's latest readings; the last is `derived`. */
 const struct readings *node_batch(const struct node_view *node, size_t number);
 /* Notes a mark, and adds the readings that it makes at this instant. */
 void node_take_mark(struct node_view *node, const struct mark *mark, uid_t sender,

@@ -20,7 +20,8 @@
 struct payload {
     char *text;
     size_t size;
-    int64_t samples, taken_ns; /* by the server; 0 until then */
+    int64_t samples;
+    int64_t taken_ns; /* when the server accepted it; 0 until then */
 };
 
 struct push {
@@ -34,8 +35,8 @@ struct push {
     pthread_cond_t changed;
     ARRAY(struct payload) queue;
     size_t bytes;
-    size_t first,
-        next; /* numbers of payloads since the start: the queue's first, and the next to send */
+    size_t first; /* the number of the queue's first payload, counted from the start */
+    size_t next;  /* the number of the next payload to send */
     int64_t retry_at_ns, attempts;
     bool kept_connection;
     struct push_state state;

@@ -18,7 +18,7 @@ struct push_state {
     struct error failure;     /* of the last request; "" if it went well */
 };
 
-/* With the credentials of the environment. */
+/* The options for a server, with the credentials from the environment. */
 struct http_options push_server(const char *url, const char *ca_file);
 struct push *push_open(const struct push_options *options, struct error *err);
 /* These never wait for the server, and accept NULL. */

@@ -95,7 +95,7 @@ static bool open_cards(void *state, const struct sensor_options *options, struct
     array_each (gpu, &amd->gpus)
         gpu->id = pool_printf(&amd->strings, "%s%td", prefix, gpu - amd->gpus.items);
     amd->driver = files_line("/sys/module/amdgpu", "version", &amd->strings);
-    if (!amd->driver) /* it is the kernel's own */
+    if (!amd->driver) /* the driver came with the kernel */
         amd->driver = files_line("/proc/sys/kernel", "osrelease", &amd->strings);
     return amd->gpus.count;
 }
@@ -148,7 +148,7 @@ static const struct gpu *card_of(const struct amd *amd, const struct kfd_node *n
     return NULL;
 }
 
-/* Each time, as partitions change between jobs. */
+/* Read at every reading, as partitions change between jobs. */
 static void read_devices(const struct amd *amd, struct readings *out)
 {
     kfd_node_list nodes = kfd_nodes(&out->strings);

@@ -10,7 +10,7 @@ struct throttling {
     double power, thermal, hardware;
 };
 
-/* The counts of the table before, in versions that count. A zeroed one has seen none. */
+/* The previous table's counts, for the versions that have counters. Zeroed before the first. */
 struct throttle_history {
     uint32_t cycles, prochot, power, heat[3];
 };

@@ -12,7 +12,7 @@
 #include "sensors/sensor.h"
 
 #define SECTOR_BYTES 512
-/* Their traffic is that of the disks below them, or never leaves memory. */
+/* Not counted: their traffic is that of the disks below them, or never leaves memory. */
 #define NO_DISKS "loop* ram* zram* dm-* md* sr* nvme*c*n*"
 /* For each core. More than a reading's delay and a tick can explain is a fault of the count. */
 #define MOST_HELD_BACK_SECONDS 0.2
@@ -20,7 +20,7 @@
 struct host {
     struct buffer text;
     struct interfaces interfaces;
-    /* Of the last reading of the CPUs; in seconds. */
+    /* The state of limit_cpu_time after the last reading, in seconds. */
     double time, counted, told, held_back;
 };
 
@@ -107,8 +107,9 @@ static struct reading *find_reading(struct readings *readings, enum metric metri
     return NULL;
 }
 
-/* The kernel counts in ticks, and is read a little after the readings' time. So between two of them
- * there can seem to be more CPU time than the cores have. The excess goes with the next ones. */
+/* The kernel counts in ticks, and is read a little after the reading's time. So between two
+ * readings there can seem to be more CPU time than the cores have. The excess is carried over to
+ * later readings. */
 static void limit_cpu_time(void *state, struct readings *readings)
 {
     struct host *host = state;

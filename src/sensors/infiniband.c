@@ -9,7 +9,7 @@ enum {
     MOST_TERMS = 2
 };
 
-/* A port that has several of these counts the same bytes in each, so only its first is read. */
+/* A port that fits several layouts counts the same bytes in each, so only the first is read. */
 static const struct layout {
     const char *folder;
     double unit_bytes;
@@ -41,7 +41,7 @@ struct infiniband {
 static void add_port(struct infiniband *all, const char *folder)
 {
     struct path device = path_parent(path_parent(folder).text);
-    if (files_exist(device.text, "parent")) /* it is software, over an interface that counts */
+    if (files_exist(device.text, "parent")) /* a software device: the interface below it counts */
         return;
     for (const struct layout *layout = layouts; layout < layouts + COUNT_OF(layouts); layout++) {
         struct path counters = path_join(folder, layout->folder);

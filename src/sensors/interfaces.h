@@ -8,7 +8,7 @@ struct interface {
     char name[16];
     enum interface_kind {
         INTERFACE_CARD,
-        INTERFACE_REPEAT,  /* of a card, but other counters hold its bytes too */
+        INTERFACE_REPEAT,  /* a physical card whose bytes other counters hold too */
         INTERFACE_VIRTUAL, /* a bond, a bridge, a VLAN or a tunnel */
     } kind;
 };

@@ -9,7 +9,7 @@ struct site_job {
     const char *partition, *nodes; /* in the environment; NULL where it does not tell */
 };
 
-/* In an environment as /proc gives it, or with NULL in our own. */
+/* `environment` is in the format of /proc, or NULL for our own. */
 struct site_job job_of_environment(const struct buffer *environment);
 /* From the text of /proc/PID/cgroup, which anybody may read. */
 struct site_job job_of_cgroup(const char *cgroups);

@@ -111,7 +111,7 @@ static struct job_process examine(struct jobs *jobs, pid_t pid)
     return process;
 }
 
-/* A copy that does not depend on our strings. */
+/* Adds a copy of the process whose strings belong to `out`. */
 static void hand_over(struct job_process process, struct readings *out)
 {
     const char **texts[] = {&process.jobid, &process.user, &process.partition, &process.nodes,
@@ -142,7 +142,8 @@ static void read_jobs(void *state, struct readings *out)
         map_clear(&jobs->known);
         pool_free(&jobs->strings);
     }
-    /* Those of the first listing are the node's own, and a run's have their job from birth. */
+    /* Processes in the first listing are not new, and those of a run have their job from the
+     * start. */
     int64_t young_until_ns = jobs->known.count && !jobs->options.run ? now_ns() + YOUTH_NS : 0;
     struct map living = MAP_OF(struct known_process);
     DIR *listing = opendir("/proc");

@@ -1,4 +1,4 @@
-/* What one sensor has read at one time. A value that could not be read is not among them. */
+/* What one sensor has read at one time. A value that could not be read is left out. */
 #ifndef FIRN_SENSORS_READINGS_H
 #define FIRN_SENSORS_READINGS_H
 
@@ -37,11 +37,11 @@ enum {
     FILTER_COUNT = 2
 };
 
-/* Lists of indices or UUIDs, apart by commas. Any may be NULL. */
+/* Which GPUs a process may use: lists of indices or UUIDs, separated by commas. Any may be NULL. */
 struct gpu_visibility {
     const char *of_node; /* the scheduler's, among all the node's GPUs */
     const char
-        *filters[FILTER_COUNT]; /* the runtime's; each chooses among what the last has left */
+        *filters[FILTER_COUNT]; /* the runtime's; each selects from what the one before has left */
 };
 
 /* Any text but the job's ID may be NULL. */
@@ -66,7 +66,7 @@ struct readings {
 
 /* Passes over NaN, which is what a reading that has failed gives. */
 void readings_add(struct readings *readings, enum metric metric, const char *labels, double value);
-/* Names and values by turns. */
+/* `words` alternates names and values. */
 const char *readings_join_labels(struct readings *readings, const char *const *words, size_t count);
 #define readings_labels(readings, ...)                            \
     readings_join_labels(readings, (const char *[]){__VA_ARGS__}, \

@@ -1,5 +1,5 @@
 /* A source of readings. Each runs in a thread of its own, and may take as long as it likes. A new
- * one is a file, and a row in station.c. */
+ * one is a file, and a row in sensor_pool.c. */
 #ifndef FIRN_SENSORS_SENSOR_H
 #define FIRN_SENSORS_SENSOR_H
 
@@ -28,7 +28,7 @@ extern const struct sensor host_sensor, infiniband_sensor, slingshot_sensor, cra
 
 #define CRAY_COUNTERS "/sys/cray/pm_counters"
 #define NVIDIA_CONTROL "/dev/nvidiactl"
-/* Under a card's folder, or that of its network interface. They read COUNT@TIME. */
+/* Files under a Slingshot card's folder, or that of its network interface. They read COUNT@TIME. */
 #define SLINGSHOT_RECEIVED "device/telemetry/hni_sts_rx_ok_octets"
 #define SLINGSHOT_SENT "device/telemetry/hni_sts_tx_ok_octets"
 

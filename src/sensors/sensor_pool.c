@@ -11,13 +11,13 @@
 #define STACK_BYTES MIB
 #define LONGEST_PAUSE_SECONDS 64
 
-/* That of the jobs comes last. */
+/* jobs_sensor must come last: monitor/node.c finds it there. */
 static const struct sensor *const sensors[SENSOR_COUNT] = {
     &host_sensor, &infiniband_sensor, &slingshot_sensor, &cray_sensor,
     &rapl_sensor, &nvml_sensor,       &amdgpu_sensor,    &jobs_sensor,
 };
 
-/* The station's lock guards all but the first two. */
+/* One sensor's thread. The pool's lock guards all members but `pool` and `sensor`. */
 struct worker {
     struct sensor_pool *pool;
     const struct sensor *sensor;

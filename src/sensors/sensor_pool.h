@@ -1,5 +1,5 @@
 /* All the sensors of this node, each in its own thread, so that one that is slow or hangs delays no
- * other. Such a thread cannot be stopped, so a station lasts until its process ends by _exit. */
+ * other. Such a thread cannot be stopped, so the pool lasts until its process ends by _exit. */
 #ifndef FIRN_SENSORS_SENSOR_POOL_H
 #define FIRN_SENSORS_SENSOR_POOL_H
 

@@ -13,8 +13,9 @@
 
 static const struct runtime {
     const char *filters[FILTER_COUNT];
-    const char *filters_beside_nvidia[FILTER_COUNT]; /* there CUDA's variable is meant for CUDA */
-    bool lists_whole_node;                           /* our sensor, even inside a job's cgroup */
+    /* On a node with NVIDIA GPUs, CUDA's variable is meant for those. */
+    const char *filters_beside_nvidia[FILTER_COUNT];
+    bool lists_whole_node; /* our sensor sees all GPUs, even inside a job's cgroup */
 } runtimes[VENDOR_COUNT] = {
     [VENDOR_NVIDIA] = {{"CUDA_VISIBLE_DEVICES"}, {"CUDA_VISIBLE_DEVICES"}, false},
     [VENDOR_AMD] = {{"ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES CUDA_VISIBLE_DEVICES"},

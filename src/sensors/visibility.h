@@ -4,10 +4,10 @@
 
 #include "sensors/readings.h"
 
-/* From an environment as /proc gives it. `is_of_run`: it is that of a process of our own job. */
+/* `environment` is in the format of /proc. `is_of_run` means that the process is of our own job. */
 struct gpu_visibility visibility_read(const struct buffer *environment, enum gpu_vendor vendor,
                                       bool is_of_run, struct pool *strings);
-/* `of_vendor` are the readings that the GPU is part of. */
+/* `of_vendor` are the readings of the sensor that has seen the GPU. */
 bool visibility_includes(const struct gpu_visibility *visibility, const struct seen_gpu *gpu,
                          const struct readings *of_vendor);
 

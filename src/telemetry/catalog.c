@@ -42,7 +42,7 @@ static const struct metric_facts catalog[] = {
     {DEV "ECC_* " DEV "*_REMAPPED_ROWS " DEV "PCIE_REPLAY_COUNTER rocm_ras_* firn_gpu_*_total", EVENTS(ERRORS_PER_SECOND, .is_rare = true), GPU},
     {"omnistat_kernel_dropped_dispatches", EVENTS(INFINITY)},
     {"omnistat_kernel_*", EVENTS(INFINITY), GPU, .parts = {"kernel"}, .series_per_node = 512},
-    /* These may be counters or the readings of single intervals; only their course tells. */
+    /* These may be cumulative or per interval; only their values over time show which. */
     {"omnistat_hardware_counter", LEVEL(0, INFINITY), GPU, .parts = {"name"}, .series_per_node = 128},
 
     {"node_cpu_seconds_total", FLOW(2, .is_since_boot = true), .parts = {"cpu", "mode"}, .series_per_node = 1024},

@@ -1,5 +1,5 @@
-/* What the exporters' metrics mean: what they are of, what values they can take, and under which
- * other names they come. */
+/* What the exporters' metrics mean: the device that each measures, the values that it can take, and
+ * its other names. */
 #ifndef FIRN_TELEMETRY_CATALOG_H
 #define FIRN_TELEMETRY_CATALOG_H
 
@@ -14,10 +14,10 @@ enum metric_kind {
 
 /* What a GPU's reading is, given those of its MIG instances. */
 enum slicing {
-    SLICES_REPEAT, /* each tells of the whole GPU */
+    SLICES_REPEAT, /* each instance reports the whole GPU's value */
     SLICES_ADD_UP,
     SLICES_AVERAGE, /* by their sizes */
-    SLICES_READ_0,  /* it is not measured, and some exporters give 0 */
+    SLICES_READ_0,  /* not measured under MIG, though some exporters give 0 */
 };
 
 enum {
@@ -36,7 +36,7 @@ struct metric_facts {
     double series_per_node; /* roughly, where there are many */
 };
 
-/* Of a metric that firn does not know, any value counts, and all labels tell series apart. */
+/* For a metric that firn does not know, any value is valid, and all labels tell series apart. */
 const struct metric_facts *metric_facts(const char *metric);
 bool metric_is_known(const struct metric_facts *facts);
 /* Whether an exporter writes this in place of a value that it could not read. */
@@ -56,12 +56,12 @@ static inline bool value_is_sentinel(double value)
 struct synonym {
     const char *metric, *name;
     double scale;        /* into the metric's unit */
-    bool may_be_percent; /* though named a ratio: then the scale is 1 */
+    bool may_be_percent; /* it may be in percent though named a ratio; the scale is then 1 */
 };
 
 /* The metric's name in later releases of its exporter, or NULL. */
 const struct synonym *metric_synonym(const char *metric);
-/* Under either name. */
+/* Whether the source has the metric, under its own name or its synonym. */
 bool source_offers(const struct source *source, const char *metric);
 
 #endif

@@ -11,8 +11,9 @@
 #define STALE_SECONDS 60
 /* A first reading after a reset that is below this share of a step's growth has missed some. */
 #define WHOLE_STEP_SHARE 0.6
-#define EVEN_PACE_FACTOR 1.05 /* of the fastest to the usual: then any shortfall is a loss */
-#define SHORTEST_LAP 65532    /* of a counter that wraps */
+/* If the fastest pace is within this factor of the usual one, any shortfall is lost growth. */
+#define EVEN_PACE_FACTOR 1.05
+#define SHORTEST_LAP 65532 /* the smallest range of a counter that wraps */
 #define RECENT_WEIGHT 0.75
 enum {
     LONGEST_SURE_DIP = 2
@@ -71,8 +72,8 @@ static inline bool follow(struct counter *counter, struct sample sample, struct 
 struct doubt {
     struct sample sample;
     double seconds, rise; /* since the last good reading */
-    size_t run;           /* the readings that go on from it, itself included */
-    double rate;          /* their pace; NaN for one alone */
+    size_t run;           /* how many readings continue from it, itself included */
+    double rate;          /* the pace of those readings; NaN if there is only one */
     double pace;          /* the most that the counter usually gains in a second */
     bool is_possible;     /* as growth from the last good reading, or after a fall, from 0 */
 };
@@ -104,8 +105,8 @@ static struct doubt examine(const struct counter *counter)
     return doubt;
 }
 
-/* The first of the later readings that is back on the other side of the doubtful one, yet not below
- * the last good one; or 0. */
+/* The index of the first held reading that undoes the doubtful one's leap without being below the
+ * last good reading; 0 if there is none. */
 static size_t find_return(const struct counter *counter)
 {
     double level = counter->last.value, doubtful = counter->held->sample.value;
@@ -126,7 +127,8 @@ static bool could_be_reset(const struct counter *counter, const struct doubt *do
     return doubt->is_possible && (is_small || value <= factor * doubt->pace * doubt->seconds);
 }
 
-/* Zeros that last, or from which a flow leaps up, hide when it started again. */
+/* If a steady counter reads 0 for long, or leaps up from 0, the zeros do not show when it
+ * restarted. */
 static bool has_false_zeros(const struct counter *counter, const struct doubt *doubt)
 {
     const struct held_sample *next = counter->held, *end = next + counter->held_count;
@@ -194,7 +196,7 @@ static void bridge(struct counter *counter, const struct doubt *doubt, double se
 static bool rejoin(struct counter *counter, const struct doubt *doubt, struct step_sink sink)
 {
     double growth = doubt->sample.value - counter->fork.value;
-    /* After a true reset, a burst may happen to land near the old course. */
+    /* After a true reset, a burst may happen to land near the old trend. */
     double least_leap = (doubt->rise > 0 && !counter->is_astray ? SURE_RETURN_FACTOR : 1) * growth;
     if (counter->fork.value == 0 || !counter->nature.is_steady || growth < 0 ||
         growth > doubt->pace * (doubt->sample.time - counter->fork.time) ||
@@ -274,7 +276,7 @@ static void take_fall(struct counter *counter, const struct doubt *doubt, struct
     bool is_reset = could_be_reset(counter, doubt);
     note_fork(counter, !is_reset && -doubt->rise > doubt->pace * doubt->seconds && doubt->pace > 0);
     counter->total.resets += is_reset && !counter->nature.wraps;
-    /* It may be the readings before that were too high. */
+    /* The readings before the fall may have been the wrong ones. */
     if (!is_reset && counter->nature.is_steady && -doubt->rise <= counter->total.growth)
         counter->total.doubtful -= doubt->rise;
     bridge(counter, doubt, is_reset && !counter->nature.may_be_sum ? doubt->sample.value : 0, sink);

@@ -13,12 +13,12 @@ struct sample {
 
 struct counter_nature {
     double most_per_second;
-    bool is_steady;     /* it counts a flow, so its pace tells what a short stretch would add */
+    bool is_steady;     /* it counts a flow, such as energy, so its rate can fill a short gap */
     bool is_since_boot; /* it is not likely to be 0 */
     bool never_rests;   /* if it stands still, its sensor has failed */
     bool is_rare;       /* it counts errors */
     bool wraps;         /* as RAPL does */
-    bool may_be_sum;    /* over processes: it falls when one ends */
+    bool may_be_sum;    /* a sum over processes, which falls when one ends */
 };
 
 /* Gets each step in order of time. The growth is NaN if it cannot be known. */
@@ -29,14 +29,14 @@ struct step_sink {
 
 struct counter_total {
     double growth;
-    double estimated; /* the part of it that was filled in from the counter's pace */
-    double doubtful;  /* by how much that may be off, where readings contradict each other */
+    double estimated; /* the part of `growth` that was filled in from the counter's pace */
+    double doubtful;  /* how far `growth` may be off, where readings contradict each other */
     int64_t resets, dropped;
     struct span span;    /* from the first good reading to the last */
-    span_list unknown;   /* within that, where growth is missing */
-    double frozen_since; /* for one that never rests, if it has stood still to the end; else 0 */
-    struct span filled;  /* that span, with the ends that have been filled in */
-    double first_rate, last_rate; /* a second, at the ends; 0 unless it is steady */
+    span_list unknown;   /* the parts of `span` whose growth is missing */
+    double frozen_since; /* since when a `never_rests` counter has stood still to the end; else 0 */
+    struct span filled;  /* `span` with the ends that have been filled in */
+    double first_rate, last_rate; /* per second, at the ends; 0 unless `is_steady` */
 };
 
 enum {
@@ -51,10 +51,10 @@ struct counter {
 
     int64_t kept;
     struct sample last;
-    double fastest; /* a second */
+    double fastest; /* the highest rate so far, per second */
     double last_growth_time;
     double recent_growth, recent_seconds;
-    struct sample fork; /* the last reading before a leap, to which it may yet come back */
+    struct sample fork; /* the last reading before a leap, in case the counter returns to it */
     double growth_at_fork, estimated_at_fork, doubtful_at_fork;
     bool is_astray; /* nothing explains that leap */
     struct held_sample {
@@ -65,8 +65,8 @@ struct counter {
 };
 
 void counter_add(struct counter *counter, double time, double value, struct step_sink sink);
-/* Decides on what still waits. The next reading is a new beginning: growth until then is not
- * counted, nor missed. */
+/* Decides on the readings that are still held. The next reading starts afresh: growth until then
+ * counts neither as seen nor as missing. */
 void counter_pause(struct counter *counter, struct step_sink sink);
 /* After the last pause: fills in what the counter would have gained between each end of its
  * readings and that end of `span`, if that is at most `longest` seconds. */

@@ -23,7 +23,7 @@ struct presence {
     bool is_of_job;
     double last, shortest_step;
     span_list spans;
-    size_t scrape; /* its index, plus 1; 0 if its times are not kept */
+    size_t scrape; /* its index in `scrapes`, plus 1; 0 if its times are not kept */
 };
 
 /* The times at which one device was scraped, under whatever labels. */
@@ -37,7 +37,7 @@ struct scrape {
 struct discovery {
     struct scope *scope;
     const struct job_hints *hints;
-    bool reads_marks; /* else series that stand in for them */
+    bool reads_marks; /* false while reading the series that stand in for marks */
     struct span window, seen;
     struct map presences, scrapes;
     size_t kept_times;
@@ -145,8 +145,8 @@ static bool is_better_mark(const struct series *a, const struct series *b)
     return (order ? order : strcmp(a->metric, b->metric)) < 0;
 }
 
-/* dcgm-exporter puts the ID on all of a GPU's series, but no one metric is there for every GPU. So
- * this reads as few as have them all. */
+/* dcgm-exporter puts the job's ID on all of a GPU's series, but no one metric exists for every GPU.
+ * So this reads the fewest metrics that cover all GPUs. */
 static void read_carriers(struct discovery *discovery, const char *label)
 {
     struct scope *scope = discovery->scope;
@@ -235,7 +235,7 @@ static void learn_host_addresses(struct scope *scope, struct span window)
     learn_names(scope, "node_uname_info");
 }
 
-/* Where nothing marks the job, these tell when its nodes reported. */
+/* Where no series marks the job, these metrics show when its nodes reported. */
 static void read_stand_ins(struct discovery *discovery)
 {
     static const char *const metrics[] = {"rocm_utilization_percentage",

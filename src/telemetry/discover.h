@@ -6,7 +6,7 @@
 
 struct job_hints {
     struct span window; /* that the user has fixed; else zeroed */
-    struct span around; /* where a server has it; else zeroed */
+    struct span around; /* roughly when the job ran, on a server; else zeroed */
     double interval;    /* 0: find it */
     text_list nodes;    /* if the user has named them */
 };

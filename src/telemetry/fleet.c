@@ -285,8 +285,8 @@ struct node *fleet_add_node(struct fleet *fleet, const struct series *series)
     return node;
 }
 
-/* node_exporter's come late, to be known by the names that others have given their nodes. A column
- * of somebody's own makes no node, unless there is no other. */
+/* node_exporter's series come late, so that they join nodes that other exporters have named. A
+ * user's own column makes a node only if there is no other. */
 void fleet_add_all(struct fleet *fleet)
 {
     static const char *const turns[] = {"rocm_* omnistat_* rmsjob_* DCGM_* firn_*",

@@ -11,21 +11,22 @@ struct gpu {
     const char *uuid, *model, *driver; /* NULL if no label tells */
     bool is_marked;                    /* a series names it as the job's */
     bool is_heard;                     /* the job has a sample of it, good or bad */
-    double gone_since; /* its last sample, if only its neighbours went on after the job; else 0 */
-    span_list lent;    /* in which it carried another job's ID, or had lost this one's */
-    /* Where the GPU's own series carry the ID, those without it are the job's only so far: */
+    /* The time of its last sample, if only the node's other GPUs reported after the job; else 0. */
+    double gone_since;
+    span_list lent; /* when it carried another job's ID, or had lost this job's */
+    /* If the GPU's own series carry the job's ID, its other series count only during `held`. */
     bool carries_id;
     span_list held;
-    span_list watched; /* for errors: a scrape longer, as they begin and end jobs */
+    span_list watched; /* `held` and a scrape more, for errors: they begin and end jobs */
     text_list slices;  /* its MIG instances, if the marks name any */
 };
 
 struct node {
     const char *name;
     ARRAY(struct gpu *) gpus; /* other jobs' too */
-    bool has_marked_gpus;     /* else all are the job's */
-    span_list reported;       /* the times of its marks, apart where there is a gap */
-    span_list held;           /* in which it was the job's */
+    bool has_marked_gpus;     /* if not, all its GPUs are the job's */
+    span_list reported;       /* the times of its marks, split at gaps */
+    span_list held;           /* when it was the job's */
     text_list lowest_layers;  /* the kinds of link and the disks on which others may be stacked */
 };
 
@@ -46,7 +47,7 @@ void fleet_screen_names(struct fleet *fleet);
 /* Makes the series' node known. That may show two nodes to be one, so add them all before keeping
  * any pointer to a node. */
 struct node *fleet_add_node(struct fleet *fleet, const struct series *series);
-/* Those of all the series that a source is known to have. */
+/* Adds the nodes of all the series that the source is known to have. */
 void fleet_add_all(struct fleet *fleet);
 /* If the series gives one name of a known node, the node is known by its other names too. */
 void fleet_learn_names(struct fleet *fleet, const struct series *series);
@@ -58,7 +59,7 @@ struct gpu *fleet_gpu(struct fleet *fleet, struct node *node, const struct serie
 /* The index that a series gives its GPU, and its MIG instance; or NULL. */
 const char *series_card(const struct series *series);
 const char *series_slice(const struct series *series);
-/* NULL also if it is a placeholder, as in an export that was made anonymous. */
+/* NULL if the UUID is missing, or is a placeholder, as in an anonymised export. */
 const char *series_uuid(const struct series *series);
 /* The labels in which exporters and Kubernetes give a node's own name. It ends with NULL. */
 extern const char *const node_name_labels[];

@@ -14,7 +14,7 @@ struct expansion {
     struct error *err;
 };
 
-/* An address of IPv6 has brackets too. */
+/* Brackets are ranges only around numbers: an IPv6 address has brackets too. */
 static const char *find_ranges(const char *name)
 {
     const char *open = strchr(name, '[');

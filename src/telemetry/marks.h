@@ -10,7 +10,7 @@ struct own_mark {
     const char *heartbeats[3]; /* what that collector reports while the job is not there */
 };
 
-/* Each of these ends with an empty one. */
+/* Both arrays end with an empty entry. */
 extern const struct own_mark own_marks[];
 extern const char *const job_labels[];
 /* The labels in which a metric may carry an ID. */
@@ -18,11 +18,11 @@ const char *const *labels_of_mark(const char *metric);
 
 /* The ID that a series carries, or NULL. */
 const char *series_job(const struct series *series);
-/* Not what a job says of itself: that comes from one of its nodes, at some times. */
+/* False for what a job reports about itself, which comes from only some nodes and times. */
 bool metric_may_mark(const char *metric);
-/* The lower, the more of a job's GPUs are likely to have it. */
+/* The lower the rank, the more of a job's GPUs are likely to have the metric. */
 int rank_of_mark(const char *metric);
-/* Of the metrics that carry IDs, keeps the collectors' own marks, and the best so many others. */
+/* Of the metrics that carry IDs, keeps the collectors' own marks and the best `fields` others. */
 void marks_choose(text_list *metrics, size_t fields);
 
 #endif

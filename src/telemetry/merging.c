@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "telemetry/fleet.h"
 
-/* In steps after the last sample: a scrape's next one comes between these. */
+/* A scrape's next sample comes between these many steps after its last. */
 #define EARLIEST_NEXT 0.75
 #define LATEST_NEXT 1.5
 enum {
@@ -61,7 +61,7 @@ static double earliest(const struct run_of_samples *runs, size_t count)
 /* What all the series say of one time. */
 struct consensus {
     double value; /* a sum or a mean of slices is NaN if any slice has no good value */
-    const struct origin *origin; /* of the first good one */
+    const struct origin *origin; /* of the first good value */
     bool has_bad;
 };
 
@@ -114,7 +114,7 @@ void merger_measure(struct merger *merger, const double *times, size_t count)
     merger->step = step > 0 && (merger->step == 0 || step < merger->step) ? step : merger->step;
 }
 
-/* Over all the series of one scrape, as their labels may take turns. */
+/* Measures the step over all the series of one scrape, as its samples may alternate among them. */
 static void measure_first_scrape(struct merger *merger, const struct run_of_samples *runs,
                                  size_t count)
 {

@@ -27,7 +27,7 @@ static void take_heartbeat(const struct samples *samples, void *context)
     struct absence *absence = map_find(&occupancy->absences, &node);
     const struct gpu *gpu =
         absence ? fleet_gpu(&occupancy->scope->fleet, node, samples->series) : NULL;
-    /* That other jobs' GPUs go on does not explain why the job's own are silent. */
+    /* Samples from other jobs' GPUs do not explain why this job's GPUs are silent. */
     if (!absence || (gpu && !gpu->is_marked) ||
         text_equal(series_job(samples->series), occupancy->scope->jobid))
         return;

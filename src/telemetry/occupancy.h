@@ -5,8 +5,8 @@
 
 #include "telemetry/scope.h"
 
-/* Sets each node's `held` from its `reported`, and widens its GPUs' likewise. The witnesses are the
- * metrics that the marks' collector reports without the job. */
+/* Sets each node's `held` from its `reported`, and widens its GPUs' `held` in the same way.
+ * `heartbeats` are the metrics that the marks' collector reports even without the job. */
 void occupancy_settle(struct scope *scope, const text_list *heartbeats);
 
 #endif

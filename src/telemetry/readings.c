@@ -22,7 +22,7 @@ enum {
 struct input {
     const struct series *key;
     struct series_place place;
-    size_t builder; /* its index, plus 1; 0 while it has had no sample */
+    size_t builder; /* its index in `builders`, plus 1; 0 while it has had no sample */
     double last_time;
     double scale; /* into the metric's unit */
     bool may_be_percent;
@@ -31,11 +31,11 @@ struct input {
     struct origin origin;
 };
 
-/* Some held samples of one strand. */
+/* Some buffered samples of one input. */
 struct piece {
     size_t input, count;
     size_t times, values; /* where they are in the store */
-    size_t next;          /* of the same line: its index, plus 1 */
+    size_t next;          /* the builder's next piece: its index, plus 1 */
 };
 
 /* A channel under construction. */
@@ -62,9 +62,10 @@ struct fetch {
     struct span slice;
 
     ARRAY(struct piece) pieces;
-    size_t stored, held; /* numbers in the store; samples */
+    size_t stored; /* numbers in the scope's store */
+    size_t held;   /* samples among them */
 
-    const struct channel *stepping; /* whose steps these are */
+    const struct channel *stepping; /* the channel whose steps are buffered below */
     double starts[STEPS_AT_ONCE], ends[STEPS_AT_ONCE], growths[STEPS_AT_ONCE];
     size_t steps;
 };
@@ -198,7 +199,7 @@ static void hold(struct fetch *fetch, struct input *input, const struct samples 
                   (struct span){samples->times[0], samples->times[samples->count - 1]});
 }
 
-/* The times of the samples that lie outside `held`. */
+/* Adds to the GPU's `lent` the times of the samples that lie outside `held`. */
 static void note_loan(struct gpu *gpu, const struct samples *samples, const span_list *held,
                       double gap)
 {
@@ -311,7 +312,7 @@ static int by_input(const void *a_pointer, const void *b_pointer)
     return a->input != b->input ? COMPARE(a->input, b->input) : COMPARE(a, b);
 }
 
-/* Each strand's pieces are joined into one run first, so that the merger has few to look at. */
+/* Each input's pieces are joined into one run first, so that the merger has few to look at. */
 static void merge_and_hand_on(struct fetch *fetch, struct builder *builder)
 {
     const struct input *inputs = fetch->inputs.entries;
@@ -343,7 +344,7 @@ static void merge_and_hand_on(struct fetch *fetch, struct builder *builder)
     free(times);
 }
 
-/* After its first slice, when what else is on its node is known. */
+/* Called after the channel's first slice, when the other devices of its node are known. */
 static void begin_builder(const struct fetch *fetch, struct builder *builder)
 {
     builder->is_begun = true;

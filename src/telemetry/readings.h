@@ -10,21 +10,21 @@
 /* One metric of one device. */
 struct channel {
     size_t number;               /* those of one fetch count from 0 */
-    const struct series *series; /* one of its own, for the labels */
+    const struct series *series; /* any one of its series, for the labels */
     struct node *node;
     struct gpu *gpu; /* NULL if it is of no one GPU */
-    double step;     /* its usual one; 0 if that is not known */
+    double step;     /* the usual time between samples; 0 if unknown */
     double gap;      /* the longest silence that is no gap */
     bool has_several_series;
 
-    /* These are whole at the end. */
+    /* The members below are complete only when the sink's `finish` is called. */
     struct span heard; /* from its first sample to its last, good or bad */
     span_list covered; /* by good samples */
     int64_t dropped;
     struct counter_total total;
 };
 
-/* Of a counter, each value is the growth from its start to its time, or NaN if that is unknown. */
+/* For a counter, values[i] is the growth from starts[i] to times[i], or NaN if that is unknown. */
 struct readings {
     const double *times, *values;
     const double *starts; /* NULL unless it is a counter */
@@ -32,7 +32,7 @@ struct readings {
 };
 
 struct reading_sink {
-    /* Each channel's come in order of time. */
+    /* Each channel's readings come in order of time. */
     void (*take)(const struct channel *channel, const struct readings *readings, void *context);
     /* At the end, for each channel, even one without a good reading. It may take over the lists. */
     void (*finish)(struct channel *channel, void *context);
@@ -41,7 +41,8 @@ struct reading_sink {
 
 /* Holds a few million samples at most at a time, however long the job is. */
 void readings_fetch(struct scope *scope, const char *metric, struct reading_sink sink);
-/* Whether its device was another's at some time within a step. Its growth then is not the job's. */
+/* Whether the channel's device was outside the job at some time in `step`. Growth in such a step is
+ * not the job's. */
 bool channel_was_away(const struct channel *channel, struct span step);
 void channel_free(struct channel *channel);
 

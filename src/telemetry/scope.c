@@ -49,7 +49,7 @@ struct series_query scope_query(const struct scope *scope, const char *metric, s
                                  .are_hosts = true};
 }
 
-/* For a series that names no job. */
+/* Whether a series that names no job may belong to this job. */
 static bool may_be_of_job(const struct gpu *gpu, const struct series *series)
 {
     const char *slice = series_slice(series);

@@ -11,15 +11,15 @@ struct scope {
     struct source *source;
     const char *jobid;
     const char *user, *partition, *version; /* NULL if unknown */
-    const char *phase;                      /* that it has been narrowed to; else NULL */
+    const char *phase; /* the phase that the scope has been narrowed to, or NULL */
     double start, end;
     double seconds; /* from start to end; for a phase, while it held */
-    double margin;  /* in which to watch for errors; 0 where the user has set the bounds */
+    double margin;  /* seconds around the job to watch for errors; 0 if the user set the bounds */
     double interval, push_interval; /* 0 if unknown */
     int64_t expected_nodes;
     bool names_gpus;    /* the source tells which GPUs were the job's */
     bool has_seen_id;   /* on any series of a GPU */
-    bool is_from_firn;  /* whose sensors see all of a node's GPUs, or say why not */
+    bool is_from_firn;  /* firn's sensors see all of a node's GPUs, or say why not */
     struct fleet fleet; /* its nodes are in order of name */
     /* Where readings.c holds samples. It is kept between fetches, as fresh pages are slow. */
     double *store;
@@ -28,7 +28,7 @@ struct scope {
 
 void scope_init(struct scope *scope, struct source *source, const char *jobid);
 void scope_free(struct scope *scope);
-/* To the times of a phase. */
+/* Narrows the scope to the times of a phase. */
 void scope_narrow(struct scope *scope, const char *phase, const span_list *spans);
 /* The longest silence that is no gap, for something that is sampled every `step` seconds or so. */
 double scope_gap(const struct scope *scope, double step);

@@ -25,15 +25,15 @@ struct series {
 /* NULL if it is missing or empty. The case of the name does not matter. */
 const char *series_label(const struct series *series, const char *name);
 
-/* Samples of one series, in order of time and all finite. Later ones of it may follow, after those
- * of others; and after a failed attempt, the same ones again. */
+/* Samples of one series, in order of time and all finite. A series may come in several pieces,
+ * between those of other series. After a failed request, samples may come again. */
 struct samples {
     const struct series *series;
     const double *times, *values;
     size_t count;
 };
 
-/* Those that are later than `after`, and lie from `from` to `to`. */
+/* The samples that are later than `after`, and lie between `from` and `to`. */
 struct samples samples_within(const struct samples *samples, double after, double from, double to);
 
 /* Takes from the front of the samples their next stretch that lies within one of the spans. It is
@@ -53,21 +53,21 @@ struct series_query {
     double from, to;
     const char *label; /* if not NULL, it must have one of the values */
     text_list values;
-    bool are_hosts; /* so a domain and a port may follow each */
+    bool are_hosts; /* the values are hosts, which a domain and a port may follow */
 };
 
 struct source;
 
 struct source_backend {
     void (*fetch)(struct source *source, const struct series_query *query, struct sample_sink sink);
-    /* The rest but `close` are a server's, and NULL where all series are known from the start.
-     * This one adds the metrics that it may have in a span; given an ID, those that carry it, and
-     * given "", those that carry any. */
+    /* The next three are for servers, and NULL where all series are known from the start.
+     * `list_metrics` adds the metrics that may exist in a span: with a job's ID only those that
+     * carry it, and with "" those that carry any. */
     void (*list_metrics)(struct source *source, double from, double to, const char *jobid,
                          text_list *metrics);
-    /* Adds to the source's series those that it may have. */
+    /* Adds to `all_series` the series that may match the query. */
     void (*list_series)(struct source *source, const struct series_query *query);
-    /* Its query language. Values may be infinite or NaN. */
+    /* Runs a query in the server's language. Values may be infinite or NaN. */
     void (*evaluate)(struct source *source, const char *query, double from, double to, double step,
                      struct sample_sink sink);
     void (*close)(struct source *source);
@@ -80,7 +80,7 @@ struct source {
     const char *type, *location; /* "csv" and its directory, or "tsdb" and its URL */
     text_list metrics;           /* sorted */
     double first, last;          /* of all its samples, if it holds one job; else 0 */
-    struct map all_series;       /* met so far; for one job, all */
+    struct map all_series;       /* those seen so far; complete if the source holds one job */
 
     const char *failure; /* NULL, or its kind */
     struct error err;
@@ -88,7 +88,7 @@ struct source {
     bool is_partial; /* a server has said that a reply may lack samples */
     int queries;
     double query_seconds;
-    void (*progress)(const char *metric, double share); /* of that metric; may be NULL */
+    void (*progress)(const char *metric, double share); /* gets the share done; may be NULL */
     struct pool strings;
 };
 

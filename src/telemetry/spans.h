@@ -34,14 +34,14 @@ static inline double span_seconds(struct span span)
     return fmax(0, span.last - span.first);
 }
 
-/* In order and apart, unless said otherwise. */
+/* Sorted and disjoint, unless said otherwise. */
 typedef ARRAY(struct span) span_list;
 
 /* Sorts them, and joins those that are at most `gap` apart. */
 void spans_merge(span_list *spans, double gap);
 /* Adds a span that begins no earlier than the last, joining the two if at most `gap` apart. */
 void spans_extend(span_list *spans, struct span span, double gap);
-/* Adds times in rising order likewise. */
+/* Like spans_extend, for single times in rising order. */
 void spans_add_times(span_list *spans, const double *times, size_t count, double gap);
 void spans_unite(span_list *spans, const span_list *others);
 void spans_intersect(span_list *spans, const span_list *others);
@@ -50,9 +50,9 @@ void spans_subtract(span_list *spans, const span_list *others, double least);
 span_list spans_copy(const span_list *spans);
 struct span spans_extent(const span_list *spans);
 double spans_seconds(const span_list *spans);
-/* The index of the first that ends at that time or later. */
+/* The index of the first span that ends at `time` or later. */
 size_t spans_from(const span_list *spans, double time);
-/* How much of them lies within a span. */
+/* How many seconds of `spans` lie within `span`. */
 double spans_seconds_in(const span_list *spans, struct span span);
 
 #endif

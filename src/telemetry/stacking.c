@@ -11,8 +11,8 @@
 
 struct layer {
     const char *metrics, *label, *values;
-    const char *is;        /* what others may stand on; or NULL */
-    const char *stands_on; /* the layer beside which it does not count; or ALWAYS; or NULL */
+    const char *is;        /* the name under which others stand on this layer; or NULL */
+    const char *stands_on; /* it does not count if this layer reports; or ALWAYS; or NULL */
 };
 
 /* The first that matches counts. */
@@ -41,7 +41,7 @@ static const struct layer layers[] = {
 static const char *value_of(const struct series *series, const char *label)
 {
     const char *value = series_label(series, label);
-    /* Omnistat's word for it. */
+    /* Omnistat calls the label "interface". */
     return !value && text_equal(label, "device") ? series_label(series, "interface") : value;
 }
 

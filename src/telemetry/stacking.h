@@ -5,7 +5,7 @@
 
 #include "telemetry/fleet.h"
 
-/* Notes in the node what others may be stacked on. */
+/* Notes the series' device in the node's `lowest_layers`, if others may be stacked on it. */
 void stacking_note(struct node *node, const struct series *series, struct pool *strings);
 /* Whether the series' device is virtual, or stands on one that has been noted. */
 bool stacking_repeats(const struct node *node, const struct series *series);

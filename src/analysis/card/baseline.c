@@ -27,7 +27,7 @@ void baseline_add(struct baseline *baseline, const struct readings *readings)
     }
 }
 
-/* From here on, a bin holds the sum and the count of the means up to it. */
+/* Turns the bins into running totals: the sum and the count of the bins' means up to each. */
 void baseline_finish(struct baseline *baseline)
 {
     for (struct baseline_bin *bin = baseline->bins + 1; bin < baseline->bins + baseline->count;

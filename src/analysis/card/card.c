@@ -4,8 +4,8 @@
 #include "base/text.h"
 
 #define MOST_BINS 360
-/* A total of which more is missing, or more is filled in, is not given as one. What is missing may
- * have been twice as busy as the rest, and the total is then still within 1%. */
+/* A total with more than these shares missing or filled in is given only as a lower bound. Even if
+ * the missing part was twice as busy as the rest, the total is then within 1%. */
 #define MOST_MISSING_SHARE 0.005
 #define MOST_ESTIMATED_SHARE 0.1
 
@@ -26,7 +26,7 @@ static void read_rows(struct worksheet *sheet)
     card_gauges(sheet, wants_all);
     if (wants_all) {
         card_counters(sheet);
-        card_read_checks(sheet); /* a GPU may show in nothing else */
+        card_read_checks(sheet); /* some GPUs appear only in the checks' metrics */
     }
     array_sort(&card->gauges, by_gauge_order);
     array_sort(&card->counters, by_counter_order);

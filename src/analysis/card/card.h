@@ -29,7 +29,7 @@ struct subject {
     const char *source, *label, *name, *unit;
 };
 
-/* One of the two names may be NULL. */
+/* The value of one node or GPU. Either `instance` or `card` may be NULL. */
 struct keyed_value {
     const char *instance, *card;
     double value;
@@ -45,31 +45,32 @@ typedef ARRAY(struct keyed_value) keyed_list;
 struct coverage {
     const char *source, *label;
     bool has_data, is_of_gpus;
-    int64_t devices, reporting; /* GPUs or nodes: all that are expected; those with any sample */
-    double share;               /* of their time, that samples cover */
-    double counted_share;       /* that a counter's growth is known for, which it is across a gap */
-    int64_t dropped;            /* readings that could not be true */
+    int64_t devices;      /* the GPUs or nodes that are expected */
+    int64_t reporting;    /* those with any sample */
+    double share;         /* the share of the devices' time that samples cover */
+    double counted_share; /* the share for which a counter's growth is known, gaps included */
+    int64_t dropped;      /* readings that could not be true */
 };
 
 struct data_gap {
     const char *instance;
     struct span span;        /* from the last sample before it to the first after */
     bool is_of_gpus;         /* else of the node */
-    text_list cards;         /* none if not even those are known */
-    ARRAY(size_t) coverages; /* that lack it; none for all */
+    text_list cards;         /* empty if the GPUs' names are not known */
+    ARRAY(size_t) coverages; /* indices of the coverages with this gap; empty for all */
 };
 
-/* A gauge's course over the card's bins: NaN where it has no sample. */
+/* A gauge over time, with a value for each of the card's bins: NaN where it has no sample. */
 struct course {
     double *min, *mean, *max;
-    struct keyed_value *lowest, *highest; /* whose those were */
+    struct keyed_value *lowest, *highest; /* the devices that had `min` and `max` */
 };
 
 struct gauge_row {
     struct subject subject;
     struct statistics statistics;
     text_list metrics;    /* that it was read from */
-    double cores;         /* for the CPU row, the mean count of a node's; else 0 */
+    double cores;         /* for the CPU row, the mean number of cores of a node; else 0 */
     struct course course; /* if plots were asked for */
     size_t order, coverage;
 };
@@ -77,8 +78,8 @@ struct gauge_row {
 struct counter_row {
     struct subject subject;
     double total;     /* of what was counted; see card_total_is_known */
-    double estimated; /* the part of that which was filled in, at resets and bad readings */
-    double doubtful;  /* by how much it may be off, where readings contradict each other */
+    double estimated; /* the part of `total` that was filled in, at resets and bad readings */
+    double doubtful;  /* how far `total` may be off, where readings contradict each other */
     int64_t resets;
     text_list metrics;
     size_t order, coverage;
@@ -181,7 +182,7 @@ struct check {
 
 /* What an indicator of CHECK_REPORTING is named for. */
 enum silence {
-    SILENCE_STOPPED, /* these three, of a GPU or a whole node */
+    SILENCE_STOPPED, /* this and the next two: of a GPU or a whole node */
     SILENCE_PAUSED,
     SILENCE_NEVER,
     SILENCE_GPUS_STOPPED, /* while their node went on */
@@ -199,7 +200,7 @@ struct indicator {
     enum severity severity;
     const char *name, *instance, *card;
     double value;     /* a count, the peak, the second half's mean, an error's code, or a share */
-    double other;     /* how many nodes exceeded, or the first half's mean */
+    double other;     /* for pushes: how many nodes exceeded, or the first half's mean */
     struct span span; /* when it first showed; for a hang or a silence, until when */
 };
 
@@ -212,7 +213,7 @@ struct collection {
 struct annotation {
     const char *text;
     struct span span;
-    double seconds; /* in which it held */
+    double seconds; /* the time for which it held */
 };
 
 struct merit {
@@ -243,8 +244,8 @@ struct card {
     int64_t gpus;        /* 0 if unknown */
     int64_t shared_gpus; /* that other jobs used at the same time */
     text_list gpu_types, drivers, vbios_versions, architectures;
-    ARRAY(struct annotation) annotations,
-        phases; /* one for each text; one for each time that it held */
+    ARRAY(struct annotation) annotations; /* one for each distinct text */
+    ARRAY(struct annotation) phases;      /* one for each stretch in which a text held */
     ARRAY(struct merit) merits;
 
     ARRAY(struct gauge_row) gauges;
@@ -270,16 +271,16 @@ struct card {
 /* Borrows the scope. The card is void if the source has failed. */
 void card_compute(struct card *card, struct scope *scope, struct card_options options);
 void card_free(struct card *card);
-/* About how many metrics that will fetch. */
+/* About how many metrics card_compute will fetch. */
 size_t card_fetch_count(const struct source *source);
 /* By label; NULL if the card has no such row. */
 const struct gauge_row *card_gauge(const struct card *card, const char *label);
 const struct counter_row *card_counter(const struct card *card, const char *label);
 size_t card_top_kernels(const struct card *card);
-/* Else so much is missing that it is only a lower bound. */
+/* False if so much is missing or filled in that the total is only a lower bound. */
 bool card_total_is_known(const struct card *card, const struct counter_row *row);
 double card_total_at_least(const struct counter_row *row);
-/* NULL if it has none. */
+/* NULL if the check has no coverage. */
 const struct coverage *check_coverage(const struct card *card, const struct check *check);
 /* Whether a whole GPU or node has a gap. */
 bool card_has_silence(const struct card *card);

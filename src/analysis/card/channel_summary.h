@@ -12,9 +12,9 @@ struct channel_summary {
     double min, max;
     double sum, squares; /* of the differences from the first value */
 
-    /* These are the reader's. */
+    /* The members below are for the visitor's use. */
     double scale;      /* into the unit of its row; 0 until the first readings */
-    double event_time; /* of the first reading that it looked for; else 0 */
+    double event_time; /* of the first reading that summary_watch has caught; else 0 */
     double integral;
     struct sample tally; /* a counter's growth since a time */
     bool is_left_out;
@@ -24,7 +24,7 @@ typedef ARRAY(struct channel_summary) summary_list;
 
 void summary_add_levels(struct channel_summary *summary, const struct readings *readings);
 double summary_mean(const struct channel_summary *summary);
-/* Sets the event's time, if it is the first of these readings that lie outside the two bounds. */
+/* Unless `event_time` is set already, sets it at the first reading outside `least` to `most`. */
 void summary_watch(struct channel_summary *summary, const struct readings *readings, double least,
                    double most);
 
@@ -33,12 +33,13 @@ static inline bool summary_has_growth(const struct channel_summary *summary)
     return span_seconds(summary->channel.total.span) > 0;
 }
 
-/* Gets each piece with the trace of its channel. */
+/* Gets each batch of readings with the summary of its channel. */
 typedef void summary_visitor(struct channel_summary *summary, const struct readings *readings,
                              void *context);
 
-/* Appends a trace for each channel of the metric, even one without a good reading, and sorts all by
- * node and GPU. Without a visitor, levels are added, and a counter's event is its first growth. */
+/* Appends a summary for each channel of the metric, even one without a good reading, and sorts all
+ * by node and GPU. Without a visitor, levels are added, and a counter's event is its first
+ * growth. */
 void summaries_read(summary_list *summaries, struct scope *scope, const char *metric,
                     summary_visitor *visit, void *context);
 void summaries_sort(summary_list *summaries);

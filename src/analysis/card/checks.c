@@ -30,7 +30,7 @@ void card_check_by(struct card *card, enum check_kind kind, size_t coverage)
     card->checks[kind].coverage = coverage + 1;
 }
 
-/* Frees the traces. */
+/* Frees the summaries. */
 static void add_coverage(struct worksheet *sheet, enum check_kind kind, summary_list *summaries)
 {
     if (summaries->count)
@@ -101,7 +101,7 @@ void note_heat(struct worksheet *sheet, enum role role, const summary_list *summ
     }
 }
 
-/* After these the GPU needs a reset or a repair, as DCGM's own health check has it. */
+/* After these XIDs the GPU needs a reset or a repair, as DCGM's own health check has it. */
 static bool is_fatal_xid(double code)
 {
     static const double fatal[] = {48, 64, 74, 79, 95, 119, 120, 140};
@@ -177,7 +177,7 @@ static void check_xids(struct worksheet *sheet)
     summaries_free(&summaries);
 }
 
-/* The event is the first reading other than the normal one. */
+/* Sets `event_time` at the first reading that differs from `normal`. */
 static void take_flags(struct channel_summary *summary, const struct readings *readings,
                        void *normal)
 {

@@ -11,11 +11,12 @@
  */
 #define FAR_DEVIATIONS 3.5
 #define DEVIATION_PER_MAD 1.4826
-/* Among keys that are much alike, a trifle would else be far. */
+/* The least distance of an outlier. Without it, tiny differences would stand out among like
+ * keys. */
 #define FAR_SHARE 0.15
 #define FAR_PERCENT_POINTS 5
-#define FEWEST_STEPS 8           /* with fewer, it is the moments of the samples that differ */
-#define LEAST_COMPARED_SHARE 0.9 /* of the time, for a total */
+#define FEWEST_STEPS 8           /* with fewer, devices differ mainly by when they were sampled */
+#define LEAST_COMPARED_SHARE 0.9 /* a total must cover this share of the time to be compared */
 enum {
     FEWEST_KEYS = 3
 };

@@ -42,7 +42,7 @@ static double counted_seconds(const struct channel_summary *summary)
            spans_seconds(&summary->channel.total.unknown);
 }
 
-/* The traces of one node lie together. */
+/* The summaries of one node are adjacent. */
 static const struct channel_summary *end_of_node(const summary_list *summaries,
                                                  const struct channel_summary *first)
 {
@@ -137,7 +137,7 @@ static void fill_in_ends(struct worksheet *sheet, struct channel *channel)
     struct span own = channel->total.filled, window = {scope->start, scope->end};
     struct span others = !device ? own : channel->gpu ? device->heard : device->host_heard;
     double missed = MISSED_STEP_SHARE * channel->step;
-    if (!scope->is_from_firn) /* whose sensors each begin and end by themselves */
+    if (!scope->is_from_firn) /* firn's sensors each begin and end at their own times */
         counter_total_extend(
             &channel->total,
             (struct span){own.first - others.first > missed ? others.first : own.first,
@@ -148,7 +148,7 @@ static void fill_in_ends(struct worksheet *sheet, struct channel *channel)
         counter_total_extend(&channel->total, window, nextafter(channel->step, 0));
 }
 
-/* Returns the nodes' rates. There is a new row unless no trace has any growth to tell of. */
+/* Returns the nodes' rates. Adds no row if no summary has any growth. */
 static keyed_list add_row(struct worksheet *sheet, const struct row_spec *spec,
                           summary_list *summaries, text_list metrics)
 {

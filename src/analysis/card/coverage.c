@@ -136,12 +136,13 @@ void coverage_table_settle(struct coverage_table *table)
         one->silent = lacking(table, one->key, &one->covered, one->gap);
 }
 
-/* A device within one roll. */
+/* A device within one row of the table. */
 struct standing {
     struct device key;
     span_list covered;
     double gap;
-    /* The seconds for which its counters' growth is not known: the least, and weighted by rate. */
+    /* Seconds of unknown growth: the least among its counters, and their sum weighted by rate.
+     * `rates` is the sum of the weights. */
     double least_uncounted, uncounted, rates;
 };
 

@@ -9,7 +9,7 @@ struct device {
     const struct gpu *gpu; /* NULL for the node itself */
 };
 
-/* A device over all rows. A node's holds those of its GPUs too. */
+/* When a device reported, over all rows. A node's presence includes that of its GPUs. */
 struct presence {
     struct device key;
     struct span heard;
@@ -21,15 +21,18 @@ struct presence {
 
     /* Of a node. */
     span_list gpus_covered;
-    bool is_told;              /* how many GPUs it has */
-    int64_t gpus, unseen_gpus; /* the job's that are known; those that it should have besides */
+    bool is_told;        /* the collector reports its number of GPUs */
+    int64_t gpus;        /* the job's GPUs that are known */
+    int64_t unseen_gpus; /* those that it should have besides */
 };
 
 /* One channel of a row or a check. */
 struct entry {
     struct device device;
-    span_list covered, counted; /* by samples; by a counter's known growth */
-    double gap, rate;           /* the second is NaN for a counter with nothing but bad readings */
+    span_list covered; /* by samples */
+    span_list counted; /* by a counter's known growth */
+    double gap;
+    double rate; /* NaN for a counter with nothing but bad readings */
 };
 
 struct coverage_row {
@@ -57,7 +60,7 @@ size_t coverage_table_add(struct coverage_table *table, const char *label,
 struct presence *presence_of(struct coverage_table *table, struct device device);
 /* After the rows, and once the unseen GPUs are counted: settles what is expected of each device. */
 void coverage_table_settle(struct coverage_table *table);
-/* Then fills in a coverage. */
+/* After coverage_table_settle: fills in one of the card's coverages. */
 void coverage_table_measure(struct coverage_table *table, size_t index);
 /* Lists the gaps in the card. */
 void coverage_table_list_gaps(struct coverage_table *table);

@@ -3,7 +3,7 @@
 
 #include "analysis/card/coverage.h"
 
-/* Of one device. The bits of `rolls` are their indices; none stands for all. */
+/* A gap of one device. `rows` has a bit for each row that lacks data; 0 stands for all. */
 struct hole {
     struct hole_key {
         struct device device;
@@ -22,7 +22,7 @@ struct group {
     size_t gap; /* its index in the card */
 };
 
-/* Adds what is left of a span beside silences that are named already. */
+/* Adds the parts of `span` that the gaps in `named` do not already cover. */
 static void add_rest(struct map *holes, struct device device, struct span span, uint64_t rows,
                      const span_list *named, double gap)
 {

@@ -120,7 +120,7 @@ static void take_rate(const struct node *node, double time, double rate, void *c
     add_levels(reader, reader->rate_summary, &(struct readings){&time, &rate, .count = 1});
 }
 
-/* Makes one trace of each node's counters. Returns the mean number of cores of a node, if the
+/* Makes one summary of each node's counters. Returns the mean number of cores of a node, if the
  * counters are those of cores. */
 static double read_node_rates(struct gauge_reader *reader, struct scope *scope)
 {

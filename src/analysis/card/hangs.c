@@ -104,9 +104,9 @@ void hangs_free(struct map *lulls)
     map_free(lulls);
 }
 
-/* Narrows the GPU's spinning to when it did nothing else, and returns what tells so. Many codes
- * never use the tensor cores and some hardly the memory, so one alone tells only if it has worked.
- */
+/* Narrows the GPU's spinning to when it did nothing else, and returns the name of the evidence.
+ * Many codes never use the tensor cores and some hardly use memory, so either alone is evidence
+ * only if it was active at some time. */
 static const char *narrow_to_hangs(struct gpu_lulls *gpu)
 {
     span_list *spans = &gpu->spinning.spans;

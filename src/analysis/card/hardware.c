@@ -12,7 +12,7 @@
 #define LANES 64
 #define FLOPS_PER_MATRIX_OP 512
 
-/* What a channel's course has shown so far. */
+/* What a channel's readings have shown so far. */
 struct history {
     double changes, falls; /* falls to 0 are left out */
     struct counter counter;
@@ -20,7 +20,7 @@ struct history {
 
 typedef ARRAY(struct history) history_list;
 
-/* The traces of one counter, in order of GPU. */
+/* The summaries of one counter, in order of GPU. */
 struct group {
     const struct channel_summary *first, *end;
     const history_list *histories;

@@ -56,8 +56,8 @@ void card_indicate(struct card *card, struct indicator indicator)
     check->status = indicator.severity > check->status ? indicator.severity : check->status;
 }
 
-/* A check without data does not spoil the others' "ok", which names it; but it takes one of the two
- * that every exporter can feed to say anything of the hardware. */
+/* A check without data does not keep the status from being "ok". But the status is unknown unless
+ * the RAS or the thermal check has data, which every exporter can feed. */
 static void settle_status(struct card *card)
 {
     bool knows_hardware = card->checks[CHECK_RAS].has_data || card->checks[CHECK_THERMAL].has_data;

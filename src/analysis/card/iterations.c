@@ -39,7 +39,7 @@ static void take_readings(const struct channel *channel, const struct readings *
     }
 }
 
-/* A counter's own values are the signal, not their growth. */
+/* For a counter, the raw values are the signal, not their growth. */
 static void take_counts(struct series_place place, const struct samples *samples, void *signal)
 {
     take_readings(&(struct channel){.node = place.node, .gpu = place.gpu},
@@ -52,7 +52,7 @@ static double level_at(const struct signal *signal, size_t at)
     return signal->points[at].sum / signal->points[at].count;
 }
 
-/* From one point that has samples to another. */
+/* `first` and `last` are points that have samples. */
 static void add_iteration(struct iterations *iterations, const struct signal *signal, size_t first,
                           size_t last)
 {

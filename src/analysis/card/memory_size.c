@@ -7,7 +7,7 @@ enum {
 
 struct other_parts {
     struct device key;
-    struct sample free[KEPT_SAMPLES]; /* the first ones, as some may be missing of the used part */
+    struct sample free[KEPT_SAMPLES]; /* the first few, as FB_USED may lack some of their times */
     size_t count;
     double reserved;
 };

@@ -5,7 +5,8 @@
 #include "analysis/card/card.h"
 #include "analysis/card/channel_summary.h"
 
-/* Exporters that read the same hardware. Of a node's, only the first that has data fills a row. */
+/* Exporters that read the same hardware. For each node, only the first that has data fills a
+ * row. */
 enum exporter {
     EXPORTER_OMNISTAT,
     EXPORTER_DCGM,
@@ -16,7 +17,7 @@ enum exporter {
 
 enum reading {
     READ_AS_IS,
-    READ_SHARE_OF_MEMORY, /* used, over that and DCGM's free and reserved */
+    READ_SHARE_OF_MEMORY, /* used memory over the sum of DCGM's used, free and reserved */
     READ_NODE_RATE,       /* counters whose rates, summed over a node, are the gauge */
 };
 
@@ -24,9 +25,10 @@ enum reading {
 struct feed {
     const char *metric;
     enum exporter exporter;
-    double scale; /* 0 for 1 */
+    double scale; /* 0 means 1 */
     enum reading reading;
-    const char *label, *left_out; /* patterns for the values of that label that do not count */
+    /* Series whose `label` matches the patterns in `left_out` do not count. */
+    const char *label, *left_out;
 };
 
 /* What other steps of the card use a gauge for. */

@@ -56,7 +56,7 @@ static void check_gpu(struct worksheet *sheet, const struct presence *node,
     }
 }
 
-/* That of all of a node's GPUs together. */
+/* The final silence that all of a node's GPUs have in common. */
 static struct span last_silence_of_gpus(struct worksheet *sheet, const struct presence *node)
 {
     struct span common = node->gpus ? spans_extent(&node->expected) : NO_SPAN;

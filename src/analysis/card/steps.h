@@ -12,10 +12,10 @@ struct worksheet {
     ARRAY(struct indicator) hot; /* found while the temperature's row is read */
 };
 
-/* Unless it `wants_all`, only enough to know the job's GPUs. */
+/* Without `wants_all`, reads only enough to know the job's GPUs. */
 void card_gauges(struct worksheet *sheet, bool wants_all);
 void card_counters(struct worksheet *sheet);
-/* Of traces whose totals are in the unit of their `scale`. Takes over the metrics. */
+/* Adds a counter's row. Each summary's total is multiplied by its `scale`. Takes over `metrics`. */
 void card_add_total(struct worksheet *sheet, const struct row_spec *spec, summary_list *summaries,
                     text_list metrics);
 void card_count_gpus(struct worksheet *sheet);
@@ -27,10 +27,10 @@ void card_annotations(struct card *card);
 
 /* health.c, checks.c, and the checks that have files of their own. */
 void card_read_checks(struct worksheet *sheet);
-/* After the roll call is settled. */
+/* Call it after coverage_table_settle. */
 void card_health(struct worksheet *sheet);
 void card_indicate(struct card *card, struct indicator indicator);
-/* The check has data as far as that coverage goes. */
+/* Makes the coverage of that index the one that tells how much data the check had. */
 void card_check_by(struct card *card, enum check_kind kind, size_t coverage);
 void watch_heat(struct channel_summary *summary, enum role role, const struct readings *readings);
 void note_heat(struct worksheet *sheet, enum role role, const summary_list *summaries);
@@ -59,15 +59,15 @@ void keyed_add(struct keyed_sums *sums, struct keyed_value key, double weight);
 /* A total's key, corrected to the longest time that any device's was counted for. */
 struct keyed_value key_of_total(const struct channel_summary *summary, double total, double seconds,
                                 double longest);
-/* The same key, of the node only. */
+/* The key without its GPU. */
 struct keyed_value key_of_node(struct keyed_value key);
 /* The sums; with `divide`, over their weights, and without the keys that have none. */
 keyed_list keyed_finish(struct keyed_sums *sums, bool divide);
-/* Takes over the keys. One BY_GPU brings its BY_GPU_ID along. Only one that `may_vary` is listed.
- */
+/* Takes over the keys. A BY_GPU comparison also adds one BY_GPU_ID. Only one that `may_vary` is
+ * listed. */
 void card_compare(struct card *card, struct comparison comparison, bool may_vary);
 
-/* course.c: a plot under construction. It does nothing unless the card has bins. */
+/* plot.c: a plot under construction. It does nothing unless the card has bins. */
 struct plot_builder {
     const struct card *card;
     struct course course;
@@ -95,7 +95,8 @@ double baseline_correction(const struct baseline *baseline, const span_list *cov
 
 /* memory_size.c */
 struct map memory_sizes_read(struct scope *scope);
-/* Given the first readings of its used part; NaN if the other parts are not known. */
+/* A GPU's memory size, given the first readings of its used part; NaN if the other parts are
+ * unknown. */
 double memory_size_of(const struct map *sizes, const struct channel *channel,
                       const struct readings *used);
 

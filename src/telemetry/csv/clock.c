@@ -26,8 +26,7 @@ static size_t count_falls(const struct csv_export *export, bool is_reversed, siz
     return falls;
 }
 
-/* When summer time begins, the times leap an hour. So they may in a gap, and nothing tells which.
- */
+/* When summer time begins, local times leap an hour. An hour's gap looks the same, so only warn. */
 static void check_for_leap(const struct csv_export *export, bool is_reversed, struct source *source)
 {
     for (size_t i = 2; i < export->rows.count; i++) {

@@ -11,7 +11,7 @@
 #define MOST_SPARE_OFFSETS (16 * MIB)
 enum {
     SHOWN_BYTES = 40,
-    /* A fetch turns so many rows and columns at once, which stay in the cache. */
+    /* A fetch transposes a block of this size at a time, which fits in the cache. */
     BLOCK_ROWS = 248,
     BLOCK_COLUMNS = 256,
 };
@@ -96,8 +96,7 @@ static struct csv_cell last_cell(const struct csv_export *export, const struct e
     return cursor.row_ended ? (struct csv_cell){"", 0} : csv_next(&cursor);
 }
 
-/* Without a line's end, the last number itself may be cut. The one above it tells how it would
- * look. */
+/* If the last line has no newline, its last number may be cut. Compare it with the number above. */
 static int check_last_cell(const struct csv_export *export, struct error *err)
 {
     if (export->rows.count < 2)
@@ -191,7 +190,8 @@ static int order_rows(struct csv_export *export, struct error *err)
     return 0;
 }
 
-/* By the first number that shows it. Between bare commas it can only be a point. */
+/* Goes by the first number that shows the mark. With commas as separators and no quotes, it can
+ * only be a point. */
 static int find_decimal_mark(struct csv_export *export, struct error *err)
 {
     struct csv_cell unclear = {0};
@@ -278,7 +278,7 @@ static int refuse_number(const struct csv_export *export, const struct series *s
     return csv_export_blame(export, cell.text, err);
 }
 
-/* Sets the cell only if it is not a plain number in the middle of its row. */
+/* Sets `cell` only on the slow path: for anything but a plain number followed by a separator. */
 static enum number_reading read_number(struct csv_cursor *cursor, char mark, struct csv_cell *cell,
                                        double *value)
 {

@@ -13,7 +13,7 @@
 struct export_row {
     double time;
     const char *start;
-    size_t offsets; /* the first of its own in the export's */
+    size_t offsets; /* the index of its first entry in the export's `offsets` */
 };
 
 /* Neighbouring columns of one metric. */
@@ -31,9 +31,9 @@ struct csv_export {
     ARRAY(const struct series *) columns;
     ARRAY(struct column_group) groups;
     ARRAY(struct export_row) rows; /* by time */
-    struct span repeated_hour;     /* by its clock, if that went back; else zeroed */
-    ARRAY(uint32_t)
-    offsets; /* for each row and group: from the row's start, or 0 if it is too short */
+    struct span repeated_hour; /* the hour that came twice, if the clock went back; else zeroed */
+    /* For each row and group: bytes from the row's start; 0 if the row ends before the group. */
+    ARRAY(uint32_t) offsets;
 };
 
 /* A file of another kind is left without columns. */
@@ -43,12 +43,12 @@ int csv_export_fetch(const struct csv_export *export, const struct series_query 
                      struct sample_sink sink, struct error *err);
 void csv_export_close(struct csv_export *export);
 
-/* Parts of the opening. Each leaves the cursor after what it has read. */
+/* Steps of csv_export_open. Reading the header leaves the cursor after it. */
 int csv_export_read_header(struct csv_export *export, struct csv_cursor *cursor,
                            struct source *source, struct error *err);
 /* Given rows in the file's order: where local times go back an hour, it adds the hour again. */
 int csv_export_mend_clock(struct csv_export *export, struct source *source, struct error *err);
-/* Fails if some files show such a change, and others of that time do not. */
+/* Fails if the clock goes back in some files, but not in others that cover the same time. */
 int csv_exports_check_clocks(const struct csv_export *exports, size_t count, struct source *source);
 /* Puts "PATH: line N: " before the message. */
 int csv_export_blame(const struct csv_export *export, const char *at, struct error *err);

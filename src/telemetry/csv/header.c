@@ -117,7 +117,7 @@ static const char *cell_at(const struct header_line *line, size_t column)
     return column < line->cells.count ? line->cells.items[column] : "";
 }
 
-/* As a spreadsheet leaves one at the end of each line. */
+/* A spreadsheet may leave an empty column at the end of each line. */
 static bool is_blank_column(const header *lines, size_t column)
 {
     array_each (line, lines)

@@ -62,7 +62,7 @@ static bool is_in_labels(const struct reply *reply)
     return reply->depth == labels_depth(reply) && (reply->in_labels || !reply->options.sink.take);
 }
 
-/* Thanos and Prometheus tell of stores that did not answer in a warning, and so do of trifles. */
+/* Thanos and Prometheus report stores that did not answer as warnings, but also harmless notes. */
 static void take_warning(struct source *source, const char *warning)
 {
     if (text_starts_with(warning, "PromQL info"))
@@ -222,8 +222,8 @@ static const char *expect(const char *at, const char *end, const char pair[2])
     return at && end - at >= 2 && memcmp(at, pair, 2) == 0 ? at + 2 : NULL;
 }
 
-/* Nearly all of a reply is `,[TIME,"VALUE"]`. The parser need not see these, and is three times
- * slower. */
+/* Nearly all of a reply is `,[TIME,"VALUE"]`. Scanning these by hand is three times as fast as the
+ * JSON parser. */
 static const char *take_plain_samples(struct reply *reply, const char *rest, const char *end)
 {
     for (const char *at; (at = expect(rest, end, ",[")); rest = at) {

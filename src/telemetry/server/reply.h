@@ -10,7 +10,7 @@ struct reply_options {
     struct source *source;
     struct sample_sink sink;
     bool keeps_non_finite;
-    text_list *names; /* for a list of them */
+    text_list *names; /* gets the metric names, if the reply lists them */
 };
 
 struct reply *reply_new(const struct reply_options *options);

@@ -28,9 +28,9 @@ enum {
 
 struct server {
     struct http *http;
-    /* What refusals have taught, in seconds. */
+    /* Limits learnt from the server's refusals, in seconds. */
     double longest_range, longest_piece;
-    const char *limited_metric; /* pooled; the one that `longest_piece` is of */
+    const char *limited_metric; /* pooled; the metric that `longest_piece` applies to */
 };
 
 void promql_add_string(struct buffer *query, const char *text)
@@ -171,7 +171,7 @@ static void fetch(struct source *source, const struct series_query *query, struc
 struct ranged_request {
     const char *path;
     bool is_get;
-    struct buffer form; /* without those two */
+    struct buffer form; /* without the start and the end */
     double step;        /* of a grid that its parts must keep to; or 0 */
     struct reply_options options;
 };
