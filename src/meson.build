@@ -341,15 +341,15 @@ core_sources = files(
 
 if host_machine.cpu_family() == 'x86_64'
     core_sources += files(
+        'ptrace/affinity.c',
         'ptrace/budget.c',
-        'ptrace/thread_state.c',
         'ptrace/check.c',
         'ptrace/mappings.c',
         'ptrace/sampler.c',
-        'ptrace/affinity.c',
         'ptrace/stop.c',
         'ptrace/syscalls.c',
         'ptrace/tasks.c',
+        'ptrace/thread_state.c',
         'ptrace/wakeup.c',
         'ptrace/weights.c',
     )
@@ -394,11 +394,11 @@ copy_sources = files(
 count_sources = host_sources + copy_sources + files(
     'decode/instruction.c',
     'inject/count/anchor.c',
+    'inject/count/copy_lock.c',
     'inject/count/decoder.c',
     'inject/count/episodes.c',
     'inject/count/handlers.c',
     'inject/count/regions.c',
-    'inject/count/copy_lock.c',
 )
 
 calibrator_sources = files(

@@ -220,7 +220,7 @@ static bool stays_in_place(const ZydisDecodedInstruction *head)
     case ZYDIS_MNEMONIC_POPF: /* may set the trap flag */
     case ZYDIS_MNEMONIC_POPFQ:
     case ZYDIS_MNEMONIC_WRFSBASE:
-    case ZYDIS_MNEMONIC_WRPKRU: /* may take away the memory of whoever moved it */
+    case ZYDIS_MNEMONIC_WRPKRU: /* may revoke access to the copy's memory */
         return true;
     default:
         return head->meta.category == ZYDIS_CATEGORY_SYSTEM ||
@@ -264,7 +264,8 @@ static enum form form_of(const struct decoded *decoded)
     }
 }
 
-/* Not those that leave a flag undefined, which a CPU may take to mean unchanged. */
+/* Whether it overwrites the flags. Not if it leaves one undefined, which a CPU may take to mean
+ * unchanged. */
 static bool replaces_flags(ZydisMnemonic mnemonic)
 {
     return mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB ||

@@ -66,7 +66,8 @@ enum {
 struct encoding {
     enum form form;
     uint8_t condition;       /* of a branch */
-    uint8_t modrm_at, rex;   /* where an indirect operand begins, and its X and B bits */
+    uint8_t modrm_at;        /* where an indirect jump's or call's operand begins */
+    uint8_t rex;             /* that operand's X and B bits */
     uint8_t displacement_at; /* of an operand relative to the next instruction; else 0 */
     unsigned reads_flags, replaces_flags;
 };

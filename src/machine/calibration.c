@@ -65,8 +65,8 @@ static double usable_memory_bytes(const struct machine *machine)
            4;
 }
 
-/* For each thread: well inside the level, and well outside the one before it. 0 if there is no
- * such size. */
+/* The bytes for each thread: well inside the level, and well outside the one before it. 0 if there
+ * is no such size. */
 static double working_set_bytes(const struct machine *machine, enum ceiling_kind level,
                                 double cores)
 {
@@ -74,7 +74,7 @@ static double working_set_bytes(const struct machine *machine, enum ceiling_kind
     double own = machine_cache_per_core(machine, level == CEILING_DRAM ? CEILING_L3 : level, cores);
     if (level == CEILING_DRAM)
         return fmax(LEAST_DRAM_BYTES / cores, 6 * (own + l2));
-    if (level == CEILING_L3) /* it holds what L2 evicts, so a small one adds to L2 */
+    if (level == CEILING_L3) /* L3 holds what L2 evicts, so a small L3 adds to L2 */
         return own > l2 / 2 ? fmin(fmax(own / 2, l2 + own / 2), 8 * l2 > 0 ? 8 * l2 : own) : 0;
     return own / 2;
 }

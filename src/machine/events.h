@@ -6,8 +6,8 @@
 #include "base/pool.h"
 #include "wire/agent_link.h"
 
-/* Those of a comma-separated list, which may be NULL, and then the default ones. A name that this
- * machine does not know gets SOURCE_UNKNOWN. Fails only if the list is too long. */
+/* Chooses the events of a comma-separated list, which may be NULL, and then the default ones. A
+ * name that this machine does not know gets SOURCE_UNKNOWN. Fails only if the list is too long. */
 int counters_choose(struct counter_orders *orders, const char *list, struct error *err);
 /* A name that is known on every machine and that `name` may be a misspelling of, or NULL. */
 const char *event_nearest(const char *name);

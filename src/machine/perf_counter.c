@@ -60,7 +60,7 @@ int64_t perf_counter_read(struct perf_counter *counter)
         running_ns += reading.running_ns;
         enabled_ns = reading.enabled_ns > enabled_ns ? reading.enabled_ns : enabled_ns;
     }
-    /* Without a counter in this interval, the next one's rate will stand for both. */
+    /* If the event did not run in this interval, the next interval's rate will stand for both. */
     if (running_ns <= counter->running_ns)
         return running_ns && enabled_ns == counter->enabled_ns ? (int64_t)counter->scaled
                                                                : UNKNOWN_COUNT;

@@ -17,8 +17,8 @@ struct perf_counter {
 /* Counts from the process's exec. On failure there is nothing to close. */
 int perf_counter_open(struct perf_counter *counter, const struct counter_order *order, pid_t pid,
                       struct error *err);
-/* The count so far, each interval's scaled up to the time in which the event wanted a counter.
- * UNKNOWN_COUNT until it has had one. */
+/* The count so far, scaled in each interval for multiplexing. UNKNOWN_COUNT while the event waits
+ * for a hardware counter. */
 int64_t perf_counter_read(struct perf_counter *counter);
 void perf_counter_close(struct perf_counter *counter);
 

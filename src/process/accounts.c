@@ -27,7 +27,7 @@ static struct accounts unknown_accounts(void)
     return accounts;
 }
 
-/* Returns how many bytes that took. */
+/* Returns how many bytes it has read from /proc. */
 static ssize_t add_io(struct accounts *accounts, pid_t pid)
 {
     struct proc_text file;

@@ -47,7 +47,7 @@ int command_find(const char *name, struct path *found, struct error *err)
     int code = strchr(name, '/') ? why_not_executable(name) : search_path(name, found);
     bool is_here = code == ENOENT && !strchr(name, '/') && why_not_executable(name) == 0;
     struct pool strings = {0};
-    secrets_redact(&name, 1, &strings); /* as in KEY=VALUE before the command */
+    secrets_redact(&name, 1, &strings); /* the name may be a KEY=VALUE meant for a shell */
     if (is_here)
         error_set(err, "cannot run '%s': not found in PATH; did you mean './%s'?", name, name);
     else if (code == ENOENT && strpbrk(name, " |="))
@@ -62,8 +62,8 @@ int command_find(const char *name, struct path *found, struct error *err)
     return code == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE;
 }
 
-/* The gate carries the environment's additions, a NUL, and any new arguments. If it carries
- * nothing, firn is gone. */
+/* firn sends through the gate the environment's additions, a NUL, and any new arguments. If nothing
+ * comes, firn is gone. */
 static _Noreturn void wait_then_exec(int gate, const char *path, char *const *argv)
 {
     struct buffer orders = {0};

@@ -1,6 +1,6 @@
 /* What firn knows of each launcher: how a rank learns who it is, and the grammar of its command
- * line. Lists are of words, apart by spaces; in a list of variables the first that is set counts.
- */
+ * line. Lists are words separated by spaces; in a list of variables the first that is set
+ * counts. */
 #ifndef FIRN_PROCESS_LAUNCHERS_H
 #define FIRN_PROCESS_LAUNCHERS_H
 
@@ -20,8 +20,9 @@ struct launcher {
     bool clusters_letters;  /* as getopt does: -n4, -lu. Else -np and --np are one option */
     /* Options, without dashes. A flag may still have a value attached by '='. */
     const char *flags, *one_value, *two_values;
-    const char *setting; /* NAME=VALUE, or NAME VALUE */
-    const char *hiding;  /* the program is named elsewhere, or is treated specially */
+    const char *setting; /* options that take NAME=VALUE, or NAME VALUE */
+    /* Options with which the program is named elsewhere, or treated specially. */
+    const char *hiding;
 };
 
 /* Ends with one that has no name. Launchers nest, so inner ones come first. */

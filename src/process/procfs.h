@@ -11,7 +11,8 @@ struct proc_text {
     char text[8192];
 };
 
-/* Both return the size, or -1 with an empty text. The second reads an open file from its start. */
+/* Both return the size, or -1 with an empty text. proc_read_again reads an open file from its
+ * start. */
 ssize_t proc_read(struct path path, struct proc_text *file);
 ssize_t proc_read_again(int fd, struct proc_text *file);
 /* The decimal number after the label, or -1. */
@@ -57,7 +58,7 @@ int64_t proc_seccomp_level(pid_t tid);
 
 typedef ARRAY(pid_t) pid_list;
 
-/* These append. */
+/* Both append to their list. */
 void proc_list_threads(pid_t pid, pid_list *threads);
 void proc_list_children(pid_t pid, pid_t tid, pid_list *children);
 /* The root and its descendants, and all their threads. The lists must be empty. */

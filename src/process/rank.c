@@ -115,7 +115,7 @@ uint64_t rank_job_key(const struct rank_identity *identity)
     return hash;
 }
 
-/* The nearest ancestor that is no part of the rank, as a wrapper script is. */
+/* The nearest ancestor without the launcher's marker, which skips the rank's wrapper scripts. */
 static pid_t launcher_daemon(const struct rank_identity *identity)
 {
     struct path setting = path_of("%s=", launcher_of(identity)->marker);

@@ -16,7 +16,7 @@ struct rank_identity {
 bool rank_is_interactive(const struct rank_identity *identity);
 /* False outside a launcher. */
 bool rank_identify(struct rank_identity *identity);
-/* The same in every rank of one launch. It may come again in a later one. */
+/* A key that all ranks of one launch share. A later launch may have the same key. */
 uint64_t rank_job_key(const struct rank_identity *identity);
 
 /* Widens this process's affinity by that of the launcher's daemon: from the rank's own

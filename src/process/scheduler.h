@@ -9,7 +9,7 @@
 /* Names the run that a process is part of. */
 #define RUN_VARIABLE "FIRN_RUN"
 
-/* Lists of variables are apart by spaces, and the first that is set counts. */
+/* Lists of variables are separated by spaces, and the first that is set counts. */
 struct scheduler {
     const char *jobid, *partition, *nodes;
     const char *cgroup_mark; /* what stands before the ID in a process's cgroup, or NULL */
@@ -18,7 +18,8 @@ struct scheduler {
 /* Ends with one that has no ID. Schedulers nest, so inner ones come first. */
 extern const struct scheduler schedulers[];
 
-/* In an environment as /proc gives it, or with NULL in our own. NULL if none is set. */
+/* The value of the first of `variables` that is set, or NULL. `environment` is in the format of
+ * /proc, or NULL for our own. */
 const char *environment_find(const struct buffer *environment, const char *variables);
 /* NULL outside a job. */
 const struct scheduler *scheduler_of(const struct buffer *environment);

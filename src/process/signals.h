@@ -13,8 +13,9 @@ void signals_take_over(void);
 /* In a child: puts back what firn was started with. */
 void signals_restore(void);
 
-/* Two processes that only note which signals they get. One that both have had went to every process
- * of the job; one that only the insider has had went to our process group. */
+/* Two processes that only note which signals they get: `insider` in our process group, `outsider`
+ * in another. A signal that both get went to the whole job; one that only `insider` gets went to
+ * our process group. */
 struct witnesses {
     struct helper insider, outsider;
 };
@@ -23,9 +24,9 @@ void witnesses_start(struct witnesses *witnesses, const char *program);
 void witnesses_stop(struct witnesses *witnesses);
 /* The next signal for firn, or 0 at the deadline. */
 int signals_await(int64_t deadline_ns, siginfo_t *info);
-/* The same for SIGCHLD alone. */
+/* Like signals_await, for SIGCHLD alone. */
 void signals_await_child(int64_t deadline_ns);
-/* Passes it on, unless it has reached the child too. That takes up to 50 ms to find out. */
+/* Passes a signal on, unless it has reached the child too, which takes up to 50 ms to find out. */
 void signals_relay(const siginfo_t *info, pid_t child, struct witnesses *witnesses);
 /* Waits for the child to end, and returns its wait status. The witnesses need not be running. */
 int signals_relay_until_exit(pid_t child, struct witnesses *witnesses, struct rusage *usage);

@@ -1,7 +1,7 @@
 #include "ptrace/affinity.h"
 
-/* Two stops at a call within so many samples bring the sampler over, so the error stays below 3%.
- */
+/* Two stops at a system call within SUSPICIOUS_SAMPLES bring the sampler to the thread's CPU for
+ * PINNED_SAMPLES, so the error stays below 3%. */
 enum {
     SUSPICIOUS_SAMPLES = 64,
     PINNED_SAMPLES = 256,

@@ -12,14 +12,15 @@
 struct affinity {
     cpu_set_t usual;
     int cpu;       /* -1: wherever the scheduler likes */
-    int cpu_count; /* of those among which it takes turns */
+    int cpu_count; /* how many CPUs the sampler rotates among */
 };
 
 void affinity_init(struct affinity *affinity);
-/* After a sample. */
+/* Call it after each sample, to learn whether the thread makes frequent system calls. */
 void affinity_note_stop(struct thread *thread, bool was_from_afar, bool was_at_system_call);
 bool affinity_is_needed(const struct thread *thread);
-/* Moves to the next CPU with such a thread, or leaves the choice to the scheduler again. */
+/* Moves to the next CPU whose thread needs the sampler there, or else restores the usual
+ * affinity. */
 void affinity_update(struct affinity *affinity, const struct tasks *tasks);
 void affinity_restore(struct affinity *affinity);
 

@@ -12,7 +12,7 @@ struct budget {
 };
 
 struct budget budget_start(void);
-/* False if it is too soon for that. */
+/* Adjusts `stretch` to the cost since the last review. False if it is too soon for another. */
 bool budget_review(struct budget *budget, const struct mailbox *mailbox, int64_t now_ns);
 
 #endif

@@ -9,7 +9,8 @@
 #include "process/procfs.h"
 #include "ptrace/sampler.h"
 
-/* A seccomp filter may kill for the asking, so a copy of firn asks first. */
+/* A seccomp filter may kill the caller of these system calls, so a fork of firn tries them
+ * first. */
 static bool survives_asking(void)
 {
     if (prctl(PR_GET_SECCOMP) == 0)

@@ -11,7 +11,7 @@
 /* A file that was replaced under the same name shows only in the full listing. */
 #define FRESH_NS (250 * NS_PER_MS)
 enum {
-    REST = 1000 /* times as long as the listing took */
+    REST = 1000 /* the pause after a listing, as a multiple of its cost */
 };
 
 static bool still_hold(const struct mappings *mappings, pid_t tid, uint64_t address)

@@ -13,14 +13,14 @@ struct code_range {
     uint64_t path_hash; /* 0 if no file is mapped */
 };
 
-/* As last posted. A zeroed one is empty. */
+/* The mappings as last posted to the agent. A zeroed one is empty. */
 struct mappings {
     ARRAY(struct code_range) ranges;
     uint64_t text_hash;
     int64_t stale_at_ns;
 };
 
-/* Posts them anew if they no longer hold for a sample at this address. */
+/* Posts the mappings anew if they no longer hold for a sample at this address. */
 void mappings_update(struct mappings *mappings, pid_t pid, pid_t tid, uint64_t address,
                      struct mailbox *mailbox);
 void mappings_free(struct mappings *mappings);

@@ -176,7 +176,7 @@ static bool has_attached_thread(const struct sampler *sampler, pid_t pid)
     return false;
 }
 
-/* A request also fails when news comes in between, so serve that and ask again. */
+/* A request also fails when a SIGCHLD interrupts it, so serve the pending stops and ask again. */
 static bool request_stop(struct sampler *sampler, struct thread *thread)
 {
     for (size_t attempts = sampler->attached.count + 2; attempts > 0; attempts--) {

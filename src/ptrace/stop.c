@@ -50,7 +50,7 @@ bool stop_request(struct stop *stop, bool has_attached_sibling)
     return stop->phase == STOP_REQUESTED;
 }
 
-/* If that fails, the thread has been killed, and we have still to hear of its end. */
+/* If detaching fails, the thread has been killed, and its exit is still to be reported to us. */
 static void detach(struct stop *stop, int signal)
 {
     stop->phase = order(PTRACE_DETACH, stop->tid, signal) == 0 ? STOP_NONE : STOP_REQUESTED;
@@ -70,8 +70,8 @@ static bool has_handler(pid_t tid, int signal)
     return !caught || strtoull(caught + strlen("\nSigCgt:"), NULL, 16) >> (signal - 1) & 1;
 }
 
-/* That of --count-flops. The kernel sends it when a call returns, so by itself it interrupts none.
- */
+/* The timer of --count-flops. The kernel sends its signal as a system call returns, so by itself it
+ * interrupts none. */
 static bool is_our_timer(const siginfo_t *info)
 {
     return info->si_signo == SIGURG && info->si_code == SI_TIMER;

@@ -24,8 +24,8 @@ struct stop {
     bool holds_back_timer;
 };
 
-/* False if the thread is gone, or may not be traced. Say so if another thread of its process is
- * attached: the request then also fails when a child has news. */
+/* False if the thread is gone, or may not be traced. Set `has_attached_sibling` if another thread
+ * of its process is attached: a SIGCHLD then also makes the request fail. */
 bool stop_request(struct stop *stop, bool has_attached_sibling);
 
 enum stop_news {

@@ -67,7 +67,7 @@ bool syscall_was_interrupted(const registers_t *registers)
     return syscall_is_returning(registers) && (result == -EINTR || is_restart_code(result));
 }
 
-/* Such a filter may kill the thread for a call that the application itself never makes. */
+/* A seccomp filter of the application's may kill the thread for a call that only we make it do. */
 static bool has_own_filter(pid_t tid)
 {
     return proc_seccomp_level(tid) != proc_seccomp_level(getpid());
@@ -80,7 +80,7 @@ void syscall_resume(pid_t tid, const registers_t *registers, bool despite_handle
     int64_t result = (int64_t)registers->rax;
     registers_t changed = *registers;
     changed.rax = (uint64_t) - (despite_handler ? ERESTARTNOINTR : ERESTARTNOHAND);
-    if (registers->orig_rax != SYS_close && /* which has closed all the same */
+    if (registers->orig_rax != SYS_close && /* close has closed the descriptor despite EINTR */
         (despite_handler || result == -EINTR ||
          (result == -ERESTART_RESTARTBLOCK && has_own_filter(tid))))
         registers_set(tid, &changed);
@@ -146,7 +146,7 @@ static bool aim_at_rest(pid_t tid, registers_t *call, uint64_t done)
     case SYS_getrandom:
         call->rdi += done;
         return shorten(&call->rsi, done);
-    case SYS_sendfile: /* the kernel has moved the offsets of these two */
+    case SYS_sendfile: /* for this and the next, the kernel has moved the offsets */
         return shorten(&call->r10, done);
     case SYS_copy_file_range:
         return shorten(&call->r8, done);
@@ -287,7 +287,8 @@ bool transfer_step(struct transfer *transfer, pid_t tid)
         return true;
     }
     transfer->done_bytes += result > 0 ? (uint64_t)result : 0;
-    /* The socket would have kept this for the next call. It must not pass for the stream's end. */
+    /* The socket would have kept this error for the next call. It must not pass for the stream's
+     * end. */
     if (now.orig_rax == SYS_recvfrom && result < 0 && result != -EAGAIN &&
         !syscall_was_interrupted(&now))
         transfer->failure = result;

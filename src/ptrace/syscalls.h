@@ -18,21 +18,24 @@ void registers_to_dwarf(const struct user_regs_struct *registers, uint64_t dwarf
 bool syscall_is_returning(const struct user_regs_struct *registers);
 /* Whether the thread was in a call that has to start again. */
 bool syscall_was_interrupted(const struct user_regs_struct *registers);
-/* Has such a call start again. A signal handler that runs first ends it as usual, unless told. */
+/* Restarts an interrupted call. A signal handler that runs first still ends it with EINTR, unless
+ * `despite_handler` is set. */
 void syscall_resume(pid_t tid, const struct user_regs_struct *registers, bool despite_handler);
 
 /* The rest of a read or a write, which the thread runs as further calls while we watch. */
 struct transfer {
     struct user_regs_struct original; /* after the application's call */
-    uint64_t done_bytes, asked_bytes; /* the second, of the call in hand */
+    uint64_t done_bytes;              /* by all calls so far */
+    uint64_t asked_bytes;             /* by the current call */
     int64_t failure;                  /* to return in place of the count, or 0 */
     bool must_end;
 };
 
-/* Whether its call has moved only a part of its bytes, and by itself would have moved all. */
+/* Whether the thread's call has moved only some of its bytes, and without the stop would have moved
+ * all. */
 bool transfer_is_cut(pid_t tid, const struct user_regs_struct *registers);
 void transfer_begin(struct transfer *transfer, pid_t tid, const struct user_regs_struct *registers);
-/* At the entry or exit of one of those calls. False when no more can be moved. */
+/* Call it at each entry to or exit from a further call. False when no more can be moved. */
 bool transfer_step(struct transfer *transfer, pid_t tid);
 /* Puts the thread back after the application's call, with the sum as its result. */
 void transfer_end(const struct transfer *transfer, pid_t tid);

@@ -11,7 +11,7 @@
 #define WALK_NS (100 * NS_PER_MS)
 enum {
     MOST_PROBES = 64,
-    WALK_REST = 500, /* times as long as the walk took */
+    WALK_REST = 500, /* the pause after a walk, as a multiple of its cost */
 };
 
 static int open_in(pid_t pid, pid_t tid, const char *name)

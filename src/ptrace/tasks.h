@@ -14,7 +14,7 @@ struct schedstat {
 
 struct thread {
     pid_t key, pid;
-    int stat_fd, schedstat_fd, sched_fd; /* the last is opened on first use */
+    int stat_fd, schedstat_fd, sched_fd; /* sched_fd is opened on first use */
     int cpu;                             /* on which it last ran */
     struct stop stop;
 
@@ -22,7 +22,7 @@ struct thread {
     struct schedstat seen;
     bool was_passed_over;                       /* it was running, and was not stopped */
     int64_t untouchable_rounds;                 /* since its last sample */
-    int64_t suspicious_samples, pinned_samples; /* both count down; see seat.h */
+    int64_t suspicious_samples, pinned_samples; /* both count down; see affinity.c */
     int64_t contended_rounds; /* counts down from the last time that it waited for a CPU */
     int64_t sampled_in_round, idle_rounds, restarts, resting_until_round;
     int64_t sampled_cpu_ns; /* for how much of its CPU time samples stand; 0 before the first */
@@ -34,11 +34,11 @@ struct thread {
 
 struct process {
     pid_t key, parent;
-    int64_t examined_stack; /* tells the image for which the next holds */
+    int64_t examined_stack; /* identifies the exec for which `checks_leaks` holds */
     bool checks_leaks;
     pid_t inspector; /* a child that shares its memory and will attach to its threads, or 0 */
     struct mappings mappings;
-    int64_t sampled_ns, known_cpu_ns; /* the sampler's */
+    int64_t sampled_ns, known_cpu_ns; /* for weights.c */
 };
 
 struct tasks {
@@ -53,17 +53,17 @@ struct tasks {
 
 void tasks_init(struct tasks *tasks, pid_t root, struct mailbox *mailbox, const char *marker);
 void tasks_free(struct tasks *tasks);
-/* Adds those that are new. It costs one small read while nothing starts. */
+/* Adds new processes and threads. It costs one small read while nothing starts. */
 void tasks_discover(struct tasks *tasks);
-/* The last thread takes its place. */
+/* The last thread in the map moves into the forgotten one's place. */
 void tasks_forget(struct tasks *tasks, struct thread *thread);
 
 /* False once the thread is gone. */
 bool thread_read_stat(const struct thread *thread, struct proc_stat *stat);
 bool schedstat_read(int fd, struct schedstat *schedstat);
 
-/* Whether a running thread is known to have been waiting for a CPU at that recent time, since which
- * we have run on our own. It costs less than a stop. Some kernels never tell. */
+/* Whether a runnable thread is known to have been waiting for a CPU at `time_ns`. The caller must
+ * have held its own CPU since then. It costs less than a stop. Some kernels never tell. */
 bool thread_was_waiting(const struct tasks *tasks, struct thread *thread, int64_t time_ns);
 
 #endif

@@ -14,7 +14,7 @@ enum {
     MOST_WATCHED_CHILDREN = 32,
 };
 
-/* It is likely to exec next, or to ask its parent to trace it. */
+/* A fresh fork is likely to exec next, or to ask its parent to trace it. */
 static bool is_young_fork(const struct thread *thread, const struct proc_stat *stat)
 {
     return stat->field[STAT_FLAGS] & FLAG_FORKED_WITHOUT_EXEC && thread->key == thread->pid &&
@@ -56,7 +56,8 @@ static bool has_ending_child(const struct tasks *tasks, pid_t pid)
     return false;
 }
 
-/* Known by the fixed addresses of AddressSanitizer's shadow and of LeakSanitizer's own heap. */
+/* Whether the process has a leak checker, known by the fixed addresses of AddressSanitizer's shadow
+ * and of LeakSanitizer's own heap. */
 static bool checks_leaks(struct process *process, const struct proc_stat *stat)
 {
     if (stat->field[STAT_VIRTUAL_BYTES] < LEAST_SANITIZER_BYTES)

@@ -7,10 +7,10 @@
 enum thread_state {
     THREAD_NOT_RUNNING,
     THREAD_RUNNING,     /* on a CPU, or waiting for one */
-    THREAD_LEAVE_ALONE, /* running, but this is such a moment */
+    THREAD_LEAVE_ALONE, /* running, but not safe to attach to now */
 };
 
-/* Also learns its CPU. */
+/* Also updates `thread->cpu`. */
 enum thread_state thread_state(const struct tasks *tasks, struct thread *thread);
 
 #endif

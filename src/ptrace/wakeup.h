@@ -8,7 +8,7 @@
 struct wakeups {
     int schedstat_fd;
     int64_t waiting_ns;
-    double late_share; /* of the recent ones */
+    double late_share; /* of the recent wakeups */
 };
 
 enum wakeup {
@@ -17,7 +17,7 @@ enum wakeup {
     WAKEUP_USUALLY_LATE, /* it will not get better, so sample, and say so */
 };
 
-/* Also asks the kernel for prompt ones. */
+/* Also asks the kernel for prompt wakeups. */
 struct wakeups wakeups_open(void);
 void wakeups_close(struct wakeups *wakeups);
 enum wakeup wakeup_judge(struct wakeups *wakeups, int64_t delay_ns);

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 
 enum {
-    CORRECTING_SAMPLES = 8, /* over so many, weights catch up with the kernel's accounts */
+    CORRECTING_SAMPLES = 8, /* weights catch up with the kernel's accounts over this many */
     MOST_OWED_PERIODS = 16,
     MOST_CARRIED_ROUNDS = 2, /* in which a young process was left alone */
     SLACK_PERIODS = 4,

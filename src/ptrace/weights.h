@@ -4,8 +4,8 @@
 
 #include "ptrace/tasks.h"
 
-/* `now` is the thread's at the sample. The period is the one that was asked for, without stretch.
- */
+/* `now` is the thread's schedstat at the sample. `period_ns` is the period that was asked for,
+ * before the budget stretches it. */
 int64_t weigh_sample(struct thread *thread, struct process *process, const struct schedstat *now,
                      int64_t period_ns);
 

@@ -30,7 +30,7 @@ int64_t binary_mtime_ns(const struct binary *binary);
 bool binary_is_static(const struct binary *binary);
 /* The first library that it links to itself whose name matches one of the patterns, or NULL. */
 const char *binary_needed(const struct binary *binary, const char *patterns);
-/* Whether it asks the loader for a matching symbol that it can do without. */
+/* Whether it has a weak reference to a symbol that matches one of the patterns. */
 bool binary_refers_weakly(const struct binary *binary, const char *patterns);
 bool binary_is_x86_64(const struct binary *binary);
 /* NULL when the section is absent, or its content was stripped. */

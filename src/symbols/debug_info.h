@@ -19,7 +19,8 @@ struct inline_scope {
     const char *name;
     struct source_file declared_in, file;
     int declared_line;
-    int line; /* in the innermost scope the address's own; elsewhere that of the inlined call */
+    /* The address's line in the innermost scope; in outer ones, the line of the inlined call. */
+    int line;
 };
 
 struct place {

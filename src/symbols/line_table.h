@@ -23,7 +23,7 @@ static inline bool is_discarded(uint64_t start)
     return start <= 1 || start >= UINT64_MAX - 1;
 }
 
-/* The sum of the table's nth file, in place. NULL if it has none or the header is malformed. */
+/* The MD5 sum of the table's nth file, in place. NULL if it has none or the header is malformed. */
 const uint8_t *line_table_md5(struct cursor table, uint64_t file_index);
 /* Visits the rows of live code, up to the first fault. */
 void line_table_walk(struct cursor table, void (*visit)(const struct line_row *row, void *context),

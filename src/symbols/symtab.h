@@ -24,8 +24,8 @@ struct symtab {
 
 /* Loads ".symtab" or ".dynsym"; false when it holds no function. Names borrow the binary. */
 bool symtab_load_elf(struct symtab *table, const struct binary *binary, const char *section_name);
-/* Loads a perf-PID.map, in which a JIT runtime lists its code, if this user wrote it since
- * then: an older one is of another process with that ID. */
+/* Loads a perf-PID.map, in which a JIT runtime lists its code, if this user wrote it after
+ * `since_ns`: an older one is of another process with that ID. */
 bool symtab_load_jit_map(struct symtab *table, const char *path, int64_t since_ns);
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
 void symtab_free(struct symtab *table);

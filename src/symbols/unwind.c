@@ -167,7 +167,7 @@ static bool evaluate(struct machine machine, const Dwarf_Op *ops, size_t count, 
     return !machine.failed;
 }
 
-/* Leaves *value alone unless a rule gives the caller's. */
+/* Leaves *value alone unless a rule gives the register's value in the caller. */
 static enum unwind_result restore(Dwarf_Frame *rules, int number, struct machine machine,
                                   uint64_t *value)
 {

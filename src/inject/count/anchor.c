@@ -26,7 +26,7 @@ enum {
 struct anchor {
     uint64_t address;
     void *breakpoint; /* one of `pages`; its mapping keeps it alive without a descriptor */
-    int fd;           /* which it had, and its signal still names */
+    int fd;           /* closed by now, but the breakpoint's signal still names it */
     int64_t period, armed_cpu_ns, absences;
     int64_t calls, seen; /* since the last counted call */
 };

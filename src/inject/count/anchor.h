@@ -13,8 +13,8 @@ void anchors_unmap(void);
 void anchor_note_window(const struct function_counts *functions, size_t count,
                         const struct episode *window);
 bool anchor_sent(const siginfo_t *info);
-/* After its signal: whether the thread stands at a call that may be counted. If so, one of the next
- * three must follow. */
+/* After the anchor's signal: whether the thread stands at a call that may be counted. If so,
+ * anchor_postpone, anchor_fail or anchor_note_call must follow. */
 bool anchor_is_at_call(const ucontext_t *context);
 void anchor_postpone(void);
 void anchor_fail(void);

@@ -72,7 +72,7 @@ static struct arena_memory *map_at(uint64_t address)
     return NULL;
 }
 
-/* Only below: above a program grows its heap, and above the libraries the stack. */
+/* Maps only below the file: above a program grows its heap, and above the libraries the stack. */
 static struct arena_memory *map_below(const struct extent *extent)
 {
     struct arena_memory *memory = NULL;

@@ -31,8 +31,9 @@ struct block {
     struct counts counts;           /* of one pass */
     struct store_delay store_delay; /* of one pass */
     struct induction induction;
-    bool has_landing;        /* indirect jumps find it */
-    int64_t passes, harvest; /* in the last harvest that found any, and its number */
+    bool has_landing; /* indirect jumps find it */
+    int64_t passes;   /* in the last harvest that found any */
+    int64_t harvest;  /* that harvest's number */
 };
 
 /* Counters are on other pages than code, or each write would flush the pipeline. */
@@ -51,7 +52,7 @@ struct link {
 struct arena {
     struct arena_memory *memory;
     uint8_t *top;
-    const uint8_t *missed, *leave, *shared_end; /* of the code that all blocks share */
+    const uint8_t *missed, *leave, *shared_end; /* addresses in the code that all blocks share */
     size_t block_count, piece_count, link_count, constant_count, pieces_taken;
     struct block *blocks;
     struct piece *pieces;
@@ -65,15 +66,15 @@ extern struct arena arenas[MOST_ARENAS];
 
 bool arenas_prepare(void);
 void arenas_unmap(void);
-/* One that reaches the file's code; with NULL, any. A new one has no `top`. NULL if there is no
- * room. */
+/* An arena within reach of the file's code, or any for NULL. A new arena has no `top`. NULL if
+ * there is no room. */
 struct arena *arena_near(const struct extent *extent);
 bool arena_reaches(const struct arena *arena, uint64_t address);
 bool arena_is_full(const struct arena *arena);
 void arenas_empty(void);
 
 struct block *arena_add_block(struct arena *arena, uint64_t start);
-/* The one that begins there, or NULL. */
+/* The block that begins at `start`, or NULL. */
 struct block *block_at(uint64_t start);
 /* NULL outside the copy. */
 const struct piece *piece_around(uint64_t address, struct arena **arena);

@@ -71,7 +71,8 @@ static void copy_from(uint64_t address, bool begins_block)
         translate(arena, &extent, address, begins_block);
 }
 
-/* Entering a followed loop takes its register off the counter, and leaving adds it. */
+/* A loop with an induction register is counted by that register's advance: entering subtracts the
+ * register from the counter, and leaving adds it. */
 static void follow_induction(const struct arena *arena, const struct piece *piece,
                              const ucontext_t *context, int sign)
 {
@@ -209,7 +210,7 @@ static void add_passes(struct function_counts *function, const struct block *blo
 static struct function_counts harvest[MOST_COUNTED_FUNCTIONS];
 static int64_t harvests;
 
-/* When there are too many, the least busy makes way. */
+/* When there are too many functions, the least busy one loses its row. */
 static struct function_counts *row_for(const struct block *block, size_t *count)
 {
     struct function_counts *row = harvest;

@@ -12,7 +12,7 @@
 
 /* The copy raises this signal when it needs help. False if executable memory is refused. */
 bool copy_prepare(int trap_signal);
-/* The end of the copy. No thread may be inside. */
+/* Unmaps the copy for good. No thread may be inside. */
 void copy_unmap(void);
 /* Drops all that was copied. No thread may be inside. */
 void copy_clear(void);
@@ -34,7 +34,7 @@ void copy_trap_returns_to(uint64_t address);
 
 /* The most that a breakpoint may delay stores, less the time of the work that runs beside them. */
 struct store_delay {
-    double in_loops_ns;  /* of one block, where no other block's work hides it */
+    double in_loops_ns;  /* in one-block loops, where no other block's work hides it */
     double elsewhere_ns; /* negative where there is work to spare */
 };
 
@@ -46,7 +46,7 @@ struct function_counts {
     struct store_delay store_delay;
 };
 
-/* What has been executed since the last call, by function. Valid until the next. */
+/* What has been executed since the last call, by function. Valid until the next call. */
 const struct function_counts *copy_harvest(size_t *count);
 /* The passes in the last harvest of the blocks that share this address's cache line. */
 int64_t copy_passes_around(uint64_t address);

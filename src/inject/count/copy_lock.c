@@ -83,7 +83,7 @@ bool copy_lock_is_mine(void)
 
 void copy_lock_suspend(void)
 {
-    /* A handler that jumps out may have left a turn open for good: wait for that only once. */
+    /* A handler that jumps out may have left the lock held for good: wait for that only once. */
     static _Atomic bool is_abandoned;
     suspensions++;
     is_stale = true;

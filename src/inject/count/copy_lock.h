@@ -1,5 +1,5 @@
-/* One thread at a time has its turn in the copy. Nobody ever waits for one, except to change code.
- */
+/* The lock that lets one thread at a time into the copy. Nobody waits for it, except to change
+ * code. */
 #ifndef FIRN_INJECT_COUNT_COPY_LOCK_H
 #define FIRN_INJECT_COUNT_COPY_LOCK_H
 
@@ -10,7 +10,7 @@ bool copy_lock_try(void);
 void copy_lock_release(void);
 bool copy_lock_is_free(void);
 bool copy_lock_is_mine(void);
-/* Code is about to change: waits a moment for the turn in hand to end, and allows no other. */
+/* Code is about to change: waits a moment for the lock's release, and lets nobody else take it. */
 void copy_lock_suspend(void);
 void copy_lock_resume(void);
 /* In the child of a fork, where the other threads are gone. */

@@ -30,6 +30,6 @@ bool decoder_load(void)
              ZYDIS_VERSION_MINOR(ZYDIS_VERSION));
     void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
     if (!library)
-        dlerror(); /* or the application would read it as its own */
+        dlerror(); /* clears the error, which the application would take for its own */
     return library EACH_FUNCTION(LOOK_UP);
 }

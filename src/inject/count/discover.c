@@ -76,7 +76,7 @@ static void await(uint64_t address)
     found.waiting[found.waiting_count++] = address;
 }
 
-/* Up to the next jump, or to what is known. */
+/* Decodes up to the next jump, or to code that is known already. */
 static void follow(uint64_t address)
 {
     for (struct step *step = step_at(address) ? NULL : add_step(address); step;) {

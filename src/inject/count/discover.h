@@ -7,7 +7,7 @@
 struct step {
     struct instruction instruction;
     struct step *next;   /* in its block, or NULL */
-    unsigned live_flags; /* those that something may read, on arrival here */
+    unsigned live_flags; /* the flags that may be read from here on */
     bool begins_block, is_fallen_into;
 };
 
@@ -19,7 +19,8 @@ struct discovery {
 /* Without `begins_block`, the seed may end up inside a block. Valid until the next call. */
 const struct discovery *discover(const struct arena *arena, const struct extent *extent,
                                  uint64_t seed, bool begins_block);
-/* All of them at code that the last discovery has not seen. */
+/* The flags that may be read from there on; all flags at code that the last discovery has not
+ * seen. */
 unsigned live_flags_at(uint64_t address);
 
 static inline uint64_t step_end(const struct step *step)

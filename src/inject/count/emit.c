@@ -105,7 +105,7 @@ void emit_set(struct arena *arena, int number, uint64_t value)
     emit_bytes(arena, &value, sizeof value);
 }
 
-/* The same in every thread. */
+/* A thread-local slot's offset from the thread pointer, which is the same in every thread. */
 static void emit_thread_offset(struct arena *arena, const void *slot)
 {
     uint64_t thread;

@@ -31,7 +31,7 @@ static inline struct piece added_before(uint64_t original)
     return (struct piece){.original = original, .kind = PIECE_ADDED, .loop = NO_LOOP};
 }
 
-/* What follows stands for this, until the next piece begins. */
+/* Code emitted from here on belongs to this piece, until the next piece begins. */
 void emit_piece(struct arena *arena, struct piece piece);
 void emit_bytes(struct arena *arena, const void *bytes, size_t size);
 #define emit(arena, ...) \
@@ -50,7 +50,7 @@ void emit_set(struct arena *arena, int number, uint64_t value);
 /* `slot` is a member of `aside`. */
 void emit_put_aside(struct arena *arena, const uint64_t *slot, int number);
 void emit_take_back(struct arena *arena, int number, const uint64_t *slot);
-/* The same with the register's own slot. */
+/* Like emit_put_aside and emit_take_back, with the register's own slot. */
 void emit_spill(struct arena *arena, int number);
 void emit_unspill(struct arena *arena, int number);
 void emit_set_target(struct arena *arena, uint64_t target);
@@ -58,7 +58,7 @@ void emit_jump_to_target(struct arena *arena);
 
 enum memory_opcode {
     OPCODE_ADD_TO = 0x01,        /* changes the flags */
-    OPCODE_SUBTRACT_FROM = 0x29, /* likewise */
+    OPCODE_SUBTRACT_FROM = 0x29, /* changes the flags */
     OPCODE_STORE = 0x89,
     OPCODE_LOAD = 0x8b,
 };

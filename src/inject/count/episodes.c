@@ -1,6 +1,6 @@
 /* The library behind --count-flops. A thread's CPU-time timer opens a window in the counted copy,
- * and a wall-clock timer closes it. That one can break no sleep, as a system call ends the window.
- */
+ * and a wall-clock timer closes it. The latter interrupts no sleep, as a system call ends the
+ * window. */
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <link.h>
@@ -20,18 +20,19 @@
 #define TRAP_FLAG 0x100
 #define ARCH_SHADOW_STACK_STATUS 0x5005
 enum {
-    MOST_TRAPS_PER_WINDOW = 4, /* with more, it is still being copied */
+    MOST_TRAPS_PER_WINDOW = 4, /* with more, the code is still being copied */
     WINDOWS_TO_HALF_PACE = 150,
-    REST_PER_EPISODE =
-        6, /* times its length, for all threads together: they may wait for each other */
+    /* The pause after an episode, as a multiple of its length. All threads share it, as they may
+     * wait for each other. */
+    REST_PER_EPISODE = 6,
 };
 
 static PER_THREAD struct {
     struct timer opener, closer;
-    int64_t accounted_cpu_ns; /* up to which windows stand for its time */
+    int64_t accounted_cpu_ns; /* the CPU time that windows stand for so far */
 } self;
 
-/* These belong to the thread whose turn it is. */
+/* These belong to the thread that holds the copy's lock. */
 static struct stay {
     bool is_call;
     int64_t start_ns, start_cpu_ns, stands_for_ns, faults_before, traps;

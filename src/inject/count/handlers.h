@@ -8,7 +8,7 @@
 
 /* `evict` is called with all signals blocked, if the thread was in the copy. */
 void handlers_prepare(void (*evict)(ucontext_t *context));
-/* False if a handler was installed past our wrappers. For the thread whose turn it is. */
+/* False if a handler was installed past our wrappers. Call it with the copy's lock. */
 bool handlers_are_guarded(void);
 /* glibc cancels a thread with a handler of its own, which unwinds; that signal has to wait. */
 void handlers_hold_cancellation(ucontext_t *context);

@@ -21,7 +21,7 @@ void regions_forget(void);
 bool regions_hold(void);
 /* Some code has just been made writable. May be called at any time. */
 void regions_note_opening(void);
-/* Whether this touches known code. May be called at any time. */
+/* Whether the range overlaps known code. May be called at any time. */
 bool regions_overlap(uint64_t start, size_t size);
 /* Rules this code out for good. May be called at any time. */
 void regions_ban(uint64_t start, size_t size);

@@ -11,7 +11,7 @@ enum {
     MOST_EXECUTED_PADDING = 32,
     WIDEST_NARROW_STRIDE = 8, /* a 32-bit register must not come round within an episode */
 
-    /* The most that each addition may cost. */
+    /* The most that each kind of added code may cost. */
     INCREMENT_CYCLES = 1,
     CAREFUL_ADDITION_CYCLES = 3,
     TIGHT_LOOP_CYCLES = 6, /* each increment waits for the one before */

@@ -1,7 +1,8 @@
-/* What a preloaded library needs to live on a signal inside the application: it follows threads and
- * forks, shares the signal, and posts to the agent. Each such library links its own host and one
- * guest; to the library behind it, it is part of the application. Nothing here allocates, locks,
- * prints, exits or keeps a descriptor open, and the handler uses no stack of the application. */
+/* What a preloaded, signal-driven library needs inside the application: the host follows threads
+ * and forks, shares the signal, and posts to the agent. Each such library links its own host and
+ * one guest, and to the next preloaded library it looks like part of the application. Nothing here
+ * allocates, locks, prints, exits or keeps a descriptor open, and the handler uses no stack of the
+ * application. */
 #ifndef FIRN_INJECT_HOST_HOST_H
 #define FIRN_INJECT_HOST_HOST_H
 
@@ -50,7 +51,7 @@ extern const struct guest guest;
 extern _Atomic int64_t announced_ns; /* the last exec, fork or unload */
 extern struct mailbox *mailbox;      /* only between host_enter and host_leave */
 extern pid_t reported_pid; /* as the agent knows it, which may be from another namespace */
-/* False before we have moved in, and after we have withdrawn. */
+/* False before the library has started in this process, and after it has withdrawn. */
 bool host_is_present(void);
 /* Also false in a child of vfork, which shares our variables but not our timers or handlers. */
 bool in_hosted_process(void);
@@ -69,7 +70,8 @@ struct own_status {
 };
 struct own_status own_status(void);
 bool memory_is_restricted(void);
-/* Each takes a place in the user's queue of signals, of which we use an eighth at most. */
+/* How many timers we may open. Each takes a place in the user's queue of signals, of which we use
+ * an eighth at most. */
 int timers_allowed(int most);
 
 /* stacks.c */
@@ -97,9 +99,9 @@ struct timer {
 /* Its signal goes to the calling thread. */
 void timer_open(struct timer *timer, clockid_t clock);
 void timer_close(struct timer *timer);
-/* Those of all threads. */
+/* Deletes the timers of all threads. */
 void timers_delete_all(void);
-/* In the child of a fork, which has none. */
+/* For the child of a fork, which inherits no timers. */
 void timers_forget(void);
 /* A delay of 0 stops it. */
 void timer_arm(const struct timer *timer, int64_t delay_ns, int64_t period_ns);
@@ -118,7 +120,7 @@ bool signal_blocked_by_application(void);
 /* What sigaction and signal do for our signal. The guest exports those two. */
 int signal_set_action(const struct sigaction *action, struct sigaction *old);
 sighandler_t signal_set_handler(sighandler_t handler);
-/* Past every wrapper. */
+/* Sets the mask directly, bypassing all wrappers. */
 void signal_set_raw_mask(int how, const sigset_t *set, sigset_t *old);
 
 #endif

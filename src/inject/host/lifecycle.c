@@ -50,7 +50,7 @@ static void find_next_symbols(void)
         __attribute__((visibility("hidden")));
     for (const struct next_symbol *wanted = first; wanted < end; wanted++)
         if (!next_symbol(wanted))
-            dlerror(); /* or the application would read it as its own */
+            dlerror(); /* clears the error, which the application would take for its own */
 }
 
 bool host_is_present(void)
@@ -183,7 +183,7 @@ static void begin_thread(bool blocks_signal)
     host_leave();
 }
 
-/* Up to the test for a filter, only the loader's system calls are made. */
+/* Until the test for a seccomp filter, makes only system calls that the loader makes too. */
 static bool may_move_in(void)
 {
     struct own_status status = own_status(); /* of the agent's /proc, as the mailbox has opened */

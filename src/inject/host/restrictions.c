@@ -11,7 +11,7 @@
 
 #include "inject/host/host.h"
 
-/* Under this, the tens of MiB that we map could be missed. */
+/* Below this limit, the application could run short of the tens of MiB that we map. */
 #define AMPLE_ADDRESS_SPACE ((rlim_t)1 << 30)
 
 static void *next_prctl, *next_syscall, *next_mlockall, *next_setrlimit64, *next_prlimit64;
@@ -100,7 +100,7 @@ static void before_limit(pid_t pid, __rlimit_resource_t resource, const rlim_t *
         host_withdraw(OBSTACLE_MEMORY_LIMIT);
 }
 
-/* Each has a twin for programs that are built with 64-bit file offsets. */
+/* setrlimit and prlimit have twins for programs that are built with 64-bit file offsets. */
 EXPORTED int watch_setrlimit(__rlimit_resource_t resource,
                              const struct rlimit64 *limit) __asm__("setrlimit");
 int watch_setrlimit(__rlimit_resource_t resource, const struct rlimit64 *limit)

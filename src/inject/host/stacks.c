@@ -72,7 +72,7 @@ bool stack_open(void)
 void stack_close(void)
 {
     if (self.is_installed && NEXT(sigaltstack)(&self.applications, NULL) < 0)
-        return; /* a handler ends the thread, and runs on it */
+        return; /* a handler that runs on our stack is ending the thread */
     if (self.mapping)
         unmap_raw(self.mapping, GUARD_BYTES + STACK_BYTES);
     self.mapping = NULL;
@@ -84,7 +84,7 @@ bool stack_check(ucontext_t *context)
     if (!self.is_installed || (context->uc_stack.ss_size == STACK_BYTES && !must_give_way()))
         return self.is_installed;
     if (context->uc_stack.ss_size == STACK_BYTES) /* else a raw system call has replaced it */
-        context->uc_stack = self.applications;    /* which the return from the handler installs */
+        context->uc_stack = self.applications;    /* the return from the handler installs it */
     leave_thread();
     return false;
 }

@@ -3,7 +3,7 @@
 #define FIRN_INJECT_TIMER_MAPPINGS_H
 
 void mappings_post_first(void);
-/* A sample or an unload has come since they were posted. Signal-safe. */
+/* Notes that the mappings need posting again, after a sample or an unload. Signal-safe. */
 void mappings_fall_due(void);
 void mappings_post_due(void);
 /* In the child of a fork, whose mappings the agent takes from its parent. */

@@ -57,7 +57,7 @@ static int sample_a_shell(struct agent_orders *orders, struct error *no_ptrace, 
     return result;
 }
 
-/* `no_ptrace` is NULL unless it is the timer. */
+/* `no_ptrace` is NULL unless the sampler is the timer. */
 static int try_sampler(const char *sampler, const struct settings *settings,
                        struct error *no_ptrace, struct error *err)
 {

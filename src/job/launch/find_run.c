@@ -103,7 +103,7 @@ static void join_run(struct job *job, const char *directory)
     job->watch.degradations_told = job->run.manifest.degradations.count;
 }
 
-/* The other ranks have given up on this one, which must still run. */
+/* Whether the other ranks have finished the run without this one, whose command must still run. */
 static bool came_late(struct job *job, const char *directory)
 {
     struct run finished = {0};

@@ -10,7 +10,7 @@
 #include "machine/cgroup.h"
 
 enum {
-    PARTS = 6, /* firn takes one of so many */
+    PARTS = 6, /* firn takes at most one in this many of the free tasks */
     LEAN_TASKS = 2,
     FULL_TASKS = 4,
     SENSOR_TASKS = 10,
@@ -21,7 +21,7 @@ static int64_t count_own_tasks(void)
     int64_t count = 0;
     DIR *listing = opendir("/proc");
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        struct stat tasks; /* it has a link for each thread, and the usual two */
+        struct stat tasks; /* the folder has a hard link for each thread, and the usual two */
         if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9' &&
             stat(path_of("/proc/%s/task", entry->d_name).text, &tasks) == 0 &&
             tasks.st_uid == getuid())

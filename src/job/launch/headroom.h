@@ -7,15 +7,15 @@
 
 enum footprint {
     FOOTPRINT_FULL,
-    FOOTPRINT_LEAN,       /* firn and its agent; no sensors and no witnesses of signals */
-    FOOTPRINT_FIRST_RANK, /* those two beside the node's first rank, and nothing beside the others
-                           */
+    FOOTPRINT_LEAN, /* firn and its agent; no sensors and no witnesses of signals */
+    /* Firn and its agent for the node's first rank, and nothing for the others. */
+    FOOTPRINT_FIRST_RANK,
     FOOTPRINT_NONE,
 };
 
 struct headroom {
     enum footprint footprint;
-    int64_t tasks; /* that could still be started; known unless the staffing is full */
+    int64_t tasks; /* that could still be started; unknown with FOOTPRINT_FULL */
 };
 
 /* `identity` is NULL unless this process is a rank. */

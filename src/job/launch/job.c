@@ -20,7 +20,7 @@
 #include "run/directory.h"
 #include "wire/journal.h"
 
-/* For the agents of ranks that the launcher killed. */
+/* How long the agents of ranks that the launcher killed get to close their journals. */
 #define CLOSING_NS (2 * NS_PER_S)
 
 enum finisher_status {
@@ -264,7 +264,7 @@ static bool close_recording(struct job *job)
     if (job->role == ROLE_SERIAL && job->run.manifest.degradations.count)
         save_manifest(job);
     if (job->role == ROLE_PEER && run_is_degraded(&job->run, DEGRADED_RUN_REMOVED))
-        return job->identity.rank == 0; /* the meeting may be gone too */
+        return job->identity.rank == 0; /* the rendezvous may be gone too */
     if (job->role == ROLE_PEER && job->rendezvous.marker >= 0)
         return rendezvous_leave(&job->rendezvous,
                                 ending->exit_code == 0 &&

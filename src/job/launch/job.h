@@ -17,11 +17,12 @@ struct job_request {
     const char *lead_run; /* set in a rank that a firn around the launcher has started: its run */
 
     void (*calibrating)(void);    /* called before a new machine is measured; may be NULL */
-    void (*measuring_link)(void); /* likewise */
+    void (*measuring_link)(void); /* called before a ping-pong; may be NULL */
     /* Called before the launch, with the degradations known by then. The first `told` of them
      * have been announced by another firn of the job. */
     void (*announce)(const struct run *run, size_t told, const struct settings *settings);
-    /* Called after it, in a process of its own. `stored` tells whether the run is on disk. */
+    /* Called after the command has ended, in a process of its own. `stored` tells whether the run
+     * is on disk. */
     void (*present)(struct run *run, const struct settings *settings, bool stored);
     /* Called instead in a rank that has failed while others run: the launcher may now kill them. */
     void (*left_early)(const struct run *run, const struct settings *settings);

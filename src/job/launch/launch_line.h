@@ -15,8 +15,9 @@ struct launch_line {
     ARRAY(size_t) programs;  /* where each starts in argv */
 
     /* For torchrun, which is then told that its operand is no script. */
-    const char *interpreter;         /* NULL if it is told so already */
-    size_t options_end, module_flag; /* positions; the second is 0 if there is no -m */
+    const char *interpreter; /* NULL if the line has --no-python already */
+    size_t options_end;      /* an index into argv */
+    size_t module_flag;      /* the index of -m; 0 if there is none */
     struct pool strings;
 };
 
@@ -25,7 +26,8 @@ int launch_line_parse(struct launch_line *line, char *const *argv, struct error 
 /* The line with the words of `prefix`, ended by NULL, before each program. The caller frees the
  * array, which is ended by NULL too. */
 const char **launch_line_wrap(const struct launch_line *line, const char *const *prefix);
-/* The same with `command` in place of each program and its arguments. */
+/* The line with `command` in place of each program and its arguments. The caller frees the
+ * array. */
 const char **launch_line_replace(const struct launch_line *line, const char *const *command);
 void launch_line_free(struct launch_line *line);
 

@@ -1,4 +1,4 @@
-/* A meeting is a directory, made by an atomic mkdir:
+/* A rendezvous is a directory, made by an atomic mkdir:
  *   live/RANK   holds the rank's host, and moves to done/ when the rank has ended
  *   run         a link to the run
  *   finisher    made by the rank that finishes the run, which then removes it all */
@@ -47,12 +47,12 @@ static bool enter(struct rendezvous *rendezvous)
     struct utsname system = {0};
     uname(&system);
     if (flock(rendezvous->marker, LOCK_EX | LOCK_NB) ==
-        0) /* else we pass for alive, like a far rank */
+        0) /* without a host name we count as alive, like a remote rank */
         file_write_all(rendezvous->marker, system.nodename, strlen(system.nodename));
     return true;
 }
 
-/* The earliest meeting of this job from `first` on, or -1. */
+/* The earliest rendezvous of this job from `first` on, or -1. */
 static int64_t next_rendezvous(const char *place, const char *prefix, int64_t first)
 {
     int64_t next = -1;
@@ -74,7 +74,7 @@ int rendezvous_join(struct rendezvous *rendezvous, const char *place, bool must_
 {
     *rendezvous = (struct rendezvous){.identity = *identity, .marker = -1};
     struct path prefix = path_of(MEETING_PREFIX "%016" PRIx64 "-", rank_job_key(identity));
-    /* Asked first: a host makes its meeting before it fills the place. */
+    /* Asked first: a host makes its rendezvous before it fills the place. */
     bool may_host =
         (must_be_empty ? run_check_place(place, err) : runs_dir_create(place, err)) == 0;
     for (int64_t first = 0, attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
@@ -154,7 +154,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return 0;
 }
 
-/* Renamed first, so that no rank finds a meeting that is half gone. */
+/* Renamed first, so that no rank finds a rendezvous that is half gone. */
 static void dissolve(const struct rendezvous *rendezvous)
 {
     struct path over = path_of("%s/" MEETING_PREFIX "over-%" PRId64,

@@ -14,13 +14,13 @@ struct rendezvous {
     int marker;   /* locked for as long as this rank lives */
 };
 
-/* `place` is a directory that all ranks name alike. With `must_be_empty`, a new meeting fails
- * unless it is. */
+/* `place` is a directory that all ranks name alike. With `must_be_empty`, starting a new rendezvous
+ * fails unless `place` is empty. */
 int rendezvous_join(struct rendezvous *rendezvous, const char *place, bool must_be_empty,
                     const struct rank_identity *identity, struct error *err);
 /* The host tells where the run is; "" if there is none. */
 void rendezvous_announce(const struct rendezvous *rendezvous, const char *run_directory);
-/* The others wait for that, for a bounded time. */
+/* The other ranks wait for that announcement, for a bounded time. */
 int rendezvous_find_run(const struct rendezvous *rendezvous, struct path *run_directory,
                         struct error *err);
 /* True for exactly one rank: the last to leave. If it is `patient`, it first gives ranks that have

@@ -14,7 +14,8 @@ enum role {
     ROLE_SERIAL, /* makes the run, watches the command, and finishes the run */
     ROLE_LEAD,   /* around a launcher: makes and finishes the run, and watches nothing */
     ROLE_RANK,   /* put by a lead before a rank: only watches */
-    ROLE_PEER,   /* put there by the user: watches; the first makes the run, the last finishes it */
+    /* Put before a rank by the user: watches; the first makes the run, the last finishes it. */
+    ROLE_PEER,
 };
 
 struct job {

@@ -20,9 +20,9 @@ static int64_t write_message(const struct endpoint *endpoint, int size)
     return before_ns ? now_ns() - before_ns : 0;
 }
 
-/* A program's ranks never come to a swap at the same instant. On some transports that matters for
- * good: one's go-ahead queues behind its own data, and the two directions take turns from then on.
- */
+/* A program's ranks never start a swap at the same instant. On some transports that has a lasting
+ * effect: one rank's go-ahead queues behind its own data, and the two directions alternate from
+ * then on. */
 static void fall_out_of_step(const struct endpoint *endpoint, int size)
 {
     while (endpoint->leads && endpoint->transport->poll(endpoint->peer) < 0)
@@ -31,7 +31,7 @@ static void fall_out_of_step(const struct endpoint *endpoint, int size)
         endpoint->transport->swap(endpoint->peer, endpoint->out, endpoint->in, size);
 }
 
-/* Returns the time that they took, without that of writing them. */
+/* Returns the time that the messages took, without the time to fill them. */
 static int64_t time_messages(const struct endpoint *endpoint, struct batch batch,
                              int64_t *writing_ns)
 {
@@ -65,8 +65,8 @@ static int64_t burst_ns(const struct endpoint *endpoint, bool sends)
     return now_ns() - start_ns;
 }
 
-/* Returns the leader's time in `count` calls. Every other volley shows how long the answer takes,
- * so that in the next the leader can stay away from MPI until it has all come. */
+/* Returns the leader's time in `count` calls. Every other burst shows how long the answer takes, so
+ * that in the next the leader can stay out of MPI until all of it has come. */
 static int64_t time_calls(const struct endpoint *endpoint, struct batch batch)
 {
     int64_t ns = 0;
@@ -86,7 +86,7 @@ static int64_t time_calls(const struct endpoint *endpoint, struct batch batch)
 }
 
 struct cpu_use {
-    int64_t absent_ns; /* from any origin */
+    int64_t absent_ns; /* time off the CPU; only differences mean anything */
     long sleeps, preemptions;
 };
 
@@ -107,7 +107,7 @@ static int64_t lost_since(struct cpu_use before)
                : now.absent_ns - before.absent_ns;
 }
 
-/* `before` is from when the rally was announced or awaited. */
+/* `before` is from when the batch was announced or awaited. */
 static struct batch_result run_batch(const struct endpoint *endpoint, struct batch batch,
                                      struct cpu_use before)
 {

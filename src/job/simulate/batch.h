@@ -1,4 +1,4 @@
-/* Times messages between two processes. One leads, and tells the other what to play. */
+/* Times batches of messages between two processes. One leads, and tells the other each batch. */
 #ifndef FIRN_JOB_SIMULATE_BATCH_H
 #define FIRN_JOB_SIMULATE_BATCH_H
 
@@ -31,7 +31,7 @@ struct batch_result {
 };
 
 struct batch_result batch_lead(const struct endpoint *endpoint, struct batch batch);
-/* Plays until the leader calls rally_dismiss. */
+/* Runs the leader's batches until it calls batch_dismiss. */
 void batch_follow(const struct endpoint *endpoint);
 void batch_dismiss(const struct endpoint *endpoint);
 

@@ -17,7 +17,7 @@
 #define SLOW_SIZE_NS (250 * NS_PER_MS)
 #define BATCH_NS (1 * NS_PER_MS)
 #define RETRYING_NS (400 * NS_PER_MS) /* in all */
-#define MOST_LOST_SHARE 0.25          /* a median bears so much */
+#define MOST_LOST_SHARE 0.25          /* a median tolerates this much */
 #define MOST_SPREAD 2.0               /* the upper quartile over the lower */
 enum {
     HOST_BYTES = 256,
@@ -64,7 +64,7 @@ static struct reading take_reading(const struct endpoint *endpoint, int size, en
     return reading;
 }
 
-/* Above 1, it is not to be trusted. */
+/* Above 1, the reading is not to be trusted. */
 static double disturbance(struct reading reading)
 {
     return fmax(reading.lost_share / MOST_LOST_SHARE, reading.spread / MOST_SPREAD);
@@ -121,7 +121,8 @@ struct location {
     cpu_set_t cpus; /* none if they are not known */
 };
 
-/* Those of all processes, in the first. Returns the first on another node, or 0, in all. */
+/* Gathers all processes' locations in the first. In every process, returns the first one that is on
+ * another node, or 0. */
 static int gather_locations(const struct shards *shards, struct buffer *gathered)
 {
     struct location own = {0};
@@ -141,7 +142,8 @@ static int gather_locations(const struct shards *shards, struct buffer *gathered
     return peer;
 }
 
-/* The others sleep during the ping-pong, but will not during the job. */
+/* Tells if a node has more ranks than CPUs: they sleep during the ping-pong, but not during the
+ * job. */
 static const char *crowding(const struct location *locations, int count, int endpoint,
                             struct pool *strings)
 {

@@ -9,8 +9,8 @@ enum {
     PING_PONG_SECONDS = 60 /* at most */
 };
 
-/* In each process that the launcher has started. The first gets the result: with the first process
- * on another node, or else with the second. */
+/* Call it in each process that the launcher has started. The first measures its link to the first
+ * process on another node, or else to the second process, and gets the result. */
 void ping_pong(const struct shards *shards, struct measured_link *link, struct pool *strings);
 
 #endif

@@ -144,20 +144,21 @@ int replaying_load(struct replaying *replaying, const char *given, const char *l
                : set_bandwidth(replaying, 1, settings, err);
 }
 
-/* In its own shared memory, the trace tells better than the ping-pong what calls cost. */
+/* For a replay on the run's own shared memory, the trace tells better than the ping-pong what calls
+ * cost. */
 static bool is_in_own_memory(const struct replaying *replaying)
 {
     return !replaying->is_link_given && link_is_memory(&replaying->link);
 }
 
-/* As far as the user's settings have not replaced the link. */
+/* Adapts the link to the trace, except where the user's settings have replaced it. */
 static int adapt_to_trace(struct replaying *replaying, struct sim_settings *settings,
                           struct error *err)
 {
     double scale = replaying->traced.link_scale;
     bool has_latency = is_left_to_link(settings, "Latency");
     if (!is_in_own_memory(replaying)) {
-        if (has_latency) /* which includes these times */
+        if (has_latency) /* the link's latency includes the calls' times */
             replaying->traced.call_times = replaying->link.calls;
         return 0;
     }
@@ -220,7 +221,8 @@ static void note_disturbance(struct run *simulated, const char *which, const cha
     run_degrade(simulated, DEGRADED_LINK_DISTURBED, "%s", text.text);
 }
 
-/* The run's own ping-pong counts on any network, as it tells a call's cost from its transfers. */
+/* The run's own ping-pong matters on any network, as it separates a call's cost from its
+ * transfers. */
 static void note_disturbances(const struct replaying *replaying,
                               const struct sim_settings *settings, struct run *simulated)
 {

@@ -19,7 +19,7 @@ struct replaying {
  * settings follow. `link_path` may be NULL. */
 int replaying_load(struct replaying *replaying, const char *given, const char *link_path,
                    const struct settings *user, struct sim_settings *settings, struct error *err);
-/* Once all settings are known. */
+/* Call it once all settings are known. */
 int replaying_find_traces(struct replaying *replaying, const char *given,
                           struct sim_settings *settings, struct trace_set *traces,
                           struct error *err);

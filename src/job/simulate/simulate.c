@@ -67,7 +67,7 @@ static void add_to_sweep(struct run *run, const struct simulation_order *order, 
                            has_ended ? pivot_path_computing_ns(result) : -1};
 }
 
-/* All values but the first, for which it leaves the settings. */
+/* Simulates all swept values but the first, and leaves the settings at the first. */
 static int sweep(const struct simulation *model, const struct simulation_order *order,
                  struct error *err)
 {

@@ -6,7 +6,7 @@
 #include "job/simulate/replaying.h"
 #include "sim/simulation.h"
 
-/* Joins the others, if a launcher has started several. */
+/* Joins the other shards, if a launcher has started several processes. */
 int shards_join(struct shards *shards, const struct settings *settings, struct error *err);
 void shards_leave(const struct shards *shards);
 

@@ -11,7 +11,7 @@ enum {
     TRIAD_STEP = 32
 };
 
-/* a = b + TRIAD_FACTOR * c, so many times over. */
+/* a = b + TRIAD_FACTOR * c, repeated `sweeps` times. */
 typedef void triad_kernel(double *a, const double *b, const double *c, size_t length,
                           size_t sweeps);
 /* Runs independent chains of multiply-adds. Returns the FLOPs done, or 0 if the sums came out

@@ -10,7 +10,7 @@
 #include "machine/calibrator/team.h"
 
 #define SECONDS_FOR_CEILING 0.05
-/* After this long, only ceilings that have not been measured yet are. */
+/* After this long, no ceiling is measured a second time. */
 #define REPEATING_NS (2 * NS_PER_S)
 
 static bool is_repeat(char *const *first, char *const *order)

@@ -152,7 +152,7 @@ static void *take_part(void *argument)
     }
     member->cpu_share =
         (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) / (double)(now_ns() - wall_ns);
-    /* A prime step meets every lane. */
+    /* Checks the results. A prime stride visits every vector lane. */
     for (size_t at = 0; team->trial->triad && !member->failed && at < team->length; at += 61)
         member->failed = member->a[at] != (double)at + 2 * TRIAD_FACTOR;
     return NULL;
@@ -196,7 +196,7 @@ static int run_team(struct team *team, struct error *err)
 int team_measure(const struct trial *trial, struct timing *timing, struct error *err)
 {
     size_t steps = trial->bytes_per_thread / (3 * sizeof(double) * TRIAD_STEP);
-    static struct team team; /* as lasting as its members */
+    static struct team team; /* static, as `members` point to it */
     team = (struct team){.trial = trial, .length = (steps ? steps : 1) * TRIAD_STEP, .turns = 1};
     for (size_t i = trial->threads; trial->triad && i < MAX_THREADS && members[i].memory; i++)
         if (members->memory_bytes < trial->bytes_per_thread)

@@ -35,8 +35,8 @@ struct counter {
 };
 
 struct progress {
-    int64_t remaining; /* iterations after this one; with a hidden bound, less a constant */
-    uint64_t ends[MAX_STREAMS]; /* each stream's address in the last of them */
+    int64_t remaining; /* iterations after this one; off by a constant if the bound is hidden */
+    uint64_t ends[MAX_STREAMS]; /* each stream's address in the last iteration */
 };
 
 /* Returns why the loop's progress cannot be read, or NULL. */

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 enum {
-    MAX_BLOCKS = 2000, /* the searches take the square of it */
+    MAX_BLOCKS = 2000, /* the searches are quadratic in the number of blocks */
     /* Rows, and time steps around them. A further loop may go over tiles and repeat each, with its
      * state where no sample sees it. */
     MAX_DEPTH = 2,
@@ -105,8 +105,8 @@ static void trace_variation(struct study *study)
     }
 }
 
-/* A branch that always goes one way does not go the way that never reaches the inner loop: we have
- * seen that loop run. */
+/* A branch that always goes one way must go the way that reaches the inner loop, since we have seen
+ * that loop run. */
 static bool is_possible(const struct study *study, size_t from, size_t to)
 {
     if (!study->goes_one_way[from] || to == study->inner)

@@ -11,17 +11,17 @@ enum {
 
 struct nest {
     uint64_t written;                       /* the registers that the outer loop changes */
-    struct memory_operand slots[MAX_SLOTS]; /* and the fixed places in memory */
+    struct memory_operand slots[MAX_SLOTS]; /* the fixed places in memory that it changes */
     size_t slot_count;
-    size_t stream; /* one that it moves on */
+    size_t stream; /* the index of a stream that it advances */
 };
 
 /* Returns why the rows cannot be followed, or NULL. */
 const char *nest_find(struct nest *nest, const struct flow *flow, size_t inner,
                       const struct counter *counter);
-/* Which of the 64 words from the stack pointer up the outer loop changes. If another differs
- * between two samples, the function has returned and been called again. The distances are those of
- * a pair's evidence. */
+/* A bit for each of the 64 words above the stack pointer that the outer loop changes. If any other
+ * word differs between two samples, the function has been called anew. `stack_distances` are those
+ * of struct pair_evidence. */
 uint64_t nest_stack_words(const struct nest *nest, const uint64_t *stack_distances);
 
 #endif

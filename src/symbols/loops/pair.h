@@ -8,7 +8,7 @@
 
 struct pair_evidence {
     bool stays_in_loop;
-    struct progress progress[2]; /* the second only if it stays */
+    struct progress progress[2]; /* one for each sample; [1] is set only if `stays_in_loop` */
     uint64_t changed_registers;  /* a bit for each */
     /* Of the first sample: 0, or for a register that points near the stack pointer, its distance
      * from there plus a constant. */
