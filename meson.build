@@ -23,7 +23,7 @@ headers = include_directories('src')
 libraries = [
     dependency('libdw'), dependency('libelf'), dependency('zlib'), dependency('libzstd'),
     dependency('jansson'), dependency('hwloc'), dependency('libmd'), dependency('tomlplusplus'),
-    dependency('yajl'), dependency('yaml-0.1'), dependency('libcurl').partial_dependency(compile_args: true, includes: true),
+    dependency('libutf8proc'), dependency('yajl'), dependency('yaml-0.1'), dependency('libcurl').partial_dependency(compile_args: true, includes: true),
     dependency('libmicrohttpd').partial_dependency(compile_args: true, includes: true), dependency('threads'),
     cc.find_library('iberty', has_headers: 'libiberty/demangle.h'), cc.find_library('m'),
     cc.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),

@@ -16,6 +16,7 @@ core_sources = files(
     'base/statistics.c',
     'base/sysroot.c',
     'base/text.c',
+    'base/unicode.c',
     'base/units.c',
     'decode/instruction.c',
     'decode/work.c',

@@ -1,4 +1,4 @@
-/* Small operations on C strings, and the ways in which users' bytes are made safe to show. */
+/* Small operations on C strings. */
 #ifndef FIRN_BASE_TEXT_H
 #define FIRN_BASE_TEXT_H
 
@@ -17,15 +17,7 @@ bool text_matches_any(const char *text, const char *patterns);
 int text_find(const char *text, const char *const *names, size_t count);
 /* Edits that turn a into b, ignoring case. */
 size_t text_distance(const char *a, const char *b);
-/* Characters, not bytes. */
-size_t text_width(const char *text);
 
-/* Appends text as valid UTF-8: each stray byte becomes U+FFFD. */
-void text_add_utf8(struct buffer *out, const char *text);
-/* Appends text for a terminal: control characters and stray bytes become \xNN. */
-void text_add_printable(struct buffer *out, const char *text);
-/* Appends text for HTML or XML, outside any tag. Lines and tabs stay. */
-void text_add_markup(struct buffer *out, const char *text);
 /* Appends one word of a command line, quoted if a shell would need that. */
 void text_add_shell_word(struct buffer *out, const char *word);
 void text_add_hex(struct buffer *out, const void *bytes, size_t size);

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/output.h"
-#include "base/text.h"
+#include "base/unicode.h"
 #include "comm/traced.h"
 #include "export/export.h"
 #include "format/csv.h"

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "base/unicode.h"
 #include "export/export.h"
 #include "format/gzip.h"
 #include "format/protobuf.h"

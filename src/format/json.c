@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/unicode.h"
 #include "format/number.h"
 
 #define SIGNIFICANT_DIGITS JSON_REAL_PRECISION(12)

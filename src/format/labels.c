@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text.h"
+#include "base/unicode.h"
 
 void labels_add(struct buffer *labels, const char *name, const char *value)
 {

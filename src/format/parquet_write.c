@@ -1,7 +1,7 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "base/text.h"
+#include "base/unicode.h"
 #include "format/parquet_ids.h"
 #include "format/thrift.h"
 

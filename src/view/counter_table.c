@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/text.h"
+#include "base/unicode.h"
 
 enum {
     WIDEST_NAME = 40

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/output.h"
-#include "base/text.h"
+#include "base/unicode.h"
 #include "view/card/document.h"
 #include "view/comparison.h"
 #include "view/json/report.h"

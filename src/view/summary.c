@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "base/unicode.h"
 #include "base/units.h"
 #include "view/card/brief.h"
 #include "view/counter_table.h"

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "base/unicode.h"
 
 enum {
     NARROWEST = 60,
@@ -73,10 +74,7 @@ void terminal_cell(struct terminal *terminal, enum style style, size_t width, co
     struct buffer cell = {0};
     text_add_printable(&cell, text);
     if (text_width(buffer_text(&cell)) > width) {
-        size_t size = 0;
-        for (size_t seen = 0; (seen += ((uint8_t)cell.data[size] & 0xc0) != 0x80) < width;)
-            size++;
-        buffer_truncate(&cell, size);
+        buffer_truncate(&cell, text_fitting_size(cell.data, width ? width - 1 : 0));
         buffer_add_text(&cell, "…");
     }
     int padding = (int)width - (int)text_width(buffer_text(&cell));
@@ -93,15 +91,15 @@ void terminal_end_line(struct terminal *terminal)
     terminal->column = 0;
 }
 
-static void put_word(struct terminal *terminal, const char *word, bool *in_name)
+/* Where there is colour, bold type takes the place of backticks. */
+static void put_word(struct terminal *terminal, char *word, bool *in_name)
 {
-    for (; *word; word++) {
-        if (*word == '`' && terminal->colour) {
+    for (const char *part; (part = strsep(&word, terminal->colour ? "`" : ""));) {
+        buffer_add_text(&terminal->text, part);
+        terminal->column += text_width(part);
+        if (word) {
             *in_name = !*in_name;
             set_style(terminal, *in_name ? STYLE_BOLD : STYLE_PLAIN);
-        } else {
-            buffer_add(&terminal->text, word, 1);
-            terminal->column += ((uint8_t)*word & 0xc0) != 0x80;
         }
     }
 }
@@ -121,7 +119,7 @@ void terminal_paragraph(struct terminal *terminal, const char *format, ...)
             terminal_put(terminal, STYLE_PLAIN, "%*s", (int)margin, "");
         }
         put_word(terminal, word, &in_name);
-        put_word(terminal, " ", &in_name);
+        terminal_put(terminal, STYLE_PLAIN, " ");
     }
     if (in_name)
         set_style(terminal, STYLE_PLAIN);

@@ -29,7 +29,7 @@ int terminal_flush(struct terminal *terminal, int fd);
 
 void terminal_put(struct terminal *terminal, enum style style, const char *format, ...)
     PRINTF_LIKE(3);
-/* Exactly `width` characters: padded, or cut with an ellipsis. */
+/* Exactly `width` columns: padded, or cut with an ellipsis. */
 void terminal_cell(struct terminal *terminal, enum style style, size_t width, const char *text);
 /* Wraps under the present column, and ends the line. What stands between backticks is bold. */
 void terminal_paragraph(struct terminal *terminal, const char *format, ...) PRINTF_LIKE(2);

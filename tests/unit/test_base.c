@@ -7,6 +7,7 @@
 #include "base/pool.h"
 #include "base/statistics.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "base/units.h"
 
 TEST(map_keeps_entries_in_order_through_growth)
@@ -73,6 +74,15 @@ TEST(users_bytes_become_safe_text)
     assert_rendered(text_add_shell_word, "it's $x", "'it'\\''s $x'");
 }
 
+TEST(widths_are_those_of_a_terminal)
+{
+    assert_int_equal(text_width("解く"), 4);
+    assert_int_equal(text_width("e\u0301µ\xff"), 3);
+    assert_int_equal(text_fitting_size("解く", 3), strlen("解"));
+    assert_int_equal(text_fitting_size("e\u0301e", 1), strlen("e\u0301"));
+    assert_int_equal(text_fitting_size("abc", 4), 3);
+}
+
 TEST(numbers_have_three_digits)
 {
     assert_string_equal(show_seconds(0.00123).text, "1.23 ms");
@@ -109,6 +119,7 @@ RUN_TESTS(cmocka_unit_test(map_keeps_entries_in_order_through_growth),
           cmocka_unit_test(pool_stores_equal_strings_once),
           cmocka_unit_test(cursor_fails_for_good_past_the_end),
           cmocka_unit_test(users_bytes_become_safe_text),
+          cmocka_unit_test(widths_are_those_of_a_terminal),
           cmocka_unit_test(numbers_have_three_digits),
           cmocka_unit_test(decimals_are_those_of_printf),
           cmocka_unit_test(wilson_interval_matches_the_textbook))

@@ -1,7 +1,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/text.h"
+#include "base/unicode.h"
 #include "view/card/document.h"
 
 /* An underscore between letters marks nothing, and names are full of those. */

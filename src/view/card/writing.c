@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/unicode.h"
 #include "format/timestamp.h"
 
 enum {
@@ -123,10 +124,7 @@ struct path title_with_unit(const char *label, struct scale scale)
 
 struct path cut_name(const char *name)
 {
-    int size = 0;
-    for (int seen = 0;
-         name[size] && (seen += ((unsigned char)name[size] & 0xc0) != 0x80) <= LONGEST_NAME;)
-        size++;
+    int size = (int)text_fitting_size(name, LONGEST_NAME);
     return path_of("%.*s%s", size, name, name[size] ? "…" : "");
 }
 

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "base/text.h"
+#include "base/unicode.h"
 #include "view/plot/plot.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "base/text.h"
+#include "base/unicode.h"
 #include "view/counter_table.h"
 #include "view/plot/plot.h"
 
