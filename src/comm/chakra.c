@@ -90,7 +90,8 @@ int chakra_load(const char *path, struct buffer *trace, struct error *err)
     struct buffer file = *trace;
     struct saved_text text;
     *trace = (struct buffer){0};
-    int result = saved_text_over(&text, buffer_text(&file), file.size, err) < 0
+    int result = saved_text_over(&text, buffer_text(&file), file.size, err) < 0 ||
+                         saved_text_check(&text, text.start, text.end, err) < 0
                      ? -1
                      : chakra_from_json(text.start, text.end, trace, err);
     saved_text_close(&text);

@@ -9,9 +9,13 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/unicode.h"
 #include "base/units.h"
 
 #define MOST_CONVERTED_BYTES (1024 * MIB)
+/* For zero bytes, which wide text has from its first line on. A file may be of many gigabytes. */
+#define CHECKED_BYTES (4 * KIB)
+#define REMEDY "save the file as UTF-8"
 
 static size_t size_of(const struct saved_text *text)
 {
@@ -24,30 +28,27 @@ static void use_converted(struct saved_text *text)
     text->end = text->start + text->converted.size;
 }
 
-/* By its mark, or else by the zero half of a first character in ASCII. */
-static const char *wide_encoding(const struct saved_text *text)
+static bool has_utf16_mark(const struct saved_text *text)
 {
-    if (size_of(text) < 2)
-        return NULL;
-    if (memcmp(text->start, "\xff\xfe", 2) == 0 || (text->start[0] && !text->start[1]))
-        return "UTF-16LE";
-    return memcmp(text->start, "\xfe\xff", 2) == 0 || (!text->start[0] && text->start[1])
-               ? "UTF-16BE"
-               : NULL;
+    return size_of(text) >= 2 &&
+           (memcmp(text->start, "\xff\xfe", 2) == 0 || memcmp(text->start, "\xfe\xff", 2) == 0);
 }
 
-static int narrow(struct saved_text *text, const char *encoding, struct error *err)
+/* iconv takes the order of the bytes from the mark. */
+static int convert_utf16(struct saved_text *text, struct error *err)
 {
-    iconv_t converter = iconv_open("UTF-8", encoding);
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if ((intptr_t)converter == -1)
-        return error_errno(err, "cannot convert from %s", encoding);
+        return error_errno(err, "cannot convert from UTF-16");
     size_t left = size_of(text), room = 2 * left;
     char *in = (char *)text->start, *out = buffer_extend(&text->converted, room);
     iconv(converter, &in, &left, &out, &room);
     iconv_close(converter);
     buffer_truncate(&text->converted, text->converted.size - room);
     use_converted(text);
-    return left ? error_set(err, "it is cut short, or is not the UTF-16 that it begins as") : 0;
+    return left ? error_set(err, "line %zu: the UTF-16 is cut short or damaged; " REMEDY,
+                            saved_text_line(text, text->end))
+                : 0;
 }
 
 static void end_lines_in_lf(struct saved_text *text)
@@ -62,19 +63,25 @@ static void end_lines_in_lf(struct saved_text *text)
 
 static int normalise(struct saved_text *text, struct error *err)
 {
-    const char *encoding = wide_encoding(text);
+    bool is_utf16 = has_utf16_mark(text);
     bool ends_in_cr =
         !memchr(text->start, '\n', size_of(text)) && memchr(text->start, '\r', size_of(text));
-    if ((encoding || ends_in_cr) && size_of(text) > MOST_CONVERTED_BYTES)
+    if ((is_utf16 || ends_in_cr) && size_of(text) > MOST_CONVERTED_BYTES)
         return error_set(err, "it is too large to convert; save it as UTF-8, with LF or CRLF");
-    if (encoding && narrow(text, encoding, err) < 0)
+    if (is_utf16 && convert_utf16(text, err) < 0)
         return -1;
     if (ends_in_cr)
         end_lines_in_lf(text);
     while (size_of(text) >= 3 && memcmp(text->start, "\uFEFF", 3) == 0)
         text->start += 3;
     text->end -= size_of(text) && text->end[-1] == '\x1a'; /* the end of a file, to DOS */
-    return 0;
+    const char *zero =
+        memchr(text->start, '\0', size_of(text) < CHECKED_BYTES ? size_of(text) : CHECKED_BYTES);
+    return zero ? error_set(err,
+                            "line %zu: it has a zero byte, so it is neither UTF-8 text nor UTF-16 "
+                            "with a byte-order mark; " REMEDY,
+                            saved_text_line(text, zero))
+                : 0;
 }
 
 int saved_text_over(struct saved_text *text, const char *bytes, size_t size, struct error *err)
@@ -107,6 +114,15 @@ int saved_text_open(struct saved_text *text, const char *path, size_t limit_byte
         *text = (struct saved_text){mapping, (char *)mapping + status.st_size, mapping,
                                     (size_t)status.st_size};
     return normalise(text, err) < 0 ? error_wrap(err, "%s", path) : 0;
+}
+
+int saved_text_check(const struct saved_text *text, const char *from, const char *until,
+                     struct error *err)
+{
+    const char *stray = from + text_valid_size(from, (size_t)(until - from));
+    return stray < until ? error_set(err, "line %zu: the byte 0x%02x is not UTF-8; " REMEDY,
+                                     saved_text_line(text, stray), (uint8_t)*stray)
+                         : 0;
 }
 
 void saved_text_shed(const struct saved_text *text)

@@ -1,4 +1,4 @@
-/* Text as editors and spreadsheets save it. */
+/* Text as editors and spreadsheets save it: UTF-8, or UTF-16 with a byte-order mark. */
 #ifndef FIRN_FORMAT_SAVED_TEXT_H
 #define FIRN_FORMAT_SAVED_TEXT_H
 
@@ -18,6 +18,10 @@ int saved_text_open(struct saved_text *text, const char *path, size_t limit_byte
                     struct error *err);
 /* The same of bytes in memory, which it borrows. */
 int saved_text_over(struct saved_text *text, const char *bytes, size_t size, struct error *err);
+/* Fails unless this part is valid UTF-8. For the parts whose text a reader keeps: a comment or a
+ * title in another encoding does no harm. */
+int saved_text_check(const struct saved_text *text, const char *from, const char *until,
+                     struct error *err);
 /* Gives back the pages read so far. They return when needed. */
 void saved_text_shed(const struct saved_text *text);
 void saved_text_close(struct saved_text *text);

@@ -73,6 +73,8 @@ int toml_visit(const buffer *document, toml_visitor *visit, void *context, error
     saved_text text{};
     int result = saved_text_over(&text, buffer_text(document), document->size, err);
     if (result == 0)
+        result = saved_text_check(&text, text.start, text.end, err);
+    if (result == 0)
         result = visit_text({text.start, static_cast<size_t>(text.end - text.start)}, visit,
                             context, err);
     saved_text_close(&text);

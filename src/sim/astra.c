@@ -150,7 +150,9 @@ json_t *astra_load_object(const char *path, struct error *err)
     json_t *json = NULL;
     if (saved_text_open(&text, path, MOST_JSON_BYTES, err) == 0) {
         size_t size = (size_t)(text.end - text.start);
-        if (!(json = json_loadb(text.start, size, JSON_REJECT_DUPLICATES, &state)))
+        if (saved_text_check(&text, text.start, text.end, err) < 0)
+            error_wrap(err, "%s", path);
+        else if (!(json = json_loadb(text.start, size, JSON_REJECT_DUPLICATES, &state)))
             error_set(err, "%s: line %d: %s; it must be JSON, without comments or a last comma",
                       path, state.line, state.text);
         else if (!json_is_object(json))

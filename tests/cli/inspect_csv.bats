@@ -255,6 +255,21 @@ saved_as() {
     done
 }
 
+@test "an encoding that no byte-order mark names is refused, unless only a title has it" {
+    make_job --minutes 2 --out csv
+    inspect report
+    for encoding in UTF-16LE UTF-16BE UTF-32; do
+        saved_as $encoding iconv -t $encoding
+        refused $encoding ".csv: line 1: it has a zero byte, so it is neither UTF-8 text nor UTF-16 with a byte-order mark; save the file as UTF-8"
+    done
+    saved_as label sed 's/^instance,/&\xe9/'
+    refused label ".csv: line 2: the byte 0xe9 is not UTF-8; save the file as UTF-8"
+    saved_as odd sh -c 'iconv -t UTF-16 | head -c 21'
+    refused odd ".csv: line 1: the UTF-16 is cut short"
+    saved_as title sed '1s/^/\xdcbersicht\n/'
+    same_card title
+}
+
 @test "in dcgm-exporter's columns an empty cell is no label, also after a spreadsheet" {
     mkdir csv
     printf '%s\n' metric,DCGM_FI_DEV_GPU_TEMP,DCGM_FI_DEV_GPU_TEMP instance,n:9400,n:9400 gpu,0,1 hpc_job,1001, timestamp,, \

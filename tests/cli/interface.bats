@@ -154,8 +154,13 @@ setting() {
     printf '\xef\xbb\xbfname = "caf\xc3\xa9"\r\n\r\n[sampling]\r\nfrequency = 250\r\n' >utf8
     cp utf8 firn.toml
     [[ $(setting name) == café ]]
-    iconv -f UTF-8 -t UTF-16LE utf8 >firn.toml
-    [[ $(setting name) == café && $(setting sampling.frequency) == 250 ]]
+    for encoding in UTF-16LE UTF-16BE; do
+        iconv -f UTF-8 -t $encoding utf8 >firn.toml
+        [[ $(setting name) == café && $(setting sampling.frequency) == 250 ]]
+    done
+    printf '\nname = "caf\xe9"\n' >firn.toml
+    run firn run -- true
+    contains "$output" "firn.toml: line 2: the byte 0xe9 is not UTF-8; save the file as UTF-8"
 }
 
 @test "doctor finds perf events wherever perf itself can sample" {

@@ -85,11 +85,14 @@ static int read_lines(const struct csv_export *export, struct csv_cursor *cursor
         bool counts = read_line(cursor, strings, &line);
         bool is_last = strcasecmp(line.name, TIME_LINE) == 0;
         /* A title is rarely as wide as the table, but a label may stand above the metric. */
-        if (counts && !is_last &&
-            (start >= metric_line || text_matches_any(line.name, "instance card")))
+        bool has_labels = counts && !is_last &&
+                          (start >= metric_line || text_matches_any(line.name, "instance card"));
+        if (has_labels)
             *array_push(lines) = line;
         else
             array_free(&line.cells);
+        if (has_labels && saved_text_check(&export->text, start, cursor->at, err) < 0)
+            return error_wrap(err, "%s", export->path);
         if (is_last)
             return 0;
     }
