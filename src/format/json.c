@@ -1,6 +1,5 @@
 #include "format/json.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,15 +11,20 @@
 
 #define SIGNIFICANT_DIGITS JSON_REAL_PRECISION(12)
 
-json_t *json_text(const char *text)
+static json_t *string_of(const char *bytes, size_t size)
 {
-    if (!text)
-        return json_null();
+    if (text_valid_size(bytes, size) == size)
+        return json_stringn_nocheck(size ? bytes : "", size);
     struct buffer valid = {0};
-    text_add_utf8(&valid, text);
-    json_t *string = json_string_nocheck(buffer_text(&valid));
+    text_add_utf8_bytes(&valid, bytes, size);
+    json_t *string = json_stringn_nocheck(valid.data, valid.size);
     buffer_free(&valid);
     return string;
+}
+
+json_t *json_text(const char *text)
+{
+    return text ? string_of(text, strlen(text)) : json_null();
 }
 
 json_t *json_number(double value)
@@ -138,47 +142,32 @@ void json_write(struct buffer *out, const json_t *document)
     buffer_add_byte(out, '\n');
 }
 
-/* jansson writes \u00E9 where Python, whose output scripts may compare with, writes \u00e9. */
-static void lower_escapes(char *text)
+/* Of the string, the number or the single other character that starts here. */
+static size_t token_size(const char *token)
 {
-    for (char *at = text; (at = strchr(at, '\\')); at += 2)
-        for (int digit = 2; at[1] == 'u' && digit < 6; digit++)
-            at[digit] = (char)tolower((unsigned char)at[digit]);
+    if (*token != '"')
+        return strchr("-0123456789", *token) ? strspn(token, "+-.0123456789e") : 1;
+    size_t size = 1;
+    while (token[size] != '"')
+        size += token[size] == '\\' ? 2 : 1;
+    return size + 1;
 }
 
-static void write_indented(struct buffer *out, json_t *value, int depth)
-{
-    size_t count = json_array_size(value) + json_object_size(value);
-    if (json_is_real(value)) {
-        buffer_add_text(out, number_shortest(json_real_value(value)).text);
-        return;
-    }
-    if (!count) {
-        size_t start = out->size;
-        json_dump_callback(value, append, out, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
-        lower_escapes(out->data + start);
-        return;
-    }
-    void *member = json_object_iter(value);
-    buffer_add_byte(out, member ? '{' : '[');
-    for (size_t i = 0; i < count; i++, member = json_object_iter_next(value, member)) {
-        buffer_printf(out, "%s\n%*s", i ? "," : "", 2 * depth + 2, "");
-        if (member) {
-            json_t *key = json_string_nocheck(json_object_iter_key(member));
-            write_indented(out, key, 0);
-            json_decref(key);
-            buffer_add_text(out, ": ");
-        }
-        write_indented(out, member ? json_object_iter_value(member) : json_array_get(value, i),
-                       depth + 1);
-    }
-    buffer_printf(out, "\n%*s%c", 2 * depth, "", json_is_object(value) ? '}' : ']');
-}
-
+/* Debian's jansson is exact only with 17 digits, in which 0.1 is 0.10000000000000001. */
 void json_write_exact(struct buffer *out, const json_t *document)
 {
-    write_indented(out, (json_t *)document, 0);
+    struct buffer text = {0};
+    json_dump_callback(document, append, &text,
+                       JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(17));
+    for (const char *token = buffer_text(&text), *end; *token; token = end) {
+        end = token + token_size(token);
+        if (*token != '"' && memchr(token, '.', (size_t)(end - token)))
+            buffer_add_text(out, number_shortest(strtod(token, NULL)).text);
+        else
+            buffer_add(out, token, (size_t)(end - token));
+    }
     buffer_add_byte(out, '\n');
+    buffer_free(&text);
 }
 
 void json_write_embedded(struct buffer *out, const json_t *document)
@@ -188,19 +177,9 @@ void json_write_embedded(struct buffer *out, const json_t *document)
 
 void json_add_string(struct buffer *out, const char *bytes, size_t size)
 {
-    struct buffer escaped = {0};
-    for (const char *at = bytes; at < bytes + size; at++) {
-        if ((unsigned char)*at < ' ')
-            buffer_printf(&escaped, "\\u%04x", *at);
-        else if (*at == '"' || *at == '\\')
-            buffer_printf(&escaped, "\\%c", *at);
-        else
-            buffer_add(&escaped, at, 1);
-    }
-    buffer_add_byte(out, '"');
-    text_add_utf8(out, buffer_text(&escaped));
-    buffer_add_byte(out, '"');
-    buffer_free(&escaped);
+    json_t *string = string_of(bytes, size);
+    json_dump_callback(string, append, out, JSON_ENCODE_ANY);
+    json_decref(string);
 }
 
 json_t *json_parse(const struct buffer *text, struct error *err)

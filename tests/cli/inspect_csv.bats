@@ -62,7 +62,7 @@ saved_as() {
     grep -qF '    "end_time": "2026-08-03T12:00:10.500000+00:00",' report.json
     grep -qF '"mean": 30.0,' report.json
     grep -qF '"n": 5,' report.json
-    grep -qF '"\u00e9"' report.json
+    grep -qF '"\u00E9"' report.json
 }
 
 @test "D1: a counter that starts again adds up to what it would have, less one step" {
