@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "view/counter_table.h"
 #include "view/json/report.h"
 
 #define LEAST_NODE_SHARE 0.0005
@@ -23,8 +22,9 @@ static void render_differences(struct terminal *terminal, const char *title,
     for (const struct difference *row = list->items;
          row < list->items + list->count && row < list->items + MOST_ROWS; row++)
         terminal_row(terminal, STYLE_PLAIN,
-                     (const char *[]){row->name, show_in_unit(row->values[BASE], row->unit).text,
-                                      show_in_unit(row->values[NEW], row->unit).text,
+                     (const char *[]){row->name,
+                                      show_in_unit(row->values[BASE], unit_name(row->unit)).text,
+                                      show_in_unit(row->values[NEW], unit_name(row->unit)).text,
                                       show_change(change_of(row->values)).text, NULL});
 }
 

@@ -1,45 +1,25 @@
 #include "view/counter_table.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "base/unicode.h"
+#include "base/units.h"
 
 enum {
     WIDEST_NAME = 40
 };
-
-struct shown show_in_unit(double value, enum unit unit)
-{
-    struct shown shown = show_count(value), count = shown;
-    if (unit == UNIT_SECONDS)
-        return show_seconds(value);
-    if (unit == UNIT_BYTES)
-        return show_bytes(value);
-    if (unit == UNIT_JOULES)
-        return show_joules(value);
-    if (unit == UNIT_BYTE_RATE)
-        return show_byte_rate(value);
-    if (unit == UNIT_FLOP_RATE)
-        return show_flop_rate(value);
-    if (unit == UNIT_RATIO)
-        return show_share(value);
-    if (unit == UNIT_COUNT_RATE)
-        snprintf(shown.text, sizeof shown.text, "%.20s/s", count.text);
-    return shown;
-}
 
 static struct path marked(struct quantity quantity)
 {
     if (!quantity_known(quantity))
         return (struct path){""};
     return path_of("%s%s", quantity.reason ? "~" : "",
-                   show_in_unit(quantity.value, quantity.unit).text);
+                   show_in_unit(quantity.value, unit_name(quantity.unit)).text);
 }
 
 static struct path with_rank(double value, enum unit unit, int64_t rank)
 {
-    return path_of("%s (%" PRId64 ")", show_in_unit(value, unit).text, rank);
+    return path_of("%s (%" PRId64 ")", show_in_unit(value, unit_name(unit)).text, rank);
 }
 
 static void render_row(struct terminal *terminal, const struct counter_summary *counter,
@@ -58,7 +38,7 @@ static void render_row(struct terminal *terminal, const struct counter_summary *
     if (parallel)
         terminal_put(terminal, STYLE_PLAIN, " %17s %10s %17s",
                      with_rank(counter->least, unit, counter->least_rank).text,
-                     show_in_unit(counter->mean, unit).text,
+                     show_in_unit(counter->mean, unit_name(unit)).text,
                      with_rank(counter->most, unit, counter->most_rank).text);
     terminal_end_line(terminal);
 }

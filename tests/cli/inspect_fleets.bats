@@ -277,7 +277,7 @@ card() {
     check '[.health.health.indicators[].time] == ["2026-05-28T20:36:40+00:00", "2026-05-28T20:41:40+00:00"]'
     check 'row("Accelerator energy") | .total == null and .at_least == 3600 * 200 and (.reason | contains("63.2%"))'
     check '.stats.variance.outliers == [] and row("RX").at_least == 1800'
-    contains "$(<card.md)" "| Accelerator energy | at least 200.0 Wh |"
+    contains "$(<card.md)" "| Accelerator energy | at least 200 Wh |"
 }
 
 @test "health is not ok for a GPU, a time or a job without data, and impossible readings are counted" {
@@ -287,7 +287,7 @@ card() {
     check '.health.data_collection.gaps | map([.cards, .labels, .duration_seconds]) ==
         [[["1"], ["Power", "Accelerator energy"], 1800], [["1"], ["Temperature"], 630]]'
     card unchecked
-    check '.health.health.status == "unknown" and (.stats.energy_missing | endswith("about 150.0 Wh"))'
+    check '.health.health.status == "unknown" and (.stats.energy_missing | endswith("about 150 Wh"))'
     contains "$(<card.md)" "Overall status: no data."
     contains "$(<card.md)" "Energy is missing: no counter"
 }

@@ -2,9 +2,12 @@ executable('print_reference', 'print_reference.c', dependencies: core)
 executable('portable-journal', '../tools/portable_journal.c', dependencies: core)
 
 cmocka = dependency('cmocka')
-foreach name : ['agent', 'analysis', 'base', 'counted', 'counter', 'export', 'journal', 'json', 'launch', 'loops', 'machine', 'parquet', 'roofline', 'run', 'secrets', 'simulation', 'symbols', 'telemetry', 'traced']
+foreach name : ['agent', 'analysis', 'counted', 'counter', 'export', 'journal', 'json', 'launch', 'loops', 'machine', 'parquet', 'roofline', 'run', 'secrets', 'simulation', 'symbols', 'telemetry', 'traced']
     test(name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [core, cmocka]), timeout: 300)
 endforeach
+
+unit_cases = '-DUNIT_CASES="@0@"'.format(meson.current_source_dir() / 'units.tsv')
+test('base', executable('test_base', 'test_base.c', c_args: unit_cases, dependencies: [core, cmocka]), timeout: 300)
 
 subject = shared_module('subject', 'subject.c', c_args: '-g0', link_args: '-Wl,--build-id', override_options: ['b_sanitize=none'])
 generated = static_library('generated', 'generated.c', dependencies: [core, cmocka], c_args: '-DSUBJECT_PATH="@0@"'.format(subject.full_path()))

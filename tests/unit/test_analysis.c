@@ -129,7 +129,7 @@ TEST(an_idle_gpu_costs_the_time_until_its_next_reading)
     assert_contains(idle->text, "idle for 40% of the time, while the host is mostly computing in "
                                 "`prepare`");
     assert_same(idle->gain_seconds.value, 40);
-    assert_contains(analysis.nodes.energy_text, "GPUs 30.0 kJ; about 12.0 kJ of it went to idle");
+    assert_contains(analysis.nodes.energy_text, "GPUs 8.33 Wh; about 3.33 Wh of it went to idle");
 }
 
 TEST(a_similar_name_makes_no_runtime_and_no_activity)

@@ -83,14 +83,29 @@ TEST(widths_are_those_of_a_terminal)
     assert_int_equal(text_fitting_size("abc", 4), 3);
 }
 
-TEST(numbers_have_three_digits)
+TEST(quantities_read_as_on_the_page)
 {
-    assert_string_equal(show_seconds(0.00123).text, "1.23 ms");
-    assert_string_equal(show_seconds(0.99999).text, "1.00 s");
-    assert_string_equal(show_seconds(86400).text, "24.0 h");
-    assert_string_equal(show_bytes(1536 * 1024).text, "1.50 MiB");
-    assert_string_equal(show_count(9e9).text, "9.00 G");
-    assert_string_equal(show_count(999.7e6).text, "1.00 G");
+    struct buffer table = {0};
+    struct error err;
+    size_t cases = 0;
+    assert_int_equal(file_read(UNIT_CASES, 0, MIB, &table, &err), 0);
+    for (char *rest = table.data, *line; (line = strsep(&rest, "\n"));) {
+        if (!*line || *line == '#')
+            continue;
+        const char *unit = strsep(&line, "\t"), *value = strsep(&line, "\t");
+        assert_string_equal(show_in_unit(strtod(value, NULL), unit).text, line);
+        cases++;
+    }
+    assert_true(cases > 0);
+    buffer_free(&table);
+}
+
+TEST(a_value_may_be_given_in_a_multiple_of_its_unit)
+{
+    assert_string_equal(show_in_unit(1536, "KiB").text, "1.50 MiB");
+    assert_string_equal(show_in_unit(2500, "ns").text, "2.50 µs");
+    assert_string_equal(show_with_unit(512, scale_for("KiB", 2048)).text, "0.500 MiB");
+    assert_string_equal(show_with_unit(1695.4, scale_for("MHz", 1700)).text, "1695 MHz");
 }
 
 TEST(decimals_are_those_of_printf)
@@ -120,6 +135,7 @@ RUN_TESTS(cmocka_unit_test(map_keeps_entries_in_order_through_growth),
           cmocka_unit_test(cursor_fails_for_good_past_the_end),
           cmocka_unit_test(users_bytes_become_safe_text),
           cmocka_unit_test(widths_are_those_of_a_terminal),
-          cmocka_unit_test(numbers_have_three_digits),
+          cmocka_unit_test(quantities_read_as_on_the_page),
+          cmocka_unit_test(a_value_may_be_given_in_a_multiple_of_its_unit),
           cmocka_unit_test(decimals_are_those_of_printf),
           cmocka_unit_test(wilson_interval_matches_the_textbook))

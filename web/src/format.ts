@@ -1,23 +1,42 @@
-// Numbers as the terminal summary writes them.
+// Numbers as the terminal summary writes them. tests/unit/units.tsv holds this file and src/base/units.c to the same cases.
 
-function threeDigits(value: number, unit: string): string {
-  const decimals = value === 0 ? 0 : Number(value < 99.95) + Number(value < 9.995);
-  return `${value.toFixed(decimals)} ${unit}`;
+/** `from` is where it takes over, if that is later than at its size. */
+type Rung = [name: string, size: number, from?: number];
+
+const powers = (step: number, names: string[]): Rung[] => names.map((name, i) => [name, step ** i]);
+const metric = (unit: string, prefixes: string[]): Rung[] => powers(1000, ["", ...prefixes].map((prefix) => prefix + unit));
+const counts = (unit: string, prefixes: string[]): Rung[] =>
+  metric(unit, prefixes).map(([name, size]) => [name, size, size === 1000 ? 1e5 : size]);
+
+const LADDERS: Record<string, Rung[] | undefined> = {
+  "s": [["ns", 1e-9], ["µs", 1e-6], ["ms", 1e-3], ["s", 1], ["min", 60, 600], ["h", 3600, 7200]],
+  "byte": powers(1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]),
+  "byte/s": metric("B/s", [..."kMGTP"]),
+  "J": [["J", 1], ["Wh", 3600], ["kWh", 3.6e6], ["MWh", 3.6e9]],
+  "flop": metric("FLOP", [..."kMGTPEZ"]),
+  "flop/s": metric("FLOP/s", [..."kMGTPE"]),
+  "count": counts("", [..."kMGTPE"]),
+  "count/s": counts("/s", [..."kMGTP"]),
+};
+
+/** A value that would be rounded up to the next rung stands on it: 1.00 s, and not 1000 ms. */
+function rungFor(unit: string, size: number): Rung {
+  const [lowest = [unit, 1], ...higher] = LADDERS[unit] ?? [];
+  return higher.reduce((rung, next) => (size >= (next[2] ?? next[1]) - rung[1] / 2 ? next : rung), lowest);
 }
 
-/** From `limit` on, a value takes the next unit. */
-function scaled(value: number, step: number, units: string[], limit = step): string {
-  let rung = 0;
-  for (; value >= limit && rung + 1 < units.length; rung++) value /= step;
-  return threeDigits(value, units[rung] ?? "");
+/** Like printf, and unlike toFixed, it rounds an exact half to the even digit. */
+function fixed(value: number, decimals: number): string {
+  const isHalf = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
+  return (isHalf ? (2 * Math.round((value * 10 ** decimals) / 2)) / 10 ** decimals : value).toFixed(decimals);
 }
 
-export function seconds(value: number): string {
-  if (value >= 7200) return threeDigits(value / 3600, "h");
-  if (value >= 600) return threeDigits(value / 60, "min");
-  if (value >= 0.9995 || value === 0) return threeDigits(value, "s");
-  if (value >= 0.9995e-3 || value < 0) return threeDigits(value * 1e3, "ms");
-  return value >= 0.9995e-6 ? threeDigits(value * 1e6, "µs") : threeDigits(value * 1e9, "ns");
+function show(value: number, unit: string): string {
+  const [name, divisor] = rungFor(unit, Math.abs(value) || 1);
+  const size = Math.abs(value / divisor);
+  const digits = fixed(value / divisor, size === 0 ? 0 : Number(size < 99.95) + Number(size < 9.995));
+  const isPlainCount = name === "" || name === "/s";
+  return isPlainCount ? `${size < 1 ? ratio(value) : Number(digits)}${name}` : `${digits} ${name}`;
 }
 
 /** A label, and its place from 0 to 1. */
@@ -45,25 +64,17 @@ export function timeTicks(span: number): Tick[] {
   }));
 }
 
-export const share = (value: number): string => `${(value * 100).toFixed(1)}%`;
+export const share = (value: number): string => `${fixed(value * 100, 1)}%`;
 export const times = (value: number): string => `${value.toFixed(2)}×`;
 export const change = (value: number): string => `${value < 0 ? "" : "+"}${share(value)}`;
-export const bytes = (value: number): string => scaled(value, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
-export const flopRate = (value: number): string =>
-  scaled(value / 1e6, 1000, ["MFLOP/s", "GFLOP/s", "TFLOP/s", "PFLOP/s"]);
-export const byteRate = (value: number): string =>
-  scaled(value, 1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s", "PB/s"]);
-const joules = (value: number): string => scaled(value, 1000, ["J", "kJ", "MJ", "GJ", "TJ"]);
 export const ratio = (value: number): string => String(Number(value.toPrecision(3)));
-export const count = (value: number): string =>
-  value >= 99999.5 ? scaled(value / 1000, 1000, ["k", "M", "G", "T", "P"], 999.5)
-  : value < 100 ? ratio(value) : value.toFixed(0);
-
-const BY_UNIT: Record<string, ((value: number) => string) | undefined> = {
-  "s": seconds, "ratio": share, "byte": bytes, "byte/s": byteRate, "flop/s": flopRate, "J": joules,
-  "count/s": (value) => `${count(value)}/s`,
-};
-export const inUnit = (unit: string): ((value: number) => string) => BY_UNIT[unit] ?? count;
+export const inUnit = (unit: string): ((value: number) => string) =>
+  unit === "ratio" ? share : (value) => show(value, unit);
+export const seconds = inUnit("s");
+export const bytes = inUnit("byte");
+export const byteRate = inUnit("byte/s");
+export const flopRate = inUnit("flop/s");
+export const count = inUnit("count");
 
 export const shorten = (text: string, length: number): string =>
   text.length > length ? `…${text.slice(1 - length)}` : text;

@@ -1,10 +1,13 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { count, inUnit } from "../src/format";
+import { inUnit } from "../src/format";
 
-test("a count keeps its digits in every unit", () => {
-  expect([999.6e3, 9e9, 900e12].map(count)).toEqual(["1.00 M", "9.00 G", "900 T"]);
-});
+const cases = readFileSync(new URL("../../tests/unit/units.tsv", import.meta.url), "utf8")
+  .split("\n")
+  .filter((line) => line && !line.startsWith("#"))
+  .map((line) => line.split("\t"));
 
-test("energy reads as in the terminal", () => {
-  expect([1500, 2.5e6].map(inUnit("J"))).toEqual(["1.50 kJ", "2.50 MJ"]);
+test("quantities read as in the terminal", () => {
+  expect(cases.length).toBeGreaterThan(0);
+  expect(cases.map(([unit = "", value]) => [unit, value, inUnit(unit)(Number(value))])).toEqual(cases);
 });

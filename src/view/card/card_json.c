@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "format/number.h"
 #include "format/timestamp.h"
 #include "view/card/writing.h"
@@ -24,20 +25,6 @@ json_t *json_texts(const text_list *texts)
 static json_t *texts_or_null(const text_list *texts)
 {
     return texts->count ? json_texts(texts) : json_null();
-}
-
-struct shown show_duration(double seconds)
-{
-    struct shown shown;
-    long long whole = llrint(seconds);
-    if (whole >= 3600)
-        snprintf(shown.text, sizeof shown.text, "%lldh %lldm %llds", whole / 3600, whole / 60 % 60,
-                 whole % 60);
-    else if (whole >= 60)
-        snprintf(shown.text, sizeof shown.text, "%lldm %llds", whole / 60, whole % 60);
-    else
-        snprintf(shown.text, sizeof shown.text, "%llds", whole);
-    return shown;
 }
 
 static void put_span(json_t *object, struct span span)
@@ -69,7 +56,7 @@ void card_put_overview(json_t *object, const struct card *card)
     json_put_text(object, "partition", scope->partition);
     put_span(object, (struct span){scope->start, scope->end});
     json_put_rounded(object, "duration_seconds", card_seconds(card), 2);
-    json_put_text(object, "duration_human", show_duration(card_seconds(card)).text);
+    json_put_text(object, "duration_human", show_elapsed(card_seconds(card)).text);
     json_put_int(object, "num_nodes", (int64_t)scope->fleet.nodes.count);
     json_put(object, "num_gpus", card->gpus ? json_integer(card->gpus) : json_null());
     json_t *hosts = json_put_array(object, "hosts");

@@ -4,7 +4,6 @@
 
 #include "analysis/card/card.h"
 #include "analysis/card/iterations.h"
-#include "base/units.h"
 #include "format/json.h"
 #include "telemetry/search.h"
 
@@ -19,7 +18,5 @@ void survey_put(json_t *object, const struct survey *survey);
 void coverage_put(json_t *object, const struct coverage *coverage);
 void json_put_rounded(json_t *object, const char *key, double value, int decimals);
 json_t *json_texts(const text_list *texts);
-/* "2h 0m 5s", "10m 5s" or "42s". */
-struct shown show_duration(double seconds);
 
 #endif

@@ -4,7 +4,6 @@
 
 #include "base/distribution.h"
 #include "base/text.h"
-#include "view/card/card_json.h"
 #include "view/card/writing.h"
 
 #define LEAST_SPREAD 0.01 /* of which the shape is worth a word */
@@ -55,7 +54,7 @@ static void write_tenure(json_t *blocks, const struct card *card)
         add_sentence(
             blocks,
             "The job had its nodes for only %s of that time, and the figures cover only that.",
-            show_duration(longest).text);
+            show_seconds(longest).text);
 }
 
 static void write_info(json_t *blocks, const struct card *card)
@@ -69,7 +68,7 @@ static void write_info(json_t *blocks, const struct card *card)
     add_row(rows, "Partition", scope->partition ? scope->partition : "unknown");
     add_row(rows, "Start", show_time(scope->start).text);
     add_row(rows, "End", show_time(scope->end).text);
-    add_row(rows, "Duration", show_duration(card_seconds(card)).text);
+    add_row(rows, "Duration", show_seconds(card_seconds(card)).text);
     add_row(rows, "Nodes", show_whole((int64_t)scope->fleet.nodes.count).text);
     add_hosts(rows, scope);
     if (card->gpus || !scope->is_from_firn)
@@ -82,7 +81,7 @@ static void write_info(json_t *blocks, const struct card *card)
     if (scope->version)
         add_row(rows, "Omnistat version", scope->version);
     add_row(rows, "Sampling interval",
-            scope->interval > 0 ? show_span(scope->interval).text : "unknown");
+            scope->interval > 0 ? show_seconds(scope->interval).text : "unknown");
     write_tenure(blocks, card);
     if (card->gpus)
         add_sentence(blocks, scope->names_gpus ? "GPU figures cover the job's own GPUs."
@@ -96,9 +95,9 @@ static void write_info(json_t *blocks, const struct card *card)
                          "whole nodes, and include any other jobs there.");
     rows = card->annotations.count ? add_table(blocks, "Annotation|From|Until|Held for", 1) : NULL;
     array_each (annotation, &card->annotations)
-        add_row(rows, annotation->text, show_duration(annotation->span.first - scope->start).text,
-                show_duration(annotation->span.last - scope->start).text,
-                show_span(annotation->seconds).text);
+        add_row(rows, annotation->text, show_elapsed(annotation->span.first - scope->start).text,
+                show_elapsed(annotation->span.last - scope->start).text,
+                show_seconds(annotation->seconds).text);
     rows = card->merits.count ? add_table(blocks, "Figure of merit|Node|Min|Max|Last|Points", 2)
                               : NULL;
     array_each (merit, &card->merits)
@@ -185,7 +184,7 @@ static void write_totals(json_t *blocks, const struct card *card)
 
 static struct path marked(bool estimated, double value, const char *unit)
 {
-    return path_of("%s%s", estimated ? "~" : "", show_in_own_scale(value, unit).text);
+    return path_of("%s%s", estimated ? "~" : "", show_in_unit(value, unit).text);
 }
 
 static void write_hardware(json_t *blocks, const struct card *card)
@@ -204,9 +203,9 @@ static void write_hardware(json_t *blocks, const struct card *card)
                ? add_table(blocks, "Precision|Kind|Total|Active rate|Effective rate", 2)
                : NULL;
     array_each (row, &card->flops) {
-        add_row(rows, row->precision, row->kind, marked(row->estimated, row->total, "FLOP").text,
-                marked(row->estimated, row->total / row->span_seconds, "FLOP/s").text,
-                marked(row->estimated, row->total / card_seconds(card), "FLOP/s").text);
+        add_row(rows, row->precision, row->kind, marked(row->estimated, row->total, "flop").text,
+                marked(row->estimated, row->total / row->span_seconds, "flop/s").text,
+                marked(row->estimated, row->total / card_seconds(card), "flop/s").text);
         any_reset |= !row->monotonic && !row->estimated;
     }
     if (any_estimate)
@@ -230,11 +229,10 @@ static void write_kernels(json_t *blocks, const struct card *card)
     json_t *rows = add_table(blocks, "Kernel|Total time|Dispatches|Mean|% of kernel time", 1);
     for (size_t i = 0; i < card_top_kernels(card); i++) {
         const struct kernel_row *row = &card->kernels.items[i];
-        add_row(rows, cut_name(row->name).text, show_in_own_scale(row->duration_ns, "ns").text,
-                show_in_own_scale(row->dispatches, "count").text,
-                row->dispatches > 0
-                    ? show_in_own_scale(row->duration_ns / row->dispatches, "ns").text
-                    : "–",
+        add_row(rows, cut_name(row->name).text, show_in_unit(row->duration_ns, "ns").text,
+                show_in_unit(row->dispatches, "count").text,
+                row->dispatches > 0 ? show_in_unit(row->duration_ns / row->dispatches, "ns").text
+                                    : "–",
                 path_of("%.1f", 100 * row->duration_ns / fmax(1, card->kernel_ns)).text);
     }
 }
@@ -244,7 +242,7 @@ static void write_metadata(json_t *blocks, const struct source *source)
     json_t *rows = add_table(blocks, "Item|Value", NO_NUMBERS);
     add_row(rows, text_equal(source->type, "tsdb") ? "Server" : "Directory", source->location);
     add_row(rows, "Queries", show_whole(source->queries).text);
-    add_row(rows, "Query time", show_span(source->query_seconds).text);
+    add_row(rows, "Query time", show_seconds(source->query_seconds).text);
     add_row(rows, "Generated", show_time((double)time(NULL)).text);
 }
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "view/card/card_json.h"
 #include "view/card/writing.h"
 
 enum {
@@ -26,7 +25,7 @@ static struct path place_of_errors(const char *metric)
 /* A run's reader thinks in the run's own time; a job's also looks things up by the clock. */
 static struct path show_moment(const struct card *card, double time)
 {
-    struct shown offset = show_duration(fmax(0, time - card->axis.first));
+    struct shown offset = show_elapsed(fmax(0, time - card->axis.first));
     return text_equal(card->scope->source->type, "run")
                ? path_of("%s into the run", offset.text)
                : path_of("%s (%s in)", show_time(time).text, offset.text);
@@ -40,7 +39,7 @@ static struct path describe_silence(const struct indicator *alarm, const char *w
         return path_of("%s stopped reporting at %s", who, when);
     case SILENCE_PAUSED:
         return path_of("%s alone did not report for %s, from %s", who,
-                       show_duration(span_seconds(alarm->span)).text, when);
+                       show_seconds(span_seconds(alarm->span)).text, when);
     case SILENCE_NEVER:
         return path_of("%s gave no reading from %s on", who, when);
     case SILENCE_FROZEN:
@@ -62,7 +61,7 @@ static struct path describe_silence(const struct indicator *alarm, const char *w
 static struct path describe_hang(const struct indicator *hang, const char *who, const char *when)
 {
     return path_of("The job may have hung for %s, from %s: %s%s stayed at full utilization %s",
-                   show_duration(span_seconds(hang->span)).text, when, who,
+                   show_seconds(span_seconds(hang->span)).text, when, who,
                    hang->value > 1 ? path_of(" and %.0f more", hang->value - 1).text : "",
                    text_equal(hang->name, "activity") ? "with no activity of memory or tensor cores"
                    : text_equal(hang->name, "memory") ? "while its memory had fallen idle"
@@ -97,11 +96,11 @@ struct path describe_indicator(const struct card *card, const struct indicator *
         return path_of(
             "On %.0f node%s a push took longer than its interval of %s, first at %s; the "
             "longest, on %s, %s",
-            indicator->other, plural(indicator->other), show_span(card->scope->push_interval).text,
-            when, who, show_span(value).text);
+            indicator->other, plural(indicator->other),
+            show_seconds(card->scope->push_interval).text, when, who, show_seconds(value).text);
     case CHECK_PUSH_TREND:
         return path_of("A push took %s in the first half and %s in the second, from %s",
-                       show_span(indicator->other).text, show_span(value).text, when);
+                       show_seconds(indicator->other).text, show_seconds(value).text, when);
     case CHECK_ROW_REMAP:
         return path_of("%s %s to remap a row of its memory %s %s", who,
                        value != 0 ? "had failed" : "failed", value != 0 ? "before" : "at", when);
@@ -156,10 +155,9 @@ struct path why_energy_is_missing(const struct card *card)
     array_each (comparison, &card->comparisons)
         if (comparison->axis == BY_GPU && comparison->subject.label == power->subject.label)
             meters = (double)comparison->keys.count;
-    return path_of(
-        "no counter of the GPUs' energy was read; the mean power%s comes to about %s",
-        coverage->reporting < coverage->devices ? " of those that reported it" : "",
-        show_in_own_scale(power->statistics.mean * meters * card_seconds(card), "J").text);
+    return path_of("no counter of the GPUs' energy was read; the mean power%s comes to about %s",
+                   coverage->reporting < coverage->devices ? " of those that reported it" : "",
+                   show_in_unit(power->statistics.mean * meters * card_seconds(card), "J").text);
 }
 
 static void write_collection(json_t *blocks, const struct card *card)
@@ -170,12 +168,12 @@ static void write_collection(json_t *blocks, const struct card *card)
         rows, "Reporting nodes",
         path_of("%" PRId64 " of %" PRId64, collection->reporting_nodes, card->scope->expected_nodes)
             .text);
-    add_row(rows, "First samples apart by", show_span(collection->activation_stagger).text);
-    add_row(rows, "Last samples apart by", show_span(collection->deactivation_stagger).text);
+    add_row(rows, "First samples apart by", show_seconds(collection->activation_stagger).text);
+    add_row(rows, "Last samples apart by", show_seconds(collection->deactivation_stagger).text);
     add_row(rows, "Time reported by a node: mean, min, max",
-            path_of("%s, %s, %s", show_span(collection->mean_seconds).text,
-                    show_span(collection->least_seconds).text,
-                    show_span(collection->most_seconds).text)
+            path_of("%s, %s, %s", show_seconds(collection->mean_seconds).text,
+                    show_seconds(collection->least_seconds).text,
+                    show_seconds(collection->most_seconds).text)
                 .text);
     text_list nodes = {0};
     array_each (gap, &card->gaps)
@@ -241,7 +239,7 @@ static void write_gaps(json_t *blocks, const struct card *card)
         struct buffer lacking = {0};
         add_what_lacks(&lacking, card, gap);
         add_row(rows, gap->instance, show_moment(card, gap->span.first).text,
-                show_duration(span_seconds(gap->span)).text, lacking.data);
+                show_seconds(span_seconds(gap->span)).text, lacking.data);
         buffer_free(&lacking);
     }
     if (listed < card->gaps.count)

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "view/card/card_json.h"
 #include "view/card/writing.h"
 
 static void add_tile(json_t *tiles, const char *title, const char *value)
@@ -17,7 +16,7 @@ static void put_tiles(json_t *tiles, const struct card *card)
     size_t nodes = card->scope->fleet.nodes.count;
     if (card->gpus || card->status != SEVERITY_UNKNOWN)
         add_tile(tiles, "Health", describe_status(card).text);
-    add_tile(tiles, "Duration", show_duration(card_seconds(card)).text);
+    add_tile(tiles, "Duration", show_seconds(card_seconds(card)).text);
     if (card->gpus)
         add_tile(tiles, "Nodes, GPUs", path_of("%zu, %d", nodes, (int)card->gpus).text);
     else
@@ -25,7 +24,9 @@ static void put_tiles(json_t *tiles, const struct card *card)
     array_each (row, &card->gauges)
         if (text_matches_any(row->subject.label, "Utilization Power CPU?utilization"))
             add_tile(tiles, path_of("Mean %s", name_of_subject(row->subject).text).text,
-                     show_in_own_scale(row->statistics.mean, row->subject.unit).text);
+                     show_with_unit(row->statistics.mean,
+                                    scale_for(row->subject.unit, row->statistics.max))
+                         .text);
     array_each (row, &card->counters) {
         if (text_equal(row->subject.unit, "J")) {
             add_tile(tiles, row->subject.label, show_total(card, row).text);

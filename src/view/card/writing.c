@@ -4,59 +4,13 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "format/timestamp.h"
 
 enum {
-    LONGEST_NAME = 60,
-    MOST_RUNGS = 7,
+    LONGEST_NAME = 60
 };
-
-#define KI 0x1p10
-
-static const struct ladder {
-    const char *unit;
-    struct scale rungs[MOST_RUNGS];
-} ladders[] = {
-    {"bytes",
-     {{1, "B"}, {KI, "KiB"}, {0x1p20, "MiB"}, {0x1p30, "GiB"}, {0x1p40, "TiB"}, {0x1p50, "PiB"}}},
-    {"KiB", {{1, "KiB"}, {KI, "MiB"}, {0x1p20, "GiB"}, {0x1p30, "TiB"}, {0x1p40, "PiB"}}},
-    {"KiB/s", {{1, "KiB/s"}, {KI, "MiB/s"}, {0x1p20, "GiB/s"}, {0x1p30, "TiB/s"}}},
-    {"B/s", {{1, "B/s"}, {1e3, "KB/s"}, {1e6, "MB/s"}, {1e9, "GB/s"}}},
-    {"J", {{1, "J"}, {3600, "Wh"}, {3.6e6, "kWh"}, {3.6e9, "MWh"}}},
-    {"ns", {{1, "ns"}, {1e3, "µs"}, {1e6, "ms"}, {1e9, "s"}}},
-    {"count", {{1, ""}, {1e6, "M"}, {1e9, "G"}, {1e12, "T"}, {1e15, "P"}, {1e18, "E"}}},
-    {"FLOP",
-     {{1, "FLOP"},
-      {1e6, "MFLOP"},
-      {1e9, "GFLOP"},
-      {1e12, "TFLOP"},
-      {1e15, "PFLOP"},
-      {1e18, "EFLOP"},
-      {1e21, "ZFLOP"}}},
-    {"FLOP/s",
-     {{1, "FLOP/s"},
-      {1e6, "MFLOP/s"},
-      {1e9, "GFLOP/s"},
-      {1e12, "TFLOP/s"},
-      {1e15, "PFLOP/s"},
-      {1e18, "EFLOP/s"}}},
-};
-
-struct scale scale_for(const char *unit, double typical)
-{
-    for (const struct ladder *ladder = ladders; ladder < ladders + COUNT_OF(ladders); ladder++) {
-        size_t rung = 0;
-        while (rung + 1 < MOST_RUNGS && ladder->rungs[rung + 1].unit &&
-               fabs(typical) >= ladder->rungs[rung + 1].divisor)
-            rung++;
-        if (text_equal(ladder->unit, unit))
-            return ladder->rungs[rung];
-    }
-    return (struct scale){1, unit};
-}
 
 struct scale scale_of_comparison(const struct card *card, const struct comparison *comparison)
 {
@@ -68,48 +22,18 @@ struct scale scale_of_comparison(const struct card *card, const struct compariso
     return scale_for(comparison->subject.unit, typical);
 }
 
-struct path show_scaled(double value, struct scale scale)
-{
-    value /= scale.divisor;
-    double size = fabs(value);
-    if (size == 0 || size >= 999.95 || (!*scale.unit && value == floor(value)))
-        return path_of("%.0f", value);
-    return size < 1e-4 ? path_of("%.2e", value)
-                       : path_of("%.*f",
-                                 size >= 99.995 ? 1
-                                 : size >= 1    ? 2
-                                                : 2 - (int)floor(log10(size)),
-                                 value);
-}
-
-struct path show_with_unit(double value, struct scale scale)
-{
-    return path_of("%s%s%s", show_scaled(value, scale).text, *scale.unit ? " " : "", scale.unit);
-}
-
-struct path show_in_own_scale(double value, const char *unit)
-{
-    return show_with_unit(value, scale_for(unit, value));
-}
-
 struct path show_total(const struct card *card, const struct counter_row *row)
 {
     bool is_known = card_total_is_known(card, row);
     return path_of(
         "%s%s", is_known ? "" : "at least ",
-        show_in_own_scale(is_known ? row->total : card_total_at_least(row), row->subject.unit)
-            .text);
+        show_in_unit(is_known ? row->total : card_total_at_least(row), row->subject.unit).text);
 }
 
 struct path show_time(double seconds)
 {
     struct timestamp_text iso = timestamp_iso(floor(seconds));
     return path_of("%.10s %.8s UTC", iso.text, iso.text + strlen("2000-01-01T"));
-}
-
-struct path show_span(double seconds)
-{
-    return path_of("%.6g s", round(seconds * 100) / 100);
 }
 
 struct path show_whole(int64_t count)

@@ -3,26 +3,14 @@
 #define FIRN_VIEW_CARD_WRITING_H
 
 #include "base/file.h"
+#include "base/units.h"
 #include "view/card/document.h"
 
-/* A unit in which values are easy to read. */
-struct scale {
-    double divisor;
-    const char *unit; /* "" for a plain count */
-};
-
-/* The largest that leaves `typical` at 1 or more. */
-struct scale scale_for(const char *unit, double typical);
-/* That of the row that the comparison is of, so that the two read alike. */
+/* The scale of the row that the comparison is of, so that the two read alike. */
 struct scale scale_of_comparison(const struct card *card, const struct comparison *comparison);
-/* Without the unit. */
-struct path show_scaled(double value, struct scale scale);
-struct path show_with_unit(double value, struct scale scale);
-struct path show_in_own_scale(double value, const char *unit);
 /* With "at least" before it, unless it is known. */
 struct path show_total(const struct card *card, const struct counter_row *row);
 struct path show_time(double seconds);
-struct path show_span(double seconds);
 struct path show_whole(int64_t count);
 /* "Power (W)". */
 struct path title_with_unit(const char *label, struct scale scale);

@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/unicode.h"
-#include "view/counter_table.h"
+#include "base/units.h"
 #include "view/plot/plot.h"
 
 enum {
@@ -45,7 +45,7 @@ static void draw_lines(struct buffer *svg, const struct plot *plot, const struct
     }
     for (int half = 0; half <= 2; half++)
         add_label(svg, -8, HEIGHT * (1 - half / 2.0) + 4, "text-anchor=\"end\"",
-                  show_in_unit(top * half / 2, unit).text);
+                  show_in_unit(top * half / 2, unit_name(unit)).text);
 }
 
 static void draw_cells(struct buffer *svg, const struct plot *plot, const struct heat_map *map,
@@ -68,7 +68,7 @@ static void draw_cells(struct buffer *svg, const struct plot *plot, const struct
     add_label(svg, -8, HEIGHT, "text-anchor=\"end\"",
               plot_row_label(plot, map, map->rows - 1).text);
     add_label(svg, WIDTH, -10, "text-anchor=\"end\"",
-              path_of("darkest: %s", show_in_unit(map->top, unit).text).text);
+              path_of("darkest: %s", show_in_unit(map->top, unit_name(unit)).text).text);
 }
 
 static void draw_panel(struct buffer *svg, const struct plot *plot,

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "base/units.h"
 #include "view/counter_table.h"
 #include "view/plot/plot.h"
 
@@ -62,9 +63,10 @@ static void draw_counter(struct terminal *out, const struct plot *plot,
     size_t columns = (out->width ? out->width : UNWRAPPED_WIDTH) - LABEL_WIDTH - 2;
     size_t lines = map.rows && map.rows < LINES_FOR_ALL_ROWS ? LINES_FOR_ALL_ROWS / map.rows : 1;
     double step = (map.top > 0 ? map.top : 1) / (double)lines;
-    terminal_paragraph(
-        out, "`%s`, from 0 to %s%s", counter->name, show_in_unit(map.top, counter->rate.unit).text,
-        map.ranks_per_row > 1 ? "; of the ranks in a row, the farthest from the mean" : "");
+    terminal_paragraph(out, "`%s`, from 0 to %s%s", counter->name,
+                       show_in_unit(map.top, unit_name(counter->rate.unit)).text,
+                       map.ranks_per_row > 1 ? "; of the ranks in a row, the farthest from the mean"
+                                             : "");
     for (size_t row = 0; row < map.rows; row++) {
         for (size_t line = lines; line-- > 0;) {
             terminal_put(out, STYLE_DIM, "%*s ", LABEL_WIDTH,
