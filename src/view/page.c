@@ -5,6 +5,7 @@
 #include "base/unicode.h"
 #include "view/card/document.h"
 #include "view/comparison.h"
+#include "view/document/render.h"
 #include "view/json/report.h"
 #include "view/simulation.h"
 #include "view/summary.h"
@@ -76,7 +77,7 @@ int page_of_card(struct buffer *page, const struct card *card, const char *bundl
                  struct error *err)
 {
     struct buffer markdown = {0};
-    card_add_markdown(&markdown, card);
+    document_to_markdown(&markdown, card_document(card));
     int result = compose(page, path_of("Job %s", card->scope->jobid).text, markdown.data,
                          json_pack("{so}", "card", card_page_json(card)), bundle_dir, err);
     buffer_free(&markdown);

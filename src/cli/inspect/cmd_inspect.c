@@ -12,6 +12,7 @@
 #include "run/directory.h"
 #include "view/card/card_json.h"
 #include "view/card/document.h"
+#include "view/document/render.h"
 #include "view/page.h"
 #include "view/progress.h"
 
@@ -284,7 +285,7 @@ static int answer_for_people(struct inspection *inspection)
     if (inspection->format == FORMAT_HTML)
         result = page_of_card(&out.text, &card, installed_directory().text, &err);
     else
-        card_add_markdown(&out.text, &card);
+        document_to_markdown(&out.text, card_document(&card));
     card_free(&card);
     if (inspection->source.failure || result < 0) {
         buffer_free(&out.text);

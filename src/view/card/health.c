@@ -160,17 +160,17 @@ struct path why_energy_is_missing(const struct card *card)
                    show_in_unit(power->statistics.mean * meters * card_seconds(card), "J").text);
 }
 
-static void write_collection(json_t *blocks, const struct card *card)
+static void write_collection(struct document *document, const struct card *card)
 {
     const struct collection *collection = &card->collection;
-    json_t *rows = add_table(blocks, "Data collection|Value", 1);
+    struct doc_table *table = add_table(document, "Data collection|Value", 1);
     add_row(
-        rows, "Reporting nodes",
+        table, "Reporting nodes",
         path_of("%" PRId64 " of %" PRId64, collection->reporting_nodes, card->scope->expected_nodes)
             .text);
-    add_row(rows, "First samples apart by", show_seconds(collection->activation_stagger).text);
-    add_row(rows, "Last samples apart by", show_seconds(collection->deactivation_stagger).text);
-    add_row(rows, "Time reported by a node: mean, min, max",
+    add_row(table, "First samples apart by", show_seconds(collection->activation_stagger).text);
+    add_row(table, "Last samples apart by", show_seconds(collection->deactivation_stagger).text);
+    add_row(table, "Time reported by a node: mean, min, max",
             path_of("%s, %s, %s", show_seconds(collection->mean_seconds).text,
                     show_seconds(collection->least_seconds).text,
                     show_seconds(collection->most_seconds).text)
@@ -178,8 +178,8 @@ static void write_collection(json_t *blocks, const struct card *card)
     text_list nodes = {0};
     array_each (gap, &card->gaps)
         text_list_add(&nodes, gap->instance);
-    add_row(rows, "Nodes with gaps", show_whole((int64_t)nodes.count).text);
-    add_row(rows, "Gaps", show_whole((int64_t)card->gaps.count).text);
+    add_row(table, "Nodes with gaps", show_whole((int64_t)nodes.count).text);
+    add_row(table, "Gaps", show_whole((int64_t)card->gaps.count).text);
     array_free(&nodes);
 }
 
@@ -189,9 +189,9 @@ static bool are_covered_alike(const struct coverage *a, const struct coverage *b
            a->devices == b->devices && a->share == b->share && !a->dropped && !b->dropped;
 }
 
-static void write_coverage(json_t *blocks, const struct card *card)
+static void write_coverage(struct document *document, const struct card *card)
 {
-    json_t *rows = NULL;
+    struct doc_table *table = NULL;
     for (size_t first = 0, end; first < card->coverages.count; first = end) {
         const struct coverage *all = card->coverages.items, *coverage = &all[first];
         struct buffer names = {0};
@@ -200,11 +200,12 @@ static void write_coverage(json_t *blocks, const struct card *card)
              end++)
             buffer_printf(&names, "%s%s", names.size ? ", " : "", name_of_coverage(&all[end]).text);
         if (coverage->share < 1 || coverage->dropped) {
-            rows = rows ? rows
-                        : add_table(blocks,
-                                    "Incomplete|Reporting|Time covered|Impossible readings dropped",
-                                    1);
-            add_row(rows, names.data,
+            table =
+                table
+                    ? table
+                    : add_table(document,
+                                "Incomplete|Reporting|Time covered|Impossible readings dropped", 1);
+            add_row(table, names.data,
                     path_of("%" PRId64 " of %" PRId64 " %s", coverage->reporting, coverage->devices,
                             coverage->is_of_gpus ? "GPUs" : "nodes")
                         .text,
@@ -228,22 +229,23 @@ static void add_what_lacks(struct buffer *text, const struct card *card, const s
         buffer_printf(text, "%s%s", name > gap->cards.items ? ", " : "", *name);
 }
 
-static void write_gaps(json_t *blocks, const struct card *card)
+static void write_gaps(struct document *document, const struct card *card)
 {
     size_t listed = card->options.verbose || card->gaps.count <= MOST_LISTED_GAPS
                         ? card->gaps.count
                         : MOST_LISTED_GAPS;
-    json_t *rows = listed ? add_table(blocks, "Gap on|From|For|Missing", NO_NUMBERS) : NULL;
+    struct doc_table *table =
+        listed ? add_table(document, "Gap on|From|For|Missing", NO_NUMBERS) : NULL;
     for (size_t i = 0; i < listed; i++) {
         const struct data_gap *gap = &card->gaps.items[i];
         struct buffer lacking = {0};
         add_what_lacks(&lacking, card, gap);
-        add_row(rows, gap->instance, show_moment(card, gap->span.first).text,
+        add_row(table, gap->instance, show_moment(card, gap->span.first).text,
                 show_seconds(span_seconds(gap->span)).text, lacking.data);
         buffer_free(&lacking);
     }
     if (listed < card->gaps.count)
-        add_sentence(blocks, "There are %zu more gaps, which the JSON and --verbose list.",
+        add_sentence(document, "There are %zu more gaps, which the JSON and --verbose list.",
                      card->gaps.count - listed);
 }
 
@@ -257,52 +259,52 @@ struct path describe_status(const struct card *card)
     return path_of("%s", severity_names[card->status]);
 }
 
-static void write_check(json_t *rows, const struct card *card, enum check_kind kind)
+static void write_check(struct doc_table *table, const struct card *card, enum check_kind kind)
 {
     const struct check *check = &card->checks[kind];
     const struct coverage *coverage = check_coverage(card, check);
     const char *title = check_specs[kind].title;
     array_each (indicator, &card->indicators)
         if (indicator->kind == kind)
-            add_row(rows, title, severity_names[indicator->severity],
+            add_row(table, title, severity_names[indicator->severity],
                     describe_indicator(card, indicator).text);
     if (check->status == SEVERITY_OK)
-        add_row(rows, title, "ok", "");
+        add_row(table, title, "ok", "");
     else if (check->status == SEVERITY_UNKNOWN && kind <= CHECK_THERMAL && card->gpus)
-        add_row(rows, title, "not checked", "The source has no data for this check");
+        add_row(table, title, "not checked", "The source has no data for this check");
     else if (check->has_data && coverage && coverage->share < 1)
-        add_row(rows, title, "incomplete",
+        add_row(table, title, "incomplete",
                 path_of("Checked for only %s of the GPUs' time", show_covered(coverage->share).text)
                     .text);
     else if (check->status == SEVERITY_INCOMPLETE)
-        add_row(rows, title, "incomplete", "There are gaps, which are listed above");
+        add_row(table, title, "incomplete", "There are gaps, which are listed above");
 }
 
 /* The table names the first two; and a lost GPU shows under another check too. */
-static void write_unchecked(json_t *blocks, const struct card *card)
+static void write_unchecked(struct document *document, const struct card *card)
 {
     struct buffer names = {0};
     for (enum check_kind kind = CHECK_XID; kind < CHECK_REPORTING && card->gpus; kind++)
         if (card->checks[kind].status == SEVERITY_UNKNOWN && kind != CHECK_GPU_LOST)
             buffer_printf(&names, "%s%s", names.size ? ", " : "", check_specs[kind].title);
     if (names.size)
-        add_sentence(blocks, "The source has no data for these checks: %s.", names.data);
+        add_sentence(document, "The source has no data for these checks: %s.", names.data);
     buffer_free(&names);
 }
 
-void write_health(json_t *blocks, const struct card *card)
+void write_health(struct document *document, const struct card *card)
 {
-    write_collection(blocks, card);
-    write_coverage(blocks, card);
-    write_gaps(blocks, card);
+    add_section(document, "Data Collection Quality and Hardware Health");
+    write_collection(document, card);
+    write_coverage(document, card);
+    write_gaps(document, card);
     if (card->gpus || card->status != SEVERITY_UNKNOWN) {
-        add_sentence(blocks, "Overall status: %s.", describe_status(card).text);
-        json_t *rows = add_table(blocks, "Check|Severity|Details", NO_NUMBERS);
+        add_sentence(document, "Overall status: %s.", describe_status(card).text);
+        struct doc_table *table = add_table(document, "Check|Severity|Details", NO_NUMBERS);
         for (enum check_kind kind = 0; kind < CHECK_COUNT; kind++)
-            write_check(rows, card, kind);
-        write_unchecked(blocks, card);
+            write_check(table, card, kind);
+        write_unchecked(document, card);
     }
-    json_t *warnings = card->scope->source->warnings.count ? add_list(blocks) : NULL;
     array_each (warning, &card->scope->source->warnings)
-        json_push(warnings, json_text(*warning));
+        add_item(document, "%s", *warning);
 }

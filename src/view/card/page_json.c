@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "view/card/writing.h"
+#include "view/document/render.h"
 
 static void add_tile(json_t *tiles, const char *title, const char *value)
 {
@@ -145,6 +146,6 @@ json_t *card_page_json(const struct card *card)
         json_put_number(item, "from", annotation->span.first - card->axis.first);
         json_put_number(item, "until", annotation->span.last - card->axis.first);
     }
-    json_put(json, "sections", card_document(card));
+    json_put(json, "sections", document_to_json(card_document(card)));
     return json;
 }

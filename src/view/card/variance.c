@@ -31,15 +31,16 @@ static struct path show_key(const struct keyed_value *key, struct scale scale)
     return path_of("%s%s", show_scaled(key->value, scale).text, is_skewed_by_gaps(key) ? " †" : "");
 }
 
-static void write_summary(json_t *blocks, const struct card *card, const comparison_list *list,
-                          const char *first_title)
+static void write_summary(struct document *document, const struct card *card,
+                          const comparison_list *list, const char *first_title)
 {
-    json_t *rows = add_table(blocks, path_of("%s|Min|Typical|Max", first_title).text, 1);
+    struct doc_table *table =
+        add_table(document, path_of("%s|Min|Typical|Max", first_title).text, 1);
     array_each (entry, list) {
         const struct comparison *comparison = *entry;
         const struct keyed_value *least = comparison->least, *most = comparison->most;
         struct scale scale = scale_of_comparison(card, comparison);
-        add_row(rows, title_with_unit(name_of_comparison(comparison).text, scale).text,
+        add_row(table, title_with_unit(name_of_comparison(comparison).text, scale).text,
                 path_of("%s (%s)", show_key(least, scale).text,
                         name_of_key(least->instance, least->card).text)
                     .text,
@@ -50,28 +51,34 @@ static void write_summary(json_t *blocks, const struct card *card, const compari
     }
 }
 
+struct keyed_row {
+    struct row_key {
+        const char *instance, *card; /* pooled */
+    } key;
+    struct doc_row *row;
+};
+
 /* A row for each key and a column for each comparison, with a dash where it lacks that key. */
-static void write_every_key(json_t *blocks, const struct card *card, const comparison_list *list,
-                            enum axis axis)
+static void write_every_key(struct document *document, const struct card *card,
+                            const comparison_list *list, enum axis axis)
 {
-    json_t *head = json_pack("[s]", axes[axis].key_title), *by_name = json_object();
-    json_t *rows = add_table_with(blocks, head, 1);
+    struct doc_table *table = add_table(document, axes[axis].key_title, 1);
+    struct map rows = MAP_OF(struct keyed_row);
     array_each (entry, list) {
         struct scale scale = scale_of_comparison(card, *entry);
-        json_push(head, json_text(title_with_unit(name_of_comparison(*entry).text, scale).text));
+        struct path title = title_with_unit(name_of_comparison(*entry).text, scale);
+        add_column(table, (struct doc_column){title.text, DOC_NUMBERS});
         array_each (key, &(*entry)->keys) {
-            struct path name = name_of_key(key->instance, key->card);
-            json_t *row = json_object_get(by_name, name.text);
-            if (!row) {
-                json_object_set_nocheck(by_name, name.text, row = add_row(rows, name.text));
-                while (json_array_size(row) <= list->count)
-                    json_push(row, json_text("–"));
-            }
-            json_array_set_new(row, (size_t)(entry - list->items) + 1,
-                               json_text(show_key(key, scale).text));
+            struct keyed_row *keyed =
+                map_add(&rows, &(struct row_key){key->instance, key->card}, NULL);
+            if (!keyed->row)
+                keyed->row = add_row(table, name_of_key(key->instance, key->card).text);
+            while (keyed->row->cells.count <= list->count)
+                add_cell(keyed->row, "–");
+            set_cell(keyed->row, table->columns.count - 1, show_key(key, scale).text);
         }
     }
-    json_decref(by_name);
+    map_free(&rows);
 }
 
 static bool are_few(const comparison_list *list)
@@ -83,8 +90,8 @@ static bool are_few(const comparison_list *list)
 }
 
 /* Returns whether there was anything to write. A NULL source stands for all. */
-static bool write_group(json_t *blocks, const struct card *card, enum axis axis, enum family family,
-                        const char *source, bool in_full)
+static bool write_group(struct document *document, const struct card *card, enum axis axis,
+                        enum family family, const char *source, bool in_full)
 {
     comparison_list list = {0};
     array_each (comparison, &card->comparisons)
@@ -94,9 +101,9 @@ static bool write_group(json_t *blocks, const struct card *card, enum axis axis,
             *array_push(&list) = comparison;
     bool any = list.count > 0, lists_keys = family == FAMILY_ROWS && are_few(&list);
     if (any && in_full != lists_keys)
-        write_every_key(blocks, card, &list, axis);
+        write_every_key(document, card, &list, axis);
     else if (any && !in_full)
-        write_summary(blocks, card, &list,
+        write_summary(document, card, &list,
                       family == FAMILY_ROWS      ? "Metric"
                       : family == FAMILY_KERNELS ? "Kernel, mean dispatch"
                                                  : "Hardware counter");
@@ -104,15 +111,16 @@ static bool write_group(json_t *blocks, const struct card *card, enum axis axis,
     return any;
 }
 
-static bool write_axis(json_t *blocks, const struct card *card, enum axis axis, bool in_full)
+static bool write_axis(struct document *document, const struct card *card, enum axis axis,
+                       bool in_full)
 {
     static const char *const sources[] = {"GPU", "Host", "IO", "Network", "Vendor"};
     bool any = false;
     for (size_t i = 0; i < (axis == BY_GPU_ID ? 1 : COUNT_OF(sources)); i++)
-        any |= write_group(blocks, card, axis, FAMILY_ROWS, axis == BY_GPU_ID ? NULL : sources[i],
+        any |= write_group(document, card, axis, FAMILY_ROWS, axis == BY_GPU_ID ? NULL : sources[i],
                            in_full);
-    any |= write_group(blocks, card, axis, FAMILY_KERNELS, NULL, in_full);
-    return write_group(blocks, card, axis, FAMILY_HARDWARE, NULL, in_full) || any;
+    any |= write_group(document, card, axis, FAMILY_KERNELS, NULL, in_full);
+    return write_group(document, card, axis, FAMILY_HARDWARE, NULL, in_full) || any;
 }
 
 struct notable {
@@ -187,26 +195,32 @@ static bool lists_skewed_keys(const struct card *card)
     return false;
 }
 
-void write_variance(json_t *blocks, const struct card *card)
+void write_variance(struct document *document, const struct card *card)
 {
+    add_section(document, "Variance");
     for (enum axis axis = 0; axis < AXIS_COUNT; axis++) {
         if (axis == BY_NODE ? card->scope->fleet.nodes.count < 2 : !card->gpus)
             continue;
-        add_heading(blocks, axes[axis].heading);
-        if (!write_axis(blocks, card, axis, false))
-            add_sentence(blocks, "The %s were uniform%s.", axes[axis].plural,
+        add_heading(document, axes[axis].heading);
+        if (!write_axis(document, card, axis, false))
+            add_sentence(document, "The %s were uniform%s.", axes[axis].plural,
                          has_outliers(card, axis) ? ", but for those named below" : "");
     }
     if (lists_skewed_keys(card))
-        add_sentence(blocks, "A figure with † covers less time or fewer GPUs, and may differ from "
-                             "the others for that alone.");
+        add_sentence(document,
+                     "A figure with † covers less time or fewer GPUs, and may differ from "
+                     "the others for that alone.");
     if (card->options.verbose) {
-        add_heading(blocks, card->gpus ? "Every node and GPU" : "Every node");
-        write_axis(blocks, card, BY_NODE, true);
-        write_axis(blocks, card, BY_GPU, true);
+        add_heading(document, card->gpus ? "Every node and GPU" : "Every node");
+        write_axis(document, card, BY_NODE, true);
+        write_axis(document, card, BY_GPU, true);
     }
     if (card->outliers.count) {
-        add_heading(blocks, card->gpus ? "Notable nodes and GPUs" : "Notable nodes");
-        json_put(json_push_object(blocks), "list", notable_lines(card));
+        add_heading(document, card->gpus ? "Notable nodes and GPUs" : "Notable nodes");
+        size_t i;
+        json_t *lines = notable_lines(card), *line;
+        json_array_foreach (lines, i, line)
+            add_item(document, "%s", json_string_value(line));
+        json_decref(lines);
     }
 }

@@ -22,25 +22,11 @@ struct path cut_name(const char *name);
 /* "node001" or "node001 GPU 3". */
 struct path name_of_key(const char *instance, const char *card);
 
-/* Each of these appends a block, or a section, and returns the array to fill. */
-json_t *add_section(json_t *document, const char *title);
-json_t *add_list(json_t *blocks);
-/* The head's cells are apart by '|'. Columns from `first_number` on hold numbers. */
-#define NO_NUMBERS 99
-json_t *add_table(json_t *blocks, const char *head, size_t first_number);
-json_t *add_table_with(json_t *blocks, json_t *head, size_t first_number);
-void add_heading(json_t *blocks, const char *text);
-void add_sentence(json_t *blocks, const char *format, ...) PRINTF_LIKE(2);
-json_t *add_cells(json_t *rows, const char *const *cells, size_t count);
-#define add_row(rows, ...)                         \
-    add_cells(rows, (const char *[]){__VA_ARGS__}, \
-              sizeof((const char *[]){__VA_ARGS__}) / sizeof(char *))
-
-void write_variance(json_t *blocks, const struct card *card);
+void write_variance(struct document *document, const struct card *card);
 /* A line for each node that stands apart. */
 json_t *notable_lines(const struct card *card);
 
-void write_health(json_t *blocks, const struct card *card);
+void write_health(struct document *document, const struct card *card);
 struct path describe_status(const struct card *card);
 struct path name_of_coverage(const struct coverage *coverage);
 struct path why_total_is_unknown(const struct card *card, const struct counter_row *row);
