@@ -7,6 +7,7 @@
 #include "job/rebuild.h"
 #include "run/directory.h"
 #include "view/comparison.h"
+#include "view/document/render.h"
 #include "view/page.h"
 
 enum {
@@ -69,7 +70,7 @@ static int present(const struct invocation *invocation, struct side base, struct
     if (option_value(invocation, "json")) {
         status |= print_json(comparison_json(&comparison, regression));
     } else {
-        comparison_render(&terminal, &comparison);
+        document_to_terminal(&terminal, comparison_document(&comparison));
         status |= print_result(&terminal);
     }
     if (failure)

@@ -3,6 +3,7 @@
 #include "cli/message.h"
 #include "job/simulate/ping_pong.h"
 #include "job/simulate/simulate.h"
+#include "view/document/render.h"
 
 static int tell(const struct measured_link *link, bool as_json)
 {
@@ -20,15 +21,14 @@ static int tell(const struct measured_link *link, bool as_json)
     buffer_printf(&out.text, "%s.\nA send takes its rank %s, and a receive %s.\n\n",
                   link_describe(link).text, show_seconds(link->calls.send_seconds).text,
                   show_seconds(link->calls.receive_seconds).text);
-    terminal_row(&out, STYLE_DIM,
-                 (const char *[]){"size", "one way", "", "both ways at once", NULL});
+    struct document *document = document_new(NULL);
+    struct doc_table *table = add_table(document, "size|one way|rate|both ways at once", 0);
     for (int i = 0; i < LINK_SIZES; i++)
-        terminal_row(
-            &out, STYLE_PLAIN,
-            (const char *[]){show_bytes((double)link_size(i)).text,
-                             show_seconds(link->seconds[ONE_WAY][i]).text,
-                             show_bit_rate((double)link_size(i) / link->seconds[ONE_WAY][i]).text,
-                             show_seconds(link->seconds[BOTH_WAYS][i]).text, NULL});
+        add_row(table, show_bytes((double)link_size(i)).text,
+                show_seconds(link->seconds[ONE_WAY][i]).text,
+                show_bit_rate((double)link_size(i) / link->seconds[ONE_WAY][i]).text,
+                show_seconds(link->seconds[BOTH_WAYS][i]).text);
+    document_to_terminal(&out, document);
     return print_result(&out);
 }
 

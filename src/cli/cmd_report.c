@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
@@ -18,9 +16,7 @@ static int write_page_and_summary(const struct analysis *analysis, const char *p
     struct error err;
     bool failed = !run_is_degraded(run, DEGRADED_REPORT_UNAVAILABLE) &&
                   page_write(analysis, installed_directory().text, page.text, &err) < 0;
-    struct terminal terminal = terminal_for(STDOUT_FILENO);
-    summary_render(&terminal, analysis);
-    return present_summary(&terminal, run, page.text, failed ? &err : NULL);
+    return present_summary(summary_document(analysis), run, page.text, failed ? &err : NULL);
 }
 
 static int present(struct run *run, const struct invocation *invocation)

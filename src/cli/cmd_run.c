@@ -3,9 +3,11 @@
 #include "cli/command.h"
 #include "cli/config.h"
 #include "cli/message.h"
+#include "cli/present.h"
 #include "job/installed.h"
 #include "job/launch/job.h"
 #include "process/signals.h"
+#include "view/document/render.h"
 #include "view/page.h"
 #include "view/summary.h"
 
@@ -14,7 +16,8 @@ static void tell_degradations(const struct run *run, size_t first)
     struct terminal terminal = terminal_for(STDERR_FILENO);
     for (size_t i = first; i < run->manifest.degradations.count; i++) {
         terminal_put(&terminal, STYLE_WARNING, "firn: ");
-        summary_render_degradation(&terminal, &run->manifest.degradations.items[i]);
+        terminal_paragraph(&terminal, "%s",
+                           describe_degradation(&run->manifest.degradations.items[i]).text);
     }
     terminal_flush(&terminal, STDERR_FILENO);
 }
@@ -56,9 +59,8 @@ static void present(struct run *run, const struct settings *settings, bool store
     if (!settings->quiet) {
         struct terminal terminal = terminal_for(STDERR_FILENO);
         terminal_end_line(&terminal);
-        summary_render(&terminal, &analysis);
-        summary_render_paths(&terminal, stored ? run->directory.text : NULL,
-                             has_page ? page.text : NULL);
+        document_to_terminal(&terminal, summary_document(&analysis));
+        put_run_paths(&terminal, stored ? run->directory.text : NULL, has_page ? page.text : NULL);
         terminal_flush(&terminal, STDERR_FILENO);
     } else if (settings->strict) {
         tell_degradations(run, 0);

@@ -9,6 +9,7 @@
 #include "cli/present.h"
 #include "job/simulate/simulate.h"
 #include "sim/astra.h"
+#include "view/document/render.h"
 #include "view/progress.h"
 #include "view/simulation.h"
 
@@ -104,7 +105,9 @@ static int apply_flags(struct simulation_order *order, const struct invocation *
 static int tell_failure(const struct run *run, const struct error *err)
 {
     struct terminal terminal = terminal_for(STDERR_FILENO);
-    simulation_render_notes(&terminal, run);
+    struct document *notes = document_new(NULL);
+    write_simulation_notes(notes, run);
+    document_to_terminal(&terminal, notes);
     terminal_flush(&terminal, STDERR_FILENO);
     return fail(err, EXIT_FAILURE);
 }

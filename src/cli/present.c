@@ -4,15 +4,33 @@
 
 #include "cli/message.h"
 #include "job/installed.h"
+#include "view/document/render.h"
 #include "view/page.h"
 #include "view/simulation.h"
-#include "view/summary.h"
 
-int present_summary(struct terminal *summary, const struct run *run, const char *page,
+static void put_path(struct terminal *terminal, const char *label, const char *path)
+{
+    if (!path)
+        return;
+    terminal_put(terminal, STYLE_BOLD, "%-8s", label);
+    terminal_put(terminal, STYLE_PLAIN, "%s", path);
+    terminal_end_line(terminal);
+}
+
+void put_run_paths(struct terminal *terminal, const char *run, const char *page)
+{
+    terminal_end_line(terminal);
+    put_path(terminal, "Run:", run);
+    put_path(terminal, "Report:", page);
+}
+
+int present_summary(struct document *summary, const struct run *run, const char *page,
                     const struct error *failure)
 {
-    summary_render_paths(summary, run->directory.text, path_exists(page) ? page : NULL);
-    int status = print_result(summary);
+    struct terminal terminal = terminal_for(STDOUT_FILENO);
+    document_to_terminal(&terminal, summary);
+    put_run_paths(&terminal, run->directory.text, path_exists(page) ? page : NULL);
+    int status = print_result(&terminal);
     if (!failure)
         return status;
     say("%s; %s", failure->text,
@@ -35,9 +53,8 @@ int present_simulation(const struct run *run, bool writes_page, bool as_json)
         status = print_json(simulation_json(&analysis, false));
         status = failed ? fail(&err, EXIT_FAILURE) : status;
     } else {
-        struct terminal summary = terminal_for(STDOUT_FILENO);
-        simulation_render(&summary, &analysis);
-        status = present_summary(&summary, run, page.text, failed ? &err : NULL);
+        status =
+            present_summary(simulation_document(&analysis), run, page.text, failed ? &err : NULL);
     }
     sim_analysis_free(&analysis);
     return status;

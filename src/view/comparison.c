@@ -12,58 +12,54 @@ enum {
     MOST_HOTSPOTS = 10,
 };
 
-static void render_differences(struct terminal *terminal, const char *title,
-                               const difference_list *list)
+static void write_differences(struct document *document, const char *title,
+                              const difference_list *list)
 {
     if (!list->count)
         return;
-    terminal_heading(terminal, title);
-    terminal_row(terminal, STYLE_DIM, (const char *[]){"", "base", "new", "change", NULL});
+    add_section(document, "%s", title);
+    struct doc_table *table = add_table(document, "|base|new|change", 1);
     for (const struct difference *row = list->items;
          row < list->items + list->count && row < list->items + MOST_ROWS; row++)
-        terminal_row(terminal, STYLE_PLAIN,
-                     (const char *[]){row->name,
-                                      show_in_unit(row->values[BASE], unit_name(row->unit)).text,
-                                      show_in_unit(row->values[NEW], unit_name(row->unit)).text,
-                                      show_change(change_of(row->values)).text, NULL});
+        add_row(table, row->name, show_in_unit(row->values[BASE], unit_name(row->unit)).text,
+                show_in_unit(row->values[NEW], unit_name(row->unit)).text,
+                show_change(change_of(row->values)).text);
 }
 
-static void render_hotspots(struct terminal *terminal, const struct run_comparison *comparison)
+static void write_hotspots(struct document *document, const struct run_comparison *comparison)
 {
-    terminal_heading(terminal, "Hotspots (* beyond the sampling error)");
-    terminal_row(terminal, STYLE_DIM, (const char *[]){"", "base", "new", "change", "share", NULL});
+    add_section(document, "Hotspots (* beyond the sampling error)");
+    struct doc_table *table = add_table(document, "|base|new|change||share|", 1);
     for (size_t i = 0; i < comparison->hotspots.count && i < MOST_HOTSPOTS; i++) {
-        const struct hotspot_change *row = &comparison->hotspots.items[i];
-        terminal_row(terminal, row->time_changed || row->share_changed ? STYLE_PLAIN : STYLE_DIM,
-                     (const char *[]){row->name, show_seconds(row->seconds[BASE]).text,
-                                      show_seconds(row->seconds[NEW]).text,
-                                      path_of("%s%s", show_change(change_of(row->seconds)).text,
-                                              row->time_changed ? " *" : "")
-                                          .text,
-                                      path_of("%s to %s%s", show_share(row->shares[BASE]).text,
-                                              show_share(row->shares[NEW]).text,
-                                              row->share_changed ? " *" : "")
-                                          .text,
-                                      NULL});
+        const struct hotspot_change *change = &comparison->hotspots.items[i];
+        struct path shares = path_of("%s to %s", show_share(change->shares[BASE]).text,
+                                     show_share(change->shares[NEW]).text);
+        struct doc_row *row = add_row(
+            table, change->name, show_seconds(change->seconds[BASE]).text,
+            show_seconds(change->seconds[NEW]).text, show_change(change_of(change->seconds)).text,
+            change->time_changed ? "*" : "", shares.text, change->share_changed ? "*" : "");
+        row->is_minor = !change->time_changed && !change->share_changed;
     }
 }
 
-void comparison_render(struct terminal *terminal, const struct run_comparison *comparison)
+struct document *comparison_document(const struct run_comparison *comparison)
 {
-    terminal_put(terminal, STYLE_BOLD, "firn: ");
-    terminal_paragraph(terminal, "%s", comparison->text);
+    struct path title = path_of("Comparison of %s and %s", comparison->runs[BASE]->manifest.name,
+                                comparison->runs[NEW]->manifest.name);
+    struct document *document = document_new(title.text);
+    document->quotes_names = true;
+    add_sentence(document, "%s", comparison->text);
     if (comparison->hotspots_text)
-        terminal_paragraph(terminal, "%s", comparison->hotspots_text);
-    array_each (warning, &comparison->warnings) {
-        terminal_put(terminal, STYLE_WARNING, " ! ");
-        terminal_paragraph(terminal, "%s", *warning);
-    }
-    render_differences(terminal, "Totals, of one run each", &comparison->totals);
+        add_sentence(document, "%s", comparison->hotspots_text);
+    array_each (warning, &comparison->warnings)
+        add_warning(document, NULL, "%s", *warning);
+    write_differences(document, "Totals, of one run each", &comparison->totals);
     if (comparison->hotspots.count)
-        render_hotspots(terminal, comparison);
-    render_differences(terminal, "Ranks' time outside communication", &comparison->ranks);
-    render_differences(terminal, "MPI, summed over ranks", &comparison->mpi);
-    render_differences(terminal, "Collectives", &comparison->collectives);
+        write_hotspots(document, comparison);
+    write_differences(document, "Ranks' time outside communication", &comparison->ranks);
+    write_differences(document, "MPI, summed over ranks", &comparison->mpi);
+    write_differences(document, "Collectives", &comparison->collectives);
+    return document;
 }
 
 static json_t *pair_json(const double values[SIDES])

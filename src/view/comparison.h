@@ -1,11 +1,12 @@
-/* Two runs side by side, for the terminal and as JSON. */
+/* Two runs side by side, for people and as JSON. */
 #ifndef FIRN_VIEW_COMPARISON_H
 #define FIRN_VIEW_COMPARISON_H
 
 #include "analysis/compare/comparison.h"
-#include "view/terminal.h"
+#include "format/json.h"
+#include "view/document/document.h"
 
-void comparison_render(struct terminal *terminal, const struct run_comparison *comparison);
+struct document *comparison_document(const struct run_comparison *comparison);
 /* `regression` may be NULL. */
 json_t *comparison_json(const struct run_comparison *comparison, const char *regression);
 

@@ -2,9 +2,9 @@
 #define FIRN_VIEW_COUNTER_TABLE_H
 
 #include "analysis/analysis.h"
-#include "view/terminal.h"
+#include "view/document/document.h"
 
 /* For each event its total, its rate, and the extremes over ranks; then the ratios. */
-void counter_table_render(struct terminal *terminal, const struct analysis *analysis);
+void write_counter_table(struct document *document, const struct analysis *analysis);
 
 #endif

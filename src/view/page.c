@@ -59,7 +59,7 @@ int page_write(const struct analysis *analysis, const char *bundle_dir, const ch
                struct error *err)
 {
     struct terminal summary = {.width = PLAIN_WIDTH};
-    summary_render(&summary, analysis);
+    document_to_terminal(&summary, summary_document(analysis));
     return write_run(analysis->run, &summary, report_json_for_page(analysis), bundle_dir, path,
                      err);
 }
@@ -68,7 +68,7 @@ int page_write_simulation(const struct sim_analysis *analysis, const char *bundl
                           const char *path, struct error *err)
 {
     struct terminal summary = {.width = PLAIN_WIDTH};
-    simulation_render(&summary, analysis);
+    document_to_terminal(&summary, simulation_document(analysis));
     return write_run(analysis->run, &summary, simulation_json(analysis, true), bundle_dir, path,
                      err);
 }
@@ -90,7 +90,7 @@ int page_of_comparison(struct buffer *page, const struct run_comparison *compari
                        const char *bundle_dir, struct error *err)
 {
     struct terminal summary = {.width = PLAIN_WIDTH};
-    comparison_render(&summary, comparison);
+    document_to_terminal(&summary, comparison_document(comparison));
     int result = compose(page, comparison->runs[NEW]->manifest.name, buffer_text(&summary.text),
                          comparison_json(comparison, NULL), bundle_dir, err);
     buffer_free(&summary.text);

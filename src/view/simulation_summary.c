@@ -11,97 +11,88 @@
 enum {
     MOST_ROWS = 5,
     MOST_NOTES = 10,
-    VALUE_WIDTH = 14,
-    BAR_WIDTH = 50,
+    BAR_WIDTH = 30,
 };
 
-static void render_sweep(struct terminal *terminal, const struct pivot *pivot)
+static void write_sweep(struct document *document, const struct pivot *pivot)
 {
     double longest = 1;
     array_each (row, &pivot->sweeps)
         longest = fmax(longest, (double)row->last_node_ns);
-    terminal_heading(
-        terminal, path_of("By %s (the rest is of the first)", pivot->sweeps.items->setting).text);
-    array_each (row, &pivot->sweeps) {
-        terminal_put(terminal, STYLE_PLAIN, "   ");
-        terminal_cell(terminal, STYLE_PLAIN, VALUE_WIDTH, row->value);
-        terminal_cell(terminal, STYLE_PLAIN, VALUE_WIDTH,
-                      row->last_node_ns < 0 ? "did not end"
-                                            : show_seconds(seconds_of(row->last_node_ns)).text);
-        for (int cell = 0; cell < BAR_WIDTH * (double)row->last_node_ns / longest; cell++)
-            terminal_put(terminal, STYLE_ACCENT, "█");
-        terminal_end_line(terminal);
+    const char *setting = pivot->sweeps.items->setting;
+    const struct doc_column columns[] = {
+        {setting, DOC_NAMES}, {"time", DOC_NUMBERS}, {"", DOC_TEXTS}};
+    add_section(document, "By %s (the rest is of the first)", setting);
+    struct doc_table *table = add_table_of(document, columns, COUNT_OF(columns));
+    table->is_self_evident = true;
+    array_each (sweep, &pivot->sweeps) {
+        struct doc_row *row =
+            add_row(table, sweep->value,
+                    sweep->last_node_ns < 0 ? "did not end"
+                                            : show_seconds(seconds_of(sweep->last_node_ns)).text);
+        add_bar(row, (double)sweep->last_node_ns / longest, BAR_WIDTH);
     }
 }
 
-static void render_links(struct terminal *terminal, const struct sim_analysis *analysis)
+static void write_links(struct document *document, const struct sim_analysis *analysis)
 {
-    terminal_heading(terminal, path_of("The busiest of %zu links", analysis->links.count).text);
-    terminal_row(terminal, STYLE_DIM,
-                 (const char *[]){"", "load", "carried", "full for", "most flows", NULL});
+    add_section(document, "The busiest of %zu links", analysis->links.count);
+    struct doc_table *table = add_table(document, "|load|carried|full for|most flows", 1);
     for (size_t i = 0; i < analysis->links.count && i < MOST_ROWS; i++) {
         const struct sim_link_row *link = analysis->links.items[i];
-        terminal_row(terminal, STYLE_PLAIN,
-                     (const char *[]){path_of("%s to %s", link->from, link->to).text,
-                                      show_share(link_load(analysis, link)).text,
-                                      show_bytes(link->bytes).text,
-                                      show_seconds(seconds_of(link->full_ns)).text,
-                                      show_count((double)link->most_flows).text, NULL});
+        add_row(table, path_of("%s to %s", link->from, link->to).text,
+                show_share(link_load(analysis, link)).text, show_bytes(link->bytes).text,
+                show_seconds(seconds_of(link->full_ns)).text,
+                show_count((double)link->most_flows).text);
     }
 }
 
-void simulation_render_notes(struct terminal *terminal, const struct run *run)
+void write_simulation_notes(struct document *document, const struct run *run)
 {
     static const char *const kinds[] = {NOTE_BLOCKED, NOTE_UNFAITHFUL, NOTE_WARNING, NOTE_NOTICE};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         size_t count = 0;
-        array_each (note, &run->pivot.sim_notes) {
-            if (!text_equal(note->kind, kinds[i]) || count++ >= MOST_NOTES)
-                continue;
-            terminal_put(terminal, STYLE_WARNING, " ! %s: ", kinds[i]);
-            terminal_paragraph(terminal, "%s.", note->text);
-        }
+        array_each (note, &run->pivot.sim_notes)
+            if (text_equal(note->kind, kinds[i]) && count++ < MOST_NOTES)
+                add_warning(document, kinds[i], "%s.", note->text);
         if (count > MOST_NOTES)
-            terminal_paragraph(terminal, "%zu more of the kind are in 'firn report --json'.",
-                               count - MOST_NOTES);
+            add_sentence(document, "%zu more of the kind are in 'firn report --json'.",
+                         count - MOST_NOTES);
     }
 }
 
-void simulation_render(struct terminal *terminal, const struct sim_analysis *analysis)
+struct document *simulation_document(const struct sim_analysis *analysis)
 {
     double whole = analysis->last_node_seconds;
-    terminal_put(terminal, STYLE_BOLD, "firn: ");
-    terminal_paragraph(terminal, "`%s`, simulated: %s.", analysis->run->manifest.name,
-                       analysis->outcome_text);
+    struct document *document =
+        document_new(path_of("Simulation %s", analysis->run->manifest.name).text);
+    document->quotes_names = true;
+    add_sentence(document, "`%s`, simulated: %s.", analysis->run->manifest.name,
+                 analysis->outcome_text);
     if (analysis->replay_text)
-        terminal_paragraph(terminal, "%s", analysis->replay_text);
+        add_sentence(document, "%s", analysis->replay_text);
     if (whole > 0 && quantity_known(analysis->computing))
-        terminal_paragraph(terminal,
-                           "Critical path, to rank %" PRId64
-                           ": compute %s (%s), exposed communication %s (%s).",
-                           analysis->critical_rank, show_seconds(analysis->computing.value).text,
-                           show_share(analysis->computing.value / whole).text,
-                           show_seconds(analysis->communicating.value).text,
-                           show_share(analysis->communicating.value / whole).text);
-    simulation_render_notes(terminal, analysis->run);
-    array_each (doubt, &analysis->doubts) {
-        terminal_put(terminal, STYLE_WARNING, " ! doubtful: ");
-        terminal_paragraph(terminal, "`%s`; %s.", (*doubt)->name, (*doubt)->remedy);
-    }
+        add_sentence(document,
+                     "Critical path, to rank %" PRId64
+                     ": compute %s (%s), exposed communication %s (%s).",
+                     analysis->critical_rank, show_seconds(analysis->computing.value).text,
+                     show_share(analysis->computing.value / whole).text,
+                     show_seconds(analysis->communicating.value).text,
+                     show_share(analysis->communicating.value / whole).text);
+    write_simulation_notes(document, analysis->run);
+    array_each (doubt, &analysis->doubts)
+        add_warning(document, "doubtful", "`%s`; %s.", (*doubt)->name, (*doubt)->remedy);
     if (analysis->run->pivot.sweeps.count)
-        render_sweep(terminal, &analysis->run->pivot);
+        write_sweep(document, &analysis->run->pivot);
     if (analysis->findings.count)
-        terminal_heading(terminal, "What to try");
-    array_each (finding, &analysis->findings) {
-        terminal_put(terminal, STYLE_ACCENT, "%2td. ", finding - analysis->findings.items + 1);
-        terminal_paragraph(terminal, "%s", finding->text);
-    }
-    timings_render(terminal, "Collectives", &analysis->timings);
+        add_section(document, "What to try");
+    array_each (finding, &analysis->findings)
+        add_numbered_item(document, "%s", finding->text);
+    write_timings(document, "Collectives", &analysis->timings);
     if (analysis->links.count && analysis->seconds > 0)
-        render_links(terminal, analysis);
-    terminal_heading(terminal, "What this report does not say");
-    array_each (gap, &analysis->gaps) {
-        terminal_put(terminal, STYLE_PLAIN, " - ");
-        terminal_paragraph(terminal, "%s", *gap);
-    }
+        write_links(document, analysis);
+    add_section(document, "What this report does not say");
+    array_each (gap, &analysis->gaps)
+        add_item(document, "%s", *gap);
+    return document;
 }

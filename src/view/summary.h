@@ -3,11 +3,10 @@
 #define FIRN_VIEW_SUMMARY_H
 
 #include "analysis/analysis.h"
-#include "view/terminal.h"
+#include "view/document/document.h"
 
-void summary_render(struct terminal *terminal, const struct analysis *analysis);
-/* Either may be NULL. */
-void summary_render_paths(struct terminal *terminal, const char *run, const char *page);
-void summary_render_degradation(struct terminal *terminal, const struct degradation *degradation);
+struct document *summary_document(const struct analysis *analysis);
+/* Its name, its reason and its remedy. */
+struct path describe_degradation(const struct degradation *degradation);
 
 #endif

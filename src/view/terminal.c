@@ -126,25 +126,3 @@ void terminal_paragraph(struct terminal *terminal, const char *format, ...)
     terminal_end_line(terminal);
     buffer_free(&text);
 }
-
-void terminal_heading(struct terminal *terminal, const char *text)
-{
-    terminal_end_line(terminal);
-    terminal_put(terminal, STYLE_BOLD, "%s", text);
-    terminal_end_line(terminal);
-}
-
-void terminal_row(struct terminal *terminal, enum style style, const char *const *cells)
-{
-    enum {
-        NAME_WIDTH = 46,
-        FIGURE_WIDTH = 11
-    };
-    terminal_put(terminal, STYLE_PLAIN, "   ");
-    for (size_t width = NAME_WIDTH; cells[1]; cells++, width = FIGURE_WIDTH) {
-        terminal_cell(terminal, style, width - 1, *cells);
-        terminal_put(terminal, STYLE_PLAIN, " ");
-    }
-    terminal_put(terminal, style, "%s", *cells);
-    terminal_end_line(terminal);
-}

@@ -34,8 +34,5 @@ void terminal_cell(struct terminal *terminal, enum style style, size_t width, co
 /* Wraps under the present column, and ends the line. What stands between backticks is bold. */
 void terminal_paragraph(struct terminal *terminal, const char *format, ...) PRINTF_LIKE(2);
 void terminal_end_line(struct terminal *terminal);
-void terminal_heading(struct terminal *terminal, const char *text);
-/* A line of a table of a name and some figures. The cells end with NULL. */
-void terminal_row(struct terminal *terminal, enum style style, const char *const *cells);
 
 #endif

@@ -21,24 +21,20 @@ static struct path name_of(const struct collective_row *row)
                    row->members, row->members == 1 ? "" : "s");
 }
 
-void timings_render(struct terminal *terminal, const char *title, const timing_list *timings)
+void write_timings(struct document *document, const char *title, const timing_list *timings)
 {
     if (!timings->count)
         return;
-    terminal_heading(terminal, title);
-    terminal_row(terminal, STYLE_DIM,
-                 (const char *[]){"", "count", "mean", "p99", "over ideal", NULL});
+    add_section(document, "%s", title);
+    struct doc_table *table = add_table(document, "|count|mean|p99|over ideal", 1);
     for (size_t i = 0; i < timings->count && i < MOST_SHOWN; i++) {
         const struct timing *timing = &timings->items[i];
-        terminal_row(terminal, STYLE_PLAIN,
-                     (const char *[]){
-                         name_of(&timing->sample).text, show_count((double)timing->count).text,
-                         show_seconds(timing->ns[TIMING_MEAN] / NS_PER_S).text,
-                         show_seconds(timing->ns[TIMING_P99] / NS_PER_S).text,
-                         timing->sample.ideal_ns > 0
-                             ? show_count(timing->ns[TIMING_MEAN] / timing->sample.ideal_ns).text
-                             : "-",
-                         NULL});
+        add_row(table, name_of(&timing->sample).text, show_count((double)timing->count).text,
+                show_seconds(timing->ns[TIMING_MEAN] / NS_PER_S).text,
+                show_seconds(timing->ns[TIMING_P99] / NS_PER_S).text,
+                timing->sample.ideal_ns > 0
+                    ? show_count(timing->ns[TIMING_MEAN] / timing->sample.ideal_ns).text
+                    : "-");
     }
 }
 

@@ -4,10 +4,10 @@
 
 #include "comm/timings.h"
 #include "format/json.h"
-#include "view/terminal.h"
+#include "view/document/document.h"
 
 /* Nothing for an empty list. */
-void timings_render(struct terminal *terminal, const char *title, const timing_list *timings);
+void write_timings(struct document *document, const char *title, const timing_list *timings);
 json_t *timings_json(const timing_list *timings);
 
 #endif

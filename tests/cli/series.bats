@@ -24,7 +24,7 @@ load helpers
     check "counter(\"PERF_COUNT_SW_PAGE_FAULTS\").total.value / $faults | near(1; 0.02)"
     check "counter(\"page-faults\").total.value / $faults | near(1; 0.02)"
     check '[.counters[] | select(.requested and .points >= 9)] | length == 8'
-    grep -q '^ minor-faults .*/s$' summary
+    grep -q '^   minor-faults .*/s$' summary
 }
 
 @test "C14: an event that cannot be counted is unavailable and never 0; a misspelt one stops the launch" {

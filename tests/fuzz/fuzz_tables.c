@@ -6,6 +6,7 @@
 
 #include "reporting.h"
 #include "run/schema.h"
+#include "view/document/render.h"
 #include "view/simulation.h"
 
 struct edit {
@@ -57,7 +58,7 @@ static void report_on_simulation(const struct run *run)
     struct error err;
     if (analyse_simulation(&analysis, run, &err) < 0)
         return;
-    simulation_render(&terminal, &analysis);
+    document_to_terminal(&terminal, simulation_document(&analysis));
     json_decref(simulation_json(&analysis, true));
     buffer_free(&terminal.text);
     sim_analysis_free(&analysis);

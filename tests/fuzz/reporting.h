@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "view/document/render.h"
 #include "view/json/report.h"
 #include "view/summary.h"
 
@@ -20,7 +21,7 @@ static inline void report_on(const struct run *run)
     struct analysis analysis;
     struct terminal terminal = terminal_for(STDERR_FILENO);
     analyse(&analysis, run);
-    summary_render(&terminal, &analysis);
+    document_to_terminal(&terminal, summary_document(&analysis));
     json_decref(report_json_for_page(&analysis));
     buffer_free(&terminal.text);
     analysis_free(&analysis);

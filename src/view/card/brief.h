@@ -3,8 +3,8 @@
 #define FIRN_VIEW_CARD_BRIEF_H
 
 #include "analysis/card/card.h"
-#include "view/terminal.h"
+#include "view/document/document.h"
 
-void card_render_brief(struct terminal *terminal, const struct card *card);
+void write_card_brief(struct document *document, const struct card *card);
 
 #endif

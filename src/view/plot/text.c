@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "view/counter_table.h"
+#include "view/document/render.h"
 #include "view/plot/plot.h"
 
 enum {
@@ -87,5 +88,7 @@ void plot_text(struct terminal *out, const struct plot *plot)
         draw_counter(out, plot, *counter);
         terminal_end_line(out);
     }
-    counter_table_render(out, plot->analysis);
+    struct document *totals = document_new(NULL);
+    write_counter_table(totals, plot->analysis);
+    document_to_terminal(out, totals);
 }
