@@ -41,6 +41,7 @@ void write_counter_table(struct document *document, const struct analysis *analy
     struct doc_table *table = add_table(
         document,
         is_parallel ? "event|total|rate|least (rank)|mean|most (rank)" : "event|total|rate", 1);
+    table->columns.items->kind = DOC_TEXTS; /* events often differ only in their ends */
     const struct counter_summary *estimate = NULL;
     array_each (counter, &analysis->counters) {
         write_counter(table, counter, is_parallel);

@@ -35,7 +35,7 @@ static void add_course(struct doc_row *row, const struct card *card, const struc
 static void write_gauges(struct document *document, const struct card *card)
 {
     static const struct doc_column columns[] = {
-        {"gauge", DOC_NAMES}, {"over time", DOC_TEXTS}, {"level", DOC_TEXTS}};
+        {"gauge", DOC_TEXTS}, {"over time", DOC_TEXTS}, {"level", DOC_TEXTS}};
     struct doc_table *table = NULL;
     array_each (gauge, &card->gauges) {
         if (!text_matches_any(gauge->subject.label, SHOWN_GAUGES))

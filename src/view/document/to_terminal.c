@@ -6,7 +6,7 @@
 enum {
     INDENT = 3,
     COLUMN_GAP = 2,
-    NARROWEST_NAME = 12,
+    NARROWEST_NAME = 9,
     /* Where lines are not wrapped, one long C++ name would else push all else out of sight. */
     WIDEST_UNWRAPPED_NAME = 66,
 };
@@ -36,14 +36,18 @@ static size_t content_width(const struct doc_table *table, size_t column)
     return widest;
 }
 
-/* Of the columns that may still be cut; NULL if there is none. */
-static size_t *widest_names(const struct doc_table *table, size_t *widths)
+/* The widest column that may still be cut, where a minor one counts twice; or NULL. */
+static size_t *next_to_cut(const struct doc_table *table, size_t *widths)
 {
-    size_t *widest = NULL;
-    for (size_t i = 0; i < table->columns.count; i++)
-        if (table->columns.items[i].kind == DOC_NAMES && widths[i] > NARROWEST_NAME &&
-            (!widest || widths[i] >= *widest))
+    size_t *widest = NULL, most = 0;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const struct doc_column *column = &table->columns.items[i];
+        size_t weight = column->is_minor ? 2 * widths[i] : widths[i];
+        if (column->kind == DOC_NAMES && widths[i] > NARROWEST_NAME && weight >= most) {
             widest = &widths[i];
+            most = weight;
+        }
+    }
     return widest;
 }
 
@@ -59,7 +63,7 @@ static size_t *column_widths(const struct doc_table *table, size_t room)
             widths[i] = WIDEST_UNWRAPPED_NAME;
         total += widths[i] ? COLUMN_GAP + widths[i] : 0;
     }
-    for (size_t *widest; room && total >= room && (widest = widest_names(table, widths)); total--)
+    for (size_t *widest; room && total >= room && (widest = next_to_cut(table, widths)); total--)
         --*widest;
     return widths;
 }
