@@ -69,6 +69,8 @@ static int present(const struct invocation *invocation, struct side base, struct
     struct terminal terminal = terminal_for(STDOUT_FILENO);
     if (option_value(invocation, "json")) {
         status |= print_json(comparison_json(&comparison, regression));
+    } else if (option_value(invocation, "markdown")) {
+        status |= print_markdown(comparison_document(&comparison));
     } else {
         document_to_terminal(&terminal, comparison_document(&comparison));
         status |= print_result(&terminal);
@@ -91,6 +93,10 @@ static int compare(struct invocation *invocation)
         error_set(&err, "--fail-above: '%s' is not a percentage such as 5 or 2.5", percent);
         return command_misused(invocation->command, &err);
     }
+    if (option_value(invocation, "json") && option_value(invocation, "markdown")) {
+        say("--json and --markdown both print the result; give one of them");
+        return EXIT_USAGE;
+    }
     struct opened base = {0}, new = {0};
     int status = open_side(&base, invocation->operands[BASE], &invocation->settings, &err) < 0 ||
                          open_side(&new, invocation->operands[NEW], &invocation->settings, &err) < 0
@@ -109,6 +115,7 @@ const struct command compare_command = {
     .options =
         {
             {"json", 0, NULL, "print the comparison as JSON"},
+            {"markdown", 0, NULL, "print the comparison as Markdown"},
             {"html", 0, "FILE", "also write a page, with a differential flame graph"},
             {"fail-above", 0, "PERCENT",
              "exit with 3 if the run, or a hotspot, is so much slower, or if either run failed"},

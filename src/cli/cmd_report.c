@@ -7,6 +7,7 @@
 #include "run/directory.h"
 #include "view/json/report.h"
 #include "view/page.h"
+#include "view/simulation.h"
 #include "view/summary.h"
 
 static int write_page_and_summary(const struct analysis *analysis, const char *page_name)
@@ -19,6 +20,24 @@ static int write_page_and_summary(const struct analysis *analysis, const char *p
     return present_summary(summary_document(analysis), run, page.text, failed ? &err : NULL);
 }
 
+static int present_as_markdown(const struct run *run)
+{
+    if (!run->manifest.simulated) {
+        struct analysis measured;
+        analyse(&measured, run);
+        int status = print_markdown(summary_document(&measured));
+        analysis_free(&measured);
+        return status;
+    }
+    struct sim_analysis simulated;
+    struct error err;
+    if (analyse_simulation(&simulated, run, &err) < 0)
+        return fail(&err, EXIT_FAILURE);
+    int status = print_markdown(simulation_document(&simulated));
+    sim_analysis_free(&simulated);
+    return status;
+}
+
 static int present(struct run *run, const struct invocation *invocation)
 {
     bool without_source = option_value(invocation, "no-source");
@@ -28,6 +47,8 @@ static int present(struct run *run, const struct invocation *invocation)
         run->manifest.keeps_source = false;
     }
     note_missing_page(run);
+    if (option_value(invocation, "markdown"))
+        return present_as_markdown(run);
     if (run->manifest.simulated)
         return present_simulation(run, !option_value(invocation, "json"),
                                   option_value(invocation, "json"));
@@ -46,6 +67,10 @@ static int report(struct invocation *invocation)
     const struct settings *settings = &invocation->settings;
     if (option_value(invocation, "source-map") && !option_value(invocation, "resolve")) {
         say("--source-map takes effect with --resolve, which looks for the sources again");
+        return EXIT_USAGE;
+    }
+    if (option_value(invocation, "json") && option_value(invocation, "markdown")) {
+        say("--json and --markdown both print the result; give one of them");
         return EXIT_USAGE;
     }
     struct path directory;
@@ -71,6 +96,7 @@ const struct command report_command = {
     .options =
         {
             {"json", 0, NULL, "print the analysis as JSON, and write no page"},
+            {"markdown", 0, NULL, "print the summary as Markdown, and write no page"},
             {"no-source", 0, NULL, "leave out source text; the page is report-no-source.html"},
             {"resolve", 0, NULL,
              "open the binaries and sources that the run names, and name its code again"},

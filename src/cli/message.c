@@ -44,6 +44,13 @@ int print_json(json_t *document)
     return print_result(&terminal);
 }
 
+int print_markdown(struct document *document)
+{
+    struct terminal terminal = {0};
+    document_to_markdown(&terminal.text, document);
+    return print_result(&terminal);
+}
+
 int deliver_result(struct terminal *terminal, const char *path)
 {
     if (!path || text_equal(path, "-"))

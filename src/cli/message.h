@@ -3,7 +3,7 @@
 #define FIRN_CLI_MESSAGE_H
 
 #include "format/json.h"
-#include "view/terminal.h"
+#include "view/document/render.h"
 
 enum {
     EXIT_USAGE = 2
@@ -17,7 +17,8 @@ int fail(const struct error *err, int status);
 int print_result(struct terminal *terminal);
 /* To the file, or to stdout if `path` is NULL or "-". */
 int deliver_result(struct terminal *terminal, const char *path);
-/* Takes over the document. */
+/* These take over the document. */
 int print_json(json_t *document);
+int print_markdown(struct document *document);
 
 #endif

@@ -24,6 +24,21 @@ load simulation
     firn compare new base --fail-above 5
 }
 
+@test "a report and a comparison come as Markdown, without a page" {
+    cp -r "$ROOT"/tests/runs/format-1{,-counted,-simulated} .
+    firn report format-1-counted --markdown >report.md
+    is "$(head -1 report.md)" "# Run kernels"
+    contains "$(<report.md)" '1. `single_axpy` takes 87.1%'
+    contains "$(<report.md)" '| 87.1% | ±1.8 | ████████▊ | 1.19 s | single_axpy | kernels.c:31 | memory-bound'
+    [[ ! -e format-1-counted/report.html ]]
+    contains "$(firn report format-1-simulated --markdown)" '| 100Gb/s | 825 ms |'
+    exits 3 firn compare format-1-counted format-1 --markdown --fail-above 5 >change.md
+    contains "$(<change.md)" '| wall time | 1.38 s | 3.01 s |'
+    contains "$(<change.md)" '> **warning:** The commands differ'
+    exits 2 firn report format-1 --markdown --json
+    exits 2 firn compare format-1 format-1 --markdown --json
+}
+
 @test "simulations are compared; other machines, failures and bad arguments are told" {
     traces collective --ranks 4
     firn simulate t -o fast --bandwidth 2GB/s --latency 0 >/dev/null

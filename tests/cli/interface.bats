@@ -67,6 +67,14 @@ setting() {
     lacks "$(TERM=xterm NO_COLOR=1 script -qec 'firn report' /dev/null)" $'\e'
 }
 
+@test "the summary's columns line up beside a function with a Japanese name" {
+    build app three_parts.c -Dmiddle=方程式を解く
+    firn run -o run -- ./app 1.8 1 2>summary
+    contains "$(<summary)" " function      where"
+    grep -Eq ' 方程式を解く  [^ ]' summary
+    grep -Eq ' first {9}[^ ]' summary
+}
+
 @test "site, user, project and flags rise in precedence" {
     mkdir -p root/etc .git sub
     export FIRN_SYSROOT=$WORK/root
