@@ -1,66 +1,71 @@
-#include "analysis/steps.h"
+#include "analysis/analysis.h"
+
+#include <math.h>
+
+#include "analysis/findings/gaps.h"
+
+int analyse_part(struct analysis *analysis, const struct run *run,
+                 const struct selection *selection, struct error *err)
+{
+    struct analysis *a = analysis;
+    *a = (struct analysis){0};
+    if (profile_build(&a->profile, run, selection, err) < 0)
+        return -1;
+    const struct profile *profile = &a->profile;
+    struct pool *strings = &a->strings;
+    a->run = profile->run;
+    a->accounting = accounting_of(profile, strings);
+    a->timeline = timeline_choose(profile);
+    a->hotspots = hotspots_find(profile, &a->accounting, strings);
+    a->roofline = roofline_points_of(profile, &a->accounting, &a->hotspots, strings);
+    a->costs = costs_find(profile, &a->accounting, &a->hotspots, a->timeline);
+    a->phases = phases_summarise(profile, &a->accounting, &a->costs);
+    a->split = time_split_of(profile, &a->accounting, &a->costs);
+    a->ranks = ranks_summarise(profile, &a->accounting, a->split.mpi_doubt);
+    a->balance = balance_of(profile, &a->ranks, strings);
+    a->mpi = communication_of(profile, &a->ranks, strings);
+    a->counters = counters_summarise(profile, &a->accounting, a->timeline, strings);
+    a->ratios = counter_ratios(&a->counters);
+    a->trace = trace_report_of(profile->run, strings);
+    node_report_build(&a->nodes, profile, a->timeline);
+
+    const struct results results = {profile,      &a->accounting, a->timeline,  &a->hotspots,
+                                    &a->roofline, &a->costs,      &a->split,    &a->ranks,
+                                    &a->balance,  &a->mpi,        &a->counters, &a->nodes};
+    a->findings = findings_of(&results, strings);
+    a->gaps = gaps_of(&results, strings);
+    return 0;
+}
 
 void analyse(struct analysis *analysis, const struct run *run)
 {
-    *analysis = (struct analysis){.run = run};
-    analyse_coverage(analysis);
-    analyse_hotspots(analysis);
-    analyse_teams(analysis);
-    analyse_lines(analysis);
-    analyse_calls(analysis);
-    analyse_costs(analysis);
-    analyse_work(analysis);
-    analyse_wording(analysis);
-    analyse_split(analysis);
-    analyse_ranks(analysis);
-    analyse_communication(analysis);
-    analyse_counters(analysis);
-    analyse_phases(analysis);
-    analyse_nodes(analysis);
-    analyse_traffic(analysis);
-    analyse_findings(analysis);
-    analyse_gaps(analysis);
+    struct error impossible;
+    analyse_part(analysis, run, &(struct selection){0}, &impossible);
 }
 
-struct hotspot *analysis_hotspot(const struct analysis *analysis, int64_t function)
+void analyse_all_time(struct analysis *analysis, const struct run *run)
 {
-    return function == NO_ROW ? NULL : analysis->hotspot_of_function[function];
+    struct error impossible;
+    analyse_part(analysis, run,
+                 &(struct selection){.has_from = true, .has_to = true, .to_seconds = INFINITY},
+                 &impossible);
 }
 
 void analysis_free(struct analysis *analysis)
 {
-    array_each (hotspot, &analysis->hotspots) {
-        array_each (block, &hotspot->source)
-            array_free(&block->lines);
-        array_free(&hotspot->source);
-        array_free(&hotspot->lines);
-        array_free(&hotspot->inline_frames);
-        array_free(&hotspot->callers);
-    }
-    array_free(&analysis->hotspots);
-    array_free(&analysis->call_tree);
-    array_each (cost, &analysis->costs) {
-        array_free(&cost->pieces);
-        free(cost->by_bin);
-        free(cost->by_rank);
-    }
-    array_each (counter, &analysis->counters)
-        free(counter->track);
-    array_free(&analysis->counters);
-    array_free(&analysis->ratios);
-    array_free(&analysis->ranks);
-    array_free(&analysis->mpi.functions);
-    array_free(&analysis->mpi.sites);
-    array_free(&analysis->mpi.matrix);
-    free(analysis->sampled_by_bin);
-    array_free(&analysis->costs);
-    array_free(&analysis->findings);
     array_free(&analysis->gaps);
-    free(analysis->hotspot_of_function);
-    array_free(&analysis->trace.transfers);
-    array_free(&analysis->trace.collectives);
-    card_free(&analysis->nodes.card);
-    scope_free(&analysis->nodes.scope);
-    source_close(&analysis->nodes.source);
+    array_free(&analysis->findings);
+    node_report_free(&analysis->nodes);
+    trace_report_free(&analysis->trace);
+    array_free(&analysis->ratios);
+    counter_list_free(&analysis->counters);
+    communication_free(&analysis->mpi);
+    array_free(&analysis->ranks);
+    array_free(&analysis->phases);
+    costs_free(&analysis->costs);
+    free(analysis->roofline.of_hotspot);
+    hotspots_free(&analysis->hotspots);
+    accounting_free(&analysis->accounting);
+    profile_free(&analysis->profile);
     pool_free(&analysis->strings);
 }

@@ -58,7 +58,7 @@ int ranges_parse(const char *text, bool *chosen, size_t limit, struct error *err
             return error_set(err, "'%s' is not a list such as 0-3,7", text);
         if (first >= limit)
             return error_set(err, "%" PRIu64 " is not among 0-%zu", first, limit - 1);
-        for (uint64_t number = first; number <= last && number < limit; number++)
+        for (uint64_t number = first; chosen && number <= last && number < limit; number++)
             chosen[number] = true;
         at = end;
         if (!*at)

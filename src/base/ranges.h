@@ -22,7 +22,7 @@ const char *ranges_phrase(struct ranges *ranges, const char *noun);
 void ranges_free(struct ranges *ranges);
 
 /* Sets chosen[n] for each n of the text below `limit`. Fails if it is malformed, or if a range
- * begins beyond them. */
+ * begins beyond them. With `chosen` NULL it only checks. */
 int ranges_parse(const char *text, bool *chosen, size_t limit, struct error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "cli/selection.h"
 #include "job/installed.h"
 #include "job/rebuild.h"
 #include "run/directory.h"
@@ -21,18 +22,20 @@ struct opened {
     struct side side;
 };
 
-static int open_side(struct opened *opened, const char *given, const struct settings *settings,
-                     struct error *err)
+static int open_side(struct opened *opened, const char *given, const struct selection *selection,
+                     const struct settings *settings, struct error *err)
 {
     struct path directory;
     if (run_find(given, settings->runs_dir, ANY_RUN, &directory, err) < 0 ||
-        run_load(&opened->run, directory.text, settings, NAMING_AS_STORED, err) < 0)
+        run_load(&opened->run, directory.text, settings, NAMING_AS_STORED, err) < 0 ||
+        selection_check_run(selection, &opened->run, err) < 0)
         return -1;
     if (opened->run.manifest.simulated) {
         opened->side.simulated = &opened->simulated;
         return analyse_simulation(&opened->simulated, &opened->run, err);
     }
-    analyse(&opened->measured, &opened->run);
+    if (analyse_part(&opened->measured, &opened->run, selection, err) < 0)
+        return -1;
     opened->side.measured = &opened->measured;
     return 0;
 }
@@ -97,11 +100,16 @@ static int compare(struct invocation *invocation)
         say("--json and --markdown both print the result; give one of them");
         return EXIT_USAGE;
     }
+    struct selection selection;
+    if (selection_read(&selection, invocation, &err) < 0)
+        return command_misused(invocation->command, &err);
     struct opened base = {0}, new = {0};
-    int status = open_side(&base, invocation->operands[BASE], &invocation->settings, &err) < 0 ||
-                         open_side(&new, invocation->operands[NEW], &invocation->settings, &err) < 0
-                     ? fail(&err, EXIT_FAILURE)
-                     : present(invocation, base.side, new.side, limit);
+    int status =
+        open_side(&base, invocation->operands[BASE], &selection, &invocation->settings, &err) < 0 ||
+                open_side(&new, invocation->operands[NEW], &selection, &invocation->settings,
+                          &err) < 0
+            ? fail(&err, EXIT_FAILURE)
+            : present(invocation, base.side, new.side, limit);
     close_side(&base);
     close_side(&new);
     return status;
@@ -116,9 +124,10 @@ const struct command compare_command = {
         {
             {"json", 0, NULL, "print the comparison as JSON"},
             {"markdown", 0, NULL, "print the comparison as Markdown"},
+            SELECTION_OPTIONS,
             {"html", 0, "FILE", "also write a page, with a differential flame graph"},
             {"fail-above", 0, "PERCENT",
-             "exit with 3 if the run, or a hotspot, is so much slower, or if either run failed"},
+             "exit with 3 if the run, or a cost, is so much slower, or if either run failed"},
         },
     .least_operands = 2,
     .most_operands = 2,

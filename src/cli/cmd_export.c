@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/message.h"
+#include "cli/selection.h"
 #include "export/export.h"
 #include "job/rebuild.h"
 #include "run/directory.h"
@@ -24,7 +25,8 @@ static const struct format {
     {"records", NULL, export_records},
 };
 
-static int write_as(const struct format *format, const struct run *run, const char *output)
+static int write_as(const struct format *format, const struct run *run,
+                    const struct selection *selection, const char *output)
 {
     struct analysis analysis = {run};
     struct terminal out = {0};
@@ -35,8 +37,9 @@ static int write_as(const struct format *format, const struct run *run, const ch
             run->directory.text);
         return EXIT_FAILURE;
     }
-    if (!run->manifest.simulated)
-        analyse(&analysis, run);
+    if (selection_check_run(selection, run, &err) < 0 ||
+        (!run->manifest.simulated && analyse_part(&analysis, run, selection, &err) < 0))
+        return fail(&err, EXIT_FAILURE);
     int result = format->add ? format->add(&analysis, &out.text, &err)
                              : format->write(&analysis, output, &err),
         status = result < 0    ? fail(&err, EXIT_FAILURE)
@@ -67,12 +70,15 @@ static int export_run(struct invocation *invocation)
     struct path directory;
     struct run run = {0};
     struct error err;
+    struct selection selection;
+    if (selection_read(&selection, invocation, &err) < 0)
+        return command_misused(invocation->command, &err);
     int status =
         run_find(invocation->operands[0], invocation->settings.runs_dir, ANY_RUN, &directory,
                  &err) < 0 ||
                 run_load(&run, directory.text, &invocation->settings, NAMING_AS_STORED, &err) < 0
             ? fail(&err, EXIT_FAILURE)
-            : write_as(format, &run, output);
+            : write_as(format, &run, &selection, output);
     run_free(&run);
     return status;
 }
@@ -86,6 +92,7 @@ const struct command export_command = {
         {
             {"format", 0, "FORMAT", FORMATS},
             {"output", 'o', "PATH", "a file (default: stdout); for the last three, a directory"},
+            SELECTION_OPTIONS,
         },
     .most_operands = 1,
     .run = export_run,

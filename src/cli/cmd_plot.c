@@ -114,7 +114,7 @@ static int plot_run(struct invocation *invocation)
         status = fail(&err, EXIT_FAILURE);
     } else {
         struct analysis analysis;
-        analyse(&analysis, &run);
+        analyse_all_time(&analysis, &run);
         status = draw(&analysis, format, invocation);
         analysis_free(&analysis);
     }

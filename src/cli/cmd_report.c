@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/present.h"
+#include "cli/selection.h"
 #include "job/installed.h"
 #include "job/rebuild.h"
 #include "run/directory.h"
@@ -20,15 +21,11 @@ static int write_page_and_summary(const struct analysis *analysis, const char *p
     return present_summary(summary_document(analysis), run, page.text, failed ? &err : NULL);
 }
 
-static int present_as_markdown(const struct run *run)
+static int present_simulated(const struct run *run, const struct invocation *invocation)
 {
-    if (!run->manifest.simulated) {
-        struct analysis measured;
-        analyse(&measured, run);
-        int status = print_markdown(summary_document(&measured));
-        analysis_free(&measured);
-        return status;
-    }
+    bool as_json = option_value(invocation, "json");
+    if (!option_value(invocation, "markdown"))
+        return present_simulation(run, !as_json, as_json);
     struct sim_analysis simulated;
     struct error err;
     if (analyse_simulation(&simulated, run, &err) < 0)
@@ -38,7 +35,8 @@ static int present_as_markdown(const struct run *run)
     return status;
 }
 
-static int present(struct run *run, const struct invocation *invocation)
+static int present(struct run *run, const struct selection *selection,
+                   const struct invocation *invocation)
 {
     bool without_source = option_value(invocation, "no-source");
     if (without_source) {
@@ -47,17 +45,18 @@ static int present(struct run *run, const struct invocation *invocation)
         run->manifest.keeps_source = false;
     }
     note_missing_page(run);
-    if (option_value(invocation, "markdown"))
-        return present_as_markdown(run);
     if (run->manifest.simulated)
-        return present_simulation(run, !option_value(invocation, "json"),
-                                  option_value(invocation, "json"));
+        return present_simulated(run, invocation);
     struct analysis analysis;
-    analyse(&analysis, run);
-    int status = option_value(invocation, "json")
-                     ? print_json(report_json(&analysis))
-                     : write_page_and_summary(&analysis, without_source ? "report-no-source.html"
-                                                                        : "report.html");
+    struct error err;
+    if (analyse_part(&analysis, run, selection, &err) < 0)
+        return fail(&err, EXIT_FAILURE);
+    struct path page = path_of("report%s%s.html", selection_suffix(selection).text,
+                               without_source ? "-no-source" : "");
+    int status = option_value(invocation, "json") ? print_json(report_json(&analysis))
+                 : option_value(invocation, "markdown")
+                     ? print_markdown(summary_document(&analysis))
+                     : write_page_and_summary(&analysis, page.text);
     analysis_free(&analysis);
     return status;
 }
@@ -75,15 +74,19 @@ static int report(struct invocation *invocation)
     }
     struct path directory;
     struct error err;
+    struct selection selection;
+    if (selection_read(&selection, invocation, &err) < 0)
+        return command_misused(invocation->command, &err);
     if (run_find(invocation->operands[0], settings->runs_dir, ANY_RUN, &directory, &err) < 0)
         return fail(&err, EXIT_FAILURE);
 
     struct run run = {0};
     int status =
         run_load(&run, directory.text, settings,
-                 option_value(invocation, "resolve") ? NAMING_AGAIN : NAMING_AS_STORED, &err) < 0
+                 option_value(invocation, "resolve") ? NAMING_AGAIN : NAMING_AS_STORED, &err) < 0 ||
+                selection_check_run(&selection, &run, &err) < 0
             ? fail(&err, EXIT_FAILURE)
-            : present(&run, invocation);
+            : present(&run, &selection, invocation);
     run_free(&run);
     return status;
 }
@@ -97,6 +100,7 @@ const struct command report_command = {
         {
             {"json", 0, NULL, "print the analysis as JSON, and write no page"},
             {"markdown", 0, NULL, "print the summary as Markdown, and write no page"},
+            SELECTION_OPTIONS,
             {"no-source", 0, NULL, "leave out source text; the page is report-no-source.html"},
             {"resolve", 0, NULL,
              "open the binaries and sources that the run names, and name its code again"},

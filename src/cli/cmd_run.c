@@ -53,7 +53,9 @@ static void present(struct run *run, const struct settings *settings, bool store
     struct path page = path_join(run->directory.text, "report.html");
     bool has_page = stored && !run_is_degraded(run, DEGRADED_REPORT_UNAVAILABLE);
     if (has_page && page_write(&analysis, installed_directory().text, page.text, &err) < 0) {
+        analysis_free(&analysis); /* it borrows the list of degradations */
         run_degrade(run, DEGRADED_RECORDING_STOPPED, "%s", err.text);
+        analyse(&analysis, run);
         has_page = false;
     }
     if (!settings->quiet) {

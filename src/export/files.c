@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/output.h"
+#include "base/text.h"
 #include "base/unicode.h"
 #include "comm/traced.h"
 #include "export/export.h"
@@ -53,8 +54,9 @@ static void add_hotspots(struct buffer *out, const struct analysis *analysis)
     array_each (hotspot, &analysis->hotspots) {
         const char *texts[] = {hotspot->function->name, hotspot->module, hotspot->function->file};
         const double reals[] = {hotspot->seconds.value, hotspot->share.value,
-                                hotspot->inclusive_share.value, hotspot->achieved.value,
-                                hotspot->intensity.value};
+                                hotspot->calls.inclusive_share.value,
+                                point_of(analysis, hotspot)->achieved.value,
+                                point_of(analysis, hotspot)->intensity.value};
         for (size_t i = 0; i < COUNT_OF(texts); i++) {
             add_text(out, texts[i]);
             buffer_add_byte(out, ',');
@@ -88,9 +90,29 @@ int export_csv(const struct analysis *analysis, const char *directory, struct er
     return batch_finish(&batch, result, err);
 }
 
+/* A replay needs every rank, and takes the time between two calls for a computation. */
+static int need_replayable(const struct analysis *analysis, struct error *err)
+{
+    const struct region *region = &analysis->profile.region;
+    if (region->rank_count < region->all_ranks)
+        return error_set(err,
+                         "a Chakra trace needs all ranks, and the selection has %s only; export it "
+                         "as perfetto or csv",
+                         region->text);
+    array_each (phase, &analysis->phases)
+        if (text_equal(phase->name, region->selection.phase) && phase->count > 1)
+            return error_set(err,
+                             "a Chakra trace is one stretch of time, and the phase '%s' repeats; "
+                             "choose one repeat with --from and --to",
+                             phase->name);
+    return 0;
+}
+
 int export_chakra(const struct analysis *analysis, const char *directory, struct error *err)
 {
     const struct run *run = analysis->run;
+    if (traced_need_calls(run, err) < 0 || need_replayable(analysis, err) < 0)
+        return -1;
     struct traced traced;
     struct buffer trace = {0};
     struct file_batch batch = {0};

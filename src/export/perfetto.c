@@ -71,29 +71,33 @@ static void add_calls(struct buffer *out, const struct pivot *pivot)
 }
 
 /* Samples have no finer time than their bucket, so each shows the function that leads in it. */
-static void add_hotspots(struct buffer *out, const struct pivot *pivot)
+static void add_hotspots(struct buffer *out, const struct pivot *pivot,
+                         const struct bucket_sum *sums)
 {
-    double *ns = memory_new(pivot->functions.count + 1, sizeof *ns);
-    const struct sample_row *first = pivot->samples.items, *end = first + pivot->samples.count;
-    for (const struct sample_row *next = first; first < end; first = next) {
-        const struct bucket_row *bucket = &pivot->buckets.items[first->bucket];
-        int64_t leader = function_at(pivot, first->location), samples = 0;
-        double all_ns = 0;
-        for (; next < end && next->bucket == first->bucket; next++) {
-            int64_t function = function_at(pivot, next->location);
-            ns[function] += (double)next->weight;
-            leader = ns[function] > ns[leader] ? function : leader;
-            all_ns += (double)next->weight;
-            samples += next->count;
-        }
-        add_slice(out, "hotspot", pivot->functions.items[leader].name, bucket->rank, TRACK_HOTSPOTS,
-                  bucket->start_ns, bucket->end_ns);
-        buffer_printf(out, ",\"args\":{\"share\":%.3f,\"all_samples\":%" PRId64 "}}",
-                      ns[leader] / fmax(1, all_ns), samples);
-        for (; first < next; first++)
-            ns[function_at(pivot, first->location)] = 0;
+    array_each (bucket, &pivot->buckets) {
+        const struct bucket_sum *sum = &sums[bucket->id];
+        if (sum->leader == NO_ROW)
+            continue;
+        add_slice(out, "hotspot", pivot->functions.items[sum->leader].name, bucket->rank,
+                  TRACK_HOTSPOTS, bucket->start_ns, bucket->end_ns);
+        buffer_printf(out, ",\"args\":{\"share\":%.3f,\"all_samples\":%.0f}}",
+                      sum->leader_weight / fmax(1e-9, sum->sum.weight), sum->sum.samples);
     }
-    free(ns);
+}
+
+/* As asynchronous events, since the spans of one rank may overlap without nesting. */
+static void add_spans(struct buffer *out, const struct pivot *pivot)
+{
+    array_each (span, &pivot->spans) {
+        for (int end = 0; end < 2; end++) {
+            begin_event(out, end ? "e" : "b", span->name, track_of(pivot, span->track)->rank,
+                        TRACK_MPI, end ? span->end_ns : span->start_ns);
+            buffer_printf(out,
+                          ",\"cat\":\"phase\",\"id\":%td,\"args\":{\"count\":%" PRId64
+                          ",\"inside_ns\":%" PRId64 "}}",
+                          span - pivot->spans.items, span->count, span->inside_ns);
+        }
+    }
 }
 
 static void add_counters(struct buffer *out, const struct pivot *pivot)
@@ -117,10 +121,7 @@ static void add_counters(struct buffer *out, const struct pivot *pivot)
 
 static void add_sensors(struct buffer *out, const struct pivot *pivot)
 {
-    int64_t process = (int64_t)pivot->ranks.count, origin_ns = 0;
-    array_each (rank, &pivot->ranks) /* one that left nothing has no time */
-        if (!origin_ns && rank->unix_ns > rank->start_ns)
-            origin_ns = rank->unix_ns - rank->start_ns;
+    int64_t process = (int64_t)pivot->ranks.count, origin_ns = pivot_origin_ns(pivot);
     if (pivot->sensor_points.count)
         add_name(out, "process_name", process, TRACK_MPI, "nodes");
     array_each (point, &pivot->sensor_points) {
@@ -162,14 +163,19 @@ int export_perfetto(const struct analysis *analysis, struct buffer *out, struct 
     if (!pivot->ranks.count && !pivot->simulations.count)
         return error_set(err, "'%s' has no rank yet", analysis->run->directory.text);
     buffer_add_text(out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
-    array_each (rank, &pivot->ranks) {
+    array_each (summary, &analysis->ranks) {
+        const struct rank_row *rank = summary->row;
+        if (!summary->is_selected)
+            continue;
         add_name(out, "process_name", rank->id, TRACK_MPI,
                  path_of("rank %" PRId64 " on %s", rank->id, rank->host ? rank->host : "?").text);
         add_name(out, "thread_name", rank->id, TRACK_MPI, "MPI");
         add_name(out, "thread_name", rank->id, TRACK_HOTSPOTS, "leading hotspot");
     }
     add_calls(out, pivot);
-    add_hotspots(out, pivot);
+    if (!pivot->simulations.count)
+        add_hotspots(out, pivot, analysis->profile.by_bucket);
+    add_spans(out, pivot);
     add_counters(out, pivot);
     add_sensors(out, pivot);
     if (pivot->simulations.count)

@@ -24,7 +24,7 @@ static int64_t round_on(struct rounding *rounding, double amount)
 
 static int need_samples(const struct analysis *analysis, struct error *err)
 {
-    return analysis->call_tree.count > 1
+    return analysis->profile.calls.nodes.count > 1
                ? 0
                : error_set(err, "'%s' has no samples", analysis->run->directory.text);
 }
@@ -47,10 +47,10 @@ static void add_stack(struct buffer *out, const struct call_node *nodes,
 int export_folded(const struct analysis *analysis, struct buffer *out, struct error *err)
 {
     struct rounding micros = {0};
-    array_each (node, &analysis->call_tree) {
-        int64_t own = round_on(&micros, node->own_seconds * 1e6);
+    array_each (node, &analysis->profile.calls.nodes) {
+        int64_t own = round_on(&micros, node->own_weight * 1e6);
         if (own > 0) {
-            add_stack(out, analysis->call_tree.items, node);
+            add_stack(out, analysis->profile.calls.nodes.items, node);
             buffer_printf(out, " %" PRId64 "\n", own);
         }
     }
@@ -98,36 +98,35 @@ enum {
     FUNCTION_LINE
 };
 
-struct profile {
+struct pprof {
     struct buffer body, strings;
     int64_t string_count;
 };
 
-static void put_string(struct profile *profile, unsigned field, const char *text)
+static void put_string(struct pprof *pprof, unsigned field, const char *text)
 {
-    size_t begun = proto_begin(&profile->strings, PROFILE_STRING);
-    text_add_utf8(&profile->strings, text ? text : "");
-    proto_end(&profile->strings, begun);
-    proto_put_int(&profile->body, field, profile->string_count++);
+    size_t begun = proto_begin(&pprof->strings, PROFILE_STRING);
+    text_add_utf8(&pprof->strings, text ? text : "");
+    proto_end(&pprof->strings, begun);
+    proto_put_int(&pprof->body, field, pprof->string_count++);
 }
 
-static void put_value_type(struct profile *profile, unsigned field, const char *type,
-                           const char *unit)
+static void put_value_type(struct pprof *pprof, unsigned field, const char *type, const char *unit)
 {
-    size_t begun = proto_begin(&profile->body, field);
-    put_string(profile, VALUE_TYPE, type);
-    put_string(profile, VALUE_UNIT, unit);
-    proto_end(&profile->body, begun);
+    size_t begun = proto_begin(&pprof->body, field);
+    put_string(pprof, VALUE_TYPE, type);
+    put_string(pprof, VALUE_UNIT, unit);
+    proto_end(&pprof->body, begun);
 }
 
 /* A function, and its one location, under the same id. */
-static void put_function(struct profile *profile, int64_t id, const struct function_row *row)
+static void put_function(struct pprof *pprof, int64_t id, const struct function_row *row)
 {
-    struct buffer *body = &profile->body;
+    struct buffer *body = &pprof->body;
     size_t function = proto_begin(body, PROFILE_FUNCTION);
     proto_put_int(body, FUNCTION_ID, id);
-    put_string(profile, FUNCTION_NAME, row->name);
-    put_string(profile, FUNCTION_FILE, row->file);
+    put_string(pprof, FUNCTION_NAME, row->name);
+    put_string(pprof, FUNCTION_FILE, row->file);
     proto_put_int(body, FUNCTION_LINE, row->line);
     proto_end(body, function);
     size_t location = proto_begin(body, PROFILE_LOCATION);
@@ -144,28 +143,27 @@ static int64_t id_of(const struct analysis *analysis, const struct call_node *no
 {
     return 1 + (node->function != NO_ROW ? node->function
                                          : (int64_t)analysis->run->pivot.functions.count +
-                                               (node - analysis->call_tree.items));
+                                               (node - analysis->profile.calls.nodes.items));
 }
 
-static void put_samples(struct profile *profile, const struct analysis *analysis)
+static void put_samples(struct pprof *pprof, const struct analysis *analysis)
 {
-    const struct call_node *nodes = analysis->call_tree.items;
+    const struct call_node *nodes = analysis->profile.calls.nodes.items;
     struct rounding samples = {0}, ns = {0};
-    for (const struct call_node *node = nodes + 1; node < nodes + analysis->call_tree.count;
-         node++) {
+    for (const struct call_node *node = nodes + 1;
+         node < nodes + analysis->profile.calls.nodes.count; node++) {
         if (node->function == NO_ROW)
-            put_function(profile, id_of(analysis, node),
-                         &(struct function_row){.name = node->name});
-        if (node->own_seconds <= 0)
+            put_function(pprof, id_of(analysis, node), &(struct function_row){.name = node->name});
+        if (node->own_weight <= 0)
             continue;
-        size_t begun = proto_begin(&profile->body, PROFILE_SAMPLE);
+        size_t begun = proto_begin(&pprof->body, PROFILE_SAMPLE);
         for (const struct call_node *frame = node; frame != nodes; frame = &nodes[frame->parent])
-            proto_put_int(&profile->body, SAMPLE_LOCATION, id_of(analysis, frame));
-        proto_put_int(
-            &profile->body, SAMPLE_VALUE,
-            round_on(&samples, node->own_seconds / nodes->seconds * analysis->totals.samples));
-        proto_put_int(&profile->body, SAMPLE_VALUE, round_on(&ns, node->own_seconds * NS_PER_S));
-        proto_end(&profile->body, begun);
+            proto_put_int(&pprof->body, SAMPLE_LOCATION, id_of(analysis, frame));
+        proto_put_int(&pprof->body, SAMPLE_VALUE,
+                      round_on(&samples, node->own_weight / nodes->weight *
+                                             analysis->profile.totals.samples));
+        proto_put_int(&pprof->body, SAMPLE_VALUE, round_on(&ns, node->own_weight * NS_PER_S));
+        proto_end(&pprof->body, begun);
     }
 }
 
@@ -173,25 +171,25 @@ int export_pprof(const struct analysis *analysis, struct buffer *out, struct err
 {
     if (need_samples(analysis, err) < 0)
         return -1;
-    struct profile profile = {.string_count = 1};
-    proto_put_text(&profile.strings, PROFILE_STRING, "");
-    put_value_type(&profile, PROFILE_SAMPLE_TYPE, "samples", "count");
-    put_value_type(&profile, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
-    put_value_type(&profile, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
-    proto_put_int(&profile.body, PROFILE_PERIOD, analysis->totals.agent.period_ns);
-    proto_put_int(&profile.body, PROFILE_DURATION,
-                  llround(quantity_or_zero(analysis->wall_seconds) * NS_PER_S));
-    size_t mapping = proto_begin(&profile.body, PROFILE_MAPPING);
-    proto_put_int(&profile.body, MAPPING_ID, 1);
-    put_string(&profile, MAPPING_FILE, analysis->run->manifest.name);
-    proto_put_int(&profile.body, MAPPING_HAS_FUNCTIONS, true);
-    proto_end(&profile.body, mapping);
+    struct pprof pprof = {.string_count = 1};
+    proto_put_text(&pprof.strings, PROFILE_STRING, "");
+    put_value_type(&pprof, PROFILE_SAMPLE_TYPE, "samples", "count");
+    put_value_type(&pprof, PROFILE_SAMPLE_TYPE, "cpu", "nanoseconds");
+    put_value_type(&pprof, PROFILE_PERIOD_TYPE, "cpu", "nanoseconds");
+    proto_put_int(&pprof.body, PROFILE_PERIOD, analysis->profile.agent.period_ns);
+    proto_put_int(&pprof.body, PROFILE_DURATION,
+                  llround(quantity_or_zero(analysis->accounting.wall_seconds) * NS_PER_S));
+    size_t mapping = proto_begin(&pprof.body, PROFILE_MAPPING);
+    proto_put_int(&pprof.body, MAPPING_ID, 1);
+    put_string(&pprof, MAPPING_FILE, analysis->run->manifest.name);
+    proto_put_int(&pprof.body, MAPPING_HAS_FUNCTIONS, true);
+    proto_end(&pprof.body, mapping);
     array_each (function, &analysis->run->pivot.functions)
-        put_function(&profile, function->id + 1, function);
-    put_samples(&profile, analysis);
-    buffer_add(&profile.body, profile.strings.data, profile.strings.size);
-    int result = gzip_add(out, &profile.body, err);
-    buffer_free(&profile.body);
-    buffer_free(&profile.strings);
+        put_function(&pprof, function->id + 1, function);
+    put_samples(&pprof, analysis);
+    buffer_add(&pprof.body, pprof.strings.data, pprof.strings.size);
+    int result = gzip_add(out, &pprof.body, err);
+    buffer_free(&pprof.body);
+    buffer_free(&pprof.strings);
     return result;
 }

@@ -1,5 +1,6 @@
 #include "job/rebuild.h"
 
+#include "analysis/profile/profile.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "ingest/ingest.h"
@@ -51,12 +52,12 @@ static double naming_score(const struct pivot *pivot)
 {
     static const char *const rising[] = {RESOLUTION_UNRESOLVED, RESOLUTION_SYMBOL,
                                          RESOLUTION_FUNCTION, RESOLUTION_LINE};
+    struct sample_sum *sums = profile_by_function(pivot);
     double score = 0;
-    array_each (sample, &pivot->samples) {
-        const char *resolution =
-            pivot->functions.items[function_at(pivot, sample->location)].resolution;
-        score += (double)sample->count * text_find(resolution, rising, COUNT_OF(rising));
-    }
+    array_each (function, &pivot->functions)
+        score +=
+            sums[function->id].samples * text_find(function->resolution, rising, COUNT_OF(rising));
+    free(sums);
     return score;
 }
 

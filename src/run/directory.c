@@ -91,7 +91,7 @@ int run_create_under(struct run *run, const char *runs_dir, struct error *err)
 static int is_listed(const struct dirent *entry)
 {
     return !text_equal(entry->d_name, ".") && !text_equal(entry->d_name, "..") &&
-           !text_starts_with(entry->d_name, MEETING_PREFIX);
+           !text_starts_with(entry->d_name, RENDEZVOUS_PREFIX);
 }
 
 int run_check_place(const char *directory, struct error *err)

@@ -5,7 +5,7 @@
 #include "run/run.h"
 
 /* Entries by which the ranks of a job find each other. They do not make a directory full. */
-#define MEETING_PREFIX ".meeting-"
+#define RENDEZVOUS_PREFIX ".meeting-"
 
 /* Among which the newest is taken. */
 enum wanted_run {

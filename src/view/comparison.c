@@ -8,8 +8,8 @@
 
 #define LEAST_NODE_SHARE 0.0005
 enum {
-    MOST_ROWS = 6,
-    MOST_HOTSPOTS = 10,
+    MOST_ROWS = 7,
+    MOST_COSTS = 10,
 };
 
 static void write_differences(struct document *document, const char *title,
@@ -26,12 +26,12 @@ static void write_differences(struct document *document, const char *title,
                 show_change(change_of(row->values)).text);
 }
 
-static void write_hotspots(struct document *document, const struct run_comparison *comparison)
+static void write_costs(struct document *document, const struct run_comparison *comparison)
 {
-    add_section(document, "Hotspots (* beyond the sampling error)");
+    add_section(document, "Costs (* beyond the sampling error)");
     struct doc_table *table = add_table(document, "|base|new|change||share|", 1);
-    for (size_t i = 0; i < comparison->hotspots.count && i < MOST_HOTSPOTS; i++) {
-        const struct hotspot_change *change = &comparison->hotspots.items[i];
+    for (size_t i = 0; i < comparison->costs.count && i < MOST_COSTS; i++) {
+        const struct cost_change *change = &comparison->costs.items[i];
         struct path shares = path_of("%s to %s", show_share(change->shares[BASE]).text,
                                      show_share(change->shares[NEW]).text);
         struct doc_row *row = add_row(
@@ -49,13 +49,17 @@ struct document *comparison_document(const struct run_comparison *comparison)
     struct document *document = document_new(title.text);
     document->quotes_names = true;
     add_sentence(document, "%s", comparison->text);
-    if (comparison->hotspots_text)
-        add_sentence(document, "%s", comparison->hotspots_text);
+    for (int side = 0; side < SIDES; side++)
+        add_item(document, "%s", comparison->run_texts[side]);
+    if (comparison->scaling.text)
+        add_sentence(document, "%s", comparison->scaling.text);
+    if (comparison->costs_text)
+        add_sentence(document, "%s", comparison->costs_text);
     array_each (warning, &comparison->warnings)
         add_warning(document, NULL, "%s", *warning);
     write_differences(document, "Totals, of one run each", &comparison->totals);
-    if (comparison->hotspots.count)
-        write_hotspots(document, comparison);
+    if (comparison->costs.count)
+        write_costs(document, comparison);
     write_differences(document, "Ranks' time outside communication", &comparison->ranks);
     write_differences(document, "MPI, summed over ranks", &comparison->mpi);
     write_differences(document, "Collectives", &comparison->collectives);
@@ -79,11 +83,13 @@ static void put_differences(json_t *report, const char *key, const difference_li
     }
 }
 
-static void put_hotspots(json_t *rows, const struct run_comparison *comparison)
+static void put_costs(json_t *rows, const struct run_comparison *comparison)
 {
-    array_each (row, &comparison->hotspots) {
+    array_each (row, &comparison->costs) {
         json_t *json = json_push_object(rows);
         json_put_text(json, "name", row->name);
+        json_put_text(json, "function", row->function);
+        json_put_text(json, "activity", row->activity);
         json_put_text(json, "file", row->file);
         json_put(json, "samples", pair_json(row->samples));
         json_put(json, "seconds", pair_json(row->seconds));
@@ -112,6 +118,19 @@ static void put_calls(json_t *tree, const struct map *calls)
     free(positions);
 }
 
+static json_t *scaling_json(const struct scaling *scaling)
+{
+    if (!scaling->text)
+        return json_null();
+    json_t *json = json_object();
+    json_put(json, "ranks", pair_json(scaling->ranks));
+    json_put(json, "threads", pair_json(scaling->threads));
+    json_put_number(json, "speedup", scaling->speedup);
+    json_put_number(json, "efficiency", scaling->efficiency);
+    json_put_text(json, "text", scaling->text);
+    return json;
+}
+
 json_t *comparison_json(const struct run_comparison *comparison, const char *regression)
 {
     json_t *report = json_object();
@@ -119,18 +138,21 @@ json_t *comparison_json(const struct run_comparison *comparison, const char *reg
     for (int side = 0; side < SIDES; side++) {
         json_t *run = json_put_object(report, side == BASE ? "base" : "new");
         json_put_text(run, "name", comparison->runs[side]->manifest.name);
+        json_put_text(run, "directory", comparison->runs[side]->directory.text);
+        json_put_text(run, "text", comparison->run_texts[side]);
         json_put_text(run, "started", comparison->runs[side]->manifest.started);
         json_put_bool(run, "simulated", comparison->sides[side].simulated);
     }
     json_put(report, "seconds", pair_json(comparison->totals.items->values));
     json_put_text(report, "text", comparison->text);
-    json_put_text(report, "hotspots_text", comparison->hotspots_text);
+    json_put_text(report, "hotspots_text", comparison->costs_text);
+    json_put(report, "scaling", scaling_json(&comparison->scaling));
     json_put_text(report, "regression", regression);
     json_t *warnings = json_put_array(report, "warnings");
     array_each (warning, &comparison->warnings)
         json_push(warnings, json_text(*warning));
     put_differences(report, "totals", &comparison->totals);
-    put_hotspots(json_put_array(report, "hotspots"), comparison);
+    put_costs(json_put_array(report, "hotspots"), comparison);
     put_differences(report, "ranks", &comparison->ranks);
     put_differences(report, "mpi", &comparison->mpi);
     put_differences(report, "collectives", &comparison->collectives);

@@ -37,7 +37,7 @@ static void write_counter(struct doc_table *table, const struct counter_summary 
 
 void write_counter_table(struct document *document, const struct analysis *analysis)
 {
-    bool is_parallel = analysis->ranks.count > 1;
+    bool is_parallel = analysis->profile.region.rank_count > 1;
     struct doc_table *table = add_table(
         document,
         is_parallel ? "event|total|rate|least (rank)|mean|most (rank)" : "event|total|rate", 1);

@@ -14,6 +14,7 @@
 #define LEAST_EXPLAINED_SHARE 0.1
 enum {
     MAX_ROWS = 7,
+    MOST_PHASES = 8,
     BAR_WIDTH = 10,
 };
 
@@ -30,13 +31,14 @@ static void write_sentence(struct document *document, const char *text)
 
 static void write_opening(struct document *document, const struct analysis *analysis)
 {
-    add_sentence(document, "`%s`: %s", analysis->run->manifest.name, analysis->outcome_text);
-    add_sentence(document, "%s", analysis->coverage_text);
+    add_sentence(document, "`%s`: %s", analysis->run->manifest.name,
+                 analysis->accounting.outcome_text);
+    add_sentence(document, "%s", analysis->accounting.coverage_text);
     write_sentence(document, analysis->balance.text);
     write_sentence(document, analysis->trace.text);
     struct buffer parts = {0};
-    for (const struct time_share *part = analysis->split; part < analysis->split + PART_COUNT;
-         part++)
+    for (const struct time_share *part = analysis->split.parts;
+         part < analysis->split.parts + PART_COUNT; part++)
         if (part->share.value >= LEAST_SHOWN_SHARE)
             buffer_printf(&parts, "%s%s %s%s", parts.size ? ", " : "", part->label,
                           estimate_mark(part->share), show_share(part->share.value).text);
@@ -69,25 +71,26 @@ static struct doc_row *add_share_row(struct doc_table *table, struct quantity sh
 
 static struct path place_of(const struct hotspot *hotspot)
 {
-    if (hotspot->lines.count)
-        return path_of("%s:%" PRId64, path_base(hotspot->lines.items->file),
-                       hotspot->lines.items->line);
+    if (hotspot->source.lines.count)
+        return path_of("%s:%" PRId64, path_base(hotspot->source.lines.items->file),
+                       hotspot->source.lines.items->line);
     if (text_equal(hotspot->module, hotspot->function->name))
         return path_of("%s", "");
     return path_of("%s (%s)", hotspot->module, hotspot->function->resolution);
 }
 
 /* A small hotspot without a rate would only fill the screen. */
-static void note_placement(struct doc_row *row, const struct hotspot *hotspot)
+static void note_placement(struct doc_row *row, const struct hotspot *hotspot,
+                           const struct roofline_point *point)
 {
-    if (!quantity_known(hotspot->achieved) && hotspot->share.value < LEAST_EXPLAINED_SHARE)
+    if (!quantity_known(point->achieved) && hotspot->share.value < LEAST_EXPLAINED_SHARE)
         return;
-    if (quantity_known(hotspot->achieved) || !quantity_known(hotspot->intensity))
-        set_note(row, hotspot->placement_text);
+    if (quantity_known(point->achieved) || !quantity_known(point->intensity))
+        set_note(row, point->placement_text);
     else
         set_note(
             row,
-            path_of("~%.3g FLOP/byte; %s", hotspot->intensity.value, hotspot->placement_text).text);
+            path_of("~%.3g FLOP/byte; %s", point->intensity.value, point->placement_text).text);
 }
 
 static void write_roofs(struct document *document, const struct ceiling *row)
@@ -106,13 +109,14 @@ static void write_roofs(struct document *document, const struct ceiling *row)
     buffer_free(&text);
 }
 
-static void write_hotspot(struct doc_table *table, const struct hotspot *hotspot)
+static void write_hotspot(struct doc_table *table, const struct hotspot *hotspot,
+                          const struct roofline_point *point)
 {
     double margin = (hotspot->share_interval.high - hotspot->share_interval.low) / 2;
     struct doc_row *row =
         add_share_row(table, hotspot->share, margin, hotspot->seconds, hotspot->label);
     add_cell(row, place_of(hotspot).text);
-    note_placement(row, hotspot);
+    note_placement(row, hotspot, point);
 }
 
 static void write_remainder(struct doc_table *table, struct quantity share, struct quantity seconds,
@@ -136,15 +140,57 @@ static void write_hotspots(struct document *document, const struct analysis *ana
     struct doc_table *table = add_table_of(document, columns, COUNT_OF(columns));
     array_each (hotspot, &analysis->hotspots)
         if (!hotspot->is_inside_mpi && table->rows.count < MAX_ROWS)
-            write_hotspot(table, hotspot);
+            write_hotspot(table, hotspot, point_of(analysis, hotspot));
     size_t left_out = analysis->hotspots.count - table->rows.count;
-    write_remainder(table, analysis->inside_mpi.share, analysis->inside_mpi.seconds,
-                    "hotspots inside MPI");
-    write_remainder(table, analysis->others.share, analysis->others.seconds, "others");
+    write_remainder(table, analysis->hotspots.inside_mpi.share,
+                    analysis->hotspots.inside_mpi.seconds, "hotspots inside MPI");
+    write_remainder(table, analysis->hotspots.others.share, analysis->hotspots.others.seconds,
+                    "others");
     if (left_out)
         add_sentence(document, "The report lists %zu more.", left_out);
     if (analysis->hotspots.items->share.quality == QUALITY_ESTIMATED)
         add_estimate_note(document, "estimated: %s.", analysis->hotspots.items->share.reason);
+}
+
+static void write_phase(struct doc_table *table, const struct phase_summary *phase)
+{
+    const struct cost *cost = phase->largest;
+    struct doc_row *row =
+        add_row(table, path_of("%*s%s", 2 * phase->depth, "", phase->name).text,
+                show_count((double)phase->count).text, show_seconds(phase->seconds.value).text);
+    if (!cost)
+        return;
+    add_cell(row, path_of("%s%s", estimate_mark(phase->largest_share),
+                          show_share(phase->largest_share.value).text)
+                      .text);
+    add_cell(row,
+             path_of("%s%s%s", cost->activity ? cost->activity : "",
+                     cost->activity && cost->name ? " under " : "", cost->name ? cost->name : "")
+                 .text);
+}
+
+/* The longest ones, each under the phase that it lies within, which is longer still. */
+static void write_phases(struct document *document, const phase_list *phases)
+{
+    static const struct doc_column columns[] = {
+        {"phase", DOC_NAMES},   {"count", DOC_NUMBERS},      {"wall time", DOC_NUMBERS},
+        {"share", DOC_NUMBERS}, {"largest cost", DOC_NAMES},
+    };
+    if (!phases->count)
+        return;
+    double *seconds = memory_new(phases->count, sizeof *seconds);
+    array_each (phase, phases)
+        seconds[phase - phases->items] = phase->seconds.value;
+    sort_values(seconds, phases->count);
+    double least = seconds[phases->count > MOST_PHASES ? phases->count - MOST_PHASES : 0];
+    free(seconds);
+    add_section(document, "Phases ('firn report --phase NAME' shows one alone)");
+    struct doc_table *table = add_table_of(document, columns, COUNT_OF(columns));
+    array_each (phase, phases)
+        if (phase->seconds.value >= least && table->rows.count < MOST_PHASES)
+            write_phase(table, phase);
+    if (phases->count > table->rows.count)
+        add_sentence(document, "The report lists %zu more.", phases->count - table->rows.count);
 }
 
 struct path describe_degradation(const struct degradation *degradation)
@@ -162,11 +208,12 @@ struct document *summary_document(const struct analysis *analysis)
         write_roofs(document, analysis->run->manifest.ceilings.core);
     write_findings(document, analysis);
     write_hotspots(document, analysis);
+    write_phases(document, &analysis->phases);
     write_timings(document, "Messages", &analysis->trace.transfers);
     write_timings(document, "Collectives", &analysis->trace.collectives);
     if (analysis->nodes.is_telling) {
-        add_section(document, analysis->hosts > 1 ? "Nodes, with any other jobs on them"
-                                                  : "Node, with any other jobs on it");
+        add_section(document, analysis->accounting.hosts > 1 ? "Nodes, with any other jobs on them"
+                                                             : "Node, with any other jobs on it");
         write_card_brief(document, &analysis->nodes.card);
     }
     /* The default ones would not leave the summary its one screen. */

@@ -100,6 +100,12 @@ const struct hotspot *generated_hotspot(const struct generated *generated, const
     abort();
 }
 
+const struct roofline_point *generated_point(const struct generated *generated,
+                                             const char *function)
+{
+    return point_of(&generated->analysis, generated_hotspot(generated, function));
+}
+
 const struct finding *generated_finding(const struct generated *generated, const char *kind)
 {
     array_each (finding, &generated->analysis.findings)

@@ -35,6 +35,8 @@ void generated_analyse(struct generated *generated);
 
 /* Fails the test if the function is none. */
 const struct hotspot *generated_hotspot(const struct generated *generated, const char *function);
+const struct roofline_point *generated_point(const struct generated *generated,
+                                             const char *function);
 /* NULL if the analysis has none of this kind. */
 const struct finding *generated_finding(const struct generated *generated, const char *kind);
 

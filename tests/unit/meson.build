@@ -11,7 +11,7 @@ test('base', executable('test_base', 'test_base.c', c_args: unit_cases, dependen
 
 subject = shared_module('subject', 'subject.c', c_args: '-g0', link_args: '-Wl,--build-id', override_options: ['b_sanitize=none'])
 generated = static_library('generated', 'generated.c', dependencies: [core, cmocka], c_args: '-DSUBJECT_PATH="@0@"'.format(subject.full_path()))
-foreach name : ['balance', 'flops', 'sampling', 'shares']
+foreach name : ['balance', 'flops', 'sampling', 'selection', 'shares']
     program = executable('test_' + name, 'test_@0@.c'.format(name), link_with: generated, dependencies: [core, cmocka])
     test(name, program, depends: subject, timeout: 300)
 endforeach

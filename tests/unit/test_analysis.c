@@ -78,9 +78,9 @@ TEST(bad_readings_of_a_counter_leave_its_rate_alone)
         assert_near(power->statistics.max, 100, 1e-6);
         size_t read_bins = 0;
         for (size_t bin = 0; bin < analysis.nodes.card.bins; bin++) {
-            if (isnan(traffic->course.max[bin]))
+            if (isnan(traffic->plot.max[bin]))
                 continue;
-            assert_near(traffic->course.max[bin], 50, 1e-6);
+            assert_near(traffic->plot.max[bin], 50, 1e-6);
             read_bins++;
         }
         assert_true(read_bins > analysis.nodes.card.bins * 9 / 10);
@@ -129,7 +129,8 @@ TEST(an_idle_gpu_costs_the_time_until_its_next_reading)
     assert_contains(idle->text, "idle for 40% of the time, while the host is mostly computing in "
                                 "`prepare`");
     assert_same(idle->gain_seconds.value, 40);
-    assert_contains(analysis.nodes.energy_text, "GPUs 8.33 Wh; about 3.33 Wh of it went to idle");
+    assert_contains(analysis.findings.items[analysis.findings.count - 1].text,
+                    "GPUs 8.33 Wh; about 3.33 Wh of it went to idle");
 }
 
 TEST(a_similar_name_makes_no_runtime_and_no_activity)
@@ -161,8 +162,8 @@ TEST(counting_flops_is_not_advised_for_the_insides_of_mpi)
     add_samples(add_function("/opt/app", "kernel"), 1, 1100);
     add_samples(add_function("/lib/libmpi.so.40", "progress"), 1, 900);
     analyse(&analysis, &run);
-    assert_contains(analysis.hotspots.items[0].flops.reason, "--count-flops");
-    assert_null(strstr(analysis.hotspots.items[1].flops.reason, "--count-flops"));
+    assert_contains(analysis.roofline.of_hotspot[0].flops.reason, "--count-flops");
+    assert_null(strstr(analysis.roofline.of_hotspot[1].flops.reason, "--count-flops"));
 }
 
 TEST(threads_that_pass_by_do_not_raise_a_teams_mean)
@@ -174,8 +175,8 @@ TEST(threads_that_pass_by_do_not_raise_a_teams_mean)
     for (int64_t thread = 3; thread < 43; thread++)
         add_samples(function, thread, 100);
     analyse(&analysis, &run);
-    assert_int_equal(analysis.hotspots.items->threads, 2);
-    assert_near(analysis.hotspots.items->imbalance.value, 1.5, 1e-9);
+    assert_int_equal(analysis.hotspots.items->team.threads, 2);
+    assert_near(analysis.hotspots.items->team.imbalance.value, 1.5, 1e-9);
 }
 
 TEST(a_stack_that_is_too_deep_to_follow_counts_as_cut)
@@ -188,7 +189,7 @@ TEST(a_stack_that_is_too_deep_to_follow_counts_as_cut)
     *array_push(&run.pivot.stacks) =
         (struct stack_row){.phase = NO_ROW, .frame = depth - 1, .count = 1};
     analyse(&analysis, &run);
-    assert_string_equal(analysis.call_tree.items[1].name, "[stack cut]");
+    assert_string_equal(analysis.profile.calls.nodes.items[1].name, "[stack cut]");
 }
 
 TEST(collectives_whose_sizes_read_alike_are_compared_together)
@@ -208,7 +209,51 @@ TEST(collectives_whose_sizes_read_alike_are_compared_together)
     run_comparison_free(&comparison);
 }
 
-RUN_TESTS(cmocka_unit_test(bad_readings_of_a_counter_leave_its_rate_alone),
+/* A second of `solve`, which also prints. */
+static void make_run_of(const char *file, int64_t threads, struct run *into,
+                        struct analysis *result)
+{
+    begin_run(1, 1);
+    int64_t solve = add_function("/opt/app", "solve"),
+            print = add_function("/lib/libc.so.6", "__printf_fp_l");
+    run.pivot.functions.items[solve].file = file;
+    for (int64_t thread = 1; thread <= threads; thread++)
+        add_samples(solve, thread, 900);
+    add_samples(print, 1, 50 * threads * threads);
+    *array_push(&run.pivot.frames) = (struct frame_row){0, NO_ROW, solve};
+    *array_push(&run.pivot.frames) = (struct frame_row){1, 0, print};
+    *array_push(&run.pivot.stacks) = (struct stack_row){.phase = NO_ROW, .frame = 1, .count = 50};
+    *into = run;
+    run = (struct run){0};
+    analyse(result, into);
+}
+
+TEST(a_comparison_is_of_costs_and_follows_a_renamed_file)
+{
+    struct run runs[SIDES];
+    struct analysis results[SIDES];
+    struct run_comparison comparison;
+    make_run_of("/src/old.c", 1, &runs[BASE], &results[BASE]);
+    make_run_of("/src/new.c", 2, &runs[NEW], &results[NEW]);
+    compare_runs(&comparison, (struct side){&results[BASE]}, (struct side){&results[NEW]});
+    const struct cost_change *costs = comparison.costs.items;
+    assert_int_equal(comparison.costs.count, 2);
+    assert_string_equal(costs[0].name, "solve");
+    assert_string_equal(costs[0].file, "new.c");
+    assert_same(change_of(costs[0].seconds), 1);
+    assert_string_equal(costs[1].name, "formatting text under solve");
+    assert_same(change_of(costs[1].seconds), 3);
+    assert_same(comparison.scaling.efficiency, 0.5);
+    assert_contains(comparison.scaling.text, "From 1 thread to 2 threads, the speed-up is 1.00");
+    run_comparison_free(&comparison);
+    for (int side = 0; side < SIDES; side++) {
+        analysis_free(&results[side]);
+        run_free(&runs[side]);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(a_comparison_is_of_costs_and_follows_a_renamed_file),
+          cmocka_unit_test(bad_readings_of_a_counter_leave_its_rate_alone),
           cmocka_unit_test(a_bad_reading_of_one_counter_leaves_the_rate_of_the_others_alone),
           cmocka_unit_test(no_rank_is_late_in_a_job_that_never_left_mpi_init),
           cmocka_unit_test(an_idle_gpu_costs_the_time_until_its_next_reading),

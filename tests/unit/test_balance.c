@@ -51,11 +51,12 @@ TEST(the_late_rank_its_cost_and_the_efficiencies_are_exact)
         assert_same(balance->load_balance.value, mean / most);
         assert_same(balance->communication_efficiency.value, most / span);
         assert_same(balance->parallel_efficiency.value, mean / span);
-        assert_same(job.analysis.split[PART_MPI].seconds.value, (span - mean) * (double)ranks);
+        assert_same(job.analysis.split.parts[PART_MPI].seconds.value,
+                    (span - mean) * (double)ranks);
 
         const struct hotspot *alpha = generated_hotspot(&job, "alpha");
-        assert_int_equal(alpha->busiest_rank, late);
-        assert_same(alpha->imbalance.value, most / mean);
+        assert_int_equal(alpha->team.busiest_rank, late);
+        assert_same(alpha->team.imbalance.value, most / mean);
 
         const struct finding *first = job.analysis.findings.items;
         assert_ptr_equal(first->hotspot, alpha);

@@ -12,7 +12,6 @@ static void begin_run(void)
     pivot_free(&run.pivot);
     array_push(&run.pivot.functions);
     array_push(&run.pivot.locations);
-    array_push(&run.pivot.samples)->weight = NS_PER_S;
 }
 
 static void add_episode(int64_t anchor, struct episode_facts facts, struct counts counts)
@@ -24,14 +23,12 @@ static void add_episode(int64_t anchor, struct episode_facts facts, struct count
 
 static struct counted estimate(void)
 {
-    static struct analysis analysis;
-    pool_free(&analysis.strings);
-    analysis = (struct analysis){.run = &run, .sampler = "timer"};
+    static struct pool strings;
     struct hotspot hotspot = {.function = run.pivot.functions.items,
                               .share = quantity_measured("share", 1, UNIT_RATIO),
                               .seconds = quantity_measured("seconds", 1, UNIT_SECONDS)};
-    struct copy_counts *copy = copy_counts_new(&analysis);
-    struct counted counted = count_by_copy(&analysis, copy, &hotspot);
+    struct copy_counts *copy = copy_counts_new(&run.pivot, &(struct sample_sum){.weight = 1}, true);
+    struct counted counted = count_by_copy(copy, &hotspot, &strings);
     copy_counts_free(copy);
     return counted;
 }

@@ -24,14 +24,15 @@ TEST(any_name_can_be_folded)
     struct analysis analysis = {0};
     struct buffer out = {0};
     struct error err;
-    *array_push(&analysis.call_tree) = (struct call_node){.parent = NO_ROW, .name = "all"};
-    *array_push(&analysis.call_tree) = (struct call_node){.parent = 0, .name = ""};
-    *array_push(&analysis.call_tree) =
-        (struct call_node){.parent = 1, .name = "a;b", .own_seconds = 1};
+    *array_push(&analysis.profile.calls.nodes) =
+        (struct call_node){.parent = NO_ROW, .name = "all"};
+    *array_push(&analysis.profile.calls.nodes) = (struct call_node){.parent = 0, .name = ""};
+    *array_push(&analysis.profile.calls.nodes) =
+        (struct call_node){.parent = 1, .name = "a;b", .own_weight = 1};
     assert_int_equal(export_folded(&analysis, &out, &err), 0);
     assert_string_equal(out.data, ";a:b 1000000\n");
     buffer_free(&out);
-    array_free(&analysis.call_tree);
+    array_free(&analysis.profile.calls.nodes);
 }
 
 RUN_TESTS(cmocka_unit_test(sensors_keep_their_time_when_the_first_rank_left_nothing),

@@ -34,9 +34,9 @@ TEST(events_are_weighted_scaled_to_the_whole_time_and_shared_out)
         generated_end_rank(&job, NS_PER_S, NS_PER_S);
         generated_analyse(&job);
 
-        const struct hotspot *alpha = generated_hotspot(&job, "alpha");
+        const struct roofline_point *alpha = generated_point(&job, "alpha");
         double flops = 4 * (double)vector * (double)in_alpha / 1000;
-        assert_same(job.analysis.total_flops.value, (double)(scalar + 4 * vector));
+        assert_same(job.analysis.roofline.total_flops.value, (double)(scalar + 4 * vector));
         assert_same(alpha->flops.value, flops);
         assert_same(alpha->achieved.value, flops / 0.25);
         assert_int_equal(alpha->flops.quality,
@@ -54,9 +54,9 @@ TEST(events_that_count_nothing_give_no_flops)
     ADD(&job, RECORD_WORK_TOTAL, work_total, 0, 0, NS_PER_S, NS_PER_S);
     generated_end_rank(&job, NS_PER_S, NS_PER_S);
     generated_analyse(&job);
-    assert_int_equal(job.analysis.total_flops.quality, QUALITY_UNAVAILABLE);
-    assert_contains(job.analysis.total_flops.reason, "counted nothing");
-    assert_contains(generated_hotspot(&job, "alpha")->flops.reason, "counted nothing");
+    assert_int_equal(job.analysis.roofline.total_flops.quality, QUALITY_UNAVAILABLE);
+    assert_contains(job.analysis.roofline.total_flops.reason, "counted nothing");
+    assert_contains(generated_point(&job, "alpha")->flops.reason, "counted nothing");
 }
 
 /* DWARF's numbers of the registers that `triad` uses. */
@@ -90,7 +90,7 @@ static double generate_triad(int64_t iteration_ns, int64_t interrupt_ns, double 
              working_ns + interrupt_ns,
              {{SUBJECT_MODULE, offset}, {SUBJECT_MODULE, offset}}},
             {[RAX] = 16 * first,
-             [RCX] = 16 * trips,
+             [RCX] = 16 * (uint64_t)trips,
              [RDX] = 1L << 32,
              [RSI] = 2L << 32,
              [RDI] = 3L << 32},
@@ -116,7 +116,7 @@ TEST(registers_give_a_steady_loop_its_exact_flops)
     int refused = 0;
     for (int trial = 0; trial < 200; trial++) {
         double flops = generate_triad(random_count(1, 8), random_count(2000, 40000), 0);
-        const struct hotspot *triad = generated_hotspot(&job, "triad");
+        const struct roofline_point *triad = generated_point(&job, "triad");
         assert_same(triad->intensity.value, 1.0 / 12);
         assert_near((double)triad->loop->footprint_bytes, 930e6, 30e6);
         if (quantity_known(triad->flops)) {
@@ -137,7 +137,7 @@ TEST(registers_give_an_unsteady_loop_its_flops_within_10_percent_or_none)
     double sum = 0;
     for (int trial = 0; trial < 200; trial++) {
         double flops = generate_triad(2, 10000, trial / 200.0);
-        struct quantity said = generated_hotspot(&job, "triad")->flops;
+        struct quantity said = generated_point(&job, "triad")->flops;
         assert_true(quantity_known(said) || trial > 100);
         if (quantity_known(said)) {
             assert_near(said.value / flops, 1, 0.1);
@@ -239,7 +239,7 @@ static struct score try_counting(struct program program, const char *method)
     for (int trial = 0; trial < TRIALS; trial++) {
         double truth = generate_counted(program),
                rate = truth / seconds_of(program.calls * program.call_ns);
-        const struct hotspot *alpha = generated_hotspot(&job, "alpha");
+        const struct roofline_point *alpha = generated_point(&job, "alpha");
         struct interval flops = alpha->counted.flops, rates = alpha->counted.achieved;
         if (!text_equal(alpha->counted.method, method))
             continue;

@@ -62,6 +62,30 @@ TEST(references_that_dangle_or_loop_are_refused)
     pivot_free(&pivot);
 }
 
-RUN_TESTS(cmocka_unit_test(a_derived_quantity_is_as_good_as_its_worst_input),
+TEST(a_missing_column_names_no_row)
+{
+    struct pivot pivot = {0};
+    struct pool strings = {0};
+    struct buffer file = {0};
+    struct error err;
+    struct column columns[MAX_COLUMNS];
+    const struct table_schema *table = table_named("frames");
+    size_t count = table_columns(table, columns);
+    *array_push(&pivot.locations) = (struct location_row){0};
+    for (int64_t id = 0; id < 2; id++)
+        array_push(&pivot.frames)->id = id;
+    struct rows rows = table_rows(&pivot, table);
+    parquet_write(&file, columns, 1, &rows);
+    assert_int_equal(parquet_read(&file, columns, count, &rows, &strings, &err), 0);
+    table_replace(&pivot, table, rows);
+    assert_int_equal(pivot.frames.items[1].parent, NO_ROW);
+    assert_int_equal(table_check(&pivot, table, &err), -1);
+    assert_contains(err.text, "'location'");
+    buffer_free(&file);
+    pivot_free(&pivot);
+}
+
+RUN_TESTS(cmocka_unit_test(a_missing_column_names_no_row),
+          cmocka_unit_test(a_derived_quantity_is_as_good_as_its_worst_input),
           cmocka_unit_test(unavailable_is_null_and_never_zero),
           cmocka_unit_test(references_that_dangle_or_loop_are_refused))

@@ -74,7 +74,7 @@ TEST(thinned_samples_weigh_more_and_widen_the_interval)
 
     const struct hotspot *alpha = generated_hotspot(&job, "alpha");
     assert_same(alpha->share.value, 0.5);
-    assert_same(alpha->callers.items[0].share.value, 0.5);
+    assert_same(alpha->calls.callers.items[0].share.value, 0.5);
     /* 2,000 samples of 1 ms and 100 of 20 ms are as exact as 381 equal ones. */
     assert_near(alpha->share_interval.high - 0.5, 1.96 * sqrt(0.25 / 381), 0.01);
 }
@@ -90,8 +90,8 @@ TEST(dropped_stacks_make_callers_estimates_and_late_samples_shares)
         generated_analyse(&job);
         const struct hotspot *alpha = generated_hotspot(&job, "alpha");
         assert_int_equal(alpha->share.quality, late ? QUALITY_ESTIMATED : QUALITY_MEASURED);
-        assert_int_equal(alpha->callers.items->share.quality, QUALITY_ESTIMATED);
-        assert_non_null(strstr(job.analysis.coverage_text, "300 more were dropped"));
+        assert_int_equal(alpha->calls.callers.items->share.quality, QUALITY_ESTIMATED);
+        assert_non_null(strstr(job.analysis.accounting.coverage_text, "300 more were dropped"));
     }
 }
 
@@ -137,18 +137,18 @@ static void generate_walk(int64_t buckets)
 TEST(rare_stacks_are_merged_and_their_totals_kept)
 {
     generate_walk(5);
-    assert_same(job.analysis.totals.merged_stacks, 0);
+    assert_same(job.analysis.profile.totals.merged_stacks, 0);
     generate_walk(400); /* a million frames */
     assert_in_range(job.run.pivot.frames.count, 1000, 100000);
-    assert_same(job.analysis.totals.stacks, 24000);
-    assert_true(job.analysis.totals.merged_stacks > 20000);
+    assert_same(job.analysis.profile.totals.stacks, 24000);
+    assert_true(job.analysis.profile.totals.merged_stacks > 20000);
     const struct hotspot *alpha = generated_hotspot(&job, "alpha");
     assert_same(alpha->seconds.value, 24);
-    assert_string_equal(alpha->callers.items->name, "beta");
-    assert_same(alpha->callers.items->share.value, 1);
+    assert_string_equal(alpha->calls.callers.items->name, "beta");
+    assert_same(alpha->calls.callers.items->share.value, 1);
     double below_triad = 0;
-    array_each (node, &job.analysis.call_tree)
-        below_triad += strcmp(node->name, "triad") == 0 ? node->seconds : 0;
+    array_each (node, &job.analysis.profile.calls.nodes)
+        below_triad += strcmp(node->name, "triad") == 0 ? node->weight : 0;
     assert_near(below_triad, 8, 0.03);
 }
 

@@ -51,7 +51,7 @@ TEST(time_shares_and_imbalance_follow_the_weights_of_samples)
     for (int trial = 0; trial < 100; trial++) {
         struct tally tally = generate_uneven_weights();
         assert_int_equal(job.run.manifest.degradations.count, 0);
-        assert_same(job.analysis.coverage.value, 1);
+        assert_same(job.analysis.accounting.coverage.value, 1);
         for (size_t i = 0; i < COUNT_OF(functions); i++) {
             const struct hotspot *hotspot = generated_hotspot(&job, functions[i]);
             double seconds = 0, busiest = 0;
@@ -60,10 +60,10 @@ TEST(time_shares_and_imbalance_follow_the_weights_of_samples)
                 busiest = fmax(busiest, seconds_of(tally.ns[i][thread]));
             }
             assert_int_equal(hotspot->samples, tally.samples[i]);
-            assert_int_equal(hotspot->threads, tally.threads);
+            assert_int_equal(hotspot->team.threads, tally.threads);
             assert_same(hotspot->seconds.value, seconds);
             assert_same(hotspot->share.value, seconds / seconds_of(tally.cpu_ns));
-            assert_same(hotspot->imbalance.value, busiest / seconds * (double)tally.threads);
+            assert_same(hotspot->team.imbalance.value, busiest / seconds * (double)tally.threads);
         }
     }
 }
@@ -88,13 +88,13 @@ TEST(a_function_is_shared_among_its_callers_as_its_stacks_fell)
         generated_end_rank(&job, all_ns, all_ns);
         generated_analyse(&job);
 
-        const struct caller *callers = generated_hotspot(&job, "beta")->callers.items;
+        const struct caller *callers = generated_hotspot(&job, "beta")->calls.callers.items;
         double share = (double)from_left / 100;
         assert_string_equal(callers[0].name, "left");
         assert_string_equal(callers[1].name, "right");
         assert_same(callers[0].share.value, share);
         assert_same(callers[1].share.value, 1 - share);
-        assert_same(generated_hotspot(&job, "left")->inclusive_share.value,
+        assert_same(generated_hotspot(&job, "left")->calls.inclusive_share.value,
                     ((double)in_left + share * (double)in_beta) / (double)(in_left + in_beta));
     }
 }
@@ -107,9 +107,9 @@ TEST(wall_time_splits_into_sampled_unsampled_and_off_cpu)
     generated_samples(&job, "alpha", 2000);
     generated_end_rank(&job, 10 * NS_PER_S, 3 * NS_PER_S);
     generated_analyse(&job);
-    assert_same(job.analysis.split[PART_COMPUTE].share.value, 0.2);
-    assert_same(job.analysis.split[PART_UNSAMPLED].share.value, 0.1);
-    assert_same(job.analysis.split[PART_OFF_CPU].share.value, 0.7);
+    assert_same(job.analysis.split.parts[PART_COMPUTE].share.value, 0.2);
+    assert_same(job.analysis.split.parts[PART_UNSAMPLED].share.value, 0.1);
+    assert_same(job.analysis.split.parts[PART_OFF_CPU].share.value, 0.7);
     assert_string_equal(job.analysis.findings.items->kind, "off-cpu");
     assert_contains(generated_hotspot(&job, "alpha")->share.reason, "cover only 66.7%");
 }
@@ -184,8 +184,8 @@ static struct changes compare_draws(struct draws base, struct draws new)
     generate_draws(&job, base);
     generate_draws(&other_job, new);
     compare_runs(&comparison, (struct side){&job.analysis}, (struct side){&other_job.analysis});
-    assert_int_equal(comparison.hotspots.count, 2);
-    array_each (change, &comparison.hotspots) {
+    assert_int_equal(comparison.costs.count, 2);
+    array_each (change, &comparison.costs) {
         changes.any |= change->share_changed || change->time_changed;
         *(text_equal(change->name, "alpha") ? &changes.alphas_time : &changes.betas_time) =
             change->time_changed;

@@ -8,6 +8,7 @@ import { Detail } from "./detail";
 import { FlameGraph } from "./flame";
 import * as format from "./format";
 import { Inventory } from "./inventory";
+import { Phases } from "./phases";
 import { Provenance, SimulationProvenance } from "./provenance";
 import { Ranks } from "./ranks";
 import type { Card, Report } from "./report";
@@ -16,6 +17,7 @@ import { SimulationView, type Simulation } from "./simulation";
 import { Synthesis } from "./synthesis";
 import { TimelineView } from "./timeline";
 import { Timings } from "./timings";
+import { Sentence } from "./widgets";
 
 function switchTheme(): void {
   const { dataset } = document.documentElement;
@@ -66,7 +68,7 @@ function Masthead({ report }: { report: Report }): JSX.Element {
   return (
     <Head title={name} tools={<Provenance report={report} />}>
       <p>
-        {text}
+        <Sentence text={text} />
         {!complete && <span class="notice"> Incomplete: see the degradations.</span>}
       </p>
       <CommandLine words={command} />
@@ -97,6 +99,7 @@ export function App({ report }: { report: Report }): JSX.Element {
       <Masthead report={report} />
       <main>
         <Synthesis report={report} />
+        {report.phases.length > 0 && <Phases phases={report.phases} />}
         {report.balance && <Ranks report={report} balance={report.balance} />}
         {report.balance && timeline}
         {report.balance && sensors}

@@ -153,7 +153,7 @@ const firstAndCount = (alarms: CardAlarm[]): string =>
 
 function Plot({
   plot,
-  card: { seconds, devices },
+  card: { seconds, start_seconds: start = 0, devices },
   alarms,
 }: {
   plot: CardPlot;
@@ -170,7 +170,7 @@ function Plot({
       return `${name} ${withUnit(plot[name][column], plot.unit)}${device ? ` (${device})` : ""}`;
     });
     const raised = alarms.get(column);
-    const time = format.seconds(((column + 0.5) / plot.mean.length) * seconds);
+    const time = format.seconds(start + ((column + 0.5) / plot.mean.length) * seconds);
     return `at ${time}: ${values.join(", ")}${raised ? `. ${firstAndCount(raised)}` : ""}`;
   };
   // A spike is a pixel or two wide, so a click near one goes to it.
@@ -184,7 +184,7 @@ function Plot({
   return (
     <figure>
       <figcaption>{plot.title}</figcaption>
-      <Axes left={[withUnit(top, plot.unit), "0"]} below={format.timeTicks(seconds)}>
+      <Axes left={[withUnit(top, plot.unit), "0"]} below={format.timeTicks(seconds, start)}>
         <Lines
           label={`${plot.title} over time`}
           rows={rows}
@@ -214,7 +214,7 @@ function Annotations({ card }: { card: Card }): JSX.Element {
   return (
     <figure>
       <figcaption>Annotations</figcaption>
-      <Axes left={["", ""]} below={format.timeTicks(card.seconds)}>
+      <Axes left={["", ""]} below={format.timeTicks(card.seconds, card.start_seconds)}>
         <div class="surface annotations">
           {card.annotations.map(({ text, from, until }, i) => (
             <span

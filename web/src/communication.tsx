@@ -92,7 +92,7 @@ function Matrix({ mpi, ranks }: { mpi: Mpi; ranks: number }): JSX.Element {
   );
 }
 
-export function Communication({ report: { mpi, ranks } }: { report: Report }): JSX.Element {
+export function Communication({ report: { mpi, ranks, selection } }: { report: Report }): JSX.Element {
   return (
     <section class="card" id="communication" aria-label="Communication">
       <header>
@@ -110,7 +110,7 @@ export function Communication({ report: { mpi, ranks } }: { report: Report }): J
             pageSize={PAGE_SIZE}
           />
         </div>
-        {mpi.matrix.length > 0 && <Matrix mpi={mpi} ranks={ranks.length} />}
+        {mpi.matrix.length > 0 && <Matrix mpi={mpi} ranks={selection?.run_ranks ?? ranks.length} />}
       </div>
       <h3>Call sites</h3>
       <Table label="Call sites" rows={mpi.sites} columns={SITES} sortedBy="Time" pageSize={PAGE_SIZE} />

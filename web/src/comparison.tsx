@@ -18,7 +18,8 @@ interface Difference extends Pair {
 }
 
 interface HotspotChange {
-  name: string;
+  function: string | null;
+  activity: string | null;
   file: string | null;
   seconds: Pair;
   share: Pair;
@@ -32,8 +33,9 @@ interface ChangedCall extends Pair {
 }
 
 export interface Comparison {
-  base: { name: string };
-  new: { name: string };
+  base: { name: string; text: string };
+  new: { name: string; text: string };
+  scaling: { text: string } | null;
   text: string;
   hotspots_text: string | null;
   warnings: string[];
@@ -68,10 +70,12 @@ function verdict({
 
 const HOTSPOTS: Column<HotspotChange>[] = [
   {
-    title: "Function",
+    title: "Cost",
     cell: (row) => (
       <>
-        <code>{row.name}</code> <span class="quiet">{row.file}</span>
+        {row.activity}
+        {row.activity && row.function && " under "}
+        {row.function && <code>{row.function}</code>} <span class="quiet">{row.file}</span>
       </>
     ),
   },
@@ -132,6 +136,14 @@ export function ComparisonView({ comparison }: { comparison: Comparison }): JSX.
           <p>
             <Sentence text={text} />
           </p>
+          <ul class="quiet">
+            {[comparison.base, comparison.new].map((run) => (
+              <li key={run.text}>
+                <Sentence text={run.text} />
+              </li>
+            ))}
+          </ul>
+          {comparison.scaling && <p>{comparison.scaling.text}</p>}
           {hotspotsText && (
             <p>
               <Sentence text={hotspotsText} />
@@ -147,8 +159,8 @@ export function ComparisonView({ comparison }: { comparison: Comparison }): JSX.
       </div>
       {hotspots.length > 0 && (
         <section class="card">
-          <h2>Hotspots</h2>
-          <Table label="Hotspots" rows={hotspots} columns={HOTSPOTS} sortedBy="nothing" pageSize={12} />
+          <h2>Costs</h2>
+          <Table label="Costs" rows={hotspots} columns={HOTSPOTS} sortedBy="nothing" pageSize={12} />
         </section>
       )}
       {calls.length > 1 && <DifferentialFlames calls={calls} />}

@@ -51,16 +51,17 @@ const TIME_UNITS: [name: string, seconds: number, from: number][] = [
 ];
 const MOST_TIME_STEPS = 5;
 
-/** Round times from 0 to at most `span`, all in one unit. */
-export function timeTicks(span: number): Tick[] {
-  const [unit, size] = TIME_UNITS.find(([, , from]) => span >= from) ?? ["s", 1];
+/** Round times within `span` seconds from `start`, all in one unit. */
+export function timeTicks(span: number, start = 0): Tick[] {
+  const [unit, size] = TIME_UNITS.find(([, , from]) => start + span >= from) ?? ["s", 1];
   if (!(span > 0)) return [{ at: 0, text: "0 s" }];
-  const length = span / size;
+  const [origin, length] = [start / size, span / size];
   const power = 10 ** Math.floor(Math.log10(length / MOST_TIME_STEPS));
   const step = power * ([1, 2, 5].find((factor) => length / (factor * power) <= MOST_TIME_STEPS) ?? 10);
-  return Array.from({ length: Math.floor(length / step + 1e-9) + 1 }, (_, i) => ({
-    at: (i * step) / length,
-    text: `${Number((i * step).toPrecision(6))} ${unit}`,
+  const first = Math.max(0, Math.ceil(origin / step - 1e-9));
+  return Array.from({ length: Math.floor((origin + length) / step + 1e-9) - first + 1 }, (_, i) => ({
+    at: ((first + i) * step - origin) / length,
+    text: `${Number(((first + i) * step).toPrecision(6))} ${unit}`,
   }));
 }
 

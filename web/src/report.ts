@@ -148,6 +148,7 @@ export interface TimelineCost extends CostLabel {
 export interface Timeline {
   bins: number;
   bin_seconds: number;
+  start_seconds: number;
   sampled_seconds: number[];
   costs: TimelineCost[];
   series: Series[];
@@ -177,7 +178,18 @@ export interface Timing {
   ideal_ratio: number | null;
 }
 
+export interface Phase {
+  name: string;
+  depth: number;
+  count: number;
+  seconds: Quantity;
+  start_seconds: number;
+  largest_cost: Omit<Cost, "seconds"> | null;
+}
+
 export interface Report {
+  selection: { text: string; run_ranks: number } | null;
+  phases: Phase[];
   trace: { text: string; messages: Timing[]; collectives: Timing[] } | null;
   card: Card | null;
   run: {
@@ -245,6 +257,8 @@ export interface CardMap {
 }
 
 export interface Card {
+  /** After the launch, in the report of a run. */
+  start_seconds?: number;
   jobid: string;
   seconds: number;
   tiles: { title: string; value: string }[];

@@ -1,8 +1,8 @@
-// The run over time: its phases, and each counter for each rank.
+// The run over time: its costs, and each counter for each rank.
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
+import { CostsOverTime } from "./costs";
 import * as format from "./format";
-import { Phases } from "./phases";
 import { Axes, ColourBar, HeatMap, largest, Lines, type Cell } from "./plots";
 import type { Counter, Report, Series } from "./report";
 import { Value } from "./widgets";
@@ -38,7 +38,7 @@ function SeriesPlot({
   asHeat: boolean;
 }): JSX.Element {
   const [picked, pick] = useState<Cell | null>(null);
-  const { bins, bin_seconds } = report.timeline;
+  const { bins, bin_seconds, start_seconds } = report.timeline;
   const rows = useMemo(() => series.rows.map((row) => row.values), [series]);
   const show = format.inUnit(series.unit);
   const grid = { label: `${series.event} over time`, rows, top: largest([series.max]), picked, pick };
@@ -46,15 +46,15 @@ function SeriesPlot({
     const rank = series.rows[row]?.ranks[column] ?? row;
     const value = rows[row]?.[column] ?? null;
     return (
-      `host ${report.ranks[rank]?.host ?? "unknown"}, rank ${rank}, ` +
-      `time ${format.seconds((column + 0.5) * bin_seconds)}, value ${value === null ? "not read" : show(value)}`
+      `host ${report.ranks.find((one) => one.rank === rank)?.host ?? "unknown"}, rank ${rank}, ` +
+      `time ${format.seconds(start_seconds + (column + 0.5) * bin_seconds)}, value ${value === null ? "not read" : show(value)}`
     );
   };
   return (
     <>
       <Axes
-        left={asHeat ? ["rank 0", String(report.ranks.length - 1)] : [show(grid.top), "0"]}
-        below={format.timeTicks(bins * bin_seconds)}
+        left={asHeat ? [`rank ${report.ranks[0]?.rank}`, String(report.ranks[report.ranks.length - 1]?.rank)] : [show(grid.top), "0"]}
+        below={format.timeTicks(bins * bin_seconds, start_seconds)}
       >
         {asHeat && <HeatMap {...grid} />}
         {!asHeat && rows.length <= MOST_LINES && <Lines {...grid} />}
@@ -84,9 +84,9 @@ function Counters({ report }: { report: Report }): JSX.Element {
         {!asHeat &&
           ranks.length > 1 &&
           ranks.length <= MOST_LINES &&
-          ranks.map(({ rank }) => (
+          ranks.map(({ rank }, row) => (
             <span key={rank}>
-              <span class={`swatch series-${rank}`} /> rank {rank}
+              <span class={`swatch series-${row}`} /> rank {rank}
             </span>
           ))}
         {!asHeat && ranks.length > MOST_LINES && (
@@ -130,7 +130,7 @@ export function TimelineView({ report }: { report: Report }): JSX.Element {
   return (
     <section class="card" id="timeline" aria-label="Timeline">
       <h2>Timeline</h2>
-      {report.timeline.costs.length > 0 && report.timeline.bins > 1 && <Phases timeline={report.timeline} />}
+      {report.timeline.costs.length > 0 && report.timeline.bins > 1 && <CostsOverTime timeline={report.timeline} />}
       <Counters report={report} />
     </section>
   );

@@ -112,7 +112,7 @@ void card_free(struct card *card)
 {
     array_each (gauge, &card->gauges) {
         array_free(&gauge->metrics);
-        plot_free(&gauge->course);
+        plot_free(&gauge->plot);
     }
     array_each (counter, &card->counters)
         array_free(&counter->metrics);

@@ -61,7 +61,7 @@ struct data_gap {
 };
 
 /* A gauge over time, with a value for each of the card's bins: NaN where it has no sample. */
-struct course {
+struct gauge_plot {
     double *min, *mean, *max;
     struct keyed_value *lowest, *highest; /* the devices that had `min` and `max` */
 };
@@ -69,9 +69,9 @@ struct course {
 struct gauge_row {
     struct subject subject;
     struct statistics statistics;
-    text_list metrics;    /* that it was read from */
-    double cores;         /* for the CPU row, the mean number of cores of a node; else 0 */
-    struct course course; /* if plots were asked for */
+    text_list metrics;      /* that it was read from */
+    double cores;           /* for the CPU row, the mean number of cores of a node; else 0 */
+    struct gauge_plot plot; /* if plots were asked for */
     size_t order, coverage;
 };
 

@@ -104,18 +104,18 @@ static struct totals add_up(const struct scope *scope, const struct row_spec *sp
     return (struct totals){keyed_finish(&nodes, false), keyed_finish(&gpus, false), rates};
 }
 
-static void plot_rate(const struct node *node, double time, double rate, void *course)
+static void plot_rate(const struct node *node, double time, double rate, void *plot)
 {
-    plot_add(course, (struct device){node}, &(struct readings){&time, &rate, .count = 1});
+    plot_add(plot, (struct device){node}, &(struct readings){&time, &rate, .count = 1});
 }
 
 static void add_rate_row(struct card *card, const struct row_spec *spec,
                          const struct counter_row *total, keyed_list rates,
                          struct rate_builder *builder)
 {
-    struct plot_builder course = plot_begin(card);
-    rates_finish(builder, plot_rate, &course);
-    struct gauge_row row = {spec->subject, statistics_of(&rates), .course = plot_finish(&course),
+    struct plot_builder plot = plot_begin(card);
+    rates_finish(builder, plot_rate, &plot);
+    struct gauge_row row = {spec->subject, statistics_of(&rates), .plot = plot_finish(&plot),
                             .order = (size_t)(spec - gauge_specs), .coverage = total->coverage};
     array_each (metric, &total->metrics)
         *array_push(&row.metrics) = *metric;

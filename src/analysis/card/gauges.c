@@ -18,7 +18,7 @@ struct gauge_reader {
     struct claims claims;
     summary_list summaries;
     struct distribution distribution;
-    struct plot_builder course;
+    struct plot_builder plot;
     struct baseline baseline;
     text_list metrics;
 
@@ -58,7 +58,7 @@ static void add_levels(struct gauge_reader *reader, struct channel_summary *summ
         for (int64_t i = 0; was_silent && i < (int64_t)summary->count; i++)
             distribution_add(&reader->distribution, &(double){0}, 1);
         distribution_add(&reader->distribution, readings->values, readings->count);
-        plot_add(&reader->course, (struct device){summary->channel.node, summary->channel.gpu},
+        plot_add(&reader->plot, (struct device){summary->channel.node, summary->channel.gpu},
                  readings);
         baseline_add(&reader->baseline, readings);
     }
@@ -285,7 +285,7 @@ static void add_row(struct gauge_reader *reader, struct gauge_row *row)
     row->metrics = reader->metrics;
     *array_push(&sheet->card->gauges) = *row;
     reader->metrics = (text_list){0};
-    row->course = (struct course){0};
+    row->plot = (struct gauge_plot){0};
 }
 
 static void read_gauge(struct worksheet *sheet, const struct row_spec *spec)
@@ -295,14 +295,14 @@ static void read_gauge(struct worksheet *sheet, const struct row_spec *spec)
                                   spec,
                                   .integrates = spec_named(counter_specs, spec->subject.name),
                                   .claims = claims_new(),
-                                  .course = plot_begin(card),
+                                  .plot = plot_begin(card),
                                   .baseline = baseline_begin(card->scope)};
     struct gauge_row row = {spec->subject, .cores = read_feeds(&reader, card->scope),
                             .order = (size_t)(spec - gauge_specs)};
-    row.course = plot_finish(&reader.course);
+    row.plot = plot_finish(&reader.plot);
     if (reader.summaries.count)
         add_row(&reader, &row);
-    plot_free(&row.course);
+    plot_free(&row.plot);
     array_free(&reader.metrics);
     distribution_free(&reader.distribution);
     free(reader.baseline.bins);

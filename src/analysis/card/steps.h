@@ -70,13 +70,13 @@ void card_compare(struct card *card, struct comparison comparison, bool may_vary
 /* plot.c: a plot under construction. It does nothing unless the card has bins. */
 struct plot_builder {
     const struct card *card;
-    struct course course;
+    struct gauge_plot plot;
     double *counts;
 };
 struct plot_builder plot_begin(const struct card *card);
 void plot_add(struct plot_builder *builder, struct device device, const struct readings *readings);
-struct course plot_finish(struct plot_builder *builder);
-void plot_free(struct course *course);
+struct gauge_plot plot_finish(struct plot_builder *builder);
+void plot_free(struct gauge_plot *plot);
 
 /* baseline.c: the mean of all devices at each time, to judge one that missed some of those. */
 struct baseline {

@@ -9,12 +9,8 @@
 #include "base/units.h"
 
 #define LEAST_GATED_SHARE 0.05 /* a smaller hotspot, such as the kernel, moves with the load */
+#define LEAST_KERNEL_SECONDS 0.05
 #define MOST_COLLECTIVES 100
-
-double change_of(const double values[SIDES])
-{
-    return values[NEW] == values[BASE] ? 0 : values[NEW] / values[BASE] - 1;
-}
 
 /* `absent` stands for the other run until that has told its own. Values of one name add up, as
  * those of collectives whose sizes read alike. */
@@ -35,10 +31,10 @@ static void put_time(struct run_comparison *comparison, int side)
     const struct analysis *measured = comparison->sides[side].measured;
     bool both_measured = comparison->sides[BASE].measured && comparison->sides[NEW].measured;
     double seconds = !measured              ? comparison->sides[side].simulated->last_node_seconds
-                     : both_measured        ? measured->wall_seconds.value
+                     : both_measured        ? measured->accounting.wall_seconds.value
                      : measured->trace.text ? measured->trace.span_seconds
                      : measured->mpi.text   ? measured->balance.span_seconds.value
-                                            : measured->wall_seconds.value;
+                                            : measured->accounting.wall_seconds.value;
     put(&comparison->totals, side, both_measured ? "wall time" : "time", UNIT_SECONDS, seconds,
         NAN);
 }
@@ -63,19 +59,30 @@ static void put_collectives(struct run_comparison *comparison, int side, const t
     }
 }
 
+/* The kernel's own account, which needs no sample of it. It is of a whole run, or else what the
+ * samples tell of a part. */
+static double kernel_seconds(const struct analysis *analysis)
+{
+    bool is_known =
+        analysis->run->manifest.ending.seen &&
+        !(analysis->profile.region.limits_time && analysis->accounting.traits.folds_kernel);
+    return is_known ? analysis->run->manifest.ending.system_seconds : NAN;
+}
+
 static void put_measured(struct run_comparison *comparison, int side,
                          const struct analysis *analysis)
 {
     difference_list *totals = &comparison->totals;
     double in_mpi = 0, ranks = 0;
-    put(totals, side, "CPU time", UNIT_SECONDS, analysis->cpu_seconds.value, NAN);
+    put(totals, side, "CPU time", UNIT_SECONDS, analysis->accounting.cpu_seconds.value, NAN);
+    put(totals, side, "kernel time", UNIT_SECONDS, kernel_seconds(analysis), NAN);
     put(totals, side, "energy", UNIT_JOULES, analysis->nodes.energy.value, NAN);
     put(totals, side, "peak memory", UNIT_BYTES,
         analysis->run->manifest.ending.seen ? (double)analysis->run->manifest.ending.peak_rss_bytes
                                             : NAN,
         NAN);
     array_each (rank, &analysis->ranks) {
-        if (analysis->ranks.count > 1)
+        if (analysis->ranks.count > 1 && rank->is_selected)
             put_rank(comparison, side, rank->row->id, rank->useful_seconds.value);
         in_mpi += quantity_or_zero(rank->mpi_seconds);
         ranks += quantity_known(rank->mpi_seconds);
@@ -175,7 +182,8 @@ static bool has_ended_well(const struct side *side, const struct run *run)
             (!rank->ended &&
              !run_is_degraded(run, DEGRADED_PROCESS_LIMIT))) /* a launcher may pass over that */
             return false;
-    return side->measured && side->measured->complete && !run->manifest.ending.exit_code;
+    return side->measured && side->measured->accounting.is_complete &&
+           !run->manifest.ending.exit_code;
 }
 
 static void add_warnings(struct run_comparison *comparison)
@@ -206,8 +214,70 @@ static void add_warnings(struct run_comparison *comparison)
         return;
     warn_if_unlike(comparison, "commands", command_of(runs[BASE]).text, command_of(runs[NEW]).text);
     warn_if_unlike(comparison, "machines", machine_of(runs[BASE]).text, machine_of(runs[NEW]).text);
-    warn_if_unlike(comparison, "samplers", sides[BASE].measured->sampler,
-                   sides[NEW].measured->sampler);
+    warn_if_unlike(comparison, "samplers", sides[BASE].measured->accounting.sampler,
+                   sides[NEW].measured->accounting.sampler);
+}
+
+static const char *describe_run(struct run_comparison *comparison, int side)
+{
+    const struct run *run = comparison->runs[side];
+    const struct analysis *measured = comparison->sides[side].measured;
+    struct buffer text = {0};
+    buffer_printf(&text, "%s: `%s`, %s %s", side == BASE ? "Base" : "New", run->directory.text,
+                  measured ? "started" : "simulated", run->manifest.started);
+    if (measured && run->manifest.provenance.commit)
+        buffer_printf(&text, " at commit %.10s", run->manifest.provenance.commit);
+    if (measured)
+        buffer_printf(&text, " as `%.100s`", command_of(run).text);
+    if (measured && measured->profile.region.text)
+        buffer_printf(&text, "; only %s", measured->profile.region.text);
+    buffer_add_byte(&text, '.');
+    return pool_take(&comparison->strings, &text);
+}
+
+/* Where the samples leave the kernel out, its time may be the largest change of all. */
+static const char *with_unsampled_kernel(struct run_comparison *comparison, const char *text)
+{
+    double seconds[SIDES];
+    for (int side = 0; side < SIDES; side++) {
+        const struct analysis *analysis = comparison->sides[side].measured;
+        bool is_sampled =
+            analysis->profile.agent.sees_kernel || analysis->accounting.traits.folds_kernel;
+        seconds[side] = is_sampled ? NAN : kernel_seconds(analysis);
+    }
+    const struct cost_change *first = comparison->costs.items;
+    double least =
+        fmax(LEAST_GATED_SHARE * comparison->sides[BASE].measured->accounting.cpu_seconds.value +
+                 LEAST_KERNEL_SECONDS,
+             first ? fabs(first->seconds[NEW] - first->seconds[BASE]) : 0);
+    if (!(fabs(seconds[NEW] - seconds[BASE]) > least))
+        return text;
+    return pool_printf(&comparison->strings,
+                       "The time in the kernel changes most, from %s to %s; --sampler timer tells "
+                       "which code causes it. Outside the kernel: %s",
+                       show_seconds(seconds[BASE]).text, show_seconds(seconds[NEW]).text, text);
+}
+
+static void compare_profiles(struct run_comparison *comparison)
+{
+    const struct analysis *const runs[SIDES] = {comparison->sides[BASE].measured,
+                                                comparison->sides[NEW].measured};
+    if (!runs[BASE] || !runs[NEW] ||
+        !(runs[BASE]->profile.totals.weight > 0 && runs[NEW]->profile.totals.weight > 0))
+        return;
+    comparison->costs = compare_costs(runs, &comparison->strings);
+    comparison->calls = overlay_call_trees(runs, &comparison->strings);
+    comparison->costs_text = with_unsampled_kernel(
+        comparison, describe_cost_changes(&comparison->costs, &comparison->strings));
+}
+
+/* Most runs of one program have the same name. */
+static const char *name_of(const struct run_comparison *comparison, int side)
+{
+    const struct run *const *runs = comparison->runs;
+    return text_equal(runs[BASE]->manifest.name, runs[NEW]->manifest.name)
+               ? runs[side]->directory.text
+               : runs[side]->manifest.name;
 }
 
 void compare_runs(struct run_comparison *comparison, struct side base, struct side new)
@@ -216,6 +286,7 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
     for (int side = 0; side < SIDES; side++) {
         struct side own = comparison->sides[side];
         comparison->runs[side] = own.measured ? own.measured->run : own.simulated->run;
+        comparison->run_texts[side] = describe_run(comparison, side);
         put_time(comparison, side);
         if (own.measured)
             put_measured(comparison, side, own.measured);
@@ -228,14 +299,14 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
         keep_common(lists[i], 0);
         array_sort(lists[i], by_falling_change);
     }
-    if (base.measured && new.measured)
-        compare_hotspots(comparison);
+    compare_profiles(comparison);
     add_warnings(comparison);
     const double *times = comparison->totals.items->values;
+    comparison->scaling = scaling_of(comparison->sides, times, &comparison->strings);
     comparison->text = pool_printf(
         &comparison->strings, "The base, `%s`%s, takes %s, and the new run, `%s`%s, %s: %s.",
-        comparison->runs[BASE]->manifest.name, base.measured ? "" : " (simulated)",
-        show_seconds(times[BASE]).text, comparison->runs[NEW]->manifest.name,
+        name_of(comparison, BASE), base.measured ? "" : " (simulated)",
+        show_seconds(times[BASE]).text, name_of(comparison, NEW),
         new.measured ? "" : " (simulated)", show_seconds(times[NEW]).text,
         show_change(change_of(times)).text);
 }
@@ -260,13 +331,13 @@ const char *find_failure(struct run_comparison *comparison)
 const char *find_regression(struct run_comparison *comparison, double percent)
 {
     const struct difference *time = comparison->totals.items;
-    array_each (hotspot, &comparison->hotspots)
-        if (hotspot->time_changed && hotspot->share_changed &&
-            hotspot->shares[NEW] > hotspot->shares[BASE] && hotspot->samples[BASE] > 0 &&
-            hotspot->shares[NEW] >= LEAST_GATED_SHARE &&
-            100 * change_of(hotspot->seconds) > percent)
-            return pool_printf(&comparison->strings, "the time of `%s` has changed by %s",
-                               hotspot->name, show_change(change_of(hotspot->seconds)).text);
+    array_each (cost, &comparison->costs)
+        if (cost->time_changed && cost->share_changed && cost->shares[NEW] > cost->shares[BASE] &&
+            cost->samples[BASE] > 0 && cost->shares[NEW] >= LEAST_GATED_SHARE &&
+            100 * change_of(cost->seconds) > percent)
+            return pool_printf(&comparison->strings, "the time %s %s has changed by %s",
+                               cost->activity ? "spent" : "of", cost->label,
+                               show_change(change_of(cost->seconds)).text);
     return 100 * change_of(time->values) > percent
                ? pool_printf(&comparison->strings, "the %s has changed by %s", time->name,
                              show_change(change_of(time->values)).text)
@@ -279,7 +350,7 @@ void run_comparison_free(struct run_comparison *comparison)
     array_free(&comparison->ranks);
     array_free(&comparison->mpi);
     array_free(&comparison->collectives);
-    array_free(&comparison->hotspots);
+    array_free(&comparison->costs);
     array_free(&comparison->warnings);
     map_free(&comparison->calls);
     pool_free(&comparison->strings);

@@ -1,28 +1,46 @@
-/* Functions are the same across builds if their names and the names of their files are. */
+#include "analysis/compare/costs.h"
+
 #include <math.h>
 
-#include "analysis/compare/comparison.h"
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/units.h"
 
-#define FALSE_ALARMS 0.01 /* the chance of any, among all hotspots of two equal runs */
+#define FALSE_ALARMS 0.01 /* the chance of any, among all costs of two equal runs */
 #define LEAST_CHANGE 0.05 /* long runs differ by less for other reasons than sampling */
+#define SMALL_FUNCTIONS "in many small functions"
+
+/* All strings in keys are pooled. */
+struct function_key {
+    const char *name, *file;
+};
+
+struct known_file {
+    struct function_key key;
+    bool is_in[SIDES];
+};
 
 struct known_name {
-    const char *key; /* pooled */
+    const char *key;
     bool lacks_file; /* in some build, so the name alone must do */
 };
 
 struct matched {
     struct matched_key {
-        const char *name, *file; /* pooled */
+        struct function_key function;
+        const char *activity;
     } key;
-    struct hotspot_change change;
+    struct cost_change change;
+    double variance; /* of the difference in seconds, from sharing a library among its callers */
+};
+
+struct matcher {
+    const struct analysis *const *runs;
+    struct pool *strings;
+    struct map names, files, matches;
 };
 
 /* Without what a compiler adds to a clone, as in solve.isra.0 or "solve [clone .cold]". */
-static const char *plain_name(struct run_comparison *comparison, const char *name)
+static const char *plain_name(struct pool *strings, const char *name)
 {
     static const char *const marks[] = {" [clone ",   ".isra.", ".constprop.", ".part.",
                                         ".lto_priv.", ".llvm.", ".cold"};
@@ -31,65 +49,149 @@ static const char *plain_name(struct run_comparison *comparison, const char *nam
         const char *mark = strstr(name, marks[i]);
         length = mark && (size_t)(mark - name) < length ? (size_t)(mark - name) : length;
     }
-    return pool_add_bytes(&comparison->strings, name, length);
+    return pool_add_bytes(strings, name, length);
 }
 
-static void match_functions(struct run_comparison *comparison, struct map *matches)
+static struct function_key key_of(struct matcher *matcher, const struct function_row *function)
 {
-    struct map names = MAP_OF(struct known_name);
-    for (int side = 0; side < SIDES; side++)
-        array_each (function, &comparison->runs[side]->pivot.functions)
-            ((struct known_name *)map_add(
-                 &names, &(const char *){plain_name(comparison, function->name)}, NULL))
-                ->lacks_file |= !function->file;
-    for (int side = 0; side < SIDES; side++) {
-        const struct pivot *pivot = &comparison->runs[side]->pivot;
-        size_t *places = memory_new(pivot->functions.count + 1, sizeof *places);
-        array_each (function, &pivot->functions) {
-            struct matched_key key = {plain_name(comparison, function->name)};
-            if (!((struct known_name *)map_add(&names, &key.name, NULL))->lacks_file)
-                key.file = pool_add(&comparison->strings, path_base(function->file));
-            places[function->id] = map_index(matches, map_add(matches, &key, NULL));
-        }
-        array_each (sample, &pivot->samples) {
-            struct hotspot_change *change =
-                &((struct matched *)matches->entries)[places[function_at(pivot, sample->location)]]
-                     .change;
-            change->samples[side] += (double)sample->count;
-            change->seconds[side] += seconds_of(sample->weight);
-        }
-        free(places);
-    }
-    map_free(&names);
+    return (struct function_key){
+        plain_name(matcher->strings, function->name),
+        function->file ? pool_add(matcher->strings, path_base(function->file)) : NULL};
 }
 
-/* Bonferroni's correction: each of the hotspots gets its part of the false alarms. */
-static bool differs(const double values[SIDES], double variance, size_t hotspots)
+static void list_functions(struct matcher *matcher, int side)
+{
+    array_each (function, &matcher->runs[side]->run->pivot.functions) {
+        struct function_key key = key_of(matcher, function);
+        ((struct known_name *)map_add(&matcher->names, &key.name, NULL))->lacks_file |= !key.file;
+        ((struct known_file *)map_add(&matcher->files, &key, NULL))->is_in[side] = true;
+    }
+}
+
+/* Namesakes are told apart by the names of their files. One whose file only one run has was moved,
+ * or its file renamed, so it goes by its name alone. */
+static struct matched *match(struct matcher *matcher, int side, int64_t function,
+                             const char *activity)
+{
+    struct function_key own = {0};
+    struct matched_key key = {.activity = pool_add(matcher->strings, activity)};
+    if (function != NO_ROW) {
+        key.function = own =
+            key_of(matcher, &matcher->runs[side]->run->pivot.functions.items[function]);
+        const struct known_file *file = map_add(&matcher->files, &own, NULL);
+        if (((struct known_name *)map_add(&matcher->names, &own.name, NULL))->lacks_file ||
+            !file->is_in[!side])
+            key.function.file = NULL;
+    }
+    struct matched *matched = map_add(&matcher->matches, &key, NULL);
+    matched->change.file = own.file && !activity ? own.file : matched->change.file;
+    return matched;
+}
+
+/* Also those under the floor, which may be hotspots in the other run. */
+static void add_own_times(struct matcher *matcher, int side)
+{
+    const struct profile *profile = &matcher->runs[side]->profile;
+    array_each (function, &profile->run->pivot.functions) {
+        const struct sample_sum *sum = &profile->by_function[function->id];
+        if (sum->samples <= 0 || is_runtime(&profile->run->pivot, function->id))
+            continue;
+        struct cost_change *change = &match(matcher, side, function->id, NULL)->change;
+        change->samples[side] += sum->samples;
+        change->seconds[side] += sum->weight;
+    }
+}
+
+/* Stacks are fewer than samples, so an activity's split among its callers is less sure than its
+ * sum. */
+static void add_library_times(struct matcher *matcher, int side)
+{
+    const struct analysis *analysis = matcher->runs[side];
+    const struct sample_totals *totals = &analysis->profile.totals;
+    struct activity_sum {
+        const char *key;
+        double seconds;
+    };
+    struct map sums = MAP_OF(struct activity_sum);
+    array_each (cost, &analysis->costs)
+        ((struct activity_sum *)map_add(&sums, &cost->activity, NULL))->seconds +=
+            cost->seconds.value;
+    array_each (cost, &analysis->costs) {
+        if (cost->kind != COST_LIBRARY)
+            continue;
+        double seconds = cost->seconds.value,
+               of_activity =
+                   ((struct activity_sum *)map_add(&sums, &cost->activity, NULL))->seconds;
+        struct matched *matched = match(matcher, side, cost->function, cost->activity);
+        matched->change.samples[side] += round(seconds / totals->weight * totals->samples);
+        matched->change.seconds[side] += seconds;
+        matched->change.is_waiting = cost->part == PART_MPI || cost->part == PART_OPENMP_WAIT;
+        matched->variance +=
+            seconds * (1 - seconds / of_activity) * totals->weight / fmax(1, totals->stacks);
+    }
+    map_free(&sums);
+}
+
+static bool reaches_floor(const struct matcher *matcher, const struct cost_change *change)
+{
+    return fmax(change->samples[BASE], change->samples[NEW]) >=
+           profile_floor(&matcher->runs[BASE]->profile);
+}
+
+static void join_small_functions(struct matcher *matcher)
+{
+    struct cost_change small = {0};
+    map_each (struct matched, matched, &matcher->matches) {
+        for (int side = 0;
+             side < SIDES && !matched->key.activity && !reaches_floor(matcher, &matched->change);
+             side++) {
+            small.samples[side] += matched->change.samples[side];
+            small.seconds[side] += matched->change.seconds[side];
+        }
+    }
+    match(matcher, BASE, NO_ROW, SMALL_FUNCTIONS)->change = small;
+}
+
+/* Bonferroni's correction: each of the costs gets its part of the false alarms. */
+static bool differs(const double values[SIDES], double variance, size_t costs)
 {
     double gap = fabs(values[NEW] - values[BASE]);
     return gap > LEAST_CHANGE * values[BASE] &&
-           erfc(gap / sqrt(2 * variance)) < FALSE_ALARMS / (double)hotspots;
+           erfc(gap / sqrt(2 * variance)) < FALSE_ALARMS / (double)costs;
 }
 
-static void judge(const struct run_comparison *comparison, struct hotspot_change *change)
+static struct cost_change judge(const struct matcher *matcher, const struct matched *matched,
+                                size_t costs)
 {
-    double time_variance = 0, samples = 0, thinness = 0;
+    struct cost_change change = matched->change;
+    const char *function = change.function = matched->key.function.name,
+               *activity = change.activity = matched->key.activity;
+    change.name = !activity  ? function
+                  : function ? pool_printf(matcher->strings, "%s under %s", activity, function)
+                             : activity;
+    change.label = function ? pool_printf(matcher->strings, "%s%s`%s`", activity ? activity : "",
+                                          activity ? " under " : "", function)
+                            : activity;
+    double time_variance = matched->variance, samples = 0, thinness = 0, least_weight = INFINITY;
     for (int side = 0; side < SIDES; side++) {
-        const struct pivot_totals *totals = &comparison->sides[side].measured->totals;
-        change->shares[side] = change->seconds[side] / totals->sampled_seconds;
-        time_variance += change->seconds[side] * totals->sampled_seconds / totals->samples;
+        const struct sample_totals *totals = &matcher->runs[side]->profile.totals;
+        change.shares[side] = change.seconds[side] / totals->weight;
+        time_variance += change.seconds[side] * totals->weight / totals->samples;
         samples += totals->samples;
         thinness += 1 / totals->samples;
+        least_weight = fmin(least_weight, totals->weight);
     }
-    double pooled = (change->samples[BASE] + change->samples[NEW]) / samples;
-    change->share_changed =
-        differs(change->shares, pooled * (1 - pooled) * thinness, comparison->hotspots.count);
-    change->time_changed = differs(change->seconds, time_variance, comparison->hotspots.count);
+    double pooled = fmin(1, (change.samples[BASE] + change.samples[NEW]) / samples);
+    change.share_changed =
+        differs(change.shares,
+                pooled * (1 - pooled) * thinness + matched->variance / pow(least_weight, 2), costs);
+    change.time_changed = differs(change.seconds, time_variance, costs);
+    return change;
 }
 
 static int by_falling_change(const void *a_pointer, const void *b_pointer)
 {
-    const struct hotspot_change *a = a_pointer, *b = b_pointer;
+    const struct cost_change *a = a_pointer, *b = b_pointer;
     int order = a->time_changed != b->time_changed
                     ? b->time_changed - a->time_changed
                     : COMPARE(fabs(b->seconds[NEW] - b->seconds[BASE]),
@@ -97,58 +199,84 @@ static int by_falling_change(const void *a_pointer, const void *b_pointer)
     return order ? order : strcmp(a->name, b->name);
 }
 
-static void overlay_calls(struct run_comparison *comparison, int side)
+cost_change_list compare_costs(const struct analysis *const runs[SIDES], struct pool *strings)
 {
-    const struct analysis *analysis = comparison->sides[side].measured;
-    int64_t *places = memory_new(analysis->call_tree.count + 1, sizeof *places);
-    array_each (node, &analysis->call_tree) {
-        struct changed_call_key key = {node->parent == NO_ROW ? NO_ROW : places[node->parent],
-                                       plain_name(comparison, node->name)};
-        struct changed_call *call = map_add(&comparison->calls, &key, NULL);
-        call->seconds[side] += node->seconds;
-        places[node - analysis->call_tree.items] = (int64_t)map_index(&comparison->calls, call);
+    struct matcher matcher = {runs, strings, MAP_OF(struct known_name), MAP_OF(struct known_file),
+                              MAP_OF(struct matched)};
+    for (int side = 0; side < SIDES; side++)
+        list_functions(&matcher, side);
+    for (int side = 0; side < SIDES; side++) {
+        add_own_times(&matcher, side);
+        add_library_times(&matcher, side);
     }
-    free(places);
+    join_small_functions(&matcher);
+    size_t count = 0;
+    map_each (struct matched, matched, &matcher.matches)
+        count += reaches_floor(&matcher, &matched->change);
+    cost_change_list changes = {0};
+    map_each (struct matched, matched, &matcher.matches)
+        if (reaches_floor(&matcher, &matched->change))
+            *array_push(&changes) = judge(&matcher, matched, count);
+    array_sort(&changes, by_falling_change);
+    map_free(&matcher.names);
+    map_free(&matcher.files);
+    map_free(&matcher.matches);
+    return changes;
 }
 
-static const char *tell(struct run_comparison *comparison)
+struct map overlay_call_trees(const struct analysis *const runs[SIDES], struct pool *strings)
 {
-    const struct hotspot_change *first = comparison->hotspots.items;
+    struct map calls = MAP_OF(struct changed_call);
+    for (int side = 0; side < SIDES; side++) {
+        const struct call_tree *tree = &runs[side]->profile.calls;
+        int64_t *places = memory_new(tree->nodes.count, sizeof *places);
+        array_each (node, &tree->nodes) {
+            struct changed_call_key key = {node->parent == NO_ROW ? NO_ROW : places[node->parent],
+                                           plain_name(strings, node->name)};
+            struct changed_call *call = map_add(&calls, &key, NULL);
+            call->seconds[side] += node->weight;
+            places[node - tree->nodes.items] = (int64_t)map_index(&calls, call);
+        }
+        free(places);
+    }
+    return calls;
+}
+
+static double gap_of(const struct cost_change *change)
+{
+    return fabs(change->seconds[NEW] - change->seconds[BASE]);
+}
+
+static void add_change(struct buffer *text, const struct cost_change *change, const char *verb)
+{
+    buffer_printf(text, "%s%s %s from %s to %s (%s).", change->activity ? "The time spent " : "",
+                  change->label, verb, show_seconds(change->seconds[BASE]).text,
+                  show_seconds(change->seconds[NEW]).text,
+                  show_change(change_of(change->seconds)).text);
+}
+
+const char *describe_cost_changes(const cost_change_list *changes, struct pool *strings)
+{
+    const struct cost_change *first = changes->items, *working = NULL;
     size_t shifted = 0;
-    array_each (change, &comparison->hotspots)
+    array_each (change, changes) {
         shifted += change->share_changed;
+        working = !working && change->time_changed && !change->is_waiting ? change : working;
+    }
     if (!first)
         return "No function has enough samples to be compared.";
     if (!first->time_changed)
         return "No hotspot's time changes by more than the sampling error.";
-    if (!shifted && comparison->hotspots.count > 1 && first[1].time_changed)
+    if (!shifted && changes->count > 1 && first[1].time_changed)
         return "The hotspots keep their shares, so the cause is common to all: the input, the "
                "machine or its load.";
-    return pool_printf(&comparison->strings, "`%s` changes most, from %s to %s (%s).", first->name,
-                       show_seconds(first->seconds[BASE]).text,
-                       show_seconds(first->seconds[NEW]).text,
-                       show_change(change_of(first->seconds)).text);
-}
-
-void compare_hotspots(struct run_comparison *comparison)
-{
-    if (!(comparison->sides[BASE].measured->totals.sampled_seconds > 0 &&
-          comparison->sides[NEW].measured->totals.sampled_seconds > 0))
-        return;
-    struct map matches = MAP_OF(struct matched);
-    match_functions(comparison, &matches);
-    map_each (struct matched, match, &matches) {
-        match->change.name = match->key.name;
-        match->change.file = match->key.file;
-        if (fmax(match->change.samples[BASE], match->change.samples[NEW]) >=
-            comparison->runs[BASE]->manifest.thresholds.floor_samples)
-            *array_push(&comparison->hotspots) = match->change;
+    struct buffer text = {0};
+    if (working && working != first && gap_of(working) >= LEAST_CHANGE * gap_of(first)) {
+        add_change(&text, working, "changes most apart from waiting,");
+        buffer_add_byte(&text, ' ');
+        add_change(&text, first, "goes");
+    } else {
+        add_change(&text, first, "changes most,");
     }
-    map_free(&matches);
-    array_each (change, &comparison->hotspots)
-        judge(comparison, change);
-    array_sort(&comparison->hotspots, by_falling_change);
-    overlay_calls(comparison, BASE);
-    overlay_calls(comparison, NEW);
-    comparison->hotspots_text = tell(comparison);
+    return pool_take(strings, &text);
 }

@@ -1,43 +1,50 @@
-/* "What this report does not say": each gap with its size, and a remedy where there is one. */
+#include "analysis/findings/gaps.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "analysis/steps.h"
 #include "base/ranges.h"
 #include "base/text.h"
 #include "base/units.h"
 
 #define WORTH_A_WORD 0.02
 
-PRINTF_LIKE(2) static void add_gap(struct analysis *analysis, const char *format, ...)
+struct gap_list {
+    text_list texts;
+    struct pool *strings;
+};
+
+PRINTF_LIKE(2) static void add_gap(struct gap_list *gaps, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    *array_push(&analysis->gaps) = pool_vprintf(&analysis->strings, format, args);
+    *array_push(&gaps->texts) = pool_vprintf(gaps->strings, format, args);
     va_end(args);
 }
 
-static void state_floor(struct analysis *analysis)
+static void state_floor(struct gap_list *gaps, const struct results *results)
 {
-    double floor = analysis->run->manifest.thresholds.floor_samples;
-    if (!analysis->hotspots.count)
-        add_gap(analysis,
-                "No function has the %.0f samples that a ranking needs: the run is too short%s.",
-                floor, analysis->cpu_seconds.value > 0.2 ? ", or its time is spread too thin" : "");
-    else if (analysis->others.functions)
-        add_gap(analysis, "`others` (%s) is %lld function%s under the floor of %.0f samples.",
-                show_share(analysis->others.share.value).text,
-                (long long)analysis->others.functions, analysis->others.functions == 1 ? "" : "s",
-                floor);
+    double floor = results->profile->run->manifest.thresholds.floor_samples;
+    if (!results->hotspots->count)
+        add_gap(
+            gaps, "No function has the %.0f samples that a ranking needs: the run is too short%s.",
+            floor,
+            results->accounting->cpu_seconds.value > 0.2 ? ", or its time is spread too thin" : "");
+    else if (results->hotspots->others.functions)
+        add_gap(gaps, "`others` (%s) is %lld function%s under the floor of %.0f samples.",
+                show_share(results->hotspots->others.share.value).text,
+                (long long)results->hotspots->others.functions,
+                results->hotspots->others.functions == 1 ? "" : "s", floor);
 }
 
 /* One sentence for the user's module with the most time at a resolution below `line`. */
-static void state_resolution(struct analysis *analysis, const char *resolution, const char *lack)
+static void state_resolution(struct gap_list *gaps, const struct results *results,
+                             const char *resolution, const char *lack)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
+    const struct pivot *pivot = &results->profile->run->pivot;
     const struct hotspot *first = NULL;
     double share = 0;
-    array_each (hotspot, &analysis->hotspots) {
+    array_each (hotspot, results->hotspots) {
         if (text_equal(hotspot->function->resolution, resolution) &&
             !is_runtime(pivot, hotspot->function->id)) {
             first = first ? first : hotspot;
@@ -45,80 +52,81 @@ static void state_resolution(struct analysis *analysis, const char *resolution, 
         }
     }
     if (first && share >= WORTH_A_WORD)
-        add_gap(analysis, "%s of the sampled time has no %s, most of all in `%s`: %s.",
+        add_gap(gaps, "%s of the sampled time has no %s, most of all in `%s`: %s.",
                 show_share(share).text, lack, first->module, first->remedy);
 }
 
-static void state_sources(struct analysis *analysis)
+static void state_sources(struct gap_list *gaps, const struct results *results)
 {
-    array_each (hotspot, &analysis->hotspots) {
-        const char *note = hotspot->source.count ? hotspot->source.items->note : NULL;
+    array_each (hotspot, results->hotspots) {
+        const char *note = hotspot->source.blocks.count ? hotspot->source.blocks.items->note : NULL;
         if (note && hotspot->share.value >= WORTH_A_WORD &&
-            !is_runtime(&analysis->run->pivot, hotspot->function->id)) {
-            add_gap(analysis, "Source of `%s`: %s.", hotspot->label, note);
+            !is_runtime(&results->profile->run->pivot, hotspot->function->id)) {
+            add_gap(gaps, "Source of `%s`: %s.", hotspot->label, note);
             return;
         }
     }
 }
 
-static void state_unseen_time(struct analysis *analysis)
+static void state_unseen_time(struct gap_list *gaps, const struct results *results)
 {
-    const struct time_share *unsampled = &analysis->split[PART_UNSAMPLED];
-    double system = analysis->sampled.system_seconds;
+    const struct time_share *unsampled = &results->split->parts[PART_UNSAMPLED];
+    double system = results->accounting->sampled.system_seconds;
     if (unsampled->share.value >= 2.5 * WORTH_A_WORD)
-        add_gap(analysis,
+        add_gap(gaps,
                 "%s of CPU time has no samples: it went to threads and processes that were "
                 "too short or out of the sampler's reach, or samples were lost.",
                 show_seconds(unsampled->seconds.value).text);
-    bool timer = text_equal(analysis->sampler, "timer");
-    if (!analysis->totals.agent.sees_kernel &&
-        system >= WORTH_A_WORD * analysis->sampled.cpu_seconds.value)
-        add_gap(analysis, "%s in the kernel %s.", show_seconds(system).text,
+    bool timer = results->accounting->traits.folds_kernel;
+    if (!results->profile->agent.sees_kernel &&
+        system >= WORTH_A_WORD * results->accounting->sampled.cpu_seconds.value)
+        add_gap(gaps, "%s in the kernel %s.", show_seconds(system).text,
                 timer ? "is charged to the code that caused it"
                       : "has no samples and no callers; that takes kernel.perf_event_paranoid=1");
-    if (samples_follow_tick(analysis))
-        add_gap(analysis,
-                "Samples were timed by the kernel's tick, as ptrace was refused or the CPUs "
-                "were too busy, so work that a clock paces may be misjudged.");
+    if (results->accounting->follows_tick)
+        add_gap(gaps, "Samples were timed by the kernel's tick, as ptrace was refused or the CPUs "
+                      "were too busy, so work that a clock paces may be misjudged.");
 }
 
-static void state_cut_stacks(struct analysis *analysis)
+static void state_cut_stacks(struct gap_list *gaps, const struct results *results)
 {
-    const struct pivot_totals *totals = &analysis->totals;
+    const struct sample_totals *totals = &results->profile->totals;
     if (totals->cut_stacks > WORTH_A_WORD * totals->stacks)
-        add_gap(analysis,
+        add_gap(gaps,
                 "%.0f of %.0f call stacks lack their outer callers: they are too deep, or "
                 "pass through code without unwinding tables.",
                 totals->cut_stacks, totals->stacks);
     if (totals->merged_stacks > WORTH_A_WORD * totals->stacks)
-        add_gap(analysis,
+        add_gap(gaps,
                 "%.0f of %.0f call stacks were rare, and are shown as the most similar one that "
                 "was kept. Each function's own time is unchanged.",
                 totals->merged_stacks, totals->stacks);
 }
 
-static void state_roofline(struct analysis *analysis)
+static void state_roofline(struct gap_list *gaps, const struct results *results)
 {
-    const struct hotspot *placed = NULL;
+    const struct roofline_point *placed = NULL;
     bool computes = false;
-    array_each (hotspot, &analysis->hotspots) {
-        computes |= hotspot->loop && hotspot->loop->work.arithmetic;
-        if (!placed && quantity_known(hotspot->achieved))
-            placed = hotspot;
+    array_each (hotspot, results->hotspots) {
+        const struct roofline_point *point = &results->roofline->of_hotspot[hotspot->index];
+        computes |= point->loop && point->loop->work.arithmetic;
+        if (!placed && quantity_known(point->achieved))
+            placed = point;
     }
     if (placed && placed->counted.method)
-        add_gap(analysis, "FLOP/s (~) are scaled from the few percent of the work that ran in a "
-                          "counted copy, and bytes are those loaded and stored, not DRAM traffic.");
-    else if ((placed || computes) && !analysis->run->pivot.work_events.count &&
-             !analysis->run->pivot.episodes.count && !text_equal(analysis->sampler, "timer"))
-        add_gap(analysis,
+        add_gap(gaps, "FLOP/s (~) are scaled from the few percent of the work that ran in a "
+                      "counted copy, and bytes are those loaded and stored, not DRAM traffic.");
+    else if ((placed || computes) && !results->profile->run->pivot.work_events.count &&
+             !results->profile->run->pivot.episodes.count &&
+             results->accounting->traits.reads_registers)
+        add_gap(gaps,
                 "No hardware counter counted FLOPs here. Rates (~) are read from register samples, "
                 "and bytes are those loaded and stored, not DRAM traffic.");
     else if (placed && placed->achieved.reason)
-        add_gap(analysis, "FLOP/s are estimates: %s.", placed->achieved.reason);
+        add_gap(gaps, "FLOP/s are estimates: %s.", placed->achieved.reason);
     if (placed && placed->dram_basis && placed->intensity.reason &&
         placed->intensity.reason != placed->achieved.reason)
-        add_gap(analysis, "Intensities are estimates: %s.", placed->intensity.reason);
+        add_gap(gaps, "Intensities are estimates: %s.", placed->intensity.reason);
     if (!placed)
         return;
     const struct placement *placement = &placed->placement;
@@ -126,40 +134,40 @@ static void state_roofline(struct analysis *analysis)
     if (!reason)
         reason = placement->roofs[placement->peak].reason;
     if (reason)
-        add_gap(analysis,
+        add_gap(gaps,
                 "A roof is estimated or missing: %s. 'firn calibrate --force' measures it, best on "
                 "an idle machine.",
                 reason);
 }
 
-static void state_ranks(struct analysis *analysis)
+static void state_ranks(struct gap_list *gaps, const struct results *results)
 {
-    const struct run *run = analysis->run;
+    const struct run *run = results->profile->run;
     struct ranges sampled = {0};
     int64_t reported = 0;
-    array_each (rank, &analysis->ranks) {
-        reported += rank->row->host != NULL;
+    array_each (rank, results->ranks) {
+        reported += rank->is_selected && rank->row->host;
         if (rank->sampled)
             ranges_add(&sampled, rank->row->id);
     }
     if (sampled.count && sampled.count < reported)
         add_gap(
-            analysis,
+            gaps,
             "Hotspots and the split of the time cover %s only; the other %" PRId64
             " are counted, not sampled. `sampling.rank_threshold` sets how many ranks all sample.",
             ranges_phrase(&sampled, "rank"), reported - sampled.count);
     ranges_free(&sampled);
-    if (analysis->mpi_doubt)
-        add_gap(analysis,
+    if (results->split->mpi_doubt)
+        add_gap(gaps,
                 "Waiting may pass for work: %s, as when it runs threads of its own or the program "
                 "calls functions newer than MPI 3.0.",
-                analysis->mpi_doubt);
+                results->split->mpi_doubt);
     if (run_is_parallel(run) || run_is_degraded(run, DEGRADED_LAUNCH_NOT_UNDERSTOOD))
         return;
     array_each (module, &run->pivot.modules) {
         if (text_matches_any(path_base(module->path),
                              "orterun prterun mpirun mpiexec* hydra_pmi_proxy srun")) {
-            add_gap(analysis,
+            add_gap(gaps,
                     "The command started `%s` itself, so its ranks are not told apart; put 'firn "
                     "run --' right before the launcher.",
                     path_base(module->path));
@@ -168,46 +176,77 @@ static void state_ranks(struct analysis *analysis)
     }
 }
 
-static void state_sensors(struct analysis *analysis)
+static void state_sensors(struct gap_list *gaps, const struct results *results)
 {
-    const struct node_report *nodes = &analysis->nodes;
+    const struct node_report *nodes = results->nodes;
     text_list notes = {0};
-    array_each (row, &analysis->run->pivot.sensor_notes)
+    array_each (row, &results->profile->run->pivot.sensor_notes)
         text_list_add(&notes, nodes->is_telling && *row->note ? row->note : NULL);
     array_each (note, &notes)
-        add_gap(analysis, "%c%s.", toupper((unsigned char)**note), *note + 1);
+        add_gap(gaps, "%c%s.", toupper((unsigned char)**note), *note + 1);
     array_free(&notes);
     if (nodes->is_telling && nodes->card.gpus && !nodes->scope.names_gpus)
-        add_gap(analysis,
+        add_gap(gaps,
                 "No GPU is known to be the job's, so the figures of GPUs cover all on its nodes.");
     if (nodes->late_gpu_seconds > 0)
-        add_gap(analysis,
+        add_gap(gaps,
                 "The figures of GPUs, their energy too, lack the first %s of a node, as their "
                 "driver took that long to answer.",
                 show_seconds(nodes->late_gpu_seconds).text);
     if (nodes->unread_seconds > 0)
-        add_gap(analysis,
+        add_gap(gaps,
                 "The job card lacks the last %s of a node, as its sensors are read only while its "
                 "first rank lives.",
                 show_seconds(nodes->unread_seconds).text);
 }
 
-void analyse_gaps(struct analysis *analysis)
+static void state_selection(struct gap_list *gaps, const struct results *results)
 {
-    state_ranks(analysis);
-    state_sensors(analysis);
-    if (!quantity_known(analysis->sampled_seconds)) {
-        add_gap(analysis, "Where the CPU time went is unknown, since nothing was sampled.");
+    const struct profile *profile = results->profile;
+    const struct region *region = &profile->region;
+    if (!profile->narrowed)
+        return;
+    if (!region->is_requested)
+        add_gap(gaps, "Only the time that --delay and --duration left was sampled, and all figures "
+                      "are of that. 'firn report --from 0 --to end' gives the counters and MPI "
+                      "calls of the whole run.");
+    if (profile->narrowed->lacks_mpi_calls)
+        add_gap(gaps, "This run does not tell when each MPI call was made, so only each rank's "
+                      "time in MPI is known for a part of it; a new run tells.");
+    if (profile->narrowed->lacks_work)
+        add_gap(gaps, "This run does not tell when and where FLOPs were counted, so a function "
+                      "that also ran outside the selection has no FLOP/s; a new run tells.");
+    if (region->limits_time && results->mpi->matrix.count && profile->narrowed->prorated_calls > 0)
+        add_gap(gaps, "In a range of time, each call site's traffic is shared among its peers as "
+                      "in the whole run.");
+    if (region->selection.ranks && results->nodes->is_telling)
+        add_gap(gaps, "The sensors' figures are of the selected ranks' whole nodes.");
+}
+
+static void state_all(struct gap_list *gaps, const struct results *results)
+{
+    state_selection(gaps, results);
+    state_ranks(gaps, results);
+    state_sensors(gaps, results);
+    if (!quantity_known(results->accounting->sampled_seconds)) {
+        add_gap(gaps, "Where the CPU time went is unknown, since nothing was sampled.");
         return;
     }
-    state_floor(analysis);
-    if (!analysis->hotspots.count && analysis->cpu_seconds.value < 0.1)
+    state_floor(gaps, results);
+    if (!results->hotspots->count && results->accounting->cpu_seconds.value < 0.1)
         return;
-    state_resolution(analysis, RESOLUTION_UNRESOLVED, "name");
-    state_resolution(analysis, RESOLUTION_SYMBOL, "source lines");
-    state_resolution(analysis, RESOLUTION_FUNCTION, "source lines");
-    state_sources(analysis);
-    state_roofline(analysis);
-    state_unseen_time(analysis);
-    state_cut_stacks(analysis);
+    state_resolution(gaps, results, RESOLUTION_UNRESOLVED, "name");
+    state_resolution(gaps, results, RESOLUTION_SYMBOL, "source lines");
+    state_resolution(gaps, results, RESOLUTION_FUNCTION, "source lines");
+    state_sources(gaps, results);
+    state_roofline(gaps, results);
+    state_unseen_time(gaps, results);
+    state_cut_stacks(gaps, results);
+}
+
+text_list gaps_of(const struct results *results, struct pool *strings)
+{
+    struct gap_list gaps = {.strings = strings};
+    state_all(&gaps, results);
+    return gaps.texts;
 }

@@ -1,9 +1,10 @@
-/* The findings of a parallel job: which rank is late, when, why, and who waits for it; and what MPI
- * would still cost if none were. */
+/* The diagnoses of a parallel job: which rank is late, when, why, and who waits for it; and what
+ * MPI would still cost if none were. */
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/steps.h"
+#include "analysis/findings/diagnoses.h"
+#include "analysis/parallel/heat_map.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -17,13 +18,13 @@
 
 /* For each bin, the seconds by which a rank works more than the mean; with NO_ROW, the busiest of
  * that bin. NULL without MPI data. */
-static double *lateness(const struct analysis *analysis, int64_t rank)
+static double *lateness(const struct results *results, int64_t rank)
 {
-    struct timeline timeline = analysis->timeline;
-    array_each (counter, &analysis->counters) {
+    struct timeline timeline = results->timeline;
+    array_each (counter, results->counters) {
         if (!text_equal(counter->name, SERIES_MPI_TIME))
             continue;
-        struct heat_map map = heat_map_of(counter, timeline, analysis->ranks.count, NULL, 1);
+        struct heat_map map = heat_map_of(counter, timeline, results->ranks->count, NULL, 1);
         double *late = memory_new(timeline.bins, sizeof *late);
         for (size_t bin = 0; bin < timeline.bins; bin++) {
             float own = rank == NO_ROW ? map.least[bin]
@@ -45,10 +46,10 @@ static double sum_of(const double *values, size_t count)
 }
 
 /* The shortest span that holds most of the lateness, if that is a phase and not the whole run. */
-static void add_when(struct buffer *text, const struct analysis *analysis)
+static void add_when(struct buffer *text, const struct results *results)
 {
-    struct timeline timeline = analysis->timeline;
-    double *late = lateness(analysis, analysis->balance.busiest_rank);
+    struct timeline timeline = results->timeline;
+    double *late = lateness(results, results->balance->busiest_rank);
     double wanted = MOST_OF * sum_of(late, timeline.bins), held = 0;
     size_t best_first = 0, best_length = timeline.bins;
     for (size_t first = 0, end = 0; wanted > 0 && first < timeline.bins; first++) {
@@ -62,20 +63,24 @@ static void add_when(struct buffer *text, const struct analysis *analysis)
     }
     free(late);
     if ((double)best_length <= ONE_PHASE * (double)timeline.bins && timeline.bins >= 8)
-        buffer_printf(text, ", mostly from %s to %s",
-                      show_seconds((double)best_first * timeline.bin_seconds).text,
-                      show_seconds((double)(best_first + best_length) * timeline.bin_seconds).text);
+        buffer_printf(
+            text, ", mostly from %s to %s",
+            show_seconds(timeline.start_seconds + (double)best_first * timeline.bin_seconds).text,
+            show_seconds(timeline.start_seconds +
+                         (double)(best_first + best_length) * timeline.bin_seconds)
+                .text);
 }
 
-static const struct cost *largest_excess(const struct analysis *analysis, int64_t rank)
+static const struct cost *largest_excess(const struct results *results, int64_t rank)
 {
     const struct cost *largest = NULL;
-    double most = LEAST_SHARE * analysis->balance.gain_seconds.value;
-    array_each (cost, &analysis->costs) {
+    double most = LEAST_SHARE * results->balance->gain_seconds.value;
+    array_each (cost, results->costs) {
         if (!cost->by_rank || cost->part == PART_MPI)
             continue;
-        double excess = cost->by_rank[rank] - cost->seconds.value / analysis->sampled.ranks;
-        if (excess > most && is_above_floor(analysis, cost)) {
+        double excess =
+            cost->by_rank[rank] - cost->seconds.value / results->accounting->sampled.ranks;
+        if (excess > most && cost->is_above_floor) {
             most = excess;
             largest = cost;
         }
@@ -89,13 +94,13 @@ static bool is_start_up(const char *function)
 }
 
 /* The MPI function in which a rank spends most, but for start-up. */
-static const char *longest_function(const struct analysis *analysis, int64_t rank, double *seconds)
+static const char *longest_function(const struct results *results, int64_t rank, double *seconds)
 {
-    const struct mpi_total *functions = analysis->mpi.functions.items;
-    double *own = memory_new(analysis->mpi.functions.count, sizeof *own);
+    const struct mpi_total *functions = results->mpi->functions.items;
+    double *own = memory_new(results->mpi->functions.count, sizeof *own);
     const char *longest = NULL;
     *seconds = 0;
-    array_each (call, &analysis->run->pivot.mpi_calls) {
+    array_each (call, &results->profile->run->pivot.mpi_calls) {
         if (call->rank != rank || is_start_up(call->function))
             continue;
         size_t i = 0;
@@ -126,11 +131,11 @@ static int64_t awaited_peer(const struct pivot *pivot, int64_t rank, const char 
     return found;
 }
 
-static void add_who_waits(struct buffer *text, const struct analysis *analysis)
+static void add_who_waits(struct buffer *text, const struct results *results)
 {
-    const struct balance *balance = &analysis->balance;
-    double seconds, useful = analysis->ranks.items[balance->idlest_rank].useful_seconds.value;
-    const char *function = longest_function(analysis, balance->idlest_rank, &seconds);
+    const struct balance *balance = results->balance;
+    double seconds, useful = results->ranks->items[balance->idlest_rank].useful_seconds.value;
+    const char *function = longest_function(results, balance->idlest_rank, &seconds);
     if (!function) {
         buffer_printf(text, "; rank %" PRId64 " is done after %s", balance->idlest_rank,
                       show_seconds(useful).text);
@@ -138,7 +143,8 @@ static void add_who_waits(struct buffer *text, const struct analysis *analysis)
     }
     buffer_printf(text, "; rank %" PRId64 " waits %.0f%% of the time, most of all in `%s`",
                   balance->idlest_rank, 100 * (1 - useful / balance->span_seconds.value), function);
-    int64_t peer = awaited_peer(&analysis->run->pivot, balance->idlest_rank, function, seconds);
+    int64_t peer =
+        awaited_peer(&results->profile->run->pivot, balance->idlest_rank, function, seconds);
     if (peer != NO_ROW)
         buffer_printf(text, " for rank %" PRId64, peer);
 }
@@ -149,62 +155,56 @@ bool has_late_rank(const struct balance *balance)
     return gain >= LEAST_SHARE * balance->span_seconds.value && gain >= LEAST_SECONDS;
 }
 
-static void find_late_rank(struct analysis *analysis)
+void diagnose_late_rank(const struct results *results, struct diagnosis_output *out)
 {
-    const struct balance *balance = &analysis->balance;
+    const struct balance *balance = results->balance;
     double gain = balance->gain_seconds.value, span = balance->span_seconds.value;
     if (!has_late_rank(balance))
         return;
-    const struct rank_summary *late = &analysis->ranks.items[balance->busiest_rank];
+    const struct rank_summary *late = &results->ranks->items[balance->busiest_rank];
     struct buffer text = {0};
     buffer_printf(&text, "Load imbalance: rank %" PRId64, balance->busiest_rank);
-    if (analysis->hosts > 1)
+    if (results->accounting->hosts > 1)
         buffer_printf(&text, " on `%s`", late->row->host);
     buffer_printf(&text, " is late, with %.2f times the mean work (%s against %s)",
                   balance->imbalance.value, show_seconds(late->useful_seconds.value).text,
                   show_seconds(balance->mean_seconds.value).text);
-    add_when(&text, analysis);
-    const struct cost *cost = largest_excess(analysis, balance->busiest_rank);
+    add_when(&text, results);
+    const struct cost *cost = largest_excess(results, balance->busiest_rank);
     if (cost) {
         buffer_add_text(&text, ", and its largest excess is ");
-        add_cost(&text, cost);
+        cost_add_text(&text, cost);
     }
-    add_who_waits(&text, analysis);
+    add_who_waits(&text, results);
     buffer_add_text(&text, "; share the work evenly");
-    add_finding(analysis,
-                (struct finding){REGIME_IMBALANCE, .hotspot = cost ? cost->hotspot : NULL,
-                                 .cost_seconds = gain >= LEADING_SHARE * span ? INFINITY : gain,
-                                 .gain_seconds = balance->gain_seconds},
-                &text, balance->gain_seconds);
+    add_advice(out,
+               (struct finding){REGIME_IMBALANCE, .hotspot = cost ? cost->hotspot : NULL,
+                                .cost_seconds = gain >= LEADING_SHARE * span ? INFINITY : gain,
+                                .gain_seconds = balance->gain_seconds},
+               &text, balance->gain_seconds);
 }
 
-static void find_communication(struct analysis *analysis)
+void diagnose_communication(const struct results *results, struct diagnosis_output *out)
 {
-    const struct balance *balance = &analysis->balance;
+    const struct balance *balance = results->balance;
     double share = 1 - balance->communication_efficiency.value,
            seconds = share * balance->span_seconds.value, longest;
     if (!(share >= LEAST_SHARE && seconds >= LEAST_SECONDS))
         return;
-    const char *function = longest_function(analysis, balance->busiest_rank, &longest);
+    const char *function = longest_function(results, balance->busiest_rank, &longest);
     struct buffer text = {0};
     buffer_printf(&text, "Even the busiest rank spends %s of the time in MPI",
                   show_share(share).text);
     if (function)
         buffer_printf(&text, ", most of all in `%s`", function);
-    double *late = lateness(analysis, NO_ROW);
-    double in_turns = sum_of(late, analysis->timeline.bins) - balance->gain_seconds.value;
+    double *late = lateness(results, NO_ROW);
+    double in_turns = sum_of(late, results->timeline.bins) - balance->gain_seconds.value;
     free(late);
     buffer_add_text(
         &text, in_turns > seconds / 2
                    ? "; ranks take turns to be late, so balance each phase, or synchronise less"
                    : "; send fewer and larger messages, overlap them with work, or look for "
                      "ranks that are late by turns within each step");
-    add_finding(analysis, (struct finding){"communication", .cost_seconds = seconds}, &text,
-                balance->communication_efficiency);
-}
-
-void find_in_ranks(struct analysis *analysis)
-{
-    find_late_rank(analysis);
-    find_communication(analysis);
+    add_advice(out, (struct finding){"communication", .cost_seconds = seconds}, &text,
+               balance->communication_efficiency);
 }

@@ -1,8 +1,9 @@
-/* The job card of a run's own sensors, on the time axis of its ranks. */
+#include "analysis/gpu/nodes.h"
+
 #include <math.h>
 
-#include "analysis/steps.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "telemetry/discover.h"
 #include "telemetry/sources.h"
@@ -10,14 +11,26 @@
 #define LEAST_SECONDS 0.5 /* the sensors of CPUs and GPUs are no faster */
 #define LEAST_UNREAD_SECONDS 1
 
-static struct span axis_of(const struct analysis *analysis)
+/* The time of the first launch, since 1970. */
+static double origin_of(const struct pivot *pivot, const struct scope *scope)
 {
-    double origin = analysis->nodes.scope.start;
-    array_each (rank, &analysis->run->pivot.ranks)
-        if (rank->unix_ns > 0 && !rank->start_ns)
-            origin = seconds_of(rank->unix_ns);
-    return (struct span){origin,
-                         origin + (double)analysis->timeline.bins * analysis->timeline.bin_seconds};
+    return pivot_origin_ns(pivot) ? seconds_of(pivot_origin_ns(pivot)) : scope->start;
+}
+
+static void narrow_to_region(struct scope *scope, const struct region *region, double origin)
+{
+    window_list windows = region_windows(region);
+    span_list spans = {0};
+    for (size_t i = 0; i + 1 < windows.count; i++)
+        if (windows.items[i].density > 0)
+            spans_extend(&spans,
+                         (struct span){origin + seconds_of(windows.items[i].time_ns),
+                                       origin + seconds_of(windows.items[i + 1].time_ns)},
+                         0);
+    if (spans.count)
+        scope_narrow(scope, region->selection.phase, &spans);
+    array_free(&spans);
+    array_free(&windows);
 }
 
 struct last_reading {
@@ -74,9 +87,8 @@ static double late_gpu_seconds(const struct pivot *pivot)
     return longest >= LEAST_SECONDS ? longest : 0;
 }
 
-static void add_up_energy(struct analysis *analysis)
+static void add_up_energy(struct node_report *nodes)
 {
-    struct node_report *nodes = &analysis->nodes;
     const struct counter_row *whole = card_counter(&nodes->card, "Total energy");
     double parts = NAN;
     array_each (row, &nodes->card.counters)
@@ -94,19 +106,70 @@ static void add_up_energy(struct analysis *analysis)
         nodes->energy = quantity_doubt(nodes->energy, "the readings end before the run does");
 }
 
-void analyse_nodes(struct analysis *analysis)
+static struct gpu_idleness measure_idleness(const struct card *card, const struct gauge_row *busy,
+                                            const struct region *region, struct timeline timeline)
 {
-    struct node_report *nodes = &analysis->nodes;
-    nodes->energy = quantity_unavailable("energy", UNIT_JOULES, "no sensor of energy was read");
-    scope_init(&nodes->scope, &nodes->source, source_open_run(&nodes->source, analysis->run));
+    const struct gauge_row *power = card_gauge(card, "Power");
+    struct gpu_idleness idle = {.share_of_bin = memory_new(timeline.bins, sizeof(double))};
+    float *seconds = memory_new(timeline.bins, sizeof *seconds);
+    double width = (card->axis.last - card->axis.first) / (double)card->bins;
+    window_list windows = region_windows(region);
+    size_t end = card->bins;
+    while (end && isnan(busy->plot.max[end - 1]))
+        end--;
+    double percent = NAN, watts = 0; /* each holds until the next reading */
+    for (size_t bin = 0; bin < end; bin++) {
+        percent = isnan(busy->plot.max[bin]) ? percent : busy->plot.max[bin];
+        watts = power && !isnan(power->plot.mean[bin]) ? power->plot.mean[bin] : watts;
+        double from = timeline.start_seconds + (double)bin * width, held = width;
+        if (region->limits_time)
+            held = windows_overlap_ns(&windows, llround(from * NS_PER_S),
+                                      llround((from + width) * NS_PER_S)) /
+                   NS_PER_S;
+        if (!(percent < IDLE_GPU_PERCENT))
+            continue;
+        timeline_spread(timeline, seconds, from, from + width, held);
+        idle.seconds += held;
+        idle.joules += watts * (double)card->gpus * held;
+    }
+    for (size_t bin = 0; bin < timeline.bins; bin++)
+        idle.share_of_bin[bin] = seconds[bin] / timeline.bin_seconds;
+    free(seconds);
+    array_free(&windows);
+    return idle;
+}
+
+void node_report_build(struct node_report *nodes, const struct profile *profile,
+                       struct timeline timeline)
+{
+    const struct pivot *pivot = &profile->run->pivot;
+    *nodes = (struct node_report){
+        .energy = quantity_unavailable("energy", UNIT_JOULES, "no sensor of energy was read")};
+    scope_init(&nodes->scope, &nodes->source, source_open_run(&nodes->source, profile->run));
     nodes->has_card = !nodes->source.failure && discover_job(&nodes->scope, &(struct job_hints){0});
     if (!nodes->has_card)
         return;
+    double origin = origin_of(pivot, &nodes->scope), start = origin + timeline.start_seconds;
+    if (profile->region.limits_time)
+        narrow_to_region(&nodes->scope, &profile->region, origin);
     card_compute(&nodes->card, &nodes->scope,
-                 (struct card_options){CARD_OVERVIEW | CARD_STATS | CARD_HEALTH | CARD_PLOTS,
-                                       DEFAULT_CV_THRESHOLD, .axis = axis_of(analysis)});
+                 (struct card_options){
+                     CARD_OVERVIEW | CARD_STATS | CARD_HEALTH | CARD_PLOTS, DEFAULT_CV_THRESHOLD,
+                     .axis = {start, start + (double)timeline.bins * timeline.bin_seconds}});
     nodes->is_telling = card_seconds(&nodes->card) >= LEAST_SECONDS;
-    nodes->unread_seconds = unread_seconds(&analysis->run->pivot);
-    nodes->late_gpu_seconds = late_gpu_seconds(&analysis->run->pivot);
-    add_up_energy(analysis);
+    nodes->unread_seconds = unread_seconds(pivot);
+    nodes->late_gpu_seconds = late_gpu_seconds(pivot);
+    add_up_energy(nodes);
+    /* A GPU that the job has neither used nor been given may be the desktop's. */
+    const struct gauge_row *busy = card_gauge(&nodes->card, "Utilization");
+    if (nodes->is_telling && busy && nodes->scope.names_gpus)
+        nodes->idle = measure_idleness(&nodes->card, busy, &profile->region, timeline);
+}
+
+void node_report_free(struct node_report *nodes)
+{
+    free(nodes->idle.share_of_bin);
+    card_free(&nodes->card);
+    scope_free(&nodes->scope);
+    source_close(&nodes->source);
 }

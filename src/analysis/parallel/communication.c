@@ -1,9 +1,10 @@
-/* MPI calls by function and by call site, and the traffic between ranks. */
+#include "analysis/parallel/communication.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "analysis/steps.h"
+#include "analysis/profile/runtimes.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -11,6 +12,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define TOLERATED_PRORATED_SHARE 0.1
 enum {
     MOST_MATRIX_GROUPS = 128,
     NAMED_FUNCTIONS = 3,
@@ -50,22 +52,20 @@ static void add_call(struct map *sums, struct call_key key, const struct mpi_cal
 }
 
 /* By the innermost scope that is the user's own. */
-static void name_site(struct analysis *analysis, struct mpi_total *site)
+static void name_site(struct mpi_total *site, const struct pivot *pivot, struct pool *strings)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
     const struct location_row *location = &pivot->locations.items[site->location];
     site->caller = pivot->functions.items[location->function].name;
-    site->place = pool_printf(&analysis->strings, "%s+0x%" PRIx64,
-                              module_label(module_of(pivot, location->function)),
-                              (uint64_t)location->address);
+    site->place =
+        pool_printf(strings, "%s+0x%" PRIx64, module_label(module_of(pivot, location->function)),
+                    (uint64_t)location->address);
     size_t at = array_count_below(pivot->scopes.items, pivot->scopes.count,
                                   sizeof *pivot->scopes.items, (uint64_t)location->id);
     for (; at < pivot->scopes.count && pivot->scopes.items[at].location == location->id; at++) {
         const struct scope_row *scope = &pivot->scopes.items[at];
         if (scope->file && scope->line > 0 && !is_system_header(scope->file)) {
             site->caller = scope->name;
-            site->place =
-                pool_printf(&analysis->strings, "%s:%" PRId64, path_base(scope->file), scope->line);
+            site->place = pool_printf(strings, "%s:%" PRId64, path_base(scope->file), scope->line);
         }
     }
 }
@@ -78,23 +78,22 @@ static int by_falling_time(const void *a_pointer, const void *b_pointer)
     return order ? order : COMPARE(a->location, b->location);
 }
 
-static void sum_calls(struct analysis *analysis)
+static void sum_calls(struct communication *mpi, const struct pivot *pivot, const rank_list *ranks,
+                      const char *doubt, struct pool *strings)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
-    struct communication *mpi = &analysis->mpi;
     ARRAY(const struct mpi_call_row *) calls = {0};
     array_each (call, &pivot->mpi_calls)
         *array_push(&calls) = call;
     array_sort(&calls, by_rank);
     struct map sums = MAP_OF(struct call_sum);
     array_each (call, &calls) {
-        const char *function = pool_add(&analysis->strings, (*call)->function);
-        bool knows_bytes = quantity_known(analysis->ranks.items[(*call)->rank].sent_bytes);
+        const char *function = pool_add(strings, (*call)->function);
+        bool knows_bytes = quantity_known(ranks->items[(*call)->rank].sent_bytes);
         add_call(&sums, (struct call_key){function, NO_ROW}, *call, knows_bytes);
         add_call(&sums, (struct call_key){function, (*call)->location}, *call, knows_bytes);
     }
     double wall = 0;
-    array_each (rank, &analysis->ranks)
+    array_each (rank, ranks)
         wall += quantity_known(rank->mpi_seconds) ? rank->wall_seconds.value : 0;
     map_each (struct call_sum, sum, &sums) {
         struct mpi_total *total =
@@ -102,12 +101,13 @@ static void sum_calls(struct analysis *analysis)
         *total = sum->total;
         total->function = sum->key.function;
         total->location = sum->key.location;
-        total->seconds = quantity_measured("seconds", sum->seconds, UNIT_SECONDS);
+        total->seconds =
+            quantity_doubt(quantity_measured("seconds", sum->seconds, UNIT_SECONDS), doubt);
         total->share =
             quantity_ratio("share", UNIT_RATIO, total->seconds,
                            quantity_measured("wall_seconds_of_all_ranks", wall, UNIT_SECONDS));
         if (total->location != NO_ROW)
-            name_site(analysis, total);
+            name_site(total, pivot, strings);
     }
     array_sort(&mpi->functions, by_falling_time);
     array_sort(&mpi->sites, by_falling_time);
@@ -122,10 +122,9 @@ static int by_position(const void *a_pointer, const void *b_pointer)
                                       : COMPARE(a->key.to, b->key.to);
 }
 
-static void fill_matrix(struct analysis *analysis)
+static void fill_matrix(struct communication *mpi, const struct pivot *pivot)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
-    int64_t group = analysis->mpi.ranks_per_group =
+    int64_t group = mpi->ranks_per_group =
         ((int64_t)pivot->ranks.count - 1) / MOST_MATRIX_GROUPS + 1;
     struct map cells = MAP_OF(struct matrix_cell);
     array_each (peer, &pivot->mpi_peers) {
@@ -137,36 +136,36 @@ static void fill_matrix(struct analysis *analysis)
         cell->seconds += seconds_of(peer->time_ns);
     }
     map_each (struct matrix_cell, cell, &cells)
-        *array_push(&analysis->mpi.matrix) = *cell;
-    array_sort(&analysis->mpi.matrix, by_position);
+        *array_push(&mpi->matrix) = *cell;
+    array_sort(&mpi->matrix, by_position);
     map_free(&cells);
 }
 
-static const char *describe_calls(struct analysis *analysis)
+static const char *describe_calls(const struct communication *mpi, size_t ranks,
+                                  struct pool *strings)
 {
     struct buffer text = {0};
     buffer_add_text(&text, "MPI, as shares of all ranks' wall time:");
-    array_each (total, &analysis->mpi.functions) {
-        if (total - analysis->mpi.functions.items == NAMED_FUNCTIONS)
+    array_each (total, &mpi->functions) {
+        if (total - mpi->functions.items == NAMED_FUNCTIONS)
             break;
         buffer_printf(&text, " `%s` %s", total->function,
                       show_share(quantity_or_zero(total->share)).text);
-        if (total->count > (double)analysis->ranks.count)
+        if (total->count > (double)ranks)
             buffer_printf(&text, " (%s calls)", show_count(total->count).text);
         buffer_add_byte(&text, ',');
     }
     text.data[text.size - 1] = '.';
-    return pool_take(&analysis->strings, &text);
+    return pool_take(strings, &text);
 }
 
 /* In a job that hangs, the ranks that are not where the others are hold it up. */
-static const char *describe_last_seen(struct analysis *analysis)
+static const char *describe_last_seen(const struct pivot *pivot, struct pool *strings)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
     const char **inside = memory_new(pivot->ranks.count, sizeof *inside);
     bool any = false;
     array_each (mpi, &pivot->mpi_ranks) {
-        inside[mpi->rank] = pool_add(&analysis->strings, mpi->inside ? mpi->inside : "");
+        inside[mpi->rank] = pool_add(strings, mpi->inside ? mpi->inside : "");
         any |= mpi->inside != NULL;
     }
     struct buffer text = {0};
@@ -187,17 +186,33 @@ static const char *describe_last_seen(struct analysis *analysis)
     free(inside);
     if (any)
         buffer_add_byte(&text, '.');
-    return any ? pool_take(&analysis->strings, &text) : NULL;
+    return any ? pool_take(strings, &text) : NULL;
 }
 
-void analyse_communication(struct analysis *analysis)
+struct communication communication_of(const struct profile *profile, const rank_list *ranks,
+                                      struct pool *strings)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
+    const struct pivot *pivot = &profile->run->pivot;
+    struct communication mpi = {0};
     if (!pivot->mpi_calls.count)
-        return;
-    sum_calls(analysis);
-    fill_matrix(analysis);
-    analysis->mpi.library = pivot->mpi_ranks.count ? pivot->mpi_ranks.items->library : NULL;
-    analysis->mpi.text = describe_calls(analysis);
-    analysis->mpi.last_seen_text = describe_last_seen(analysis);
+        return mpi;
+    bool is_prorated =
+        profile->narrowed && profile->narrowed->prorated_calls > TOLERATED_PRORATED_SHARE;
+    sum_calls(&mpi, pivot, ranks,
+              is_prorated
+                  ? "the selection cuts through the intervals between the readings of the calls"
+                  : NULL,
+              strings);
+    fill_matrix(&mpi, pivot);
+    mpi.library = pivot->mpi_ranks.count ? pivot->mpi_ranks.items->library : NULL;
+    mpi.text = describe_calls(&mpi, profile->region.rank_count, strings);
+    mpi.last_seen_text = describe_last_seen(pivot, strings);
+    return mpi;
+}
+
+void communication_free(struct communication *mpi)
+{
+    array_free(&mpi->functions);
+    array_free(&mpi->sites);
+    array_free(&mpi->matrix);
 }

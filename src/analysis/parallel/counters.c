@@ -1,8 +1,8 @@
-/* Each event's totals over ranks, and its course over time on one grid for all ranks. */
+#include "analysis/parallel/counters.h"
+
 #include <math.h>
 #include <strings.h>
 
-#include "analysis/steps.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -10,17 +10,10 @@
 #include "base/units.h"
 
 #define WHOLE_COVERAGE 0.999
-#define FINEST_BUCKET_SECONDS 0.25
-enum {
-    MOST_EVENTS = 64,
-    MOST_BINS = 600,
-    CELLS_FOR_ANY_RUN = 1000000, /* of all tracks; a small run must not claim much memory */
-    MOST_CELLS = 24000000,
-};
 
 /* One series, as far as the points have been read. */
 struct progress {
-    struct counter_summary *counter; /* NULL past MOST_EVENTS */
+    struct counter_summary *counter; /* NULL past MOST_TIMELINE_EVENTS */
     double first, last;              /* the seconds that its points span */
     double value, total;
     int64_t points;
@@ -44,22 +37,21 @@ static enum unit rate_unit(enum unit unit)
                                 : UNIT_COUNT_RATE;
 }
 
-static struct counter_summary *find_counter(const struct analysis *analysis, const char *name)
+struct counter_summary *counter_named(const counter_list *counters, const char *name)
 {
-    array_each (counter, &analysis->counters)
+    array_each (counter, counters)
         if (strcasecmp(counter->name, name) == 0)
             return counter;
     return NULL;
 }
 
-/* Those that the user named come first. */
-static void list_events(struct analysis *analysis)
+static void list_events(counter_list *counters, const struct pivot *pivot)
 {
     for (int requested = 1; requested >= 0; requested--)
-        array_each (series, &analysis->run->pivot.series)
-            if (!series->requested == !requested && analysis->counters.count < MOST_EVENTS &&
-                !find_counter(analysis, series->name))
-                *array_push(&analysis->counters) = (struct counter_summary){
+        array_each (series, &pivot->series)
+            if (!series->requested == !requested && counters->count < MOST_TIMELINE_EVENTS &&
+                !counter_named(counters, series->name))
+                *array_push(counters) = (struct counter_summary){
                     .name = series->name,
                     .is_gauge = text_equal(series->kind, SERIES_GAUGE),
                     .requested = requested,
@@ -67,46 +59,14 @@ static void list_events(struct analysis *analysis)
                 };
 }
 
-static struct timeline choose_grid(const struct analysis *analysis)
+static float *row_of(struct timeline timeline, float *track, int64_t rank)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
-    double span = analysis->totals.recorded_seconds, most_points = 0;
-    double *points = memory_new(pivot->series.count, sizeof *points);
-    array_each (point, &pivot->points) {
-        if (++points[point->series] > most_points)
-            most_points = points[point->series];
-    }
-    free(points);
-    double wanted = fmax(most_points, span / FINEST_BUCKET_SECONDS * (most_points <= 1));
-    double cells = fmin(MOST_CELLS, CELLS_FOR_ANY_RUN + 4 * (double)pivot->points.count);
-    double bins = fmax(
-        1,
-        floor(fmin(wanted, fmin(MOST_BINS, cells / fmax(1, (double)(pivot->ranks.count *
-                                                                    analysis->counters.count))))));
-    return (struct timeline){(size_t)bins, fmax(span, 1e-6) / bins};
-}
-
-void timeline_spread(struct timeline timeline, float *bins, double from, double to, double amount)
-{
-    double start = fmax(0, from / timeline.bin_seconds), end = to / timeline.bin_seconds;
-    if (!(end > start) || start >= (double)timeline.bins)
-        return;
-    for (size_t bin = (size_t)start; bin < timeline.bins && (double)bin < end; bin++) {
-        double left = (double)bin > start ? (double)bin : start,
-               right = (double)bin + 1 < end ? (double)bin + 1 : end;
-        bins[bin] += (float)(amount * (right - left) / (end - start));
-    }
-}
-
-static float *row_of(const struct analysis *analysis, float *track, int64_t rank)
-{
-    return track + (size_t)rank * analysis->timeline.bins;
+    return track + (size_t)rank * timeline.bins;
 }
 
 /* A gauge is taken to have held its level since the reading before. */
-static void add_points(const struct analysis *analysis, struct progress *all)
+static void add_points(struct progress *all, const struct pivot *pivot, struct timeline timeline)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
     array_each (point, &pivot->points) {
         struct progress *series = &all[point->series];
         double now = seconds_of(point->time_ns);
@@ -114,8 +74,8 @@ static void add_points(const struct analysis *analysis, struct progress *all)
             continue;
         bool is_gauge = series->counter->is_gauge;
         timeline_spread(
-            analysis->timeline,
-            row_of(analysis, series->counter->track, pivot->series.items[point->series].rank),
+            timeline,
+            row_of(timeline, series->counter->track, pivot->series.items[point->series].rank),
             series->last, now,
             is_gauge ? point->value * (now - series->last) : point->value - series->value);
         if (!is_gauge || point->value > series->total)
@@ -126,13 +86,14 @@ static void add_points(const struct analysis *analysis, struct progress *all)
     }
 }
 
-static const char *doubt_of(struct analysis *analysis, const struct series_row *series)
+static const char *doubt_of(const struct series_row *series, const struct run *run,
+                            struct pool *strings)
 {
     if (series->coverage < WHOLE_COVERAGE)
-        return pool_printf(&analysis->strings,
+        return pool_printf(strings,
                            "it had a counter for %s of the time, and is scaled to the whole",
                            show_share(series->coverage).text);
-    if (!analysis->run->pivot.ranks.items[series->rank].ended && run_is_parallel(analysis->run))
+    if (!run->pivot.ranks.items[series->rank].ended && run_is_parallel(run))
         return "a rank's end was not seen";
     return series->caveat;
 }
@@ -161,16 +122,17 @@ static void take_extremes(struct counter_summary *counter, const double *totals,
 }
 
 /* Turns the track's amounts into rates, by the time that each bin was covered, and sums up. */
-static void finish_counter(struct analysis *analysis, struct counter_summary *counter,
-                           const struct progress *all)
+static void finish_counter(struct counter_summary *counter, const struct progress *all,
+                           const struct profile *profile, const struct accounting *accounting,
+                           struct timeline timeline, struct pool *strings)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
-    size_t cells = pivot->ranks.count * analysis->timeline.bins;
+    const struct pivot *pivot = &profile->run->pivot;
+    size_t cells = pivot->ranks.count * timeline.bins;
     float *covered = memory_new(cells, sizeof *covered);
     double *totals = memory_new(pivot->ranks.count, sizeof *totals), counted = 0;
     for (size_t rank = 0; rank < pivot->ranks.count; rank++)
         totals[rank] = NAN;
-    const char *doubt = analysis->complete ? NULL : "the run is incomplete",
+    const char *doubt = accounting->is_complete ? NULL : "the run is incomplete",
                *lack = "it was never read";
     array_each (row, &pivot->series) {
         const struct progress *series = &all[row->id];
@@ -180,23 +142,22 @@ static void finish_counter(struct analysis *analysis, struct counter_summary *co
             lack = row->caveat ? row->caveat : lack;
             continue;
         }
-        timeline_spread(analysis->timeline, row_of(analysis, covered, row->rank), series->first,
-                        series->last, series->last - series->first);
+        timeline_spread(timeline, row_of(timeline, covered, row->rank), series->first, series->last,
+                        series->last - series->first);
         totals[row->rank] = counter->is_gauge || isnan(totals[row->rank])
                                 ? fmax(series->total, totals[row->rank])
                                 : totals[row->rank] + series->total;
         counter->points += series->points;
-        doubt = doubt ? doubt : doubt_of(analysis, row);
+        doubt = doubt ? doubt : doubt_of(row, profile->run, strings);
     }
     /* A sliver of a bin gives a wild rate. */
     for (size_t cell = 0; cell < cells; cell++)
-        counter->track[cell] = covered[cell] > 0.1 * analysis->timeline.bin_seconds
-                                   ? counter->track[cell] / covered[cell]
-                                   : NAN;
+        counter->track[cell] =
+            covered[cell] > 0.1 * timeline.bin_seconds ? counter->track[cell] / covered[cell] : NAN;
     take_extremes(counter, totals, pivot->ranks.count, &counted);
-    if (!doubt && counted < (double)pivot->ranks.count)
-        doubt = pool_printf(&analysis->strings, "it was counted in %.0f of %zu ranks", counted,
-                            pivot->ranks.count);
+    if (!doubt && counted < (double)profile->region.rank_count)
+        doubt = pool_printf(strings, "it was counted in %.0f of %zu ranks", counted,
+                            profile->region.rank_count);
     enum unit unit = counter->total.unit;
     counter->total =
         counted > 0
@@ -206,14 +167,15 @@ static void finish_counter(struct analysis *analysis, struct counter_summary *co
         counter->is_gauge
             ? quantity_unavailable("rate", unit, "it is a level")
             : quantity_ratio("rate", rate_unit(unit), counter->total,
-                             quantity_measured("recorded_seconds",
-                                               analysis->totals.recorded_seconds, UNIT_SECONDS));
+                             quantity_measured("recorded_seconds", accounting->recorded_seconds,
+                                               UNIT_SECONDS));
     free(totals);
     free(covered);
 }
 
-static void derive_ratios(struct analysis *analysis)
+ratio_list counter_ratios(const counter_list *counters)
 {
+    ratio_list found = {0};
     static const char *const ratios[][3] = {
         {"instructions per cycle", "instructions", "cycles"},
         {"FLOPs per cycle", "flops", "cycles"},
@@ -227,32 +189,40 @@ static void derive_ratios(struct analysis *analysis)
         {"back-end stall rate", "stalled-cycles-backend", "cycles"},
     };
     for (size_t i = 0; i < COUNT_OF(ratios); i++) {
-        const struct counter_summary *over = find_counter(analysis, ratios[i][1]);
-        const struct counter_summary *under = find_counter(analysis, ratios[i][2]);
+        const struct counter_summary *over = counter_named(counters, ratios[i][1]);
+        const struct counter_summary *under = counter_named(counters, ratios[i][2]);
         if (over && under && over->mean >= 0 &&
             under->mean > 0) /* means, as not all ranks may count both */
-            *array_push(&analysis->ratios) = (struct counter_ratio){
+            *array_push(&found) = (struct counter_ratio){
                 ratios[i][0], quantity_from(ratios[i][0], over->mean / under->mean, UNIT_RATIO,
                                             over->total, under->total)};
     }
+    return found;
 }
 
-void analyse_counters(struct analysis *analysis)
+counter_list counters_summarise(const struct profile *profile, const struct accounting *accounting,
+                                struct timeline timeline, struct pool *strings)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
-    list_events(analysis);
-    analysis->timeline = choose_grid(analysis);
-    array_each (counter, &analysis->counters)
-        counter->track =
-            memory_new(pivot->ranks.count * analysis->timeline.bins, sizeof *counter->track);
+    const struct pivot *pivot = &profile->run->pivot;
+    counter_list counters = {0};
+    list_events(&counters, pivot);
+    array_each (counter, &counters)
+        counter->track = memory_new(pivot->ranks.count * timeline.bins, sizeof *counter->track);
     struct progress *all = memory_new(pivot->series.count, sizeof *all);
     array_each (series, &pivot->series)
         all[series->id] =
-            (struct progress){find_counter(analysis, series->name), seconds_of(series->start_ns),
+            (struct progress){counter_named(&counters, series->name), seconds_of(series->start_ns),
                               seconds_of(series->start_ns)};
-    add_points(analysis, all);
-    array_each (counter, &analysis->counters)
-        finish_counter(analysis, counter, all);
+    add_points(all, pivot, timeline);
+    array_each (counter, &counters)
+        finish_counter(counter, all, profile, accounting, timeline, strings);
     free(all);
-    derive_ratios(analysis);
+    return counters;
+}
+
+void counter_list_free(counter_list *counters)
+{
+    array_each (counter, counters)
+        free(counter->track);
+    array_free(counters);
 }

@@ -1,6 +1,7 @@
+#include "analysis/parallel/heat_map.h"
+
 #include <math.h>
 
-#include "analysis/parallel/parallel.h"
 #include "base/memory.h"
 
 static float *unknowns(size_t count)

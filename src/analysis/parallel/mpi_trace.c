@@ -1,24 +1,23 @@
-/* What a trace adds to the report of a run. */
+#include "analysis/parallel/mpi_trace.h"
+
 #include <math.h>
 
-#include "analysis/steps.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "comm/traced.h"
 
-void analyse_traffic(struct analysis *analysis)
+struct trace_report trace_report_of(const struct run *run, struct pool *strings)
 {
-    const struct run *run = analysis->run;
-    struct trace_report *trace = &analysis->trace;
+    struct trace_report trace = {0};
     if (!run->pivot.traced_calls.count)
-        return;
-    trace->collectives = timings_of(&run->pivot);
-    trace->transfers = timings_of_transfers(&run->pivot);
-    timings_rank(&trace->collectives);
-    timings_rank(&trace->transfers);
-    trace->span_seconds = seconds_of(traced_span(&run->pivot, &(int64_t){0}));
+        return trace;
+    trace.collectives = timings_of(&run->pivot);
+    trace.transfers = timings_of_transfers(&run->pivot);
+    timings_rank(&trace.collectives);
+    timings_rank(&trace.transfers);
+    trace.span_seconds = seconds_of(traced_span(&run->pivot, &(int64_t){0}));
     array_each (call, &run->pivot.traced_calls)
-        trace->calls += (double)call->count;
+        trace.calls += (double)call->count;
     double ahead_ns = 0, error_ns = 0;
     array_each (rank, &run->pivot.traced_ranks) {
         ahead_ns = fmax(ahead_ns, fabs((double)rank->clock_ahead_ns));
@@ -26,7 +25,7 @@ void analyse_traffic(struct analysis *analysis)
     }
     struct buffer text = {0};
     buffer_printf(&text, "Trace: %s calls in %s, for 'firn simulate' to replay.",
-                  show_count(trace->calls).text, show_seconds(trace->span_seconds).text);
+                  show_count(trace.calls).text, show_seconds(trace.span_seconds).text);
     if (run->manifest.link.is_known)
         buffer_printf(&text, " Ideal times are of a link of %s.",
                       link_describe(&run->manifest.link).text);
@@ -34,5 +33,12 @@ void analyse_traffic(struct analysis *analysis)
         buffer_printf(&text, " The nodes' clocks were moved by up to %s, and agree within %s.",
                       show_seconds(ahead_ns / NS_PER_S).text,
                       show_seconds(error_ns / NS_PER_S).text);
-    trace->text = pool_take(&analysis->strings, &text);
+    trace.text = pool_take(strings, &text);
+    return trace;
+}
+
+void trace_report_free(struct trace_report *trace)
+{
+    array_free(&trace->transfers);
+    array_free(&trace->collectives);
 }

@@ -1,8 +1,8 @@
-/* Each rank's totals, and the balance between them: the POP efficiencies. */
+#include "analysis/parallel/ranks.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/steps.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -60,12 +60,12 @@ static struct quantity useful_seconds(const struct run *run, const struct rank_s
             : NULL);
 }
 
-static void summarise_rank(struct analysis *analysis, const struct rank_row *row,
-                           const struct mpi_sums *mpi)
+static void summarise_rank(struct rank_summary *rank, const struct profile *profile,
+                           const struct mpi_sums *mpi, const char *mpi_doubt)
 {
+    const struct rank_row *row = rank->row;
     const char *cut = row->ended ? NULL : "the rank's end was not seen";
     const char *no_calls = row->host ? NO_CALLS : NO_RECORD;
-    struct rank_summary *rank = &analysis->ranks.items[row->id];
     rank->wall_seconds = quantity_doubt(
         known_if(row->host, "wall_seconds", seconds_of(row->wall_ns), UNIT_SECONDS, NO_RECORD),
         cut);
@@ -75,33 +75,54 @@ static void summarise_rank(struct analysis *analysis, const struct rank_row *row
                        cut);
     rank->mpi_seconds =
         quantity_doubt(known_if(mpi->counted, "mpi_seconds", mpi->busy, UNIT_SECONDS, no_calls),
-                       cut ? cut : analysis->mpi_doubt);
+                       cut ? cut : mpi_doubt);
     rank->sent_bytes = known_if(mpi->counted && !mpi->lacks_bytes, "sent_bytes", mpi->bytes,
                                 UNIT_BYTES, mpi->counted ? "no adapter fits its MPI" : no_calls);
     rank->sent_bytes = quantity_doubt(rank->sent_bytes, cut);
-    rank->useful_seconds = useful_seconds(analysis->run, rank, mpi);
+    if (profile->narrowed && profile->narrowed->lacks_mpi_calls)
+        rank->sent_bytes = quantity_unavailable("sent_bytes", UNIT_BYTES,
+                                                "the run does not tell when they were sent");
+    rank->useful_seconds = useful_seconds(profile->run, rank, mpi);
+    rank->mpi_span_seconds = mpi->span;
 }
 
-static void weigh_balance(struct analysis *analysis, const struct mpi_sums *mpi)
+rank_list ranks_summarise(const struct profile *profile, const struct accounting *accounting,
+                          const char *mpi_doubt)
 {
-    struct balance *balance = &analysis->balance;
+    const struct pivot *pivot = &profile->run->pivot;
+    struct mpi_sums *mpi = sum_mpi(pivot);
+    rank_list ranks = {0};
+    array_each (row, &pivot->ranks) {
+        struct rank_summary *rank = array_push(&ranks);
+        *rank = (struct rank_summary){row, profile_has_rank(profile, row->id),
+                                      accounting->is_sampled[row->id]};
+        if (rank->is_selected)
+            summarise_rank(rank, profile, &mpi[row->id], mpi_doubt);
+    }
+    free(mpi);
+    return ranks;
+}
+
+static void weigh_balance(struct balance *balance, const struct profile *profile,
+                          const rank_list *ranks, struct pool *strings)
+{
     const struct rank_summary *busiest = NULL, *idlest = NULL;
     const char *doubt = NULL;
     double sum = 0, span = 0, count = 0;
-    array_each (rank, &analysis->ranks) {
+    array_each (rank, ranks) {
         struct quantity useful = rank->useful_seconds;
         doubt = doubt ? doubt : useful.reason;
         if (!quantity_known(useful))
             continue;
         busiest = !busiest || useful.value > busiest->useful_seconds.value ? rank : busiest;
         idlest = !idlest || useful.value < idlest->useful_seconds.value ? rank : idlest;
-        span = fmax(span, fmax(useful.value, mpi[rank->row->id].span));
+        span = fmax(span, fmax(useful.value, rank->mpi_span_seconds));
         sum += useful.value;
         count++;
     }
-    if (count >= 2 && count < (double)analysis->ranks.count)
-        doubt = pool_printf(&analysis->strings, "only %.0f of the %zu ranks count", count,
-                            analysis->ranks.count);
+    if (count >= 2 && count < (double)profile->region.rank_count)
+        doubt = pool_printf(strings, "only %.0f of the %zu ranks count", count,
+                            profile->region.rank_count);
     const char *lack = doubt ? doubt : NO_RECORD;
     struct quantity most =
         quantity_doubt(known_if(count >= 2, "busiest_useful_seconds",
@@ -110,7 +131,7 @@ static void weigh_balance(struct analysis *analysis, const struct mpi_sums *mpi)
     struct quantity mean = balance->mean_seconds = quantity_doubt(
         known_if(count >= 2, "mean_useful_seconds", sum / count, UNIT_SECONDS, lack), doubt);
     balance->span_seconds = quantity_measured("span_seconds", span, UNIT_SECONDS);
-    struct quantity mpi_span = known_if(analysis->run->pivot.mpi_ranks.count, "span_seconds", span,
+    struct quantity mpi_span = known_if(profile->run->pivot.mpi_ranks.count, "span_seconds", span,
                                         UNIT_SECONDS, "no MPI call was counted");
     balance->imbalance = quantity_ratio("imbalance", UNIT_RATIO, most, mean);
     balance->gain_seconds =
@@ -125,12 +146,10 @@ static void weigh_balance(struct analysis *analysis, const struct mpi_sums *mpi)
     balance->idlest_rank = known ? idlest->row->id : NO_ROW;
 }
 
-static const char *describe_balance(struct analysis *analysis)
+static const char *describe_balance(const struct balance *balance, struct pool *strings)
 {
-    const struct balance *balance = &analysis->balance;
     if (balance->busiest_rank == NO_ROW)
-        return pool_printf(&analysis->strings, "Balance: unavailable, as %s.",
-                           balance->imbalance.reason);
+        return pool_printf(strings, "Balance: unavailable, as %s.", balance->imbalance.reason);
     struct buffer text = {0};
     buffer_printf(&text, "Balance: the busiest rank, %" PRId64 ", works %s%.2f times the mean",
                   balance->busiest_rank, balance->imbalance.reason ? "~" : "",
@@ -143,17 +162,15 @@ static const char *describe_balance(struct analysis *analysis)
     if (balance->imbalance.reason)
         buffer_printf(&text, " (estimated: %s)", balance->imbalance.reason);
     buffer_add_byte(&text, '.');
-    return pool_take(&analysis->strings, &text);
+    return pool_take(strings, &text);
 }
 
-void analyse_ranks(struct analysis *analysis)
+struct balance balance_of(const struct profile *profile, const rank_list *ranks,
+                          struct pool *strings)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
-    struct mpi_sums *mpi = sum_mpi(pivot);
-    array_each (row, &pivot->ranks)
-        summarise_rank(analysis, row, &mpi[row->id]);
-    weigh_balance(analysis, mpi);
-    if (pivot->ranks.count > 1)
-        analysis->balance.text = describe_balance(analysis);
-    free(mpi);
+    struct balance balance = {0};
+    weigh_balance(&balance, profile, ranks, strings);
+    if (profile->region.rank_count > 1)
+        balance.text = describe_balance(&balance, strings);
+    return balance;
 }

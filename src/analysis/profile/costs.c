@@ -1,220 +1,213 @@
-/* Charges the insides of libraries to the caller that the user knows: not `hack_digit`, but
- * "formatting text under `Dump::write`". */
+#include "analysis/profile/costs.h"
+
 #include <string.h>
 
-#include "analysis/steps.h"
+#include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
 
-#define MPI_MODULES                                                                          \
-    "libmpi.so* libmpi_* libmpich* libmpifort* libopen-pal* libopen-rte* libpmi* mca_*.so* " \
-    "libucp* libuct* libucs* libfabric* libpsm* libfirn-mpi*"
-#define OPENMP_MODULES "libgomp* libomp.* libomp-* libiomp* libnvomp*"
-#define RUNTIME_MODULES                                                                          \
-    "libc.so* libc-2* ld-linux* ld-2* libm.so* libm-2* libmvec* libpthread* libdl.so* libdl-2* " \
-    "librt.so* librt-2* libstdc++* libc++* libgcc_s* libgfortran* libquadmath* libifcore* "      \
-    "libimf* libsvml* libjemalloc* libtcmalloc* libfirn-* " MPI_MODULES " " OPENMP_MODULES
-
-/* The first row that matches a frame between the user's code and the sample names the activity. */
-static const struct activity {
-    const char *label;
-    enum time_part part;
-    const char *modules, *functions; /* patterns; a frame matches either */
-    const char *advice;
-} activities[] = {
-    {"in MPI", PART_MPI, MPI_MODULES, "",
-     "even out the ranks' work, or overlap communication with it"},
-    {"reading and writing", PART_IO, "",
-     "read write __read* __write* __libc_read __libc_write pread* *_pread* *pwrite* readv writev "
-     "open open64 openat* close fsync fdatasync _IO_file_write _IO_file_read _IO_file_underflow "
-     "send* recv*",
-     "move less data, in fewer and larger calls"},
-    {"formatting text", PART_COMPUTE, "",
-     "*printf* _gfortran_*write* _gfortran_*_read* *scanf* *strto[dfl]* *::_M_insert* "
-     "*::_M_extract* std::to_chars*",
-     "write less often, or in a binary format"},
-    {"allocating memory", PART_COMPUTE, "libjemalloc* libtcmalloc*",
-     "*malloc* *calloc *realloc free _int_free* *memalign aligned_alloc operator?new* "
-     "operator?delete*",
-     "reuse buffers instead of allocating them in a loop"},
-    {"copying and clearing memory", PART_COMPUTE, "",
-     "*memcpy* *memmove* *memset* *mempcpy* _gfortran_internal_*pack*",
-     "work in place, or swap pointers instead of contents"},
-    {"in mathematical functions", PART_COMPUTE,
-     "libm.so* libm-2* libmvec* libimf* libsvml* libquadmath*", "",
-     "hoist or tabulate the calls, or let the compiler vectorise them"},
-    {"waiting in the OpenMP runtime", PART_OPENMP_WAIT, OPENMP_MODULES, "",
-     "even out the threads' work, or parallelise the serial part"},
-    {"comparing and searching strings", PART_COMPUTE, "",
-     "*str*cmp* *strcoll* *strlen* *strchr* *strstr* *memcmp* *memchr*",
-     "compare numbers or hashes instead"},
-    {"in locks", PART_COMPUTE, "",
-     "*pthread_mutex* *pthread_spin* *pthread_rwlock* *pthread_cond* *lll_lock*",
-     "share less, or lock less often"},
-    {"reading the clock", PART_COMPUTE, "[[]vdso]", "*clock_gettime* *gettimeofday*",
-     "read it less often"},
-    {"loading libraries", PART_COMPUTE, "ld-linux* ld-2*", "",
-     "link fewer libraries, or link statically"},
-    {"in the kernel", PART_KERNEL, "[[]kernel]", "",
-     "touch fresh memory less often, and make fewer system calls"},
-    {"in standard libraries", PART_COMPUTE, "*", "", "the flame graph shows which calls these are"},
-};
-
 enum {
-    NOT_RUNTIME = COUNT_OF(activities),
+    MOST_FOLLOWED_COSTS = 40 /* over time and over ranks */
 };
 
-struct charge_sum {
-    struct charge_key {
-        int64_t activity, caller;
+struct known_charge {
+    struct charge {
+        const struct library_activity *activity;
+        int64_t caller;
     } key;
-    double seconds, kernel_seconds;
-    struct cost cost; /* only its pieces */
+    size_t cost; /* its serial plus one */
 };
 
-/* Containers that are compiled into the user's program. Not algorithms or threads: the user's own
- * code is inlined into those. */
-static bool is_standard_library(const struct function_row *function)
+/* Returns its serial plus one. Until all are found, a cost has only the value of its seconds. */
+static size_t add_cost(struct costs *costs, struct cost cost)
 {
-    return is_system_header(function->file) &&
-           text_matches_any(function->name,
-                            "std::vector<* std::deque<* std::_Rb_tree* std::_Hashtable* "
-                            "std::__detail::_Map_base* "
-                            "std::__cxx11::basic_string<* hashbrown::* alloc::raw_vec::* "
-                            "alloc::collections::* core::hash::* core::fmt::*");
+    cost.serial = costs->count;
+    *array_push(costs) = cost;
+    return costs->count;
 }
 
-bool is_runtime(const struct pivot *pivot, int64_t function)
+/* A flat profile has no hotspot, but it still has a place. */
+static size_t add_small_functions(struct costs *costs, const struct module_row *module)
 {
-    const struct module_row *module = module_of(pivot, function);
-    return text_equal(module->kind, KIND_KERNEL) || text_equal(module->kind, KIND_VDSO) ||
-           text_matches_any(path_base(module->path), RUNTIME_MODULES) ||
-           is_standard_library(&pivot->functions.items[function]);
+    return add_cost(costs, (struct cost){
+                               .kind = COST_SMALL_FUNCTIONS,
+                               .name = module_label(module),
+                               .function = NO_ROW,
+                               .activity = "in many small functions",
+                               .advice = "no single one is worth tuning, so look in the flame "
+                                         "graph for a caller that they share",
+                           });
 }
 
-static int64_t activity_of(const struct pivot *pivot, const struct function_row *function)
+static void add_own_costs(struct costs *costs, const struct profile *profile,
+                          const struct hotspots *hotspots)
 {
-    if (!is_runtime(pivot, function->id))
-        return NOT_RUNTIME;
-    const char *module = path_base(module_of(pivot, function->id)->path);
-    int64_t row = 0;
-    while (!text_matches_any(module, activities[row].modules) &&
-           !text_matches_any(function->name, activities[row].functions))
-        row++;
-    return row;
-}
-
-static void sum_charges(const struct analysis *analysis, struct map *sums)
-{
-    const struct pivot *pivot = &analysis->run->pivot;
-    int64_t *activity = memory_new(pivot->functions.count, sizeof *activity);
-    array_each (function, &pivot->functions)
-        activity[function->id] = activity_of(pivot, function);
-
-    const struct call_node *nodes = analysis->call_tree.items;
-    array_each (leaf, &analysis->call_tree) {
-        struct charge_key key = {.activity = NOT_RUNTIME};
-        const struct call_node *node = leaf;
-        for (; node->function != NO_ROW && activity[node->function] != NOT_RUNTIME;
-             node = &nodes[node->parent])
-            if (activity[node->function] < key.activity)
-                key.activity = activity[node->function];
-        key.caller = node->function;
-        if (key.activity == NOT_RUNTIME || leaf->own_seconds <= 0)
+    const struct pivot *pivot = &profile->run->pivot;
+    size_t *of_module = memory_new(pivot->modules.count, sizeof *of_module);
+    array_each (function, &pivot->functions) {
+        const struct hotspot *hotspot = hotspot_of(hotspots, function->id);
+        double seconds = profile->by_function[function->id].weight;
+        size_t *cost = &costs->of_function[function->id];
+        if (!(hotspot || seconds > 0) || is_runtime(pivot, function->id))
             continue;
-        struct charge_sum *sum = map_add(sums, &key, NULL);
-        sum->seconds += leaf->own_seconds;
-        *array_push(&sum->cost.pieces) = (struct cost_piece){leaf->function, leaf->own_seconds};
-        if (text_equal(module_of(pivot, leaf->function)->kind, KIND_KERNEL))
-            sum->kernel_seconds += leaf->own_seconds;
+        if (hotspot)
+            *cost = add_cost(costs, (struct cost){COST_OWN, hotspot->label, function->id, hotspot});
+        else if (!(*cost = of_module[function->module]))
+            *cost = of_module[function->module] =
+                add_small_functions(costs, module_of(pivot, function->id));
+        costs->items[*cost - 1].seconds.value += seconds;
     }
-    free(activity);
+    free(of_module);
+}
+
+/* Its activity is NULL for the user's own function. */
+static struct charge charge_of(const struct call_node *nodes, const struct call_node *node,
+                               const struct library_activity *const *activities)
+{
+    const struct library_activity *first = NULL;
+    for (; node->function != NO_ROW && activities[node->function]; node = &nodes[node->parent])
+        if (!first || activities[node->function] < first)
+            first = activities[node->function];
+    return (struct charge){first, node->function};
+}
+
+static void add_library_costs(struct costs *costs, const struct profile *profile,
+                              const struct hotspots *hotspots)
+{
+    const struct pivot *pivot = &profile->run->pivot;
+    const struct call_node *nodes = profile->calls.nodes.items;
+    const struct library_activity **activities = memory_new(pivot->functions.count, sizeof(void *));
+    struct map charges = MAP_OF(struct known_charge);
+    array_each (function, &pivot->functions)
+        activities[function->id] = activity_of(pivot, function->id);
+    array_each (leaf, &profile->calls.nodes) {
+        struct charge charge = charge_of(nodes, leaf, activities);
+        if (!charge.activity || leaf->own_weight <= 0)
+            continue;
+        struct known_charge *known = map_add(&charges, &charge, NULL);
+        if (!known->cost)
+            known->cost =
+                add_cost(costs, (struct cost){
+                                    .kind = COST_LIBRARY,
+                                    .name = charge.caller == NO_ROW
+                                                ? NULL
+                                                : pivot->functions.items[charge.caller].name,
+                                    .function = charge.caller,
+                                    .hotspot = hotspot_of(hotspots, charge.caller),
+                                    .activity = charge.activity->label,
+                                    .advice = charge.activity->advice,
+                                    .part = charge.activity->part,
+                                });
+        struct cost *cost = &costs->items[known->cost - 1];
+        cost->seconds.value += leaf->own_weight;
+        if (text_equal(module_of(pivot, leaf->function)->kind, KIND_KERNEL))
+            cost->kernel_seconds += leaf->own_weight;
+        costs->of_node[leaf - nodes] = known->cost;
+        if (profile->calls.stacks_by_function[leaf->function] <= 0)
+            costs->of_function[leaf->function] = known->cost;
+    }
+    map_free(&charges);
+    free(activities);
 }
 
 static int by_falling_seconds(const void *a_pointer, const void *b_pointer)
 {
     const struct cost *a = a_pointer, *b = b_pointer;
     int order = COMPARE(b->seconds.value, a->seconds.value);
-    return order ? order : strcmp(a->name ? a->name : "", b->name ? b->name : "");
+    order = order ? order : strcmp(a->name ? a->name : "", b->name ? b->name : "");
+    return order ? order : COMPARE(a->serial, b->serial);
 }
 
-static void add_charge(struct analysis *analysis, const struct charge_sum *sum)
+static void sort_costs(struct costs *costs, const struct profile *profile)
 {
-    const struct activity *activity = &activities[sum->key.activity];
-    struct cost *cost = array_push(&analysis->costs);
-    *cost = (struct cost){
-        .hotspot = analysis_hotspot(analysis, sum->key.caller),
-        .activity = activity->label,
-        .advice = activity->advice,
-        .part = activity->part,
-        .kernel_seconds = sum->kernel_seconds,
-        .pieces = sum->cost.pieces,
-        .seconds = sampled_seconds(analysis, "stack_seconds", sum->seconds),
+    size_t *places = memory_new(costs->count + 1, sizeof *places);
+    array_sort(costs, by_falling_seconds);
+    for (size_t i = 0; i < costs->count; i++)
+        places[costs->items[i].serial + 1] = i + 1;
+    for (size_t i = 0; i < profile->calls.nodes.count; i++)
+        costs->of_node[i] = places[costs->of_node[i]];
+    for (size_t i = 0; i < profile->run->pivot.functions.count; i++)
+        costs->of_function[i] = places[costs->of_function[i]];
+    free(places);
+}
+
+const struct cost *cost_of_slice(const struct costs *costs, const struct call_slice *slice)
+{
+    size_t place = costs->of_function[slice->function];
+    if (!place && slice->node != NO_ROW)
+        place = costs->of_node[slice->node];
+    return place ? &costs->items[place - 1] : NULL;
+}
+
+static void spread_bucket(struct timeline timeline, float *bins, const struct bucket_row *bucket,
+                          double seconds)
+{
+    timeline_spread(timeline, bins, seconds_of(bucket->start_ns), seconds_of(bucket->end_ns),
+                    seconds);
+}
+
+static void follow_largest(struct costs *costs, const struct profile *profile,
+                           struct timeline timeline)
+{
+    const struct pivot *pivot = &profile->run->pivot;
+    size_t count = costs->count < MOST_FOLLOWED_COSTS ? costs->count : MOST_FOLLOWED_COSTS;
+    for (size_t i = 0; i < count; i++) {
+        costs->items[i].by_bin = memory_new(timeline.bins, sizeof(float));
+        costs->items[i].by_rank = memory_new(pivot->ranks.count, sizeof(double));
+    }
+    array_each (bucket, &pivot->buckets)
+        spread_bucket(timeline, costs->sampled_by_bin, bucket,
+                      profile->by_bucket[bucket->id].sum.weight);
+    array_each (slice, &profile->calls.slices) {
+        const struct cost *cost = cost_of_slice(costs, slice);
+        const struct bucket_row *bucket = &pivot->buckets.items[slice->bucket];
+        if (cost && cost->by_bin) {
+            spread_bucket(timeline, cost->by_bin, bucket, slice->weight);
+            cost->by_rank[bucket->rank] += slice->weight;
+        }
+    }
+}
+
+struct costs costs_find(const struct profile *profile, const struct accounting *accounting,
+                        const struct hotspots *hotspots, struct timeline timeline)
+{
+    struct costs costs = {
+        .sampled_by_bin = memory_new(timeline.bins, sizeof(float)),
+        .of_node = memory_new(profile->calls.nodes.count, sizeof(size_t)),
+        .of_function = memory_new(profile->run->pivot.functions.count, sizeof(size_t)),
     };
-    cost->share = sampled_share(analysis, cost->seconds);
-    if (sum->key.caller != NO_ROW)
-        cost->name = analysis->run->pivot.functions.items[sum->key.caller].name;
-}
-
-/* A flat profile has no hotspot, but it still has a place. */
-static void add_small_functions(struct analysis *analysis)
-{
-    const struct pivot *pivot = &analysis->run->pivot;
-    double *seconds = seconds_by_function(pivot);
-    struct cost *by_module = memory_new(pivot->modules.count, sizeof *by_module);
-    array_each (function, &pivot->functions)
-        if (seconds[function->id] > 0 && !analysis_hotspot(analysis, function->id) &&
-            !is_runtime(pivot, function->id))
-            *array_push(&by_module[function->module].pieces) =
-                (struct cost_piece){function->id, seconds[function->id]};
-    array_each (module, &pivot->modules) {
-        struct cost *cost = &by_module[module->id];
-        double sum = 0;
-        array_each (piece, &cost->pieces)
-            sum += piece->seconds;
-        cost->name = module_label(module);
-        cost->activity = "in many small functions";
-        cost->advice = "no single one is worth tuning, so look in the flame graph for a caller "
-                       "that they share";
-        cost->seconds = sampled_seconds(analysis, "seconds", sum);
-        cost->share = sampled_share(analysis, cost->seconds);
-        if (cost->pieces.count)
-            *array_push(&analysis->costs) = *cost;
+    add_own_costs(&costs, profile, hotspots);
+    add_library_costs(&costs, profile, hotspots);
+    sort_costs(&costs, profile);
+    array_each (cost, &costs) {
+        cost->seconds =
+            sampled_seconds(accounting, cost->kind == COST_LIBRARY ? "stack_seconds" : "seconds",
+                            cost->seconds.value);
+        cost->share = sampled_share(accounting, cost->seconds);
+        cost->is_above_floor =
+            cost->kind == COST_OWN ||
+            cost->share.value * profile->totals.samples >= profile_floor(profile);
     }
-    free(by_module);
-    free(seconds);
+    follow_largest(&costs, profile, timeline);
+    return costs;
 }
 
-void analyse_costs(struct analysis *analysis)
+void costs_free(struct costs *costs)
 {
-    double inside_mpi = 0;
-    array_each (hotspot, &analysis->hotspots) {
-        hotspot->is_inside_mpi = text_matches_any(hotspot->module, MPI_MODULES);
-        inside_mpi += hotspot->is_inside_mpi ? hotspot->seconds.value : 0;
-        if (is_runtime(&analysis->run->pivot, hotspot->function->id))
-            continue;
-        struct cost *cost = array_push(&analysis->costs);
-        *cost = (struct cost){.name = hotspot->label,
-                              .hotspot = hotspot,
-                              .seconds = hotspot->seconds,
-                              .share = hotspot->share};
-        *array_push(&cost->pieces) =
-            (struct cost_piece){hotspot->function->id, hotspot->seconds.value};
+    array_each (cost, costs) {
+        free(cost->by_bin);
+        free(cost->by_rank);
     }
-    analysis->inside_mpi.seconds = sampled_seconds(analysis, "seconds", inside_mpi);
-    analysis->inside_mpi.share = sampled_share(analysis, analysis->inside_mpi.seconds);
-    add_small_functions(analysis);
-    struct map sums = MAP_OF(struct charge_sum);
-    sum_charges(analysis, &sums);
-    map_each (struct charge_sum, sum, &sums)
-        add_charge(analysis, sum);
-    map_free(&sums);
-    array_sort(&analysis->costs, by_falling_seconds);
+    array_free(costs);
+    free(costs->sampled_by_bin);
+    free(costs->of_node);
+    free(costs->of_function);
 }
 
-bool is_above_floor(const struct analysis *analysis, const struct cost *cost)
+void cost_add_text(struct buffer *text, const struct cost *cost)
 {
-    return !cost->activity || cost->share.value * analysis->totals.samples >=
-                                  analysis->run->manifest.thresholds.floor_samples;
+    buffer_add_text(text, cost->activity ? cost->activity : "in");
+    if (cost->name)
+        buffer_printf(text, "%s `%s`", cost->activity ? " under" : "", cost->name);
 }

@@ -1,19 +1,11 @@
-/* The functions at or above the statistical floor and their shares. */
+#include "analysis/profile/hotspots.h"
+
 #include <inttypes.h>
 
-#include "analysis/steps.h"
-#include "base/clock.h"
+#include "analysis/profile/runtimes.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
-
-double *seconds_by_function(const struct pivot *pivot)
-{
-    double *seconds = memory_new(pivot->functions.count, sizeof *seconds);
-    array_each (sample, &pivot->samples)
-        seconds[function_at(pivot, sample->location)] += seconds_of(sample->weight);
-    return seconds;
-}
 
 static const char *remedy_for(const struct function_row *function, const struct module_row *module)
 {
@@ -35,64 +27,80 @@ static const char *remedy_for(const struct function_row *function, const struct 
 }
 
 /* The time without samples may all have been spent here, or none of it. */
-static struct interval interval_of(const struct analysis *analysis, double share)
+static struct interval interval_of(double share, double effective_samples, double unsampled)
 {
-    struct interval interval = share_interval(share, analysis->totals.effective_samples);
-    double lost = unsampled_share(analysis);
-    return (struct interval){interval.low * (1 - lost), interval.high * (1 - lost) + lost};
+    struct interval interval = share_interval(share, effective_samples);
+    return (struct interval){interval.low * (1 - unsampled),
+                             interval.high * (1 - unsampled) + unsampled};
 }
 
-static void add_hotspot(struct analysis *analysis, const struct function_row *function,
-                        double samples, double seconds)
+static const char *why_no_source(const struct hotspot *hotspot, const struct manifest *manifest)
 {
-    const struct module_row *module = &analysis->run->pivot.modules.items[function->module];
-    struct hotspot *hotspot = array_push(&analysis->hotspots);
-    hotspot->function = function;
-    hotspot->label = pool_add(&analysis->strings, function->name);
-    hotspot->id = pool_printf(&analysis->strings, "%" PRId64 "-%" PRIx64, module->id,
-                              (uint64_t)function->address);
-    hotspot->module = module_label(module);
-    hotspot->remedy = remedy_for(function, module);
-    hotspot->samples = samples;
-    hotspot->seconds = sampled_seconds(analysis, "seconds", seconds);
-    hotspot->share = sampled_share(analysis, hotspot->seconds);
-    hotspot->share_interval = interval_of(analysis, quantity_or_zero(hotspot->share));
+    array_each (block, &hotspot->source.blocks)
+        if (block->lines.count)
+            return NULL;
+    if (hotspot->remedy)
+        return hotspot->remedy;
+    if (!manifest->keeps_source)
+        return "source text was left out with --no-source";
+    return hotspot->source.blocks.count ? hotspot->source.blocks.items->note
+                                        : "its debug information names no source line";
 }
 
-static int by_falling_share(const void *a_pointer, const void *b_pointer)
+static struct hotspot hotspot_at(size_t index, const struct profile *profile,
+                                 const struct accounting *accounting, struct pool *strings)
 {
-    const struct hotspot *a = a_pointer, *b = b_pointer;
-    int order = COMPARE(b->seconds.value, a->seconds.value);
-    return order ? order : COMPARE(a->function->id, b->function->id);
+    const struct pivot *pivot = &profile->run->pivot;
+    const struct function_row *function =
+        &pivot->functions.items[profile->hot_functions.items[index]];
+    const struct module_row *module = &pivot->modules.items[function->module];
+    struct quantity seconds = sampled_seconds(accounting, "seconds",
+                                              profile->by_function[function->id].weight),
+                    share = sampled_share(accounting, seconds);
+    return (struct hotspot){
+        .function = function,
+        .index = index,
+        .id = pool_printf(strings, "%" PRId64 "-%" PRIx64, module->id, (uint64_t)function->address),
+        .module = module_label(module),
+        .label = pool_add(strings, function->name),
+        .remedy = remedy_for(function, module),
+        .is_inside_mpi = is_inside_mpi(module),
+        .samples = profile->by_function[function->id].samples,
+        .seconds = seconds,
+        .share = share,
+        .share_interval = interval_of(quantity_or_zero(share), profile->totals.effective_samples,
+                                      accounting->unsampled_share),
+    };
 }
 
-static void select_hotspots(struct analysis *analysis)
+static struct function_group
+sum_group(const struct profile *profile, const struct accounting *accounting,
+          bool (*belongs)(const struct profile *profile, int64_t function))
 {
-    const struct pivot *pivot = &analysis->run->pivot;
-    double *seconds = seconds_by_function(pivot), other_seconds = 0;
-    double *samples = memory_new(pivot->functions.count, sizeof *samples);
-    array_each (sample, &pivot->samples)
-        samples[function_at(pivot, sample->location)] += (double)sample->count;
-    array_each (function, &pivot->functions) {
-        if (samples[function->id] <= 0)
-            continue;
-        if (samples[function->id] >= analysis->run->manifest.thresholds.floor_samples) {
-            add_hotspot(analysis, function, samples[function->id], seconds[function->id]);
-        } else {
-            analysis->others.functions++;
-            analysis->others.samples += samples[function->id];
-            other_seconds += seconds[function->id];
+    struct function_group group = {0};
+    double seconds = 0;
+    array_each (function, &profile->run->pivot.functions) {
+        const struct sample_sum *sum = &profile->by_function[function->id];
+        if (sum->samples > 0 && belongs(profile, function->id)) {
+            group.functions++;
+            group.samples += sum->samples;
+            seconds += sum->weight;
         }
     }
-    analysis->others.seconds = sampled_seconds(analysis, "seconds", other_seconds);
-    analysis->others.share = sampled_share(analysis, analysis->others.seconds);
-    free(samples);
-    free(seconds);
+    group.seconds = sampled_seconds(accounting, "seconds", seconds);
+    group.share = sampled_share(accounting, group.seconds);
+    return group;
+}
 
-    array_sort(&analysis->hotspots, by_falling_share);
-    analysis->hotspot_of_function = memory_new(pivot->functions.count, sizeof(struct hotspot *));
-    array_each (hotspot, &analysis->hotspots)
-        analysis->hotspot_of_function[hotspot->function->id] = hotspot;
+static bool is_under_floor(const struct profile *profile, int64_t function)
+{
+    return profile->hot_index[function] == NO_ROW;
+}
+
+static bool is_hot_inside_mpi(const struct profile *profile, int64_t function)
+{
+    return !is_under_floor(profile, function) &&
+           is_inside_mpi(module_of(&profile->run->pivot, function));
 }
 
 static const char *by_place(struct pool *strings, const struct hotspot *hotspot)
@@ -113,7 +121,7 @@ static const char *by_signature(struct pool *strings, const struct hotspot *hots
                : hotspot->label;
 }
 
-static void tell_namesakes_apart(struct analysis *analysis,
+static void tell_namesakes_apart(struct hotspots *hotspots, struct pool *strings,
                                  const char *(*relabel)(struct pool *, const struct hotspot *))
 {
     struct label_use {
@@ -121,17 +129,54 @@ static void tell_namesakes_apart(struct analysis *analysis,
         int count;
     };
     struct map uses = MAP_OF(struct label_use);
-    array_each (hotspot, &analysis->hotspots)
+    array_each (hotspot, hotspots)
         ((struct label_use *)map_add(&uses, &hotspot->label, NULL))->count++;
-    array_each (hotspot, &analysis->hotspots)
+    array_each (hotspot, hotspots)
         if (((struct label_use *)map_add(&uses, &hotspot->label, NULL))->count > 1)
-            hotspot->label = relabel(&analysis->strings, hotspot);
+            hotspot->label = relabel(strings, hotspot);
     map_free(&uses);
 }
 
-void analyse_hotspots(struct analysis *analysis)
+struct hotspots hotspots_find(const struct profile *profile, const struct accounting *accounting,
+                              struct pool *strings)
 {
-    select_hotspots(analysis);
-    tell_namesakes_apart(analysis, by_place);
-    tell_namesakes_apart(analysis, by_signature);
+    struct hotspots hotspots = {
+        .items = memory_new(profile->hot_functions.count, sizeof *hotspots.items),
+        .count = profile->hot_functions.count,
+        .index_of_function = profile->hot_index,
+        .others = sum_group(profile, accounting, is_under_floor),
+        .inside_mpi = sum_group(profile, accounting, is_hot_inside_mpi),
+    };
+    struct team *teams = teams_of(profile, accounting);
+    struct call_context *calls = call_contexts_of(profile, accounting, strings);
+    struct source_profile *sources = source_profiles_of(profile, accounting);
+    for (size_t i = 0; i < hotspots.count; i++) {
+        struct hotspot *hotspot = &hotspots.items[i];
+        *hotspot = hotspot_at(i, profile, accounting, strings);
+        hotspot->team = teams[i];
+        hotspot->calls = calls[i];
+        hotspot->source = sources[i];
+        hotspot->source_reason = why_no_source(hotspot, &profile->run->manifest);
+    }
+    free(teams);
+    free(calls);
+    free(sources);
+    tell_namesakes_apart(&hotspots, strings, by_place);
+    tell_namesakes_apart(&hotspots, strings, by_signature);
+    return hotspots;
+}
+
+void hotspots_free(struct hotspots *hotspots)
+{
+    array_each (hotspot, hotspots) {
+        source_profile_free(&hotspot->source);
+        array_free(&hotspot->calls.callers);
+    }
+    free(hotspots->items);
+}
+
+const struct hotspot *hotspot_of(const struct hotspots *hotspots, int64_t function)
+{
+    int64_t index = function == NO_ROW ? NO_ROW : hotspots->index_of_function[function];
+    return index == NO_ROW ? NULL : &hotspots->items[index];
 }

@@ -1,68 +1,248 @@
-/* The largest costs over time and over ranks. Only some samples have a stack, so a library function
- * is shared out among its callers alike at all times. */
-#include <math.h>
-#include <string.h>
+#include "analysis/profile/phases.h"
 
-#include "analysis/steps.h"
+#include <math.h>
+
 #include "base/clock.h"
+#include "base/map.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 enum {
-    MOST_COSTS = 40
+    MOST_DEPTH = 64,          /* that is followed of the tree of phases */
+    MOST_PHASES_BY_TIME = 32, /* whose costs are found by time, as no sample carries them */
 };
 
-/* For each function, the share of its time that belongs to each of the first costs. */
-static float *cost_weights(const struct analysis *analysis, size_t count)
+struct named_phase {
+    const char *key; /* pooled */
+    struct phase_summary summary;
+    const struct span_row *const *spans; /* by rank */
+    size_t span_count;
+    bool is_carried, is_listed;
+    double sampled_seconds, largest_seconds;
+};
+
+struct cost_sum {
+    struct cost_key {
+        int64_t phase;           /* a row of the phases table, or a place among the names */
+        const struct cost *cost; /* NULL for time that has none */
+    } key;
+    double seconds;
+};
+
+static bool is_phase(const struct span_row *span)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
-    double *seconds = seconds_by_function(pivot);
-    float *weights = memory_new(pivot->functions.count * count, sizeof *weights);
-    for (size_t i = 0; i < count; i++)
-        array_each (piece, &analysis->costs.items[i].pieces)
-            if (seconds[piece->function] > 0)
-                weights[(size_t)piece->function * count + i] +=
-                    (float)(piece->seconds / seconds[piece->function]);
-    free(seconds);
-    return weights;
+    return text_equal(span->kind, SPAN_PHASE) || text_equal(span->kind, SPAN_ANNOTATION);
 }
 
-static void add_bucket(struct analysis *analysis, const struct bucket_row *bucket,
-                       const double *seconds, size_t count)
+static int by_name_and_rank(const void *a_pointer, const void *b_pointer, void *pivot)
 {
-    for (size_t i = 0; i < count; i++) {
-        struct cost *cost = &analysis->costs.items[i];
-        timeline_spread(analysis->timeline, cost->by_bin, seconds_of(bucket->start_ns),
-                        seconds_of(bucket->end_ns), seconds[i]);
-        cost->by_rank[bucket->rank] += seconds[i];
-    }
+    const struct span_row *a = *(void *const *)a_pointer, *b = *(void *const *)b_pointer;
+    return a->name != b->name
+               ? COMPARE((uintptr_t)a->name, (uintptr_t)b->name)
+               : COMPARE(track_of(pivot, a->track)->rank, track_of(pivot, b->track)->rank);
 }
 
-void analyse_phases(struct analysis *analysis)
+/* The windows of the rank whose spans begin at *at, which moves on to those of the next. */
+static window_list next_rank(const struct pivot *pivot, const struct named_phase *phase, size_t *at,
+                             int64_t *count)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
-    size_t count = analysis->costs.count < MOST_COSTS ? analysis->costs.count : MOST_COSTS;
-    for (size_t i = 0; i < count; i++) {
-        analysis->costs.items[i].by_bin = memory_new(analysis->timeline.bins, sizeof(float));
-        analysis->costs.items[i].by_rank = memory_new(pivot->ranks.count, sizeof(double));
+    window_list windows = {0};
+    int64_t rank = track_of(pivot, phase->spans[*at]->track)->rank;
+    for (*count = 0;
+         *at < phase->span_count && track_of(pivot, phase->spans[*at]->track)->rank == rank;
+         ++*at) {
+        windows_add(&windows, phase->spans[*at]);
+        *count += phase->spans[*at]->count < INT64_MAX - *count ? phase->spans[*at]->count : 0;
     }
-    analysis->sampled_by_bin = memory_new(analysis->timeline.bins, sizeof(float));
-    double *busy = seconds_by_bucket(pivot), seconds[MOST_COSTS] = {0};
-    array_each (bucket, &pivot->buckets)
-        timeline_spread(analysis->timeline, analysis->sampled_by_bin, seconds_of(bucket->start_ns),
-                        seconds_of(bucket->end_ns), busy[bucket->id]);
-    free(busy);
+    windows_finish(&windows);
+    return windows;
+}
 
-    float *weights = cost_weights(analysis, count);
-    array_each (sample, &pivot->samples) {
-        const float *weight = weights + (size_t)function_at(pivot, sample->location) * count;
-        double own = seconds_of(sample->weight);
-        for (size_t i = 0; i < count; i++)
-            seconds[i] += weight[i] * own;
-        if (sample + 1 == pivot->samples.items + pivot->samples.count ||
-            sample[1].bucket != sample->bucket) {
-            add_bucket(analysis, &pivot->buckets.items[sample->bucket], seconds, count);
-            memset(seconds, 0, sizeof seconds);
+static void measure(struct named_phase *phase, const struct pivot *pivot)
+{
+    struct phase_summary *summary = &phase->summary;
+    double longest_ns = 0;
+    *summary = (struct phase_summary){phase->key, .count = 1, .start_seconds = INFINITY};
+    for (size_t i = 0; i < phase->span_count; i++) {
+        summary->start_seconds =
+            fmin(summary->start_seconds, seconds_of(phase->spans[i]->start_ns));
+        phase->is_carried |= phase->spans[i]->phase != NO_ROW;
+    }
+    for (size_t at = 0; at < phase->span_count; summary->ranks++) {
+        int64_t count;
+        window_list windows = next_rank(pivot, phase, &at, &count);
+        longest_ns = fmax(longest_ns, windows_overlap_ns(&windows, 0, INT64_MAX));
+        summary->count = count > summary->count ? count : summary->count;
+        array_free(&windows);
+    }
+    summary->seconds = quantity_measured("seconds", longest_ns / NS_PER_S, UNIT_SECONDS);
+}
+
+static void add_to(struct map *sums, int64_t phase, const struct cost *cost, double seconds)
+{
+    ((struct cost_sum *)map_add(sums, &(struct cost_key){phase, cost}, NULL))->seconds += seconds;
+}
+
+static void sum_carried(struct map *sums, const struct map *names, const struct profile *profile,
+                        const struct costs *costs)
+{
+    const struct phase_row *rows = profile->run->pivot.phases.items;
+    struct map by_row = MAP_OF(struct cost_sum);
+    array_each (slice, &profile->calls.slices)
+        if (slice->phase != NO_ROW)
+            add_to(&by_row, slice->phase, cost_of_slice(costs, slice), slice->weight);
+    map_each (struct cost_sum, sum, &by_row) {
+        int64_t row = sum->key.phase;
+        for (int depth = 0; row != NO_ROW && depth < MOST_DEPTH; depth++, row = rows[row].parent) {
+            const struct named_phase *phase = map_find(names, &rows[row].name);
+            if (phase)
+                add_to(sums, (int64_t)map_index(names, phase), sum->key.cost, sum->seconds);
         }
     }
-    free(weights);
+    map_free(&by_row);
+}
+
+/* By the first rank that has the phase. */
+static void sum_by_time(struct map *sums, const struct map *names, const struct named_phase *phase,
+                        const struct profile *profile, const struct costs *costs)
+{
+    const struct pivot *pivot = &profile->run->pivot;
+    int64_t rank = track_of(pivot, phase->spans[0]->track)->rank;
+    window_list windows = next_rank(pivot, phase, &(size_t){0}, &(int64_t){0});
+    array_each (slice, &profile->calls.slices) {
+        const struct bucket_row *bucket = &pivot->buckets.items[slice->bucket];
+        double inside_ns = bucket->rank == rank
+                               ? windows_overlap_ns(&windows, bucket->start_ns, bucket->end_ns)
+                               : 0;
+        if (inside_ns > 0)
+            add_to(sums, (int64_t)map_index(names, phase), cost_of_slice(costs, slice),
+                   slice->weight * inside_ns / (double)(bucket->end_ns - bucket->start_ns));
+    }
+    array_free(&windows);
+}
+
+static void find_largest_costs(struct map *names, const struct profile *profile,
+                               const struct accounting *accounting, const struct costs *costs)
+{
+    struct map sums = MAP_OF(struct cost_sum);
+    int by_time = 0;
+    sum_carried(&sums, names, profile, costs);
+    map_each (struct named_phase, phase, names)
+        if (!phase->is_carried && by_time++ < MOST_PHASES_BY_TIME)
+            sum_by_time(&sums, names, phase, profile, costs);
+    map_each (struct cost_sum, sum, &sums) {
+        struct named_phase *phase = (struct named_phase *)names->entries + sum->key.phase;
+        phase->sampled_seconds += sum->seconds;
+        if (sum->key.cost && sum->seconds > phase->largest_seconds) {
+            phase->largest_seconds = sum->seconds;
+            phase->summary.largest = sum->key.cost;
+        }
+    }
+    map_each (struct named_phase, phase, names) {
+        struct quantity share = quantity_ratio(
+            "share", UNIT_RATIO, sampled_seconds(accounting, "seconds", phase->largest_seconds),
+            sampled_seconds(accounting, "phase_seconds", phase->sampled_seconds));
+        if (!(phase->sampled_seconds / profile->totals.weight * profile->totals.samples >=
+              profile_floor(profile)))
+            phase->summary.largest = NULL;
+        phase->summary.largest_share =
+            phase->summary.largest
+                ? quantity_doubt(share, phase->is_carried
+                                            ? NULL
+                                            : "the samples are matched to the phase by their time")
+                : quantity_unavailable("share", UNIT_RATIO, "the phase has too few samples");
+    }
+    map_free(&sums);
+}
+
+static bool lies_within(const struct pivot *pivot, int64_t row, const char *name)
+{
+    for (int depth = 0; row != NO_ROW && depth < MOST_DEPTH;
+         depth++, row = pivot->phases.items[row].parent)
+        if (pivot->phases.items[row].name == name)
+            return true;
+    return false;
+}
+
+static bool is_always_within(const struct named_phase *phase, const struct pivot *pivot,
+                             const char *name)
+{
+    for (size_t i = 0; i < phase->span_count; i++)
+        if (!lies_within(pivot, phase->spans[i]->phase, name))
+            return false;
+    return true;
+}
+
+static const char *enclosing_phase(const struct named_phase *phase, const struct map *names,
+                                   const struct pivot *pivot)
+{
+    int64_t row = phase->spans[0]->phase;
+    for (int depth = 0; row != NO_ROW && depth < MOST_DEPTH;
+         depth++, row = pivot->phases.items[row].parent) {
+        const char *name = pivot->phases.items[row].name;
+        if (name != phase->key && map_find(names, &name) && is_always_within(phase, pivot, name))
+            return name;
+    }
+    return NULL;
+}
+
+static int by_start(const void *a_pointer, const void *b_pointer)
+{
+    const struct phase_summary *a = &(*(struct named_phase *const *)a_pointer)->summary,
+                               *b = &(*(struct named_phase *const *)b_pointer)->summary;
+    int order = COMPARE(a->start_seconds, b->start_seconds);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static void list_with_inner(phase_list *list, struct named_phase *const *phases, size_t count,
+                            struct named_phase *phase, int depth)
+{
+    phase->is_listed = true;
+    phase->summary.depth = depth;
+    *array_push(list) = phase->summary;
+    for (size_t i = 0; i < count && depth < MOST_DEPTH; i++)
+        if (!phases[i]->is_listed && phases[i]->summary.within == phase->key)
+            list_with_inner(list, phases, count, phases[i], depth + 1);
+}
+
+static phase_list list_in_order(struct map *names)
+{
+    phase_list list = {0};
+    ARRAY(struct named_phase *) phases = {0};
+    map_each (struct named_phase, phase, names)
+        *array_push(&phases) = phase;
+    array_sort(&phases, by_start);
+    for (int takes_inner = 0; takes_inner < 2; takes_inner++)
+        array_each (phase, &phases)
+            if (!(*phase)->is_listed && (takes_inner || !(*phase)->summary.within))
+                list_with_inner(&list, phases.items, phases.count, *phase, 0);
+    array_free(&phases);
+    return list;
+}
+
+phase_list phases_summarise(const struct profile *profile, const struct accounting *accounting,
+                            const struct costs *costs)
+{
+    const struct pivot *pivot = &profile->run->pivot;
+    ARRAY(const struct span_row *) spans = {0};
+    array_each (span, &pivot->spans)
+        if (is_phase(span))
+            *array_push(&spans) = span;
+    if (!spans.count)
+        return (phase_list){0};
+    qsort_r(spans.items, spans.count, sizeof(void *), by_name_and_rank, (void *)pivot);
+    struct map names = MAP_OF(struct named_phase);
+    array_each (span, &spans) {
+        struct named_phase *phase = map_add(&names, &(*span)->name, NULL);
+        phase->spans = phase->span_count++ ? phase->spans : span;
+    }
+    map_each (struct named_phase, phase, &names) {
+        measure(phase, pivot);
+        phase->summary.within = enclosing_phase(phase, &names, pivot);
+    }
+    find_largest_costs(&names, profile, accounting, costs);
+    phase_list list = list_in_order(&names);
+    map_free(&names);
+    array_free(&spans);
+    return list;
 }

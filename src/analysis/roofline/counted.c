@@ -31,8 +31,8 @@ enum {
 struct visit {
     const struct episode_row *episode;
     double instructions, flops, single, masked, bytes, uncounted;
-    double ns,
-        slowed_share; /* in a window: its time, and how much of that counting may have added */
+    double ns;           /* its time in a window */
+    double slowed_share; /* how much of that time counting may have added */
 };
 
 struct function_visits {
@@ -144,21 +144,19 @@ static void list_anchors(struct copy_counts *copy)
     free(is_listed);
 }
 
-struct copy_counts *copy_counts_new(const struct analysis *analysis)
+struct copy_counts *copy_counts_new(const struct pivot *pivot, const struct sample_sum *by_function,
+                                    bool counts_faults)
 {
-    const struct pivot *pivot = &analysis->run->pivot;
     if (!pivot->episodes.count)
         return NULL;
     struct copy_counts *copy = memory_new(1, sizeof *copy);
     copy->pivot = pivot;
     copy->functions = memory_new(pivot->functions.count, sizeof *copy->functions);
-    array_each (sample, &pivot->samples)
-        copy->functions[function_at(pivot, sample->location)].seconds += seconds_of(sample->weight);
-    /* Only with the timer does a function's time take in its page faults, as a window's does. */
-    bool keeps_faults = text_equal(analysis->sampler, "timer");
+    for (size_t i = 0; i < pivot->functions.count; i++)
+        copy->functions[i].seconds = by_function[i].weight;
     array_each (row, &pivot->counts) {
         const struct episode_row *episode = &pivot->episodes.items[row->episode];
-        if (keeps_faults || !episode->facts.faults || episode->anchor != NO_ROW)
+        if (counts_faults || !episode->facts.faults || episode->anchor != NO_ROW)
             add_row(copy, row);
     }
     share_out_windows(copy);
@@ -314,8 +312,8 @@ static const char *why_no_range(const struct estimate *estimate)
                                                  : NULL;
 }
 
-struct counted count_by_copy(struct analysis *analysis, const struct copy_counts *copy,
-                             const struct hotspot *hotspot)
+struct counted count_by_copy(const struct copy_counts *copy, const struct hotspot *hotspot,
+                             struct pool *strings)
 {
     struct estimate estimate = best_estimate(copy, hotspot);
     const struct visit *sum = &estimate.sum;
@@ -327,7 +325,7 @@ struct counted count_by_copy(struct analysis *analysis, const struct copy_counts
     double masked_share = sum->masked / sum->flops;
     bool is_anchored = text_equal(estimate.method, METHOD_ANCHORED);
     const char *reason =
-        pool_printf(&analysis->strings,
+        pool_printf(strings,
                     is_anchored ? "it is scaled from %zu whole calls in a counted copy"
                                 : "it is scaled from %zu windows in a counted copy",
                     estimate.episodes);
@@ -347,8 +345,7 @@ struct counted count_by_copy(struct analysis *analysis, const struct copy_counts
                     .masked_share = masked_share},
     };
     if (masked_share > MOST_MASKED_SHARE)
-        lack = pool_printf(&analysis->strings,
-                           "%.0f%% of its FLOPs are in masked lanes, which may be idle",
+        lack = pool_printf(strings, "%.0f%% of its FLOPs are in masked lanes, which may be idle",
                            100 * masked_share);
     else if (width_of(&estimate) > WIDEST_FOR_POINT)
         lack = "its counted copy allows no closer figure";

@@ -3,7 +3,18 @@
 #ifndef FIRN_ANALYSIS_ROOFLINE_COUNTED_H
 #define FIRN_ANALYSIS_ROOFLINE_COUNTED_H
 
-#include "analysis/analysis.h"
+#include "analysis/profile/hotspots.h"
+
+#define METHOD_ANCHORED "anchored"
+#define METHOD_WINDOWS "windows"
+
+/* How the counted copy found a hotspot's FLOPs. */
+struct copy_estimate {
+    const char *method; /* NULL if it did not */
+    size_t episodes;
+    struct interval flops, achieved; /* where the truth lies */
+    double masked_share;
+};
 
 /* What one way of counting has found for a hotspot. */
 struct counted {
@@ -13,10 +24,12 @@ struct counted {
     struct copy_estimate by_copy;
 };
 
-/* NULL for a run without episodes. */
-struct copy_counts *copy_counts_new(const struct analysis *analysis);
+/* NULL for a run without episodes. `counts_faults` tells whether a function's sampled time takes in
+ * its page faults, as a window's does. */
+struct copy_counts *copy_counts_new(const struct pivot *pivot, const struct sample_sum *by_function,
+                                    bool counts_faults);
 void copy_counts_free(struct copy_counts *copy); /* accepts NULL */
-struct counted count_by_copy(struct analysis *analysis, const struct copy_counts *copy,
-                             const struct hotspot *hotspot);
+struct counted count_by_copy(const struct copy_counts *copy, const struct hotspot *hotspot,
+                             struct pool *strings);
 
 #endif

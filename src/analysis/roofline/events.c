@@ -1,8 +1,7 @@
-/* Work from hardware events: each event's total, scaled to the whole time, and shared out among
- * functions as its samples fell. */
+#include "analysis/roofline/events.h"
+
 #include <math.h>
 
-#include "analysis/steps.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -20,9 +19,9 @@ static double share_of_event(const struct pivot *pivot, const struct work_event_
     return all > 0 ? own / all : 0;
 }
 
-struct quantity event_count(struct analysis *analysis, const char *kinds, int64_t function)
+struct quantity event_count(const struct run *run, const char *kinds, int64_t function,
+                            struct pool *strings)
 {
-    const struct run *run = analysis->run;
     bool bytes = text_equal(kinds, WORK_DRAM), counted = false;
     const char *name = bytes ? "dram_bytes" : "flops", *doubt = NULL;
     enum unit unit = bytes ? UNIT_BYTES : UNIT_FLOPS;
@@ -34,15 +33,15 @@ struct quantity event_count(struct analysis *analysis, const char *kinds, int64_
         double coverage = fmin(1, (double)event->running_ns / (double)event->task_ns);
         if (event->running_ns <= 0 || event->task_ns <= 0)
             return quantity_unavailable(
-                name, unit, pool_printf(&analysis->strings, "%s never got a counter", event->name));
+                name, unit, pool_printf(strings, "%s never got a counter", event->name));
         double share =
             function == NO_ROW ? 1 : share_of_event(&run->pivot, event, function, &samples);
         double part = share * (double)event->count / coverage * (double)event->weight;
         sum += part;
         total += (double)event->count;
         if (coverage < run->manifest.thresholds.coverage)
-            doubt = pool_printf(&analysis->strings, "%s had a counter for only %s of the time",
-                                event->name, show_share(coverage).text);
+            doubt = pool_printf(strings, "%s had a counter for only %s of the time", event->name,
+                                show_share(coverage).text);
         else if (!doubt && part != 0)
             doubt = event->caveat;
     }
@@ -57,8 +56,7 @@ struct quantity event_count(struct analysis *analysis, const char *kinds, int64_
                                     bytes ? "too few DRAM events fell into it"
                                           : "too few floating-point events fell into it");
     if (function != NO_ROW && samples < run->manifest.thresholds.floor_samples)
-        doubt =
-            pool_printf(&analysis->strings, "it rests on %.0f samples of hardware events", samples);
+        doubt = pool_printf(strings, "it rests on %.0f samples of hardware events", samples);
     return quantity_doubt(
         quantity_from(name, sum, unit, quantity_measured("hardware_events", sum, unit)), doubt);
 }

@@ -1,14 +1,14 @@
-/* The sentences about a hotspot's loop and its place on the roofline. */
+#include "analysis/roofline/wording.h"
+
 #include <inttypes.h>
 
-#include "analysis/steps.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
 
-static const char *describe_loop(struct analysis *analysis, const struct hotspot *hotspot)
+const char *describe_loop(const struct loop_row *loop, struct pool *strings)
 {
-    const struct work *work = &hotspot->loop->work;
+    const struct work *work = &loop->work;
     struct buffer text = {0};
     if (work->vector_arithmetic)
         buffer_printf(&text, "%" PRId64 "-bit vectors in %.0f%% of its arithmetic",
@@ -32,66 +32,67 @@ static const char *describe_loop(struct analysis *analysis, const struct hotspot
         if (costly[i].count)
             buffer_printf(&text, ", %" PRId64 " %s%s", costly[i].count, costly[i].name,
                           costly[i].count == 1 ? "" : "s");
-    return pool_take(&analysis->strings, &text);
+    return pool_take(strings, &text);
 }
 
 /* Gathers and branches hide a loop's footprint, and so which memory serves it. */
-static bool level_is_assumed(const struct hotspot *hotspot)
+static bool level_is_assumed(const struct roofline_point *point)
 {
-    return hotspot->counted.method && !hotspot->dram_basis &&
-           text_equal(hotspot->placement.regime, REGIME_MEMORY) &&
-           !(hotspot->loop && hotspot->loop->footprint_bytes);
+    return point->counted.method && !point->dram_basis &&
+           text_equal(point->placement.regime, REGIME_MEMORY) &&
+           !(point->loop && point->loop->footprint_bytes);
 }
 
-static const char *describe_placement(struct analysis *analysis, const struct hotspot *hotspot)
+const char *describe_placement(const struct roofline_point *point, int64_t hosts,
+                               struct pool *strings)
 {
-    const struct placement *placement = &hotspot->placement;
-    const char *mark = hotspot->achieved.quality == QUALITY_ESTIMATED ? "~" : "";
+    const struct placement *placement = &point->placement;
+    const char *mark = point->achieved.quality == QUALITY_ESTIMATED ? "~" : "";
     struct buffer text = {0};
     if (placement->regime)
         buffer_printf(&text, "%s, ", placement->regime);
-    const struct interval *range = &hotspot->counted.achieved;
-    if (!quantity_known(hotspot->achieved) && hotspot->counted.method) {
+    const struct interval *range = &point->counted.achieved;
+    if (!quantity_known(point->achieved) && point->counted.method) {
         buffer_printf(&text, "between %s and %s: %s", show_flop_rate(range->low).text,
-                      show_flop_rate(range->high).text, hotspot->achieved.reason);
-        return pool_take(&analysis->strings, &text);
+                      show_flop_rate(range->high).text, point->achieved.reason);
+        return pool_take(strings, &text);
     }
-    if (!quantity_known(hotspot->achieved)) {
-        buffer_printf(&text, "no FLOP/s: %s", hotspot->achieved.reason);
-        return pool_take(&analysis->strings, &text);
+    if (!quantity_known(point->achieved)) {
+        buffer_printf(&text, "no FLOP/s: %s", point->achieved.reason);
+        return pool_take(strings, &text);
     }
-    buffer_printf(&text, "%s%s", mark, show_flop_rate(hotspot->achieved.value).text);
-    if (hotspot->hosts > 1)
+    buffer_printf(&text, "%s%s", mark, show_flop_rate(point->achieved.value).text);
+    if (hosts > 1)
         buffer_add_text(&text, " a node");
-    if (hotspot->counted.method)
+    if (point->counted.method)
         buffer_printf(&text, " (%+.0f%% to %+.0f%%)",
-                      100 * (range->low / hotspot->achieved.value - 1),
-                      100 * (range->high / hotspot->achieved.value - 1));
-    if (quantity_known(hotspot->intensity))
-        buffer_printf(&text, " at %.3g FLOP/byte", hotspot->intensity.value);
-    double own_roof = placement->roofs[hotspot->own_level].value * hotspot->intensity.value;
+                      100 * (range->low / point->achieved.value - 1),
+                      100 * (range->high / point->achieved.value - 1));
+    if (quantity_known(point->intensity))
+        buffer_printf(&text, " at %.3g FLOP/byte", point->intensity.value);
+    double own_roof = placement->roofs[point->own_level].value * point->intensity.value;
     bool at_peak = placement->attainable.value >= placement->roofs[placement->peak].value;
     if (!quantity_known(placement->attainable))
         buffer_printf(&text, "; no roof: %s", placement->attainable.reason);
-    else if (placement->level != hotspot->own_level && !at_peak && own_roof > 0)
+    else if (placement->level != point->own_level && !at_peak && own_roof > 0)
         buffer_printf(&text, ", %.0f%% of the %s roof (faster caches serve a part)",
-                      100 * hotspot->achieved.value / own_roof, ceiling_labels[hotspot->own_level]);
+                      100 * point->achieved.value / own_roof, ceiling_labels[point->own_level]);
     else
         buffer_printf(&text, ", %.0f%% of the %s roof",
-                      100 * hotspot->achieved.value / placement->attainable.value,
+                      100 * point->achieved.value / placement->attainable.value,
                       at_peak ? "compute" : ceiling_labels[placement->level]);
-    if (level_is_assumed(hotspot))
+    if (level_is_assumed(point))
         buffer_add_text(
             &text,
             "; its footprint is unknown, and if a cache holds its data, memory is not its limit");
-    return pool_take(&analysis->strings, &text);
+    return pool_take(strings, &text);
 }
 
-static const char *advise(const struct hotspot *hotspot)
+const char *advise_on_point(const struct roofline_point *point)
 {
-    const struct work *work = hotspot->loop ? &hotspot->loop->work : &(struct work){0};
-    const char *regime = hotspot->placement.regime;
-    if (level_is_assumed(hotspot))
+    const struct work *work = point->loop ? &point->loop->work : &(struct work){0};
+    const char *regime = point->placement.regime;
+    if (level_is_assumed(point))
         return "try a smaller input: if that runs at the same rate, vectorise it, and if not, move "
                "fewer bytes";
     if (text_equal(regime, REGIME_MEMORY))
@@ -108,13 +109,4 @@ static const char *advise(const struct hotspot *hotspot)
                            : "vectorise it, as with -O3 -march=native and restrict";
     return regime ? "look for chains of dependent operations, and for strided or scattered accesses"
                   : NULL;
-}
-
-void analyse_wording(struct analysis *analysis)
-{
-    array_each (hotspot, &analysis->hotspots) {
-        hotspot->loop_text = hotspot->loop ? describe_loop(analysis, hotspot) : NULL;
-        hotspot->placement_text = describe_placement(analysis, hotspot);
-        hotspot->advice = advise(hotspot);
-    }
 }

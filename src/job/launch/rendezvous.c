@@ -73,7 +73,7 @@ int rendezvous_join(struct rendezvous *rendezvous, const char *place, bool must_
                     const struct rank_identity *identity, struct error *err)
 {
     *rendezvous = (struct rendezvous){.identity = *identity, .marker = -1};
-    struct path prefix = path_of(MEETING_PREFIX "%016" PRIx64 "-", rank_job_key(identity));
+    struct path prefix = path_of(RENDEZVOUS_PREFIX "%016" PRIx64 "-", rank_job_key(identity));
     /* Asked first: a host makes its rendezvous before it fills the place. */
     bool may_host =
         (must_be_empty ? run_check_place(place, err) : runs_dir_create(place, err)) == 0;
@@ -157,7 +157,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
 /* Renamed first, so that no rank finds a rendezvous that is half gone. */
 static void dissolve(const struct rendezvous *rendezvous)
 {
-    struct path over = path_of("%s/" MEETING_PREFIX "over-%" PRId64,
+    struct path over = path_of("%s/" RENDEZVOUS_PREFIX "over-%" PRId64,
                                path_parent(rendezvous->directory.text).text, now_ns());
     if (rename(rendezvous->directory.text, over.text) == 0)
         nftw(over.text, remove_entry, 4, FTW_DEPTH | FTW_PHYS);

@@ -8,6 +8,7 @@
 #define SERIES_GAUGE "gauge"
 #define SERIES_CPU_TIME "cpu-time"
 #define SERIES_MPI_TIME "mpi-time"
+#define SERIES_RESIDENT_MEMORY "resident-memory"
 
 struct series_row {
     int64_t id, rank;

@@ -24,8 +24,8 @@ static void add_course(struct doc_row *row, const struct card *card, const struc
         double sum = 0, count = 0;
         size_t bin = column * card->bins / SPARK_WIDTH;
         do {
-            sum += fmax(0, gauge->course.mean[bin]);
-            count += !isnan(gauge->course.mean[bin]);
+            sum += fmax(0, gauge->plot.mean[bin]);
+            count += !isnan(gauge->plot.mean[bin]);
         } while (++bin < (column + 1) * card->bins / SPARK_WIDTH);
         levels[column] = count > 0 ? fmax(0, sum / count / top) : NAN;
     }
@@ -66,12 +66,6 @@ static void write_lists(struct document *document, const struct card *card)
         if (text_equal(row->subject.unit, "bytes") && row->total >= LEAST_SHOWN_BYTES)
             buffer_printf(&text, ", %s %s", row->subject.label, show_total(card, row).text);
     write_list(document, "Moved", &text);
-    for (size_t i = 0; i < card->annotations.count && i < MOST_OF_A_KIND; i++)
-        buffer_printf(&text, ", `%s` %s", cut_name(card->annotations.items[i].text).text,
-                      show_seconds(card->annotations.items[i].seconds).text);
-    if (card->annotations.count > MOST_OF_A_KIND)
-        buffer_printf(&text, " and %zu more", card->annotations.count - MOST_OF_A_KIND);
-    write_list(document, "Phases", &text);
     for (size_t i = 0; i < card->merits.count && i < MOST_OF_A_KIND; i++)
         buffer_printf(&text, ", `%s` %.6g", cut_name(card->merits.items[i].name).text,
                       card->merits.items[i].last);

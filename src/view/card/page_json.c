@@ -85,11 +85,11 @@ static void put_plots(json_t *plots, json_t *names, const struct card *card)
         struct scale scale = scale_for(row->subject.unit, row->statistics.max);
         json_put_text(json, "title", name_of_subject(row->subject).text);
         json_put_text(json, "unit", scale.unit);
-        put_values(json, "min", row->course.min, card->bins, scale);
-        put_values(json, "mean", row->course.mean, card->bins, scale);
-        put_values(json, "max", row->course.max, card->bins, scale);
-        put_devices(json, "lowest", row->course.lowest, card->bins, &named);
-        put_devices(json, "highest", row->course.highest, card->bins, &named);
+        put_values(json, "min", row->plot.min, card->bins, scale);
+        put_values(json, "mean", row->plot.mean, card->bins, scale);
+        put_values(json, "max", row->plot.max, card->bins, scale);
+        put_devices(json, "lowest", row->plot.lowest, card->bins, &named);
+        put_devices(json, "highest", row->plot.highest, card->bins, &named);
     }
     map_each (struct named_device, device, &named)
         json_push(names, json_text(name_of_key(device->key.instance, device->key.card).text));

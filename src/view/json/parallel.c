@@ -1,5 +1,7 @@
 #include "view/json/parallel.h"
 
+#include "base/memory.h"
+
 enum {
     MOST_SITES = 200,
     MOST_ROWS = 128,
@@ -30,6 +32,8 @@ static void put_ranks(json_t *ranks, const struct analysis *analysis, bool terse
 {
     void (*put)(json_t *, const char *, struct quantity) = terse ? put_bare : quantity_put;
     array_each (rank, &analysis->ranks) {
+        if (!rank->is_selected)
+            continue;
         json_t *json = json_push_object(ranks);
         json_put_int(json, "rank", rank->row->id);
         json_put_text(json, "host", rank->row->host);
@@ -129,7 +133,7 @@ static void put_counters(json_t *report, const struct analysis *analysis)
 }
 
 static void put_track(json_t *json, const struct analysis *analysis,
-                      const struct counter_summary *counter)
+                      const struct counter_summary *counter, const bool *chosen)
 {
     size_t bins = analysis->timeline.bins,
            affordable = MOST_PAGE_CELLS / analysis->counters.count / bins;
@@ -137,19 +141,20 @@ static void put_track(json_t *json, const struct analysis *analysis,
                        : affordable < MOST_ROWS ? affordable
                                                 : MOST_ROWS;
     struct heat_map map =
-        heat_map_of(counter, analysis->timeline, analysis->ranks.count, NULL, most_rows);
+        heat_map_of(counter, analysis->timeline, analysis->ranks.count, chosen, most_rows);
     json_put_text(json, "event", counter->name);
     json_put_text(json, "unit", unit_name(counter->rate.unit));
     json_put_int(json, "ranks_per_row", (int64_t)map.ranks_per_row);
     put_floats(json_put_array(json, "min"), map.least, bins);
     put_floats(json_put_array(json, "mean"), map.mean, bins);
     put_floats(json_put_array(json, "max"), map.most, bins);
+    bool lacks_ranks = analysis->profile.region.rank_count < analysis->ranks.count;
     json_t *rows = json_put_array(json, "rows");
     for (size_t row = 0; row < map.rows; row++) {
         json_t *item = json_push_object(rows);
         put_floats(json_put_array(item, "values"), map.values + row * bins, bins);
         json_t *ranks = json_put_array(item, "ranks");
-        for (size_t bin = 0; map.ranks_per_row > 1 && bin < bins; bin++)
+        for (size_t bin = 0; (map.ranks_per_row > 1 || lacks_ranks) && bin < bins; bin++)
             json_push(ranks, json_integer(map.ranks[row * bins + bin]));
     }
     heat_map_free(&map);
@@ -160,25 +165,30 @@ static void put_timeline(json_t *json, const struct analysis *analysis)
     size_t bins = analysis->timeline.bins;
     json_put_int(json, "bins", (int64_t)bins);
     json_put_number(json, "bin_seconds", analysis->timeline.bin_seconds);
-    put_floats(json_put_array(json, "sampled_seconds"), analysis->sampled_by_bin, bins);
+    json_put_number(json, "start_seconds", analysis->timeline.start_seconds);
+    put_floats(json_put_array(json, "sampled_seconds"), analysis->costs.sampled_by_bin, bins);
     json_t *costs = json_put_array(json, "costs"), *series = json_put_array(json, "series");
     array_each (cost, &analysis->costs) {
-        if (!cost->by_bin || !is_above_floor(analysis, cost))
+        if (!cost->by_bin || !cost->is_above_floor)
             continue;
         json_t *item = json_push_object(costs);
         cost_json_put(item, analysis, cost);
         put_floats(json_put_array(item, "seconds"), cost->by_bin, bins);
     }
+    bool *chosen = memory_new(analysis->ranks.count, sizeof *chosen);
+    array_each (rank, &analysis->ranks)
+        chosen[rank->row->id] = rank->is_selected;
     array_each (counter, &analysis->counters)
         if (counter->points)
-            put_track(json_push_object(series), analysis, counter);
+            put_track(json_push_object(series), analysis, counter, chosen);
+    free(chosen);
 }
 
 void cost_json_put(json_t *json, const struct analysis *analysis, const struct cost *cost)
 {
     json_put_text(json, "name", cost->name);
     json_put_text(json, "activity", cost->activity);
-    json_put_text(json, "part", analysis->split[cost->part].key);
+    json_put_text(json, "part", analysis->split.parts[cost->part].key);
     json_put_text(json, "hotspot_id", cost->hotspot ? cost->hotspot->id : NULL);
 }
 

@@ -27,26 +27,26 @@ static void put_run(json_t *run, const struct analysis *analysis, const json_t *
     json_put(run, "exit_code",
              ending->seen && !ending->signal ? json_integer(ending->exit_code) : json_null());
     json_put(run, "signal", ending->signal ? json_integer(ending->signal) : json_null());
-    json_put_number(run, "wall_seconds", analysis->wall_seconds.value);
-    json_put_bool(run, "complete", analysis->complete);
+    json_put_number(run, "wall_seconds", analysis->accounting.wall_seconds.value);
+    json_put_bool(run, "complete", analysis->accounting.is_complete);
     json_put_text(run, "started", manifest->started);
     json_put_text(run, "launcher", manifest->launch.launcher);
-    quantity_put(run, "cpu_seconds", analysis->cpu_seconds);
-    quantity_put(run, "utilisation", analysis->utilisation);
-    quantity_put(run, "flops", analysis->total_flops);
-    quantity_put(run, "dram_bytes", analysis->total_dram_bytes);
+    quantity_put(run, "cpu_seconds", analysis->accounting.cpu_seconds);
+    quantity_put(run, "utilisation", analysis->accounting.utilisation);
+    quantity_put(run, "flops", analysis->roofline.total_flops);
+    quantity_put(run, "dram_bytes", analysis->roofline.total_dram_bytes);
     json_put(run, "peak_rss_bytes",
              ending->seen ? json_integer(ending->peak_rss_bytes) : json_null());
-    json_put_text(run, "text", analysis->outcome_text);
+    json_put_text(run, "text", analysis->accounting.outcome_text);
 }
 
 static void put_sampling(json_t *sampling, const struct analysis *analysis)
 {
-    const struct pivot_totals *totals = &analysis->totals;
-    struct collector_row agent = totals->agent;
-    json_put_text(sampling, "method", analysis->sampler);
+    const struct sample_totals *totals = &analysis->profile.totals;
+    struct collector_row agent = analysis->profile.agent;
+    json_put_text(sampling, "method", analysis->accounting.sampler);
     json_put_int(sampling, "samples", llround(totals->samples));
-    json_put_number(sampling, "seconds", totals->sampled_seconds);
+    json_put_number(sampling, "seconds", totals->weight);
     json_put_int(sampling, "lost", llround(totals->lost_samples));
     json_put_number(sampling, "lost_share", totals->lost_share);
     json_put_int(sampling, "stacks", llround(totals->stacks));
@@ -56,11 +56,11 @@ static void put_sampling(json_t *sampling, const struct analysis *analysis)
     json_put_int(sampling, "late_samples", llround(totals->late_samples));
     json_put_number(sampling, "period_seconds",
                     agent.period_ns ? seconds_of(agent.period_ns) : NAN);
-    quantity_put(sampling, "coverage", analysis->coverage);
+    quantity_put(sampling, "coverage", analysis->accounting.coverage);
     json_put_number(sampling, "agent_cpu_seconds", agent.cpu_ns ? seconds_of(agent.cpu_ns) : NAN);
     json_put(sampling, "agent_peak_rss_bytes",
              agent.peak_rss_bytes ? json_integer(agent.peak_rss_bytes) : json_null());
-    json_put_text(sampling, "text", analysis->coverage_text);
+    json_put_text(sampling, "text", analysis->accounting.coverage_text);
 }
 
 static void put_findings(json_t *findings, const struct analysis *analysis)
@@ -76,8 +76,8 @@ static void put_findings(json_t *findings, const struct analysis *analysis)
 
 static void put_split(json_t *split, const struct analysis *analysis)
 {
-    for (const struct time_share *part = analysis->split; part < analysis->split + PART_COUNT;
-         part++) {
+    for (const struct time_share *part = analysis->split.parts;
+         part < analysis->split.parts + PART_COUNT; part++) {
         json_t *json = json_push_object(split);
         json_put_text(json, "key", part->key);
         json_put_text(json, "label", part->label);
@@ -90,7 +90,7 @@ static void put_breakdowns(json_t *json, const struct analysis *analysis,
                            const struct hotspot *hotspot)
 {
     json_t *lines = json_put_array(json, "lines");
-    array_each (line, &hotspot->lines) {
+    array_each (line, &hotspot->source.lines) {
         json_t *item = json_push_object(lines);
         json_put_text(item, "file", line->file);
         json_put_int(item, "line", line->line);
@@ -98,7 +98,7 @@ static void put_breakdowns(json_t *json, const struct analysis *analysis,
         quantity_put(item, "share", line->share);
     }
     json_t *frames = json_put_array(json, "inline_frames");
-    array_each (frame, &hotspot->inline_frames) {
+    array_each (frame, &hotspot->source.inline_frames) {
         json_t *item = json_push_object(frames);
         json_put_text(item, "name", frame->name);
         json_put_text(item, "file", frame->file);
@@ -106,17 +106,17 @@ static void put_breakdowns(json_t *json, const struct analysis *analysis,
         quantity_put(item, "share", frame->share);
     }
     json_t *callers = json_put_array(json, "callers");
-    array_each (caller, &hotspot->callers) {
+    array_each (caller, &hotspot->calls.callers) {
         json_t *item = json_push_object(callers);
         json_put_text(item, "name", caller->name);
         quantity_put(item, "share", caller->share);
-        put_hotspot_id(item, analysis_hotspot(analysis, caller->function));
+        put_hotspot_id(item, hotspot_of(&analysis->hotspots, caller->function));
     }
 }
 
 static void put_source(json_t *source, const struct hotspot *hotspot)
 {
-    array_each (block, &hotspot->source) {
+    array_each (block, &hotspot->source.blocks) {
         json_t *json = json_push_object(source);
         json_put_text(json, "file", block->file);
         json_put_text(json, "note", block->note);
@@ -147,20 +147,20 @@ static void put_counted(json_t *hotspot_json, const struct copy_estimate *counte
     json_put_number(json, "masked_share", counted->masked_share);
 }
 
-static void put_placement(json_t *json, const struct hotspot *hotspot)
+static void put_placement(json_t *json, const struct roofline_point *point)
 {
-    const struct placement *placement = &hotspot->placement;
-    quantity_put(json, "flops", hotspot->flops);
-    quantity_put(json, "achieved", hotspot->achieved);
-    put_counted(json, &hotspot->counted);
+    const struct placement *placement = &point->placement;
+    quantity_put(json, "flops", point->flops);
+    quantity_put(json, "achieved", point->achieved);
+    put_counted(json, &point->counted);
     quantity_put(json, "attainable", placement->attainable);
-    quantity_put(json, "intensity", hotspot->intensity);
-    json_put_text(json, "intensity_basis", hotspot->dram_basis ? "dram" : "core");
+    quantity_put(json, "intensity", point->intensity);
+    json_put_text(json, "intensity_basis", point->dram_basis ? "dram" : "core");
     json_put_text(json, "regime", placement->regime);
     json_put_text(json, "regime_reason", placement->reason);
-    json_put_text(json, "placement_text", hotspot->placement_text);
+    json_put_text(json, "placement_text", point->placement_text);
     json_t *roofline = json_put_object(json, "roofline");
-    json_put_number(roofline, "cores", hotspot->cores);
+    json_put_number(roofline, "cores", point->cores);
     json_put_text(roofline, "precision", ceiling_labels[placement->peak]);
     quantity_put(roofline, "peak", placement->roofs[placement->peak]);
     json_put_text(roofline, "level", ceiling_labels[placement->level]);
@@ -169,17 +169,17 @@ static void put_placement(json_t *json, const struct hotspot *hotspot)
         quantity_put(bandwidths, ceiling_labels[level], placement->roofs[level]);
 }
 
-static void put_loop(json_t *hotspot_json, const struct hotspot *hotspot)
+static void put_loop(json_t *hotspot_json, const struct roofline_point *point)
 {
-    if (!hotspot->loop) {
+    if (!point->loop) {
         json_put(hotspot_json, "loop", json_null());
         return;
     }
-    const struct work *work = &hotspot->loop->work;
+    const struct work *work = &point->loop->work;
     json_t *json = json_put_object(hotspot_json, "loop");
-    json_put_text(json, "text", hotspot->loop_text);
-    json_put_number(json, "share", hotspot->loop_share);
-    json_put_int(json, "blocks", hotspot->loop->blocks);
+    json_put_text(json, "text", point->loop_text);
+    json_put_number(json, "share", point->loop_share);
+    json_put_int(json, "blocks", point->loop->blocks);
     json_put_int(json, "instructions", work->instructions);
     json_put_int(json, "vector_bits", work->vector_bits);
     json_put_number(json, "vector_share",
@@ -195,8 +195,8 @@ static void put_loop(json_t *hotspot_json, const struct hotspot *hotspot)
     json_put_int(json, "masked", work->masked);
     json_put_int(json, "uncounted", work->uncounted);
     json_put(json, "footprint_bytes",
-             hotspot->loop->footprint_bytes ? json_integer(hotspot->loop->footprint_bytes)
-                                            : json_null());
+             point->loop->footprint_bytes ? json_integer(point->loop->footprint_bytes)
+                                          : json_null());
 }
 
 static void put_hotspot(json_t *json, const struct analysis *analysis,
@@ -213,19 +213,20 @@ static void put_hotspot(json_t *json, const struct analysis *analysis,
     json_put_text(json, "resolution", function->resolution);
     json_put_text(json, "resolution_remedy", hotspot->remedy);
     json_put_int(json, "samples", llround(hotspot->samples));
-    json_put_int(json, "threads", hotspot->threads);
+    json_put_int(json, "threads", hotspot->team.threads);
     quantity_put(json, "share", hotspot->share);
     json_put(json, "share_interval",
              json_pack("[oo]", json_number(hotspot->share_interval.low),
                        json_number(hotspot->share_interval.high)));
-    quantity_put(json, "inclusive_share", hotspot->inclusive_share);
+    quantity_put(json, "inclusive_share", hotspot->calls.inclusive_share);
     quantity_put(json, "seconds", hotspot->seconds);
-    quantity_put(json, "imbalance", hotspot->imbalance);
+    quantity_put(json, "imbalance", hotspot->team.imbalance);
     json_put(json, "busiest_rank",
-             hotspot->busiest_rank == NO_ROW ? json_null() : json_integer(hotspot->busiest_rank));
-    json_put_int(json, "nodes", hotspot->hosts);
-    put_placement(json, hotspot);
-    put_loop(json, hotspot);
+             hotspot->team.busiest_rank == NO_ROW ? json_null()
+                                                  : json_integer(hotspot->team.busiest_rank));
+    json_put_int(json, "nodes", hotspot->team.hosts);
+    put_placement(json, point_of(analysis, hotspot));
+    put_loop(json, point_of(analysis, hotspot));
     put_breakdowns(json, analysis, hotspot);
     put_source(json_put_array(json, "source"), hotspot);
     json_put_text(json, "source_reason", hotspot->source_reason);
@@ -233,16 +234,16 @@ static void put_hotspot(json_t *json, const struct analysis *analysis,
 
 static void put_others(json_t *others, const struct analysis *analysis)
 {
-    json_put_int(others, "functions", analysis->others.functions);
-    json_put_int(others, "samples", llround(analysis->others.samples));
-    quantity_put(others, "share", analysis->others.share);
-    quantity_put(others, "seconds", analysis->others.seconds);
+    json_put_int(others, "functions", analysis->hotspots.others.functions);
+    json_put_int(others, "samples", llround(analysis->hotspots.others.samples));
+    quantity_put(others, "share", analysis->hotspots.others.share);
+    quantity_put(others, "seconds", analysis->hotspots.others.seconds);
 }
 
 static void put_costs(json_t *costs, const struct analysis *analysis)
 {
     array_each (cost, &analysis->costs) {
-        if (!is_above_floor(analysis, cost))
+        if (!cost->is_above_floor)
             continue;
         json_t *json = json_push_object(costs);
         cost_json_put(json, analysis, cost);
@@ -251,14 +252,50 @@ static void put_costs(json_t *costs, const struct analysis *analysis)
     }
 }
 
+static void put_phases(json_t *phases, const struct analysis *analysis)
+{
+    array_each (phase, &analysis->phases) {
+        json_t *json = json_push_object(phases);
+        json_put_text(json, "name", phase->name);
+        json_put_text(json, "within", phase->within);
+        json_put_int(json, "depth", phase->depth);
+        json_put_int(json, "count", phase->count);
+        quantity_put(json, "seconds", phase->seconds);
+        json_put_number(json, "start_seconds", phase->start_seconds);
+        json_put_int(json, "ranks", phase->ranks);
+        json_put(json, "largest_cost", json_null());
+        if (!phase->largest)
+            continue;
+        json_t *cost = json_put_object(json, "largest_cost");
+        cost_json_put(cost, analysis, phase->largest);
+        quantity_put(cost, "share", phase->largest_share);
+    }
+}
+
+static json_t *selection_json(const struct profile *profile)
+{
+    const struct region *region = &profile->region;
+    if (!region->text)
+        return json_null();
+    json_t *json = json_object();
+    json_put_text(json, "text", region->text);
+    json_put_text(json, "phase", region->selection.phase);
+    json_put_number(json, "from_seconds", profile->first_seconds);
+    json_put_number(json, "to_seconds", profile->last_seconds);
+    json_put_int(json, "ranks", (int64_t)region->rank_count);
+    json_put_int(json, "run_ranks", (int64_t)region->all_ranks);
+    json_put_number(json, "run_wall_seconds", whole_run_seconds(profile->whole));
+    return json;
+}
+
 static void put_call_tree(json_t *tree, const struct analysis *analysis)
 {
     const struct pivot *pivot = &analysis->run->pivot;
-    const struct call_node *nodes = analysis->call_tree.items;
-    size_t *position = memory_new(analysis->call_tree.count, sizeof *position);
-    array_each (node, &analysis->call_tree) {
-        if (analysis->totals.samples < analysis->run->manifest.thresholds.floor_samples ||
-            !(node->seconds >= LEAST_NODE_SHARE * nodes->seconds))
+    const struct call_node *nodes = analysis->profile.calls.nodes.items;
+    size_t *position = memory_new(analysis->profile.calls.nodes.count, sizeof *position);
+    array_each (node, &analysis->profile.calls.nodes) {
+        if (analysis->profile.totals.samples < analysis->run->manifest.thresholds.floor_samples ||
+            !(node->weight >= LEAST_NODE_SHARE * nodes->weight))
             continue;
         position[node - nodes] = json_array_size(tree);
         json_t *json = json_push_object(tree);
@@ -268,9 +305,9 @@ static void put_call_tree(json_t *tree, const struct analysis *analysis)
         json_put_text(json, "module",
                       node->function == NO_ROW ? NULL
                                                : module_label(module_of(pivot, node->function)));
-        put_hotspot_id(json, analysis_hotspot(analysis, node->function));
-        json_put_number(json, "seconds", node->seconds);
-        json_put_number(json, "share", node->seconds / nodes->seconds);
+        put_hotspot_id(json, hotspot_of(&analysis->hotspots, node->function));
+        json_put_number(json, "seconds", node->weight);
+        json_put_number(json, "share", node->weight / nodes->weight);
     }
     free(position);
 }
@@ -309,6 +346,7 @@ static json_t *compose(const struct analysis *analysis, bool terse)
     json_t *report = json_object(), *recorded = manifest_to_json(&analysis->run->manifest);
     json_put_int(report, "schema_version", SCHEMA_VERSION);
     put_run(json_put_object(report, "run"), analysis, recorded);
+    json_put(report, "selection", selection_json(&analysis->profile));
     put_sampling(json_put_object(report, "sampling"), analysis);
     json_object_set(report, "degradations", json_object_get(recorded, "degradations"));
     put_split(json_put_array(report, "split"), analysis);
@@ -319,6 +357,7 @@ static json_t *compose(const struct analysis *analysis, bool terse)
         put_hotspot(json_push_object(hotspots), analysis, hotspot);
     put_others(json_put_object(report, "others"), analysis);
     put_costs(json_put_array(report, "costs"), analysis);
+    put_phases(json_put_array(report, "phases"), analysis);
     json_t *gaps = json_put_array(report, "gaps");
     array_each (gap, &analysis->gaps)
         json_push(gaps, json_text(*gap));
@@ -342,8 +381,10 @@ json_t *report_json(const struct analysis *analysis)
 
 json_t *report_json_for_page(const struct analysis *analysis)
 {
-    json_t *report = compose(analysis, analysis->ranks.count > MOST_VERBOSE_RANKS);
-    json_put(report, "card",
-             analysis->nodes.is_telling ? card_page_json(&analysis->nodes.card) : json_null());
+    json_t *report = compose(analysis, analysis->profile.region.rank_count > MOST_VERBOSE_RANKS);
+    json_t *card = analysis->nodes.is_telling ? card_page_json(&analysis->nodes.card) : json_null();
+    if (analysis->nodes.is_telling)
+        json_put_number(card, "start_seconds", analysis->timeline.start_seconds);
+    json_put(report, "card", card);
     return report;
 }

@@ -1,0 +1,69 @@
+#include "analysis/compare/scaling.h"
+
+#include <math.h>
+
+/* One thread that hands over to another shares a bucket with it, and is no team. */
+#define LEAST_TEAM_SHARE 0.05
+enum {
+    LEAST_TEAM_BUCKETS = 2
+};
+
+/* The most threads that were busy at once for more than a moment. NaN without samples. */
+static double count_threads(const struct profile *profile)
+{
+    ARRAY(double) counts = {0};
+    for (size_t i = 0; i < profile->run->pivot.buckets.count; i++) {
+        const struct bucket_sum *bucket = &profile->by_bucket[i];
+        if (bucket->sum.samples >= profile_floor(profile))
+            *array_push(&counts) = fmax((double)bucket->busy_tracks,
+                                        floor(bucket->sum.weight / bucket->seconds + 0.5));
+    }
+    if (!counts.count)
+        return NAN;
+    sort_values(counts.items, counts.count);
+    size_t passed_over =
+        (size_t)fmax(LEAST_TEAM_BUCKETS, ceil(LEAST_TEAM_SHARE * (double)counts.count));
+    double threads = counts.items[passed_over < counts.count ? counts.count - passed_over : 0];
+    array_free(&counts);
+    return fmax(1, threads);
+}
+
+static struct path name_workers(const struct scaling *scaling, int side)
+{
+    bool ranks_differ = scaling->ranks[BASE] != scaling->ranks[NEW],
+         threads_differ = scaling->threads[BASE] != scaling->threads[NEW];
+    struct path ranks = path_of("%.0f rank%s", scaling->ranks[side],
+                                scaling->ranks[side] == 1 ? "" : "s"),
+                threads = path_of("%.0f thread%s", scaling->threads[side],
+                                  scaling->threads[side] == 1 ? "" : "s");
+    if (!threads_differ)
+        return ranks;
+    return ranks_differ || scaling->ranks[side] > 1 ? path_of("%s of %s", ranks.text, threads.text)
+                                                    : threads;
+}
+
+struct scaling scaling_of(const struct side sides[SIDES], const double seconds[SIDES],
+                          struct pool *strings)
+{
+    struct scaling scaling = {.speedup = seconds[BASE] / seconds[NEW]};
+    for (int side = 0; side < SIDES; side++) {
+        const struct analysis *measured = sides[side].measured;
+        scaling.ranks[side] =
+            fmax(1, (double)(measured ? measured->profile.whole->pivot.ranks.count
+                                      : sides[side].simulated->run->pivot.sim_ranks.count));
+        scaling.threads[side] = measured ? count_threads(&measured->profile) : NAN;
+    }
+    if (!isfinite(scaling.threads[BASE] + scaling.threads[NEW]))
+        scaling.threads[BASE] = scaling.threads[NEW] = 1;
+    scaling.efficiency = scaling.speedup * scaling.ranks[BASE] * scaling.threads[BASE] /
+                         (scaling.ranks[NEW] * scaling.threads[NEW]);
+    if (isfinite(scaling.speedup) && (scaling.ranks[BASE] != scaling.ranks[NEW] ||
+                                      scaling.threads[BASE] != scaling.threads[NEW]))
+        scaling.text =
+            pool_printf(strings,
+                        "From %s to %s, the speed-up is %.2f and the parallel efficiency %.0f%%, "
+                        "if both do the same work.",
+                        name_workers(&scaling, BASE).text, name_workers(&scaling, NEW).text,
+                        scaling.speedup, 100 * scaling.efficiency);
+    return scaling;
+}

@@ -1,0 +1,26 @@
+/* The finished results of all analyses, as diagnoses and gaps read them. */
+#ifndef FIRN_ANALYSIS_FINDINGS_RESULTS_H
+#define FIRN_ANALYSIS_FINDINGS_RESULTS_H
+
+#include "analysis/gpu/nodes.h"
+#include "analysis/parallel/communication.h"
+#include "analysis/parallel/counters.h"
+#include "analysis/profile/split.h"
+#include "analysis/roofline/points.h"
+
+struct results {
+    const struct profile *profile;
+    const struct accounting *accounting;
+    struct timeline timeline;
+    const struct hotspots *hotspots;
+    const struct roofline_points *roofline;
+    const struct costs *costs;
+    const struct time_split *split;
+    const rank_list *ranks;
+    const struct balance *balance;
+    const struct communication *mpi;
+    const counter_list *counters;
+    const struct node_report *nodes;
+};
+
+#endif

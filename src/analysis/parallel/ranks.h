@@ -1,0 +1,31 @@
+/* Each rank's totals, and the balance between them: the POP efficiencies. */
+#ifndef FIRN_ANALYSIS_PARALLEL_RANKS_H
+#define FIRN_ANALYSIS_PARALLEL_RANKS_H
+
+#include "analysis/profile/accounting.h"
+
+struct rank_summary {
+    const struct rank_row *row;
+    bool is_selected, sampled;
+    struct quantity wall_seconds, cpu_seconds, mpi_seconds, useful_seconds, sent_bytes;
+    double mpi_span_seconds; /* from MPI_Init to MPI_Finalize */
+};
+
+/* By number, with those that the selection leaves out; one for a serial run. */
+typedef ARRAY(struct rank_summary) rank_list;
+
+/* On useful time: what lies between MPI_Init and MPI_Finalize, outside MPI. */
+struct balance {
+    int64_t busiest_rank, idlest_rank; /* NO_ROW if the imbalance is unavailable */
+    struct quantity span_seconds, mean_seconds, imbalance, gain_seconds;
+    struct quantity load_balance, communication_efficiency, parallel_efficiency;
+    const char *text; /* NULL for one process */
+};
+
+/* `mpi_doubt` tells why the time in MPI may be more than was counted, or is NULL. */
+rank_list ranks_summarise(const struct profile *profile, const struct accounting *accounting,
+                          const char *mpi_doubt);
+struct balance balance_of(const struct profile *profile, const rank_list *ranks,
+                          struct pool *strings);
+
+#endif

@@ -1,0 +1,228 @@
+/* The counters of a region, and from them each rank's totals. A counter is taken to grow evenly
+ * between two readings. CPU time and the time in MPI are known better than that, from the samples
+ * and the calls that carry their phase. */
+#include "analysis/profile/narrow/subjects.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+#define TOLERATED_PRORATED_SHARE 0.2
+#define PRORATED "the selection cuts through the intervals between its readings"
+
+struct series_part {
+    int64_t row; /* in the narrowed table, or NO_ROW */
+    bool is_gauge;
+    int64_t last_ns;
+    double last_value;
+    double total;    /* in the region; of a gauge, its peak */
+    double prorated; /* the part of the total from intervals that the region cuts */
+    double scale;    /* by which better knowledge corrects the total */
+};
+
+/* NaN where a rank has no such series. */
+struct rank_totals {
+    double cpu_seconds, mpi_seconds, peak_bytes;
+};
+
+/* Moves the series on to the point, and turns that into the region's. False if it is none of it. */
+static bool advance(struct series_part *part, const struct narrowing *narrowing,
+                    struct point_row *point)
+{
+    int64_t rank = narrowing->whole->series.items[point->series].rank, start_ns = part->last_ns;
+    double share = region_overlap_ns(narrowing->region, rank, start_ns, point->time_ns) /
+                   (double)(point->time_ns - start_ns),
+           growth = point->value - part->last_value;
+    if (point->time_ns <= start_ns || !isfinite(point->value))
+        return false;
+    part->last_ns = point->time_ns;
+    part->last_value = point->value;
+    if (part->is_gauge) {
+        part->total = share > 0 ? fmax(part->total, point->value) : part->total;
+        return region_clip(narrowing->region, rank, &start_ns, &point->time_ns);
+    }
+    part->total += share * growth;
+    part->prorated += share < 1 ? share * growth : 0;
+    point->value = part->total * part->scale;
+    bool is_between =
+        point->time_ns > narrowing->region->first_ns && start_ns < narrowing->region->last_ns;
+    if (point->time_ns > narrowing->region->last_ns)
+        point->time_ns = narrowing->region->last_ns;
+    return is_between;
+}
+
+/* With `into` NULL it only finds the totals. */
+static void follow_points(struct pivot *into, const struct narrowing *narrowing,
+                          struct series_part *parts)
+{
+    array_each (series, &narrowing->whole->series) {
+        struct series_part *part = &parts[series->id];
+        *part = (struct series_part){part->row, text_equal(series->kind, SERIES_GAUGE),
+                                     series->start_ns, .scale = part->scale};
+    }
+    array_each (whole_point, &narrowing->whole->points) {
+        struct series_part *part = &parts[whole_point->series];
+        struct point_row point = *whole_point;
+        if (part->row == NO_ROW || !advance(part, narrowing, &point) || !into)
+            continue;
+        point.series = part->row;
+        *array_push(&into->points) = point;
+    }
+}
+
+static void add_to(double *total, double amount)
+{
+    *total = isnan(*total) ? amount : *total + amount;
+}
+
+static struct rank_totals *sum_by_rank(const struct pivot *whole, const struct series_part *parts)
+{
+    struct rank_totals *totals = memory_new(whole->ranks.count, sizeof *totals);
+    array_each (rank, &whole->ranks)
+        totals[rank->id] = (struct rank_totals){NAN, NAN, NAN};
+    array_each (series, &whole->series) {
+        const struct series_part *part = &parts[series->id];
+        struct rank_totals *rank = &totals[series->rank];
+        if (part->last_ns == series->start_ns)
+            continue;
+        if (text_equal(series->name, SERIES_CPU_TIME))
+            add_to(&rank->cpu_seconds, part->total);
+        else if (text_equal(series->name, SERIES_MPI_TIME))
+            add_to(&rank->mpi_seconds, part->total);
+        else if (text_equal(series->name, SERIES_RESIDENT_MEMORY))
+            rank->peak_bytes = fmax(rank->peak_bytes, part->total);
+    }
+    return totals;
+}
+
+static int64_t at_most(int64_t limit, double amount)
+{
+    return llround(fmax(0, fmin((double)limit, amount)));
+}
+
+static struct rank_row narrow_rank(struct rank_row rank, const struct region_rank *selected,
+                                   const struct rank_totals *totals, double surplus_seconds)
+{
+    int64_t all_ns = rank.user_ns + rank.system_ns;
+    double cpu_seconds = isnan(totals->cpu_seconds) ? seconds_of(all_ns) * selected->seconds /
+                                                          fmax(1e-9, seconds_of(rank.wall_ns))
+                                                    : totals->cpu_seconds;
+    int64_t cpu_ns = at_most(all_ns, (cpu_seconds + surplus_seconds) * NS_PER_S);
+    rank.wall_ns = llround(selected->seconds * NS_PER_S);
+    rank.system_ns =
+        at_most(cpu_ns, (double)rank.system_ns * (double)cpu_ns / fmax(1, (double)all_ns));
+    rank.user_ns = cpu_ns - rank.system_ns;
+    if (!isnan(totals->peak_bytes))
+        rank.peak_rss_bytes = at_most(INT64_MAX / 2, totals->peak_bytes);
+    return rank;
+}
+
+/* The kernel tells its share of the CPU time for the whole run only, but samples can tell it for
+ * the region: they fall into the kernel, or else they leave it out. */
+static void find_system_time(struct pivot *into, const struct pivot *whole,
+                             const struct kept_of_rank *samples)
+{
+    array_each (agent, &into->collectors) {
+        struct rank_row *rank = &into->ranks.items[agent->rank];
+        struct sampler_traits traits = sampler_traits(agent->sampler);
+        int64_t cpu_ns = rank->user_ns + rank->system_ns;
+        if (!traits.takes_samples || traits.folds_kernel)
+            continue;
+        double system_ns = agent->sees_kernel
+                               ? samples[rank->id].kernel_seconds * NS_PER_S
+                               : (double)cpu_ns - samples[rank->id].seconds * NS_PER_S;
+        rank->system_ns =
+            at_most(cpu_ns, fmin(system_ns, (double)whole->ranks.items[rank->id].system_ns));
+        rank->user_ns = cpu_ns - rank->system_ns;
+    }
+}
+
+static void narrow_ranks(struct pivot *into, const struct narrowing *narrowing,
+                         const struct rank_totals *totals, const struct kept_of_rank *samples,
+                         const double *busy_seconds)
+{
+    const struct region *region = narrowing->region;
+    start_anew(&into->ranks);
+    array_each (rank, &narrowing->whole->ranks) {
+        struct rank_row row = *rank;
+        if (!region->ranks[row.id].is_selected)
+            row.wall_ns = row.user_ns = row.system_ns = row.peak_rss_bytes = 0;
+        else if (region->limits_time)
+            row = narrow_rank(row, &region->ranks[row.id], &totals[row.id],
+                              samples[row.id].surplus_seconds);
+        *array_push(&into->ranks) = row;
+    }
+    if (region->limits_time)
+        find_system_time(into, narrowing->whole, samples);
+    start_anew(&into->mpi_ranks);
+    array_each (mpi, &narrowing->whole->mpi_ranks) {
+        const struct region_rank *rank = &region->ranks[mpi->rank];
+        struct mpi_rank_row row = *mpi;
+        if (rank->is_selected && region->limits_time) {
+            int64_t span_ns =
+                llround(region_overlap_ns(region, row.rank, row.opened_ns, row.until_ns));
+            double by_counter = totals[row.rank].mpi_seconds;
+            row.busy_ns = at_most(span_ns, NS_PER_S * (rank->carries_phase || isnan(by_counter)
+                                                           ? busy_seconds[row.rank]
+                                                           : by_counter));
+            row.inside =
+                region_share(region, row.rank, row.until_ns - NS_PER_MS, row.until_ns) > 0 &&
+                        region->last_ns >= row.until_ns
+                    ? row.inside
+                    : NULL;
+            row.opened_ns = row.opened_ns > region->first_ns ? row.opened_ns : region->first_ns;
+            row.until_ns = row.opened_ns + span_ns;
+        }
+        if (rank->is_selected)
+            *array_push(&into->mpi_ranks) = row;
+    }
+}
+
+/* Makes the series of CPU and MPI time add up to the ranks' totals, and marks the others. */
+static void correct_series(struct pivot *into, const struct narrowing *narrowing,
+                           struct series_part *parts, const struct rank_totals *totals)
+{
+    double *mpi_seconds = memory_new(into->ranks.count, sizeof *mpi_seconds);
+    array_each (mpi, &into->mpi_ranks)
+        mpi_seconds[mpi->rank] += seconds_of(mpi->busy_ns);
+    array_each (series, &narrowing->whole->series) {
+        struct series_part *part = &parts[series->id];
+        const struct rank_row *rank = &into->ranks.items[series->rank];
+        if (part->row == NO_ROW || !narrowing->region->limits_time || !(part->total > 0))
+            continue;
+        struct series_row *row = &into->series.items[part->row];
+        if (text_equal(series->name, SERIES_CPU_TIME))
+            part->scale =
+                seconds_of(rank->user_ns + rank->system_ns) / totals[rank->id].cpu_seconds;
+        else if (text_equal(series->name, SERIES_MPI_TIME))
+            part->scale = mpi_seconds[rank->id] / totals[rank->id].mpi_seconds;
+        if (!row->caveat && part->prorated > TOLERATED_PRORATED_SHARE * part->total)
+            row->caveat = PRORATED;
+    }
+    free(mpi_seconds);
+}
+
+void narrow_counters(struct pivot *into, const struct narrowing *narrowing,
+                     const struct kept_of_rank *samples, const double *busy_seconds)
+{
+    const struct pivot *whole = narrowing->whole;
+    const struct region *region = narrowing->region;
+    struct series_part *parts = memory_new(whole->series.count, sizeof *parts);
+    start_anew(&into->series);
+    start_anew(&into->points);
+    array_each (series, &whole->series) {
+        struct series_row row = *series;
+        row.id = region->ranks[row.rank].is_selected ? (int64_t)into->series.count : NO_ROW;
+        row.start_ns = row.start_ns > region->first_ns ? row.start_ns : region->first_ns;
+        parts[series->id] = (struct series_part){row.id, .scale = 1};
+        if (row.id != NO_ROW)
+            *array_push(&into->series) = row;
+    }
+    follow_points(NULL, narrowing, parts);
+    struct rank_totals *totals = sum_by_rank(whole, parts);
+    narrow_ranks(into, narrowing, totals, samples, busy_seconds);
+    correct_series(into, narrowing, parts, totals);
+    follow_points(into, narrowing, parts);
+    free(totals);
+    free(parts);
+}

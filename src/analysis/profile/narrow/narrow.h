@@ -1,0 +1,20 @@
+/* A region of a run as a run of its own, so that every analysis and export is of that region
+ * without knowing it. Times and rank numbers stay those of the whole run. */
+#ifndef FIRN_ANALYSIS_PROFILE_NARROW_NARROW_H
+#define FIRN_ANALYSIS_PROFILE_NARROW_NARROW_H
+
+#include "analysis/profile/selection.h"
+
+struct narrowed_run {
+    struct run run; /* shares the whole run's strings, and the tables that know no time or rank */
+    /* What could only be shared out by time, as parts of the samples and of the MPI calls kept. */
+    double prorated_samples, prorated_calls;
+    /* What a run of format 1 has recorded without its time, so that it is left out. */
+    bool lacks_mpi_calls, lacks_work;
+};
+
+/* Borrows the whole run. */
+struct narrowed_run *narrow_run(const struct run *whole, const struct region *region);
+void narrowed_run_free(struct narrowed_run *narrowed, const struct run *whole); /* accepts NULL */
+
+#endif

@@ -1,0 +1,97 @@
+#include "analysis/profile/runtimes.h"
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define MPI_MODULES                                                                          \
+    "libmpi.so* libmpi_* libmpich* libmpifort* libopen-pal* libopen-rte* libpmi* mca_*.so* " \
+    "libucp* libuct* libucs* libfabric* libpsm* libfirn-mpi*"
+#define OPENMP_MODULES "libgomp* libomp.* libomp-* libiomp* libnvomp*"
+#define RUNTIME_MODULES                                                                          \
+    "libc.so* libc-2* ld-linux* ld-2* libm.so* libm-2* libmvec* libpthread* libdl.so* libdl-2* " \
+    "librt.so* librt-2* libstdc++* libc++* libgcc_s* libgfortran* libquadmath* libifcore* "      \
+    "libimf* libsvml* libjemalloc* libtcmalloc* libfirn-* " MPI_MODULES " " OPENMP_MODULES
+
+static const struct library_activity activities[] = {
+    {"in MPI", PART_MPI, MPI_MODULES, "",
+     "even out the ranks' work, or overlap communication with it"},
+    {"reading and writing", PART_IO, "",
+     "read write __read* __write* __libc_read __libc_write pread* *_pread* *pwrite* readv writev "
+     "open open64 openat* close fsync fdatasync _IO_file_write _IO_file_read _IO_file_underflow "
+     "send* recv*",
+     "move less data, in fewer and larger calls"},
+    {"formatting text", PART_COMPUTE, "",
+     "*printf* _gfortran_*write* _gfortran_*_read* *scanf* *strto[dfl]* *::_M_insert* "
+     "*::_M_extract* std::to_chars*",
+     "write less often, or in a binary format"},
+    {"allocating memory", PART_COMPUTE, "libjemalloc* libtcmalloc*",
+     "*malloc* *calloc *realloc free _int_free* *memalign aligned_alloc operator?new* "
+     "operator?delete*",
+     "reuse buffers instead of allocating them in a loop"},
+    {"copying and clearing memory", PART_COMPUTE, "",
+     "*memcpy* *memmove* *memset* *mempcpy* _gfortran_internal_*pack*",
+     "work in place, or swap pointers instead of contents"},
+    {"in mathematical functions", PART_COMPUTE,
+     "libm.so* libm-2* libmvec* libimf* libsvml* libquadmath*", "",
+     "hoist or tabulate the calls, or let the compiler vectorise them"},
+    {"waiting in the OpenMP runtime", PART_OPENMP_WAIT, OPENMP_MODULES, "",
+     "even out the threads' work, or parallelise the serial part"},
+    {"comparing and searching strings", PART_COMPUTE, "",
+     "*str*cmp* *strcoll* *strlen* *strchr* *strstr* *memcmp* *memchr*",
+     "compare numbers or hashes instead"},
+    {"in locks", PART_COMPUTE, "",
+     "*pthread_mutex* *pthread_spin* *pthread_rwlock* *pthread_cond* *lll_lock*",
+     "share less, or lock less often"},
+    {"reading the clock", PART_COMPUTE, "[[]vdso]", "*clock_gettime* *gettimeofday*",
+     "read it less often"},
+    {"loading libraries", PART_COMPUTE, "ld-linux* ld-2*", "",
+     "link fewer libraries, or link statically"},
+    {"in the kernel", PART_KERNEL, "[[]kernel]", "",
+     "touch fresh memory less often, and make fewer system calls"},
+    {"in standard libraries", PART_COMPUTE, "*", "", "the flame graph shows which calls these are"},
+};
+
+bool is_system_header(const char *file)
+{
+    return file &&
+           text_matches_any(
+               file,
+               "/usr/include/* */include/c++/* */lib/gcc/* */lib/clang/* /rustc/* /rust/deps/*");
+}
+
+/* Containers that are compiled into the user's program. Not algorithms or threads: the user's own
+ * code is inlined into those. */
+static bool is_standard_library(const struct function_row *function)
+{
+    return is_system_header(function->file) &&
+           text_matches_any(function->name,
+                            "std::vector<* std::deque<* std::_Rb_tree* std::_Hashtable* "
+                            "std::__detail::_Map_base* "
+                            "std::__cxx11::basic_string<* hashbrown::* alloc::raw_vec::* "
+                            "alloc::collections::* core::hash::* core::fmt::*");
+}
+
+bool is_runtime(const struct pivot *pivot, int64_t function)
+{
+    const struct module_row *module = module_of(pivot, function);
+    return text_equal(module->kind, KIND_KERNEL) || text_equal(module->kind, KIND_VDSO) ||
+           text_matches_any(path_base(module->path), RUNTIME_MODULES) ||
+           is_standard_library(&pivot->functions.items[function]);
+}
+
+bool is_inside_mpi(const struct module_row *module)
+{
+    return text_matches_any(module_label(module), MPI_MODULES);
+}
+
+const struct library_activity *activity_of(const struct pivot *pivot, int64_t function)
+{
+    if (!is_runtime(pivot, function))
+        return NULL;
+    const char *module = path_base(module_of(pivot, function)->path),
+               *name = pivot->functions.items[function].name;
+    const struct library_activity *row = activities;
+    while (!text_matches_any(module, row->modules) && !text_matches_any(name, row->functions))
+        row++;
+    return row;
+}

@@ -1,0 +1,35 @@
+/* Which code is not the user's own, and what it does on their behalf. */
+#ifndef FIRN_ANALYSIS_PROFILE_RUNTIMES_H
+#define FIRN_ANALYSIS_PROFILE_RUNTIMES_H
+
+#include <stdbool.h>
+
+#include "run/pivot.h"
+
+enum time_part {
+    PART_COMPUTE,
+    PART_MPI,
+    PART_OPENMP_WAIT,
+    PART_IO,
+    PART_KERNEL,
+    PART_UNSAMPLED,
+    PART_OFF_CPU,
+    PART_COUNT,
+};
+
+struct library_activity {
+    const char *label;
+    enum time_part part;
+    const char *modules, *functions; /* patterns; a frame matches either */
+    const char *advice;
+};
+
+bool is_system_header(const char *file);
+/* Whether the function belongs to the system or a runtime, not to the user's program. */
+bool is_runtime(const struct pivot *pivot, int64_t function);
+bool is_inside_mpi(const struct module_row *module);
+/* NULL for the user's own function. All are rows of one array, and of the frames between the user's
+ * code and a sample, the one with the earliest row names the activity. */
+const struct library_activity *activity_of(const struct pivot *pivot, int64_t function);
+
+#endif

@@ -1,0 +1,275 @@
+#include "analysis/profile/selection.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/ranges.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "run/schema.h"
+
+enum {
+    MOST_NAMED_PHASES = 12
+};
+
+static int64_t later(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+double region_overlap_ns(const struct region *region, int64_t rank, int64_t start_ns,
+                         int64_t end_ns)
+{
+    const struct region_rank *own = &region->ranks[rank];
+    return own->is_selected ? windows_overlap_ns(own->windows, later(start_ns, region->from_ns),
+                                                 earlier(end_ns, region->to_ns))
+                            : 0;
+}
+
+bool region_clip(const struct region *region, int64_t rank, int64_t *start_ns, int64_t *end_ns)
+{
+    *start_ns = later(*start_ns, region->from_ns);
+    *end_ns = earlier(*end_ns, region->to_ns);
+    return region->ranks[rank].is_selected &&
+           windows_clip(region->ranks[rank].windows, start_ns, end_ns);
+}
+
+bool region_admits(const struct region *region, int64_t rank, int64_t phase)
+{
+    const struct region_rank *own = &region->ranks[rank];
+    return own->is_selected &&
+           (!own->carries_phase || (phase != NO_ROW && region->has_phase[phase]));
+}
+
+double region_share(const struct region *region, int64_t rank, int64_t start_ns, int64_t end_ns)
+{
+    const struct region_rank *own = &region->ranks[rank];
+    end_ns = later(end_ns, start_ns + 1);
+    double possible_ns = (double)(end_ns - start_ns);
+    if (own->carries_phase)
+        possible_ns = windows_overlap_ns(own->windows, start_ns, end_ns);
+    if (!(possible_ns > 0))
+        return own->is_selected && start_ns >= region->from_ns && start_ns < region->to_ns;
+    return fmin(1, region_overlap_ns(region, rank, start_ns, end_ns) / possible_ns);
+}
+
+window_list region_windows(const struct region *region)
+{
+    window_list all = {0};
+    const window_list *added = NULL;
+    for (size_t rank = 0; rank < region->all_ranks; rank++) {
+        const window_list *own = region->ranks[rank].windows;
+        if (!region->ranks[rank].is_selected || own == added)
+            continue;
+        for (const struct window_edge *edge = own->items; edge + 1 < own->items + own->count;
+             edge++)
+            if (edge->density > 0)
+                windows_add(&all,
+                            &(struct span_row){.start_ns = later(edge->time_ns, region->first_ns),
+                                               .end_ns = earlier(edge[1].time_ns, region->last_ns),
+                                               .inside_ns = MAX_AMOUNT});
+        added = own;
+    }
+    windows_finish(&all);
+    return all;
+}
+
+static int refuse_phase(const struct run *run, const char *phase, struct error *err)
+{
+    struct known_name {
+        const char *key; /* pooled */
+    };
+    struct map names = MAP_OF(struct known_name);
+    struct buffer known = {0};
+    array_each (span, &run->pivot.spans) {
+        bool added;
+        map_add(&names, &span->name, &added);
+        if (added && names.count <= MOST_NAMED_PHASES)
+            buffer_printf(&known, "%s'%.60s'", known.size ? ", " : "its phases are ", span->name);
+    }
+    error_set(err, "'%s' has no phase '%s'; %s%s", run->directory.text, phase,
+              known.size ? known.data
+                         : "mark phases with 'firn annotate', MPI_Pcontrol or NVTX ranges",
+              names.count > MOST_NAMED_PHASES ? ", and more" : "");
+    buffer_free(&known);
+    map_free(&names);
+    return -1;
+}
+
+/* Often only one rank runs 'firn annotate', and speaks for the job. The ranks that never do take
+ * the times of the first that has the phase. */
+static void share_annotations(struct region *region, const struct pivot *pivot)
+{
+    bool *annotates = memory_new(pivot->ranks.count, sizeof *annotates);
+    int64_t speaker = INT64_MAX;
+    array_each (span, &pivot->spans) {
+        int64_t rank = track_of(pivot, span->track)->rank;
+        if (!text_equal(span->kind, SPAN_ANNOTATION))
+            continue;
+        annotates[rank] = true;
+        if (text_equal(span->name, region->selection.phase))
+            speaker = earlier(speaker, rank);
+    }
+    for (size_t rank = 0; speaker != INT64_MAX && rank < pivot->ranks.count; rank++)
+        if (!annotates[rank] && !region->ranks[rank].windows)
+            region->ranks[rank].windows = &region->ranks[speaker].own_windows;
+    free(annotates);
+}
+
+static int find_phase(struct region *region, const struct run *run, struct error *err)
+{
+    const struct pivot *pivot = &run->pivot;
+    const char *name = region->selection.phase;
+    bool is_found = false;
+    array_each (span, &pivot->spans) {
+        if (!text_equal(span->name, name))
+            continue;
+        struct region_rank *rank = &region->ranks[track_of(pivot, span->track)->rank];
+        windows_add(&rank->own_windows, span);
+        rank->windows = &rank->own_windows;
+        rank->carries_phase |= span->phase != NO_ROW;
+        is_found = true;
+    }
+    if (!is_found)
+        return refuse_phase(run, name, err);
+    share_annotations(region, pivot);
+    for (size_t rank = 0; rank < pivot->ranks.count; rank++) {
+        windows_finish(&region->ranks[rank].own_windows);
+        region->ranks[rank].is_selected &= region->ranks[rank].windows != NULL;
+    }
+    region->has_phase = memory_new(pivot->phases.count, sizeof *region->has_phase);
+    array_each (phase, &pivot->phases)
+        region->has_phase[phase->id] =
+            text_equal(phase->name, name) ||
+            (phase->parent != NO_ROW && region->has_phase[phase->parent]);
+    return 0;
+}
+
+static int choose_ranks(struct region *region, const struct run *run, struct error *err)
+{
+    const char *list = region->selection.ranks;
+    if (list && !region->all_ranks)
+        return error_set(err, "'%s' has no rank yet", run->directory.text);
+    bool *chosen = memory_new(region->all_ranks, sizeof *chosen);
+    int result = list ? ranges_parse(list, chosen, region->all_ranks, err) : 0;
+    for (size_t rank = 0; rank < region->all_ranks; rank++) {
+        region->ranks[rank].is_selected = !list || chosen[rank];
+        region->ranks[rank].windows = region->selection.phase ? NULL : &region->always;
+    }
+    free(chosen);
+    return result < 0 ? error_wrap(err, "--ranks, for '%s'", run->directory.text) : 0;
+}
+
+static int64_t ns_of(double seconds)
+{
+    return llround(fmin(fmax(0, seconds * NS_PER_S), (double)MAX_AMOUNT));
+}
+
+/* A limit that the user has not set is that of the sampling. */
+static void choose_limits(struct region *region, const struct pivot *pivot)
+{
+    const struct selection *selection = &region->selection;
+    int64_t from_ns = MAX_AMOUNT, to_ns = 0;
+    array_each (agent, &pivot->collectors) {
+        if (!sampler_traits(agent->sampler).takes_samples)
+            continue;
+        from_ns = earlier(from_ns, agent->from_ns);
+        to_ns = later(to_ns, agent->until_ns ? agent->until_ns : MAX_AMOUNT);
+    }
+    if (!to_ns || seconds_of(from_ns) >= pivot_recorded_seconds(pivot)) {
+        from_ns = 0;
+        to_ns = MAX_AMOUNT;
+    }
+    region->from_ns = selection->has_from ? ns_of(selection->from_seconds) : from_ns;
+    region->to_ns = selection->has_to ? ns_of(selection->to_seconds) : to_ns;
+    if (region->from_ns >= region->to_ns && selection->has_from != selection->has_to) {
+        region->from_ns = selection->has_from ? region->from_ns : 0;
+        region->to_ns = selection->has_to ? region->to_ns : MAX_AMOUNT;
+    }
+    region->limits_time = selection->phase || region->from_ns > 0 || region->to_ns < MAX_AMOUNT;
+}
+
+/* A rank that is never in the region is no part of it. One that left nothing may have been. */
+static void measure(struct region *region, const struct pivot *pivot)
+{
+    region->first_ns = MAX_AMOUNT;
+    array_each (row, &pivot->ranks) {
+        struct region_rank *rank = &region->ranks[row->id];
+        int64_t start_ns = row->start_ns, end_ns = start_ns + row->wall_ns;
+        rank->seconds = region_overlap_ns(region, row->id, start_ns, end_ns) / NS_PER_S;
+        if (region_clip(region, row->id, &start_ns, &end_ns)) {
+            region->first_ns = earlier(region->first_ns, start_ns);
+            region->last_ns = later(region->last_ns, end_ns);
+        } else if (region->limits_time && row->host) {
+            rank->is_selected = false;
+        }
+        region->rank_count += rank->is_selected;
+        region->seconds = fmax(region->seconds, rank->seconds);
+    }
+    region->first_ns = earlier(region->first_ns, region->last_ns);
+}
+
+static const char *describe(const struct region *region, struct pool *strings)
+{
+    struct buffer text = {0};
+    if (region->selection.phase)
+        buffer_printf(&text, ", phase `%s`", region->selection.phase);
+    if (region->from_ns > 0 || region->to_ns < MAX_AMOUNT)
+        buffer_printf(&text, ", from %s to %s", show_seconds(seconds_of(region->from_ns)).text,
+                      region->to_ns < MAX_AMOUNT ? show_seconds(seconds_of(region->to_ns)).text
+                                                 : "the end");
+    struct ranges ranks = {0};
+    for (size_t rank = 0; rank < region->all_ranks; rank++)
+        if (region->ranks[rank].is_selected)
+            ranges_add(&ranks, (int64_t)rank);
+    if (ranks.count && (region->selection.ranks || region->rank_count < region->all_ranks))
+        buffer_printf(&text, ", %s", ranges_phrase(&ranks, "rank"));
+    ranges_free(&ranks);
+    const char *kept = text.size ? pool_add(strings, text.data + 2) : NULL;
+    buffer_free(&text);
+    return kept;
+}
+
+int region_resolve(struct region *region, const struct run *run, const struct selection *selection,
+                   struct pool *strings, struct error *err)
+{
+    const struct pivot *pivot = &run->pivot;
+    *region = (struct region){
+        .selection = *selection,
+        .is_requested = selection_is_partial(selection),
+        .ranks = memory_new(pivot->ranks.count, sizeof *region->ranks),
+        .all_ranks = pivot->ranks.count,
+    };
+    windows_add(&region->always,
+                &(struct span_row){.end_ns = 2 * MAX_AMOUNT, .inside_ns = 2 * MAX_AMOUNT});
+    windows_finish(&region->always);
+    if (choose_ranks(region, run, err) < 0 ||
+        (selection->phase && find_phase(region, run, err) < 0))
+        return -1;
+    choose_limits(region, pivot);
+    measure(region, pivot);
+    region->text = describe(region, strings);
+    if (region->is_requested && region->text && !(region->seconds > 0))
+        return error_set(err,
+                         "no time of '%s' lies in the selection (%s); the run lasts %s, and 'firn "
+                         "report' lists its phases",
+                         run->directory.text, region->text,
+                         show_seconds(pivot_recorded_seconds(pivot)).text);
+    return 0;
+}
+
+void region_free(struct region *region)
+{
+    for (size_t rank = 0; rank < region->all_ranks; rank++)
+        array_free(&region->ranks[rank].own_windows);
+    array_free(&region->always);
+    free(region->ranks);
+    free(region->has_phase);
+}

@@ -1,0 +1,66 @@
+/* Which part of a run to analyse: a selection is what the user asks for, and a region is the ranks
+ * and times that it comes to in one run. */
+#ifndef FIRN_ANALYSIS_PROFILE_SELECTION_H
+#define FIRN_ANALYSIS_PROFILE_SELECTION_H
+
+#include "analysis/profile/windows.h"
+#include "run/run.h"
+
+/* A zeroed one selects the CPU time of all that was sampled. */
+struct selection {
+    const char *metric;
+    const char *phase;
+    const char *ranks; /* a list such as "0-3,7" */
+    bool has_from, has_to;
+    double from_seconds, to_seconds; /* after the first launch */
+};
+
+static inline bool selection_is_partial(const struct selection *selection)
+{
+    return selection->phase || selection->ranks || selection->has_from || selection->has_to;
+}
+
+struct region_rank {
+    bool is_selected;
+    bool carries_phase; /* its samples and calls name their phase, so that no time need tell it */
+    const window_list *windows;
+    window_list own_windows;
+    double seconds; /* that it spends in the region */
+};
+
+struct region {
+    struct selection selection;
+    const char *text;  /* "phase `solve`, ranks 0-3"; NULL for the whole run */
+    bool is_requested; /* else it is the whole run, or the time that --delay and --duration left */
+    bool limits_time;  /* by a phase, a start or an end */
+
+    struct region_rank *ranks; /* by number */
+    size_t rank_count;         /* of those that are selected */
+    bool *has_phase;           /* by row of the phases table; NULL without a phase */
+    int64_t from_ns, to_ns;    /* the limits that were set */
+    int64_t first_ns, last_ns; /* the first and the last moment of any rank in it */
+    double seconds;            /* of the rank that is longest in it */
+
+    size_t all_ranks;
+    window_list always;
+};
+
+/* Borrows the run and the selection's texts. Fails if the run has no such part; region_free is due
+ * either way. */
+int region_resolve(struct region *region, const struct run *run, const struct selection *selection,
+                   struct pool *strings, struct error *err);
+void region_free(struct region *region);
+
+/* The time that a rank spends in the region between two moments. */
+double region_overlap_ns(const struct region *region, int64_t rank, int64_t start_ns,
+                         int64_t end_ns);
+/* Narrows two moments to the first and the last in the region. False if none between them is. */
+bool region_clip(const struct region *region, int64_t rank, int64_t *start_ns, int64_t *end_ns);
+/* False if the phase that a record carries rules it out. */
+bool region_admits(const struct region *region, int64_t rank, int64_t phase);
+/* Of the admitted records between two moments, the share that lies in the region. */
+double region_share(const struct region *region, int64_t rank, int64_t start_ns, int64_t end_ns);
+/* The times of all its ranks together. The caller frees them. */
+window_list region_windows(const struct region *region);
+
+#endif
