@@ -29,9 +29,21 @@ int analyse_part(struct analysis *analysis, const struct run *run,
     a->trace = trace_report_of(profile->run, strings);
     node_report_build(&a->nodes, profile, a->timeline);
 
-    const struct results results = {profile,      &a->accounting, a->timeline,  &a->hotspots,
-                                    &a->roofline, &a->costs,      &a->split,    &a->ranks,
-                                    &a->balance,  &a->mpi,        &a->counters, &a->nodes};
+    const struct results results = {
+        .profile = profile,
+        .accounting = &a->accounting,
+        .timeline = a->timeline,
+        .hotspots = &a->hotspots,
+        .roofline = &a->roofline,
+        .costs = &a->costs,
+        .phases = &a->phases,
+        .split = &a->split,
+        .ranks = &a->ranks,
+        .balance = &a->balance,
+        .mpi = &a->mpi,
+        .counters = &a->counters,
+        .nodes = &a->nodes,
+    };
     a->findings = findings_of(&results, strings);
     a->gaps = gaps_of(&results, strings);
     return 0;

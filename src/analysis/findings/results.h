@@ -5,6 +5,7 @@
 #include "analysis/gpu/nodes.h"
 #include "analysis/parallel/communication.h"
 #include "analysis/parallel/counters.h"
+#include "analysis/profile/phases.h"
 #include "analysis/profile/split.h"
 #include "analysis/roofline/points.h"
 
@@ -15,6 +16,7 @@ struct results {
     const struct hotspots *hotspots;
     const struct roofline_points *roofline;
     const struct costs *costs;
+    const phase_list *phases;
     const struct time_split *split;
     const rank_list *ranks;
     const struct balance *balance;
