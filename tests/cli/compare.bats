@@ -124,3 +124,14 @@ while at < len(data):
         exits 3 firn compare $run good --fail-above 1e9
     done
 }
+
+@test "more ranks give a speed-up and an efficiency, and no row names the insides of MPI or libc" {
+    CC=mpicc.mpich build app two_callers.c
+    firn run -q -o one -- mpirun.mpich -n 1 ./app ranks
+    firn run -q -o two -- mpirun.mpich -n 2 ./app ranks
+    firn compare one two --json >report.json
+    check '(.seconds.base / .seconds.new) as $speedup | .scaling | (.speedup | is($speedup)) and (.efficiency | is($speedup / 2))'
+    check 'all(.hotspots[]; .activity or (.name | IN("pack", "unpack", "has_time_left", "seconds_on"))) and any(.totals[]; .name == "kernel time")'
+    check 'any(.hotspots[]; .function == "unpack" and .time_changed and .seconds.base == 0)'
+    contains "$(firn compare one two)" 'The base, `one`, takes'
+}

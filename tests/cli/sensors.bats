@@ -239,9 +239,10 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
 b"; sleep 0.5; firn annotate io; firn annotate --fom gflops=1e3; sleep 0.2; firn annotate --end; sleep 0.5
         firn annotate io; sleep 0.2; firn annotate --fom gflops=-2.5; firn annotate $(printf "\033[2J")'
     check '.overview | .annotations == ["a\"}\\\nb", "io", "\u001b[2J"] and (.figure_of_merit | map([.name, .max, .last, .num_points])) == [["gflops", 1000, -2.5, 2]]'
-    grep -q 'Phases: .*`io` .*, `\\x1b' summary
+    grep -q '^ *io  *2 ' summary
+    grep -qF '\x1b[2J' summary
     # `io` holds for two sleeps of 0.2 s, and for neither of the two of 0.5 s.
-    held=$(grep -oP 'Phases: .*`io` \K[0-9.]+ m?s' summary | sed 's| ms| / 1000|; s| s||')
+    held=$(firn report --json run | jq '.phases[] | select(.name == "io").seconds.value')
     check "(.overview.duration_seconds - 0.9) as \$most | $held | between(0.4; \$most)"
     run firn annotate alone
     ((status == 0))

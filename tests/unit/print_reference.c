@@ -83,7 +83,7 @@ int main(void)
     puts("\n## Tables in `pivot/`");
     each_table (table)
         print_table(table);
-    puts("\n## Metrics\n\n| name | meaning |\n|---|---|");
+    puts("\n## Metrics of the sensors\n\n| name | meaning |\n|---|---|");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         printf("| `%s` | %s |\n", metrics[metric].name, metrics[metric].help);
     print_simulation_keys();

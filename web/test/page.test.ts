@@ -1,6 +1,6 @@
 // The page of a real run, in a real browser. Where a live figure matters, the page is held against the JSON.
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import type { BrowserContextOptions } from "playwright-core";
@@ -308,6 +308,27 @@ test("a run's sensors and phases are plotted on its time axis", async () => {
   expect(left).toBeLessThan(100 - 0.9 * second);
 });
 
+test("phases are listed as text, and the page of one keeps the run's times", async () => {
+  const listed = (await open("phases")).getByRole("table", { name: "Phases" }).locator("tbody tr");
+  expect(await listed.locator("code").allTextContents()).toEqual([MARKUP, "bare"]);
+  execFileSync(join(root, "build/firn"), ["report", `${work}/phases`, "--phase", MARKUP]);
+  const [written] = readdirSync(`${work}/phases`).filter((name) => name.startsWith("report-"));
+  cpSync(`${work}/phases/${written}`, `${work}/one-phase/report.html`);
+  const page = await open("one-phase");
+  expect(await page.locator(".masthead p").first().textContent()).toContain(`only phase ${MARKUP}, of a run`);
+  const ticks = (title) => page.locator("figure", { hasText: title }).locator(".below").textContent();
+  expect(await ticks("Memory held")).toBe(await ticks("cpu-time"));
+  expect(parseFloat(await ticks("cpu-time"))).toBeGreaterThanOrEqual(1);
+});
+
+test("some ranks on their own keep their numbers", async () => {
+  execFileSync(join(root, "build/firn"), ["report", `${work}/many`, "--ranks", "770-779"]);
+  cpSync(`${work}/many/report-ranks-770-779.html`, `${work}/ten/report.html`);
+  const page = await open("ten");
+  expect(await page.locator(".findings").textContent()).toContain("rank 777");
+  expect(await page.locator("figure", { hasText: "mpi-time" }).textContent()).toContain("rank 770779");
+});
+
 test("a simulation shows its critical path, its slow rank and link, and its collectives", async () => {
   const pattern = ["training", `${work}/traces/t`, "--ranks", "8", "--compute-us", "900"];
   execFileSync("python3", [join(root, "tests/tools/make_traces.py"), ...pattern]);
@@ -370,7 +391,7 @@ test("a comparison names the slower function, and colours it in the flame graph"
   const page = await open("change");
   expect(await page.locator("h1").textContent()).toBe(`firn ${MARKUP} → ${MARKUP}`);
   expect(
-    await page.getByRole("table", { name: "Hotspots" }).locator("tbody tr").first().textContent(),
+    await page.getByRole("table", { name: "Costs" }).locator("tbody tr").first().textContent(),
   ).toMatch(/^middle.*slower$/);
   const box = page.locator(".flame button", { hasText: "middle" });
   expect(await box.getAttribute("class")).toBe("slower");
