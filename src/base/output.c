@@ -17,20 +17,56 @@ static struct path draft_of(const struct file_batch *batch, const char *path, si
                    number);
 }
 
-static int add_draft(struct file_batch *batch, const char *path, const struct buffer *content,
-                     const struct stat *model, struct error *err)
+static int open_draft(struct file_batch *batch, const char *path, const struct stat *model,
+                      struct error *err)
 {
     batch->tag = batch->tag ? batch->tag : now_ns();
     struct path draft = draft_of(batch, path, batch->paths.count);
-    int fd = open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, model ? 0600 : 0666);
-    if (fd < 0)
+    batch->fd = open(draft.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, model ? 0600 : 0666);
+    if (batch->fd < 0)
         return error_errno(err, "cannot write '%s'", path);
     *array_push(&batch->paths) = memory_strdup(path);
-    if (model && fchown(fd, (uid_t)-1, model->st_gid) == 0)
-        fchmod(fd, model->st_mode & 0777);
-    int result = file_write_all(fd, content->data, content->size);
+    if (model && fchown(batch->fd, (uid_t)-1, model->st_gid) == 0)
+        fchmod(batch->fd, model->st_mode & 0777);
+    return 0;
+}
+
+static int draft_failed(const struct file_batch *batch, struct error *err)
+{
+    return error_errno(err, "cannot write '%s'", batch->paths.items[batch->paths.count - 1]);
+}
+
+static int write_draft(const struct file_batch *batch, const struct buffer *content,
+                       struct error *err)
+{
+    return file_write_all(batch->fd, content->data, content->size) < 0 ? draft_failed(batch, err)
+                                                                       : 0;
+}
+
+int batch_begin(struct file_batch *batch, const char *path, struct error *err)
+{
+    return open_draft(batch, path, NULL, err);
+}
+
+int batch_write(struct file_batch *batch, struct buffer *piece, struct error *err)
+{
+    int result = write_draft(batch, piece, err);
+    buffer_truncate(piece, 0);
+    return result;
+}
+
+int batch_end(struct file_batch *batch, int result, struct error *err)
+{
     /* NFS reports a full quota at close. */
-    return close(fd) < 0 || result < 0 ? error_errno(err, "cannot write '%s'", path) : 0;
+    return close(batch->fd) < 0 && result == 0 ? draft_failed(batch, err) : result;
+}
+
+static int add_draft(struct file_batch *batch, const char *path, const struct buffer *content,
+                     const struct stat *model, struct error *err)
+{
+    if (open_draft(batch, path, model, err) < 0)
+        return -1;
+    return batch_end(batch, write_draft(batch, content, err), err);
 }
 
 int batch_add(struct file_batch *batch, const char *path, const struct buffer *content,

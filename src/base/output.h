@@ -9,11 +9,18 @@
 struct file_batch {
     ARRAY(char *) paths;
     int64_t tag; /* in the names of the drafts */
+    int fd;      /* of the last draft, from batch_begin to batch_end */
 };
 
 /* Writes a draft beside the file. */
 int batch_add(struct file_batch *batch, const char *path, const struct buffer *content,
               struct error *err);
+/* The same in pieces, for a file that is too large to hold. If batch_begin succeeds, batch_end must
+ * follow; it returns `result` or its own failure. */
+int batch_begin(struct file_batch *batch, const char *path, struct error *err);
+/* Empties `piece`, so that it can take the next. */
+int batch_write(struct file_batch *batch, struct buffer *piece, struct error *err);
+int batch_end(struct file_batch *batch, int result, struct error *err);
 /* Puts all drafts in place if `result` is 0, and else removes them. Empties the batch, and returns
  * the result or its own failure. */
 int batch_finish(struct file_batch *batch, int result, struct error *err);
