@@ -46,6 +46,7 @@ core_sources = files(
     'run/manifest.c',
     'run/migrate.c',
     'run/pivot.c',
+    'run/points.c',
     'run/quantity.c',
     'run/run.c',
     'run/sensed_phases.c',
