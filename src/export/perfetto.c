@@ -105,7 +105,7 @@ static void add_counters(struct buffer *out, const struct pivot *pivot)
     struct point_row *before = memory_new(pivot->series.count + 1, sizeof *before);
     array_each (series, &pivot->series)
         before[series->id].time_ns = series->start_ns;
-    array_each (point, &pivot->points) {
+    points_each (point, &pivot->points) {
         const struct series_row *series = &pivot->series.items[point->series];
         struct point_row *last = &before[point->series];
         if (text_equal(series->kind, SERIES_GAUGE))

@@ -1,5 +1,6 @@
 /* Flat Parquet tables to and from arrays of structs: plain encoding, zstd, one page per column
- * and row group. Any Parquet reader opens what this writes; this reads only that subset. */
+ * and row group. Only one row group is held at a time. Any Parquet reader opens what this writes;
+ * this reads only that subset. */
 #ifndef FIRN_FORMAT_PARQUET_H
 #define FIRN_FORMAT_PARQUET_H
 
@@ -9,6 +10,10 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/pool.h"
+
+enum {
+    ROWS_PER_GROUP = 1 << 16
+};
 
 enum column_type {
     COLUMN_INT,  /* int64_t */
@@ -34,13 +39,28 @@ struct rows {
 /* The value of an integer column. */
 int64_t column_integer(const struct column *column, const struct rows *rows, size_t row);
 
-void parquet_write(struct buffer *out, const struct column *columns, size_t column_count,
-                   const struct rows *rows);
+struct parquet_writer;
+/* The file's bytes are appended to `out`, which the caller may empty between calls. Borrows `out`
+ * and `columns`. */
+struct parquet_writer *parquet_begin(struct buffer *out, const struct column *columns,
+                                     size_t column_count);
+/* From 1 to ROWS_PER_GROUP rows. */
+void parquet_add_group(struct parquet_writer *writer, const struct rows *group);
+/* Appends the footer, and frees the writer. */
+void parquet_end(struct parquet_writer *writer);
 
-/* Fills rows->items, which the caller frees, and rows->count. Columns are matched by name: one
- * that the file lacks reads as its `missing` value, 0 or NULL, and one that the caller lacks is
- * passed over. */
-int parquet_read(const struct buffer *file, const struct column *columns, size_t column_count,
-                 struct rows *rows, struct pool *strings, struct error *err);
+/* What to read from a file, and where it goes. Columns are matched by name: one that the file lacks
+ * reads as its `missing` value, 0 or NULL, and one that the caller lacks is passed over. */
+struct parquet_target {
+    const struct column *columns;
+    size_t column_count, row_size;
+    struct pool *strings;
+    /* The rows last only for the call; their texts are in `strings`. */
+    void (*take_group)(const struct rows *group, void *context);
+    void *context;
+};
+
+/* Damage may come to light after some groups were taken. */
+int parquet_read(int fd, const struct parquet_target *target, struct error *err);
 
 #endif

@@ -57,8 +57,6 @@ enum {
     ENCODING_RLE = 3,
     CODEC_ZSTD = 6,
     PAGE_TYPE_DATA = 0,
-
-    ROWS_PER_GROUP = 1 << 16,
 };
 
 static inline int physical_type(const struct column *column)

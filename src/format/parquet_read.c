@@ -1,30 +1,62 @@
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #include "base/array.h"
 #include "base/memory.h"
+#include "base/units.h"
 #include "format/parquet_ids.h"
 #include "format/thrift.h"
 
+#define MAX_FILE_BYTES (4096 * MIB)
 #define MAX_PAGE_BYTES (256 * MIB)
+#define MAX_FOOTER_BYTES (256 * MIB)
 /* Real tables shrink 10 to 50 times. This stops a small file from claiming gigabytes of rows. */
 #define MAX_EXPANSION 2000
 #define ALWAYS_ALLOWED_BYTES (64 * MIB)
 
 struct reader {
-    const struct buffer *file;
-    const struct column *columns;
-    size_t column_count;
-    struct rows *rows;
-    struct pool *strings;
+    int fd;
+    size_t file_bytes;
+    const struct parquet_target *target;
     ARRAY(const struct column *) wanted; /* for each column of the file: ours, or NULL */
-    struct buffer page;
-    size_t budget_bytes;
+    ZSTD_DCtx *zstd;
+    struct buffer footer, chunk, page, group;
+    size_t row_count, budget_bytes;
+};
+
+/* Where one column of one row group lies in the file. */
+struct chunk {
+    size_t offset, bytes;
 };
 
 struct page_header {
     int64_t type, raw_bytes, packed_bytes, values, encoding;
 };
+
+/* Replaces the content of `into` by a part of the file. The cursor has failed if there is no such
+ * part. */
+static struct cursor read_part(const struct reader *reader, size_t offset, size_t bytes,
+                               struct buffer *into)
+{
+    struct cursor part = cursor_over(NULL, 0);
+    buffer_truncate(into, 0);
+    if (offset <= reader->file_bytes && bytes <= reader->file_bytes - offset &&
+        pread(reader->fd, buffer_extend(into, bytes), bytes, (off_t)offset) == (ssize_t)bytes)
+        return cursor_over(into->data, bytes);
+    cursor_fail(&part);
+    return part;
+}
+
+/* False once the file has claimed more than one of its size can hold. */
+static bool spend(struct reader *reader, size_t bytes)
+{
+    if (bytes > reader->budget_bytes)
+        return false;
+    reader->budget_bytes -= bytes;
+    return true;
+}
 
 /* Reads a struct to its end, and returns the integer field `id`, or -1. */
 static int64_t pick_int(struct thrift_field field, int id)
@@ -83,7 +115,7 @@ static void decode_texts(struct reader *reader, struct cursor *page, const struc
                 continue;
             struct cursor text = cursor_slice(page, cursor_uint(page, 4));
             *(const char **)cell(rows, row, column) =
-                pool_add_bytes(reader->strings, (const char *)text.at, text.left);
+                pool_add_bytes(reader->target->strings, (const char *)text.at, text.left);
         }
     }
 }
@@ -91,32 +123,31 @@ static void decode_texts(struct reader *reader, struct cursor *page, const struc
 static void decode_numbers(struct cursor *page, const struct column *column,
                            const struct rows *rows)
 {
-    for (size_t row = 0; row < rows->count; row++) {
-        uint64_t bits = cursor_uint(page, sizeof bits);
-        memcpy(cell(rows, row, column), &bits, sizeof bits);
-    }
+    const char *numbers = cursor_bytes(page, rows->count * sizeof(int64_t));
+    for (size_t row = 0; numbers && row < rows->count; row++)
+        memcpy(cell(rows, row, column), numbers + row * sizeof(int64_t), sizeof(int64_t));
 }
 
-static int read_page(struct reader *reader, int64_t offset, const struct column *column,
+static int read_page(struct reader *reader, struct chunk chunk, const struct column *column,
                      const struct rows *rows, struct error *err)
 {
-    struct cursor in = cursor_over(reader->file->data, reader->file->size);
-    cursor_bytes(&in, (uint64_t)offset);
+    if (chunk.bytes > MAX_PAGE_BYTES || !spend(reader, chunk.bytes))
+        return error_set(err, "column '%s' is damaged or too large", column->name);
+    struct cursor in = read_part(reader, chunk.offset, chunk.bytes, &reader->chunk);
     struct page_header header = read_page_header(&in);
     struct cursor packed = cursor_slice(&in, (uint64_t)header.packed_bytes);
     size_t raw_bytes = (size_t)header.raw_bytes;
-    if (in.failed || raw_bytes > MAX_PAGE_BYTES || raw_bytes > reader->budget_bytes)
+    if (in.failed || raw_bytes > MAX_PAGE_BYTES || !spend(reader, raw_bytes))
         return error_set(err, "column '%s' has a damaged page header", column->name);
     if (header.type != PAGE_TYPE_DATA || header.encoding != ENCODING_PLAIN ||
         (size_t)header.values != rows->count)
         return error_set(err, "column '%s' is damaged or was rewritten by another tool",
                          column->name);
-    reader->budget_bytes -= raw_bytes;
 
     buffer_truncate(&reader->page, 0);
     void *raw = buffer_extend(&reader->page, raw_bytes);
     struct cursor page = cursor_over(raw, raw_bytes);
-    if (ZSTD_decompress(raw, raw_bytes, packed.at, packed.left) != raw_bytes)
+    if (ZSTD_decompressDCtx(reader->zstd, raw, raw_bytes, packed.at, packed.left) != raw_bytes)
         cursor_fail(&page);
     if (column->type == COLUMN_TEXT)
         decode_texts(reader, &page, column, rows);
@@ -125,23 +156,35 @@ static int read_page(struct reader *reader, int64_t offset, const struct column 
     return page.failed ? error_set(err, "column '%s' has a damaged page", column->name) : 0;
 }
 
-static int64_t read_page_offset(struct cursor *in)
+static void read_chunk_meta(struct thrift_field field, struct chunk *chunk)
 {
-    int64_t offset = -1;
-    for (struct thrift_field field = {.in = in}; thrift_next(&field);) {
-        if (field.id == CHUNK_META)
-            offset = pick_int(thrift_struct(&field), META_PAGE_OFFSET);
+    while (thrift_next(&field)) {
+        if (field.id == META_PAGE_OFFSET)
+            chunk->offset = (size_t)thrift_int(&field);
+        else if (field.id == META_PACKED_BYTES)
+            chunk->bytes = (size_t)thrift_int(&field);
         else
             thrift_skip(&field);
     }
-    return offset;
+}
+
+static struct chunk read_chunk(struct cursor *in)
+{
+    struct chunk chunk = {0};
+    for (struct thrift_field field = {.in = in}; thrift_next(&field);) {
+        if (field.id == CHUNK_META)
+            read_chunk_meta(thrift_struct(&field), &chunk);
+        else
+            thrift_skip(&field);
+    }
+    return chunk;
 }
 
 static void fill_missing(const struct reader *reader, const struct rows *group)
 {
     memset(group->items, 0, group->count * group->item_size);
-    for (size_t i = 0; i < reader->column_count; i++) {
-        const struct column *column = &reader->columns[i];
+    for (size_t i = 0; i < reader->target->column_count; i++) {
+        const struct column *column = &reader->target->columns[i];
         bool is_filled = !column->missing;
         array_each (wanted, &reader->wanted)
             is_filled |= *wanted == column;
@@ -154,14 +197,12 @@ static int read_group(struct reader *reader, struct cursor *in, struct error *er
 {
     struct cursor ahead = *in; /* the row count follows the chunks */
     size_t count = (size_t)pick_int((struct thrift_field){.in = &ahead}, GROUP_ROWS);
-    struct rows *all = reader->rows;
-    if (ahead.failed || count > ROWS_PER_GROUP || count * all->item_size > reader->budget_bytes)
+    size_t row_size = reader->target->row_size;
+    if (ahead.failed || count > ROWS_PER_GROUP || !spend(reader, count * row_size))
         return error_set(err, "a row group is damaged or too large");
-    reader->budget_bytes -= count * all->item_size;
-    all->items = memory_resize(all->items, all->count + count, all->item_size);
-    struct rows group = {(char *)all->items + all->count * all->item_size, count, all->item_size};
+    buffer_truncate(&reader->group, 0);
+    struct rows group = {buffer_extend(&reader->group, count * row_size), count, row_size};
     fill_missing(reader, &group);
-    all->count += count;
 
     size_t chunk_count = 0;
     for (struct thrift_field field = {.in = in}; thrift_next(&field);) {
@@ -171,13 +212,17 @@ static int read_group(struct reader *reader, struct cursor *in, struct error *er
         }
         chunk_count = thrift_struct_list(&field);
         for (size_t i = 0; i < chunk_count && i < reader->wanted.count; i++) {
-            int64_t offset = read_page_offset(in);
+            struct chunk chunk = read_chunk(in);
             const struct column *column = reader->wanted.items[i];
-            if (column && read_page(reader, offset, column, &group, err) < 0)
+            if (column && read_page(reader, chunk, column, &group, err) < 0)
                 return -1;
         }
     }
-    return chunk_count == reader->wanted.count ? 0 : error_set(err, "a row group lacks columns");
+    if (chunk_count != reader->wanted.count)
+        return error_set(err, "a row group lacks columns");
+    reader->target->take_group(&group, reader->target->context);
+    reader->row_count += count;
+    return 0;
 }
 
 static int read_schema_element(struct reader *reader, struct cursor *in, struct error *err)
@@ -197,8 +242,8 @@ static int read_schema_element(struct reader *reader, struct cursor *in, struct 
     if (type < 0) /* the root */
         return 0;
     const struct column **wanted = array_push(&reader->wanted);
-    for (size_t i = 0; i < reader->column_count; i++) {
-        const struct column *column = &reader->columns[i];
+    for (size_t i = 0; i < reader->target->column_count; i++) {
+        const struct column *column = &reader->target->columns[i];
         if (column->derive || strlen(column->name) != name.left ||
             memcmp(column->name, name.at, name.left) != 0)
             continue;
@@ -227,44 +272,46 @@ static int read_footer(struct reader *reader, struct cursor *in, struct error *e
             thrift_skip(&field);
         }
     }
-    if (in->failed || (size_t)row_count != reader->rows->count)
+    if (in->failed || (size_t)row_count != reader->row_count)
         return error_set(err, "its footer is damaged");
     return 0;
 }
 
-static struct cursor find_footer(const struct buffer *file)
+static struct cursor find_footer(struct reader *reader)
 {
-    const size_t tail_size = sizeof(uint32_t) + MAGIC_SIZE;
-    struct cursor in = cursor_over(file->data, file->size), tail = in;
-    cursor_bytes(&tail, file->size - tail_size);
-    size_t footer_size = cursor_uint(&tail, sizeof(uint32_t));
+    const size_t tail_bytes = sizeof(uint32_t) + MAGIC_SIZE, end = reader->file_bytes - tail_bytes;
+    struct cursor tail = read_part(reader, end, tail_bytes, &reader->footer);
+    size_t bytes = cursor_uint(&tail, sizeof(uint32_t));
     const void *magic = cursor_bytes(&tail, MAGIC_SIZE);
-    if (!magic || memcmp(magic, PARQUET_MAGIC, MAGIC_SIZE) != 0)
-        cursor_fail(&in);
-    cursor_bytes(&in, file->size - tail_size - footer_size);
-    return cursor_slice(&in, footer_size);
+    if (magic && memcmp(magic, PARQUET_MAGIC, MAGIC_SIZE) == 0 && bytes <= MAX_FOOTER_BYTES)
+        return read_part(reader, end - bytes, bytes, &reader->footer);
+    cursor_fail(&tail);
+    return tail;
 }
 
-int parquet_read(const struct buffer *file, const struct column *columns, size_t column_count,
-                 struct rows *rows, struct pool *strings, struct error *err)
+int parquet_read(int fd, const struct parquet_target *target, struct error *err)
 {
+    struct stat status;
+    if (fstat(fd, &status) < 0)
+        return error_errno(err, "cannot tell its size");
+    if ((size_t)status.st_size > MAX_FILE_BYTES)
+        return error_set(err, "it is larger than the limit of %s",
+                         show_bytes((double)MAX_FILE_BYTES).text);
     struct reader reader = {
-        .file = file,
-        .columns = columns,
-        .column_count = column_count,
-        .rows = rows,
-        .strings = strings,
-        .budget_bytes = ALWAYS_ALLOWED_BYTES + file->size * MAX_EXPANSION,
+        .fd = fd,
+        .file_bytes = (size_t)status.st_size,
+        .target = target,
+        .zstd = ZSTD_createDCtx(),
+        .budget_bytes = ALWAYS_ALLOWED_BYTES + (size_t)status.st_size * MAX_EXPANSION,
     };
-    *rows = (struct rows){.item_size = rows->item_size};
-    struct cursor footer = find_footer(file);
+    struct cursor footer = find_footer(&reader);
     int result = footer.failed ? error_set(err, "it is cut short, or not a Parquet file")
                                : read_footer(&reader, &footer, err);
-    if (result < 0) {
-        free(rows->items);
-        *rows = (struct rows){.item_size = rows->item_size};
-    }
+    ZSTD_freeDCtx(reader.zstd);
     array_free(&reader.wanted);
+    buffer_free(&reader.footer);
+    buffer_free(&reader.chunk);
     buffer_free(&reader.page);
+    buffer_free(&reader.group);
     return result;
 }

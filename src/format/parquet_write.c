@@ -1,17 +1,21 @@
+#include <stdlib.h>
 #include <string.h>
 #include <zstd.h>
 
+#include "base/memory.h"
 #include "base/unicode.h"
 #include "format/parquet_ids.h"
 #include "format/thrift.h"
 
-struct writer {
+struct parquet_writer {
     struct buffer *out;
     const struct column *columns;
     size_t column_count;
     ZSTD_CCtx *zstd;
     struct buffer raw, packed; /* the page in hand */
     struct buffer groups;      /* the footer's list of row groups, so far */
+    size_t group_count, row_count;
+    int64_t file_bytes; /* so far; `out` may have been emptied */
 };
 
 int64_t column_integer(const struct column *column, const struct rows *rows, size_t row)
@@ -57,18 +61,27 @@ static void encode_texts(struct buffer *page, const struct column *column, const
     buffer_free(&valid);
 }
 
-static void encode_page(struct writer *writer, const struct column *column, const struct rows *rows)
+static void encode_numbers(struct buffer *page, const struct column *column,
+                           const struct rows *rows)
+{
+    int64_t *numbers = buffer_extend(page, rows->count * sizeof *numbers);
+    for (size_t row = 0; row < rows->count; row++) {
+        if (column->derive)
+            numbers[row] = column_integer(column, rows, row);
+        else
+            memcpy(&numbers[row], cell(rows, row, column), sizeof *numbers);
+    }
+}
+
+static void encode_page(struct parquet_writer *writer, const struct column *column,
+                        const struct rows *rows)
 {
     struct buffer *raw = &writer->raw, *packed = &writer->packed;
     buffer_truncate(raw, 0);
     if (column->type == COLUMN_TEXT)
         encode_texts(raw, column, rows);
-    else if (column->derive)
-        for (size_t row = 0; row < rows->count; row++)
-            buffer_add(raw, &(int64_t){column_integer(column, rows, row)}, sizeof(int64_t));
     else
-        for (size_t row = 0; row < rows->count; row++)
-            buffer_add(raw, cell(rows, row, column), sizeof(int64_t));
+        encode_numbers(raw, column, rows);
 
     size_t room = ZSTD_compressBound(raw->size);
     buffer_truncate(packed, 0);
@@ -76,7 +89,7 @@ static void encode_page(struct writer *writer, const struct column *column, cons
     buffer_truncate(packed, ZSTD_compress2(writer->zstd, target, room, raw->data, raw->size));
 }
 
-static void write_page_header(struct writer *writer, size_t row_count)
+static void write_page_header(struct parquet_writer *writer, size_t row_count)
 {
     struct thrift_writer page = {.out = writer->out};
     thrift_put_i32(&page, PAGE_TYPE, PAGE_TYPE_DATA);
@@ -92,14 +105,16 @@ static void write_page_header(struct writer *writer, size_t row_count)
 }
 
 /* Returns the chunk's size before compression. */
-static int64_t write_chunk(struct writer *writer, const struct column *column,
+static int64_t write_chunk(struct parquet_writer *writer, const struct column *column,
                            const struct rows *rows)
 {
-    int64_t offset = (int64_t)writer->out->size;
+    size_t start = writer->out->size;
     encode_page(writer, column, rows);
     write_page_header(writer, rows->count);
-    int64_t raw_bytes = (int64_t)(writer->out->size + writer->raw.size) - offset;
+    int64_t raw_bytes = (int64_t)(writer->out->size - start + writer->raw.size);
     buffer_add(writer->out, writer->packed.data, writer->packed.size);
+    int64_t offset = writer->file_bytes, packed_bytes = (int64_t)(writer->out->size - start);
+    writer->file_bytes += packed_bytes;
 
     struct thrift_writer chunk = {.out = &writer->groups};
     thrift_put_i64(&chunk, CHUNK_FILE_OFFSET, offset);
@@ -113,26 +128,44 @@ static int64_t write_chunk(struct writer *writer, const struct column *column,
     thrift_put_i32(&meta, META_CODEC, CODEC_ZSTD);
     thrift_put_i64(&meta, META_VALUES, (int64_t)rows->count);
     thrift_put_i64(&meta, META_RAW_BYTES, raw_bytes);
-    thrift_put_i64(&meta, META_PACKED_BYTES, (int64_t)writer->out->size - offset);
+    thrift_put_i64(&meta, META_PACKED_BYTES, packed_bytes);
     thrift_put_i64(&meta, META_PAGE_OFFSET, offset);
     thrift_end(&meta);
     thrift_end(&chunk);
     return raw_bytes;
 }
 
-static void write_group(struct writer *writer, const struct rows *rows)
+struct parquet_writer *parquet_begin(struct buffer *out, const struct column *columns,
+                                     size_t column_count)
 {
-    struct thrift_writer group = {.out = &writer->groups};
-    int64_t raw_bytes = 0;
-    thrift_put_list(&group, GROUP_CHUNKS, THRIFT_STRUCT, writer->column_count);
-    for (size_t i = 0; i < writer->column_count; i++)
-        raw_bytes += write_chunk(writer, &writer->columns[i], rows);
-    thrift_put_i64(&group, GROUP_BYTES, raw_bytes);
-    thrift_put_i64(&group, GROUP_ROWS, (int64_t)rows->count);
-    thrift_end(&group);
+    struct parquet_writer *writer = memory_new(1, sizeof *writer);
+    *writer = (struct parquet_writer){
+        .out = out,
+        .columns = columns,
+        .column_count = column_count,
+        .zstd = ZSTD_createCCtx(),
+        .file_bytes = MAGIC_SIZE,
+    };
+    ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
+    buffer_add_text(out, PARQUET_MAGIC);
+    return writer;
 }
 
-static void write_schema(const struct writer *writer, struct thrift_writer *file)
+void parquet_add_group(struct parquet_writer *writer, const struct rows *group)
+{
+    struct thrift_writer entry = {.out = &writer->groups};
+    int64_t raw_bytes = 0;
+    thrift_put_list(&entry, GROUP_CHUNKS, THRIFT_STRUCT, writer->column_count);
+    for (size_t i = 0; i < writer->column_count; i++)
+        raw_bytes += write_chunk(writer, &writer->columns[i], group);
+    thrift_put_i64(&entry, GROUP_BYTES, raw_bytes);
+    thrift_put_i64(&entry, GROUP_ROWS, (int64_t)group->count);
+    thrift_end(&entry);
+    writer->group_count++;
+    writer->row_count += group->count;
+}
+
+static void write_schema(const struct parquet_writer *writer, struct thrift_writer *file)
 {
     thrift_put_list(file, FILE_SCHEMA, THRIFT_STRUCT, writer->column_count + 1);
     struct thrift_writer root = {.out = file->out};
@@ -151,14 +184,14 @@ static void write_schema(const struct writer *writer, struct thrift_writer *file
     }
 }
 
-static void write_footer(const struct writer *writer, size_t row_count, size_t group_count)
+static void write_footer(const struct parquet_writer *writer)
 {
     size_t start = writer->out->size;
     struct thrift_writer file = {.out = writer->out};
     thrift_put_i32(&file, FILE_VERSION, 1);
     write_schema(writer, &file);
-    thrift_put_i64(&file, FILE_ROWS, (int64_t)row_count);
-    thrift_put_list(&file, FILE_GROUPS, THRIFT_STRUCT, group_count);
+    thrift_put_i64(&file, FILE_ROWS, (int64_t)writer->row_count);
+    thrift_put_list(&file, FILE_GROUPS, THRIFT_STRUCT, writer->group_count);
     buffer_add(file.out, writer->groups.data, writer->groups.size);
     thrift_put_string(&file, FILE_CREATED_BY, "firn version " FIRN_VERSION);
     thrift_end(&file);
@@ -166,30 +199,12 @@ static void write_footer(const struct writer *writer, size_t row_count, size_t g
     buffer_add_text(file.out, PARQUET_MAGIC);
 }
 
-void parquet_write(struct buffer *out, const struct column *columns, size_t column_count,
-                   const struct rows *rows)
+void parquet_end(struct parquet_writer *writer)
 {
-    struct writer writer = {
-        .out = out,
-        .columns = columns,
-        .column_count = column_count,
-        .zstd = ZSTD_createCCtx(),
-    };
-    ZSTD_CCtx_setParameter(writer.zstd, ZSTD_c_checksumFlag, 1);
-    buffer_add_text(out, PARQUET_MAGIC);
-    size_t group_count = 0;
-    for (size_t first = 0; first < rows->count; first += ROWS_PER_GROUP, group_count++) {
-        size_t left = rows->count - first;
-        write_group(&writer, &(struct rows){
-                                 .items = (char *)rows->items + first * rows->item_size,
-                                 .count = left < ROWS_PER_GROUP ? left : ROWS_PER_GROUP,
-                                 .item_size = rows->item_size,
-                                 .context = rows->context,
-                             });
-    }
-    write_footer(&writer, rows->count, group_count);
-    ZSTD_freeCCtx(writer.zstd);
-    buffer_free(&writer.raw);
-    buffer_free(&writer.packed);
-    buffer_free(&writer.groups);
+    write_footer(writer);
+    ZSTD_freeCCtx(writer->zstd);
+    buffer_free(&writer->raw);
+    buffer_free(&writer->packed);
+    buffer_free(&writer->groups);
+    free(writer);
 }

@@ -1,7 +1,5 @@
 #include "run/migrate.h"
 
-#include "base/map.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "run/tables/declare.h"
 
@@ -26,13 +24,17 @@ static const struct table_schema old_stacks = {TABLE(stacks, old_stack, ""), .co
 }};
 /* clang-format on */
 
+enum {
+    CPU_TIME_METRIC = 0 /* its row */
+};
+
 struct known_thread {
     struct thread_key {
         int64_t rank, pid, tid;
     } key;
 };
 
-const struct table_schema *migration_old_table(int64_t format, const struct table_schema *table)
+static const struct table_schema *old_table(int64_t format, const struct table_schema *table)
 {
     if (format != 1)
         return NULL;
@@ -42,9 +44,10 @@ const struct table_schema *migration_old_table(int64_t format, const struct tabl
 }
 
 /* NO_ROW for a bucket that does not exist, which the check of the table then refuses. */
-static int64_t track_for(struct pivot *pivot, struct map *threads, int64_t bucket, int64_t pid,
-                         int64_t tid)
+static int64_t track_for(struct migration *migration, int64_t bucket, int64_t pid, int64_t tid)
 {
+    struct pivot *pivot = migration->pivot;
+    struct map *threads = &migration->threads;
     if ((uint64_t)bucket >= pivot->buckets.count)
         return NO_ROW;
     bool added;
@@ -55,29 +58,42 @@ static int64_t track_for(struct pivot *pivot, struct map *threads, int64_t bucke
     return id;
 }
 
-void migration_convert(struct pivot *pivot, const struct table_schema *old, struct rows rows)
+bool migration_begin(struct migration *migration, struct run *run, const struct table_schema *table)
 {
-    const int64_t metric = 0;
+    struct pivot *pivot = &run->pivot;
+    *migration = (struct migration){pivot, old_table(run->manifest.format, table),
+                                    MAP_OF(struct known_thread)};
+    if (!migration->old)
+        return false;
     if (!pivot->metrics.count)
-        *array_push(&pivot->metrics) = (struct metric_row){metric, METRIC_CPU_TIME, "ns"};
-    struct map threads = MAP_OF(struct known_thread);
+        *array_push(&pivot->metrics) = (struct metric_row){CPU_TIME_METRIC, METRIC_CPU_TIME, "ns"};
     array_each (track, &pivot->tracks)
-        map_add(&threads, &(struct thread_key){track->rank, track->pid, track->tid}, NULL);
-    for (size_t i = 0; i < rows.count && old == &old_samples; i++) {
-        struct old_sample row = ((const struct old_sample *)rows.items)[i];
-        int64_t track = track_for(pivot, &threads, row.bucket, row.pid, row.tid);
+        map_add(&migration->threads, &(struct thread_key){track->rank, track->pid, track->tid},
+                NULL);
+    return true;
+}
+
+void migration_convert(struct migration *migration, const struct rows *rows)
+{
+    struct pivot *pivot = migration->pivot;
+    for (size_t i = 0; i < rows->count && migration->old == &old_samples; i++) {
+        struct old_sample row = ((const struct old_sample *)rows->items)[i];
+        int64_t track = track_for(migration, row.bucket, row.pid, row.tid);
         *array_push(&pivot->samples) = (struct sample_row){
-            metric, track, row.bucket, NO_ROW, row.location, row.count, row.weight_ns};
+            CPU_TIME_METRIC, track, row.bucket, NO_ROW, row.location, row.count, row.weight_ns};
     }
-    for (size_t i = 0; i < rows.count && old == &old_stacks; i++) {
-        struct old_stack row = ((const struct old_stack *)rows.items)[i];
-        int64_t track = track_for(pivot, &threads, row.bucket, row.pid, row.tid);
+    for (size_t i = 0; i < rows->count && migration->old == &old_stacks; i++) {
+        struct old_stack row = ((const struct old_stack *)rows->items)[i];
+        int64_t track = track_for(migration, row.bucket, row.pid, row.tid);
         *array_push(&pivot->stacks) =
-            (struct stack_row){metric,  track,     row.bucket,    NO_ROW,    row.frame,
-                               row.cut, row.count, row.weight_ns, row.merged};
+            (struct stack_row){CPU_TIME_METRIC, track,     row.bucket,    NO_ROW,    row.frame,
+                               row.cut,         row.count, row.weight_ns, row.merged};
     }
-    map_free(&threads);
-    free(rows.items);
+}
+
+void migration_end(struct migration *migration)
+{
+    map_free(&migration->threads);
 }
 
 void migration_finish(struct run *run)

@@ -3,13 +3,23 @@
 #ifndef FIRN_RUN_MIGRATE_H
 #define FIRN_RUN_MIGRATE_H
 
+#include "base/map.h"
 #include "run/run.h"
 #include "run/schema.h"
 
-/* How that format stored the table, or NULL if as today. */
-const struct table_schema *migration_old_table(int64_t format, const struct table_schema *table);
-/* Fills today's table from the old one's rows, and frees those. */
-void migration_convert(struct pivot *pivot, const struct table_schema *old, struct rows rows);
+/* The conversion of one table. */
+struct migration {
+    struct pivot *pivot;
+    const struct table_schema *old; /* how the table was stored */
+    struct map threads;
+};
+
+/* False if that format stored the table as today. */
+bool migration_begin(struct migration *migration, struct run *run,
+                     const struct table_schema *table);
+/* Appends rows of the old table to today's. */
+void migration_convert(struct migration *migration, const struct rows *rows);
+void migration_end(struct migration *migration);
 /* Once all tables are loaded. */
 void migration_finish(struct run *run);
 

@@ -60,7 +60,7 @@ int64_t pivot_merged_slot_ns(const struct pivot *pivot)
 void pivot_free(struct pivot *pivot)
 {
     each_table (table)
-        table_replace(pivot, table, (struct rows){0});
+        table_free(pivot, table);
 }
 
 const struct sim_rank_row *pivot_critical_rank(const struct pivot *pivot)

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/pool.h"
+#include "run/points.h"
 #include "run/tables/code.h"
 #include "run/tables/counters.h"
 #include "run/tables/mpi.h"
@@ -47,7 +48,7 @@ struct pivot {
     ARRAY(struct count_row) counts;
 
     ARRAY(struct series_row) series;
-    ARRAY(struct point_row) points;
+    struct points points;
 
     ARRAY(struct sensor_row) sensors;
     ARRAY(struct sensor_point_row) sensor_points;

@@ -5,15 +5,13 @@
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include "base/memory.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "run/migrate.h"
 #include "run/schema.h"
 #include "wire/trace.h"
-
-#define MAX_TABLE_BYTES (4096 * MIB)
 
 #define LONG_REASON_BYTES 300
 #define MORE "; and more of the kind"
@@ -89,32 +87,44 @@ int run_open(struct run *run, const char *directory, struct error *err)
     return manifest_read(&run->manifest, directory, &run->strings, err);
 }
 
-static int read_rows(struct run *run, const struct table_schema *table, struct rows *rows,
-                     struct error *err)
+struct loading {
+    struct pivot *pivot;
+    const struct table_schema *table;
+    struct migration migration;
+};
+
+static void load_group(const struct rows *group, void *context)
 {
-    struct path path = table_path(run, table);
-    struct column columns[MAX_COLUMNS];
-    struct buffer file = {0};
-    *rows = (struct rows){.item_size = table->row_size};
-    int result = file_read(path.text, O_NOFOLLOW, MAX_TABLE_BYTES, &file, err);
-    if (result == 0 &&
-        parquet_read(&file, columns, table_columns(table, columns), rows, &run->strings, err) < 0)
-        result = error_wrap(err, "cannot read '%s'", path.text);
-    buffer_free(&file);
-    return result;
+    struct loading *loading = context;
+    if (loading->migration.old)
+        migration_convert(&loading->migration, group);
+    else
+        table_append(loading->pivot, loading->table, group);
 }
 
 static int load_table(struct run *run, const struct table_schema *table, struct error *err)
 {
-    const struct table_schema *old = migration_old_table(run->manifest.format, table);
-    struct rows rows;
-    if (read_rows(run, old ? old : table, &rows, err) < 0)
+    struct path path = table_path(run, table);
+    int fd = file_open(path.text, O_NOFOLLOW, err);
+    if (fd < 0)
         return -1;
-    if (old)
-        migration_convert(&run->pivot, old, rows);
-    else
-        table_replace(&run->pivot, table, rows);
-    return table_check(&run->pivot, table, err);
+    struct loading loading = {&run->pivot, table};
+    const struct table_schema *stored =
+        migration_begin(&loading.migration, run, table) ? loading.migration.old : table;
+    struct column columns[MAX_COLUMNS];
+    struct parquet_target target = {
+        .columns = columns,
+        .column_count = table_columns(stored, columns),
+        .row_size = stored->row_size,
+        .strings = &run->strings,
+        .take_group = load_group,
+        .context = &loading,
+    };
+    int result = parquet_read(fd, &target, err);
+    migration_end(&loading.migration);
+    close(fd);
+    return result < 0 ? error_wrap(err, "cannot read '%s'", path.text)
+                      : table_check(&run->pivot, table, err);
 }
 
 int run_load_pivot(struct run *run, struct error *err)
@@ -131,16 +141,33 @@ int run_load_pivot(struct run *run, struct error *err)
     return 0;
 }
 
+struct saving {
+    struct file_batch *batch;
+    struct parquet_writer *writer;
+    struct buffer unwritten;
+};
+
+static int save_group(const struct rows *group, void *context, struct error *err)
+{
+    struct saving *saving = context;
+    parquet_add_group(saving->writer, group);
+    return batch_write(saving->batch, &saving->unwritten, err);
+}
+
 static int save_table(const struct run *run, const struct table_schema *table,
                       struct file_batch *batch, struct error *err)
 {
+    if (batch_begin(batch, table_path(run, table).text, err) < 0)
+        return -1;
     struct column columns[MAX_COLUMNS];
-    struct rows rows = table_rows(&run->pivot, table);
-    struct buffer file = {0};
-    parquet_write(&file, columns, table_columns(table, columns), &rows);
-    int result = batch_add(batch, table_path(run, table).text, &file, err);
-    buffer_free(&file);
-    return result;
+    struct saving saving = {batch};
+    saving.writer = parquet_begin(&saving.unwritten, columns, table_columns(table, columns));
+    int result = table_visit(&run->pivot, table, save_group, &saving, err);
+    parquet_end(saving.writer);
+    if (result == 0)
+        result = batch_write(batch, &saving.unwritten, err);
+    buffer_free(&saving.unwritten);
+    return batch_end(batch, result, err);
 }
 
 int run_save(struct run *run, struct error *err)

@@ -25,6 +25,7 @@ struct column_schema {
 struct table_schema {
     const char *name, *meaning;
     size_t offset, row_size; /* of its array in struct pivot */
+    bool is_packed;          /* a struct points stands in place of the array */
     struct column_schema columns[MAX_COLUMNS];
 };
 
@@ -36,9 +37,21 @@ const struct table_schema *table_next(const struct table_schema *table);
 /* NULL if there is none. */
 const struct table_schema *table_named(const char *name);
 
-struct rows table_rows(const struct pivot *pivot, const struct table_schema *table);
-/* Frees the table's rows and takes over these. */
-void table_replace(struct pivot *pivot, const struct table_schema *table, struct rows rows);
+size_t table_count(const struct pivot *pivot, const struct table_schema *table);
+/* Copies the rows to the table's end. */
+void table_append(struct pivot *pivot, const struct table_schema *table, const struct rows *rows);
+void table_free(struct pivot *pivot, const struct table_schema *table);
+/* For a pivot that began as a shallow copy of the other: whether it still has the other's rows. */
+bool table_is_shared(const struct pivot *pivot, const struct pivot *other,
+                     const struct table_schema *table);
+
+/* Hands over a table's rows in order, in groups of ROWS_PER_GROUP but for the last. Those of a
+ * packed table are a copy that lasts for the call. Stops at the visitor's first failure, and
+ * returns it. */
+typedef int group_visitor(const struct rows *group, void *context, struct error *err);
+int table_visit(const struct pivot *pivot, const struct table_schema *table, group_visitor *visit,
+                void *context, struct error *err);
+
 /* Fills `columns` with what the Parquet code needs; returns how many there are. */
 size_t table_columns(const struct table_schema *table, struct column columns[MAX_COLUMNS]);
 /* Makes sure that analysis can follow every reference without looking. */

@@ -14,32 +14,68 @@ struct edit {
     int8_t value;
 };
 
-struct undo {
-    void *cell;
-    char before[8];
+/* A cell, and a value to exchange with it. */
+struct change {
+    const struct table_schema *table;
+    size_t row, offset;
+    union {
+        int64_t number;
+        double real;
+        const char *text;
+    } value;
+    size_t rows_seen;
 };
 
-static struct undo apply(struct pivot *pivot, struct edit edit)
+static void change_row(struct change *change, char *row)
+{
+    if (change->rows_seen++ != change->row)
+        return;
+    int64_t before;
+    memcpy(&before, row + change->offset, sizeof before);
+    memcpy(row + change->offset, &change->value, sizeof before);
+    change->value.number = before;
+}
+
+static void change_point(struct point_row *point, void *change)
+{
+    change_row(change, (char *)point);
+}
+
+static int change_group(const struct rows *group, void *change, struct error *err)
+{
+    (void)err;
+    for (size_t i = 0; i < group->count; i++)
+        change_row(change, (char *)group->items + i * group->item_size);
+    return 0;
+}
+
+/* A second call undoes the first. */
+static void exchange(struct pivot *pivot, struct change *change)
+{
+    change->rows_seen = 0;
+    if (change->table->is_packed)
+        points_edit(&pivot->points, change_point, change);
+    else
+        table_visit(pivot, change->table, change_group, change, NULL);
+}
+
+static struct change change_for(const struct pivot *pivot, struct edit edit)
 {
     const struct table_schema *table = table_next(NULL);
     for (int left = edit.table; left > 0; left--)
         table = table_next(table) ? table_next(table) : table_next(NULL);
     struct column columns[MAX_COLUMNS];
     const struct column *column = &columns[edit.column % table_columns(table, columns)];
-    struct rows rows = table_rows(pivot, table);
-    if (!rows.count)
-        return (struct undo){0};
-    void *cell = (char *)rows.items + edit.row % rows.count * rows.item_size + column->offset;
-    struct undo undo = {cell};
-    memcpy(undo.before, cell, sizeof undo.before);
+    size_t count = table_count(pivot, table);
+    struct change change = {table, count ? edit.row % count : 0, column->offset};
     int64_t number = (int64_t)((uint64_t)edit.value << edit.shift % 64);
     if (column->type == COLUMN_TEXT)
-        *(const char **)cell = edit.value ? "" : NULL;
+        change.value.text = edit.value ? "" : NULL;
     else if (column->type == COLUMN_REAL && edit.shift < 128)
-        *(double *)cell = (double)number;
+        change.value.real = (double)number;
     else
-        memcpy(cell, &number, sizeof number);
-    return undo;
+        change.value.number = number;
+    return change;
 }
 
 static bool passes_checks(const struct pivot *pivot)
@@ -78,14 +114,15 @@ FUZZ(data, size)
         if (run_load_pivot(run, &err) < 0)
             abort();
     }
-    struct undo undos[8];
+    struct change changes[8];
     size_t count = 0;
-    for (; count < COUNT_OF(undos) && count < (size - 1) / sizeof(struct edit); count++)
-        undos[count] = apply(&run->pivot, ((const struct edit *)(data + 1))[count]);
+    for (; count < COUNT_OF(changes) && count < (size - 1) / sizeof(struct edit); count++) {
+        changes[count] = change_for(&run->pivot, ((const struct edit *)(data + 1))[count]);
+        exchange(&run->pivot, &changes[count]);
+    }
     if (passes_checks(&run->pivot))
         (run->manifest.simulated ? report_on_simulation : report_on)(run);
     while (count--)
-        if (undos[count].cell)
-            memcpy(undos[count].cell, undos[count].before, sizeof undos->before);
+        exchange(&run->pivot, &changes[count]);
     return 0;
 }

@@ -1,5 +1,8 @@
 #include "unit.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "run/quantity.h"
 #include "run/schema.h"
 
@@ -62,6 +65,11 @@ TEST(references_that_dangle_or_loop_are_refused)
     pivot_free(&pivot);
 }
 
+static void append_frames(const struct rows *group, void *pivot)
+{
+    table_append(pivot, table_named("frames"), group);
+}
+
 TEST(a_missing_column_names_no_row)
 {
     struct pivot pivot = {0};
@@ -72,12 +80,15 @@ TEST(a_missing_column_names_no_row)
     const struct table_schema *table = table_named("frames");
     size_t count = table_columns(table, columns);
     *array_push(&pivot.locations) = (struct location_row){0};
-    for (int64_t id = 0; id < 2; id++)
-        array_push(&pivot.frames)->id = id;
-    struct rows rows = table_rows(&pivot, table);
-    parquet_write(&file, columns, 1, &rows);
-    assert_int_equal(parquet_read(&file, columns, count, &rows, &strings, &err), 0);
-    table_replace(&pivot, table, rows);
+    struct parquet_writer *writer = parquet_begin(&file, columns, 1);
+    parquet_add_group(writer, &(struct rows){(struct frame_row[]){{0}, {1}}, 2, table->row_size});
+    parquet_end(writer);
+    int fd = memfd_create("frames", 0);
+    assert_int_equal(file_write_all(fd, file.data, file.size), 0);
+    struct parquet_target target = {columns,  count,         table->row_size,
+                                    &strings, append_frames, &pivot};
+    assert_int_equal(parquet_read(fd, &target, &err), 0);
+    close(fd);
     assert_int_equal(pivot.frames.items[1].parent, NO_ROW);
     assert_int_equal(table_check(&pivot, table, &err), -1);
     assert_contains(err.text, "'location'");
@@ -85,7 +96,25 @@ TEST(a_missing_column_names_no_row)
     pivot_free(&pivot);
 }
 
+TEST(rows_are_checked_beyond_the_first_group)
+{
+    struct pivot pivot = {0};
+    struct error err;
+    array_push(&pivot.ranks);
+    for (int64_t id = 0; id < ROWS_PER_GROUP + 2; id++) {
+        *array_push(&pivot.series) = (struct series_row){id, 0, "cycles", "count", SERIES_COUNTER};
+        points_add(&pivot.points, (struct point_row){id});
+    }
+    assert_int_equal(check_all(&pivot, &err), 0);
+
+    pivot.series.count--;
+    assert_int_equal(check_all(&pivot, &err), -1);
+    assert_string_equal(err.text, "row 65537 of table 'points' has an impossible 'series'");
+    pivot_free(&pivot);
+}
+
 RUN_TESTS(cmocka_unit_test(a_missing_column_names_no_row),
           cmocka_unit_test(a_derived_quantity_is_as_good_as_its_worst_input),
           cmocka_unit_test(unavailable_is_null_and_never_zero),
-          cmocka_unit_test(references_that_dangle_or_loop_are_refused))
+          cmocka_unit_test(references_that_dangle_or_loop_are_refused),
+          cmocka_unit_test(rows_are_checked_beyond_the_first_group))

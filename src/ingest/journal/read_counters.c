@@ -31,8 +31,8 @@ static bool add_point(struct reading *reading, const struct point_record *record
     if ((uint64_t)record->series >= stream->series.count)
         return false;
     int64_t series = stream->series.items[record->series];
-    *array_push(&reading->pivot->points) = (struct point_row){
-        series, stream->reading_ns, (double)record->value * stream->scales.items[record->series]};
+    double value = (double)record->value * stream->scales.items[record->series];
+    points_add(&reading->pivot->points, (struct point_row){series, stream->reading_ns, value});
     struct rank_row *rank = &reading->pivot->ranks.items[stream->key];
     if (series == stream->cpu_series && !rank->ended && is_amount(record->value))
         rank->user_ns =

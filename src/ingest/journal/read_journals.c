@@ -167,6 +167,8 @@ static bool add_record(struct reading *reading, const struct record *record)
         return add_ending(reading, &record->ending);
     case RECORD_DEGRADATION:
         return add_degradation(reading, &record->degradation);
+    case RECORD_POINT: /* most records of a large job, so they skip the other readers */
+        return read_counter_record(reading, record);
     default:
         return read_counter_record(reading, record) && read_sample_record(reading, record) &&
                read_pair_record(reading, record) && read_mpi_record(reading, record) &&
@@ -210,6 +212,12 @@ static void shift(int64_t *time_ns, const struct pivot *pivot, int64_t rank)
     *time_ns = (*time_ns + pivot->ranks.items[rank].start_ns) % MAX_AMOUNT;
 }
 
+static void shift_point(struct point_row *point, void *context)
+{
+    const struct pivot *pivot = context;
+    shift(&point->time_ns, pivot, pivot->series.items[point->series].rank);
+}
+
 static void align_ranks(struct draft *draft)
 {
     struct pivot *pivot = &draft->run->pivot;
@@ -242,8 +250,7 @@ static void align_ranks(struct draft *draft)
     }
     array_each (series, &pivot->series)
         shift(&series->start_ns, pivot, series->rank);
-    array_each (point, &pivot->points)
-        shift(&point->time_ns, pivot, pivot->series.items[point->series].rank);
+    points_edit(&pivot->points, shift_point, pivot);
     array_each (mpi, &pivot->mpi_ranks) {
         shift(&mpi->opened_ns, pivot, mpi->rank);
         shift(&mpi->until_ns, pivot, mpi->rank);

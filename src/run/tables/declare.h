@@ -9,7 +9,8 @@
 /* clang-format off */
 #define TABLE(member, row, text) \
     .name = #member, .meaning = (text), .offset = offsetof(struct pivot, member), \
-    .row_size = sizeof(struct row)
+    .row_size = sizeof(struct row), \
+    .is_packed = _Generic(((struct pivot *)0)->member, struct points: true, default: false)
 #define COLUMN(row, member, text) \
     .column = {#member, _Generic(((struct row *)0)->member, int64_t: COLUMN_INT, \
                                  double: COLUMN_REAL, const char *: COLUMN_TEXT), \
