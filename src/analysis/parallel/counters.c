@@ -67,7 +67,7 @@ static float *row_of(struct timeline timeline, float *track, int64_t rank)
 /* A gauge is taken to have held its level since the reading before. */
 static void add_points(struct progress *all, const struct pivot *pivot, struct timeline timeline)
 {
-    array_each (point, &pivot->points) {
+    points_each (point, &pivot->points) {
         struct progress *series = &all[point->series];
         double now = seconds_of(point->time_ns);
         if (!series->counter || now < series->last || !isfinite(point->value))

@@ -31,7 +31,7 @@ struct timeline timeline_choose(const struct profile *profile)
     const struct pivot *pivot = &profile->run->pivot;
     double span = profile->last_seconds - profile->first_seconds, most_points = 0;
     double *points = memory_new(pivot->series.count, sizeof *points);
-    array_each (point, &pivot->points)
+    points_each (point, &pivot->points)
         if (++points[point->series] > most_points)
             most_points = points[point->series];
     free(points);

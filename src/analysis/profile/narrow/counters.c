@@ -60,13 +60,13 @@ static void follow_points(struct pivot *into, const struct narrowing *narrowing,
         *part = (struct series_part){part->row, text_equal(series->kind, SERIES_GAUGE),
                                      series->start_ns, .scale = part->scale};
     }
-    array_each (whole_point, &narrowing->whole->points) {
+    points_each (whole_point, &narrowing->whole->points) {
         struct series_part *part = &parts[whole_point->series];
         struct point_row point = *whole_point;
         if (part->row == NO_ROW || !advance(part, narrowing, &point) || !into)
             continue;
         point.series = part->row;
-        *array_push(&into->points) = point;
+        points_add(&into->points, point);
     }
 }
 

@@ -153,7 +153,7 @@ void narrowed_run_free(struct narrowed_run *narrowed, const struct run *whole)
     if (!narrowed)
         return;
     each_table (table)
-        if (table_rows(&narrowed->run.pivot, table).items != table_rows(&whole->pivot, table).items)
-            table_replace(&narrowed->run.pivot, table, (struct rows){0});
+        if (!table_is_shared(&narrowed->run.pivot, &whole->pivot, table))
+            table_free(&narrowed->run.pivot, table);
     free(narrowed);
 }
