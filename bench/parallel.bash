@@ -34,9 +34,11 @@ scale() {
         /usr/bin/time -o spent -f '%e %M' "$firn" report run >summary
         read -r "seconds[ranks]" "kib[ranks]" <spent
     done
+    /usr/bin/time -o spent -f %M "$firn" report run >summary
     verdict "time to report 10,000 ranks over 1,000" "${seconds[10000]} s, ${seconds[1000]} s" "$(calc "${seconds[10000]} / ${seconds[1000]}")" 12
     verdict "  memory" "$((kib[10000] / 1024)) MiB, $((kib[1000] / 1024)) MiB" "$(calc "${kib[10000]} / ${kib[1000]}")" 12
-    verdict "  GiB" "" "$(calc "${kib[10000]} / 1048576")" 2
+    verdict "  GiB" "from the journals" "$(calc "${kib[10000]} / 1048576")" 1
+    verdict "  GiB of a second report" "from the stored tables" "$(calc "$(<spent) / 1048576")" 1
     verdict "  MB of its page" "" "$(calc "$(stat -c %s run/report.html) / 1e6")" 10
     node "$root/web/test/time-page.js" "$PWD/run/report.html" >page-times
     verdict "  seconds to its slowest answer" "it loads in $(head -1 page-times) s" "$(tail -1 page-times)" 0.2
