@@ -47,16 +47,16 @@ const struct table_schema samples_tables[] = {
     }},
     {TABLE(buckets, bucket_row, "The intervals into which each sampled rank's time is cut."), .columns = {
         {ID(bucket_row)},
-        {ROW_OF(ranks, bucket_row, rank, "whose")},
+        {ROW_OF(ranks, bucket_row, rank, "the sampled rank")},
         {AMOUNT(bucket_row, start_ns, "its start")},
         {AMOUNT(bucket_row, end_ns, "its end")},
         {AMOUNT(bucket_row, lost_samples, "dropped because the agent fell behind")},
         {AMOUNT(bucket_row, throttled_ns, "time for which the kernel suspended sampling")},
         {AMOUNT(bucket_row, lost_stacks, "samples that were kept, but whose stacks were dropped")},
-        {AMOUNT(bucket_row, late_samples, "whose moment the kernel's tick or a busy CPU chose")},
+        {AMOUNT(bucket_row, late_samples, "samples whose moment the kernel's tick or a busy CPU chose")},
     }},
     {TABLE(samples, sample_row, "Where each thread spent each metric, in order of bucket."), .columns = {
-        {ROW_OF(metrics, sample_row, metric, "what")},
+        {ROW_OF(metrics, sample_row, metric, "what was measured")},
         {ROW_OF(tracks, sample_row, track, "the thread")},
         {ROW_OF(buckets, sample_row, bucket, "when")},
         {ROW_OF(phases, sample_row, phase, "the innermost phase that was open, or -1"), .optional = true},
@@ -73,7 +73,7 @@ const struct table_schema samples_tables[] = {
         {ROW_OF(locations, frame_row, location, "where this frame executes")},
     }},
     {TABLE(stacks, stack_row, "The samples that have a call stack. They add no weight to `samples`."), .columns = {
-        {ROW_OF(metrics, stack_row, metric, "what")},
+        {ROW_OF(metrics, stack_row, metric, "what was measured")},
         {ROW_OF(tracks, stack_row, track, "the thread")},
         {ROW_OF(buckets, stack_row, bucket, "when")},
         {ROW_OF(phases, stack_row, phase, "the innermost phase that was open, or -1"), .optional = true},

@@ -9,7 +9,7 @@ const struct table_schema sensors_tables[] = {
         {COLUMN(sensor_row, labels, "as Prometheus writes them: `gpu=\"0\",reason=\"power\"`")},
     }},
     {TABLE(sensor_points, sensor_point_row, "Their readings, in order of series and time. One that failed is missing."), .columns = {
-        {ROW_OF(sensors, sensor_point_row, sensor, "of which")},
+        {ROW_OF(sensors, sensor_point_row, sensor, "the series that was read")},
         {COLUMN(sensor_point_row, unix_ns, "when, since 1970")},
         {COLUMN(sensor_point_row, value, "in the metric's unit")},
     }},

@@ -4,7 +4,7 @@
 const struct table_schema spans_tables[] = {
     {TABLE(tracks, track_row, "Where samples and spans happen."), .columns = {
         {ID(track_row)},
-        {ROW_OF(ranks, track_row, rank, "whose")},
+        {ROW_OF(ranks, track_row, rank, "the rank that the track belongs to")},
         {COLUMN(track_row, kind, "`thread`, or `rank` for what concerns all of a rank")},
         {COLUMN(track_row, pid, "the process; 0 for a rank")},
         {COLUMN(track_row, tid, "the thread; 0 for a rank")},
