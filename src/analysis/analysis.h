@@ -34,9 +34,9 @@ struct analysis {
  * nothing to free. */
 int analyse_part(struct analysis *analysis, const struct run *run,
                  const struct selection *selection, struct error *err);
-/* All that was sampled. */
+/* analyse_part without a selection: all the time that was sampled. */
 void analyse(struct analysis *analysis, const struct run *run);
-/* Also the time that --delay and --duration left without samples. */
+/* Like analyse, but with the time that --delay and --duration left without samples. */
 void analyse_all_time(struct analysis *analysis, const struct run *run);
 void analysis_free(struct analysis *analysis);
 

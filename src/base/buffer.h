@@ -14,7 +14,7 @@ struct buffer {
     size_t size, capacity;
 };
 
-/* Makes room for its size and more. For buffer_extend alone. */
+/* Raises the capacity to `size` and half as much again. Only for buffer_extend. */
 void buffer_grow(struct buffer *buffer);
 
 /* Lengthens the content by `size` bytes and returns where they start. */

@@ -6,7 +6,7 @@
 #include "base/array.h"
 #include "base/memory.h"
 
-/* Where room is cheap, sparse slots spare the probes. */
+/* A small map keeps more of its slots free, which costs little memory and shortens the probes. */
 #define SMALL_MAP 4096
 
 uint64_t hash_bytes(const void *bytes, size_t size)

@@ -15,8 +15,8 @@ struct file_batch {
 /* Writes a draft beside the file. */
 int batch_add(struct file_batch *batch, const char *path, const struct buffer *content,
               struct error *err);
-/* The same in pieces, for a file that is too large to hold. If batch_begin succeeds, batch_end must
- * follow; it returns `result` or its own failure. */
+/* batch_add in pieces, for a file that is too large to hold. If batch_begin succeeds, batch_end
+ * must follow, which returns `result` or its own failure. */
 int batch_begin(struct file_batch *batch, const char *path, struct error *err);
 /* Empties `piece`, so that it can take the next. */
 int batch_write(struct file_batch *batch, struct buffer *piece, struct error *err);
@@ -27,8 +27,8 @@ int batch_finish(struct file_batch *batch, int result, struct error *err);
 
 /* A batch of one. */
 int file_replace(const char *path, const struct buffer *content, struct error *err);
-/* The same for a path that the user has named: a link, a pipe or a device stays what it is, and a
- * file keeps its owner and permissions. */
+/* file_replace for a path that the user has named: a link, a pipe or a device stays what it is, and
+ * a file keeps its owner and permissions. */
 int file_deliver(const char *path, const struct buffer *content, struct error *err);
 
 #endif

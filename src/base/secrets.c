@@ -12,8 +12,8 @@
 #define NAME_LETTERS ALPHANUMERIC "_.-"
 #define SPACES " \t\r\n"
 
-/* Patterns for a name in lower case, with a dash before each of its parts. The doubtful ones also
- * name numbers and directories, which stay. */
+/* Patterns for a name in lower case, with a dash before each of its parts. DOUBTFUL_NAMES may also
+ * hold a number or a directory, and such values are not redacted. */
 #define SECRET_NAMES                                                                             \
     "*password* *passwd* *passphrase* *secret *secrets *secret-* *token *token[0-9] *storepass " \
     "*keypass *-key *-key-[0-9] "                                                                \
@@ -104,7 +104,8 @@ static bool begins_next_variable(const char *at)
     return length && is_variable(at + 1, length) && at[1 + length] == '=';
 }
 
-/* A word that is no script has no more syntax after the value, so all its rest is the value. */
+/* The value that starts at `at`. In a script it ends at a space or shell syntax; in a plain
+ * argument those are part of it. */
 static struct span value_at(const char *at, bool is_in_script, bool is_in_query)
 {
     bool is_escaped = at[0] == '\\' && (at[1] == '"' || at[1] == '\'');

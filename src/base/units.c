@@ -16,7 +16,7 @@ enum {
 struct rung {
     const char *name;
     double size;
-    double from; /* where it takes over, if that is later than at its size */
+    double from; /* the least value shown in this unit, if larger than `size` */
 };
 
 /* web/src/format.ts has the rows that the page needs, and tests/unit/units.tsv holds both to the

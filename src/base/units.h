@@ -35,14 +35,15 @@ struct scale {
     const char *unit; /* "" for a plain count */
 };
 
-/* The one in which show_in_unit would show `typical`. */
+/* The scale in which show_in_unit would show `typical`. */
 struct scale scale_for(const char *unit, double typical);
-/* Up to four digits, since such values often lie close together. Without the unit, and with it. */
+/* Up to four digits, since such values often lie close together. show_scaled leaves the unit
+ * out. */
 struct shown show_scaled(double value, struct scale scale);
 struct shown show_with_unit(double value, struct scale scale);
 
-/* The other way: a number and its unit, as in 4KiB, 1.5us and 400Gb/s, into bytes and seconds. Only
- * a rate must have a unit. */
+/* Parse a number and its unit, as in 4KiB, 1.5us and 400Gb/s, into bytes and seconds. Only a rate
+ * must have a unit. */
 bool parse_bytes(const char *text, double *bytes);
 bool parse_seconds(const char *text, double *seconds);
 bool parse_byte_rate(const char *text, double *bytes_per_second);

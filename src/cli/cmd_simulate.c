@@ -23,7 +23,7 @@ static const struct {
     {"config", sim_settings_load},
 };
 
-#define SWEEPABLE 4 /* the first shortcuts take a list */
+#define SWEEPABLE 4 /* so many of `shortcuts`, from the first, take a list to sweep */
 static const char *const shortcuts[][2] = {
     {"topology", "Topology"},         {"bandwidth", "Bandwidth"},
     {"latency", "Latency"},           {"scale-up-bandwidth", "ScaleUpBandwidth"},
@@ -43,7 +43,8 @@ static const char *traces_of(const struct invocation *invocation)
                                    : option_value(invocation, "workload-configuration");
 }
 
-/* What a run implies lies between ASTRA-sim's network and the rest. */
+/* Later settings win: ASTRA-sim's network file, then what the replayed run implies, then the other
+ * files. */
 static int load_files(struct sim_settings *settings, struct replaying *replaying,
                       const struct invocation *invocation, struct error *err)
 {

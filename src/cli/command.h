@@ -14,7 +14,7 @@ struct option_spec {
     const char *argument; /* what its value is called; NULL if it takes none */
     const char *help;
     const char *setting;     /* the setting that it overrides, or NULL */
-    const char *fixed_value; /* what that is set to, for an option without an argument */
+    const char *fixed_value; /* the setting's value, for an option without an argument */
     const char *joiner;      /* put between its values if it is repeated; NULL keeps the last */
 };
 
@@ -31,9 +31,10 @@ struct command {
     const char *name, *operands, *purpose, *example;
     struct option_spec options[MAX_OPTIONS];
     int least_operands, most_operands;
-    bool wraps_command;      /* its options end at the first operand */
-    bool returns_its_status; /* so its own failures need a status apart */
-    bool runs_within_job;    /* so a bad configuration must not fail it */
+    bool wraps_command; /* its options end at the first operand */
+    /* Exits with the wrapped command's status, so its own failures need a distinct one. */
+    bool returns_its_status;
+    bool runs_within_job; /* so a bad configuration must not fail it */
     int (*run)(struct invocation *invocation);
 };
 

@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 
 void base64_encode(struct buffer *out, const void *bytes, size_t size);
-/* Passes over what is no digit of it. */
+/* Skips characters outside the base64 alphabet. */
 void base64_decode(struct buffer *out, const char *text);
 
 #endif

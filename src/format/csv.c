@@ -41,11 +41,12 @@ struct csv_cell csv_next(struct csv_cursor *cursor)
     return closing ? trimmed(start + 1, closing, '\0') : trimmed(start, at, separator);
 }
 
-/* In a block without quotes or a line's end, counts the separators; else SIZE_MAX. Compilers
- * vectorise this. */
 enum {
     BLOCK_BYTES = 64
 };
+
+/* The number of separators in a block; SIZE_MAX if it has a quote or a line's end. Compilers
+ * vectorise this. */
 static size_t separators_in_plain_block(const char *block, char separator)
 {
     unsigned char count = 0, special = 0;

@@ -16,7 +16,7 @@ struct csv_cursor {
     const char *at, *end;
     char separator;
     bool row_ended; /* by the last cell read */
-    bool in_quotes; /* that cell's were never closed, so it took the rest of the text */
+    bool in_quotes; /* the last cell's quote was never closed, so it took the rest of the text */
 };
 
 struct csv_cell csv_next(struct csv_cursor *cursor);

@@ -154,7 +154,8 @@ static void configure(struct http *http, const struct http_options *options)
     curl.set(handle, CURLOPT_LOW_SPEED_TIME, timeout);
     if (options->ca_file)
         curl.set(handle, CURLOPT_CAINFO, options->ca_file);
-    /* On this machine a proxy is in the way, and compressing takes longer than sending. */
+    /* For a server on this machine a proxy is in the way, and compressing takes longer than
+     * sending. */
     if (text_matches_any(after_scheme(http->public_url.data),
                          "localhost localhost[:/]* 127.* [[]::1]*"))
         curl.set(handle, CURLOPT_NOPROXY, "*");

@@ -21,7 +21,7 @@ struct http_options {
 };
 
 struct http_receiver {
-    /* Before each attempt: what came before it may come again. */
+    /* Called before each attempt. A retry delivers the reply from its start again. */
     void (*begin)(void *context);
     /* A piece of a successful reply. Failing ends the request. */
     int (*receive)(void *context, const char *bytes, size_t size, struct error *err);

@@ -49,8 +49,8 @@ static struct cursor read_part(const struct reader *reader, size_t offset, size_
     return part;
 }
 
-/* False once the file has claimed more than one of its size can hold. */
-static bool spend(struct reader *reader, size_t bytes)
+/* Takes `bytes` off the memory that a file of this size may claim. False once that is used up. */
+static bool take_from_budget(struct reader *reader, size_t bytes)
 {
     if (bytes > reader->budget_bytes)
         return false;
@@ -131,13 +131,13 @@ static void decode_numbers(struct cursor *page, const struct column *column,
 static int read_page(struct reader *reader, struct chunk chunk, const struct column *column,
                      const struct rows *rows, struct error *err)
 {
-    if (chunk.bytes > MAX_PAGE_BYTES || !spend(reader, chunk.bytes))
+    if (chunk.bytes > MAX_PAGE_BYTES || !take_from_budget(reader, chunk.bytes))
         return error_set(err, "column '%s' is damaged or too large", column->name);
     struct cursor in = read_part(reader, chunk.offset, chunk.bytes, &reader->chunk);
     struct page_header header = read_page_header(&in);
     struct cursor packed = cursor_slice(&in, (uint64_t)header.packed_bytes);
     size_t raw_bytes = (size_t)header.raw_bytes;
-    if (in.failed || raw_bytes > MAX_PAGE_BYTES || !spend(reader, raw_bytes))
+    if (in.failed || raw_bytes > MAX_PAGE_BYTES || !take_from_budget(reader, raw_bytes))
         return error_set(err, "column '%s' has a damaged page header", column->name);
     if (header.type != PAGE_TYPE_DATA || header.encoding != ENCODING_PLAIN ||
         (size_t)header.values != rows->count)
@@ -198,7 +198,7 @@ static int read_group(struct reader *reader, struct cursor *in, struct error *er
     struct cursor ahead = *in; /* the row count follows the chunks */
     size_t count = (size_t)pick_int((struct thrift_field){.in = &ahead}, GROUP_ROWS);
     size_t row_size = reader->target->row_size;
-    if (ahead.failed || count > ROWS_PER_GROUP || !spend(reader, count * row_size))
+    if (ahead.failed || count > ROWS_PER_GROUP || !take_from_budget(reader, count * row_size))
         return error_set(err, "a row group is damaged or too large");
     buffer_truncate(&reader->group, 0);
     struct rows group = {buffer_extend(&reader->group, count * row_size), count, row_size};

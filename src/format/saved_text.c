@@ -13,7 +13,8 @@
 #include "base/units.h"
 
 #define MOST_CONVERTED_BYTES (1024 * MIB)
-/* For zero bytes, which wide text has from its first line on. A file may be of many gigabytes. */
+/* How much of a file is searched for the zero bytes that give away UTF-16 or UTF-32. Such text has
+ * them from its first line on, and a file may be of many gigabytes. */
 #define CHECKED_BYTES (4 * KIB)
 #define REMEDY "save the file as UTF-8"
 

@@ -16,7 +16,7 @@ struct saved_text {
 
 int saved_text_open(struct saved_text *text, const char *path, size_t limit_bytes,
                     struct error *err);
-/* The same of bytes in memory, which it borrows. */
+/* Like saved_text_open, for bytes in memory, which it borrows. */
 int saved_text_over(struct saved_text *text, const char *bytes, size_t size, struct error *err);
 /* Fails unless this part is valid UTF-8. For the parts whose text a reader keeps: a comment or a
  * title in another encoding does no harm. */
@@ -25,7 +25,7 @@ int saved_text_check(const struct saved_text *text, const char *from, const char
 /* Gives back the pages read so far. They return when needed. */
 void saved_text_shed(const struct saved_text *text);
 void saved_text_close(struct saved_text *text);
-/* From 1. */
+/* The number of the line that holds `at`, from 1. */
 size_t saved_text_line(const struct saved_text *text, const char *at);
 
 #endif

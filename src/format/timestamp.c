@@ -131,7 +131,7 @@ static int take_zone_seconds(const char **at)
     return sign * (3600 * hours + 60 * take_digits(at, 2));
 }
 
-/* In seconds, or in a thousandth of those, or a millionth or a billionth. */
+/* A time since 1970 in seconds, milliseconds, microseconds or nanoseconds. */
 static bool parse_epoch(const char *text, double *seconds)
 {
     char *end;

@@ -14,11 +14,11 @@ enum date_order {
 
 enum timestamp_reading {
     TIMESTAMP_READ,
-    TIMESTAMP_AMBIGUOUS, /* it takes a date order */
+    TIMESTAMP_AMBIGUOUS, /* day and month cannot be told apart without a date_order */
     TIMESTAMP_INVALID,
 };
 
-/* An unknown order is set by a date that can be read in only one. */
+/* If *order is unknown, a date that is valid in only one order sets it. */
 enum timestamp_reading timestamp_parse(const char *text, enum date_order *order, double *seconds);
 
 struct timestamp_text {

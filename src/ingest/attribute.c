@@ -104,7 +104,7 @@ static int by_address(const void *a, const void *b)
     return COMPARE(((const struct place *)a)->address, ((const struct place *)b)->address);
 }
 
-/* Places are few and distinct, so each finds its way back by its address. */
+/* Resolves the places in order of address, and then finds each location's result by its address. */
 static void resolve_lines(struct attribution *at, const struct sorted_location *locations,
                           size_t count)
 {

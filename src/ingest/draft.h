@@ -63,7 +63,7 @@ void draft_read_sensors(struct draft *draft);
 void draft_read_traces(struct draft *draft);
 /* Gives each location its function and inline chain. */
 void draft_attribute(struct draft *draft);
-/* Part of that, for each hotspot, while its binary is open. */
+/* A step of draft_attribute: decodes one hotspot's loops while its binary is open. */
 void draft_survey_loops(struct draft *draft, const struct binary *binary,
                         const struct function_row *function);
 /* Stores the source lines of each hotspot. */

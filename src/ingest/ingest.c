@@ -16,7 +16,8 @@ static bool has_end(const struct draft *draft)
     return draft->ranks.count && draft->ranks.items->has_end;
 }
 
-/* The manifest may not have had the room to say so itself. */
+/* Notes that recording stopped early. On a full disk, the manifest could not be updated to say
+ * so. */
 static void note_full_disk(struct run *run)
 {
     int cause = journal_stop_cause(path_join(run->directory.text, "collect").text);

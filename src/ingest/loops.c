@@ -67,7 +67,8 @@ static void touch(struct survey *survey, const struct pair_row *pair, uint64_t o
                                                             (int64_t)(one < other ? other : one)};
 }
 
-/* What each stream has still to sweep; with `later`, also the rows up to there. */
+/* Records the addresses that each stream has still to sweep in its row; with `later`, also those up
+ * to the end of that sample's row. */
 static void note_touched(struct survey *survey, const struct pair_row *pair,
                          const struct progress *progress, const struct progress *later)
 {

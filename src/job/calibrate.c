@@ -12,7 +12,7 @@
 #include "machine/calibration.h"
 #include "process/helper.h"
 
-/* Together under a minute. */
+/* Waiting and measuring together stay under a minute. */
 #define WAIT_FOR_OTHERS_NS (15 * NS_PER_S)
 enum {
     MEASURING_MS = 40000

@@ -109,7 +109,8 @@ int mpi_adapter_provide(const char *program, const char *mpicc, struct path *dir
     if (needed.text[0] &&
         path_exists(installed_path(path_of(ADAPTER_PREFIX "%s", needed.text).text).text))
         return 0;
-    /* A script may need none; the layer tells if it did. */
+    /* A program that links no MPI, such as a script, may need no adapter, so a failed build is no
+     * error. The MPI layer reports it if one was needed. */
     return build_once(mpicc, directory, err) < 0 && needed.text[0] ? -1 : 0;
 }
 

@@ -16,7 +16,8 @@ enum {
     MAX_NAME_BYTES = 80
 };
 
-/* What an archive cannot carry and its maker cannot foresee. Empty if the directory is not ours. */
+/* The directory's owner, inode and time of creation, which an archive cannot carry and a forger
+ * cannot foresee. Empty if the directory is not ours. */
 static struct path birthmark_of(const char *directory)
 {
     struct statx status = {0};

@@ -7,7 +7,7 @@
 /* Entries by which the ranks of a job find each other. They do not make a directory full. */
 #define RENDEZVOUS_PREFIX ".meeting-"
 
-/* Among which the newest is taken. */
+/* The kind of run to look for, when run_find takes the newest in a directory. */
 enum wanted_run {
     ANY_RUN,
     MEASURED_RUN,

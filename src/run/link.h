@@ -7,7 +7,7 @@
 #include "run/quantity.h"
 
 enum {
-    LINK_SIZES = 12 /* none, and then from 4 bytes to 4 MiB */
+    LINK_SIZES = 12 /* an empty message, and then from 4 bytes to 4 MiB */
 };
 
 enum ways {
@@ -32,8 +32,9 @@ struct measured_link {
     double seconds[BOTH_WAYS + 1][LINK_SIZES];
     struct link_point jump[2]; /* on both sides of the steepest rise; zeroed if not sought */
     struct call_times calls;
-    enum quality quality; /* estimated if it was disturbed; unavailable if that was not watched */
-    const char *reason;   /* what disturbed it, or NULL */
+    /* Estimated if the ping-pong was disturbed; unavailable if nothing watched for disturbance. */
+    enum quality quality;
+    const char *reason; /* what disturbed the ping-pong, or NULL */
 };
 
 int64_t link_size(int index);

@@ -27,15 +27,16 @@ struct launch {
     const char *launcher;
     bool is_inside; /* firn ran once for each rank, and none saw the launcher's end */
     bool is_traced;
-    double held_seconds;      /* for which the ranks waited for a calibration */
-    const char *job_key;      /* by which those found each other */
-    const char *mpi_adapters; /* where one that was built for the site's MPI lies, or NULL */
+    double held_seconds;      /* how long the ranks waited for a calibration */
+    const char *job_key;      /* by which the ranks found each other */
+    const char *mpi_adapters; /* the directory of an adapter built for the site's MPI, or NULL */
 };
 
 /* From the kernel's accounting of the application and the children that it waited for. */
 struct ending {
     bool seen;
-    int64_t exit_code, signal; /* the signal is 0 unless it ended the application */
+    int64_t exit_code;
+    int64_t signal; /* that ended the application, or 0 */
     double wall_seconds, user_seconds, system_seconds;
     int64_t peak_rss_bytes;
 };
@@ -59,7 +60,7 @@ struct manifest {
     int64_t format; /* of the stored tables; 0 for a run that is not stored yet */
     const char *name;
     const char *started;   /* ISO 8601, UTC */
-    const char *birthmark; /* of the directory in which the run was recorded */
+    const char *birthmark; /* identifies the directory of the recording; see run_is_native */
     ARRAY(const char *) command;
     bool keeps_source;
     bool simulated;

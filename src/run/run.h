@@ -10,7 +10,7 @@ struct run {
     struct path directory;
     struct manifest manifest;
     struct pivot pivot;
-    struct pool strings; /* owns every string of the two */
+    struct pool strings; /* owns every string of the manifest and the pivot */
 };
 
 /* Reads the manifest. */

@@ -216,7 +216,8 @@ struct document *summary_document(const struct analysis *analysis)
                                                              : "Node, with any other jobs on it");
         write_card_brief(document, &analysis->nodes.card);
     }
-    /* The default ones would not leave the summary its one screen. */
+    /* Only if the user named events: the default counters would push the summary past one
+     * screen. */
     if (analysis->counters.count && analysis->counters.items->requested) {
         add_section(document, "Counters");
         write_counter_table(document, analysis);

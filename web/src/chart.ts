@@ -11,7 +11,7 @@ export interface Roof {
   bandwidth: number;
   estimated: boolean;
   from: Point;
-  /** Where it meets the peak. A diagonal stops there. */
+  /** Where this roof meets the compute peak, and its diagonal ends. */
   ridge: Point;
 }
 

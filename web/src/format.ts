@@ -1,6 +1,6 @@
 // Numbers as the terminal summary writes them. tests/unit/units.tsv holds this file and src/base/units.c to the same cases.
 
-/** `from` is where it takes over, if that is later than at its size. */
+/** `from` is the least value shown in this unit, if larger than `size`. */
 type Rung = [name: string, size: number, from?: number];
 
 const powers = (step: number, names: string[]): Rung[] => names.map((name, i) => [name, step ** i]);

@@ -8,7 +8,7 @@ export interface Quantity {
   lineage: string[];
 }
 
-/** In a large job, what is told of each rank. */
+/** A rank's quantity, which in a large job has only its value. */
 export type BareQuantity = Pick<Quantity, "value"> & Partial<Quantity>;
 
 export interface SourceBlock {
@@ -236,7 +236,7 @@ export interface CardPlot {
   min: (number | null)[];
   mean: (number | null)[];
   max: (number | null)[];
-  /** Whose the least and the greatest value were, as indices into the card's devices. */
+  /** The devices that had `min` and `max`, as indices into the card's devices. */
   lowest: number[];
   highest: number[];
 }

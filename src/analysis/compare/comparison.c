@@ -12,8 +12,8 @@
 #define LEAST_KERNEL_SECONDS 0.05
 #define MOST_COLLECTIVES 100
 
-/* `absent` stands for the other run until that has told its own. Values of one name add up, as
- * those of collectives whose sizes read alike. */
+/* Sets one run's value of a named row; a new row starts at `absent` for both runs. Values of one
+ * name add up, such as those of collectives whose sizes print alike. */
 static void put(difference_list *list, int side, const char *name, enum unit unit, double value,
                 double absent)
 {
@@ -59,8 +59,8 @@ static void put_collectives(struct run_comparison *comparison, int side, const t
     }
 }
 
-/* The kernel's own account, which needs no sample of it. It is of a whole run, or else what the
- * samples tell of a part. */
+/* System time by the kernel's accounting, which needs no samples. For a part of a run it is derived
+ * from the samples, so it is NaN if they fold the kernel's time into user code. */
 static double kernel_seconds(const struct analysis *analysis)
 {
     bool is_known =
@@ -128,7 +128,7 @@ static int by_falling_change(const void *a_pointer, const void *b_pointer)
     return order ? order : strverscmp(a->name, b->name);
 }
 
-/* But for the first `always`. */
+/* Drops the rows that one of the runs lacks, except the first `always` rows. */
 static void keep_common(difference_list *list, size_t always)
 {
     size_t kept = always;
@@ -177,10 +177,10 @@ static bool has_ended_well(const struct side *side, const struct run *run)
 {
     if (side->simulated)
         return text_equal(side->simulated->row->outcome, SIMULATION_ENDED);
+    /* A launcher may exit with 0 although a rank failed. Under a process limit, a rank's end may go
+     * unrecorded. */
     array_each (rank, &run->pivot.ranks)
-        if (rank->exit_code ||
-            (!rank->ended &&
-             !run_is_degraded(run, DEGRADED_PROCESS_LIMIT))) /* a launcher may pass over that */
+        if (rank->exit_code || (!rank->ended && !run_is_degraded(run, DEGRADED_PROCESS_LIMIT)))
             return false;
     return side->measured && side->measured->accounting.is_complete &&
            !run->manifest.ending.exit_code;

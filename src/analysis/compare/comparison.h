@@ -29,7 +29,7 @@ struct run_comparison {
     const char *costs_text;       /* NULL unless both runs have samples */
 };
 
-/* Borrows both. */
+/* Borrows the analyses of both sides. */
 void compare_runs(struct run_comparison *comparison, struct side base, struct side new);
 void run_comparison_free(struct run_comparison *comparison);
 /* Why the time of one of the runs proves nothing, or NULL. */

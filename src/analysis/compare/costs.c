@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "base/units.h"
 
-#define FALSE_ALARMS 0.01 /* the chance of any, among all costs of two equal runs */
-#define LEAST_CHANGE 0.05 /* long runs differ by less for other reasons than sampling */
+#define FALSE_ALARMS 0.01 /* the chance that two equal runs show any changed cost */
+#define LEAST_CHANGE 0.05 /* long runs can differ by less for reasons other than sampling */
 #define SMALL_FUNCTIONS "in many small functions"
 
 /* All strings in keys are pooled. */
@@ -21,7 +21,7 @@ struct known_file {
 
 struct known_name {
     const char *key;
-    bool lacks_file; /* in some build, so the name alone must do */
+    bool lacks_file; /* one of the runs has no source file for it, so it is matched by name alone */
 };
 
 struct matched {
@@ -88,7 +88,7 @@ static struct matched *match(struct matcher *matcher, int side, int64_t function
     return matched;
 }
 
-/* Also those under the floor, which may be hotspots in the other run. */
+/* Includes functions with too few samples to be ranked: they may be hotspots in the other run. */
 static void add_own_times(struct matcher *matcher, int side)
 {
     const struct profile *profile = &matcher->runs[side]->profile;

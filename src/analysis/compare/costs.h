@@ -7,7 +7,7 @@
 
 struct cost_change {
     const char *name;     /* a function, or as in "formatting text under write" */
-    const char *label;    /* the same for a sentence, with the function between backticks */
+    const char *label;    /* `name` for a sentence, with the function between backticks */
     const char *function; /* the user's, or NULL */
     const char *file;     /* its base name, by the new run if both have it; NULL with an activity */
     const char *activity; /* NULL for the function's own time */

@@ -11,7 +11,7 @@ enum {
     SIDES,
 };
 
-/* One of the two is NULL. */
+/* A run is either measured or simulated; the other pointer is NULL. */
 struct side {
     const struct analysis *measured;
     const struct sim_analysis *simulated;

@@ -28,8 +28,8 @@ static void add_where(struct buffer *text, const struct hotspot *hotspot)
                       path_base(top->file), top->line);
 }
 
-/* The share of its time that would go if it reached its roof; for one at a memory roof, the peak.
- */
+/* The share of a hotspot's time that reaching its roof would save. A memory-bound one is held
+ * against the compute peak instead. */
 static double headroom(const struct roofline_point *point)
 {
     const struct placement *placement = &point->placement;
@@ -114,7 +114,7 @@ void diagnose_hotspots(const struct results *results, struct diagnosis_output *o
             find_in_hotspot(results, out, cost->hotspot);
 }
 
-/* Of the time in MPI, the ranks' diagnoses tell more. */
+/* Leaves the time in MPI to the diagnoses in ranks.c, if the ranks' efficiencies are known. */
 void diagnose_libraries(const struct results *results, struct diagnosis_output *out)
 {
     bool knows_ranks = quantity_known(results->balance->communication_efficiency);

@@ -7,13 +7,13 @@
 struct diagnosis_output {
     finding_list findings;
     struct pool *strings;
-    struct quantity wall_seconds; /* which bounds every gain */
+    struct quantity wall_seconds; /* of the run; no gain can be larger */
 };
 
 typedef void diagnosis(const struct results *results, struct diagnosis_output *out);
 
-/* Ends the sentence in `text` with the gain, and frees it. The gain is the finding's cost unless it
- * has one, and no surer than the evidence. */
+/* Ends the sentence in `text` with the gain, and frees `text`. The gain is the finding's
+ * gain_seconds if set, or else its cost_seconds, and is no surer than `evidence`. */
 void add_advice(struct diagnosis_output *out, struct finding finding, struct buffer *text,
                 struct quantity evidence);
 /* Frees the text. */

@@ -8,7 +8,7 @@
 struct finding {
     const char *kind, *text;
     const struct hotspot *hotspot; /* may be NULL */
-    double cost_seconds;           /* in wall time; findings fall by it */
+    double cost_seconds;           /* in wall time; findings are sorted by it, largest first */
     struct quantity gain_seconds;  /* unavailable for a fact that is no advice */
 };
 

@@ -18,7 +18,8 @@ static double while_idle(const struct results *results, const struct gpu_idlenes
     return seconds;
 }
 
-/* Returns the hotspot that it names, if any. */
+/* Appends what the CPUs do while the GPUs idle. Returns the hotspot that the text names, or
+ * NULL. */
 static const struct hotspot *add_what_host_does(struct buffer *text, const struct results *results,
                                                 const struct gpu_idleness *idle)
 {
@@ -104,8 +105,8 @@ static bool is_under_rank(const struct results *results, const struct indicator 
     return !has_others;
 }
 
-/* The worst one under the late rank, or else the worst that is a fault. A busy GPU at its power cap
- * is none. */
+/* Reports the most throttled GPU of the late rank, or else the most throttled one with a warning. A
+ * busy GPU at its power cap is normal, and has no warning. */
 void diagnose_throttled_gpu(const struct results *results, struct diagnosis_output *out)
 {
     const struct balance *balance = results->balance;

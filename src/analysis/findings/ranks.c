@@ -11,10 +11,11 @@
 #include "base/units.h"
 
 #define LEAST_SHARE 0.05
-#define LEADING_SHARE 0.1 /* from which an imbalance comes first: it distorts all else */
+/* An imbalance that costs this share of the time is listed first: it distorts all else. */
+#define LEADING_SHARE 0.1
 #define LEAST_SECONDS 0.05
 #define MOST_OF 0.8
-#define ONE_PHASE 0.6 /* of the run, at most */
+#define ONE_PHASE 0.6 /* a span longer than this share of the run is no phase */
 
 /* For each bin, the seconds by which a rank works more than the mean; with NO_ROW, the busiest of
  * that bin. NULL without MPI data. */

@@ -67,7 +67,8 @@ static int64_t earlier(int64_t so_far_ns, int64_t unix_ns)
     return so_far_ns && so_far_ns < unix_ns ? so_far_ns : unix_ns;
 }
 
-/* The job does not wait for a driver, which may take seconds to wake its GPUs. */
+/* The longest delay from a node's first reading to its GPUs' first. The job starts without waiting
+ * for the driver, which may take seconds to wake the GPUs. */
 static double late_gpu_seconds(const struct pivot *pivot)
 {
     struct map hosts = MAP_OF(struct first_readings);

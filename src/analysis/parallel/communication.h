@@ -9,8 +9,10 @@ struct mpi_total {
     const char *function;
     int64_t location; /* NO_ROW for all places */
     const char *caller, *place;
-    double count, bytes;            /* the bytes are NaN if a rank could not tell them */
-    struct quantity seconds, share; /* of the ranks' wall time */
+    double count;
+    double bytes; /* NaN if a rank could not count them */
+    struct quantity seconds;
+    struct quantity share; /* of the ranks' wall time */
     int64_t slowest_rank;
     double slowest_seconds;
 };
@@ -29,7 +31,8 @@ struct communication {
     ARRAY(struct matrix_cell) matrix;
     int64_t ranks_per_group;
     const char *library, *text; /* NULL without MPI data */
-    const char *last_seen_text; /* where the ranks stood in a job that did not end well; or NULL */
+    /* Where the ranks were last seen, if the job ended badly; or NULL. */
+    const char *last_seen_text;
 };
 
 struct communication communication_of(const struct profile *profile, const rank_list *ranks,

@@ -8,7 +8,7 @@
 struct heat_map {
     size_t rows, ranks_per_row;
     float *values;              /* rows by bins */
-    int32_t *ranks;             /* whose each value is */
+    int32_t *ranks;             /* the rank that each of `values` comes from */
     float *least, *mean, *most; /* of each bin, over ranks */
     double top;                 /* the largest value */
 };

@@ -11,7 +11,7 @@ struct rank_summary {
     double mpi_span_seconds; /* from MPI_Init to MPI_Finalize */
 };
 
-/* By number, with those that the selection leaves out; one for a serial run. */
+/* Indexed by rank, including the ranks that the selection leaves out. A serial run has one. */
 typedef ARRAY(struct rank_summary) rank_list;
 
 /* On useful time: what lies between MPI_Init and MPI_Finalize, outside MPI. */

@@ -48,7 +48,7 @@ static void count_ranks(struct accounting *accounting, const struct profile *pro
     map_free(&hosts);
 }
 
-/* With no rank sampled, the split of the time is that of all. */
+/* Sums wall and CPU time over the sampled ranks, or over all ranks if none was sampled. */
 static void account_for_sampled_ranks(struct accounting *accounting, const struct profile *profile)
 {
     struct sampled_accounts *sampled = &accounting->sampled;

@@ -18,8 +18,8 @@ struct edge {
     } key;
 };
 
-/* Samples are spread over the stacks that agree with them in all of this, or in all but the time.
- */
+/* Samples are spread over the stacks of the same stratum, or else over those that differ from it
+ * only in time_ns. */
 struct stratum {
     int64_t function, rank, phase, time_ns;
 };
@@ -71,7 +71,7 @@ static int64_t child_of(struct builder *builder, int64_t parent, int64_t functio
 }
 
 /* The MPI layer's frames between a wrapper and the function that it wraps. */
-static bool is_plumbing(const struct pivot *pivot, int64_t function)
+static bool is_mpi_layer_frame(const struct pivot *pivot, int64_t function)
 {
     return text_ends_with(module_of(pivot, function)->path, "/libfirn-mpi.so") &&
            strncasecmp(pivot->functions.items[function].name, "MPI_", strlen("MPI_")) != 0;
@@ -84,7 +84,7 @@ static int64_t node_of_stack(struct builder *builder, const struct stack_row *st
     size_t depth = 0;
     for (int seen = 0; at != NO_ROW && seen < MOST_FRAMES; seen++, at = frames[at].parent) {
         int64_t function = function_at(builder->pivot, frames[at].location);
-        if (!depth || !is_plumbing(builder->pivot, function))
+        if (!depth || !is_mpi_layer_frame(builder->pivot, function))
             path[depth++] = function;
     }
     int64_t node = stack->cut || at != NO_ROW ? child_of(builder, CALL_ROOT, CUT_STACK) : CALL_ROOT;
@@ -239,8 +239,8 @@ static void spread_samples(struct builder *builder)
     map_free(&sums);
 }
 
-/* For the tree as a whole, a stack from another rank or phase is better than none. The slices do
- * not take it, so it is never held against a rank or a phase. */
+/* Spreads the `unplaced` weight over stacks from other ranks or phases, which is better than none
+ * for the whole tree. The slices stay as they are, so no rank or phase is charged with it. */
 static void place_the_rest(struct builder *builder)
 {
     double *drawn = memory_new(builder->pivot->functions.count, sizeof *drawn);

@@ -19,7 +19,8 @@ struct known_charge {
     size_t cost; /* its serial plus one */
 };
 
-/* Returns its serial plus one. Until all are found, a cost has only the value of its seconds. */
+/* Returns the cost's serial plus one. Until all costs are found, only `seconds.value` is filled
+ * in. */
 static size_t add_cost(struct costs *costs, struct cost cost)
 {
     cost.serial = costs->count;
@@ -27,7 +28,8 @@ static size_t add_cost(struct costs *costs, struct cost cost)
     return costs->count;
 }
 
-/* A flat profile has no hotspot, but it still has a place. */
+/* One cost for a module's functions that are too small to rank, so that a flat profile still shows
+ * where its time went. */
 static size_t add_small_functions(struct costs *costs, const struct module_row *module)
 {
     return add_cost(costs, (struct cost){
@@ -61,7 +63,8 @@ static void add_own_costs(struct costs *costs, const struct profile *profile,
     free(of_module);
 }
 
-/* Its activity is NULL for the user's own function. */
+/* The activity, and the caller that is charged with it. The activity is NULL for the user's own
+ * function. */
 static struct charge charge_of(const struct call_node *nodes, const struct call_node *node,
                                const struct library_activity *const *activities)
 {

@@ -32,7 +32,7 @@ struct costs {
     struct cost *items; /* by falling share */
     size_t count, capacity;
     float *sampled_by_bin;
-    /* Each is a cost's place plus one, or 0. */
+    /* By call node and by function: the index in `items` plus one, or 0 for no cost. */
     size_t *of_node;
     size_t *of_function; /* where the callers make no difference, or are never known */
 };

@@ -33,8 +33,8 @@ struct hotspots {
     struct hotspot *items; /* by falling share */
     size_t count;
     const int64_t *index_of_function;
-    struct function_group others;     /* under the floor */
-    struct function_group inside_mpi; /* the sum of those hotspots */
+    struct function_group others;     /* the functions with too few samples to be ranked */
+    struct function_group inside_mpi; /* the sum of the hotspots that lie inside MPI */
 };
 
 /* Borrows the profile. */

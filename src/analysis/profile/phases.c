@@ -102,7 +102,8 @@ static void sum_carried(struct map *sums, const struct map *names, const struct 
     map_free(&by_row);
 }
 
-/* By the first rank that has the phase. */
+/* For a phase that no sample carries: sums the costs during its spans, on the first rank that has
+ * any. */
 static void sum_by_time(struct map *sums, const struct map *names, const struct named_phase *phase,
                         const struct profile *profile, const struct costs *costs)
 {

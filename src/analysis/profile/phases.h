@@ -7,8 +7,8 @@
 struct phase_summary {
     const char *name;
     const char *within; /* the phase that was always open around it, or NULL */
-    int depth;          /* how many such phases there are */
-    /* These two are of the rank that has most. */
+    int depth;          /* how many phases it lies within */
+    /* `count` and `seconds` are each the largest of any rank. */
     int64_t count;
     struct quantity seconds;
     int64_t ranks; /* that marked it */

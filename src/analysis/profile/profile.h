@@ -13,15 +13,17 @@ struct sample_sum {
 
 struct sample_totals {
     double samples, weight;
-    double lost_samples, lost_share; /* the share counts throttled time too */
-    double effective_samples;        /* so many of equal weight would be as exact */
+    double lost_samples;
+    double lost_share; /* counts throttled time too */
+    /* The number of equally weighted samples that would be as exact. */
+    double effective_samples;
     double late_samples;
     double stacks, cut_stacks, lost_stacks, merged_stacks;
 };
 
 struct bucket_sum {
     struct sample_sum sum;
-    double seconds; /* of it that lie in the selection */
+    double seconds; /* the part of the bucket that lies in the selection */
     int64_t leader; /* the function with the most weight; NO_ROW without samples */
     double leader_weight;
     int64_t busy_tracks; /* that have more than a stray sample in it */

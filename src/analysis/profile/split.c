@@ -80,8 +80,9 @@ static void split_unsampled_time(struct time_split *split, const struct profile 
         quantity_from("seconds", unsampled, UNIT_SECONDS, accounting->sampled.cpu_seconds);
 }
 
-/* Samples miss the time in which MPI sleeps, or is in a kernel that they may not see. The layer's
- * clock does not. It misses functions that it does not wrap, and those the samples see. */
+/* Samples miss the time in which MPI sleeps, or is in a kernel that they may not see. The MPI
+ * layer's clock has that time, but misses the functions that the layer does not wrap, which the
+ * samples do see. */
 static void reconcile_with_mpi_layer(struct time_split *split, const struct profile *profile,
                                      const struct accounting *accounting)
 {

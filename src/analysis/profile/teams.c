@@ -18,8 +18,8 @@ struct pair_sum {
 
 struct members {
     const struct function_row *function;
-    struct sample_sum all; /* with that of the threads that only pass by */
-    double seconds;        /* of the members */
+    struct sample_sum all; /* including the threads with only stray samples */
+    double seconds;        /* of the members alone */
     double busiest_thread_seconds, busiest_rank_seconds;
     int64_t threads, processes, ranks, hosts;
     int64_t busiest_rank;
@@ -37,7 +37,7 @@ static double add_to_pair(struct map *sums, int64_t a, int64_t b, double amount,
 
 /* A thread with a stray sample in a function is no member of its team. In an OpenMP region, all
  * are. */
-static bool is_passer_by(const struct track_sum *thread, const struct members *team)
+static bool has_only_stray_samples(const struct track_sum *thread, const struct members *team)
 {
     return thread->weight < PASSING_SHARE * team->busiest_thread_seconds &&
            !strstr(team->function->name, "[OpenMP");
@@ -59,7 +59,7 @@ static struct members *find_members(const struct profile *profile)
         const struct track_row *track = track_of(pivot, thread->key.track);
         int64_t index = thread->key.hot_index, rank = track->rank;
         struct members *team = &teams[index];
-        if (is_passer_by(thread, team))
+        if (has_only_stray_samples(thread, team))
             continue;
         add_to_pair(&hosts, index, (intptr_t)pivot->ranks.items[rank].host, 0, &team->hosts);
         add_to_pair(&processes, index, rank << 32 ^ track->pid, 0, &team->processes);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define LEAST_DENSITY 1e-9 /* what rounding may leave of one that has ended */
+#define LEAST_DENSITY 1e-9 /* a smaller density is a rounding error left by an ended span */
 
 /* Until windows_finish, an edge's density is the change that it makes. */
 void windows_add(window_list *windows, const struct span_row *span)

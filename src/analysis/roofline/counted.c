@@ -16,7 +16,8 @@
 #define CALL_BIAS 0.01
 #define MOST_MASKED_SHARE 0.1
 #define MOST_UNCOUNTED_SHARE 0.01
-#define SIGNALS_NS 10000.0 /* that open and close a window, and count as its time */
+/* The cost of the signals that open and close a window, which counts as the window's time. */
+#define SIGNALS_NS 10000.0
 #define LEAST_COVERED 0.5
 #define MOST_MISMATCH 0.1
 #define WIDEST_FOR_POINT 2.0 /* the range's upper end over its lower */
@@ -52,9 +53,10 @@ struct estimate {
     size_t episodes;
     double flops;
     struct interval range;
-    double branchiness; /* of windows: loops of several blocks lie otherwise in the copy, and may
-                           gain by it */
-    struct visit sum;   /* weighted, for ratios */
+    /* For an estimate from windows: loops of several blocks are laid out differently in the copy,
+     * and may run faster there. */
+    double branchiness;
+    struct visit sum; /* weighted, for ratios */
 };
 
 static double weight_of(const struct visit *visit)

@@ -6,16 +6,16 @@
 #include "base/memory.h"
 #include "base/statistics.h"
 
-/* Between the samples, less the interrupt. Longer spacings are more exact, shorter ones fit into
- * shorter sweeps. */
+/* The time between a pair's samples, less the interrupt. Longer spacings are more exact, shorter
+ * ones fit into shorter sweeps. */
 #define LEAST_SPACING_NS 15000
 static const double most_spacings_ns[] = {400000, 200000};
 
 #define LEAST_PAIRS 30
 #define LEAST_ADVANCING 0.8
-#define LEAST_TYPICAL 0.75    /* within 0.4 to 2.5 times the median rate */
-#define MOST_PULL 0.08        /* of the others on the mean */
-#define MOST_DISAGREEMENT 0.2 /* between short and long spacings */
+#define LEAST_TYPICAL 0.75     /* share of pairs within 0.4 to 2.5 times the median rate */
+#define MOST_OUTLIER_BIAS 0.08 /* how far the pairs outside that band may move the mean rate */
+#define MOST_DISAGREEMENT 0.2  /* between short and long spacings */
 #define MOST_STANDARD_ERROR 0.05
 #define BATCHES 6
 #define BEYOND_CHANCE 0.004
@@ -132,7 +132,7 @@ static struct loop_rate judge(const step_list *steps)
         squares += pow(step->weight * (step->iterations - rate * step->seconds), 2);
     }
     if (!(typical.weight >= LEAST_TYPICAL * all.weight &&
-          fabs(rate_of(typical) / rate - 1) <= MOST_PULL))
+          fabs(rate_of(typical) / rate - 1) <= MOST_OUTLIER_BIAS))
         return (struct loop_rate){"its pace varies too much for one rate to stand for it"};
     if (!(fabs(rate_of(halves[0]) / rate_of(halves[1]) - 1) <= MOST_DISAGREEMENT))
         return (struct loop_rate){"close and distant samples disagree about its pace"};

@@ -11,11 +11,11 @@
 struct loop_rate {
     const char *refusal;          /* NULL when there is a rate */
     double iterations_per_second; /* of one thread, while it is in the loop */
-    bool across_rows;             /* then, while it is in the loop around it */
+    bool across_rows;             /* the rate is over the time in the enclosing loop instead */
     size_t pairs;
 };
 
-/* The pairs are the loop's own. */
+/* `pairs` are those whose first sample fell into `loop`. */
 struct loop_rate rate_from_registers(const struct loop_row *loop, const struct pair_row *pairs,
                                      size_t count, int64_t interrupt_ns);
 

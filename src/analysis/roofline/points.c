@@ -87,7 +87,8 @@ static enum ceiling_kind level_holding(const struct work_subject *subject, doubl
     return CEILING_DRAM;
 }
 
-/* Windows measure a rate, and calls an amount; the other of the two takes on the time's error. */
+/* Fills in `achieved`. Windows measure the FLOP rate, and whole calls the FLOP count; whichever was
+ * not measured is derived through the sampled time, and is widened by that time's error. */
 static struct copy_estimate with_rates(struct copy_estimate estimate, const struct hotspot *hotspot,
                                        double seconds)
 {

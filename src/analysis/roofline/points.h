@@ -7,7 +7,7 @@
 #include "analysis/roofline/roofline.h"
 
 struct roofline_point {
-    double cores; /* that it kept busy at once on one node, of which its rate is too */
+    double cores; /* kept busy at once on one node; its FLOP rate is that of so many cores */
     struct quantity flops, achieved, intensity;
     struct copy_estimate counted;
     bool dram_basis;             /* its intensity is per DRAM byte, not per byte loaded or stored */

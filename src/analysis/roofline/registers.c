@@ -5,9 +5,9 @@
 #include "analysis/roofline/loop_rate.h"
 #include "base/text.h"
 
-/* Of a hotspot's samples, in loops that have a rate. */
+/* The share of a hotspot's samples that must lie in loops with a measured rate. */
 #define LEAST_FOLLOWED_SHARE 0.9
-/* What the other loops could add at the very most, as a share of that rate. */
+/* The most that the loops without a rate may add, as a share of the measured FLOP rate. */
 #define MOST_UNSEEN_WORK 0.1
 #define INTERRUPTS_PER_SAMPLE 1.35 /* with those of the stack clock and the second clock */
 #define FASTEST_CLOCK_HZ 4e9
@@ -106,8 +106,7 @@ static struct followed follow_loops(const struct work_subject *subject)
             continue;
         }
         sum.across_rows = rate.across_rows;
-        share =
-            rate.across_rows ? 1 - sum.share : share; /* that pace takes in the time between rows */
+        share = rate.across_rows ? 1 - sum.share : share; /* includes the time between rows */
         sum.share += share;
         sum.flop_rate += share * rate.iterations_per_second * flops_of(&loop->work);
         sum.single_rate += share * rate.iterations_per_second * (double)loop->work.flops_single;
@@ -143,7 +142,8 @@ static const char *with_remedy(const struct work_subject *subject, const char *r
     return pool_printf(subject->strings, "%s; --count-flops can count them", refusal);
 }
 
-/* The pace is that between interrupts, but a hotspot's time takes them in. */
+/* The share of sampled time that is not spent in sampling interrupts. A loop's rate is measured
+ * between interrupts, but a hotspot's time includes them. */
 static double working_share(const struct collector_row *agent)
 {
     return 1 - fmin(0.5,

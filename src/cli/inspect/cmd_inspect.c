@@ -100,7 +100,7 @@ static bool find_job(struct inspection *inspection)
     return found && (!phase || narrow_to_phase(inspection, phase));
 }
 
-/* The longer name first, as the shorter begins it. */
+/* Expands $job and $jobstep. $jobstep is tested first, as it begins with $job. */
 static void add_expanded_query(struct buffer *out, const char *query, const char *jobid)
 {
     while (*query) {

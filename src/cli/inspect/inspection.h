@@ -45,7 +45,8 @@ int inspection_read_options(struct inspection *inspection, struct error *err);
 /* The answer to the very same question, or NULL. */
 json_t *cache_find_answer(const struct inspection *inspection);
 bool cache_find_span(const struct inspection *inspection, struct span *around);
-/* Keeps both, if the job has ended and no reply was partial. `answer` may be NULL. */
+/* Caches the job's span and `answer`, which may be NULL, if the job has ended and no reply was
+ * partial. */
 void cache_keep(struct inspection *inspection, const json_t *answer);
 
 #endif

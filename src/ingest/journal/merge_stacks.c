@@ -15,9 +15,10 @@ struct distinct {
     struct distinct_key {
         int64_t frame, cut;
     } key;
-    struct kinship {
-        int64_t leaf, caller, root, cut; /* the first three are locations */
-    } kin;
+    struct merge_key {
+        int64_t leaf, caller, root; /* locations */
+        int64_t cut;                /* 1 if unwinding stopped early */
+    } merge_key;
     int64_t position; /* in the tree, depth first */
     double weight;
     int64_t survivor; /* a frame */
@@ -26,16 +27,16 @@ struct distinct {
 struct merger {
     struct pivot *pivot;
     struct map stacks;       /* struct distinct */
-    struct distinct **order; /* of kin, and then of position */
+    struct distinct **order; /* by merge_key, and then by position */
     double total_weight, least_weight;
     bool *is_kept; /* of each frame */
 };
 
-static int by_kin_and_position(const void *a_pointer, const void *b_pointer)
+static int by_key_and_position(const void *a_pointer, const void *b_pointer)
 {
     const struct distinct *a = *(struct distinct *const *)a_pointer;
     const struct distinct *b = *(struct distinct *const *)b_pointer;
-    int order = memcmp(&a->kin, &b->kin, sizeof a->kin);
+    int order = memcmp(&a->merge_key, &b->merge_key, sizeof a->merge_key);
     return order ? order : COMPARE(a->position, b->position);
 }
 
@@ -61,7 +62,7 @@ static void place_in_tree(struct merger *merger)
     map_each (struct distinct, stack, &merger->stacks) {
         const struct frame_row *frame = &frames[stack->key.frame];
         stack->position = nodes[frame->id].position;
-        stack->kin = (struct kinship){
+        stack->merge_key = (struct merge_key){
             frame->location, frame->parent == NO_ROW ? NO_ROW : frames[frame->parent].location,
             nodes[frame->id].root, stack->key.cut};
     }
@@ -84,7 +85,7 @@ static void list_stacks(struct merger *merger)
         if (stack->weight > 0 && stack->weight < merger->least_weight)
             merger->least_weight = stack->weight;
     }
-    qsort(merger->order, merger->stacks.count, sizeof(struct distinct *), by_kin_and_position);
+    qsort(merger->order, merger->stacks.count, sizeof(struct distinct *), by_key_and_position);
 }
 
 /* Draws one of the rare stacks from `first` on, until they weigh enough. Returns where they end. */
@@ -93,8 +94,9 @@ static size_t merge_run(struct merger *merger, size_t first, double enough)
     struct distinct **order = merger->order;
     int64_t survivor = order[first]->key.frame;
     size_t end = first;
-    for (double sum = 0; end < merger->stacks.count && sum < enough &&
-                         memcmp(&order[first]->kin, &order[end]->kin, sizeof(struct kinship)) == 0;
+    for (double sum = 0;
+         end < merger->stacks.count && sum < enough &&
+         memcmp(&order[first]->merge_key, &order[end]->merge_key, sizeof(struct merge_key)) == 0;
          end++) {
         if (order[end]->weight >= enough)
             continue;
@@ -148,7 +150,7 @@ static void drop_frames(struct merger *merger)
     free(rows);
 }
 
-/* Or the rows would still grow with every sample. */
+/* Keeps the stacks' time only to a slot, or their rows would still grow with every sample. */
 static void coarsen_time(struct pivot *pivot)
 {
     struct slot {
@@ -199,7 +201,8 @@ void merge_rare_stacks(struct pivot *pivot, size_t spare_frames)
     struct merger merger = {pivot, MAP_OF(struct distinct)};
     merger.is_kept = memory_new(pivot->frames.count, sizeof *merger.is_kept);
     list_stacks(&merger);
-    /* The gentlest merge that comes within reach of the hardest. */
+    /* Merges as little as possible: doubles `enough` until the frames that are left exceed those
+     * of the hardest merge by at most `spare_frames`. */
     double most = RARE_SHARE * merger.total_weight + 1, enough = merger.least_weight + 1;
     size_t goal = choose_survivors(&merger, most) + spare_frames;
     while (choose_survivors(&merger, enough < most ? enough : most) > goal)

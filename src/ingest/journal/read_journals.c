@@ -69,7 +69,8 @@ static bool add_launch(struct reading *reading, const struct launch_record *laun
     return is_amount(stream->start_ns);
 }
 
-/* Its record was lost. A time of 0 stands for that of the first rank. */
+/* Makes up a launch for a rank whose launch record was lost. Its time of 0 stands for that of the
+ * first rank. */
 static bool assume_launch(struct reading *reading)
 {
     const char *host = reading->draft->run->manifest.machine.host;

@@ -14,7 +14,7 @@ struct known_sensor {
     } key;
 };
 
-struct station_reading {
+struct sensor_reader {
     struct run *run;
     struct map sensors; /* in the order of their table */
     const char *host;
@@ -25,7 +25,7 @@ struct station_reading {
     ARRAY(struct level) levels;
 };
 
-static void add_sensor(struct station_reading *reading, const struct sensor_record *record)
+static void add_sensor(struct sensor_reader *reading, const struct sensor_record *record)
 {
     struct pool *strings = &reading->run->strings;
     struct known_sensor sensor = {
@@ -39,7 +39,7 @@ static void add_sensor(struct station_reading *reading, const struct sensor_reco
     *array_push(&reading->rows) = id;
 }
 
-static bool add_record(struct station_reading *reading, const struct record *record)
+static bool add_record(struct sensor_reader *reading, const struct record *record)
 {
     struct run *run = reading->run;
     if (record->type == RECORD_STATION) {
@@ -71,7 +71,7 @@ static bool add_record(struct station_reading *reading, const struct record *rec
 
 static int visit_record(const struct record *record, void *context, struct error *err)
 {
-    struct station_reading *reading = context;
+    struct sensor_reader *reading = context;
     return add_record(reading, record) || reading->journal.skipped_bytes
                ? 0
                : error_set(err, "a record holds an impossible value");
@@ -83,9 +83,9 @@ static int by_sensor_and_time(const void *a_pointer, const void *b_pointer)
     return a->sensor != b->sensor ? COMPARE(a->sensor, b->sensor) : COMPARE(a->unix_ns, b->unix_ns);
 }
 
-/* A mean of samples needs them evenly spaced, so those of the run's youth are thinned. A series
- * keeps its first and its last, between which a counter's total lies. */
-static void keep_evenly_spaced(struct station_reading *reading)
+/* A mean of readings needs them evenly spaced, so the denser ones early in the run are thinned. A
+ * series keeps its first and its last, between which a counter's total lies. */
+static void keep_evenly_spaced(struct sensor_reader *reading)
 {
     const struct level *kept = NULL;
     array_each (level, &reading->levels) {
@@ -103,7 +103,7 @@ static void keep_evenly_spaced(struct station_reading *reading)
 void draft_read_sensors(struct draft *draft)
 {
     struct run *run = draft->run;
-    struct station_reading reading = {run, MAP_OF(struct known_sensor)};
+    struct sensor_reader reading = {run, MAP_OF(struct known_sensor)};
     path_list paths = run_journals(run, SENSORS_SUFFIX);
     array_each (path, &paths) {
         reading.host = NULL;

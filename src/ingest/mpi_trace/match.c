@@ -8,7 +8,8 @@
 #include "ingest/mpi_trace/tracing.h"
 #include "run/schema.h"
 
-/* The sends that a receive of one pattern can take, in order. Each send is in four such queues. */
+/* The sends that a receive of one pattern can take, in order. With wildcards for source and tag, a
+ * send is in up to four queues. */
 struct queue {
     struct pattern {
         const char *group;
@@ -16,7 +17,8 @@ struct queue {
         int64_t tag;
     } key;
     ARRAY(uint32_t) sends;
-    size_t next, wanted; /* the second by receives to come that are not cancelled */
+    size_t next;   /* the first of `sends` that may still be unmatched */
+    size_t wanted; /* receives still to come that are not cancelled */
 };
 
 struct started {
@@ -101,7 +103,7 @@ void tracing_match(struct tracing *tracing)
         transfer->received_call = receive->done_call;
         transfer->is_guessed = receive->peer == ANY;
     }
-    size_t kept = 0; /* but for those to processes of another world */
+    size_t kept = 0; /* drops the sends to processes outside MPI_COMM_WORLD */
     array_each (transfer, &pivot->transfers)
         if (transfer->receiver >= 0)
             pivot->transfers.items[kept++] = *transfer;

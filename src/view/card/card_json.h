@@ -10,7 +10,7 @@
 void card_put_overview(json_t *object, const struct card *card);
 void card_put_stats(json_t *object, const struct card *card);
 void card_put_health(json_t *object, const struct card *card);
-/* The three, each under its own key. */
+/* The overview, the stats and the health, each under its own key. */
 void card_put_report(json_t *object, const struct card *card);
 void iterations_put(json_t *object, const struct iterations *iterations);
 void survey_put(json_t *object, const struct survey *survey);

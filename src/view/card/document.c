@@ -6,7 +6,8 @@
 #include "base/text.h"
 #include "view/card/writing.h"
 
-#define LEAST_SPREAD 0.01 /* of which the shape is worth a word */
+/* A range below this share of the mean is too narrow for its shape to be described. */
+#define LEAST_SPREAD 0.01
 enum {
     MOST_NAMED_HOSTS = 32
 };

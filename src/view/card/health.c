@@ -280,7 +280,8 @@ static void write_check(struct doc_table *table, const struct card *card, enum c
         add_row(table, title, "incomplete", "There are gaps, which are listed above");
 }
 
-/* The table names the first two; and a lost GPU shows under another check too. */
+/* Lists the checks without data. The table already shows those before CHECK_XID, and a lost GPU
+ * shows under another check too. */
 static void write_unchecked(struct document *document, const struct card *card)
 {
     struct buffer names = {0};

@@ -66,7 +66,8 @@ struct named_device {
     } key;
 };
 
-/* As indices into the names of all, which would else be most of the page. */
+/* Writes the devices as indices into one list of names, as repeated names would be most of the
+ * page. */
 static void put_devices(json_t *object, const char *key, const struct keyed_value *devices,
                         size_t count, struct map *named)
 {

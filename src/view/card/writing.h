@@ -16,7 +16,7 @@ struct path show_whole(int64_t count);
 struct path title_with_unit(const char *label, struct scale scale);
 /* "GPU Utilization". */
 struct path name_of_subject(struct subject subject);
-/* That, or a hardware counter's name, or a kernel's, cut. */
+/* The subject's name, or else a hardware counter's or a GPU kernel's, shortened. */
 struct path name_of_comparison(const struct comparison *comparison);
 struct path cut_name(const char *name);
 /* "node001" or "node001 GPU 3". */
@@ -30,7 +30,7 @@ void write_health(struct document *document, const struct card *card);
 struct path describe_status(const struct card *card);
 struct path name_of_coverage(const struct coverage *coverage);
 struct path why_total_is_unknown(const struct card *card, const struct counter_row *row);
-/* Empty if it is not. */
+/* Empty if the energy is known. */
 struct path why_energy_is_missing(const struct card *card);
 /* A sentence without its full stop, which tells the time too. */
 struct path describe_indicator(const struct card *card, const struct indicator *indicator);

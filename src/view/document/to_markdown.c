@@ -19,8 +19,8 @@ static bool is_markup(const char *text, const char *at)
     return strchr("\\`*[]|$", *at) || (*at == '~' && at > text) || ends_list_number;
 }
 
-/* Of the `name` that starts here, with its backticks; or 0. Backticks that touch each other would
- * pair up otherwise in Markdown, and could leave a part of the name outside. */
+/* The size of the `name` that starts at `at`, with its backticks; or 0. Markdown would pair up
+ * adjacent backticks differently, and could leave a part of the name outside. */
 static size_t quoted_name_size(const char *text, const char *at)
 {
     if (*at != '`' || at[1] == '`' || (at > text && at[-1] == '`'))

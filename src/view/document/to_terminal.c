@@ -51,7 +51,7 @@ static size_t *next_to_cut(const struct doc_table *table, size_t *widths)
     return widest;
 }
 
-/* The caller frees them. A `room` of 0 has no end. */
+/* The caller frees the widths. A `room` of 0 means no limit. */
 static size_t *column_widths(const struct doc_table *table, size_t room)
 {
     size_t count = table->columns.count, *widths = memory_new(count, sizeof *widths);

@@ -7,7 +7,7 @@
 #define SCHEMA_VERSION 1
 
 json_t *report_json(const struct analysis *analysis);
-/* The same, but terser where the job is large. */
+/* report_json, but terser where the job is large. */
 json_t *report_json_for_page(const struct analysis *analysis);
 
 #endif

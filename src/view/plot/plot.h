@@ -16,7 +16,7 @@ void plot_svg(struct terminal *out, const struct plot *plot);
 /* One script, with its data inside. */
 void plot_gnuplot(struct terminal *out, const struct plot *plot);
 
-/* What the three share. Up to MOST_LINES ranks are drawn as lines, and more as a heat map. */
+/* Shared by all three forms. Up to MOST_LINES ranks are drawn as lines, and more as a heat map. */
 enum {
     MOST_LINES = 8
 };

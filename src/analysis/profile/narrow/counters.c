@@ -25,7 +25,8 @@ struct rank_totals {
     double cpu_seconds, mpi_seconds, peak_bytes;
 };
 
-/* Moves the series on to the point, and turns that into the region's. False if it is none of it. */
+/* Adds the growth up to `point` to the series' total, and rewrites `point` for the region. False if
+ * the point is to be dropped. */
 static bool advance(struct series_part *part, const struct narrowing *narrowing,
                     struct point_row *point)
 {

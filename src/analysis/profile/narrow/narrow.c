@@ -42,8 +42,9 @@ static int64_t *narrow_buckets(struct pivot *into, const struct pivot *whole,
     return rows;
 }
 
-/* A phase within the selected one is whole. Of another, the time that the two share counts, unless
- * both may be short spans that merely take turns. */
+/* The share of a span's time that lies in the region. A span outside the selected phase counts by
+ * its overlap in time, unless its row holds short spans, which may just alternate with the
+ * phase. */
 static double span_share(const struct region *region, int64_t rank, const struct span_row *span)
 {
     if (region_admits(region, rank, span->phase))

@@ -5,7 +5,8 @@
 
 /* Evidence without a time still speaks for a function that ran almost only in the region. */
 #define NEARLY_ALL 0.95
-/* A pair or an episode in a bucket that the region cuts may be of the other side. */
+/* A pair or an episode in a bucket that the region's edge cuts may have happened outside the
+ * region. */
 #define SURELY_INSIDE 0.9
 
 struct work_cut {
@@ -112,7 +113,7 @@ static void keep_events(struct pivot *into, struct work_cut *cut)
     free(sums);
 }
 
-/* An episode stays whole, if the function that does most in it has it in the region. */
+/* An episode is kept or dropped whole, by the function that executes most instructions in it. */
 static void keep_episodes(struct pivot *into, struct work_cut *cut)
 {
     const struct pivot *whole = cut->narrowing->whole;
