@@ -26,7 +26,7 @@ int analyse_part(struct analysis *analysis, const struct run *run,
     a->mpi = communication_of(profile, &a->ranks, strings);
     a->counters = counters_summarise(profile, &a->accounting, a->timeline, strings);
     a->ratios = counter_ratios(&a->counters);
-    a->trace = trace_report_of(profile->run, strings);
+    a->trace = trace_report_of(profile->run, !profile->narrowed, strings);
     node_report_build(&a->nodes, profile, a->timeline);
 
     const struct results results = {

@@ -165,7 +165,26 @@ TEST(a_rank_that_never_annotates_takes_the_times_of_one_that_does)
     select_part((struct selection){.phase = "solve"});
     assert_null(library_cost_under("left"));
     assert_near(library_cost_under("right")->seconds.value, 1.8, 0.004);
+    select_part((struct selection){.phase = "solve", .ranks = "1"});
+    assert_near(job.analysis.phases.items->seconds.value, 0.9, 1e-9);
     assert_contains(refusal_of((struct selection){.phase = "slove"}), "its phases are 'solve'");
+}
+
+TEST(short_phases_that_no_sample_carries_give_estimates_and_no_advice)
+{
+    generated_begin(&job, 1);
+    add_turning_rank(0, "left", "right", 1000);
+    for (int64_t start_ns = 0; start_ns < 2 * NS_PER_S; start_ns += BUCKET_NS)
+        ADD(&job, RECORD_SPAN, span, .kind = SPAN_ANNOTATION, "brief", .start_ns = start_ns,
+            start_ns + BUCKET_NS / 2, 1, BUCKET_NS / 2);
+    end_turning_rank();
+    generated_analyse(&job);
+    assert_null(job.analysis.phases.items->largest);
+    select_part((struct selection){.phase = "brief"});
+    assert_int_equal(job.analysis.accounting.cpu_seconds.quality, QUALITY_ESTIMATED);
+    assert_int_equal(job.analysis.ranks.items->cpu_seconds.quality, QUALITY_ESTIMATED);
+    assert_int_equal(job.analysis.hotspots.items->share.quality, QUALITY_ESTIMATED);
+    assert_int_equal(job.analysis.findings.count, 0);
 }
 
 static void add_steps(int64_t phase, int64_t start_ns, int64_t inside_ms)
@@ -242,6 +261,7 @@ TEST(phases_that_take_turns_within_a_bucket_each_get_their_own_figures)
     assert_same(generated_hotspot(&job, "alpha")->seconds.value, 3.2);
     assert_same(analysis->accounting.wall_seconds.value, 1.6);
     assert_same(analysis->accounting.cpu_seconds.value, 3.2);
+    assert_int_equal(analysis->accounting.cpu_seconds.quality, QUALITY_MEASURED);
     assert_same(analysis->roofline.total_flops.value, 2 * 16 * 30000);
     assert_int_equal(analysis->mpi.functions.count, 0);
     assert_same(analysis->balance.imbalance.value, 1);
@@ -303,7 +323,8 @@ TEST(windows_agree_with_a_count_of_each_moment)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(a_library_is_charged_to_its_caller_at_that_time),
+RUN_TESTS(cmocka_unit_test(short_phases_that_no_sample_carries_give_estimates_and_no_advice),
+          cmocka_unit_test(a_library_is_charged_to_its_caller_at_that_time),
           cmocka_unit_test(a_library_is_charged_to_its_caller_on_that_rank),
           cmocka_unit_test(a_range_that_begins_inside_a_bucket_takes_the_right_side_of_it),
           cmocka_unit_test(a_rank_that_never_annotates_takes_the_times_of_one_that_does),

@@ -223,7 +223,7 @@ static const char *describe_run(struct run_comparison *comparison, int side)
     const struct run *run = comparison->runs[side];
     const struct analysis *measured = comparison->sides[side].measured;
     struct buffer text = {0};
-    buffer_printf(&text, "%s: `%s`, %s %s", side == BASE ? "Base" : "New", run->directory.text,
+    buffer_printf(&text, "%s: `%s`, %s %.19sZ", side == BASE ? "Base" : "New", run->directory.text,
                   measured ? "started" : "simulated", run->manifest.started);
     if (measured && run->manifest.provenance.commit)
         buffer_printf(&text, " at commit %.10s", run->manifest.provenance.commit);

@@ -102,6 +102,19 @@ static void add_own_times(struct matcher *matcher, int side)
     }
 }
 
+/* A library function that got no stack has no caller. By chance it may have one in the other run.
+ */
+static double seconds_without_stacks(const struct profile *profile)
+{
+    double seconds = 0;
+    array_each (function, &profile->run->pivot.functions)
+        if (profile->by_function[function->id].weight > 0 &&
+            profile->calls.stacks_by_function[function->id] <= 0 &&
+            is_runtime(&profile->run->pivot, function->id))
+            seconds += profile->by_function[function->id].weight;
+    return profile->totals.stacks > 0 ? seconds : 0;
+}
+
 /* Stacks are fewer than samples, so an activity's split among its callers is less sure than its
  * sum. */
 static void add_library_times(struct matcher *matcher, int side)
@@ -113,6 +126,7 @@ static void add_library_times(struct matcher *matcher, int side)
         double seconds;
     };
     struct map sums = MAP_OF(struct activity_sum);
+    double stackless_variance = pow(seconds_without_stacks(&analysis->profile) / 2, 2);
     array_each (cost, &analysis->costs)
         ((struct activity_sum *)map_add(&sums, &cost->activity, NULL))->seconds +=
             cost->seconds.value;
@@ -127,7 +141,8 @@ static void add_library_times(struct matcher *matcher, int side)
         matched->change.seconds[side] += seconds;
         matched->change.is_waiting = cost->part == PART_MPI || cost->part == PART_OPENMP_WAIT;
         matched->variance +=
-            seconds * (1 - seconds / of_activity) * totals->weight / fmax(1, totals->stacks);
+            seconds * (1 - seconds / of_activity) * totals->weight / fmax(1, totals->stacks) +
+            stackless_variance;
     }
     map_free(&sums);
 }

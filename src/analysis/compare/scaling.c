@@ -7,6 +7,7 @@
 enum {
     LEAST_TEAM_BUCKETS = 2
 };
+#define LEAST_BUSY_SECONDS 0.02 /* for a bucket to tell */
 
 /* The most threads that were busy at once for more than a moment. NaN without samples. */
 static double count_threads(const struct profile *profile)
@@ -14,9 +15,9 @@ static double count_threads(const struct profile *profile)
     ARRAY(double) counts = {0};
     for (size_t i = 0; i < profile->run->pivot.buckets.count; i++) {
         const struct bucket_sum *bucket = &profile->by_bucket[i];
-        if (bucket->sum.samples >= profile_floor(profile))
+        if (bucket->sum.weight >= LEAST_BUSY_SECONDS)
             *array_push(&counts) = fmax((double)bucket->busy_tracks,
-                                        floor(bucket->sum.weight / bucket->seconds + 0.5));
+                                        floor(bucket->sum.weight / bucket->seconds + 0.2));
     }
     if (!counts.count)
         return NAN;

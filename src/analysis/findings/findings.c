@@ -48,7 +48,7 @@ finding_list findings_of(const struct results *results, struct pool *strings)
 {
     struct diagnosis_output out = {.strings = strings,
                                    .wall_seconds = results->accounting->wall_seconds};
-    for (size_t i = 0; i < COUNT_OF(diagnoses); i++)
+    for (size_t i = 0; i < COUNT_OF(diagnoses) && !profile_is_blurred(results->profile); i++)
         diagnoses[i](results, &out);
     array_sort(&out.findings, by_falling_cost);
     size_t kept = 0;

@@ -2,12 +2,15 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <math.h>
 
+#include "base/clock.h"
 #include "base/ranges.h"
 #include "base/text.h"
 #include "base/units.h"
 
 #define WORTH_A_WORD 0.02
+#define NOTABLE_SPREAD_SECONDS 1
 
 struct gap_list {
     text_list texts;
@@ -26,10 +29,11 @@ static void state_floor(struct gap_list *gaps, const struct results *results)
 {
     double floor = results->profile->run->manifest.thresholds.floor_samples;
     if (!results->hotspots->count)
-        add_gap(
-            gaps, "No function has the %.0f samples that a ranking needs: the run is too short%s.",
-            floor,
-            results->accounting->cpu_seconds.value > 0.2 ? ", or its time is spread too thin" : "");
+        add_gap(gaps, "No function has the %.0f samples that a ranking needs: %s%s.", floor,
+                results->profile->narrowed ? "the selection has too little CPU time"
+                                           : "the run is too short",
+                results->accounting->cpu_seconds.value > 0.2 ? ", or its time is spread too thin"
+                                                             : "");
     else if (results->hotspots->others.functions)
         add_gap(gaps, "`others` (%s) is %lld function%s under the floor of %.0f samples.",
                 show_share(results->hotspots->others.share.value).text,
@@ -210,6 +214,20 @@ static void state_selection(struct gap_list *gaps, const struct results *results
         add_gap(gaps, "Only the time that --delay and --duration left was sampled, and all figures "
                       "are of that. 'firn report --from 0 --to end' gives the counters and MPI "
                       "calls of the whole run.");
+    if (profile_is_blurred(profile))
+        add_gap(
+            gaps,
+            "The phase is shorter than the intervals in which samples are kept, and they do not "
+            "carry its name. Its hotspots may be those of other phases, so there is no advice.");
+    double spread = 0;
+    array_each (rank, &profile->run->pivot.ranks)
+        spread = fmax(spread, seconds_of(rank->start_ns));
+    if ((region->selection.has_from || region->selection.has_to) &&
+        spread >= NOTABLE_SPREAD_SECONDS && results->accounting->job_hosts > 1)
+        add_gap(gaps,
+                "The ranks were launched up to %s apart by their nodes' clocks. If those clocks "
+                "disagree, the range is shifted by as much on some ranks.",
+                show_seconds(spread).text);
     if (profile->narrowed->lacks_mpi_calls)
         add_gap(gaps, "This run does not tell when each MPI call was made, so only each rank's "
                       "time in MPI is known for a part of it; a new run tells.");

@@ -137,13 +137,16 @@ static void add_who_waits(struct buffer *text, const struct results *results)
     const struct balance *balance = results->balance;
     double seconds, useful = results->ranks->items[balance->idlest_rank].useful_seconds.value;
     const char *function = longest_function(results, balance->idlest_rank, &seconds);
-    if (!function) {
+    if (!function && !(results->profile->narrowed && results->profile->narrowed->lacks_mpi_calls)) {
         buffer_printf(text, "; rank %" PRId64 " is done after %s", balance->idlest_rank,
                       show_seconds(useful).text);
         return;
     }
-    buffer_printf(text, "; rank %" PRId64 " waits %.0f%% of the time, most of all in `%s`",
-                  balance->idlest_rank, 100 * (1 - useful / balance->span_seconds.value), function);
+    buffer_printf(text, "; rank %" PRId64 " waits %.0f%% of the time", balance->idlest_rank,
+                  100 * (1 - useful / balance->span_seconds.value));
+    if (!function)
+        return;
+    buffer_printf(text, ", most of all in `%s`", function);
     int64_t peer =
         awaited_peer(&results->profile->run->pivot, balance->idlest_rank, function, seconds);
     if (peer != NO_ROW)

@@ -12,7 +12,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-#define TOLERATED_PRORATED_SHARE 0.1
 enum {
     MOST_MATRIX_GROUPS = 128,
     NAMED_FUNCTIONS = 3,
@@ -141,18 +140,20 @@ static void fill_matrix(struct communication *mpi, const struct pivot *pivot)
     map_free(&cells);
 }
 
-static const char *describe_calls(const struct communication *mpi, size_t ranks,
+static const char *describe_calls(const struct communication *mpi, const struct region *region,
                                   struct pool *strings)
 {
     struct buffer text = {0};
-    buffer_add_text(&text, "MPI, as shares of all ranks' wall time:");
+    buffer_printf(&text, "MPI, as shares of %s wall time:",
+                  region->rank_count < region->all_ranks ? "the selected ranks'" : "all ranks'");
     array_each (total, &mpi->functions) {
         if (total - mpi->functions.items == NAMED_FUNCTIONS)
             break;
-        buffer_printf(&text, " `%s` %s", total->function,
+        const char *mark = total->seconds.reason ? "~" : "";
+        buffer_printf(&text, " `%s` %s%s", total->function, mark,
                       show_share(quantity_or_zero(total->share)).text);
-        if (total->count > (double)ranks)
-            buffer_printf(&text, " (%s calls)", show_count(total->count).text);
+        if (total->count > (double)region->rank_count)
+            buffer_printf(&text, " (%s%s calls)", mark, show_count(total->count).text);
         buffer_add_byte(&text, ',');
     }
     text.data[text.size - 1] = '.';
@@ -198,14 +199,10 @@ struct communication communication_of(const struct profile *profile, const rank_
         return mpi;
     bool is_prorated =
         profile->narrowed && profile->narrowed->prorated_calls > TOLERATED_PRORATED_SHARE;
-    sum_calls(&mpi, pivot, ranks,
-              is_prorated
-                  ? "the selection cuts through the intervals between the readings of the calls"
-                  : NULL,
-              strings);
+    sum_calls(&mpi, pivot, ranks, is_prorated ? PRORATED_REASON : NULL, strings);
     fill_matrix(&mpi, pivot);
     mpi.library = pivot->mpi_ranks.count ? pivot->mpi_ranks.items->library : NULL;
-    mpi.text = describe_calls(&mpi, profile->region.rank_count, strings);
+    mpi.text = describe_calls(&mpi, &profile->region, strings);
     mpi.last_seen_text = describe_last_seen(pivot, strings);
     return mpi;
 }

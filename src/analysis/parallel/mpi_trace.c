@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "comm/traced.h"
 
-struct trace_report trace_report_of(const struct run *run, struct pool *strings)
+struct trace_report trace_report_of(const struct run *run, bool is_whole, struct pool *strings)
 {
     struct trace_report trace = {0};
     if (!run->pivot.traced_calls.count)
@@ -24,8 +24,9 @@ struct trace_report trace_report_of(const struct run *run, struct pool *strings)
         error_ns = fmax(error_ns, (double)rank->clock_error_ns);
     }
     struct buffer text = {0};
-    buffer_printf(&text, "Trace: %s calls in %s, for 'firn simulate' to replay.",
-                  show_count(trace.calls).text, show_seconds(trace.span_seconds).text);
+    buffer_printf(&text, "Trace: %s call%s in %s%s.", show_count(trace.calls).text,
+                  trace.calls == 1 ? "" : "s", show_seconds(trace.span_seconds).text,
+                  is_whole ? ", for 'firn simulate' to replay" : "");
     if (run->manifest.link.is_known)
         buffer_printf(&text, " Ideal times are of a link of %s.",
                       link_describe(&run->manifest.link).text);

@@ -11,7 +11,7 @@ struct trace_report {
     timing_list transfers, collectives; /* by falling total time */
 };
 
-struct trace_report trace_report_of(const struct run *run, struct pool *strings);
+struct trace_report trace_report_of(const struct run *run, bool is_whole, struct pool *strings);
 void trace_report_free(struct trace_report *trace);
 
 #endif

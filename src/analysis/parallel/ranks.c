@@ -60,6 +60,20 @@ static struct quantity useful_seconds(const struct run *run, const struct rank_s
             : NULL);
 }
 
+static void doubt_part(struct rank_summary *rank, const struct narrowed_run *narrowed)
+{
+    struct prorated_totals prorated = narrowed->prorated_ranks[rank->row->id];
+    rank->cpu_seconds = quantity_doubt(rank->cpu_seconds, prorated.cpu ? PRORATED_REASON : NULL);
+    rank->mpi_seconds = quantity_doubt(rank->mpi_seconds, prorated.mpi ? PRORATED_REASON : NULL);
+    rank->sent_bytes =
+        narrowed->lacks_mpi_calls
+            ? quantity_unavailable("sent_bytes", UNIT_BYTES,
+                                   "the run does not tell when they were sent")
+            : quantity_doubt(rank->sent_bytes, narrowed->prorated_calls > TOLERATED_PRORATED_SHARE
+                                                   ? PRORATED_REASON
+                                                   : NULL);
+}
+
 static void summarise_rank(struct rank_summary *rank, const struct profile *profile,
                            const struct mpi_sums *mpi, const char *mpi_doubt)
 {
@@ -79,9 +93,8 @@ static void summarise_rank(struct rank_summary *rank, const struct profile *prof
     rank->sent_bytes = known_if(mpi->counted && !mpi->lacks_bytes, "sent_bytes", mpi->bytes,
                                 UNIT_BYTES, mpi->counted ? "no adapter fits its MPI" : no_calls);
     rank->sent_bytes = quantity_doubt(rank->sent_bytes, cut);
-    if (profile->narrowed && profile->narrowed->lacks_mpi_calls)
-        rank->sent_bytes = quantity_unavailable("sent_bytes", UNIT_BYTES,
-                                                "the run does not tell when they were sent");
+    if (profile->narrowed)
+        doubt_part(rank, profile->narrowed);
     rank->useful_seconds = useful_seconds(profile->run, rank, mpi);
     rank->mpi_span_seconds = mpi->span;
 }

@@ -9,7 +9,6 @@
 #include "base/units.h"
 
 #define TOLERATED_LATE_SHARE 0.1
-#define TOLERATED_PRORATED_SHARE 0.25
 /* The start and the exit of a process, and ticks that fall by chance. */
 #define ACCOUNTING_NOISE 0.03
 
@@ -29,22 +28,23 @@ static void count_ranks(struct accounting *accounting, const struct profile *pro
     const struct pivot *pivot = &profile->run->pivot;
     struct host {
         const char *key; /* pooled */
-        bool is_sampled;
+        bool is_selected, is_sampled;
     };
     struct map hosts = MAP_OF(struct host);
     accounting->is_sampled = memory_new(pivot->ranks.count, sizeof *accounting->is_sampled);
     array_each (collector, &pivot->collectors)
         accounting->is_sampled[collector->rank] |= sampler_traits(collector->sampler).takes_samples;
     array_each (rank, &pivot->ranks) {
-        if (!profile_has_rank(profile, rank->id))
-            continue;
         bool is_sampled = accounting->is_sampled[rank->id];
         struct host *host = rank->host ? map_add(&hosts, &rank->host, NULL) : &(struct host){0};
+        bool is_selected = rank->host && profile_has_rank(profile, rank->id);
+        accounting->hosts += is_selected && !host->is_selected;
+        host->is_selected |= is_selected;
         accounting->sampled.hosts += is_sampled && !host->is_sampled;
         accounting->sampled.ranks += is_sampled;
         host->is_sampled |= is_sampled;
     }
-    accounting->hosts = (int64_t)hosts.count;
+    accounting->job_hosts = (int64_t)hosts.count;
     map_free(&hosts);
 }
 
@@ -140,9 +140,27 @@ static void measure_sampling(struct accounting *accounting, const struct profile
         quantity_doubt(sampled, sampling_doubt(accounting, profile, strings));
 }
 
+static void doubt_prorated_time(struct accounting *accounting, const struct profile *profile)
+{
+    for (size_t rank = 0; profile->narrowed && rank < profile->region.all_ranks; rank++) {
+        if (!profile->narrowed->prorated_ranks[rank].cpu)
+            continue;
+        accounting->cpu_seconds = quantity_doubt(accounting->cpu_seconds, PRORATED_REASON);
+        if (accounting->is_sampled[rank] || !accounting->sampled.ranks)
+            accounting->sampled.cpu_seconds =
+                quantity_doubt(accounting->sampled.cpu_seconds, PRORATED_REASON);
+    }
+}
+
+/* Some ranks of a job have their share of its allocation. */
 static double allocated_cpus(const struct accounting *accounting, const struct profile *profile)
 {
-    return machine_cpus(&profile->run->manifest.machine) * fmax(1, (double)accounting->hosts);
+    const struct region *region = &profile->region;
+    double share = region->rank_count < region->all_ranks
+                       ? (double)region->rank_count / (double)region->all_ranks
+                       : 1;
+    return machine_cpus(&profile->run->manifest.machine) * fmax(1, (double)accounting->job_hosts) *
+           share;
 }
 
 double whole_run_seconds(const struct run *run)
@@ -168,8 +186,9 @@ static const char *describe_outcome(const struct accounting *accounting,
     if (!quantity_known(accounting->cpu_seconds))
         buffer_add_text(&text, "its times were not recorded");
     else
-        buffer_printf(&text, "%s%s wall, %s CPU", at_least,
+        buffer_printf(&text, "%s%s wall, %s%s CPU", at_least,
                       show_seconds(accounting->wall_seconds.value).text,
+                      profile->narrowed && accounting->cpu_seconds.reason ? "~" : "",
                       show_seconds(accounting->cpu_seconds.value).text);
     if (quantity_known(accounting->utilisation))
         buffer_printf(&text, " (%.0f%% of the %.4g allocated CPU%s)",
@@ -226,6 +245,7 @@ struct accounting accounting_of(const struct profile *profile, struct pool *stri
     };
     count_ranks(&accounting, profile);
     measure_durations(&accounting, profile);
+    doubt_prorated_time(&accounting, profile);
     measure_sampling(&accounting, profile, strings);
     double seen = totals->weight / visible_seconds(&accounting, profile);
     accounting.unsampled_share =

@@ -16,8 +16,9 @@ struct accounting {
     const char *sampler; /* "perf", "timer" or "none" */
     struct sampler_traits traits;
     bool is_complete;
-    int64_t hosts;
-    bool *is_sampled; /* of each rank */
+    int64_t hosts;     /* of the selected ranks */
+    int64_t job_hosts; /* of all ranks */
+    bool *is_sampled;  /* of each rank */
     struct quantity wall_seconds, cpu_seconds, sampled_seconds;
     double recorded_seconds; /* from the first launch to the last record; of a part, its length */
     struct sampled_accounts sampled;

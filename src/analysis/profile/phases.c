@@ -7,9 +7,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#define MOSTLY 0.75
 enum {
-    MOST_DEPTH = 64,          /* that is followed of the tree of phases */
-    MOST_PHASES_BY_TIME = 32, /* whose costs are found by time, as no sample carries them */
+    MOST_DEPTH = 64, /* that is followed of the tree of phases */
 };
 
 struct named_phase {
@@ -17,6 +17,8 @@ struct named_phase {
     struct phase_summary summary;
     const struct span_row *const *spans; /* by rank */
     size_t span_count;
+    struct named_phase *first_inner; /* of the phases that lie within it */
+    struct named_phase *next;        /* within the same phase as this one */
     bool is_carried, is_listed;
     double sampled_seconds, largest_seconds;
 };
@@ -102,35 +104,64 @@ static void sum_carried(struct map *sums, const struct map *names, const struct 
     map_free(&by_row);
 }
 
-/* For a phase that no sample carries: sums the costs during its spans, on the first rank that has
- * any. */
-static void sum_by_time(struct map *sums, const struct map *names, const struct named_phase *phase,
-                        const struct profile *profile, const struct costs *costs)
+static int by_rank_and_start(const void *a_pointer, const void *b_pointer, void *pivot)
+{
+    const struct span_row *a = a_pointer, *b = b_pointer;
+    int order = COMPARE(track_of(pivot, a->track)->rank, track_of(pivot, b->track)->rank);
+    return order ? order : COMPARE(a->start_ns, b->start_ns);
+}
+
+/* Of spans that are sorted so and do not overlap, the one that covers most of the bucket, or NULL.
+ */
+static const struct span_row *span_around(const struct pivot *pivot, const struct span_row *spans,
+                                          size_t count, const struct bucket_row *bucket)
+{
+    int64_t middle_ns = (bucket->start_ns + bucket->end_ns) / 2;
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t at = (low + high) / 2;
+        int64_t rank = track_of(pivot, spans[at].track)->rank;
+        if (rank < bucket->rank || (rank == bucket->rank && spans[at].start_ns <= middle_ns))
+            low = at + 1;
+        else
+            high = at;
+    }
+    const struct span_row *span = low ? &spans[low - 1] : NULL;
+    if (!span || track_of(pivot, span->track)->rank != bucket->rank)
+        return NULL;
+    double inside_ns = fmin((double)span->end_ns, (double)bucket->end_ns) -
+                       fmax((double)span->start_ns, (double)bucket->start_ns);
+    return inside_ns >= MOSTLY * (double)(bucket->end_ns - bucket->start_ns) ? span : NULL;
+}
+
+/* A phase that no sample carries has the buckets that lie mostly within it. */
+static void sum_by_time(struct map *sums, const struct map *names, const struct profile *profile,
+                        const struct costs *costs)
 {
     const struct pivot *pivot = &profile->run->pivot;
-    int64_t rank = track_of(pivot, phase->spans[0]->track)->rank;
-    window_list windows = next_rank(pivot, phase, &(size_t){0}, &(int64_t){0});
+    ARRAY(struct span_row) spans = {0};
+    array_each (span, &pivot->spans)
+        if (is_phase(span) && span->phase == NO_ROW)
+            *array_push(&spans) = *span;
+    if (!spans.count)
+        return;
+    qsort_r(spans.items, spans.count, sizeof *spans.items, by_rank_and_start, (void *)pivot);
     array_each (slice, &profile->calls.slices) {
-        const struct bucket_row *bucket = &pivot->buckets.items[slice->bucket];
-        double inside_ns = bucket->rank == rank
-                               ? windows_overlap_ns(&windows, bucket->start_ns, bucket->end_ns)
-                               : 0;
-        if (inside_ns > 0)
-            add_to(sums, (int64_t)map_index(names, phase), cost_of_slice(costs, slice),
-                   slice->weight * inside_ns / (double)(bucket->end_ns - bucket->start_ns));
+        const struct span_row *span =
+            span_around(pivot, spans.items, spans.count, &pivot->buckets.items[slice->bucket]);
+        if (span)
+            add_to(sums, (int64_t)map_index(names, map_find(names, &span->name)),
+                   cost_of_slice(costs, slice), slice->weight);
     }
-    array_free(&windows);
+    array_free(&spans);
 }
 
 static void find_largest_costs(struct map *names, const struct profile *profile,
                                const struct accounting *accounting, const struct costs *costs)
 {
     struct map sums = MAP_OF(struct cost_sum);
-    int by_time = 0;
     sum_carried(&sums, names, profile, costs);
-    map_each (struct named_phase, phase, names)
-        if (!phase->is_carried && by_time++ < MOST_PHASES_BY_TIME)
-            sum_by_time(&sums, names, phase, profile, costs);
+    sum_by_time(&sums, names, profile, costs);
     map_each (struct cost_sum, sum, &sums) {
         struct named_phase *phase = (struct named_phase *)names->entries + sum->key.phase;
         phase->sampled_seconds += sum->seconds;
@@ -195,15 +226,15 @@ static int by_start(const void *a_pointer, const void *b_pointer)
     return order ? order : strcmp(a->name, b->name);
 }
 
-static void list_with_inner(phase_list *list, struct named_phase *const *phases, size_t count,
-                            struct named_phase *phase, int depth)
+static void list_with_inner(phase_list *list, struct named_phase *phase, int depth)
 {
     phase->is_listed = true;
     phase->summary.depth = depth;
     *array_push(list) = phase->summary;
-    for (size_t i = 0; i < count && depth < MOST_DEPTH; i++)
-        if (!phases[i]->is_listed && phases[i]->summary.within == phase->key)
-            list_with_inner(list, phases, count, phases[i], depth + 1);
+    for (struct named_phase *inner = phase->first_inner; inner && depth < MOST_DEPTH;
+         inner = inner->next)
+        if (!inner->is_listed)
+            list_with_inner(list, inner, depth + 1);
 }
 
 static phase_list list_in_order(struct map *names)
@@ -213,10 +244,17 @@ static phase_list list_in_order(struct map *names)
     map_each (struct named_phase, phase, names)
         *array_push(&phases) = phase;
     array_sort(&phases, by_start);
+    for (size_t i = phases.count; i-- > 0;) {
+        struct named_phase *outer = map_find(names, &phases.items[i]->summary.within);
+        if (outer) {
+            phases.items[i]->next = outer->first_inner;
+            outer->first_inner = phases.items[i];
+        }
+    }
     for (int takes_inner = 0; takes_inner < 2; takes_inner++)
         array_each (phase, &phases)
             if (!(*phase)->is_listed && (takes_inner || !(*phase)->summary.within))
-                list_with_inner(&list, phases.items, phases.count, *phase, 0);
+                list_with_inner(&list, *phase, 0);
     array_free(&phases);
     return list;
 }

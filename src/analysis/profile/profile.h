@@ -74,6 +74,15 @@ static inline bool profile_has_rank(const struct profile *profile, int64_t rank)
     return profile->region.ranks[rank].is_selected;
 }
 
+/* Whether its phase is known by time alone, and too short for the buckets to tell it from others.
+ */
+static inline bool profile_is_blurred(const struct profile *profile)
+{
+    const double nearly_all = 0.9;
+    return profile->region.selection.phase && profile->narrowed->prorated_samples > nearly_all &&
+           !profile->region.selection.has_from && !profile->region.selection.has_to;
+}
+
 static inline double profile_floor(const struct profile *profile)
 {
     return profile->run->manifest.thresholds.floor_samples;

@@ -216,15 +216,16 @@ static void measure(struct region *region, const struct pivot *pivot)
     region->first_ns = earlier(region->first_ns, region->last_ns);
 }
 
-static const char *describe(const struct region *region, struct pool *strings)
+static const char *describe(const struct region *region, double run_seconds, struct pool *strings)
 {
     struct buffer text = {0};
     if (region->selection.phase)
         buffer_printf(&text, ", phase `%s`", region->selection.phase);
     if (region->from_ns > 0 || region->to_ns < MAX_AMOUNT)
         buffer_printf(&text, ", from %s to %s", show_seconds(seconds_of(region->from_ns)).text,
-                      region->to_ns < MAX_AMOUNT ? show_seconds(seconds_of(region->to_ns)).text
-                                                 : "the end");
+                      seconds_of(region->to_ns) < run_seconds
+                          ? show_seconds(seconds_of(region->to_ns)).text
+                          : "the end");
     struct ranges ranks = {0};
     for (size_t rank = 0; rank < region->all_ranks; rank++)
         if (region->ranks[rank].is_selected)
@@ -255,7 +256,7 @@ int region_resolve(struct region *region, const struct run *run, const struct se
         return -1;
     choose_limits(region, pivot);
     measure(region, pivot);
-    region->text = describe(region, strings);
+    region->text = describe(region, pivot_recorded_seconds(pivot), strings);
     if (region->is_requested && region->text && !(region->seconds > 0))
         return error_set(err,
                          "no time of '%s' lies in the selection (%s); the run lasts %s, and 'firn "

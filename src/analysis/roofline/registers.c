@@ -124,6 +124,8 @@ static const char *explain_refusal(const struct work_subject *subject,
         return "they need perf events, and the timer sampled this run";
     if (!subject->profile->agent.interrupt_ns)
         return "no pairs of register samples were taken";
+    if (subject->profile->narrowed && subject->profile->narrowed->lacks_work)
+        return "the run does not tell which of its register samples lie in the selection";
     if (!followed->refusal || followed->share > 0)
         return "too much of its work may lie outside the loops that registers can follow";
     bool nest_matters = !loop->obstacle && loop->nest_obstacle &&

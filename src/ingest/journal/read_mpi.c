@@ -44,7 +44,7 @@ static bool add_state(struct reading *reading, const struct mpi_state_record *st
         return false;
     check_world(reading, state);
     stream->sites_since_ns = stream->start_ns + state->since_ns;
-    stream->sites_read_ns = stream->start_ns + (state->read_ns ? state->read_ns : state->until_ns);
+    stream->sites_read_ns = state->read_ns ? stream->start_ns + state->read_ns : 0;
     if (stream->mpi_rank == NO_ROW) {
         stream->mpi_rank = (int64_t)reading->pivot->mpi_ranks.count;
         array_push(&reading->pivot->mpi_ranks);
@@ -104,7 +104,8 @@ static bool add_site(struct reading *reading, const struct mpi_site_record *site
         return false;
     if ((size_t)row == pivot->mpi_calls.count)
         array_push(&pivot->mpi_calls);
-    add_interval(reading, site, &pivot->mpi_calls.items[row], row);
+    if (reading->stream->sites_read_ns) /* the journals of format 1 do not tell */
+        add_interval(reading, site, &pivot->mpi_calls.items[row], row);
     pivot->mpi_calls.items[row] = (struct mpi_call_row){row,
                                                         reading->stream->key,
                                                         pool_add(reading->strings, site->function),

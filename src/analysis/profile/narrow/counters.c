@@ -7,8 +7,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#define TOLERATED_PRORATED_SHARE 0.2
-#define PRORATED "the selection cuts through the intervals between its readings"
+#define LAST_SEEN_NS \
+    (50 * NS_PER_MS)       /* before its end, from when a region has a rank's last call */
+#define NOTABLE_SHARE 0.02 /* of a rank's time */
 
 struct series_part {
     int64_t row; /* in the narrowed table, or NO_ROW */
@@ -139,8 +140,7 @@ static void find_system_time(struct pivot *into, const struct pivot *whole,
 }
 
 static void narrow_ranks(struct pivot *into, const struct narrowing *narrowing,
-                         const struct rank_totals *totals, const struct kept_of_rank *samples,
-                         const double *busy_seconds)
+                         const struct rank_totals *totals, const struct kept_of_rank *samples)
 {
     const struct region *region = narrowing->region;
     start_anew(&into->ranks);
@@ -155,34 +155,46 @@ static void narrow_ranks(struct pivot *into, const struct narrowing *narrowing,
     }
     if (region->limits_time)
         find_system_time(into, narrowing->whole, samples);
+}
+
+/* A rank that was restarted has a row for each launch, and they share its time in MPI. */
+static void narrow_mpi_ranks(struct pivot *into, const struct narrowing *narrowing,
+                             const struct rank_totals *totals, const double *busy_seconds)
+{
+    const struct region *region = narrowing->region;
+    int64_t *given_ns = memory_new(region->all_ranks, sizeof *given_ns);
     start_anew(&into->mpi_ranks);
     array_each (mpi, &narrowing->whole->mpi_ranks) {
         const struct region_rank *rank = &region->ranks[mpi->rank];
-        struct mpi_rank_row row = *mpi;
-        if (rank->is_selected && region->limits_time) {
-            int64_t span_ns =
-                llround(region_overlap_ns(region, row.rank, row.opened_ns, row.until_ns));
-            double by_counter = totals[row.rank].mpi_seconds;
-            row.busy_ns = at_most(span_ns, NS_PER_S * (rank->carries_phase || isnan(by_counter)
-                                                           ? busy_seconds[row.rank]
-                                                           : by_counter));
-            row.inside =
-                region_share(region, row.rank, row.until_ns - NS_PER_MS, row.until_ns) > 0 &&
-                        region->last_ns >= row.until_ns
-                    ? row.inside
-                    : NULL;
-            row.opened_ns = row.opened_ns > region->first_ns ? row.opened_ns : region->first_ns;
-            row.until_ns = row.opened_ns + span_ns;
-        }
-        if (rank->is_selected)
-            *array_push(&into->mpi_ranks) = row;
+        if (!rank->is_selected)
+            continue;
+        struct mpi_rank_row *row = array_push(&into->mpi_ranks);
+        *row = *mpi;
+        if (!region->limits_time)
+            continue;
+        int64_t span_ns =
+            llround(region_overlap_ns(region, mpi->rank, mpi->opened_ns, mpi->until_ns));
+        double by_counter = totals[mpi->rank].mpi_seconds,
+               seconds =
+                   rank->carries_phase || isnan(by_counter) ? busy_seconds[mpi->rank] : by_counter;
+        row->busy_ns = at_most(span_ns < mpi->busy_ns ? span_ns : mpi->busy_ns,
+                               seconds * NS_PER_S - (double)given_ns[mpi->rank]);
+        given_ns[mpi->rank] += row->busy_ns;
+        if (region->last_ns < mpi->until_ns - LAST_SEEN_NS)
+            row->inside = NULL;
+        row->opened_ns = mpi->opened_ns > region->first_ns ? mpi->opened_ns : region->first_ns;
+        row->until_ns = row->opened_ns + span_ns;
     }
+    free(given_ns);
 }
 
-/* Makes the series of CPU and MPI time add up to the ranks' totals, and marks the others. */
-static void correct_series(struct pivot *into, const struct narrowing *narrowing,
-                           struct series_part *parts, const struct rank_totals *totals)
+/* Makes the series of CPU and MPI time add up to the ranks' totals, and marks the estimates. */
+static struct prorated_totals *correct_series(struct pivot *into, const struct narrowing *narrowing,
+                                              struct series_part *parts,
+                                              const struct rank_totals *totals,
+                                              const struct kept_of_rank *samples)
 {
+    struct prorated_totals *prorated = memory_new(into->ranks.count, sizeof *prorated);
     double *mpi_seconds = memory_new(into->ranks.count, sizeof *mpi_seconds);
     array_each (mpi, &into->mpi_ranks)
         mpi_seconds[mpi->rank] += seconds_of(mpi->busy_ns);
@@ -191,20 +203,29 @@ static void correct_series(struct pivot *into, const struct narrowing *narrowing
         const struct rank_row *rank = &into->ranks.items[series->rank];
         if (part->row == NO_ROW || !narrowing->region->limits_time || !(part->total > 0))
             continue;
-        struct series_row *row = &into->series.items[part->row];
-        if (text_equal(series->name, SERIES_CPU_TIME))
+        bool carries_phase = narrowing->region->ranks[rank->id].carries_phase,
+             is_estimate = part->prorated > TOLERATED_PRORATED_SHARE * part->total;
+        if (text_equal(series->name, SERIES_CPU_TIME)) {
             part->scale =
                 seconds_of(rank->user_ns + rank->system_ns) / totals[rank->id].cpu_seconds;
-        else if (text_equal(series->name, SERIES_MPI_TIME))
+            is_estimate &= !(carries_phase && samples[rank->id].is_sampled);
+            prorated[rank->id].cpu |= is_estimate;
+        } else if (text_equal(series->name, SERIES_MPI_TIME)) {
             part->scale = mpi_seconds[rank->id] / totals[rank->id].mpi_seconds;
-        if (!row->caveat && part->prorated > TOLERATED_PRORATED_SHARE * part->total)
-            row->caveat = PRORATED;
+            is_estimate &= !carries_phase;
+            prorated[rank->id].mpi |=
+                is_estimate && part->prorated > NOTABLE_SHARE * seconds_of(rank->wall_ns);
+        }
+        if (is_estimate && !series->caveat)
+            into->series.items[part->row].caveat = PRORATED_REASON;
     }
     free(mpi_seconds);
+    return prorated;
 }
 
-void narrow_counters(struct pivot *into, const struct narrowing *narrowing,
-                     const struct kept_of_rank *samples, const double *busy_seconds)
+struct prorated_totals *narrow_counters(struct pivot *into, const struct narrowing *narrowing,
+                                        const struct kept_of_rank *samples,
+                                        const double *busy_seconds)
 {
     const struct pivot *whole = narrowing->whole;
     const struct region *region = narrowing->region;
@@ -221,9 +242,11 @@ void narrow_counters(struct pivot *into, const struct narrowing *narrowing,
     }
     follow_points(NULL, narrowing, parts);
     struct rank_totals *totals = sum_by_rank(whole, parts);
-    narrow_ranks(into, narrowing, totals, samples, busy_seconds);
-    correct_series(into, narrowing, parts, totals);
+    narrow_ranks(into, narrowing, totals, samples);
+    narrow_mpi_ranks(into, narrowing, totals, busy_seconds);
+    struct prorated_totals *prorated = correct_series(into, narrowing, parts, totals, samples);
     follow_points(into, narrowing, parts);
     free(totals);
     free(parts);
+    return prorated;
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "run/schema.h"
 
 double narrowing_share(const struct narrowing *narrowing, int64_t bucket, int64_t phase)
@@ -55,18 +56,37 @@ static double span_share(const struct region *region, int64_t rank, const struct
            fmax(1, (double)span->inside_ns);
 }
 
+/* By the times of `rank`, which need not be the span's own. */
+static void keep_span(struct pivot *into, const struct region *region, int64_t rank,
+                      const struct span_row *span)
+{
+    double share = span_share(region, rank, span);
+    struct span_row row = *span;
+    if (!(share > 0) || !region_clip(region, rank, &row.start_ns, &row.end_ns))
+        return;
+    row.count = row.count > 1 ? scaled(row.count, share) : row.count;
+    row.inside_ns = scaled(row.inside_ns, share);
+    *array_push(&into->spans) = row;
+}
+
+/* Ranks that never annotate keep the annotations of the ranks that were left out. */
 static void narrow_spans(struct pivot *into, const struct pivot *whole, const struct region *region)
 {
+    bool annotates = false;
     start_anew(&into->spans);
     array_each (span, &whole->spans) {
         int64_t rank = track_of(whole, span->track)->rank;
-        double share = span_share(region, rank, span);
-        struct span_row row = *span;
-        if (!(share > 0) || !region_clip(region, rank, &row.start_ns, &row.end_ns))
-            continue;
-        row.count = row.count > 1 ? scaled(row.count, share) : row.count;
-        row.inside_ns = scaled(row.inside_ns, share);
-        *array_push(&into->spans) = row;
+        annotates |= region->ranks[rank].is_selected && text_equal(span->kind, SPAN_ANNOTATION);
+        keep_span(into, region, rank, span);
+    }
+    size_t first = 0;
+    while (first < region->all_ranks && !region->ranks[first].is_selected)
+        first++;
+    array_each (span, &whole->spans) {
+        struct span_row borrowed = *span;
+        borrowed.phase = NO_ROW;
+        if (!annotates && first < region->all_ranks && text_equal(span->kind, SPAN_ANNOTATION))
+            keep_span(into, region, (int64_t)first, &borrowed);
     }
 }
 
@@ -137,7 +157,7 @@ struct narrowed_run *narrow_run(const struct run *whole, const struct region *re
     narrowed->prorated_calls = calls.prorated_share;
     narrowed->lacks_mpi_calls = calls.lacks_times;
     narrowed->lacks_work = !narrow_work(into, &narrowing, &samples);
-    narrow_counters(into, &narrowing, samples.ranks, calls.busy_seconds);
+    narrowed->prorated_ranks = narrow_counters(into, &narrowing, samples.ranks, calls.busy_seconds);
     narrow_trace(into, &narrowing);
     narrow_spans(into, &whole->pivot, region);
     narrow_sensors(into, &whole->pivot, region);
@@ -156,5 +176,6 @@ void narrowed_run_free(struct narrowed_run *narrowed, const struct run *whole)
     each_table (table)
         if (!table_is_shared(&narrowed->run.pivot, &whole->pivot, table))
             table_free(&narrowed->run.pivot, table);
+    free(narrowed->prorated_ranks);
     free(narrowed);
 }

@@ -5,12 +5,22 @@
 
 #include "analysis/profile/selection.h"
 
+#define PRORATED_REASON "the selection cuts through the intervals between its readings"
+/* A figure that rests on more time from such intervals than this share is an estimate. */
+#define TOLERATED_PRORATED_SHARE 0.3
+
+/* Which of a rank's totals are such estimates. */
+struct prorated_totals {
+    bool cpu, mpi;
+};
+
 struct narrowed_run {
     struct run run; /* shares the whole run's strings, and the tables that know no time or rank */
     /* What could only be shared out by time, as parts of the samples and of the MPI calls kept. */
     double prorated_samples, prorated_calls;
     /* What a run of format 1 has recorded without its time, so that it is left out. */
     bool lacks_mpi_calls, lacks_work;
+    struct prorated_totals *prorated_ranks; /* by number */
 };
 
 /* Borrows the whole run. */

@@ -172,6 +172,7 @@ static struct kept_samples sum_up(const struct pivot *into, const struct cutter 
         all[function_at(whole, sample->location)] += (double)sample->count;
         if (narrowing->buckets[bucket->id] == NO_ROW)
             continue;
+        kept.ranks[bucket->rank].is_sampled = true;
         kept.ranks[bucket->rank].surplus_seconds -=
             seconds_of(sample->weight) *
             region_overlap_ns(narrowing->region, bucket->rank, bucket->start_ns, bucket->end_ns) /

@@ -28,6 +28,7 @@ static inline int64_t round_on(double *carry, double amount)
 }
 
 struct kept_of_rank {
+    bool is_sampled;
     double seconds, kernel_seconds;
     double surplus_seconds; /* beyond an even share of its samples by time */
 };
@@ -54,9 +55,11 @@ struct kept_calls {
 
 /* The caller frees busy_seconds. */
 struct kept_calls narrow_mpi_calls(struct pivot *into, const struct narrowing *narrowing);
-/* Also fills the ranks' tables, whose totals come from the counters. */
-void narrow_counters(struct pivot *into, const struct narrowing *narrowing,
-                     const struct kept_of_rank *samples, const double *busy_seconds);
+/* Also fills the ranks' tables, whose totals come from the counters. The caller frees the result.
+ */
+struct prorated_totals *narrow_counters(struct pivot *into, const struct narrowing *narrowing,
+                                        const struct kept_of_rank *samples,
+                                        const double *busy_seconds);
 void narrow_trace(struct pivot *into, const struct narrowing *narrowing);
 
 #endif
