@@ -36,6 +36,7 @@ core_sources = files(
     'format/toml.cpp',
     'wire/journal_read.c',
     'wire/journal_write.c',
+    'wire/layouts.c',
     'wire/mailbox.c',
     'run/ceilings.c',
     'run/degradation.c',

@@ -8,48 +8,8 @@
 #include "base/map.h"
 #include "wire/blocks.h"
 
-#define SIXTEEN_NUMBERS "nnnnnnnnnnnnnnnn"
 enum {
     REPEATS = 2 /* so many blocks in a row can be lost without a declaration */
-};
-
-const char *const record_layouts[RECORD_TYPE_COUNT] = {
-    [RECORD_START] = "snnnn",
-    [RECORD_MODULE] = "nssnnn",
-    [RECORD_BUCKET] = "nnnnnn",
-    [RECORD_THREAD] = "nnnn",
-    [RECORD_SAMPLES] = "nnnn",
-    [RECORD_FRAME] = "nnn",
-    [RECORD_STACKS] = "nnnn",
-    [RECORD_END] = "nnnns",
-    [RECORD_RAW_PAIR] = ("nnnnnn" SIXTEEN_NUMBERS SIXTEEN_NUMBERS "n"),
-    [RECORD_INTERRUPT] = "n",
-    [RECORD_WORK_EVENT] = "sssnn",
-    [RECORD_WORK_SAMPLES] = "nnnnn",
-    [RECORD_WORK_TOTAL] = "nnnn",
-    [RECORD_AUTHOR] = "nnn",
-    [RECORD_LAUNCH] = "snnn",
-    [RECORD_ENDING] = "nnnnnn",
-    [RECORD_DEGRADATION] = "ss",
-    [RECORD_SERIES] = "sssnn",
-    [RECORD_READING] = "n",
-    [RECORD_POINT] = "nn",
-    [RECORD_COVERAGE] = "nnn",
-    [RECORD_MPI_STATE] = "nnnnnnsssnn",
-    [RECORD_MPI_SITE] = "nsnnnnnn",
-    [RECORD_MPI_LINK] = "nnnnnn",
-    [RECORD_STATION] = "s",
-    [RECORD_SENSOR] = "ss",
-    [RECORD_ROUND] = "nn",
-    [RECORD_LEVEL] = "nn",
-    [RECORD_SENSOR_NOTE] = "s",
-    [RECORD_EPISODE] = "nnnnnnn",
-    [RECORD_COUNTS] = "nnnnnnnnn",
-    [RECORD_PROGRESS] = ("nnnnnnnnnnn" SIXTEEN_NUMBERS "n"),
-    [RECORD_STREAM_END] = "nn",
-    [RECORD_METRIC] = "ss",
-    [RECORD_PHASE] = "ns",
-    [RECORD_SPAN] = "nnssnnnnn",
 };
 
 struct declarations {
