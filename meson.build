@@ -62,39 +62,22 @@ executable(
     override_options: ['b_sanitize=none', 'optimization=2'],
 )
 
-# Bound at load time, since lazy binding inside a signal handler takes kilobytes of stack.
-shared_library(
-    'firn-timer', timer_sources,
-    include_directories: headers,
-    gnu_symbol_visibility: 'hidden',
-    link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
-    dependencies: [dependency('threads'), cc.find_library('dl', required: false)],
-    override_options: ['b_sanitize=none', 'optimization=2'],
-)
-
-if host_machine.cpu_family() == 'x86_64'
-    shared_library(
-        'firn-count', count_sources,
-        include_directories: headers,
-        gnu_symbol_visibility: 'hidden',
-        link_args: ['-Wl,-z,now', '-Wl,-z,nodelete'],
-        dependencies: [dependency('threads'), cc.find_library('dl', required: false)],
-        c_args: '-DZYDIS_STATIC_BUILD', # keeps the stand-ins of decoder.c hidden
-        override_options: ['b_sanitize=none', 'optimization=2'],
-    )
-endif
-
-# A call passes through most of its files. clang's would need a linker plug-in.
+# clang's would need a linker plug-in.
 across_files = cc.get_id() == 'gcc' ? ['-flto', '-flto-partition=one', '-O3'] : []
-shared_library(
-    'firn-mpi', mpi_layer_sources,
-    include_directories: headers,
-    gnu_symbol_visibility: 'hidden',
-    c_args: across_files,
-    link_args: ['-Wl,-z,nodelete', across_files],
-    dependencies: [dependency('threads'), cc.find_library('dl', required: false)],
-    override_options: ['b_sanitize=none', 'optimization=2'],
-)
+foreach name, library : injected_libraries
+    if library.get('cpu', host_machine.cpu_family()) == host_machine.cpu_family()
+        inlining = library.get('inlined', false) ? across_files : []
+        shared_library(
+            'firn-' + name, library['sources'],
+            include_directories: headers,
+            gnu_symbol_visibility: 'hidden',
+            c_args: [library.get('c_args', []), inlining],
+            link_args: [library.get('lazy', false) ? [] : ['-Wl,-z,now'], '-Wl,-z,nodelete', inlining],
+            dependencies: [dependency('threads'), cc.find_library('dl', required: false)],
+            override_options: ['b_sanitize=none', 'optimization=2'],
+        )
+    endif
+endforeach
 
 # An adapter for each MPI that is here, and the source from which firn builds one for any other.
 configure_file(input: 'src/inject/mpi/adapter.h', output: 'adapter.h', copy: true)

@@ -38,6 +38,7 @@ core_sources = files(
     'wire/journal_write.c',
     'wire/layouts.c',
     'wire/mailbox.c',
+    'wire/markers.c',
     'run/ceilings.c',
     'run/degradation.c',
     'run/directory.c',
@@ -144,25 +145,32 @@ core_sources = files(
     'sensors/sensor_pool.c',
     'sensors/slingshot.c',
     'sensors/visibility.c',
-    'agent/collector.c',
-    'agent/copy_watch.c',
-    'agent/counters.c',
+    'agent/attribution.c',
+    'agent/collectors.c',
     'agent/event.c',
-    'agent/interrupt_cost.c',
     'agent/mailbox.c',
     'agent/modules.c',
-    'agent/mpi_watch.c',
-    'agent/no_sampler.c',
-    'agent/pairing.c',
-    'agent/perf_events.c',
-    'agent/perf_ring.c',
-    'agent/perf_sampler.c',
-    'agent/perf_streams.c',
+    'agent/phase_tree.c',
+    'agent/phases.c',
+    'agent/probes/counted_copy.c',
+    'agent/probes/counters.c',
+    'agent/probes/marked_paths.c',
+    'agent/probes/markers.c',
+    'agent/probes/mpi.c',
+    'agent/probes/mpi_tracer.c',
+    'agent/recording.c',
+    'agent/samplers/interrupt_cost.c',
+    'agent/samplers/pairing.c',
+    'agent/samplers/perf_events.c',
+    'agent/samplers/perf_ring.c',
+    'agent/samplers/perf_sampler.c',
+    'agent/samplers/perf_streams.c',
+    'agent/samplers/sampling.c',
+    'agent/samplers/timer_sampler.c',
     'agent/shared.c',
     'agent/spaces.c',
+    'agent/spans.c',
     'agent/tally.c',
-    'agent/timer_sampler.c',
-    'agent/tracer.c',
     'ingest/attribute.c',
     'ingest/extract.c',
     'ingest/ingest.c',
@@ -311,6 +319,7 @@ core_sources = files(
     'export/perfetto.c',
     'export/records.c',
     'export/stacks.c',
+    'monitor/annotation_lane.c',
     'monitor/endpoint.c',
     'monitor/exposition.c',
     'monitor/late_marks.c',
@@ -381,14 +390,25 @@ else
 endif
 
 mpi_layer_sources = files(
+    'inject/marking.c',
     'inject/mpi/arguments.c',
-    'inject/mpi/stats.c',
     'inject/mpi/intercept.c',
     'inject/mpi/library.c',
+    'inject/mpi/phases.c',
     'inject/mpi/requests.c',
+    'inject/mpi/stats.c',
     'inject/mpi/tracing.c',
     'inject/mpi/wrappers.c',
     'inject/preload.c',
+    'wire/markers.c',
+)
+
+nvtx_sources = files(
+    'inject/marking.c',
+    'inject/nvtx/injection.c',
+    'inject/nvtx/ranges.c',
+    'inject/preload.c',
+    'wire/markers.c',
 )
 
 host_sources = files(
@@ -423,6 +443,17 @@ count_sources = host_sources + copy_sources + files(
     'inject/count/handlers.c',
     'inject/count/regions.c',
 )
+
+# Each row becomes libfirn-NAME.so, which is loaded into the application. `inlined` is for one whose
+# calls pass through most of its files. `lazy` is for one that never runs in a signal handler, where
+# lazy binding takes kilobytes of stack.
+injected_libraries = {
+    'timer': {'sources': timer_sources},
+    # The flag keeps the stand-ins of decoder.c hidden.
+    'count': {'sources': count_sources, 'cpu': 'x86_64', 'c_args': ['-DZYDIS_STATIC_BUILD']},
+    'mpi': {'sources': mpi_layer_sources, 'inlined': true, 'lazy': true},
+    'nvtx': {'sources': nvtx_sources, 'inlined': true},
+}
 
 calibrator_sources = files(
     'base/array.c',

@@ -1,21 +1,29 @@
-/* Turns a sampler's events into counts per place and stack, and appends them to the journal. */
+/* Something that the agent records. To add one, write its file and give it a row in collectors.c.
+ * The agent calls the rows in order. Only `open` is required. */
 #ifndef FIRN_AGENT_COLLECTOR_H
 #define FIRN_AGENT_COLLECTOR_H
 
-#include "agent/copy_watch.h"
-#include "agent/modules.h"
-#include "agent/sampler.h"
+#include "agent/recording.h"
 
-/* Borrows all; `counting` may be NULL. Time in the journal counts from this call. */
-struct collector *collector_new(struct sampler *sampler, struct copy_watch *counting,
-                                struct modules *modules, struct journal_writer *journal);
-void collector_free(struct collector *collector);
+struct collector {
+    /* Before the launch. It tells the recording what the application must load or be told. Returns
+     * its state, or NULL if it has no part in this run. */
+    void *(*open)(struct recording *recording);
+    /* Takes in what has happened. What it adds to the queue is applied in order of time. */
+    void (*drain)(void *state, struct recording *recording);
+    /* In place of the last drain, once the application has ended. Without it, that is a drain too.
+     */
+    void (*finish)(void *state, struct recording *recording);
+    /* Adds records to the journal, once the events of the round are applied. */
+    void (*write)(void *state, struct recording *recording, const struct round *round);
+    void (*close)(void *state);
+};
 
-/* Takes in what has happened, and adds a bucket to the journal when one is due; a little
- * early if the journal is about to be flushed. */
-void collector_poll(struct collector *collector, bool before_flush);
-/* Stops the sampler and closes the last bucket. */
-void collector_finish(struct collector *collector);
-int64_t collector_processes(const struct collector *collector);
+enum {
+    MOST_COLLECTORS = 32
+};
+
+/* Ends with NULL. */
+extern const struct collector *const collectors[MOST_COLLECTORS];
 
 #endif

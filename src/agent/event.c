@@ -39,7 +39,7 @@ void event_queue_drop_first(struct event_queue *queue, size_t count)
         else if (events[i].kind == EVENT_MAP)
             free(events[i].map.path);
         else if (events[i].kind == EVENT_PIECES || events[i].kind == EVENT_EPISODE)
-            buffer_free(&events[i].posted);
+            buffer_free(&events[i].posted.bytes);
     }
     queue->events.count -= count;
     memmove(events, events + count, queue->events.count * sizeof *events);

@@ -1,4 +1,4 @@
-/* What a sampler tells the collector. Both samplers speak this, and share all that follows. */
+/* What collectors tell of the application. Events of all of them are applied in order of time. */
 #ifndef FIRN_AGENT_EVENT_H
 #define FIRN_AGENT_EVENT_H
 
@@ -7,16 +7,19 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "wire/markers.h"
 #include "wire/registers.h"
 
 enum event_kind {
     EVENT_SAMPLE,
     EVENT_MAP,
-    EVENT_UNMAP_ALL, /* an exec, or a library unloaded */
+    EVENT_EXEC,
+    EVENT_UNMAP_ALL, /* the mappings told so far no longer hold */
     EVENT_FORK,
     EVENT_SWITCH, /* a thread has left its CPU, or come back */
-    EVENT_PIECES, /* of the counted copy; none: it is gone */
+    EVENT_PIECES, /* more of the counted copy; without any, the copy is gone */
     EVENT_EPISODE,
+    EVENT_PHASE,
 };
 
 struct snapshot {
@@ -26,8 +29,8 @@ struct snapshot {
 };
 
 enum sample_role {
-    SAMPLE_TIME,
-    SAMPLE_STACK,
+    SAMPLE_TIME,        /* adds its weight to its metric, and tells a stack if it has one */
+    SAMPLE_STACK,       /* only tells a stack */
     SAMPLE_FIRST_CLOCK, /* only for a pair of register samples */
     SAMPLE_SECOND_CLOCK,
     SAMPLE_WORK,
@@ -36,10 +39,11 @@ enum sample_role {
 struct sample {
     enum sample_role role;
     int32_t tid;
+    int32_t metric; /* 0 for CPU time, or from recording_add_metric */
     bool in_kernel, has_stack, is_late;
     uint64_t pc;
-    int64_t weight_ns;         /* of SAMPLE_TIME and SAMPLE_STACK */
-    int64_t stands_for;        /* of SAMPLE_WORK, its event; else how many periods or windows */
+    int64_t weight_ns;         /* of SAMPLE_TIME and SAMPLE_STACK, in the metric's unit */
+    int64_t stands_for;        /* of SAMPLE_WORK, its event; else how many periods or bursts */
     struct snapshot *snapshot; /* owned; may be NULL */
 };
 
@@ -47,6 +51,19 @@ struct map_event {
     uint64_t start, end, offset, inode;
     int64_t seen_ns; /* when the mapping is known to have existed */
     char *path;      /* owned */
+};
+
+/* A scope has other phases open from now on. */
+struct phase_change {
+    enum marker_scope scope;
+    int32_t tid;
+    int32_t path; /* the node of the phase tree that has just this scope's names */
+};
+
+/* What the counting library has posted. */
+struct posting {
+    int32_t tid;
+    struct buffer bytes; /* owned */
 };
 
 struct event {
@@ -57,7 +74,8 @@ struct event {
     union {
         struct sample sample;
         struct map_event map;
-        struct buffer posted; /* owned */
+        struct posting posted;
+        struct phase_change phase;
         int32_t parent_pid, tid;
     };
 };

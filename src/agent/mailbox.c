@@ -14,6 +14,12 @@ int mailbox_create(struct shared *shared)
     return 0;
 }
 
+void mailbox_set_window(struct mailbox *mailbox, struct window window)
+{
+    mailbox->until_ns = window.until_ns;
+    mailbox->from_ns = window.from_ns;
+}
+
 const char *obstacle_text(const struct note *note)
 {
     static const char *const texts[OBSTACLE_COUNT] = {

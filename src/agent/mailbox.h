@@ -10,6 +10,7 @@
 
 /* -1 and errno on failure. */
 int mailbox_create(struct shared *shared);
+void mailbox_set_window(struct mailbox *mailbox, struct window window);
 /* A clause about the process or thread that a library has stayed out of. */
 const char *obstacle_text(const struct note *note);
 

@@ -1,35 +1,25 @@
-/* firn-agent: the collector beside one application. firn starts it with all signals blocked. */
-#include <poll.h>
+/* firn-agent: runs the collectors beside one application. firn starts it with all signals blocked.
+ */
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "agent/collector.h"
-#include "agent/counters.h"
 #include "base/clock.h"
-#include "base/memory.h"
-#include "base/text.h"
 #include "process/accounts.h"
 #include "process/descriptors.h"
 
 #define LINK_FD STDIN_FILENO
 #define RARE_FLUSH_NS (30 * NS_PER_S)
-enum {
-    WATCHFUL_POLL_MS = 50
-};
-
-static const struct sampler_backend *const backends[] = {&perf_sampler, &timer_sampler,
-                                                         &no_sampler};
+#define ORPHAN_POLL_NS (50 * NS_PER_MS)
+/* Events of different CPUs reach their rings within this much of their time stamps. */
+#define SETTLING_NS (5 * NS_PER_MS)
 
 struct agent {
     struct agent_orders orders;
-    struct sampler sampler;
-    struct journal_writer *journal;
-    struct modules *modules;
-    struct collector *collector;
-    struct mpi_watch *mpi;       /* NULL outside a parallel job */
-    struct copy_watch *counting; /* NULL without --count-flops */
-    struct counters *counters;
+    struct recording recording;
+    void *states[MOST_COLLECTORS]; /* NULL for a collector that has no part in this run */
+    struct accounts closing;
     int64_t flush_at_ns;
 };
 
@@ -48,109 +38,115 @@ static void schedule_flush(struct agent *agent)
                                                              : NS_PER_S - 50 * NS_PER_MS);
 }
 
+static int open_all(struct agent *agent, struct error *err)
+{
+    struct recording *recording = &agent->recording;
+    for (size_t i = 0; collectors[i] && !recording->failure.text[0]; i++)
+        agent->states[i] = collectors[i]->open(recording);
+    *err = recording->failure;
+    return err->text[0] ? -1 : 0;
+}
+
+static void drain_all(struct agent *agent, bool is_last)
+{
+    for (size_t i = 0; collectors[i]; i++) {
+        const struct collector *collector = collectors[i];
+        if (agent->states[i] && is_last && collector->finish)
+            collector->finish(agent->states[i], &agent->recording);
+        else if (agent->states[i] && collector->drain)
+            collector->drain(agent->states[i], &agent->recording);
+    }
+}
+
+/* It takes more than one round only to cross an edge of the window. */
+static void write_all(struct agent *agent, struct round wanted)
+{
+    struct round round;
+    do {
+        round = recording_advance(&agent->recording, wanted);
+        for (size_t i = 0; collectors[i]; i++)
+            if (agent->states[i] && collectors[i]->write)
+                collectors[i]->write(agent->states[i], &agent->recording, &round);
+    } while (round.end_ns < wanted.end_ns);
+}
+
+static void close_all(struct agent *agent)
+{
+    for (size_t i = MOST_COLLECTORS; i-- > 0;)
+        if (agent->states[i] && collectors[i]->close)
+            collectors[i]->close(agent->states[i]);
+}
+
 static int poll_all(struct agent *agent, struct error *err)
 {
-    bool flushes = now_ns() >= agent->flush_at_ns || journal_is_full(agent->journal);
-    collector_poll(agent->collector, flushes);
-    counters_poll(agent->counters);
-    mpi_watch_drain(agent->mpi, false);
+    struct recording *recording = &agent->recording;
+    int64_t now = now_ns();
+    bool flushes = now >= agent->flush_at_ns || journal_is_full(recording->journal);
+    recording->wake_at_ns = now + NS_PER_S;
+    drain_all(agent, false);
+    write_all(agent, (struct round){.end_ns = now - SETTLING_NS, .flushes = flushes});
     if (!flushes)
         return 0;
     schedule_flush(agent);
-    mpi_watch_write(agent->mpi, false);
-    return journal_flush(agent->journal, err);
-}
-
-static int ms_to_sleep(const struct agent *agent, bool is_orphan)
-{
-    int64_t due_ns = counters_due_ns(agent->counters), drain_ns = agent->sampler.drain_at_ns;
-    int ms = ms_until(due_ns < drain_ns ? due_ns : drain_ns);
-    bool is_watchful = is_orphan || *agent->orders.trace.text || agent->counting;
-    return is_watchful && ms > WATCHFUL_POLL_MS ? WATCHFUL_POLL_MS : ms;
+    return journal_flush(recording->journal, err);
 }
 
 /* Until firn says that the application has ended; if firn is gone, until it is seen to have. */
 static int collect(struct agent *agent, struct error *err)
 {
-    struct pollfd watched[] = {{LINK_FD, POLLIN, 0}, {agent->sampler.wake_fd, POLLIN, 0}};
-    struct pollfd *link = &watched[0];
-    struct accounts closing;
-    int result = 0;
+    struct recording *recording = &agent->recording;
+    struct launch_notice launch;
+    bool is_told = recv(LINK_FD, &launch, sizeof launch, 0) == sizeof launch;
+    recording_launch(recording, is_told ? launch.time_ns : now_ns());
     schedule_flush(agent);
-    while (link->fd >= 0 || process_runs(agent->orders.pid)) {
-        poll(watched, COUNT_OF(watched), ms_to_sleep(agent, link->fd < 0));
-        if (link->revents && recv(LINK_FD, &closing, sizeof closing, 0) == sizeof closing)
-            break;
-        if (link->revents)
-            link->fd = -1;
+    size_t link = recording->wakers.count;
+    recording_wake_on(recording, LINK_FD);
+    struct pollfd *wakers = recording->wakers.items;
+    int result = 0;
+    while (wakers[link].fd >= 0 || process_runs(agent->orders.pid)) {
         result |= poll_all(agent, err);
+        if (wakers[link].fd < 0)
+            recording_wake_at(recording, now_ns() + ORPHAN_POLL_NS);
+        poll(wakers, link + 1, ms_until(recording->wake_at_ns));
+        if (!wakers[link].revents)
+            continue;
+        if (recv(LINK_FD, &agent->closing, sizeof agent->closing, 0) == sizeof agent->closing) {
+            recording->closing = &agent->closing;
+            break;
+        }
+        wakers[link].fd = -1;
     }
-    if (agent->counting)
-        collector_poll(agent->collector, false); /* for the last reading of the FLOPs */
-    counters_finish(agent->counters, link->fd >= 0 ? &closing : NULL);
-    copy_watch_explain(agent->counting, link->fd >= 0 ? closing.totals[SOURCE_CPU_NS] : 0,
-                       agent->journal);
-    mpi_watch_write(agent->mpi, true);
-    mpi_watch_drain(agent->mpi, true);
-    collector_finish(agent->collector);
-    return result | journal_flush(agent->journal, err);
+    int64_t end_ns = now_ns();
+    drain_all(agent, true);
+    write_all(agent, (struct round){.end_ns = end_ns, .flushes = true, .is_last = true});
+    recording_end(recording);
+    return result | journal_flush(recording->journal, err);
 }
 
-static void get_ready(struct agent *agent)
+static void record(struct agent *agent)
 {
-    struct buffer dropped = {0};
-    buffer_add_text(&dropped, agent->sampler.dropped_events.text);
-    agent->modules = modules_new(agent->journal);
-    if (agent->orders.counts_flops && agent->sampler.backend != &no_sampler)
-        agent->counting = copy_watch_open(agent->sampler.backend == &perf_sampler,
-                                          agent->orders.ranks_on_node > 0);
-    agent->collector =
-        collector_new(&agent->sampler, agent->counting, agent->modules, agent->journal);
-    if (agent->orders.counts_mpi)
-        agent->mpi = mpi_watch_open(agent->modules, agent->journal, agent->orders.trace.text);
-    agent->counters = counters_open(&agent->orders, &agent->sampler, agent->counting, agent->mpi,
-                                    agent->journal, &dropped);
-    report((struct agent_report){.news = AGENT_READY,
-                                 .mailbox_fd = agent->sampler.mailbox_fd,
-                                 .counts_fd = agent->counting ? copy_watch_fd(agent->counting) : 0,
-                                 .stats_fd = agent->mpi ? mpi_watch_fd(agent->mpi) : 0},
-           buffer_text(&dropped));
-    buffer_free(&dropped);
-}
-
-static int record(struct agent *agent, struct error *err)
-{
-    agent->journal = journal_open(agent->orders.journal.text, agent->orders.rank, err);
-    if (!agent->journal)
-        return -1;
-    get_ready(agent);
-    int result = collect(agent, err);
-    journal_close(agent->journal);
-    report((struct agent_report){.news = AGENT_DONE,
-                                 .processes = collector_processes(agent->collector)},
-           result < 0 ? err->text : "");
+    struct recording *recording = &agent->recording;
+    struct error err;
+    report((struct agent_report){.news = AGENT_READY, .needs = recording->needs},
+           buffer_text(&recording->dropped));
+    int result = collect(agent, &err);
+    journal_close(recording->journal); /* readers now know that it has stopped growing */
+    recording->journal = NULL;
+    report(
+        (struct agent_report){.news = AGENT_DONE,
+                              .processes = attribution_spaces(recording->attribution)->ever_seen},
+        result < 0 ? err.text : "");
 
     /* firn reads the files that we hold through /proc, and then hangs up. */
     char unused;
     while (recv(LINK_FD, &unused, 1, 0) > 0)
         continue;
-    counters_close(agent->counters);
-    mpi_watch_close(agent->mpi);
-    copy_watch_close(agent->counting);
-    collector_free(agent->collector);
-    modules_free(agent->modules);
-    return 0;
 }
 
 int main(void)
 {
-    static struct agent agent = {.sampler.wake_fd = -1};
-    struct sampler *sampler = &agent.sampler;
-    if (recv(LINK_FD, &agent.orders, sizeof agent.orders, MSG_TRUNC) == sizeof agent.orders)
-        for (size_t i = 0; i < COUNT_OF(backends); i++)
-            if (text_equal(agent.orders.sampler, backends[i]->name))
-                sampler->backend = backends[i];
-    if (!sampler->backend) {
+    static struct agent agent;
+    if (recv(LINK_FD, &agent.orders, sizeof agent.orders, MSG_TRUNC) != sizeof agent.orders) {
         fputs("firn-agent is started by 'firn run', from the same installation\n", stderr);
         return 2;
     }
@@ -159,11 +155,16 @@ int main(void)
         setpgid(0, 0);
     descriptors_raise_limit();
     struct error err;
-    int result = sampler->backend->open(sampler, &agent.orders, &err);
-    if (result == 0)
-        result = record(&agent, &err);
-    if (result < 0)
+    if (recording_open(&agent.recording, &agent.orders, &err) < 0) {
         report((struct agent_report){.news = AGENT_FAILED}, err.text);
-    sampler->backend->close(sampler);
+        return 1;
+    }
+    int result = open_all(&agent, &err);
+    if (result == 0)
+        record(&agent);
+    else
+        report((struct agent_report){.news = AGENT_FAILED}, err.text);
+    close_all(&agent);
+    recording_free(&agent.recording);
     return result < 0;
 }

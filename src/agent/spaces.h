@@ -14,7 +14,7 @@ struct mapping {
 struct space {
     int32_t key;                    /* the process ID */
     ARRAY(struct mapping) mappings; /* sorted, and apart */
-    ARRAY(struct piece) pieces;     /* of its counted copy; likewise */
+    ARRAY(struct piece) pieces;     /* of its counted copy; sorted, and apart */
     bool found_gone;
     uint64_t asked_proc_in_round;
 };

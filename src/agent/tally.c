@@ -25,7 +25,7 @@ struct stack_count {
 
 struct work_count {
     struct work_key {
-        int64_t event;
+        int64_t event, phase;
         struct code_point point;
     } key;
     int64_t count;
@@ -70,9 +70,10 @@ void tally_stack(struct tally *tally, struct thread_record thread, const struct 
     entry->weight_ns += weight_ns;
 }
 
-void tally_work(struct tally *tally, int64_t event, struct code_point point)
+void tally_work(struct tally *tally, int64_t event, int64_t phase, struct code_point point)
 {
-    ((struct work_count *)map_add(&tally->work, &(struct work_key){event, point}, NULL))->count++;
+    ((struct work_count *)map_add(&tally->work, &(struct work_key){event, phase, point}, NULL))
+        ->count++;
 }
 
 size_t tally_size(const struct tally *tally)
@@ -125,11 +126,12 @@ void tally_write(struct tally *tally, struct journal_writer *journal)
                              });
     }
     map_each (struct work_count, entry, &tally->work)
-        journal_add(journal, &(struct record){
-                                 .type = RECORD_WORK_SAMPLES,
-                                 .work_samples = {entry->key.event, entry->key.point.module,
-                                                  entry->key.point.offset, entry->count},
-                             });
+        journal_add(journal,
+                    &(struct record){
+                        .type = RECORD_WORK_SAMPLES,
+                        .work_samples = {entry->key.event, entry->key.point.module,
+                                         entry->key.point.offset, entry->count, entry->key.phase},
+                    });
     map_clear(&tally->work);
     map_clear(&tally->samples);
     map_clear(&tally->frames);

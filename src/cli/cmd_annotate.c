@@ -5,17 +5,20 @@
 
 #include "cli/command.h"
 #include "cli/message.h"
+#include "monitor/annotation_lane.h"
 #include "monitor/spool.h"
 #include "process/scheduler.h"
 #include "sensors/job_id.h"
 
 static int read_mark(struct mark *mark, const struct invocation *invocation, struct error *err)
 {
-    const char *merit = option_value(invocation, "fom"),
-               *text = merit ? merit : invocation->operands[0];
-    if ((merit != NULL) + invocation->operand_count + (option_value(invocation, "end") != NULL) !=
-        1)
-        return error_set(err, "give one of: a phase's name, --fom NAME=VALUE, --end");
+    const char *merit = option_value(invocation, "fom"), *pushed = option_value(invocation, "push");
+    const char *text = merit ? merit : pushed ? pushed : invocation->operands[0];
+    int ends =
+        (option_value(invocation, "end") != NULL) + (option_value(invocation, "pop") != NULL);
+    if ((merit != NULL) + (pushed != NULL) + invocation->operand_count + ends != 1)
+        return error_set(
+            err, "give one of: a phase's name, --push NAME, --pop, --end, --fom NAME=VALUE");
     const char *equals = merit ? strrchr(merit, '=') : NULL;
     char *end = NULL;
     mark->value = equals ? strtod(equals + 1, &end) : NAN;
@@ -38,6 +41,13 @@ static bool tell_run(const char *run, const struct mark *mark)
     return is_spooled;
 }
 
+static enum annotation_step step_of(const struct invocation *invocation)
+{
+    if (option_value(invocation, "push"))
+        return ANNOTATION_PUSH;
+    return option_value(invocation, "pop") ? ANNOTATION_POP : ANNOTATION_REPLACE;
+}
+
 /* A script must run alike with firn around it and without, so nobody need be listening. */
 static int annotate(struct invocation *invocation)
 {
@@ -47,9 +57,10 @@ static int annotate(struct invocation *invocation)
         return command_misused(invocation->command, &err);
     const char *run = environment_find(NULL, RUN_VARIABLE);
     snprintf(mark.jobid, sizeof mark.jobid, "%s", job_of_environment(NULL).id);
+    bool reached_agent = mark_is_phase(&mark) && annotation_lane_step(step_of(invocation), &mark);
     bool reached_run = run && tell_run(run, &mark),
          reached_monitor = *mark.jobid && marks_send(NULL, &mark);
-    if (!reached_run && !reached_monitor && !invocation->settings.quiet)
+    if (!reached_agent && !reached_run && !reached_monitor && !invocation->settings.quiet)
         say("nothing is marked: %s",
             run           ? "the run is over, or its directory cannot be written to"
             : *mark.jobid ? "neither 'firn run' nor 'firn monitor' watches this job"
@@ -66,7 +77,9 @@ const struct command annotate_command = {
     .options =
         {
             {"fom", 0, "NAME=VALUE", "a figure of merit, in place of a phase"},
-            {"end", 0, NULL, "end the phase, and begin none"},
+            {"push", 0, "NAME", "begin a phase inside those that are open"},
+            {"pop", 0, NULL, "end the phase that was pushed last"},
+            {"end", 0, NULL, "end all open phases, and begin none"},
             {"quiet", 'q', NULL, "say nothing if nobody listens", "quiet", "true"},
         },
     .most_operands = 1,

@@ -33,6 +33,8 @@ static const struct key {
     {"sampling.sampler", TOML_TEXT, AT(sampler), .choices = "auto perf timer"},
     {"sampling.frequency", TOML_NUMBER, AT(frequency_hz), 1, 20000},
     {"sampling.thin_after", TOML_NUMBER, AT(thin_after_seconds), 0.01, 1e9},
+    {"sampling.delay", TOML_NUMBER, AT(delay_seconds), 0, 1e7},
+    {"sampling.duration", TOML_NUMBER, AT(duration_seconds), 0.001, 1e7},
     {"sampling.registers", TOML_BOOLEAN, AT(samples_registers)},
     {"count_flops", TOML_BOOLEAN, AT(counts_flops)},
     {"sampling.rank_threshold", TOML_NUMBER, AT(rank_threshold), 1, 1e9},

@@ -10,6 +10,7 @@ struct settings {
     const char *runs_dir;
     const char *sampler; /* "auto", "perf" or "timer" */
     double frequency_hz, thin_after_seconds;
+    double delay_seconds, duration_seconds; /* a duration of 0 lasts to the end */
     bool frequency_is_requested;
     double rank_threshold;
     const char *events;      /* comma-separated, or NULL */

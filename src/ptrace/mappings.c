@@ -46,12 +46,14 @@ static void list(struct mappings *mappings, pid_t tid, struct buffer *lines)
     buffer_free(&text);
 }
 
-static bool post(const struct buffer *lines, pid_t pid, struct mailbox *mailbox)
+static bool post(const struct buffer *lines, pid_t pid, int64_t sample_ns, struct mailbox *mailbox)
 {
-    struct note note = {NOTE_UNLOAD, NO_PAYLOAD, .pid = pid, .time_ns = now_ns()};
+    /* The agent sorts by time, and needs these before the sample. */
+    struct note note = {NOTE_UNLOAD, NO_PAYLOAD, .pid = pid, .time_ns = sample_ns - 2};
     bool is_posted = note_post(mailbox, &note);
     note.kind = NOTE_MAPPINGS;
-    note.seen_ns = note.time_ns++;
+    note.seen_ns = now_ns();
+    note.time_ns++;
     for (const char *at = lines->data, *end = at + lines->size; is_posted && at < end;) {
         struct payload *payload = payload_claim(mailbox, &note);
         if (!payload)
@@ -68,7 +70,7 @@ static bool post(const struct buffer *lines, pid_t pid, struct mailbox *mailbox)
 }
 
 void mappings_update(struct mappings *mappings, pid_t pid, pid_t tid, uint64_t address,
-                     struct mailbox *mailbox)
+                     int64_t time_ns, struct mailbox *mailbox)
 {
     if (still_hold(mappings, tid, address))
         return;
@@ -80,7 +82,7 @@ void mappings_update(struct mappings *mappings, pid_t pid, pid_t tid, uint64_t a
     uint64_t hash = hash_bytes(buffer_text(&lines), lines.size);
     /* A process that has just ended lists nothing, and its last sample needs what was posted. */
     if (lines.size && hash != mappings->text_hash) {
-        bool is_posted = post(&lines, pid, mailbox);
+        bool is_posted = post(&lines, pid, time_ns, mailbox);
         mappings->text_hash = is_posted ? hash : 0;
         mappings->stale_at_ns = is_posted ? mappings->stale_at_ns : 0;
     }

@@ -20,9 +20,9 @@ struct mappings {
     int64_t stale_at_ns;
 };
 
-/* Posts the mappings anew if they no longer hold for a sample at this address. */
+/* Posts the mappings anew if they no longer hold for a sample at this address and time. */
 void mappings_update(struct mappings *mappings, pid_t pid, pid_t tid, uint64_t address,
-                     struct mailbox *mailbox);
+                     int64_t time_ns, struct mailbox *mailbox);
 void mappings_free(struct mappings *mappings);
 
 #endif

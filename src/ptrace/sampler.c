@@ -21,6 +21,7 @@
 #define LEAST_SWITCH_NS 30000
 #define MOST_SWITCH_NS 200000
 #define CONTENTION_NS 700000 /* of waiting between two looks; firn and its agent cause less */
+#define WATCHING_NS (50 * NS_PER_MS) /* between two looks for new threads, outside the window */
 #define SETTLING_NS (200 * NS_PER_MS)
 enum {
     IDLE_ROUNDS = 256, /* after so many without running, a thread is looked at less often: */
@@ -41,6 +42,7 @@ struct sampler {
     int64_t covered_ns; /* the end of the time for which the rounds so far stand */
     struct budget budget;
     struct affinity affinity;
+    bool is_watching; /* it takes no samples now */
 };
 
 static struct thread *attached_thread(const struct sampler *sampler, const pid_t *tid)
@@ -58,7 +60,7 @@ static bool was_on_cpu(const struct thread *thread, const struct schedstat *now)
 static struct note copy_stack(struct sampler *sampler, const struct thread *thread)
 {
     struct note note = {NOTE_SAMPLE, .pid = thread->pid, .tid = thread->key,
-                        .is_late = thread->visit.is_late};
+                        .is_late = thread->visit.is_late, .time_ns = now_ns()};
     uint64_t registers[REGISTER_COUNT];
     registers_to_dwarf(&thread->stop.registers, registers);
     note.pc = registers[REGISTER_PC];
@@ -80,11 +82,11 @@ static void post_sample(struct sampler *sampler, struct thread *thread, struct n
     struct mailbox *mailbox = sampler->mailbox;
     struct process *process = map_find(&sampler->tasks.processes, &thread->pid);
     if (process) {
-        mappings_update(&process->mappings, thread->pid, thread->key, note.pc, mailbox);
+        mappings_update(&process->mappings, thread->pid, thread->key, note.pc, note.time_ns,
+                        mailbox);
         note.weight_ns = weigh_sample(thread, process, now, mailbox->period_ns * mailbox->thinning);
     }
     thread->sampled_in_round = sampler->round;
-    note.time_ns = now_ns();
     sample_post(mailbox, &note);
 }
 
@@ -274,6 +276,46 @@ static void plan_round(struct sampler *sampler)
     sampler->due_ns = schedule_next(&sampler->schedule, sampler->period_ns, now);
 }
 
+/* Outside the window nothing is stopped, but threads and processes are still followed. */
+static void watch_only(struct sampler *sampler)
+{
+    struct tasks *tasks = &sampler->tasks;
+    array_each (tid, &sampler->attached)
+        stop_reconcile(&attached_thread(sampler, tid)->stop);
+    serve_stops(sampler);
+    tasks_discover(tasks);
+    for (size_t i = tasks->threads.count; i-- > 0;) {
+        struct thread *thread = (struct thread *)tasks->threads.entries + i;
+        if (!is_listed(sampler, thread->key) &&
+            !schedstat_read(thread->schedstat_fd, &thread->seen))
+            tasks_forget(tasks, thread);
+    }
+    int64_t now = now_ns();
+    int64_t edge_ns = window_next_edge_ns(mailbox_window(sampler->mailbox), now);
+    sampler->due_ns = edge_ns - now < WATCHING_NS ? edge_ns : now + WATCHING_NS;
+    sampler->is_watching = true;
+}
+
+static void begin_rounds(struct sampler *sampler)
+{
+    sampler->is_watching = false;
+    sampler->schedule.period_start_ns = sampler->covered_ns = now_ns();
+    sampler->budget = budget_start();
+    plan_round(sampler);
+}
+
+static void do_what_is_due(struct sampler *sampler)
+{
+    if (!window_holds(mailbox_window(sampler->mailbox), now_ns())) {
+        watch_only(sampler);
+    } else if (sampler->is_watching) {
+        begin_rounds(sampler);
+    } else {
+        run_round(sampler);
+        plan_round(sampler);
+    }
+}
+
 static bool awaits_stop(const struct sampler *sampler)
 {
     array_each (tid, &sampler->attached)
@@ -321,15 +363,12 @@ void ptrace_sample_until_exit(pid_t child, struct mailbox *mailbox, const char *
     struct sampler sampler = {
         .child = child,
         .mailbox = mailbox,
-        .schedule.period_start_ns = now_ns(),
-        .budget = budget_start(),
         .wakeups = wakeups_open(),
-        .covered_ns = now_ns(),
     };
     descriptors_raise_limit();
     affinity_init(&sampler.affinity);
     tasks_init(&sampler.tasks, child, mailbox, marker);
-    plan_round(&sampler);
+    begin_rounds(&sampler);
     for (int64_t pinned_round = 0; !has_ended(child);) {
         /* A thread that is slow to stop must not tie us to its CPU. */
         if (sampler.round - pinned_round > awaits_stop(&sampler)) {
@@ -343,10 +382,8 @@ void ptrace_sample_until_exit(pid_t child, struct mailbox *mailbox, const char *
             settle(&sampler, false); /* passing a signal on takes a while */
             signals_relay(&info, child, witnesses);
         }
-        if (now_ns() >= sampler.due_ns) {
-            run_round(&sampler);
-            plan_round(&sampler);
-        }
+        if (now_ns() >= sampler.due_ns)
+            do_what_is_due(&sampler);
     }
     let_go(&sampler);
 }

@@ -46,6 +46,9 @@ static const struct {
     [DEGRADED_TRACE_INCOMPLETE] =
         {"trace-incomplete",
          "trace a shorter MPI job that ends well, onto a fast file system, and without --no-mpi"},
+    [DEGRADED_PHASES_INCOMPLETE] =
+        {"phases-incomplete",
+         "mark fewer and longer phases, and keep numbers that change out of their names"},
     [DEGRADED_LINK_UNMEASURED] = {"link-unmeasured",
                                   "save what 'LAUNCHER -n 2 firn ping-pong --json' prints, and "
                                   "give that file to 'firn simulate --link'"},

@@ -1,6 +1,7 @@
 /* How firn and its agent talk: packets over a socket that is the agent's standard input.
- * firn sends the orders and, when the application has ended, its accounts; the agent sends reports.
- * The agent exits when the socket closes and the application has ended. */
+ * firn sends the orders, then the time of the launch, and when the application has ended its
+ * accounts. The agent sends reports. The agent exits when the socket closes and the application has
+ * ended. */
 #ifndef FIRN_WIRE_AGENT_LINK_H
 #define FIRN_WIRE_AGENT_LINK_H
 
@@ -9,6 +10,10 @@
 
 #include "base/error.h"
 #include "base/file.h"
+
+/* firn checks that it has these before it asks for them. */
+#define TIMER_LIBRARY "libfirn-timer.so"
+#define COUNTING_LIBRARY "libfirn-count.so"
 
 enum {
     MAX_REQUESTED_EVENTS = 32,
@@ -71,10 +76,33 @@ struct agent_orders {
     int64_t thin_after_ns; /* the age from which sampling thins out; 0: never */
     struct counter_orders counters;
 
-    struct path journal, trace; /* the second may be "" */
+    struct path journal;
+    struct path trace; /* "" for none */
     int64_t rank;
     int64_t ranks_on_node; /* 0 unless the application is a rank of a parallel job */
     bool flushes_rarely, counts_mpi;
+    bool marks_pcontrol; /* the MPI layer is loaded, even if it counts nothing */
+
+    /* Every setting that is a number or a boolean, so that a collector can look up its own. */
+    size_t setting_count;
+    struct agent_setting {
+        char key[48];
+        double value;
+    } settings[64];
+};
+
+struct launch_notice {
+    int64_t time_ns; /* CLOCK_MONOTONIC */
+};
+
+/* What the collectors need in the application's environment. */
+struct launch_needs {
+    size_t count;
+    struct launch_need {
+        char variable[48]; /* "" if the library is to be preloaded */
+        char library[48];  /* a file of the installation; "" if the variable names the descriptor */
+        int32_t fd;        /* of the agent */
+    } items[32];
 };
 
 enum agent_news {
@@ -86,8 +114,8 @@ enum agent_news {
 struct agent_report {
     enum agent_news news;
     struct error detail;
-    int32_t mailbox_fd, counts_fd, stats_fd; /* with AGENT_READY: its descriptors of those, or 0 */
-    int64_t processes;                       /* with AGENT_DONE: how many the sampler saw */
+    struct launch_needs needs; /* with AGENT_READY */
+    int64_t processes;         /* with AGENT_DONE: how many the sampler saw */
 };
 
 #endif

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "wire/registers.h"
+#include "wire/window.h"
 
 /* Holds the mailbox's path: a descriptor of the agent, under /proc. */
 #define MAILBOX_VARIABLE "FIRN_MAILBOX"
@@ -72,7 +73,8 @@ struct payload {
 
 struct mailbox {
     int64_t period_ns, tick_ns;
-    _Atomic int64_t thinning; /* by now a sample is wanted once in so many periods */
+    _Atomic int64_t thinning;          /* by now a sample is wanted once in so many periods */
+    _Atomic int64_t from_ns, until_ns; /* see mailbox_window */
     uint32_t period_is_requested;
     uint32_t has_peers;                       /* other ranks may wait for this one */
     uint32_t allows_perf;                     /* the agent has opened perf events */
@@ -85,6 +87,12 @@ struct mailbox {
     struct note notes[MAILBOX_NOTES];
     struct payload payloads[MAILBOX_PAYLOADS];
 };
+
+/* When samples and episodes are wanted. The agent sets it as it learns of the launch. */
+static inline struct window mailbox_window(const struct mailbox *mailbox)
+{
+    return (struct window){mailbox->from_ns, mailbox->until_ns};
+}
 
 /* Sets the note's payload. NULL if none is free; the note can still be posted. */
 struct payload *payload_claim(struct mailbox *mailbox, struct note *note);

@@ -8,9 +8,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "wire/ticks.h"
 #include "wire/trace.h"
 
-/* Holds the statistics' path: a descriptor of the agent, under /proc. */
+/* Holds the memory's path: a descriptor of the agent, under /proc. */
 #define MPI_STATS_VARIABLE "FIRN_LEDGER"
 #define MPI_STATS_NAME "firn-mpi-stats-1"
 /* Directories, joined by colons, in which to look for ADAPTER_PREFIX and the library's soname. */
@@ -19,7 +20,7 @@
 
 enum {
     MOST_MPI_OBJECTS = 64,
-    MOST_MPI_SITES = 8192,
+    MOST_MPI_SITES = 16384,
     MOST_MPI_LINKS = 1 << 17,
     NO_OBJECT = -1,
 };
@@ -31,9 +32,10 @@ struct mpi_object {
     char path[PATH_MAX];
 };
 
-/* One function, called from one place. A call is counted when it begins. */
+/* One function, called from one place in one phase. A call is counted when it begins. */
 struct mpi_site {
     int32_t function, object;
+    int32_t phase;  /* a path of wire/markers.h */
     int64_t offset; /* in the file, inside the call instruction */
     _Atomic int64_t count, bytes, ticks;
 };
@@ -47,10 +49,10 @@ struct mpi_link {
 struct mpi_stats {
     _Atomic int32_t owner; /* the first process to call MPI */
     _Atomic int32_t threads;
-    int32_t world_rank, world_size; /* both 0 until an adapter has told */
+    int32_t world_rank, world_size; /* 0 until an adapter has told them */
     char library[128], problem[384];
 
-    /* When MPI_Init returned and when MPI_Finalize was called; 0 before. */
+    /* When MPI_Init returned and when MPI_Finalize was called, in ticks; 0 until then. */
     _Atomic int64_t opened_at, closed_at;
     /* The time between those two in which any thread was in MPI. The first thread to enter
      * subtracts the clock and the last to leave adds it, so it is negative in between. */
@@ -65,21 +67,9 @@ struct mpi_stats {
 
     bool traces; /* set by the agent, before the launch */
     _Atomic bool trace_has_overflowed;
-    _Atomic uint64_t trace_head;              /* bytes of whole calls that the layer has written, */
-    _Alignas(64) _Atomic uint64_t trace_tail; /* and that the agent has taken */
+    _Atomic uint64_t trace_head; /* the bytes of whole calls that the layer has written */
+    _Alignas(64) _Atomic uint64_t trace_tail; /* the bytes that the agent has taken */
     _Alignas(64) uint8_t trace[TRACE_RING_BYTES];
 };
-
-/* The cheapest clock that all cores share. The agent measures its rate. */
-static inline int64_t cpu_ticks(void)
-{
-#if defined(__x86_64__)
-    return (int64_t)__builtin_ia32_rdtsc();
-#else
-    int64_t ticks;
-    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-    return ticks;
-#endif
-}
 
 #endif

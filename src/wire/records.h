@@ -98,7 +98,7 @@ struct phase_record {
 
 /* One named stretch of time, several short ones, or a further piece of a long one (count 0). */
 struct span_record {
-    int64_t pid, tid; /* both 0 if it concerns the whole rank */
+    int64_t pid, tid; /* tid is 0 for a whole process, and both are for the whole rank */
     const char *kind;
     const char *name; /* "" for the name of its phase */
     int64_t phase;    /* the one that it opens */
@@ -163,7 +163,7 @@ struct progress_record {
 
 /* Follows it for each of the loop's streams: the address at which that will end. */
 struct stream_end_record {
-    uint64_t first, change; /* exclusive or with the second sample's */
+    uint64_t first, change; /* `change` is its exclusive or with that of the second sample */
 };
 
 /* Release 0.1.0 wrote the registers themselves. */
@@ -208,8 +208,9 @@ struct author_record {
  */
 struct launch_record {
     const char *host;
-    int64_t ranks, ranks_on_node; /* the second is 0 if the launcher does not tell */
-    int64_t wall_ns;              /* CLOCK_REALTIME */
+    int64_t ranks;
+    int64_t ranks_on_node; /* 0 if the launcher does not tell */
+    int64_t wall_ns;       /* CLOCK_REALTIME */
 };
 
 /* From firn, with the kernel's accounting of the application. */
@@ -245,11 +246,11 @@ struct coverage_record {
 
 /* This and the next two hold totals since the launch: a later one replaces an earlier one. */
 struct mpi_state_record {
-    int64_t world_rank, world_size; /* both 0 without an adapter */
+    int64_t world_rank, world_size; /* 0 without an adapter */
     int64_t threads;
     int64_t opened_ns, until_ns, busy_ns; /* from MPI_Init to MPI_Finalize, or to now */
     const char *inside, *library, *problem;
-    /* The sites that follow were read at read_ns, and last looked at at since_ns. */
+    /* The sites that follow were read at read_ns. The reading before that was at since_ns. */
     int64_t since_ns, read_ns;
 };
 

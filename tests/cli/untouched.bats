@@ -89,11 +89,11 @@ export SETTING=$DENSE_SAMPLING
     export LC_NUMERIC=de_DE.UTF-8
     env -u _ | sort >bare
     if has_perf; then
-        firn run -q --sampler perf -- env -u _ -u FIRN_RUN | sort | diff bare -
+        firn run -q --sampler perf -- env -u _ -u FIRN_RUN -u FIRN_PHASES -u NVTX_INJECTION64_PATH | sort | diff bare -
     fi
     added() { "$@" firn run -q --sampler timer -- env -u _ | sort | comm -3 bare - | cut -d= -f1 | xargs; }
-    ! stops_threads || is "$(added env)" "FIRN_MAILBOX FIRN_RUN"
-    is "$(added ./refuse_perf --and-ptrace)" "FIRN_MAILBOX FIRN_RUN LD_PRELOAD"
+    ! stops_threads || is "$(added env)" "FIRN_MAILBOX FIRN_PHASES FIRN_RUN NVTX_INJECTION64_PATH"
+    is "$(added ./refuse_perf --and-ptrace)" "FIRN_MAILBOX FIRN_PHASES FIRN_RUN LD_PRELOAD NVTX_INJECTION64_PATH"
     unset LC_NUMERIC
     same_as_bare 'LD_PRELOAD=$PWD/theirs.so under id -ru'
     grep -qx 4242 bare.out

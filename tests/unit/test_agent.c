@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "agent/probes/mpi_tracer.h"
 #include "agent/spaces.h"
-#include "agent/tracer.h"
 
 TEST(later_mappings_replace_what_they_overlap)
 {

@@ -2,7 +2,7 @@
 #include <sys/mman.h>
 
 #include "agent/mailbox.h"
-#include "agent/sampler.h"
+#include "agent/samplers/sampler.h"
 #include "generated.h"
 #include "ptrace/schedule.h"
 #include "run/run.h"

@@ -29,6 +29,7 @@ enum {
 
 static PER_THREAD struct {
     struct timer opener, closer;
+    pid_t tid;
     int64_t accounted_cpu_ns; /* the CPU time that windows stand for so far */
 } self;
 
@@ -58,6 +59,12 @@ static int64_t page_faults(void)
     return usage.ru_minflt + usage.ru_majflt;
 }
 
+/* The agent has gone, or --duration is over. */
+static bool is_finished(void)
+{
+    return mailbox->closed || window_is_over(mailbox_window(mailbox), time_on(CLOCK_MONOTONIC));
+}
+
 static bool take_lock(const ucontext_t *context, bool is_call)
 {
     bool is_single_stepping = context->uc_mcontext.gregs[REG_EFL] & TRAP_FLAG;
@@ -84,8 +91,10 @@ static bool begin_stay(ucontext_t *context, struct stay facts, int64_t limit_ns)
 
 static void post(const struct function_counts *functions, size_t count)
 {
-    struct note note = {
-        .kind = NOTE_EPISODE, .pid = reported_pid, .time_ns = time_on(CLOCK_MONOTONIC)};
+    struct note note = {.kind = NOTE_EPISODE,
+                        .pid = reported_pid,
+                        .tid = self.tid,
+                        .time_ns = time_on(CLOCK_MONOTONIC)};
     struct payload *payload = payload_claim(mailbox, &note);
     if (!payload)
         return;
@@ -172,6 +181,10 @@ static bool follows_system_call(const ucontext_t *context)
 
 static void open_window(ucontext_t *context)
 {
+    if (!window_holds(mailbox_window(mailbox), time_on(CLOCK_MONOTONIC))) {
+        self.accounted_cpu_ns = time_on(CLOCK_THREAD_CPUTIME_ID);
+        return;
+    }
     if (!take_lock(context, false))
         return;
     int64_t cpu_ns = time_on(CLOCK_THREAD_CPUTIME_ID);
@@ -187,6 +200,10 @@ static void count_call(ucontext_t *context)
 {
     if (!anchor_is_at_call(context))
         return;
+    if (is_finished()) {
+        anchor_drop();
+        return;
+    }
     if (!take_lock(context, true)) {
         anchor_postpone();
         return;
@@ -209,7 +226,7 @@ static bool takes_signal(const siginfo_t *info, ucontext_t *context)
 {
     bool opens = timer_sent(&self.opener, info), is_at_anchor = anchor_sent(info);
     bool is_ours = opens || is_at_anchor || timer_sent(&self.closer, info) || copy_sent(info);
-    if (opens && !mailbox->closed)
+    if (opens && !is_finished())
         arm_opener();
     if (!copy_lock_is_mine()) {
         if (!is_ours || !stack_check(context))
@@ -231,6 +248,7 @@ static bool takes_signal(const siginfo_t *info, ucontext_t *context)
 
 static void begin_thread(void)
 {
+    self.tid = (pid_t)raw_syscall(SYS_gettid);
     timer_open(&self.opener, CLOCK_THREAD_CPUTIME_ID);
     timer_open(&self.closer, CLOCK_MONOTONIC);
     self.accounted_cpu_ns = time_on(CLOCK_THREAD_CPUTIME_ID);

@@ -40,14 +40,20 @@ static _Atomic bool stats_sought;
 static PER_THREAD bool inside;
 static PER_THREAD bool thread_is_known;
 
-static struct definition look_up(enum mpi_function id, enum binding binding, const void *caller)
+static struct definition find_binding(const char *c_name, const char *fortran_name,
+                                      enum binding binding, const void *caller)
 {
     static const char *const suffixes[BINDING_COUNT] = {"", "_", "__", "_f08_", "_f08ts_"};
     char name[64];
-    snprintf(name, sizeof name, "%s%s",
-             binding == BINDING_C ? functions[id].name : functions[id].fortran_name,
+    snprintf(name, sizeof name, "%s%s", binding == BINDING_C ? c_name : fortran_name,
              suffixes[binding]);
-    struct definition found = library_symbol(name, caller);
+    return library_symbol(name, caller);
+}
+
+static struct definition look_up(enum mpi_function id, enum binding binding, const void *caller)
+{
+    struct definition found =
+        find_binding(functions[id].name, functions[id].fortran_name, binding, caller);
     if (found.is_global && found.is_mpi)
         hidden[id][binding] = (entry_point *)found.address;
     return found;
@@ -83,6 +89,8 @@ static void open_stats(void)
         stats_complain("a second process of one rank called MPI, and only the first is counted");
         stats = NULL;
     }
+    if (stats)
+        phases_open();
     stats_sought = true;
     errno = saved_errno;
 }
@@ -188,8 +196,10 @@ static int count_call(entry_point *function, const struct call *call, const void
     unsigned stage = call->function->stage;
     if (!adapter && stage != STAGE_OPENS) /* another tool may have taken MPI_Init from us */
         pthread_once(&adapter_once, open_adapter);
+    const struct markers *marked = markers;
+    uint16_t phase = marked && marked->is_used ? phases_current() : EMPTY_PATH;
     struct mpi_site *site =
-        stats_site((enum mpi_function)(call->function - functions), return_address);
+        stats_site((enum mpi_function)(call->function - functions), return_address, phase);
     int awaited_peer = adapter ? look_at_requests(call) : NO_PEER;
 
     if (stats->traces)
@@ -221,10 +231,36 @@ int intercept(enum mpi_function id, enum binding binding, const void *return_add
     }
     if (!stats_sought)
         pthread_once(&stats_once, open_stats);
+    if (id == FUNCTION_Finalize)
+        phases_end_level();
     if (!stats || inside)
         return pass_on(function, words);
     inside = true;
     int code = count_call(function, &(struct call){&functions[id], binding, words}, return_address);
     inside = false;
+    return code;
+}
+
+/* MPI_Pcontrol takes any arguments after the level. Nothing tells whether the caller gave some, so
+ * they are passed on and never read. */
+int intercept_pcontrol(enum binding binding, const void *return_address, const word *words)
+{
+    typedef int variadic_entry(word level, ...);
+    static void *_Atomic global[BINDING_COUNT];
+    struct definition found = {global[binding]};
+    if (!found.address)
+        found = find_binding("MPI_Pcontrol", "mpi_pcontrol", binding, return_address);
+    if (!found.address)
+        return ERROR_OTHER;
+    if (found.is_global)
+        global[binding] = found.address;
+    bool is_outermost = !inside;
+    if (is_outermost)
+        phases_begin_level(binding == BINDING_C ? (int)words[0] : *(const int *)words[0]);
+    inside = true;
+    const word *w = words;
+    int code = ((variadic_entry *)found.address)(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7],
+                                                 w[8], w[9], w[10], w[11], w[12], w[13]);
+    inside = !is_outermost;
     return code;
 }

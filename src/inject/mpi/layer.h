@@ -6,6 +6,7 @@
 
 #include "inject/mpi/adapter.h"
 #include "inject/preload.h"
+#include "wire/markers.h"
 #include "wire/mpi_functions.h"
 #include "wire/mpi_stats.h"
 
@@ -74,9 +75,10 @@ struct call {
 /* What a call, or a request, moves. */
 struct traffic {
     int peer;
-    bool sends, is_real; /* the second, unless its peer is MPI_PROC_NULL */
-    uint32_t group;      /* these two only in a trace */
-    int tag;
+    bool sends;
+    bool is_real;   /* false if its peer is MPI_PROC_NULL */
+    uint32_t group; /* set only for a trace */
+    int tag;        /* set only for a trace */
     int64_t bytes;
 };
 
@@ -94,7 +96,7 @@ struct definition {
 
 /* The definition that the code at `caller` would have got without ours. */
 struct definition library_symbol(const char *name, const void *caller);
-/* Finds the adapter, or writes the reason into the MPI statistics. */
+/* Finds the adapter, or tells the agent why there is none. */
 const struct adapter *library_adapter(void);
 /* Fills in the object and offset of an address. */
 void library_locate(const void *address, struct mpi_site *site);
@@ -103,7 +105,7 @@ void library_locate(const void *address, struct mpi_site *site);
 /* Whether several threads may be in MPI at once. Until that is known, they may. */
 extern _Atomic bool concurrent;
 void stats_complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
-struct mpi_site *stats_site(enum mpi_function function, const void *return_address);
+struct mpi_site *stats_site(enum mpi_function function, const void *return_address, uint16_t phase);
 void stats_enter_traffic(struct mpi_site *site, struct traffic traffic, int64_t ticks);
 
 /* Returns the sum. A locked instruction costs as much as the rest of a call's bookkeeping. */
@@ -142,6 +144,15 @@ void trace_before(const struct call *call);
 void trace_after(const struct call *call, const struct traffic *traffic, int64_t start,
                  int64_t ticks);
 
+/* phases.c */
+/* NULL until phases_open, and for good if the agent offers none. */
+extern struct markers *_Atomic markers;
+void phases_open(void);
+void phases_begin_level(int level);
+void phases_end_level(void);
+/* The path of all phases that hold the calling thread. It needs the markers. */
+uint16_t phases_current(void);
+
 /* intercept.c */
 /* clang-format off */
 /* Each wrapper takes as many words as the longest function has. On x86-64 and aarch64 the surplus
@@ -151,5 +162,6 @@ void trace_after(const struct call *call, const struct traffic *traffic, int64_t
 /* clang-format on */
 typedef int entry_point(PARAMETERS);
 int intercept(enum mpi_function id, enum binding binding, const void *return_address, word *words);
+int intercept_pcontrol(enum binding binding, const void *return_address, const word *words);
 
 #endif

@@ -1,4 +1,4 @@
-/* Finds the statistics' entry for a call site or a peer. Looking takes no lock; adding does. */
+/* Finds the shared totals of a call site or a peer. Looking takes no lock; adding does. */
 #include <errno.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -6,7 +6,8 @@
 
 #include "inject/mpi/layer.h"
 
-/* Tables of twice the statistics' size, so that a search always ends. A slot holds an index + 1. */
+/* Hash tables twice as large as what they index, so that a search always ends. A slot holds an
+ * index + 1. */
 static _Atomic uint32_t site_slots[2 * MOST_MPI_SITES], link_slots[2 * MOST_MPI_LINKS];
 static const void *site_addresses[MOST_MPI_SITES];
 static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
@@ -28,31 +29,36 @@ static size_t hash_of(uint64_t a, uint64_t b)
 }
 
 /* The site, or NULL and in *free_slot the place for it. */
-static struct mpi_site *find_site(int function, const void *address, _Atomic uint32_t **free_slot)
+static struct mpi_site *find_site(int function, const void *address, uint16_t phase,
+                                  _Atomic uint32_t **free_slot)
 {
-    for (size_t at = hash_of((uintptr_t)address, (uint64_t)function);; at++) {
+    for (size_t at = hash_of((uintptr_t)address, (uint64_t)phase << 16 | (uint64_t)function);;
+         at++) {
         *free_slot = &site_slots[at % (2 * MOST_MPI_SITES)];
         uint32_t held = **free_slot;
         if (!held)
             return NULL;
-        if (site_addresses[held - 1] == address && stats->sites[held - 1].function == function)
-            return &stats->sites[held - 1];
+        struct mpi_site *site = &stats->sites[held - 1];
+        if (site_addresses[held - 1] == address && site->function == function &&
+            site->phase == phase)
+            return site;
     }
 }
 
-static struct mpi_site *add_site(int function, const void *address)
+static struct mpi_site *add_site(int function, const void *address, uint16_t phase)
 {
     int saved_errno = errno;
-    struct mpi_site fresh = {.function = function, .object = NO_OBJECT};
+    struct mpi_site fresh = {.function = function, .object = NO_OBJECT, .phase = phase};
     library_locate((const char *)address - 1, &fresh);
     pthread_mutex_lock(&adding);
     /* The last entries are kept for one site of each function, with no address. */
     if (stats->site_count >= MOST_MPI_SITES - FUNCTION_COUNT) {
         address = NULL;
         fresh.object = NO_OBJECT;
+        fresh.phase = phase = EMPTY_PATH;
     }
     _Atomic uint32_t *slot;
-    struct mpi_site *site = find_site(function, address, &slot);
+    struct mpi_site *site = find_site(function, address, phase, &slot);
     if (!site) {
         site_addresses[stats->site_count] = address;
         site = &stats->sites[stats->site_count];
@@ -64,11 +70,22 @@ static struct mpi_site *add_site(int function, const void *address)
     return site;
 }
 
-struct mpi_site *stats_site(enum mpi_function function, const void *return_address)
+/* Phases get half of each table, so that they cannot crowd out call sites and peers. */
+static bool has_room_for_phases(void)
+{
+    return stats->site_count < MOST_MPI_SITES / 2 && stats->link_count < MOST_MPI_LINKS / 2;
+}
+
+struct mpi_site *stats_site(enum mpi_function function, const void *return_address, uint16_t phase)
 {
     _Atomic uint32_t *unused;
-    struct mpi_site *site = find_site((int)function, return_address, &unused);
-    return site ? site : add_site((int)function, return_address);
+    struct mpi_site *site = find_site((int)function, return_address, phase, &unused);
+    if (!site && phase && !has_room_for_phases()) {
+        markers_note_loss(markers, LOSS_MPI_SITES);
+        phase = EMPTY_PATH;
+        site = find_site((int)function, return_address, phase, &unused);
+    }
+    return site ? site : add_site((int)function, return_address, phase);
 }
 
 /* The link, or NULL and in *free_slot the place for it. */

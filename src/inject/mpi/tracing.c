@@ -1,4 +1,5 @@
-/* Writes each call into the statistics' ring. A full ring ends the trace: the job never waits. */
+/* Writes each call into the ring that the agent reads. A full ring ends the trace: the job never
+ * waits. */
 #include <pthread.h>
 #include <stdlib.h>
 

@@ -18,3 +18,17 @@
     WRAPPER(mpi_##name##_f08ts_, FUNCTION_##Name, BINDING_F08_DESCRIPTORS)
 
 MPI_FUNCTIONS(AS_WRAPPERS)
+
+/* It marks a phase, and is no counted call. */
+#define PCONTROL_WRAPPER(symbol, binding)                                                       \
+    EXPORTED entry_point symbol;                                                                \
+    int symbol(PARAMETERS)                                                                      \
+    {                                                                                           \
+        return intercept_pcontrol(binding, __builtin_return_address(0),                         \
+                                  (word[MAX_WORDS]){a, b, c, d, e, f, g, h, i, j, k, l, m, n}); \
+    }
+
+PCONTROL_WRAPPER(MPI_Pcontrol, BINDING_C)
+PCONTROL_WRAPPER(mpi_pcontrol_, BINDING_FORTRAN)
+PCONTROL_WRAPPER(mpi_pcontrol__, BINDING_FORTRAN_TWO_UNDERSCORES)
+PCONTROL_WRAPPER(mpi_pcontrol_f08_, BINDING_F08)

@@ -8,11 +8,14 @@
 
 /* Far below a tick, yet not so soon that arming the timer already fires it. */
 #define SOONEST_NS 20000
+/* Of CPU time between two looks at the clock during a delay. A timer on the wall clock would break
+ * the thread's sleeps. */
+#define DELAY_STEP_NS INT64_C(20000000)
 
 static PER_THREAD struct {
     struct timer timer;
     pid_t tid;
-    bool has_fired;
+    bool has_fired, is_delayed;
     int64_t unposted_ns;
 } self;
 
@@ -27,13 +30,23 @@ static int64_t first_delay_ns(void)
     return SOONEST_NS + random_below(mailbox->period_ns);
 }
 
+static void arm_timer(void)
+{
+    int64_t left_ns = mailbox->from_ns - time_on(CLOCK_MONOTONIC);
+    self.is_delayed = left_ns > 0;
+    if (self.is_delayed)
+        timer_arm(&self.timer, left_ns < DELAY_STEP_NS ? left_ns : DELAY_STEP_NS, 0);
+    else
+        timer_arm(&self.timer, first_delay_ns(), mailbox->period_ns);
+}
+
 static void start_timer(void)
 {
     self.tid = (pid_t)raw_syscall(SYS_gettid);
     self.has_fired = false;
     self.unposted_ns = 0;
     timer_open(&self.timer, CLOCK_THREAD_CPUTIME_ID);
-    timer_arm(&self.timer, first_delay_ns(), mailbox->period_ns);
+    arm_timer();
 }
 
 static void stop_timer(void)
@@ -70,8 +83,14 @@ static bool take_sample(const siginfo_t *info, ucontext_t *context)
 {
     if (!timer_sent(&self.timer, info))
         return false;
-    if (mailbox->closed || !stack_check(context)) {
+    int64_t now_ns = time_on(CLOCK_MONOTONIC);
+    if (mailbox->closed || window_is_over(mailbox_window(mailbox), now_ns) ||
+        !stack_check(context)) {
         stop_timer();
+        return true;
+    }
+    if (self.is_delayed) {
+        arm_timer();
         return true;
     }
     self.unposted_ns += weight_ns(info);
@@ -81,7 +100,7 @@ static bool take_sample(const siginfo_t *info, ucontext_t *context)
         .kind = NOTE_SAMPLE,
         .pid = reported_pid,
         .tid = self.tid,
-        .time_ns = time_on(CLOCK_MONOTONIC),
+        .time_ns = now_ns,
         .is_late = true,
         .weight_ns = self.unposted_ns,
         .pc = register_from_context(context, REGISTER_PC),

@@ -7,12 +7,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "job/installed.h"
 #include "ptrace/sampler.h"
 #include "wire/mailbox.h"
-#include "wire/mpi_stats.h"
 
 enum {
     PATIENCE_MS = 15000
@@ -30,39 +30,32 @@ static void exec_agent(const void *path)
 
 /* LD_PRELOAD splits at spaces and colons. Such a library is named through a descriptor of
  * ours, which lasts as long as firn does. */
-static void add_library(struct buffer *preload, const char *part)
+static void add_library(struct buffer *preload, struct path library)
 {
-    struct path library = installed_path(part);
     if (strpbrk(library.text, " :"))
         library = path_of("/proc/%d/fd/%d", getpid(), open(library.text, O_RDONLY | O_CLOEXEC));
     buffer_printf(preload, "%s%s", preload->size ? ":" : "", library.text);
 }
 
-static void add_settings(struct buffer *environment, pid_t agent, const struct agent_report *report,
-                         bool preloads_timer)
+static void meet_needs(struct buffer *environment, pid_t agent, const struct launch_needs *needs)
 {
-    const struct {
-        const char *part, *variable;
-        int fd;
-        bool is_preloaded;
-    } libraries[] = {
-        /* Before the timer, which then keeps its own signals from it. */
-        {FILE_COUNTER, COUNTS_VARIABLE, report->counts_fd, true},
-        {FILE_TIMER, MAILBOX_VARIABLE, report->mailbox_fd, preloads_timer},
-        {FILE_MPI_LAYER, MPI_STATS_VARIABLE, report->stats_fd, true},
-    };
     /* Ours go last, so that a library that the user preloads keeps its place. */
     struct buffer preload = {0};
     const char *inherited = getenv("LD_PRELOAD");
     buffer_add_text(&preload, inherited ? inherited : "");
     size_t users_part = preload.size;
-    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
-        if (!libraries[i].fd)
+    for (size_t i = needs->count; i-- > 0;) {
+        const struct launch_need *need = &needs->items[i];
+        struct path library = installed_path(need->library);
+        if (!*need->library)
+            buffer_printf(environment, "%s=/proc/%d/fd/%d%c", need->variable, agent, need->fd,
+                          '\0');
+        else if (!path_exists(library.text))
             continue;
-        if (libraries[i].is_preloaded && path_exists(installed_path(libraries[i].part).text))
-            add_library(&preload, libraries[i].part);
-        buffer_printf(environment, "%s=/proc/%d/fd/%d%c", libraries[i].variable, agent,
-                      libraries[i].fd, '\0');
+        else if (!*need->variable)
+            add_library(&preload, library);
+        else if (!getenv(need->variable))
+            buffer_printf(environment, "%s=%s%c", need->variable, library.text, '\0');
     }
     if (preload.size > users_part)
         buffer_printf(environment, "LD_PRELOAD=%s%c", preload.data, '\0');
@@ -72,8 +65,8 @@ static void add_settings(struct buffer *environment, pid_t agent, const struct a
 int agent_start(struct helper *agent, const struct agent_orders *orders, struct buffer *environment,
                 struct error *err)
 {
-    if (orders->preloads_timer && access(installed_path(FILE_TIMER).text, R_OK) < 0)
-        return error_errno(err, "cannot read '%s'", installed_path(FILE_TIMER).text);
+    if (orders->preloads_timer && access(installed_path(TIMER_LIBRARY).text, R_OK) < 0)
+        return error_errno(err, "cannot read '%s'", installed_path(TIMER_LIBRARY).text);
     if (helper_start(agent, exec_agent, installed_path(FILE_AGENT).text, err) < 0)
         return -1;
     struct agent_report report = {.news = AGENT_FAILED};
@@ -86,9 +79,14 @@ int agent_start(struct helper *agent, const struct agent_orders *orders, struct 
         *err = report.detail;
         return -1;
     }
-    add_settings(environment, agent->pid, &report, orders->preloads_timer);
+    meet_needs(environment, agent->pid, &report.needs);
     *err = report.detail;
     return 0;
+}
+
+void agent_note_launch(const struct helper *agent)
+{
+    helper_send(agent, &(struct launch_notice){now_ns()}, sizeof(struct launch_notice));
 }
 
 bool agent_finish(const struct helper *agent, const struct accounts *closing,

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "job/installed.h"
 #include "job/launch/agent_client.h"
@@ -39,6 +40,30 @@ static bool probes_for_mpi(const char *path)
     return result;
 }
 
+/* Without a launcher, only a program that is itself linked to MPI is worth the layer. */
+static bool links_mpi(const char *path)
+{
+    struct error ignored;
+    struct binary *binary = binary_open(path, &ignored);
+    bool result =
+        binary && binary_needed(binary, MPI_LIBRARIES
+                                " libmpi_mpifh* libmpi_usempi* libmpichfort* libmpifort*");
+    binary_close(binary);
+    return result;
+}
+
+static void copy_settings(struct agent_orders *orders, const struct settings *settings)
+{
+    array_each (setting, &settings->effective) {
+        if (!setting->value || orders->setting_count == COUNT_OF(orders->settings))
+            continue;
+        struct agent_setting *copy = &orders->settings[orders->setting_count];
+        snprintf(copy->key, sizeof copy->key, "%s", setting->key);
+        copy->value = text_equal(setting->value, "true") ? 1 : strtod(setting->value, NULL);
+        orders->setting_count += copy->value != 0;
+    }
+}
+
 static void write_orders(struct watch *watch, pid_t pid)
 {
     const struct settings *settings = watch->settings;
@@ -62,6 +87,9 @@ static void write_orders(struct watch *watch, pid_t pid)
         orders->ranks_on_node =
             identity->local_size ? identity->local_size : identity->local_rank + 1;
     }
+    orders->marks_pcontrol =
+        identity ? orders->counts_mpi : settings->counts_mpi && links_mpi(watch->executable);
+    copy_settings(orders, settings);
     orders->journal = journal_path(watch);
     const char *microarchitecture = watch->run->manifest.machine.microarchitecture;
     snprintf(orders->microarchitecture, sizeof orders->microarchitecture, "%s",
@@ -101,9 +129,9 @@ static bool can_count_flops(const struct watch *watch)
     if (!text_equal(architecture, "x86_64"))
         run_degrade(watch->run, DEGRADED_FLOPS_UNCOUNTED,
                     "the counted copy is made on x86-64 only, and this is %s", architecture);
-    else if (!path_exists(installed_path(FILE_COUNTER).text))
+    else if (!path_exists(installed_path(COUNTING_LIBRARY).text))
         run_degrade(watch->run, DEGRADED_FLOPS_UNCOUNTED, "'%s' is missing",
-                    installed_path(FILE_COUNTER).text);
+                    installed_path(COUNTING_LIBRARY).text);
     else if (is_static(watch->executable))
         run_degrade(watch->run, DEGRADED_FLOPS_UNCOUNTED,
                     "'%s' is linked statically, so it cannot load the counting library",
@@ -204,6 +232,7 @@ void watch_note_launch(struct watch *watch)
     /* Twice: without it, none of the rank's records could be read. */
     for (int i = 0; i < 2; i++)
         append(watch, &(struct record){.type = RECORD_LAUNCH, .launch = launch});
+    agent_note_launch(&watch->agent);
 }
 
 static void finish_agent(struct watch *watch, const struct ending *ending,

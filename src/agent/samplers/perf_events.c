@@ -1,0 +1,220 @@
+#include "agent/samplers/perf_events.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "machine/perf_access.h"
+#include "process/procfs.h"
+
+enum {
+    MAX_CPUS = 8192,
+    LATE_RING_BYTES = 4 * STACK_COPY_BYTES, /* a rank may spread over the whole node */
+};
+
+struct cpu_mask {
+    cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
+};
+
+static struct cpu_mask mask_of(pid_t tid)
+{
+    struct cpu_mask mask = {0};
+    sched_getaffinity(tid, sizeof mask, mask.sets);
+    return mask;
+}
+
+static struct cpu_mask mask_of_cpuset(void)
+{
+    struct cpu_mask own = mask_of(0), all;
+    memset(&all, 0xff, sizeof all);
+    sched_setaffinity(0, sizeof all, all.sets);
+    all = mask_of(0);
+    sched_setaffinity(0, sizeof own, own.sets);
+    return all;
+}
+
+int perf_events_init(struct perf_events *events, pid_t pid, bool is_rank, struct error *err)
+{
+    struct cpu_mask allowed = mask_of_cpuset(), first = is_rank ? mask_of(pid) : allowed;
+    *events = (struct perf_events){pid, epoll_create1(EPOLL_CLOEXEC)};
+    events->allowed_cpus = (size_t)CPU_COUNT_S(sizeof allowed, allowed.sets);
+    for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof first, first.sets))
+            *array_push(&events->cpus) = (int)cpu;
+    return events->wake_fd < 0 || !events->cpus.count
+               ? error_errno(err, "cannot prepare perf events")
+               : 0;
+}
+
+void perf_events_remove_from(struct perf_events *events, size_t first_kind)
+{
+    while (events->kinds.count > first_kind) {
+        struct perf_kind *kind = &events->kinds.items[--events->kinds.count];
+        array_each (stream, &kind->streams)
+            perf_ring_close(&stream->ring);
+        array_free(&kind->streams);
+    }
+}
+
+void perf_events_free(struct perf_events *events)
+{
+    perf_events_remove_from(events, 0);
+    array_free(&events->kinds);
+    array_free(&events->cpus);
+    close(events->wake_fd);
+}
+
+/* The descriptor of the ring that this kind is to write to on that CPU, or -1 if there is none. */
+static int ring_for(const struct perf_events *events, const struct perf_kind *kind, int cpu)
+{
+    const struct perf_kind *owner =
+        kind->ring_of == OWN_RING ? kind : &events->kinds.items[kind->ring_of];
+    array_each (stream, &owner->streams)
+        if (stream->cpu == cpu && stream->ring.control)
+            return stream->ring.fd;
+    return -1;
+}
+
+static int open_stream(struct perf_events *events, struct perf_kind *kind, pid_t tid, int cpu,
+                       struct error *err)
+{
+    struct stream stream = {.ring.fd = perf_open(&kind->attr, tid, cpu, err), .cpu = cpu};
+    if (stream.ring.fd < 0 && errno == EINVAL) {
+        kind->attr.read_format &= ~READ_FORMAT_LOST;
+        stream.ring.fd = perf_open(&kind->attr, tid, cpu, err);
+    }
+    if (stream.ring.fd < 0)
+        return -1;
+    int ring_fd = ring_for(events, kind, cpu);
+    if (ring_fd >= 0 || kind->ring_of != OWN_RING
+            ? ioctl(stream.ring.fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0 || ring_fd < 0
+            : perf_ring_map(&stream.ring, 2 * (size_t)kind->attr.wakeup_watermark) < 0) {
+        close(stream.ring.fd);
+        errno = ENOMEM;
+        return error_set(err,
+                         "the limit on locked memory (ulimit -l) leaves no room for perf's rings");
+    }
+    *array_push(&kind->streams) = stream;
+    /* Edge-triggered: once the application is gone, the descriptor stays hung up. */
+    epoll_ctl(events->wake_fd, EPOLL_CTL_ADD, stream.ring.fd,
+              &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+    return 0;
+}
+
+int perf_events_add(struct perf_events *events, struct perf_kind kind, struct error *err)
+{
+    size_t number = events->kinds.count;
+    kind.attr.disabled = 1;
+    kind.attr.enable_on_exec = kind.is_enabled;
+    *array_push(&events->kinds) = kind;
+    array_each (cpu, &events->cpus) {
+        if (open_stream(events, &events->kinds.items[number], events->pid, *cpu, err) < 0) {
+            int code = errno;
+            perf_events_remove_from(events, number);
+            errno = code;
+            return -1;
+        }
+    }
+    return (int)number;
+}
+
+/* What a process did on a CPU without events, an exec above all, has gone untold. */
+static void retell_mappings(struct event_queue *queue, pid_t pid, int64_t time_ns)
+{
+    struct buffer text = {0};
+    struct error ignored;
+    struct map_event map = {.seen_ns = now_ns()};
+    file_read(path_of("/proc/%d/maps", pid).text, 0, 16 * MIB, &text, &ignored);
+    if (text.size)
+        event_add(queue, EVENT_UNMAP_ALL, pid, time_ns);
+    for (char *rest = text.data; maps_next(&rest, &map);) {
+        map.path = memory_strdup(map.path);
+        event_add(queue, EVENT_MAP, pid, time_ns)->map = map;
+    }
+    buffer_free(&text);
+}
+
+static size_t count_streams(const struct perf_events *events)
+{
+    size_t count = 0;
+    array_each (kind, &events->kinds)
+        count += kind->streams.count;
+    return count;
+}
+
+/* Only a thread that is born later inherits, so each living one needs its own. One that cannot have
+ * them shows as unsampled time. */
+static void extend_to(struct perf_events *events, int cpu, const pid_list *threads)
+{
+    struct error ignored;
+    *array_push(&events->cpus) = cpu;
+    array_each (kind, &events->kinds) {
+        kind->attr.disabled = !kind->is_enabled;
+        kind->attr.enable_on_exec = 0;
+        if (kind->attr.wakeup_watermark > LATE_RING_BYTES / 2)
+            kind->attr.wakeup_watermark = LATE_RING_BYTES / 2;
+        array_each (tid, threads)
+            if (count_streams(events) <
+                (size_t)sysconf(_SC_OPEN_MAX) / 2) /* modules need the rest */
+                open_stream(events, kind, *tid, cpu, &ignored);
+    }
+}
+
+void perf_events_follow(struct perf_events *events, struct event_queue *queue)
+{
+    if (events->cpus.count >= events->allowed_cpus)
+        return;
+    int64_t start_ns = now_ns();
+    pid_list processes = {0}, threads = {0};
+    proc_list_tree(events->pid, &processes, &threads);
+    struct cpu_mask missing = {0};
+    array_each (tid, &threads) {
+        struct cpu_mask mask = mask_of(*tid);
+        CPU_OR_S(sizeof mask, missing.sets, missing.sets, mask.sets);
+    }
+    array_each (cpu, &events->cpus)
+        CPU_CLR_S((size_t)*cpu, sizeof missing, missing.sets);
+    if (CPU_COUNT_S(sizeof missing, missing.sets) > 0) {
+        for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
+            if (CPU_ISSET_S(cpu, sizeof missing, missing.sets))
+                extend_to(events, (int)cpu, &threads);
+        array_each (pid, &processes)
+            retell_mappings(queue, *pid, start_ns);
+    }
+    array_free(&processes);
+    array_free(&threads);
+}
+
+void perf_events_enable(struct perf_events *events, int kind, bool is_enabled)
+{
+    events->kinds.items[kind].is_enabled = is_enabled;
+    array_each (stream, &events->kinds.items[kind].streams)
+        ioctl(stream->ring.fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void perf_events_drain(struct perf_events *events, struct event_queue *queue)
+{
+    struct epoll_event woken[64];
+    while (epoll_wait(events->wake_fd, woken, COUNT_OF(woken), 0) == COUNT_OF(woken))
+        continue;
+    array_each (kind, &events->kinds)
+        array_each (stream, &kind->streams)
+            if (stream->ring.control)
+                stream_drain(stream, &kind->reading, queue);
+}
+
+struct stream_totals perf_events_totals(const struct perf_events *events, int kind)
+{
+    struct stream_totals sum = {0};
+    array_each (stream, &events->kinds.items[kind].streams) {
+        struct stream_totals totals = stream_totals(stream);
+        sum.count += totals.count;
+        sum.running_ns += totals.running_ns;
+        sum.lost_samples += totals.lost_samples;
+    }
+    return sum;
+}

@@ -1,0 +1,415 @@
+/* Samples from outside the application with perf_event_open. Each CPU has inherited events: a clock
+ * that tells where the time goes, a slow one that copies stacks, and either the PMU's work events
+ * or a second clock for pairs of register samples. Each has its own ring, so that a flood in one
+ * cannot cost a sample or a mapping. Once the run is no longer young, one slow clock takes the
+ * place of the first two: the period of an inherited event cannot be changed. */
+#include <errno.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#include "agent/samplers/perf_events.h"
+#include "agent/samplers/sampler.h"
+#include "base/clock.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/sysroot.h"
+#include "base/text.h"
+
+#define ALL_STACK_RINGS_BYTES (4 * MIB)
+#define LARGEST_STACK_RING MIB
+#define SMALLEST_STACK_RING (16 * KIB)
+#define WORK_RING_BYTES (8 * KIB)
+/* Not a whole number, so that the two clocks drift through each other. */
+#define SAMPLES_PER_STACK 9.87
+#define SLOW_PERIODS 21
+
+/* The second clock falls 4% of the first one's period behind with each sample. */
+#define SECOND_CLOCK_RATIO 4.039
+/* It runs without a pause for so long; later, for one burst in every age / SECOND_CLOCK_NS + 1. */
+#define SECOND_CLOCK_NS (6 * NS_PER_S)
+#define BURST_NS (125 * NS_PER_MS)
+#define FOLLOW_NS NS_PER_S
+#define DRAIN_NS (250 * NS_PER_MS)
+/* Primes, for a few hundred samples a second from a core that is busy with that work. */
+#define FLOP_INSTRUCTION_PERIOD 10000019
+#define FLOP_PERIOD 50000017
+#define DRAM_PERIOD 1000003
+
+struct perf_state {
+    struct perf_events events;
+    /* Numbers of kinds. Those of the work events come before these. */
+    int fast_clock, stack_clock, side_band, slow_clock, second_clock;
+    enum {
+        DELAYED,
+        SAMPLING,
+        STOPPED,
+    } stage;
+    bool wants_pairs, is_in_burst, is_thinned;
+    int64_t delayed_task_ns, stopped_task_ns; /* the application's CPU time at the window's edges */
+    int64_t launch_ns, begun_ns, thin_after_ns, second_clock_ns, toggle_at_ns, thin_at_ns,
+        follow_at_ns;
+};
+
+/* One to two percent off the round figure, and different in each run: no loop can keep in step. */
+static int64_t choose_period_ns(int64_t frequency_hz)
+{
+    int64_t limit_hz = INT64_MAX;
+    sysroot_read_number("/proc/sys/kernel/perf_event_max_sample_rate", &limit_hz);
+    int64_t period_ns =
+        NS_PER_S / (limit_hz > 0 && limit_hz < frequency_hz ? limit_hz : frequency_hz);
+    return period_ns + period_ns / 100 + now_ns() / 1000 % (period_ns / 100);
+}
+
+static struct perf_kind describe_kind(struct stream_reading reading, size_t ring_bytes)
+{
+    struct perf_event_attr attr = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = (uint64_t)reading.period,
+        .sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | READ_FORMAT_LOST,
+        .inherit = 1,
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+        .watermark = 1,
+        .wakeup_watermark = (uint32_t)ring_bytes / 2,
+        .context_switch = reading.role == SAMPLE_SECOND_CLOCK,
+        .exclude_kernel = reading.role == SAMPLE_WORK,
+    };
+    if (reading.has_registers) {
+        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        attr.sample_stack_user = PAIR_STACK_WORDS * sizeof(uint64_t);
+        attr.sample_regs_user = PERF_REGISTERS;
+    }
+    if (reading.has_stack)
+        attr.sample_stack_user =
+            ring_bytes / 8 < STACK_COPY_BYTES ? (uint32_t)ring_bytes / 8 : STACK_COPY_BYTES;
+    return (struct perf_kind){attr, reading, OWN_RING, .is_enabled = true};
+}
+
+static struct perf_kind describe_clock(const struct sampler *sampler, enum sample_role role,
+                                       double periods, size_t ring_bytes)
+{
+    const struct perf_state *state = sampler->state;
+    struct stream_reading reading = {
+        .role = role,
+        .has_registers = role == SAMPLE_STACK || state->wants_pairs,
+        .has_stack = role == SAMPLE_STACK,
+        .period = (int64_t)((double)sampler->period_ns * periods),
+        .stands_for = 1,
+    };
+    return describe_kind(reading, ring_bytes);
+}
+
+/* It tells of mappings, forks and execs, and runs when the clocks pause. */
+static struct perf_kind describe_side_band(int ring_of)
+{
+    struct perf_kind kind = describe_kind((struct stream_reading){0}, 0);
+    kind.attr.config = PERF_COUNT_SW_DUMMY;
+    kind.attr.mmap = kind.attr.mmap2 = kind.attr.comm = kind.attr.comm_exec = kind.attr.task = 1;
+    kind.ring_of = ring_of;
+    return kind;
+}
+
+/* Between two threads with the same events, the kernel swaps the events instead of switching them.
+ * A thread that ends then takes with it the time towards another's next sample. From Linux 6.12 an
+ * event that reads its count into samples prevents that. Before, an event that is not inherited
+ * does, but only for the application's first thread. */
+static void keep_threads_apart(struct perf_state *state)
+{
+    struct perf_kind kind = describe_side_band(state->fast_clock);
+    struct error ignored;
+    kind.attr.mmap = kind.attr.mmap2 = kind.attr.comm = kind.attr.comm_exec = kind.attr.task = 0;
+    kind.attr.sample_type |= PERF_SAMPLE_READ;
+    if (perf_events_add(&state->events, kind, &ignored) >= 0)
+        return;
+    kind.attr.inherit = 0;
+    perf_events_add(&state->events, kind, &ignored);
+}
+
+static int64_t sve_granules(void)
+{
+    int bytes = prctl(PR_SVE_GET_VL);
+    return bytes > 0 ? (bytes & PR_SVE_VL_LEN_MASK) / 16 : 1;
+}
+
+static int open_work_event(struct sampler *sampler, const struct work_event *event,
+                           struct error *err)
+{
+    struct perf_state *state = sampler->state;
+    bool counts_instructions = text_starts_with(event->name, "FP_ARITH");
+    int64_t flop_period = counts_instructions ? FLOP_INSTRUCTION_PERIOD : FLOP_PERIOD;
+    struct stream_reading reading = {
+        .role = SAMPLE_WORK,
+        .period = text_equal(event->work, WORK_DRAM) ? DRAM_PERIOD : flop_period,
+        .stands_for = (int64_t)sampler->work_event_count,
+    };
+    struct perf_kind kind = describe_kind(reading, WORK_RING_BYTES);
+    kind.attr.type = PERF_TYPE_RAW;
+    kind.attr.config = event->config;
+    kind.is_enabled = state->stage == SAMPLING;
+    if (perf_events_add(&state->events, kind, err) < 0)
+        return -1;
+    sampler->work_events[sampler->work_event_count++] = (struct work_event_record){
+        .name = event->name,
+        .work = event->work,
+        .caveat = event->caveat ? event->caveat : "",
+        .weight = event->weight * (event->scales_with_sve ? sve_granules() : 1),
+        .period = reading.period,
+    };
+    return 0;
+}
+
+/* All the events for FLOPs, or all those for DRAM, or none: a part of a sum is a wrong sum. */
+static bool open_work_events(struct sampler *sampler, const struct microarchitecture *core,
+                             bool for_dram)
+{
+    struct perf_state *state = sampler->state;
+    size_t first_event = sampler->work_event_count;
+    for (size_t list = 0; list < COUNT_OF(core->events) && core->events[list]; list++) {
+        for (const struct work_event *event = core->events[list]; event->name; event++) {
+            struct error err;
+            if (text_equal(event->work, WORK_DRAM) != for_dram ||
+                open_work_event(sampler, event, &err) == 0)
+                continue;
+            bool has_pmu = errno != ENOENT || sampler->work_event_count > 0;
+            if (has_pmu)
+                error_set(&sampler->dropped_events,
+                          "the kernel rejected %s (%s), so no %s are counted", event->name,
+                          err.text, for_dram ? "DRAM bytes" : "FLOPs");
+            perf_events_remove_from(&state->events, first_event);
+            sampler->work_event_count = first_event;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_kind(struct perf_state *state, int *number, struct perf_kind kind,
+                     struct error *err)
+{
+    *number = perf_events_add(&state->events, kind, err);
+    return *number >= 0;
+}
+
+static int open_clocks(struct sampler *sampler, size_t ring_bytes, struct error *err)
+{
+    struct perf_state *state = sampler->state;
+    struct perf_kind fast = describe_clock(sampler, SAMPLE_TIME, 1, ring_bytes / 2);
+    struct perf_kind stacks = describe_clock(sampler, SAMPLE_STACK, SAMPLES_PER_STACK, ring_bytes);
+    struct perf_kind slow = describe_clock(sampler, SAMPLE_STACK, SLOW_PERIODS, ring_bytes);
+    struct perf_kind second =
+        describe_clock(sampler, SAMPLE_SECOND_CLOCK, SECOND_CLOCK_RATIO, ring_bytes / 8);
+    fast.is_enabled = stacks.is_enabled = second.is_enabled = state->stage == SAMPLING;
+    slow.is_enabled = false;
+    slow.ring_of = (int)state->events.kinds.count + 1;
+    if (add_kind(state, &state->fast_clock, fast, err) &&
+        add_kind(state, &state->stack_clock, stacks, err) &&
+        add_kind(state, &state->side_band, describe_side_band(state->fast_clock), err) &&
+        (!state->thin_after_ns || add_kind(state, &state->slow_clock, slow, err)) &&
+        (!state->wants_pairs || add_kind(state, &state->second_clock, second, err))) {
+        sampler->sees_kernel = !state->events.kinds.items[state->fast_clock].attr.exclude_kernel;
+        return 0;
+    }
+    int code = errno;
+    perf_events_remove_from(&state->events, sampler->work_event_count);
+    errno = code;
+    return -1;
+}
+
+static void plan_from(struct perf_state *state, int64_t now)
+{
+    state->begun_ns = now;
+    state->thin_at_ns = state->thin_after_ns ? now + state->thin_after_ns : INT64_MAX;
+    state->toggle_at_ns = state->wants_pairs ? now + state->second_clock_ns : INT64_MAX;
+    state->is_in_burst = true;
+}
+
+static int perf_sampler_open(struct sampler *sampler, const struct agent_orders *orders,
+                             struct error *err)
+{
+    struct perf_state *state = sampler->state = memory_new(1, sizeof *state);
+    sampler->period_ns = choose_period_ns(orders->frequency_hz);
+    if (perf_events_init(&state->events, orders->pid, orders->ranks_on_node > 0, err) < 0)
+        return -1;
+    sampler->wake_fd = state->events.wake_fd;
+    state->thin_after_ns = orders->thin_after_ns;
+    state->thin_at_ns = state->toggle_at_ns = INT64_MAX;
+    state->stage = sampler->window.from_ns ? DELAYED : SAMPLING;
+
+    const struct microarchitecture *core = microarchitecture_named(orders->microarchitecture);
+    bool counts_flops = core && open_work_events(sampler, core, false);
+    if (counts_flops)
+        open_work_events(sampler, core, true);
+    state->wants_pairs =
+        orders->samples_registers && !counts_flops && REGISTER_COUNT == PAIR_REGISTERS + 1;
+
+    size_t size = LARGEST_STACK_RING;
+    size_t rings =
+        state->events.cpus.count * (size_t)(orders->ranks_on_node ? orders->ranks_on_node : 1);
+    while (size * rings > ALL_STACK_RINGS_BYTES && size > LARGEST_STACK_RING / 8)
+        size /= 2;
+    while (open_clocks(sampler, size, err) < 0) {
+        size /= 2;
+        if (errno != ENOMEM || size < SMALLEST_STACK_RING)
+            return -1;
+    }
+    keep_threads_apart(state);
+    state->launch_ns = now_ns();
+    state->second_clock_ns = orders->thin_after_ns && orders->thin_after_ns / 10 < SECOND_CLOCK_NS
+                                 ? orders->thin_after_ns / 10
+                                 : SECOND_CLOCK_NS;
+    if (state->stage == SAMPLING)
+        plan_from(state, state->launch_ns);
+    sampler->drain_at_ns = state->launch_ns;
+    return 0;
+}
+
+/* A pair stands for the gaps around its burst, too. The gaps vary, so that the bursts do
+ * not keep step with the application's phases. */
+static void toggle_second_clock(struct perf_state *state, int64_t now)
+{
+    state->is_in_burst = !state->is_in_burst;
+    int64_t spacing = (now - state->begun_ns) / state->second_clock_ns + 1;
+    int64_t gap_ns = (spacing - 1) * BURST_NS;
+    state->toggle_at_ns =
+        now + (state->is_in_burst
+                   ? BURST_NS
+                   : gap_ns / 2 + (int64_t)(hash_bytes(&now, sizeof now) % (uint64_t)gap_ns));
+    if (state->is_in_burst)
+        state->events.kinds.items[state->second_clock].reading.stands_for = spacing;
+    perf_events_enable(&state->events, state->second_clock, state->is_in_burst);
+    if (state->is_thinned)
+        perf_events_enable(&state->events, state->fast_clock, state->is_in_burst);
+}
+
+/* The ring tells of a loss only with the next record that fits, and there may be none. */
+static void stop_clock(struct perf_state *state, int clock, struct event_queue *queue)
+{
+    struct perf_kind *kind = &state->events.kinds.items[clock];
+    struct stream_reading *reading = kind->ring_of == OWN_RING
+                                         ? &kind->reading
+                                         : &state->events.kinds.items[kind->ring_of].reading;
+    perf_events_enable(&state->events, clock, false);
+    perf_events_drain(&state->events, queue);
+    int64_t untold = perf_events_totals(&state->events, clock).lost_samples - reading->lost_samples;
+    if (untold > 0)
+        stream_note_loss(reading, untold, queue);
+}
+
+/* From here on the slow clock tells both time and stacks, and the fast one runs only for pairs. */
+static void thin_out(struct perf_state *state, struct event_queue *queue)
+{
+    struct perf_kind *kinds = state->events.kinds.items;
+    stop_clock(state, state->stack_clock, queue);
+    stop_clock(state, state->fast_clock, queue);
+    kinds[state->fast_clock].reading.role = SAMPLE_FIRST_CLOCK;
+    kinds[state->stack_clock].reading = kinds[state->slow_clock].reading;
+    kinds[state->stack_clock].reading.role = SAMPLE_TIME;
+    kinds[state->stack_clock].reading.stands_for = SLOW_PERIODS;
+    perf_events_enable(&state->events, state->slow_clock, true);
+    perf_events_enable(&state->events, state->fast_clock, state->wants_pairs && state->is_in_burst);
+    state->is_thinned = true;
+    state->thin_at_ns = INT64_MAX;
+}
+
+/* A wrapper binds a rank anew in its first moments, so look often then, and ever more rarely. */
+static void follow_binding(struct perf_state *state, struct event_queue *queue, int64_t now)
+{
+    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    perf_events_follow(&state->events, queue);
+    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t age_ns = now - state->launch_ns;
+    state->follow_at_ns = state->events.cpus.count >= state->events.allowed_cpus
+                              ? INT64_MAX
+                              : now + (age_ns < FOLLOW_NS ? NS_PER_MS + age_ns / 4 + 10 * spent_ns
+                                                          : DRAIN_NS + 1000 * spent_ns);
+}
+
+static int64_t task_ns(const struct perf_state *state)
+{
+    return perf_events_totals(&state->events, state->side_band).running_ns;
+}
+
+static void end_delay(const struct sampler *sampler, int64_t now)
+{
+    struct perf_state *state = sampler->state;
+    state->delayed_task_ns = task_ns(state);
+    for (size_t event = 0; event < sampler->work_event_count; event++)
+        perf_events_enable(&state->events, (int)event, true);
+    perf_events_enable(&state->events, state->fast_clock, true);
+    perf_events_enable(&state->events, state->stack_clock, true);
+    if (state->wants_pairs)
+        perf_events_enable(&state->events, state->second_clock, true);
+    state->stage = SAMPLING;
+    plan_from(state, now);
+}
+
+/* The side band goes on, so that the processes that outlive the command are known. */
+static void stop_sampling(struct perf_state *state, struct event_queue *queue)
+{
+    for (int kind = 0; kind < (int)state->events.kinds.count; kind++)
+        if (state->events.kinds.items[kind].attr.sample_period)
+            perf_events_enable(&state->events, kind, false);
+    stop_clock(state, state->is_thinned ? state->slow_clock : state->fast_clock, queue);
+    state->stopped_task_ns = task_ns(state);
+    state->thin_at_ns = state->toggle_at_ns = INT64_MAX;
+    state->stage = STOPPED;
+}
+
+static void perf_sampler_drain(struct sampler *sampler, struct event_queue *queue)
+{
+    struct perf_state *state = sampler->state;
+    int64_t now = now_ns();
+    if (state->stage == DELAYED && window_holds(sampler->window, now))
+        end_delay(sampler, now);
+    if (state->stage == SAMPLING && window_is_over(sampler->window, now))
+        stop_sampling(state, queue);
+    perf_events_drain(&state->events, queue);
+    if (now >= state->follow_at_ns)
+        follow_binding(state, queue, now);
+    if (now >= state->toggle_at_ns)
+        toggle_second_clock(state, now);
+    if (now >= state->thin_at_ns)
+        thin_out(state, queue);
+    const int64_t due_ns[] = {state->follow_at_ns, state->toggle_at_ns, state->thin_at_ns};
+    sampler->drain_at_ns = now + DRAIN_NS;
+    for (size_t i = 0; i < COUNT_OF(due_ns); i++)
+        sampler->drain_at_ns = due_ns[i] < sampler->drain_at_ns ? due_ns[i] : sampler->drain_at_ns;
+}
+
+static void perf_sampler_stop(struct sampler *sampler, struct event_queue *queue)
+{
+    struct perf_state *state = sampler->state;
+    perf_events_enable(&state->events, state->side_band, false);
+    if (state->stage == SAMPLING)
+        stop_sampling(state, queue);
+    perf_events_drain(&state->events, queue);
+}
+
+static struct work_total_record perf_work_total(const struct sampler *sampler, int64_t event)
+{
+    const struct perf_state *state = sampler->state;
+    struct stream_totals totals = perf_events_totals(&state->events, (int)event);
+    int64_t until_ns = state->stage == STOPPED ? state->stopped_task_ns : task_ns(state);
+    return (struct work_total_record){event, totals.count, totals.running_ns,
+                                      state->stage == DELAYED ? 0
+                                                              : until_ns - state->delayed_task_ns};
+}
+
+static void perf_sampler_close(struct sampler *sampler)
+{
+    struct perf_state *state = sampler->state;
+    perf_events_free(&state->events);
+    free(state);
+}
+
+const struct sampler_backend perf_sampler = {
+    .name = "perf",
+    .open = perf_sampler_open,
+    .drain = perf_sampler_drain,
+    .stop = perf_sampler_stop,
+    .close = perf_sampler_close,
+    .work_total = perf_work_total,
+};

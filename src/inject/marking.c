@@ -1,0 +1,72 @@
+#include "inject/marking.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "inject/preload.h"
+
+enum {
+    FIELD_NAME = 2, /* of /proc/PID/stat, as proc(5) numbers them */
+    FIELD_STACK_START = 28,
+};
+
+static int32_t own_pid;
+static uint64_t own_stack_start;
+
+/* The ID of a thread's CPU clock holds the thread's ID, and the C library knows it by heart. */
+static int32_t own_tid(void)
+{
+    clockid_t clock = 0;
+    pthread_getcpuclockid(pthread_self(), &clock);
+    return ~(clock >> 3);
+}
+
+/* The text is "" if the file cannot be read, and lasts until the next call. */
+static const char *read_stat(const char *path)
+{
+    static char text[1024];
+    long fd = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long size = fd < 0 ? 0 : raw_syscall(SYS_read, fd, text, sizeof text - 1);
+    if (fd >= 0)
+        raw_syscall(SYS_close, fd);
+    text[size > 0 ? size : 0] = '\0';
+    return text;
+}
+
+static uint64_t stack_start_in(const char *stat)
+{
+    const char *at = strrchr(stat, ')');
+    for (int field = FIELD_NAME; at && field < FIELD_STACK_START; field++)
+        at = strchr(at + 1, ' ');
+    return at ? strtoull(at, NULL, 10) : 0;
+}
+
+struct markers *marking_open(void)
+{
+    struct markers *markers = shared_attach(MARKERS_VARIABLE, sizeof *markers);
+    if (!markers)
+        return NULL;
+    own_pid = (int32_t)strtol(read_stat("/proc/self/stat"), NULL, 10);
+    const char *stat = read_stat("/proc/thread-self/stat");
+    own_stack_start = stack_start_in(stat);
+    if (strtol(stat, NULL, 10) == own_tid())
+        return markers;
+    markers_note_loss(markers, LOSS_NAMESPACE);
+    unmap_raw(markers, sizeof *markers);
+    return NULL;
+}
+
+void marking_note_fork(void)
+{
+    own_pid = own_tid();
+}
+
+struct lane_owner marking_owner(enum marker_scope scope)
+{
+    int32_t tid = scope == SCOPE_THREAD ? own_tid() : scope == SCOPE_MAIN_THREAD ? own_pid : 0;
+    return (struct lane_owner){tid == own_pid ? SCOPE_MAIN_THREAD : scope, own_pid, tid,
+                               own_stack_start};
+}
