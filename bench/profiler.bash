@@ -160,3 +160,12 @@ ceilings() {
     done < <(jq -r '.core_ceilings, .ceilings | to_entries[] | .key as $key | .value | select(.kernel) |
         "\($key) \(.threads) \(.working_set_bytes) \(.value / 1e8 | round / 10) \(.kernel | split(" ")[0])"' ceilings.json)
 }
+
+# --strict, as ranges that were dropped would flatter the figure.
+nvtx_ranges() {
+    gcc -O2 -g "$root/bench/nvtx_cost.c" -o nvtx_cost -ldl
+    for _ in {1..5}; do
+        with_firn --strict --sampler timer --frequency 1 -- ./nvtx_cost >>pair-ns
+    done
+    verdict "ns for an NVTX push and its pop" "without a tool, $(./nvtx_cost) ns" "$(median <pair-ns)" 200
+}
