@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/pool.h"
-#include "base/text.h"
+#include "base/unicode.h"
 
 enum {
     MOST_NODES = 4 * MOST_PHASES /* some are only steps on the way, and never get a number */

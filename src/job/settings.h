@@ -18,7 +18,7 @@ struct settings {
     bool keeps_source, samples_registers, counts_flops, counts_mpi, traces, calibrates, strict,
         quiet;
     const char *git, *mpicc;
-    bool reads_sensors;
+    bool reads_sensors, reads_nvtx;
     const char *push_url, *ca_file; /* may be NULL */
     double push_buffer_mib, monitor_seconds;
     struct thresholds thresholds;

@@ -46,6 +46,7 @@ enum marker_loss {
     LOSS_LANES,
     LOSS_DOMAINS,
     LOSS_NAMESPACE,
+    LOSS_STATIC,
     LOSS_MPI_SITES,
     LOSS_COUNT,
 };

@@ -79,9 +79,18 @@ check_forms() {
     [[ $(uname -m) == x86_64 ]] || skip "pairs and the counted copy are made on x86-64 only"
     build pmu.so stand_in_pmu.c -shared -fPIC
     build phases phases.c
-    LD_PRELOAD=$PWD/pmu.so STAND_IN_PMU=$NO_FLOP_EVENTS record perf --count-flops -- ./phases nested
-    check '[.episodes[].phase] | unique == ["", "solve", "solve/helper", "solve/step"]'
-    check '[.pairs[].phase] | unique | index("solve/helper")'
+    build kernels kernels.c -lm
+    export LD_PRELOAD=$PWD/pmu.so
+    STAND_IN_EVENTS=$NO_FLOP_EVENTS record perf -- sh -c 'firn annotate paired; ./kernels triad 0.5'
+    check '[.pairs[].phase] | unique == ["paired"]'
+    record timer --count-flops -- ./phases nested
+    check '[.episodes[].phase] | unique | index("solve/step") and index("solve/helper")'
+    machine GenuineIntel:6:0x6a 2 1 2
+    export STAND_IN_EVENTS=0x01c7=clock FIRN_SYSROOT=$PWD/root
+    record perf -- ./phases nested
+    check '[.work_samples[] | select(.function == "fifth").phase] | unique == ["solve/helper"]'
+    record perf --delay 0.3 --duration 0.4 -- ./phases nested
+    check '.work_events[] | select(.count > 0) | .task < 0.7 and (.running / .task | between(0.9; 1.1))'
 }
 
 @test "every form of NVTX's calls marks a phase and returns its level" {
@@ -97,9 +106,17 @@ check_forms() {
     check_forms
 }
 
-@test "another NVTX tool keeps its place" {
+@test "another NVTX tool keeps its place, and a setting keeps firn's away" {
     NVTX_INJECTION64_PATH=/their/tool.so run firn run -q -- printenv NVTX_INJECTION64_PATH
     is "$output" /their/tool.so
+    echo 'phases.nvtx = false' >>settings/firn.toml
+    exits 1 firn run -q -- printenv NVTX_INJECTION64_PATH
+}
+
+@test "a static program that calls NVTX is left alone" {
+    build phases phases.c -static 2>warnings
+    record auto -- ./phases threads
+    check 'degraded("phases-incomplete") and .spans == null'
 }
 
 @test "annotations nest, repeat and hold samples, for an ordinary user without sensors" {
@@ -127,7 +144,7 @@ check_forms() {
     record auto -- sh -c 'firn annotate a; sleep 0.3; firn annotate --push b; sleep 0.3; firn annotate --pop; sleep 0.6'
     is "$(counts)" "a=1 a/b=1"
     check '. as $run | [.sensors[] | select(.metric == "firn_annotation_info").id] as [$a, $b] |
-        def last_on($id): [$run.sensor_points[] | select(.sensor == $id and .value == 1).unix] | max;
+        def last_on($id): [$run.sensor_points[] | select(.sensor == $id and .value == "1.0").unix] | max;
         last_on($a) > last_on($b)'
 }
 

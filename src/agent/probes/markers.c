@@ -23,6 +23,7 @@ static const char *const loss_texts[LOSS_COUNT] = {
     [LOSS_DOMAINS] =
         "a process has more than 63 NVTX domains, and the pushed ranges of the rest are missing",
     [LOSS_NAMESPACE] = "a process has a PID namespace of its own, so its phases are missing",
+    [LOSS_STATIC] = "a program that calls NVTX is linked statically, so its ranges are missing",
     [LOSS_MPI_SITES] =
         "a rank has too many pairs of phase and MPI call site or peer, so some calls "
         "count for no phase",
@@ -61,7 +62,8 @@ static void *markers_open(struct recording *recording)
     lane_claim(state->markers, (struct lane_owner){SCOPE_ANNOTATION});
     recording->marked_paths = &state->paths;
     recording_share(recording, MARKERS_VARIABLE, shared.fd);
-    recording_offer(recording, "NVTX_INJECTION64_PATH", "libfirn-nvtx.so");
+    if (recording_setting(recording, "phases.nvtx") != 0)
+        recording_offer(recording, "NVTX_INJECTION64_PATH", "libfirn-nvtx.so");
     return state;
 }
 

@@ -3,6 +3,7 @@
 #include "inject/nvtx/ranges.h"
 
 #include <pthread.h>
+#include <sys/auxv.h>
 
 #include "inject/marking.h"
 #include "wire/ticks.h"
@@ -113,8 +114,12 @@ __attribute__((destructor)) static void on_process_exit(void)
 struct markers *ranges_open(void)
 {
     struct markers *opened = marking_open();
-    if (opened && pthread_key_create(&thread_key, on_thread_exit) == 0 &&
-        pthread_atfork(NULL, NULL, on_fork_in_child) == 0)
+    /* A static program has loaded a second C library with us, whose keys would overwrite its own.
+     */
+    if (opened && !getauxval(AT_BASE))
+        markers_note_loss(opened, LOSS_STATIC);
+    else if (opened && pthread_key_create(&thread_key, on_thread_exit) == 0 &&
+             pthread_atfork(NULL, NULL, on_fork_in_child) == 0)
         markers = opened;
     return markers;
 }
