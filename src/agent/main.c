@@ -1,5 +1,4 @@
-/* firn-agent: runs the collectors beside one application. firn starts it with all signals blocked.
- */
+/* firn-agent: runs the collectors of one application. It starts with all signals blocked. */
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>

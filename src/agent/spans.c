@@ -6,8 +6,8 @@
 #include "base/memory.h"
 
 enum {
-    FEW_REPEATS = 3, /* so many in a bucket stay apart, */
-    SPARE_ROWS = 64, /* while that adds no more than this to the bucket */
+    FEW_REPEATS = 3, /* up to so many repeats in a bucket keep their own rows */
+    SPARE_ROWS = 64, /* the most rows that this may add to a bucket */
 };
 
 struct repeats {

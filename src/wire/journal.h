@@ -1,4 +1,4 @@
-/* The file that a collector appends to: a magic line, then blocks of records. A block carries its
+/* The file that a recording appends to: a magic line, then blocks of records. A block carries its
  * length and a CRC-32, so a reader passes over one that a crash or a full disk has torn, and finds
  * the next. A record is a type, a length and fields; readers pass over types and trailing fields
  * that they do not know, and read fields that a record lacks as zero. The writers of one node may
@@ -29,7 +29,7 @@ void journal_mark_stop(const char *directory, int cause);
 int journal_stop_cause(const char *directory);
 
 struct journal_state {
-    bool growing;                    /* its collector is alive */
+    bool growing;                    /* a writer still has it open */
     bool torn;                       /* it ends in a block that is cut or damaged */
     size_t skipped_bytes, first_gap; /* damage between sound blocks; current during a visit */
 };

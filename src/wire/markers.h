@@ -113,8 +113,7 @@ void markers_note_loss(struct markers *markers, enum marker_loss loss);
 
 /* Cuts a long text. NO_NAME for NULL and "", and when the table is full. */
 uint16_t markers_name(struct markers *markers, const char *text);
-/* The path with a name added. It is the same path if it has that name already, or there is no room.
- */
+/* The path with a name added. The same path if it has that name, or if there is no room. */
 uint16_t markers_extend(struct markers *markers, uint16_t path, uint16_t name);
 /* The outer path with the inner one's names added. */
 uint16_t markers_join(struct markers *markers, uint16_t outer, uint16_t inner);
@@ -127,7 +126,7 @@ void lane_set(struct markers *markers, uint16_t lane, uint16_t path, int64_t tic
 /* Closes what it has open, and gives it back. */
 void lane_end(struct markers *markers, uint16_t lane);
 
-/* These two leave it to the caller to set the lane, and return whether its path has changed. */
+/* Adding and removing return whether the path has changed. The caller then sets the lane. */
 bool open_ranges_add(struct markers *markers, struct open_ranges *ranges, uint32_t key,
                      uint16_t name);
 bool open_ranges_remove(struct markers *markers, struct open_ranges *ranges, uint32_t key);

@@ -54,8 +54,8 @@ struct mpi_stats {
 
     /* When MPI_Init returned and when MPI_Finalize was called, in ticks; 0 until then. */
     _Atomic int64_t opened_at, closed_at;
-    /* The time between those two in which any thread was in MPI. The first thread to enter
-     * subtracts the clock and the last to leave adds it, so it is negative in between. */
+    /* The time between MPI_Init and MPI_Finalize in which any thread was in MPI. The first thread
+     * to enter subtracts the clock and the last to leave adds it, so it is negative in between. */
     _Atomic int64_t busy_ticks, threads_inside;
     /* The latest call: its site, and its start or 0 once it has returned. */
     _Atomic int64_t latest_site, latest_since;

@@ -1,5 +1,5 @@
-/* What a collector writes to its journal. Stored runs hold these: add types and fields at the end,
- * and never reorder or remove one. */
+/* What firn, its agent and its sensors write to a journal. Stored runs hold these: add types and
+ * fields at the end, and never reorder or remove one. */
 #ifndef FIRN_WIRE_RECORDS_H
 #define FIRN_WIRE_RECORDS_H
 
@@ -72,7 +72,7 @@ struct module_record {
     const char *build_id;   /* hexadecimal, or "" */
     int64_t size, mtime_ns; /* what identifies a file that has no build ID; 0 if never seen */
     /* For generated code, mtime_ns is the time of the launch. */
-    int64_t held_fd; /* the collector's descriptor of the file, or 0 */
+    int64_t held_fd; /* the agent's descriptor of the file, or 0 */
 };
 
 /* Opens a span of time, counted from the launch. The records up to the next bucket lie in it. */
@@ -132,7 +132,7 @@ struct stacks_record {
 struct end_record {
     int64_t processes;              /* seen by the sampler */
     int64_t outlived;               /* of those, still running when the command ended */
-    int64_t cpu_ns, peak_rss_bytes; /* the collector's own */
+    int64_t cpu_ns, peak_rss_bytes; /* the agent's own */
     const char *outlived_names;
 };
 
@@ -163,14 +163,15 @@ struct progress_record {
 
 /* Follows it for each of the loop's streams: the address at which that will end. */
 struct stream_end_record {
-    uint64_t first, change; /* `change` is its exclusive or with that of the second sample */
+    uint64_t first;  /* as the first sample tells it */
+    uint64_t change; /* its exclusive or with what the second sample tells */
 };
 
 /* Release 0.1.0 wrote the registers themselves. */
 struct raw_pair_record {
     struct pair_head head;
-    uint64_t registers[PAIR_REGISTERS]; /* of the first */
-    uint64_t changes[PAIR_REGISTERS];   /* exclusive or with those of the second */
+    uint64_t registers[PAIR_REGISTERS]; /* of the first sample */
+    uint64_t changes[PAIR_REGISTERS];   /* exclusive or with those of the second sample */
     uint64_t changed_stack;
 };
 

@@ -1,4 +1,4 @@
-/* How firn and firn-sensors talk, by packets on the latter's standard input: the orders, a report
+/* How firn and firn-sensors talk, by packets on that helper's standard input: the orders, a report
  * once the first readings are taken, any packet to end, and a last report. */
 #ifndef FIRN_WIRE_SENSOR_LINK_H
 #define FIRN_WIRE_SENSOR_LINK_H

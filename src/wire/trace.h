@@ -1,4 +1,4 @@
-/* A rank's MPI calls, one by one. The layer writes them into a ring in the MPI statistics, and the
+/* A rank's MPI calls, one by one. The layer writes them into the ring of wire/mpi_stats.h, and the
  * agent moves them to a file, a piece at a time. All numbers in a piece are varints.
  *
  * A call is: its function; its start less that of the call before, zigzag; its duration, both in

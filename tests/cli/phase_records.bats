@@ -7,10 +7,11 @@ export SETTING=$DENSE_SAMPLING
 
 MPIS=(openmpi mpich)
 
-# Keeps the report's degradations, and puts the tables in its place for `check`.
+# Keeps the report's degradations, and puts the tables in its place for `check`. Without a range,
+# the export would hold only the window that was sampled.
 read_tables() {
     rm -rf tables
-    firn export --format csv -o tables run
+    firn export --format csv --from 0 --to 9000000 -o tables run
     firn report --json run | jq '{degradations}' >degradations.json
     "$ROOT/tests/tools/phase_tables.py" tables | jq -s add degradations.json - >report.json
 }
@@ -305,9 +306,10 @@ check_forms() {
         record timer --delay 1000 -- sh -c "$spin"
         (($(switches) < 10))
     fi
-    [[ $(uname -m) != x86_64 ]] || local counting=--count-flops
+    local counting=()
+    [[ $(uname -m) != x86_64 ]] || counting=(--count-flops)
     for way in $(ways); do
-        record "$way" --delay 1000 ${counting-} -- ./phases nested
+        record "$way" --delay 1000 "${counting[@]}" -- ./phases nested
         check 'undegraded and .buckets == null and .episodes == null'
         is "$(counts)" "solve=1 solve/helper=1 solve/step=100"
     done

@@ -19,7 +19,7 @@ struct counted_copy {
     double doubtful; /* masked FLOPs, and instructions outside the counting rules */
 };
 
-/* Scaled from the windows so far; UNKNOWN_COUNT before the first, and while they do not tell. */
+/* Scaled from the windows so far; UNKNOWN_COUNT if there is none, or too much is doubtful. */
 static int64_t flops_so_far(const void *state)
 {
     const struct counted_copy *copy = state;

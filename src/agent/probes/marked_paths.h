@@ -5,7 +5,7 @@
 #include "agent/phase_tree.h"
 #include "wire/markers.h"
 
-/* Set the first two, and leave the rest zero. */
+/* Set `markers` and `tree`, and leave the rest zero. */
 struct marked_paths {
     const struct markers *markers;
     struct phase_tree *tree;

@@ -1,5 +1,4 @@
-/* The collector of phases: it owns the memory of wire/markers.h, and turns its changes into events.
- */
+/* The collector of phases: it turns the changes in the memory of wire/markers.h into events. */
 #include "agent/collector.h"
 #include "agent/probes/marked_paths.h"
 #include "agent/shared.h"

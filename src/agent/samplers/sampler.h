@@ -31,7 +31,7 @@ struct sampler_backend {
     /* Ends the sampling and drains what is left. */
     void (*stop)(struct sampler *sampler, struct event_queue *queue);
     void (*close)(struct sampler *sampler);
-    /* Set by a sampler that may have work events: the count so far. */
+    /* Set by a sampler that may have work events: the count so far, inside the window. */
     struct work_total_record (*work_total)(const struct sampler *sampler, int64_t event);
     /* Set by a sampler that does not tell of every mapping, so that /proc must be asked: whether
      * /proc may by now show something else than it did at the last drain. */

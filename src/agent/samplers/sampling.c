@@ -1,5 +1,4 @@
-/* The collector of CPU samples: it runs the sampler that firn has chosen, and writes the buckets.
- */
+/* The collector of CPU samples: it runs the chosen sampler, and writes the buckets. */
 #include "agent/collector.h"
 #include "agent/samplers/interrupt_cost.h"
 #include "base/clock.h"
