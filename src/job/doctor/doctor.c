@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "job/installed.h"
@@ -42,7 +43,7 @@ static int sample_a_shell(struct agent_orders *orders, struct error *no_ptrace, 
     orders->pid = child.pid;
     orders->preloads_timer = no_ptrace && ptrace_check(child.pid, no_ptrace) < 0;
     int result = agent_start(&agent, orders, &environment, err);
-    agent_note_launch(&agent);
+    agent_note_launch(&agent, now_ns());
     if (result < 0) {
         child_abandon(&child);
     } else if (child_release(&child, &environment, NULL, err) != 0) {

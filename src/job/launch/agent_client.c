@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "job/installed.h"
@@ -84,9 +83,9 @@ int agent_start(struct helper *agent, const struct agent_orders *orders, struct 
     return 0;
 }
 
-void agent_note_launch(const struct helper *agent)
+void agent_note_launch(const struct helper *agent, int64_t launch_ns)
 {
-    helper_send(agent, &(struct launch_notice){now_ns()}, sizeof(struct launch_notice));
+    helper_send(agent, &(struct launch_notice){launch_ns}, sizeof(struct launch_notice));
 }
 
 bool agent_finish(const struct helper *agent, const struct accounts *closing,

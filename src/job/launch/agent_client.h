@@ -10,8 +10,9 @@
  * tells which events were dropped, or is "". */
 int agent_start(struct helper *agent, const struct agent_orders *orders, struct buffer *environment,
                 struct error *err);
-/* Call it just before the application is released. Times in the journal count from this call. */
-void agent_note_launch(const struct helper *agent);
+/* Call it just before the application is released. Times in the journal count from launch_ns,
+ * which is on CLOCK_MONOTONIC. */
+void agent_note_launch(const struct helper *agent, int64_t launch_ns);
 /* Has it close the journal. It holds the application's binaries open until helper_stop.
  * False if it does not answer. */
 bool agent_finish(const struct helper *agent, const struct accounts *closing,

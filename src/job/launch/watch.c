@@ -229,10 +229,12 @@ void watch_note_launch(struct watch *watch)
         .ranks_on_node = identity ? identity->local_size : 1,
         .wall_ns = clock_ns(CLOCK_REALTIME),
     };
+    /* The same moment on both clocks, or spans would be shifted against traces and sensors. */
+    int64_t launch_ns = now_ns();
     /* Twice: without it, none of the rank's records could be read. */
     for (int i = 0; i < 2; i++)
         append(watch, &(struct record){.type = RECORD_LAUNCH, .launch = launch});
-    agent_note_launch(&watch->agent);
+    agent_note_launch(&watch->agent, launch_ns);
 }
 
 static void finish_agent(struct watch *watch, const struct ending *ending,
