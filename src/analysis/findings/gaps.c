@@ -208,6 +208,9 @@ static void state_selection(struct gap_list *gaps, const struct results *results
 {
     const struct profile *profile = results->profile;
     const struct region *region = &profile->region;
+    if (!region->is_requested && seconds_of(profile->agent.from_ns) >= profile->last_seconds &&
+        profile->agent.from_ns)
+        add_gap(gaps, "The job ended within --delay, so nothing was sampled.");
     if (!profile->narrowed)
         return;
     if (!region->is_requested)
