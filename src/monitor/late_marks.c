@@ -23,8 +23,8 @@ static int follow_job(const struct record *record, void *context, struct error *
 {
     (void)err;
     struct presence *job = context;
-    if (record->type == RECORD_STATION && !job->host.size) {
-        buffer_printf(&job->host, "%s", record->station.host);
+    if (record->type == RECORD_SENSOR_HOST && !job->host.size) {
+        buffer_printf(&job->host, "%s", record->sensor_host.host);
     } else if (record->type == RECORD_SENSOR) {
         if (job->job_sensor < 0 && text_equal(record->sensor.metric, metrics[METRIC_JOB].name)) {
             struct buffer name = {0};

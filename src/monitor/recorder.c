@@ -11,7 +11,8 @@ int recorder_open(struct recorder *recorder, const char *path, const char *host,
     *recorder = (struct recorder){journal_open(path, 0, err), MAP_OF(struct recorded_series)};
     if (!recorder->journal)
         return -1;
-    journal_add(recorder->journal, &(struct record){.type = RECORD_STATION, .station = {host}});
+    journal_add(recorder->journal,
+                &(struct record){.type = RECORD_SENSOR_HOST, .sensor_host = {host}});
     return 0;
 }
 

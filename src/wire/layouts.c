@@ -30,7 +30,7 @@
     X(MPI_STATE, mpi_state, n n n n n n s s s n n) \
     X(MPI_SITE, mpi_site, n s n n n n n n) \
     X(MPI_LINK, mpi_link, n n n n n n) \
-    X(STATION, station, s) \
+    X(SENSOR_HOST, sensor_host, s) \
     X(SENSOR, sensor, s s) \
     X(ROUND, round, n n) \
     X(LEVEL, level, n n) \

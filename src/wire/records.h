@@ -33,7 +33,7 @@ enum record_type {
     RECORD_MPI_STATE,
     RECORD_MPI_SITE,
     RECORD_MPI_LINK,
-    RECORD_STATION,
+    RECORD_SENSOR_HOST,
     RECORD_SENSOR,
     RECORD_ROUND,
     RECORD_LEVEL,
@@ -270,7 +270,7 @@ struct mpi_link_record {
 };
 
 /* Begins what a node's sensors have read. Their numbering starts anew. */
-struct station_record {
+struct sensor_host_record {
     const char *host;
 };
 
@@ -349,7 +349,7 @@ struct record {
         struct mpi_state_record mpi_state;
         struct mpi_site_record mpi_site;
         struct mpi_link_record mpi_link;
-        struct station_record station;
+        struct sensor_host_record sensor_host;
         struct sensor_record sensor;
         struct round_record round;
         struct level_record level;

@@ -78,6 +78,8 @@ CALLERS='def callers: [.costs[] | select(.part == "compute" and .activity and (.
     check '.run.cpu_seconds.value | at_most(0.6)'
     analyse run --from 0 --to end
     check '.selection == null and .run.cpu_seconds.value > 1.4'
+    profile auto --delay 60 -- ./app 0.3 1
+    check 'gap("ended within --delay") and (gap("too short") | not)'
 }
 
 @test "a part of a run of format 1 has what that recorded, and the run stays as it is" {

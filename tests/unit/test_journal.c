@@ -270,7 +270,7 @@ TEST(a_rank_keeps_what_its_earlier_launches_used)
 TEST(a_round_at_an_impossible_time_is_damage)
 {
     static const struct record records[] = {
-        {.type = RECORD_STATION, .station = {"node"}},
+        {.type = RECORD_SENSOR_HOST, .sensor_host = {"node"}},
         {.type = RECORD_ROUND, .round = {INT64_MIN, 1}},
     };
     struct run run = {scratch_directory()};

@@ -208,9 +208,6 @@ static void state_selection(struct gap_list *gaps, const struct results *results
 {
     const struct profile *profile = results->profile;
     const struct region *region = &profile->region;
-    if (!region->is_requested && seconds_of(profile->agent.from_ns) >= profile->last_seconds &&
-        profile->agent.from_ns)
-        add_gap(gaps, "The job ended within --delay, so nothing was sampled.");
     if (!profile->narrowed)
         return;
     if (!region->is_requested)
@@ -244,11 +241,21 @@ static void state_selection(struct gap_list *gaps, const struct results *results
         add_gap(gaps, "The sensors' figures are of the selected ranks' whole nodes.");
 }
 
+static bool ended_within_delay(const struct profile *profile)
+{
+    return !profile->region.is_requested && profile->agent.from_ns &&
+           seconds_of(profile->agent.from_ns) >= profile->last_seconds;
+}
+
 static void state_all(struct gap_list *gaps, const struct results *results)
 {
     state_selection(gaps, results);
     state_ranks(gaps, results);
     state_sensors(gaps, results);
+    if (ended_within_delay(results->profile)) {
+        add_gap(gaps, "The job ended within --delay, so nothing was sampled.");
+        return;
+    }
     if (!quantity_known(results->accounting->sampled_seconds)) {
         add_gap(gaps, "Where the CPU time went is unknown, since nothing was sampled.");
         return;

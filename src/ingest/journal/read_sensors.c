@@ -42,8 +42,8 @@ static void add_sensor(struct sensor_reader *reading, const struct sensor_record
 static bool add_record(struct sensor_reader *reading, const struct record *record)
 {
     struct run *run = reading->run;
-    if (record->type == RECORD_STATION) {
-        reading->host = pool_add(&run->strings, record->station.host);
+    if (record->type == RECORD_SENSOR_HOST) {
+        reading->host = pool_add(&run->strings, record->sensor_host.host);
         reading->rows.count = 0;
     } else if (!reading->host) {
         return record->type == RECORD_AUTHOR;
