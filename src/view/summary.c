@@ -173,8 +173,9 @@ static void write_phase(struct doc_table *table, const struct phase_summary *pha
 static void write_phases(struct document *document, const phase_list *phases)
 {
     static const struct doc_column columns[] = {
-        {"phase", DOC_NAMES},   {"count", DOC_NUMBERS},      {"wall time", DOC_NUMBERS},
-        {"share", DOC_NUMBERS}, {"largest cost", DOC_NAMES},
+        {"phase", DOC_NAMES},        {"count", DOC_NUMBERS},
+        {"wall time", DOC_NUMBERS},  {"of its CPU time", DOC_NUMBERS},
+        {"largest cost", DOC_NAMES},
     };
     if (!phases->count)
         return;

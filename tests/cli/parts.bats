@@ -19,9 +19,9 @@ CALLERS='def callers: [.costs[] | select(.part == "compute" and .activity and (.
         check "$CALLERS"'(callers | keys == ["unpack"]) and [.phases[].name] == ["solve"] and .selection.phase == "solve"'
         check '.run.wall_seconds < .selection.run_wall_seconds - 0.9 and (.run.cpu_seconds.value | between(0.5; 0.9))'
         check '(.job_card.overview.duration_seconds - .run.wall_seconds | fabs) < 0.01'
-        firn export run --phase setup --format folded >folded
-        grep -q ';pack;' folded
-        lacks "$(<folded)" unpack
+        firn export run --phase setup --format folded >stacks
+        grep -q ';pack;' stacks
+        lacks "$(<stacks)" unpack
         firn export run --phase solve --format csv -o "$sampler"
         check ".sampling.samples == $(awk -F, 'NR > 1 { sum += $6 } END { print sum }' "$sampler/samples.csv")"
     done
