@@ -133,7 +133,7 @@ static void count_stack(struct attribution *attribution, struct space *space,
             mapping ? module_unwind(mapping->module, (uint64_t)point.offset, &frame) : UNWIND_CUT;
     }
     tally_stack(&attribution->tally, thread, points, depth, step != UNWIND_OUTERMOST,
-                sample->weight_ns);
+                sample->weight);
 }
 
 /* A sample in the counted copy belongs to the code that was copied. */
@@ -168,7 +168,7 @@ static bool count_sample(struct attribution *attribution, struct event *event)
                                    phases_of_thread(attribution->phases, event->pid, sample->tid),
                                    sample->metric};
     if (sample->role == SAMPLE_TIME)
-        tally_sample(&attribution->tally, thread, point, sample->weight_ns);
+        tally_sample(&attribution->tally, thread, point, sample->weight);
     else if (sample->role == SAMPLE_WORK)
         tally_work(&attribution->tally, sample->stands_for, thread.phase, point);
     if (sample->snapshot && sample->has_stack)

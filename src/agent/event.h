@@ -42,7 +42,7 @@ struct sample {
     int32_t metric; /* 0 for CPU time, or from recording_add_metric */
     bool in_kernel, has_stack, is_late;
     uint64_t pc;
-    int64_t weight_ns;         /* of SAMPLE_TIME and SAMPLE_STACK, in the metric's unit */
+    int64_t weight;            /* of SAMPLE_TIME and SAMPLE_STACK, in the metric's unit */
     int64_t stands_for;        /* of SAMPLE_WORK, its event; else how many periods or bursts */
     struct snapshot *snapshot; /* owned; may be NULL */
 };

@@ -8,7 +8,7 @@ struct sample_count {
         struct thread_record thread;
         struct code_point point;
     } key;
-    int64_t count, weight_ns;
+    int64_t count, weight;
 };
 
 struct frame_node {
@@ -20,7 +20,7 @@ struct stack_count {
         struct thread_record thread;
         int64_t frame, cut;
     } key;
-    int64_t count, weight_ns;
+    int64_t count, weight;
 };
 
 struct work_count {
@@ -48,16 +48,16 @@ void tally_free(struct tally *tally)
 }
 
 void tally_sample(struct tally *tally, struct thread_record thread, struct code_point point,
-                  int64_t weight_ns)
+                  int64_t weight)
 {
     struct sample_count *entry =
         map_add(&tally->samples, &(struct sample_key){thread, point}, NULL);
     entry->count++;
-    entry->weight_ns += weight_ns;
+    entry->weight += weight;
 }
 
 void tally_stack(struct tally *tally, struct thread_record thread, const struct code_point *points,
-                 size_t count, bool cut, int64_t weight_ns)
+                 size_t count, bool cut, int64_t weight)
 {
     int64_t frame = 0;
     while (count-- > 0) {
@@ -67,7 +67,7 @@ void tally_stack(struct tally *tally, struct thread_record thread, const struct 
     struct stack_count *entry =
         map_add(&tally->stacks, &(struct stack_key){thread, frame, cut}, NULL);
     entry->count++;
-    entry->weight_ns += weight_ns;
+    entry->weight += weight;
 }
 
 void tally_work(struct tally *tally, int64_t event, int64_t phase, struct code_point point)
@@ -111,7 +111,7 @@ void tally_write(struct tally *tally, struct journal_writer *journal)
         journal_add(journal,
                     &(struct record){
                         .type = RECORD_SAMPLES,
-                        .samples = {point.module, point.offset, entry->count, entry->weight_ns},
+                        .samples = {point.module, point.offset, entry->count, entry->weight},
                     });
     }
     map_each (struct frame_node, node, &tally->frames)
@@ -119,11 +119,11 @@ void tally_write(struct tally *tally, struct journal_writer *journal)
     group_by_thread(&tally->stacks);
     map_each (struct stack_count, entry, &tally->stacks) {
         switch_thread(journal, &thread, entry->key.thread);
-        journal_add(journal, &(struct record){
-                                 .type = RECORD_STACKS,
-                                 .stacks = {entry->key.frame, entry->key.cut, entry->count,
-                                            entry->weight_ns},
-                             });
+        journal_add(journal,
+                    &(struct record){
+                        .type = RECORD_STACKS,
+                        .stacks = {entry->key.frame, entry->key.cut, entry->count, entry->weight},
+                    });
     }
     map_each (struct work_count, entry, &tally->work)
         journal_add(journal,

@@ -16,10 +16,10 @@ struct tally {
 void tally_init(struct tally *tally);
 void tally_free(struct tally *tally);
 void tally_sample(struct tally *tally, struct thread_record thread, struct code_point point,
-                  int64_t weight_ns);
+                  int64_t weight);
 /* Points go from the innermost outwards. */
 void tally_stack(struct tally *tally, struct thread_record thread, const struct code_point *points,
-                 size_t count, bool cut, int64_t weight_ns);
+                 size_t count, bool cut, int64_t weight);
 void tally_work(struct tally *tally, int64_t event, int64_t phase, struct code_point point);
 size_t tally_size(const struct tally *tally);
 void tally_write(struct tally *tally, struct journal_writer *journal);

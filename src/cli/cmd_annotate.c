@@ -57,14 +57,19 @@ static int annotate(struct invocation *invocation)
         return command_misused(invocation->command, &err);
     const char *run = environment_find(NULL, RUN_VARIABLE);
     snprintf(mark.jobid, sizeof mark.jobid, "%s", job_of_environment(NULL).id);
-    bool reached_agent = mark_is_phase(&mark) && annotation_lane_step(step_of(invocation), &mark);
+    bool reached_agent = mark_is_phase(&mark) && annotation_lane_step(step_of(invocation), &mark),
+         is_refused = mark_is_phase(&mark) && annotation_lane_is_refused();
     bool reached_run = run && tell_run(run, &mark),
          reached_monitor = *mark.jobid && marks_send(NULL, &mark);
     if (!reached_agent && !reached_run && !reached_monitor && !invocation->settings.quiet)
         say("nothing is marked: %s",
-            run           ? "the run is over, or its directory cannot be written to"
-            : *mark.jobid ? "neither 'firn run' nor 'firn monitor' watches this job"
-                          : "this is neither a run with sensors nor a scheduler's job");
+            run                    ? "the run is over, or its directory cannot be written to"
+            : *mark.jobid          ? "neither 'firn run' nor 'firn monitor' watches this job"
+            : mark_is_phase(&mark) ? "this is neither under 'firn run' nor in a scheduler's job"
+                                   : "this is neither a run with sensors nor a scheduler's job");
+    else if (is_refused && !invocation->settings.quiet)
+        say("no sample will carry this phase: this process has another user or fewer rights than "
+            "firn");
     return EXIT_SUCCESS;
 }
 

@@ -103,6 +103,7 @@ static int compare(struct invocation *invocation)
     struct selection selection;
     if (selection_read(&selection, invocation, &err) < 0)
         return command_misused(invocation->command, &err);
+    selection.includes_unsampled = true; /* a run is no faster for being sampled briefly */
     struct opened base = {0}, new = {0};
     int status =
         open_side(&base, invocation->operands[BASE], &selection, &invocation->settings, &err) < 0 ||

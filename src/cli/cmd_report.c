@@ -51,8 +51,8 @@ static int present(struct run *run, const struct selection *selection,
     struct error err;
     if (analyse_part(&analysis, run, selection, &err) < 0)
         return fail(&err, EXIT_FAILURE);
-    struct path page = path_of("report%s%s.html", selection_suffix(selection).text,
-                               without_source ? "-no-source" : "");
+    struct path page = path_of("report%s%s.html", without_source ? "-no-source" : "",
+                               selection_suffix(selection).text);
     int status = option_value(invocation, "json") ? print_json(report_json(&analysis))
                  : option_value(invocation, "markdown")
                      ? print_markdown(summary_document(&analysis))

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/sysroot.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/message.h"
 #include "format/toml.h"
 
@@ -22,6 +23,7 @@ static const struct key {
     const char *choices; /* of a text; NULL for any */
     bool is_path;        /* in a project file, relative to that file */
     bool is_users_own;   /* a project file comes with a clone, and may not set it */
+    bool is_time;        /* in seconds, or with a unit */
 } keys[] = {
 #define AT(member) offsetof(struct settings, member)
     {"name", TOML_TEXT, AT(name)},
@@ -33,8 +35,8 @@ static const struct key {
     {"sampling.sampler", TOML_TEXT, AT(sampler), .choices = "auto perf timer"},
     {"sampling.frequency", TOML_NUMBER, AT(frequency_hz), 1, 20000},
     {"sampling.thin_after", TOML_NUMBER, AT(thin_after_seconds), 0.01, 1e9},
-    {"sampling.delay", TOML_NUMBER, AT(delay_seconds), 0, 1e7},
-    {"sampling.duration", TOML_NUMBER, AT(duration_seconds), 0.001, 1e7},
+    {"sampling.delay", TOML_NUMBER, AT(delay_seconds), 0, 1e7, .is_time = true},
+    {"sampling.duration", TOML_NUMBER, AT(duration_seconds), 0.001, 1e7, .is_time = true},
     {"sampling.registers", TOML_BOOLEAN, AT(samples_registers)},
     {"count_flops", TOML_BOOLEAN, AT(counts_flops)},
     {"sampling.rank_threshold", TOML_NUMBER, AT(rank_threshold), 1, 1e9},
@@ -42,7 +44,7 @@ static const struct key {
     {"counters.mpi", TOML_BOOLEAN, AT(counts_mpi)},
     {"trace", TOML_BOOLEAN, AT(traces)},
     {"counters.events", TOML_TEXT, AT(events)},
-    {"counters.interval", TOML_NUMBER, AT(interval_seconds), 0.01, 86400},
+    {"counters.interval", TOML_NUMBER, AT(interval_seconds), 0.01, 86400, .is_time = true},
     {"sensors.enabled", TOML_BOOLEAN, AT(reads_sensors)},
     {"sensors.push_url", TOML_TEXT, AT(push_url), .is_users_own = true},
     {"sensors.ca_file", TOML_TEXT, AT(ca_file), .is_path = true, .is_users_own = true},
@@ -94,7 +96,8 @@ static int assign(struct settings *settings, const struct key *key, const char *
     if (key->type == TOML_NUMBER) {
         char *end;
         double number = strtod(value, &end);
-        if (end == value || *end || !(number >= key->least && number <= key->most))
+        bool is_number = end != value && (!*end || (key->is_time && parse_seconds(value, &number)));
+        if (!is_number || !(number >= key->least && number <= key->most))
             return error_set(err, "'%s' is not a number from %.10g to %.10g", value, key->least,
                              key->most);
         *(double *)member = number;

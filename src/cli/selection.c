@@ -1,7 +1,10 @@
 #include "cli/selection.h"
 
+#include <ctype.h>
 #include <math.h>
+#include <string.h>
 
+#include "base/map.h"
 #include "base/ranges.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -45,11 +48,23 @@ int selection_check_run(const struct selection *selection, const struct run *run
                : 0;
 }
 
+/* Fit for a shell and a URL. Texts that come out alike are told apart by their hash. */
+static struct path word_for(const char *text)
+{
+    struct path word = path_of("%.60s", text);
+    for (char *at = word.text; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("-_.,", *at))
+            *at = '_';
+    return text_equal(word.text, text)
+               ? word
+               : path_of("%s-%06x", word.text, (unsigned)(hash_bytes(text, strlen(text)) >> 40));
+}
+
 struct path selection_suffix(const struct selection *selection)
 {
     struct path suffix = {""};
     if (selection->phase)
-        suffix = path_of("-%s", path_plain_name(selection->phase).text);
+        suffix = path_of("-phase-%s", word_for(selection->phase).text);
     if (selection->has_from)
         suffix = path_of("%s-from-%g", suffix.text, selection->from_seconds);
     if (selection->has_to && isfinite(selection->to_seconds))
@@ -57,6 +72,6 @@ struct path selection_suffix(const struct selection *selection)
     else if (selection->has_to)
         suffix = path_of("%s-to-end", suffix.text);
     if (selection->ranks)
-        suffix = path_of("%s-ranks-%s", suffix.text, path_plain_name(selection->ranks).text);
+        suffix = path_of("%s-ranks-%s", suffix.text, word_for(selection->ranks).text);
     return suffix;
 }

@@ -52,6 +52,8 @@ static void add_calls(struct buffer *out, const struct pivot *pivot)
 {
     const struct traced_call_row *calls = pivot->traced_calls.items;
     array_each (call, &pivot->traced_calls) {
+        if (!call->count) /* it lies outside the selection */
+            continue;
         add_slice(out, "mpi", call->function, call->rank, TRACK_MPI, call->start_ns, call->end_ns);
         buffer_printf(out, ",\"args\":{\"calls\":%" PRId64 "}}", call->count);
     }

@@ -1,5 +1,6 @@
 #include "monitor/annotation_lane.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
@@ -56,6 +57,12 @@ static void take_step(struct markers *markers, enum annotation_step step, struct
                         markers_name(markers, mark->text));
     }
     lane_set(markers, ANNOTATION_LANE, open_ranges_path(open), ticks);
+}
+
+bool annotation_lane_is_refused(void)
+{
+    const char *path = getenv(MARKERS_VARIABLE);
+    return path && access(path, W_OK) < 0 && errno == EACCES;
 }
 
 bool annotation_lane_step(enum annotation_step step, struct mark *mark)

@@ -12,5 +12,7 @@ enum annotation_step {
 
 /* False if no agent watches this process. After a pop, the mark names the phase that goes on. */
 bool annotation_lane_step(enum annotation_step step, struct mark *mark);
+/* Whether an agent watches, but this process may not reach it, as after a change of user. */
+bool annotation_lane_is_refused(void);
 
 #endif

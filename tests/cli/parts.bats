@@ -28,8 +28,9 @@ CALLERS='def callers: [.costs[] | select(.part == "compute" and .activity and (.
     firn compare run run --phase solve --json >report.json
     check '([.hotspots[].function] | index("unpack") and (index("pack") | not)) and (.base.text | contains("only phase `solve`"))'
     cp run/report.html whole.html
-    contains "$(firn report run --phase solve)" run/report-solve.html
+    contains "$(firn report run --phase solve)" run/report-phase-solve.html
     cmp run/report.html whole.html
+    contains "$(firn report run --phase solve --no-source)" run/report-no-source-phase-solve.html
 }
 
 @test "each of two ranks has its own caller of memcpy" {
@@ -57,6 +58,19 @@ CALLERS='def callers: [.costs[] | select(.part == "compute" and .activity and (.
     check '.trace.collectives[0].count == 100'
 }
 
+@test "a phase in which a rank only waits is blamed on the work before it" {
+    CC=mpicc.mpich build app two_callers.c
+    profile auto -- mpirun.mpich -n 2 ./app late
+    analyse run --phase pcontrol-2
+    check 'any(.findings[].text; test("^Rank 1 spends .* enter the phase later")) and all(.findings[].text; contains("Even the busiest") | not)'
+}
+
+@test "phases whose names differ only in odd characters have pages of their own" {
+    profile auto -- sh -c 'for name in a/b "a b" a_b; do firn annotate "$name"; sleep 0.05; done'
+    for name in a/b "a b" a_b; do firn report run --phase "$name" >/dev/null; done
+    is "$(find run -regex 'run/report-phase-a_b[-0-9a-f]*.html' | wc -l)" 3
+}
+
 @test "two ranges of time add up to the run, and a traced one can be replayed" {
     CC=mpicc.mpich build app two_callers.c
     profile auto --trace -- mpirun.mpich -n 2 ./app steps
@@ -73,11 +87,16 @@ CALLERS='def callers: [.costs[] | select(.part == "compute" and .activity and (.
 
 @test "with --delay and --duration, the report is of the time that was sampled" {
     build app three_parts.c
-    profile auto --delay 0.5 --duration 0.5 -- ./app 1.5 1
+    profile auto --delay 500ms --duration 0.5 -- ./app 1.5 1
     check 'undegraded and (.run.wall_seconds | near(0.5; 0.01)) and .selection.run_wall_seconds > 1.4 and gap("--delay")'
     check '.run.cpu_seconds.value | at_most(0.6)'
+    analyse run --from 0.5 --to 0.7
+    check 'gap("a new run tells") | not'
     analyse run --from 0 --to end
-    check '.selection == null and .run.cpu_seconds.value > 1.4'
+    check '.selection == null and .run.cpu_seconds.value > 1.4 and gap("only the time from") and (gap("too short") | not)'
+    firn run -q -o whole -- ./app 0.7 1
+    exits 3 firn compare whole run --fail-above 5 --json >report.json
+    check '.seconds.new > 1.4 and .hotspots == [] and any(.warnings[]; contains("costs are not compared"))'
     profile auto --delay 60 -- ./app 0.3 1
     check 'gap("ended within --delay") and (gap("too short") | not)'
 }
@@ -107,7 +126,7 @@ CALLERS='def callers: [.costs[] | select(.part == "compute" and .activity and (.
 2|format-1 --from 2 --to 1|--to must be later than --from
 2|format-1 --ranks a|not a list such as 0-3,7
 1|format-1 --ranks 4|4 is not among 0-0
-1|format-1 --from 100|the run lasts
+1|format-1 --from 100|its recording lasts
 1|format-1 --phase solve|mark phases with 'firn annotate'
 1|format-1-simulated --from 1|is a simulation
 END

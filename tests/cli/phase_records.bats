@@ -92,6 +92,7 @@ check_forms() {
     check '[.work_samples[] | select(.function == "fifth").phase] | unique == ["solve/helper"]'
     record perf --delay 0.3 --duration 0.4 -- ./phases nested
     check '.work_events[] | select(.count > 0) | .task < 0.7 and (.running / .task | between(0.9; 1.1))'
+    unset LD_PRELOAD
 }
 
 @test "every form of NVTX's calls marks a phase and returns its level" {

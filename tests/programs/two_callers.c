@@ -2,7 +2,8 @@
  * "phases": first the one and then the other, as `firn annotate` tells.
  * "ranks": rank 0 packs, and rank 1 unpacks for twice as long.
  * "steps": they take turns every few milliseconds as MPI_Pcontrol tells, and only `unpack`
- * communicates. */
+ * communicates.
+ * "late": in each step only rank 0 packs, and then both enter a phase that has just a barrier. */
 #include <mpi.h>
 
 #include "burn.h"
@@ -39,6 +40,16 @@ static void take_steps(void)
     }
 }
 
+static void come_late(int rank)
+{
+    for (int step = 0; step < 20; step++) {
+        MPI_Pcontrol(1);
+        pack(rank ? 0 : 0.04);
+        MPI_Pcontrol(2);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+}
+
 int main(int argc, char **argv)
 {
     int rank;
@@ -54,6 +65,8 @@ int main(int argc, char **argv)
     } else if (strcmp(argv[1], "ranks") == 0) {
         (rank ? unpack : pack)(rank ? 1.2 : 0.6);
         MPI_Barrier(MPI_COMM_WORLD);
+    } else if (strcmp(argv[1], "late") == 0) {
+        come_late(rank);
     } else {
         take_steps();
     }

@@ -43,7 +43,7 @@ static void mark(int64_t ms, enum marker_scope scope, const char *name)
 static void sample(int64_t ms, int32_t metric, int64_t weight)
 {
     event_add(&recording.queue, EVENT_SAMPLE, PID, at_ms(ms))->sample =
-        (struct sample){.tid = WORKER, .metric = metric, .weight_ns = weight};
+        (struct sample){.tid = WORKER, .metric = metric, .weight = weight};
 }
 
 static int describe(const struct record *record, void *text, struct error *err)

@@ -147,7 +147,7 @@ TEST(a_range_that_begins_inside_a_bucket_takes_the_right_side_of_it)
         select_part(between(0, turn));
         assert_null(library_cost_under("right"));
     }
-    assert_contains(refusal_of(between(3, 4)), "the run lasts 2.00 s");
+    assert_contains(refusal_of(between(3, 4)), "its recording lasts 2.00 s");
 }
 
 TEST(a_rank_that_never_annotates_takes_the_times_of_one_that_does)
@@ -168,6 +168,63 @@ TEST(a_rank_that_never_annotates_takes_the_times_of_one_that_does)
     select_part((struct selection){.phase = "solve", .ranks = "1"});
     assert_near(job.analysis.phases.items->seconds.value, 0.9, 1e-9);
     assert_contains(refusal_of((struct selection){.phase = "slove"}), "its phases are 'solve'");
+}
+
+static void add_annotating_rank(const char *caller)
+{
+    begin_rank(0);
+    ADD(&job, RECORD_PHASE, phase, 0, "solve");
+    for (int64_t start_ns = 0; start_ns < 2 * NS_PER_S; start_ns += BUCKET_NS) {
+        generated_bucket(&job, start_ns, start_ns + BUCKET_NS, 0);
+        ADD(&job, RECORD_THREAD, thread, 1, 1, start_ns >= NS_PER_S);
+        generated_samples(&job, caller, 50);
+    }
+    ADD(&job, RECORD_SPAN, span, .kind = SPAN_ANNOTATION, "", 1, NS_PER_S, 2 * NS_PER_S, 1,
+        NS_PER_S);
+    generated_end_rank(&job, 2 * NS_PER_S, 400 * NS_PER_MS);
+}
+
+TEST(the_largest_cost_of_an_annotation_is_of_all_ranks_that_take_its_times)
+{
+    generated_begin(&job, 2);
+    add_annotating_rank("alpha");
+    add_turning_rank(1, "left", "right", 1000);
+    end_turning_rank();
+    generated_analyse(&job);
+    for (int is_selected = 0; is_selected < 2; is_selected++) {
+        assert_ptr_equal(job.analysis.phases.items->largest, library_cost_under("right"));
+        assert_near(job.analysis.phases.items->largest_share.value, 1 / 1.2, 1e-6);
+        select_part((struct selection){.phase = "solve"});
+    }
+    select_part((struct selection){.phase = "solve", .ranks = "1"});
+    assert_near(job.analysis.phases.items->largest_share.value, 1, 1e-6);
+}
+
+/* The phase `lean` ends at 0.6 s. Then the memory grows, and so do the page faults. */
+TEST(a_phase_does_not_get_the_memory_and_the_events_of_the_next)
+{
+    generated_begin(&job, 1);
+    begin_rank(0);
+    ADD(&job, RECORD_SERIES, series, SERIES_RESIDENT_MEMORY, "byte", "", true);
+    ADD(&job, RECORD_SERIES, series, "page-faults", "count", "");
+    for (int64_t end_ns = BUCKET_NS; end_ns <= NS_PER_S; end_ns += BUCKET_NS) {
+        bool has_grown = end_ns > 600 * NS_PER_MS;
+        read_cpu_time(end_ns, end_ns);
+        ADD(&job, RECORD_POINT, point, 1, has_grown ? 9000 : 1000);
+        ADD(&job, RECORD_POINT, point, 2, has_grown ? 8000 : 1);
+    }
+    ADD(&job, RECORD_SPAN, span, .kind = SPAN_ANNOTATION, "lean", .end_ns = 600 * NS_PER_MS, 1,
+        600 * NS_PER_MS);
+    generated_end_rank(&job, NS_PER_S, NS_PER_S);
+    generated_analyse(&job);
+    const counter_list *counters = &job.analysis.counters;
+    select_part((struct selection){.phase = "lean"});
+    assert_int_equal(job.analysis.run->manifest.ending.peak_rss_bytes, 1000);
+    assert_false(quantity_known(counter_named(counters, "page-faults")->total));
+    select_part(between(0.51, 0.6));
+    assert_false(quantity_known(counter_named(counters, SERIES_RESIDENT_MEMORY)->total));
+    select_part(between(0.51, 1));
+    assert_int_equal(counter_named(counters, "page-faults")->total.quality, QUALITY_ESTIMATED);
 }
 
 TEST(short_phases_that_no_sample_carries_give_estimates_and_no_advice)
@@ -275,6 +332,15 @@ TEST(phases_that_take_turns_within_a_bucket_each_get_their_own_figures)
     assert_near(analysis->balance.imbalance.value, 1.5, 1e-6);
     assert_near(analysis->split.parts[PART_MPI].seconds.value, 1.6, 1e-6);
 
+    assert_int_equal(analysis->mpi.functions.items->seconds.quality, QUALITY_MEASURED);
+
+    select_part((struct selection){.phase = "step/forward"});
+    assert_same(generated_hotspot(&job, "alpha")->share.value, 1);
+    assert_contains(refusal_of((struct selection){.phase = "backward/forward"}), "has no phase");
+
+    select_part(between(0, 1.1));
+    assert_int_equal(analysis->mpi.functions.items->seconds.quality, QUALITY_ESTIMATED);
+
     select_part((struct selection){.phase = "step"});
     assert_int_equal(analysis->hotspots.count, 2);
     assert_near(analysis->balance.imbalance.value, 1.25, 1e-6);
@@ -323,7 +389,9 @@ TEST(windows_agree_with_a_count_of_each_moment)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(short_phases_that_no_sample_carries_give_estimates_and_no_advice),
+RUN_TESTS(cmocka_unit_test(the_largest_cost_of_an_annotation_is_of_all_ranks_that_take_its_times),
+          cmocka_unit_test(a_phase_does_not_get_the_memory_and_the_events_of_the_next),
+          cmocka_unit_test(short_phases_that_no_sample_carries_give_estimates_and_no_advice),
           cmocka_unit_test(a_library_is_charged_to_its_caller_at_that_time),
           cmocka_unit_test(a_library_is_charged_to_its_caller_on_that_rank),
           cmocka_unit_test(a_range_that_begins_inside_a_bucket_takes_the_right_side_of_it),

@@ -1,4 +1,5 @@
-// Numbers as the terminal summary writes them. tests/unit/units.tsv holds this file and src/base/units.c to the same cases.
+// Numbers as the terminal summary writes them.
+// tests/unit/units.tsv holds this file and src/base/units.c to the same cases.
 
 /** `from` is the least value shown in this unit, if larger than `size`. */
 type Rung = [name: string, size: number, from?: number];

@@ -130,7 +130,9 @@ export function TimelineView({ report }: { report: Report }): JSX.Element {
   return (
     <section class="card" id="timeline" aria-label="Timeline">
       <h2>Timeline</h2>
-      {report.timeline.costs.length > 0 && report.timeline.bins > 1 && <CostsOverTime timeline={report.timeline} />}
+      {report.timeline.costs.length > 0 && report.timeline.bins > 1 && (
+        <CostsOverTime timeline={report.timeline} />
+      )}
       <Counters report={report} />
     </section>
   );

@@ -38,7 +38,7 @@ static void read_sample(const struct reading *reading, uint16_t misc, struct cur
     sample.role = meaning->role;
     sample.stands_for = meaning->stands_for;
     sample.has_stack = meaning->has_stack;
-    sample.weight_ns = meaning->period;
+    sample.weight = meaning->period;
     if (meaning->has_registers)
         sample.snapshot = read_snapshot(body);
     event_add(reading->queue, EVENT_SAMPLE, pid, time_ns)->sample = sample;

@@ -57,7 +57,7 @@ static void read_sample(struct event_queue *queue, const struct note *note,
                         const struct payload *payload)
 {
     struct sample sample = {
-        .tid = note->tid, .is_late = note->is_late, .pc = note->pc, .weight_ns = note->weight_ns};
+        .tid = note->tid, .is_late = note->is_late, .pc = note->pc, .weight = note->weight_ns};
     queue->lost_stacks += !payload;
     if (payload) {
         sample.has_stack = true;

@@ -77,10 +77,9 @@ static void put_measured(struct run_comparison *comparison, int side,
     put(totals, side, "CPU time", UNIT_SECONDS, analysis->accounting.cpu_seconds.value, NAN);
     put(totals, side, "kernel time", UNIT_SECONDS, kernel_seconds(analysis), NAN);
     put(totals, side, "energy", UNIT_JOULES, analysis->nodes.energy.value, NAN);
+    const struct ending *ending = &analysis->run->manifest.ending;
     put(totals, side, "peak memory", UNIT_BYTES,
-        analysis->run->manifest.ending.seen ? (double)analysis->run->manifest.ending.peak_rss_bytes
-                                            : NAN,
-        NAN);
+        ending->seen && ending->peak_rss_bytes ? (double)ending->peak_rss_bytes : NAN, NAN);
     array_each (rank, &analysis->ranks) {
         if (analysis->ranks.count > 1 && rank->is_selected)
             put_rank(comparison, side, rank->row->id, rank->useful_seconds.value);
@@ -258,11 +257,37 @@ static const char *with_unsampled_kernel(struct run_comparison *comparison, cons
                        show_seconds(seconds[BASE]).text, show_seconds(seconds[NEW]).text, text);
 }
 
+/* Returns whether --delay and --duration have left the same time of both runs to the sampler. */
+static bool are_sampled_alike(struct run_comparison *comparison)
+{
+    struct path times[SIDES];
+    bool is_partial = false;
+    for (int side = 0; side < SIDES; side++) {
+        const struct profile *profile = &comparison->sides[side].measured->profile;
+        const struct region *region = &profile->region;
+        is_partial |= region_exceeds_sampling(region);
+        times[side] =
+            region_exceeds_sampling(region)
+                ? describe_times(region->sampled_from_ns, region->sampled_to_ns, profile->whole)
+                : path_of("throughout");
+    }
+    bool are_alike = text_equal(times[BASE].text, times[NEW].text);
+    if (is_partial && are_alike)
+        warn(comparison, "Both runs were sampled only %s, so their costs are of that time alone.",
+             times[BASE].text);
+    else if (is_partial)
+        warn(comparison,
+             "The base was sampled %s and the new run %s, so their costs are not compared; --from "
+             "and --to choose a time that both have.",
+             times[BASE].text, times[NEW].text);
+    return are_alike;
+}
+
 static void compare_profiles(struct run_comparison *comparison)
 {
     const struct analysis *const runs[SIDES] = {comparison->sides[BASE].measured,
                                                 comparison->sides[NEW].measured};
-    if (!runs[BASE] || !runs[NEW] ||
+    if (!runs[BASE] || !runs[NEW] || !are_sampled_alike(comparison) ||
         !(runs[BASE]->profile.totals.weight > 0 && runs[NEW]->profile.totals.weight > 0))
         return;
     comparison->costs = compare_costs(runs, &comparison->strings);

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "run/schema.h"
+
 /* One thread that hands over to another shares a bucket with it, and is no team. */
 #define LEAST_TEAM_SHARE 0.05
 enum {
@@ -52,6 +54,10 @@ struct scaling scaling_of(const struct side sides[SIDES], const double seconds[S
         scaling.ranks[side] =
             fmax(1, (double)(measured ? measured->profile.whole->pivot.ranks.count
                                       : sides[side].simulated->run->pivot.sim_ranks.count));
+        /* The same range of time holds different work in a faster run. */
+        if (measured &&
+            (measured->profile.region.from_ns || measured->profile.region.to_ns < MAX_AMOUNT))
+            scaling.speedup = NAN;
         scaling.threads[side] = measured ? count_threads(&measured->profile) : NAN;
     }
     if (!isfinite(scaling.threads[BASE] + scaling.threads[NEW]))

@@ -96,8 +96,13 @@ static void find_in_library(const struct results *results, struct diagnosis_outp
     /* As an upper bound, a rank's work is taken to be one thread's; waiting never is. */
     bool shared = cost->part == PART_OPENMP_WAIT || cost->part == PART_MPI;
     double seconds = shared || !cost->by_rank ? wall_cost(results, cost->seconds.value) : 0;
-    for (size_t rank = 0; !shared && cost->by_rank && rank < results->ranks->count; rank++)
+    double of_no_rank = cost->seconds.value; /* its caller is known from other ranks or phases */
+    for (size_t rank = 0; !shared && cost->by_rank && rank < results->ranks->count; rank++) {
         seconds = fmax(seconds, cost->by_rank[rank]);
+        of_no_rank -= cost->by_rank[rank];
+    }
+    if (!shared && cost->by_rank)
+        seconds += fmax(0, of_no_rank) / fmax(1, results->accounting->sampled.ranks);
     add_advice(out, (struct finding){"library", .hotspot = cost->hotspot, .cost_seconds = seconds},
                &text, cost->seconds);
 }
@@ -133,8 +138,9 @@ void diagnose_off_cpu(const struct results *results, struct diagnosis_output *ou
         return;
     struct buffer text = {0};
     buffer_printf(&text,
-                  "No thread runs during %s of the wall time, which the hotspots do not show; "
+                  "No thread%s runs during %s of the wall time, which the hotspots do not show; "
                   "look for sleeps, slow I/O, or other jobs on the same CPUs",
+                  results->profile->region.selection.phase ? " of the phase" : "",
                   show_share(share).text);
     add_advice(out, (struct finding){"off-cpu", .cost_seconds = waiting.value}, &text, waiting);
 }

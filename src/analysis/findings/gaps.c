@@ -76,7 +76,8 @@ static void state_unseen_time(struct gap_list *gaps, const struct results *resul
 {
     const struct time_share *unsampled = &results->split->parts[PART_UNSAMPLED];
     double system = results->accounting->sampled.system_seconds;
-    if (unsampled->share.value >= 2.5 * WORTH_A_WORD)
+    if (unsampled->share.value >= 2.5 * WORTH_A_WORD &&
+        !region_exceeds_sampling(&results->profile->region))
         add_gap(gaps,
                 "%s of CPU time has no samples: it went to threads and processes that were "
                 "too short or out of the sampler's reach, or samples were lost.",
@@ -172,7 +173,9 @@ static void state_ranks(struct gap_list *gaps, const struct results *results)
         if (text_matches_any(path_base(module->path),
                              "orterun prterun mpirun mpiexec* hydra_pmi_proxy srun")) {
             add_gap(gaps,
-                    "The command started `%s` itself, so its ranks are not told apart; put 'firn "
+                    "The command started `%s` itself, so its ranks are not told apart. They share "
+                    "their annotations, and their MPI calls and MPI_Pcontrol are not recorded; put "
+                    "'firn "
                     "run --' right before the launcher.",
                     path_base(module->path));
             return;
@@ -241,10 +244,22 @@ static void state_selection(struct gap_list *gaps, const struct results *results
         add_gap(gaps, "The sensors' figures are of the selected ranks' whole nodes.");
 }
 
-static bool ended_within_delay(const struct profile *profile)
+/* Returns whether --delay and --duration have left any of the region to the sampler. */
+static bool state_sampled_time(struct gap_list *gaps, const struct profile *profile)
 {
-    return !profile->region.is_requested && profile->agent.from_ns &&
-           seconds_of(profile->agent.from_ns) >= profile->last_seconds;
+    const struct region *region = &profile->region;
+    if (!region_exceeds_sampling(region))
+        return true;
+    if (seconds_of(region->sampled_from_ns) >= pivot_recorded_seconds(&profile->whole->pivot)) {
+        add_gap(gaps, "The job ended within --delay, so nothing was sampled.");
+        return false;
+    }
+    bool has_samples = profile->totals.samples > 0;
+    add_gap(gaps, "With --delay and --duration, only the time %s was sampled. %s.",
+            describe_times(region->sampled_from_ns, region->sampled_to_ns, profile->whole).text,
+            has_samples ? "Hotspots, costs and the advice on them are of that time alone"
+                        : "The selection lies outside it");
+    return has_samples;
 }
 
 static void state_all(struct gap_list *gaps, const struct results *results)
@@ -252,10 +267,8 @@ static void state_all(struct gap_list *gaps, const struct results *results)
     state_selection(gaps, results);
     state_ranks(gaps, results);
     state_sensors(gaps, results);
-    if (ended_within_delay(results->profile)) {
-        add_gap(gaps, "The job ended within --delay, so nothing was sampled.");
+    if (!state_sampled_time(gaps, results->profile))
         return;
-    }
     if (!quantity_known(results->accounting->sampled_seconds)) {
         add_gap(gaps, "Where the CPU time went is unknown, since nothing was sampled.");
         return;

@@ -14,6 +14,7 @@
 /* An imbalance that costs this share of the time is listed first: it distorts all else. */
 #define LEADING_SHARE 0.1
 #define LEAST_SECONDS 0.05
+#define LEAST_PRORATED_SECONDS 0.25 /* less may have leaked in at the edge of a selection */
 #define MOST_OF 0.8
 #define ONE_PHASE 0.6 /* a span longer than this share of the run is no phase */
 
@@ -188,12 +189,43 @@ void diagnose_late_rank(const struct results *results, struct diagnosis_output *
                &text, balance->gain_seconds);
 }
 
+/* Ranks enter a phase at different times. If one of them needs little time in MPI there, the others
+ * wait for it, and the cause lies before the phase. Returns whether that is so. */
+static bool find_early_entry(const struct results *results, struct diagnosis_output *out,
+                             double seconds)
+{
+    const struct rank_summary *least = NULL, *most = NULL;
+    array_each (rank, results->ranks) {
+        if (!quantity_known(rank->mpi_seconds))
+            continue;
+        least = !least || rank->mpi_seconds.value < least->mpi_seconds.value ? rank : least;
+        most = !most || rank->mpi_seconds.value > most->mpi_seconds.value ? rank : most;
+    }
+    if (!results->profile->region.selection.phase || least == most ||
+        least->mpi_seconds.value >= seconds / 2)
+        return false;
+    struct buffer text = {0};
+    buffer_printf(&text,
+                  "Rank %" PRId64 " spends %s of this phase in MPI and rank %" PRId64
+                  " only %s, so the first most likely waits for ranks that enter the phase later; "
+                  "balance the work before it",
+                  most->row->id, show_seconds(most->mpi_seconds.value).text, least->row->id,
+                  show_seconds(least->mpi_seconds.value).text);
+    add_advice(out, (struct finding){REGIME_IMBALANCE, .cost_seconds = seconds}, &text,
+               most->mpi_seconds);
+    return true;
+}
+
 void diagnose_communication(const struct results *results, struct diagnosis_output *out)
 {
     const struct balance *balance = results->balance;
     double share = 1 - balance->communication_efficiency.value,
            seconds = share * balance->span_seconds.value, longest;
-    if (!(share >= LEAST_SHARE && seconds >= LEAST_SECONDS))
+    double least_seconds = text_equal(balance->communication_efficiency.reason, PRORATED_REASON)
+                               ? LEAST_PRORATED_SECONDS
+                               : LEAST_SECONDS;
+    if (!(share >= LEAST_SHARE && seconds >= least_seconds) ||
+        find_early_entry(results, out, seconds))
         return;
     const char *function = longest_function(results, balance->busiest_rank, &longest);
     struct buffer text = {0};

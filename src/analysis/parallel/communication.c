@@ -23,6 +23,7 @@ struct call_sum {
         int64_t location;
     } key;
     struct mpi_total total;
+    struct cut_calls cut;
     double seconds, rank_seconds;
     int64_t rank;
 };
@@ -35,12 +36,14 @@ static int by_rank(const void *a_pointer, const void *b_pointer)
 }
 
 static void add_call(struct map *sums, struct call_key key, const struct mpi_call_row *call,
-                     bool knows_bytes)
+                     bool knows_bytes, struct cut_calls cut)
 {
     struct call_sum *sum = map_add(sums, &key, NULL);
     sum->total.count += (double)call->count;
     sum->total.bytes += knows_bytes ? (double)call->bytes : NAN;
     sum->seconds += seconds_of(call->time_ns);
+    sum->cut.count += cut.count;
+    sum->cut.seconds += cut.seconds;
     sum->rank_seconds =
         (sum->rank == call->rank ? sum->rank_seconds : 0) + seconds_of(call->time_ns);
     sum->rank = call->rank;
@@ -77,9 +80,10 @@ static int by_falling_time(const void *a_pointer, const void *b_pointer)
     return order ? order : COMPARE(a->location, b->location);
 }
 
-static void sum_calls(struct communication *mpi, const struct pivot *pivot, const rank_list *ranks,
-                      const char *doubt, struct pool *strings)
+static void sum_calls(struct communication *mpi, const struct profile *profile,
+                      const rank_list *ranks, struct pool *strings)
 {
+    const struct pivot *pivot = &profile->run->pivot;
     ARRAY(const struct mpi_call_row *) calls = {0};
     array_each (call, &pivot->mpi_calls)
         *array_push(&calls) = call;
@@ -88,8 +92,10 @@ static void sum_calls(struct communication *mpi, const struct pivot *pivot, cons
     array_each (call, &calls) {
         const char *function = pool_add(strings, (*call)->function);
         bool knows_bytes = quantity_known(ranks->items[(*call)->rank].sent_bytes);
-        add_call(&sums, (struct call_key){function, NO_ROW}, *call, knows_bytes);
-        add_call(&sums, (struct call_key){function, (*call)->location}, *call, knows_bytes);
+        struct cut_calls cut =
+            profile->narrowed ? profile->narrowed->cut_calls[(*call)->id] : (struct cut_calls){0};
+        add_call(&sums, (struct call_key){function, NO_ROW}, *call, knows_bytes, cut);
+        add_call(&sums, (struct call_key){function, (*call)->location}, *call, knows_bytes, cut);
     }
     double wall = 0;
     array_each (rank, ranks)
@@ -100,8 +106,10 @@ static void sum_calls(struct communication *mpi, const struct pivot *pivot, cons
         *total = sum->total;
         total->function = sum->key.function;
         total->location = sum->key.location;
-        total->seconds =
-            quantity_doubt(quantity_measured("seconds", sum->seconds, UNIT_SECONDS), doubt);
+        bool is_estimate = sum->cut.count > TOLERATED_CUT_SHARE * total->count ||
+                           sum->cut.seconds > TOLERATED_CUT_SHARE * sum->seconds;
+        total->seconds = quantity_doubt(quantity_measured("seconds", sum->seconds, UNIT_SECONDS),
+                                        is_estimate ? PRORATED_REASON : NULL);
         total->share =
             quantity_ratio("share", UNIT_RATIO, total->seconds,
                            quantity_measured("wall_seconds_of_all_ranks", wall, UNIT_SECONDS));
@@ -197,9 +205,7 @@ struct communication communication_of(const struct profile *profile, const rank_
     struct communication mpi = {0};
     if (!pivot->mpi_calls.count)
         return mpi;
-    bool is_prorated =
-        profile->narrowed && profile->narrowed->prorated_calls > TOLERATED_PRORATED_SHARE;
-    sum_calls(&mpi, pivot, ranks, is_prorated ? PRORATED_REASON : NULL, strings);
+    sum_calls(&mpi, profile, ranks, strings);
     fill_matrix(&mpi, pivot);
     mpi.library = pivot->mpi_ranks.count ? pivot->mpi_ranks.items->library : NULL;
     mpi.text = describe_calls(&mpi, &profile->region, strings);

@@ -146,7 +146,7 @@ static void doubt_prorated_time(struct accounting *accounting, const struct prof
         if (!profile->narrowed->prorated_ranks[rank].cpu)
             continue;
         accounting->cpu_seconds = quantity_doubt(accounting->cpu_seconds, PRORATED_REASON);
-        if (accounting->is_sampled[rank] || !accounting->sampled.ranks)
+        if (accounting->is_sampled[rank] || accounting->sampled.ranks == 0)
             accounting->sampled.cpu_seconds =
                 quantity_doubt(accounting->sampled.cpu_seconds, PRORATED_REASON);
     }

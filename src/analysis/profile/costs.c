@@ -58,6 +58,7 @@ static void add_own_costs(struct costs *costs, const struct profile *profile,
         else if (!(*cost = of_module[function->module]))
             *cost = of_module[function->module] =
                 add_small_functions(costs, module_of(pivot, function->id));
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a serial is that of an item
         costs->items[*cost - 1].seconds.value += seconds;
     }
     free(of_module);
@@ -103,6 +104,7 @@ static void add_library_costs(struct costs *costs, const struct profile *profile
                                     .part = charge.activity->part,
                                 });
         struct cost *cost = &costs->items[known->cost - 1];
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a serial is that of an item
         cost->seconds.value += leaf->own_weight;
         if (text_equal(module_of(pivot, leaf->function)->kind, KIND_KERNEL))
             cost->kernel_seconds += leaf->own_weight;

@@ -19,7 +19,7 @@ struct named_phase {
     size_t span_count;
     struct named_phase *first_inner; /* of the phases that lie within it */
     struct named_phase *next;        /* within the same phase as this one */
-    bool is_carried, is_listed;
+    bool is_matched_by_time, is_listed;
     double sampled_seconds, largest_seconds;
 };
 
@@ -65,11 +65,9 @@ static void measure(struct named_phase *phase, const struct pivot *pivot)
     struct phase_summary *summary = &phase->summary;
     double longest_ns = 0;
     *summary = (struct phase_summary){phase->key, .count = 1, .start_seconds = INFINITY};
-    for (size_t i = 0; i < phase->span_count; i++) {
+    for (size_t i = 0; i < phase->span_count; i++)
         summary->start_seconds =
             fmin(summary->start_seconds, seconds_of(phase->spans[i]->start_ns));
-        phase->is_carried |= phase->spans[i]->phase != NO_ROW;
-    }
     for (size_t at = 0; at < phase->span_count; summary->ranks++) {
         int64_t count;
         window_list windows = next_rank(pivot, phase, &at, &count);
@@ -104,56 +102,72 @@ static void sum_carried(struct map *sums, const struct map *names, const struct 
     map_free(&by_row);
 }
 
-static int by_rank_and_start(const void *a_pointer, const void *b_pointer, void *pivot)
+/* The time in a bucket that lies in the region, if only the time can tell that. */
+static double uncarried_seconds(const struct region *region, const struct bucket_row *bucket)
 {
-    const struct span_row *a = a_pointer, *b = b_pointer;
-    int order = COMPARE(track_of(pivot, a->track)->rank, track_of(pivot, b->track)->rank);
-    return order ? order : COMPARE(a->start_ns, b->start_ns);
+    return region->ranks[bucket->rank].carries_phase
+               ? 0
+               : region_overlap_ns(region, bucket->rank, bucket->start_ns, bucket->end_ns) /
+                     NS_PER_S;
 }
 
-/* Of spans that are sorted so and do not overlap, the one that covers most of the bucket, or NULL.
- */
-static const struct span_row *span_around(const struct pivot *pivot, const struct span_row *spans,
-                                          size_t count, const struct bucket_row *bucket)
-{
-    int64_t middle_ns = (bucket->start_ns + bucket->end_ns) / 2;
-    size_t low = 0;
-    for (size_t high = count; low < high;) {
-        size_t at = (low + high) / 2;
-        int64_t rank = track_of(pivot, spans[at].track)->rank;
-        if (rank < bucket->rank || (rank == bucket->rank && spans[at].start_ns <= middle_ns))
-            low = at + 1;
-        else
-            high = at;
-    }
-    const struct span_row *span = low ? &spans[low - 1] : NULL;
-    if (!span || track_of(pivot, span->track)->rank != bucket->rank)
-        return NULL;
-    double inside_ns = fmin((double)span->end_ns, (double)bucket->end_ns) -
-                       fmax((double)span->start_ns, (double)bucket->start_ns);
-    return inside_ns >= MOSTLY * (double)(bucket->end_ns - bucket->start_ns) ? span : NULL;
-}
-
-/* A phase that no sample carries has the buckets that lie mostly within it. */
-static void sum_by_time(struct map *sums, const struct map *names, const struct profile *profile,
-                        const struct costs *costs)
+/* In a rank whose samples do not carry the phase, the buckets that lie mostly within it stand for
+ * all its time there. Returns whether there is such a rank. */
+static bool sum_by_time(struct map *sums, int64_t phase, const struct region *region,
+                        const struct profile *profile, const struct costs *costs)
 {
     const struct pivot *pivot = &profile->run->pivot;
-    ARRAY(struct span_row) spans = {0};
-    array_each (span, &pivot->spans)
-        if (is_phase(span) && span->phase == NO_ROW)
-            *array_push(&spans) = *span;
-    if (!spans.count)
-        return;
-    qsort_r(spans.items, spans.count, sizeof *spans.items, by_rank_and_start, (void *)pivot);
-    array_each (slice, &profile->calls.slices) {
-        const struct span_row *span =
-            span_around(pivot, spans.items, spans.count, &pivot->buckets.items[slice->bucket]);
-        if (span)
-            add_to(sums, (int64_t)map_index(names, map_find(names, &span->name)),
-                   cost_of_slice(costs, slice), slice->weight);
+    double *shares = memory_new(pivot->buckets.count, sizeof *shares), all = 0, taken = 0;
+    array_each (bucket, &pivot->buckets) {
+        const struct bucket_sum *sum = &profile->by_bucket[bucket->id];
+        double inside =
+            sum->sum.samples > 0 ? fmin(sum->seconds, uncarried_seconds(region, bucket)) : 0;
+        all += inside;
+        if (inside > 0 && inside >= MOSTLY * sum->seconds) {
+            shares[bucket->id] = inside / sum->seconds;
+            taken += inside;
+        }
     }
-    array_free(&spans);
+    if (taken > 0)
+        array_each (slice, &profile->calls.slices)
+            if (shares[slice->bucket] > 0)
+                add_to(sums, phase, cost_of_slice(costs, slice),
+                       slice->weight * shares[slice->bucket] * all / taken);
+    free(shares);
+    return all > 0;
+}
+
+/* Whether a sampled rank may be in an annotation that its samples do not carry: it is another
+ * rank's, or was known to the sensors alone. */
+static bool has_uncarried_annotations(const struct pivot *pivot, const bool *is_sampled)
+{
+    bool *carries = memory_new(pivot->ranks.count, sizeof *carries), found = false;
+    array_each (span, &pivot->spans) {
+        carries[track_of(pivot, span->track)->rank] |= text_equal(span->kind, SPAN_ANNOTATION);
+        found |= is_phase(span) && span->phase == NO_ROW;
+    }
+    for (size_t rank = 0; rank < pivot->ranks.count; rank++)
+        found |= is_sampled[rank] && !carries[rank];
+    free(carries);
+    return found;
+}
+
+static void sum_uncarried(struct map *sums, struct map *names, const struct profile *profile,
+                          const struct costs *costs)
+{
+    struct pool strings = {0};
+    map_each (struct named_phase, phase, names) {
+        if (!text_equal(phase->spans[0]->kind, SPAN_ANNOTATION))
+            continue;
+        struct region region;
+        struct error ignored;
+        struct selection selection = {.phase = phase->key, .includes_unsampled = true};
+        if (region_resolve(&region, profile->whole, &selection, &strings, &ignored) == 0)
+            phase->is_matched_by_time =
+                sum_by_time(sums, (int64_t)map_index(names, phase), &region, profile, costs);
+        region_free(&region);
+    }
+    pool_free(&strings);
 }
 
 static void find_largest_costs(struct map *names, const struct profile *profile,
@@ -161,7 +175,8 @@ static void find_largest_costs(struct map *names, const struct profile *profile,
 {
     struct map sums = MAP_OF(struct cost_sum);
     sum_carried(&sums, names, profile, costs);
-    sum_by_time(&sums, names, profile, costs);
+    if (has_uncarried_annotations(&profile->whole->pivot, accounting->is_sampled))
+        sum_uncarried(&sums, names, profile, costs);
     map_each (struct cost_sum, sum, &sums) {
         struct named_phase *phase = (struct named_phase *)names->entries + sum->key.phase;
         phase->sampled_seconds += sum->seconds;
@@ -179,9 +194,9 @@ static void find_largest_costs(struct map *names, const struct profile *profile,
             phase->summary.largest = NULL;
         phase->summary.largest_share =
             phase->summary.largest
-                ? quantity_doubt(share, phase->is_carried
-                                            ? NULL
-                                            : "the samples are matched to the phase by their time")
+                ? quantity_doubt(share, phase->is_matched_by_time
+                                            ? "the samples are matched to the phase by their time"
+                                            : NULL)
                 : quantity_unavailable("share", UNIT_RATIO, "the phase has too few samples");
     }
     map_free(&sums);

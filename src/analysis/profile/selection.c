@@ -1,6 +1,7 @@
 #include "analysis/profile/selection.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/map.h"
@@ -103,6 +104,43 @@ static int refuse_phase(const struct run *run, const char *phase, struct error *
     return -1;
 }
 
+/* Whether the first `size` bytes of `path` name the row: "forward", or "train/forward". */
+static bool is_named(const struct pivot *pivot, int64_t row, const char *path, size_t size)
+{
+    for (; row != NO_ROW; row = pivot->phases.items[row].parent) {
+        const char *name = pivot->phases.items[row].name;
+        size_t length = strlen(name);
+        if (length > size || memcmp(path + size - length, name, length) != 0)
+            return false;
+        if (length == size)
+            return true;
+        size -= length + 1;
+        if (path[size] != '/')
+            return false;
+    }
+    return false;
+}
+
+static bool is_of_phase(const struct pivot *pivot, const struct span_row *span, const char *path)
+{
+    return text_equal(span->name, path) || is_named(pivot, span->phase, path, strlen(path));
+}
+
+static void mark_phases(struct region *region, const struct pivot *pivot)
+{
+    const char *path = region->selection.phase;
+    region->has_phase = memory_new(pivot->phases.count, sizeof *region->has_phase);
+    region->holds_phase = memory_new(pivot->phases.count, sizeof *region->holds_phase);
+    array_each (phase, &pivot->phases) {
+        bool is_it = is_named(pivot, phase->id, path, strlen(path));
+        region->has_phase[phase->id] =
+            is_it || (phase->parent != NO_ROW && region->has_phase[phase->parent]);
+        for (int64_t row = phase->id; is_it && row != NO_ROW && !region->holds_phase[row];
+             row = pivot->phases.items[row].parent)
+            region->holds_phase[row] = true;
+    }
+}
+
 /* Often only one rank runs 'firn annotate', and speaks for the job. The ranks that never do take
  * the times of the first that has the phase. */
 static void share_annotations(struct region *region, const struct pivot *pivot)
@@ -114,7 +152,7 @@ static void share_annotations(struct region *region, const struct pivot *pivot)
         if (!text_equal(span->kind, SPAN_ANNOTATION))
             continue;
         annotates[rank] = true;
-        if (text_equal(span->name, region->selection.phase))
+        if (is_of_phase(pivot, span, region->selection.phase))
             speaker = earlier(speaker, rank);
     }
     for (size_t rank = 0; speaker != INT64_MAX && rank < pivot->ranks.count; rank++)
@@ -129,7 +167,7 @@ static int find_phase(struct region *region, const struct run *run, struct error
     const char *name = region->selection.phase;
     bool is_found = false;
     array_each (span, &pivot->spans) {
-        if (!text_equal(span->name, name))
+        if (!is_of_phase(pivot, span, name))
             continue;
         struct region_rank *rank = &region->ranks[track_of(pivot, span->track)->rank];
         windows_add(&rank->own_windows, span);
@@ -144,11 +182,7 @@ static int find_phase(struct region *region, const struct run *run, struct error
         windows_finish(&region->ranks[rank].own_windows);
         region->ranks[rank].is_selected &= region->ranks[rank].windows != NULL;
     }
-    region->has_phase = memory_new(pivot->phases.count, sizeof *region->has_phase);
-    array_each (phase, &pivot->phases)
-        region->has_phase[phase->id] =
-            text_equal(phase->name, name) ||
-            (phase->parent != NO_ROW && region->has_phase[phase->parent]);
+    mark_phases(region, pivot);
     return 0;
 }
 
@@ -183,7 +217,10 @@ static void choose_limits(struct region *region, const struct pivot *pivot)
         from_ns = earlier(from_ns, agent->from_ns);
         to_ns = later(to_ns, agent->until_ns ? agent->until_ns : MAX_AMOUNT);
     }
-    if (!to_ns || seconds_of(from_ns) >= pivot_recorded_seconds(pivot)) {
+    region->sampled_from_ns = to_ns ? from_ns : 0;
+    region->sampled_to_ns = to_ns ? to_ns : MAX_AMOUNT;
+    if (selection->includes_unsampled || !to_ns ||
+        seconds_of(from_ns) >= pivot_recorded_seconds(pivot)) {
         from_ns = 0;
         to_ns = MAX_AMOUNT;
     }
@@ -216,16 +253,30 @@ static void measure(struct region *region, const struct pivot *pivot)
     region->first_ns = earlier(region->first_ns, region->last_ns);
 }
 
-static const char *describe(const struct region *region, double run_seconds, struct pool *strings)
+bool region_exceeds_sampling(const struct region *region)
+{
+    return (region->sampled_from_ns && region->first_ns < region->sampled_from_ns) ||
+           region->last_ns > region->sampled_to_ns;
+}
+
+struct path describe_times(int64_t from_ns, int64_t to_ns, const struct run *run)
+{
+    struct shown from = show_seconds(seconds_of(from_ns)), to = show_seconds(seconds_of(to_ns));
+    if (seconds_of(to_ns) >= pivot_recorded_seconds(&run->pivot))
+        return path_of("from %s to the end", from.text);
+    return text_equal(from.text, to.text)
+               ? path_of("from %.10g s to %.10g s", seconds_of(from_ns), seconds_of(to_ns))
+               : path_of("from %s to %s", from.text, to.text);
+}
+
+static const char *describe(const struct region *region, const struct run *run,
+                            struct pool *strings)
 {
     struct buffer text = {0};
     if (region->selection.phase)
         buffer_printf(&text, ", phase `%s`", region->selection.phase);
     if (region->from_ns > 0 || region->to_ns < MAX_AMOUNT)
-        buffer_printf(&text, ", from %s to %s", show_seconds(seconds_of(region->from_ns)).text,
-                      seconds_of(region->to_ns) < run_seconds
-                          ? show_seconds(seconds_of(region->to_ns)).text
-                          : "the end");
+        buffer_printf(&text, ", %s", describe_times(region->from_ns, region->to_ns, run).text);
     struct ranges ranks = {0};
     for (size_t rank = 0; rank < region->all_ranks; rank++)
         if (region->ranks[rank].is_selected)
@@ -256,13 +307,15 @@ int region_resolve(struct region *region, const struct run *run, const struct se
         return -1;
     choose_limits(region, pivot);
     measure(region, pivot);
-    region->text = describe(region, pivot_recorded_seconds(pivot), strings);
+    region->text = describe(region, run, strings);
     if (region->is_requested && region->text && !(region->seconds > 0))
-        return error_set(err,
-                         "no time of '%s' lies in the selection (%s); the run lasts %s, and 'firn "
-                         "report' lists its phases",
-                         run->directory.text, region->text,
-                         show_seconds(pivot_recorded_seconds(pivot)).text);
+        return error_set(
+            err,
+            "no time of '%s' lies in the selection (%s); its recording lasts %s, and 'firn "
+            "report%s' lists its phases",
+            run->directory.text, region->text, show_seconds(pivot_recorded_seconds(pivot)).text,
+            region->sampled_from_ns || region->sampled_to_ns < MAX_AMOUNT ? " --from 0 --to end"
+                                                                          : "");
     return 0;
 }
 
@@ -273,4 +326,5 @@ void region_free(struct region *region)
     array_free(&region->always);
     free(region->ranks);
     free(region->has_phase);
+    free(region->holds_phase);
 }

@@ -9,10 +9,11 @@
 /* A zeroed one selects the CPU time of all that was sampled. */
 struct selection {
     const char *metric;
-    const char *phase;
+    const char *phase; /* a name, or a path such as "train/forward" */
     const char *ranks; /* a list such as "0-3,7" */
     bool has_from, has_to;
     double from_seconds, to_seconds; /* after the first launch */
+    bool includes_unsampled;         /* the time outside --delay and --duration */
 };
 
 static inline bool selection_is_partial(const struct selection *selection)
@@ -36,10 +37,13 @@ struct region {
 
     struct region_rank *ranks; /* by number */
     size_t rank_count;         /* of those that are selected */
-    bool *has_phase;           /* by row of the phases table; NULL without a phase */
-    int64_t from_ns, to_ns;    /* the limits that were set */
-    int64_t first_ns, last_ns; /* the first and the last moment of any rank in it */
-    double seconds;            /* of the rank that is longest in it */
+    /* By row of the phases table: whether it is the phase or within it, and whether it is the phase
+     * or around it. NULL without a phase. */
+    bool *has_phase, *holds_phase;
+    int64_t from_ns, to_ns;                 /* the limits that were set */
+    int64_t sampled_from_ns, sampled_to_ns; /* those of --delay and --duration */
+    int64_t first_ns, last_ns;              /* the first and the last moment of any rank in it */
+    double seconds;                         /* of the rank that is longest in it */
 
     size_t all_ranks;
     window_list always;
@@ -50,6 +54,11 @@ struct region {
 int region_resolve(struct region *region, const struct run *run, const struct selection *selection,
                    struct pool *strings, struct error *err);
 void region_free(struct region *region);
+
+/* Whether --delay or --duration has left a part of it without samples. */
+bool region_exceeds_sampling(const struct region *region);
+/* "from 2.00 s to the end" */
+struct path describe_times(int64_t from_ns, int64_t to_ns, const struct run *run);
 
 /* The time that a rank spends in the region between two moments. */
 double region_overlap_ns(const struct region *region, int64_t rank, int64_t start_ns,

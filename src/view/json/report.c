@@ -36,7 +36,8 @@ static void put_run(json_t *run, const struct analysis *analysis, const json_t *
     quantity_put(run, "flops", analysis->roofline.total_flops);
     quantity_put(run, "dram_bytes", analysis->roofline.total_dram_bytes);
     json_put(run, "peak_rss_bytes",
-             ending->seen ? json_integer(ending->peak_rss_bytes) : json_null());
+             ending->seen && ending->peak_rss_bytes ? json_integer(ending->peak_rss_bytes)
+                                                    : json_null());
     json_put_text(run, "text", analysis->accounting.outcome_text);
 }
 

@@ -10,14 +10,17 @@
 #define LAST_SEEN_NS \
     (50 * NS_PER_MS)       /* before its end, from when a region has a rank's last call */
 #define NOTABLE_SHARE 0.02 /* of a rank's time */
+#define NEARLY_ALL 0.9
 
 struct series_part {
     int64_t row; /* in the narrowed table, or NO_ROW */
     bool is_gauge;
+    bool is_unknown; /* its readings cannot tell the region from the rest */
     int64_t last_ns;
     double last_value;
     double total;    /* in the region; of a gauge, its peak */
     double prorated; /* the part of the total from intervals that the region cuts */
+    double cut;      /* the whole growth in those intervals */
     double scale;    /* by which better knowledge corrects the total */
 };
 
@@ -40,11 +43,14 @@ static bool advance(struct series_part *part, const struct narrowing *narrowing,
     part->last_ns = point->time_ns;
     part->last_value = point->value;
     if (part->is_gauge) {
-        part->total = share > 0 ? fmax(part->total, point->value) : part->total;
-        return region_clip(narrowing->region, rank, &start_ns, &point->time_ns);
+        bool is_inside =
+            region_overlap_ns(narrowing->region, rank, point->time_ns - 1, point->time_ns) > 0;
+        part->total = is_inside ? fmax(part->total, point->value) : part->total;
+        return is_inside;
     }
     part->total += share * growth;
     part->prorated += share < 1 ? share * growth : 0;
+    part->cut += share > 0 && share < 1 ? growth : 0;
     point->value = part->total * part->scale;
     bool is_between =
         point->time_ns > narrowing->region->first_ns && start_ns < narrowing->region->last_ns;
@@ -60,12 +66,12 @@ static void follow_points(struct pivot *into, const struct narrowing *narrowing,
     array_each (series, &narrowing->whole->series) {
         struct series_part *part = &parts[series->id];
         *part = (struct series_part){part->row, text_equal(series->kind, SERIES_GAUGE),
-                                     series->start_ns, .scale = part->scale};
+                                     part->is_unknown, series->start_ns, .scale = part->scale};
     }
     points_each (whole_point, &narrowing->whole->points) {
         struct series_part *part = &parts[whole_point->series];
         struct point_row point = *whole_point;
-        if (part->row == NO_ROW || !advance(part, narrowing, &point) || !into)
+        if (part->row == NO_ROW || part->is_unknown || !advance(part, narrowing, &point) || !into)
             continue;
         point.series = part->row;
         points_add(&into->points, point);
@@ -103,19 +109,23 @@ static int64_t at_most(int64_t limit, double amount)
 }
 
 static struct rank_row narrow_rank(struct rank_row rank, const struct region_rank *selected,
-                                   const struct rank_totals *totals, double surplus_seconds)
+                                   const struct rank_totals *totals,
+                                   const struct kept_of_rank *samples)
 {
     int64_t all_ns = rank.user_ns + rank.system_ns;
     double cpu_seconds = isnan(totals->cpu_seconds) ? seconds_of(all_ns) * selected->seconds /
                                                           fmax(1e-9, seconds_of(rank.wall_ns))
                                                     : totals->cpu_seconds;
-    int64_t cpu_ns = at_most(all_ns, (cpu_seconds + surplus_seconds) * NS_PER_S);
+    /* The samples' noise must not give the threads more time than has passed. */
+    double most_seconds = fmax(cpu_seconds, (double)samples->tracks * selected->seconds);
+    int64_t cpu_ns =
+        at_most(all_ns, fmin(most_seconds, cpu_seconds + samples->surplus_seconds) * NS_PER_S);
     rank.wall_ns = llround(selected->seconds * NS_PER_S);
     rank.system_ns =
         at_most(cpu_ns, (double)rank.system_ns * (double)cpu_ns / fmax(1, (double)all_ns));
     rank.user_ns = cpu_ns - rank.system_ns;
-    if (!isnan(totals->peak_bytes))
-        rank.peak_rss_bytes = at_most(INT64_MAX / 2, totals->peak_bytes);
+    rank.peak_rss_bytes =
+        isnan(totals->peak_bytes) ? 0 : at_most(INT64_MAX / 2, totals->peak_bytes);
     return rank;
 }
 
@@ -149,8 +159,7 @@ static void narrow_ranks(struct pivot *into, const struct narrowing *narrowing,
         if (!region->ranks[row.id].is_selected)
             row.wall_ns = row.user_ns = row.system_ns = row.peak_rss_bytes = 0;
         else if (region->limits_time)
-            row = narrow_rank(row, &region->ranks[row.id], &totals[row.id],
-                              samples[row.id].surplus_seconds);
+            row = narrow_rank(row, &region->ranks[row.id], &totals[row.id], &samples[row.id]);
         *array_push(&into->ranks) = row;
     }
     if (region->limits_time)
@@ -201,7 +210,11 @@ static struct prorated_totals *correct_series(struct pivot *into, const struct n
     array_each (series, &narrowing->whole->series) {
         struct series_part *part = &parts[series->id];
         const struct rank_row *rank = &into->ranks.items[series->rank];
-        if (part->row == NO_ROW || !narrowing->region->limits_time || !(part->total > 0))
+        if (part->row == NO_ROW || !narrowing->region->limits_time)
+            continue;
+        if (part->is_gauge && !(part->total > 0) && part->last_ns > series->start_ns)
+            into->series.items[part->row].caveat = "none of its readings lies in the selection";
+        if (!(part->total > 0))
             continue;
         bool carries_phase = narrowing->region->ranks[rank->id].carries_phase,
              is_estimate = part->prorated > TOLERATED_PRORATED_SHARE * part->total;
@@ -215,8 +228,16 @@ static struct prorated_totals *correct_series(struct pivot *into, const struct n
             is_estimate &= !carries_phase;
             prorated[rank->id].mpi |=
                 is_estimate && part->prorated > NOTABLE_SHARE * seconds_of(rank->wall_ns);
+        } else {
+            is_estimate = part->cut > TOLERATED_CUT_SHARE * part->total;
+            /* An even share would credit a phase with what those around it did. */
+            part->is_unknown =
+                narrowing->region->selection.phase && part->prorated > NEARLY_ALL * part->total;
         }
-        if (is_estimate && !series->caveat)
+        if (part->is_unknown)
+            into->series.items[part->row].caveat =
+                "its readings are too far apart to tell this phase from those around it";
+        else if (is_estimate && !series->caveat)
             into->series.items[part->row].caveat = PRORATED_REASON;
     }
     free(mpi_seconds);

@@ -9,6 +9,7 @@
 
 struct call_part {
     double count, bytes, time_ns;
+    struct cut_calls cut;
     int64_t row; /* in the narrowed table, or NO_ROW */
 };
 
@@ -47,7 +48,11 @@ static double sum_parts(struct call_part *parts, const struct narrowing *narrowi
         part->bytes += share * (double)interval->bytes;
         part->time_ns += share * (double)interval->time_ns;
         all_ns += share * (double)interval->time_ns;
-        prorated_ns += share < 1 ? share * (double)interval->time_ns : 0;
+        if (share > 0 && share < 1) {
+            prorated_ns += share * (double)interval->time_ns;
+            part->cut.count += (double)interval->count;
+            part->cut.seconds += seconds_of(interval->time_ns);
+        }
     }
     array_each (call, &whole->mpi_calls)
         if (region_admits(narrowing->region, call->rank, call->phase) &&
@@ -119,6 +124,7 @@ struct kept_calls narrow_mpi_calls(struct pivot *into, const struct narrowing *n
     struct call_part *parts = memory_new(whole->mpi_calls.count, sizeof *parts);
     struct kept_calls kept = {
         .busy_seconds = memory_new(whole->ranks.count, sizeof(double)),
+        .cut = memory_new(whole->mpi_calls.count, sizeof *kept.cut),
         .prorated_share = sum_parts(parts, narrowing),
         .lacks_times =
             narrowing->region->limits_time && whole->mpi_calls.count && !whole->mpi_intervals.count,
@@ -135,6 +141,7 @@ struct kept_calls narrow_mpi_calls(struct pivot *into, const struct narrowing *n
         if (row.id == NO_ROW)
             continue;
         *array_push(&into->mpi_calls) = row;
+        kept.cut[row.id] = part->cut;
         kept.busy_seconds[row.rank] += is_start_or_end(row.function) ? 0 : seconds_of(row.time_ns);
     }
     keep_details(into, narrowing, parts);

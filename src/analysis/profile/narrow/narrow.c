@@ -43,14 +43,16 @@ static int64_t *narrow_buckets(struct pivot *into, const struct pivot *whole,
     return rows;
 }
 
-/* The share of a span's time that lies in the region. A span outside the selected phase counts by
- * its overlap in time, unless its row holds short spans, which may just alternate with the
- * phase. */
+/* The share of a span's time that lies in the region. A span around the selected phase counts by
+ * its overlap in time, unless its row holds short spans, which may just alternate with the phase.
+ * One that only runs beside it, as in another thread, has no part in it. */
 static double span_share(const struct region *region, int64_t rank, const struct span_row *span)
 {
     if (region_admits(region, rank, span->phase))
         return region_share(region, rank, span->start_ns, span->end_ns);
-    if (span->inside_ns < span->end_ns - span->start_ns)
+    bool is_beside =
+        region->has_phase && span->phase != NO_ROW && !region->holds_phase[span->phase];
+    if (is_beside || span->inside_ns < span->end_ns - span->start_ns)
         return 0;
     return region_overlap_ns(region, rank, span->start_ns, span->end_ns) /
            fmax(1, (double)span->inside_ns);
@@ -155,6 +157,7 @@ struct narrowed_run *narrow_run(const struct run *whole, const struct region *re
     struct kept_calls calls = narrow_mpi_calls(into, &narrowing);
     narrowed->prorated_samples = samples.prorated_share;
     narrowed->prorated_calls = calls.prorated_share;
+    narrowed->cut_calls = calls.cut;
     narrowed->lacks_mpi_calls = calls.lacks_times;
     narrowed->lacks_work = !narrow_work(into, &narrowing, &samples);
     narrowed->prorated_ranks = narrow_counters(into, &narrowing, samples.ranks, calls.busy_seconds);
@@ -177,5 +180,6 @@ void narrowed_run_free(struct narrowed_run *narrowed, const struct run *whole)
         if (!table_is_shared(&narrowed->run.pivot, &whole->pivot, table))
             table_free(&narrowed->run.pivot, table);
     free(narrowed->prorated_ranks);
+    free(narrowed->cut_calls);
     free(narrowed);
 }

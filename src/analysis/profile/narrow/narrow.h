@@ -8,10 +8,18 @@
 #define PRORATED_REASON "the selection cuts through the intervals between its readings"
 /* A figure that rests on more time from such intervals than this share is an estimate. */
 #define TOLERATED_PRORATED_SHARE 0.3
+/* Calls and events come in bursts, so all those of such an interval may lie on one side. More than
+ * this share of a total makes it an estimate. */
+#define TOLERATED_CUT_SHARE 0.05
 
 /* Which of a rank's totals are such estimates. */
 struct prorated_totals {
     bool cpu, mpi;
+};
+
+/* Of one row of MPI calls, all that lies in the intervals which the selection cuts. */
+struct cut_calls {
+    double count, seconds;
 };
 
 struct narrowed_run {
@@ -21,6 +29,7 @@ struct narrowed_run {
     /* What a run of format 1 has recorded without its time, so that it is left out. */
     bool lacks_mpi_calls, lacks_work;
     struct prorated_totals *prorated_ranks; /* by number */
+    struct cut_calls *cut_calls;            /* by row of run.pivot.mpi_calls */
 };
 
 /* Borrows the whole run. */

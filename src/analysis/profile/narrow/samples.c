@@ -165,6 +165,7 @@ static struct kept_samples sum_up(const struct pivot *into, const struct cutter 
                                 memory_new(whole->loops.count, sizeof(double)),
                                 memory_new(whole->ranks.count, sizeof *kept.ranks)};
     double *all = memory_new(whole->functions.count, sizeof *all), samples = 0, prorated = 0;
+    bool *is_seen = memory_new(whole->tracks.count, sizeof *is_seen);
     array_each (sample, &whole->samples) {
         const struct bucket_row *bucket = &whole->buckets.items[sample->bucket];
         if (!is_cpu_time(whole, sample))
@@ -188,6 +189,8 @@ static struct kept_samples sum_up(const struct pivot *into, const struct cutter 
         samples += (double)sample->count;
         kept.function_shares[location->function] += (double)sample->count / all[location->function];
         struct kept_of_rank *rank = &kept.ranks[rank_in(into, sample->bucket)];
+        rank->tracks += !is_seen[sample->track];
+        is_seen[sample->track] = true;
         rank->seconds += seconds_of(sample->weight);
         rank->surplus_seconds += seconds_of(sample->weight);
         if (text_equal(module_of(whole, location->function)->kind, KIND_KERNEL))
@@ -196,6 +199,7 @@ static struct kept_samples sum_up(const struct pivot *into, const struct cutter 
             kept.loop_samples[location->loop] += (double)sample->count;
     }
     kept.prorated_share = fmin(1, prorated / fmax(1, samples));
+    free(is_seen);
     free(all);
     return kept;
 }

@@ -29,6 +29,7 @@ static inline int64_t round_on(double *carry, double amount)
 
 struct kept_of_rank {
     bool is_sampled;
+    int64_t tracks; /* that have a sample */
     double seconds, kernel_seconds;
     double surplus_seconds; /* beyond an even share of its samples by time */
 };
@@ -48,12 +49,13 @@ bool narrow_work(struct pivot *into, const struct narrowing *narrowing,
                  const struct kept_samples *kept);
 
 struct kept_calls {
-    double *busy_seconds; /* of each rank, in the calls between MPI_Init and MPI_Finalize */
+    double *busy_seconds;  /* of each rank, in the calls between MPI_Init and MPI_Finalize */
+    struct cut_calls *cut; /* by row of the narrowed table */
     double prorated_share;
     bool lacks_times;
 };
 
-/* The caller frees busy_seconds. */
+/* The caller frees busy_seconds and cut. */
 struct kept_calls narrow_mpi_calls(struct pivot *into, const struct narrowing *narrowing);
 /* Also fills the ranks' tables, whose totals come from the counters. The caller frees the result.
  */

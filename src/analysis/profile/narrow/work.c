@@ -43,7 +43,9 @@ static int64_t keep_ranges(struct pivot *into, struct work_cut *cut, const struc
     const struct pivot *whole = cut->narrowing->whole;
     size_t first = into->loop_ranges.count;
     if (!whole->loop_ranges.count)
-        return is_kept(cut, loop->function, NO_ROW, NO_ROW) ? loop->footprint_bytes : 0;
+        return loop->footprint_bytes && is_kept(cut, loop->function, NO_ROW, NO_ROW)
+                   ? loop->footprint_bytes
+                   : 0;
     for (; *next < whole->loop_ranges.count && whole->loop_ranges.items[*next].loop == loop->id;
          ++*next) {
         struct loop_range_row row = whole->loop_ranges.items[*next];
