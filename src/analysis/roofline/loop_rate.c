@@ -310,7 +310,7 @@ struct loop_rate rate_from_registers(const struct loop_row *loop, const struct p
         return (struct loop_rate){
             "it works under a condition, and registers do not tell how many lanes count"};
     struct loop_rate rate = {too_few};
-    for (size_t i = 0; i < COUNT_OF(most_spacings_ns) && interrupt_ns > 0; i++) {
+    for (size_t i = 0; i < COUNT_OF(most_spacings_ns) && interrupt_ns > 0 && count; i++) {
         step_list steps = steps_within(pairs, count, (double)interrupt_ns, most_spacings_ns[i]);
         struct loop_rate tried = rate_within_sweeps(&steps);
         if (tried.refusal == too_short && !loop->nest_obstacle)
