@@ -120,7 +120,7 @@ export function CostsOverTime({ timeline }: { timeline: Timeline }): JSX.Element
   return (
     <div class="columns phases">
       <div>
-        <h3>Busy CPUs over time. Drag to select a phase.</h3>
+        <h3>Busy CPUs over time. Drag to select a range of time.</h3>
         <Axes left={[format.ratio(top / bin_seconds), "0"]} below={format.timeTicks(bins * bin_seconds, start_seconds)}>
           <div
             class="surface"

@@ -12,11 +12,14 @@ const COLUMNS: Column<Phase>[] = [
   numbers("First start", (row) => row.start_seconds, format.seconds),
   numbers("Count", (row) => row.count, format.count),
   numbers("Wall time", (row) => row.seconds.value, format.seconds),
-  { title: "Largest cost", cell: ({ largest_cost: cost }) => cost && <CostName cost={cost} /> },
   {
-    title: "Its share",
+    title: "Of its CPU time",
     key: (row) => row.largest_cost?.share.value ?? null,
     cell: ({ largest_cost: cost }) => cost && <Value of={cost.share} format={format.share} />,
+  },
+  {
+    title: "Largest cost",
+    cell: ({ largest_cost: cost }) => <div class="phase-cost">{cost && <CostName cost={cost} />}</div>,
   },
 ];
 
