@@ -39,6 +39,8 @@ scale() {
     verdict "  memory" "$((kib[10000] / 1024)) MiB, $((kib[1000] / 1024)) MiB" "$(calc "${kib[10000]} / ${kib[1000]}")" 12
     verdict "  GiB" "from the journals" "$(calc "${kib[10000]} / 1048576")" 1
     verdict "  GiB of a second report" "from the stored tables" "$(calc "$(<spent) / 1048576")" 1
+    /usr/bin/time -o spent -f %M "$firn" report run --from 1 >summary
+    verdict "  GiB of a report of a part" "all but the first second" "$(calc "$(<spent) / 1048576")" 1
     verdict "  MB of its page" "" "$(calc "$(stat -c %s run/report.html) / 1e6")" 10
     node "$root/web/test/time-page.js" "$PWD/run/report.html" >page-times
     verdict "  seconds to its slowest answer" "it loads in $(head -1 page-times) s" "$(tail -1 page-times)" 0.2

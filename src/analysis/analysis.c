@@ -4,13 +4,8 @@
 
 #include "analysis/findings/gaps.h"
 
-int analyse_part(struct analysis *analysis, const struct run *run,
-                 const struct selection *selection, struct error *err)
+static void analyse_profile(struct analysis *a)
 {
-    struct analysis *a = analysis;
-    *a = (struct analysis){0};
-    if (profile_build(&a->profile, run, selection, err) < 0)
-        return -1;
     const struct profile *profile = &a->profile;
     struct pool *strings = &a->strings;
     a->run = profile->run;
@@ -46,6 +41,29 @@ int analyse_part(struct analysis *analysis, const struct run *run,
     };
     a->findings = findings_of(&results, strings);
     a->gaps = gaps_of(&results, strings);
+}
+
+int analyse_part(struct analysis *analysis, const struct run *run,
+                 const struct selection *selection, struct error *err)
+{
+    *analysis = (struct analysis){0};
+    if (profile_build(&analysis->profile, run, selection, err) < 0)
+        return -1;
+    analyse_profile(analysis);
+    return 0;
+}
+
+int analyse_once(struct analysis *analysis, struct run *run, const struct selection *selection,
+                 struct error *err)
+{
+    *analysis = (struct analysis){0};
+    if (profile_build(&analysis->profile, run, selection, err) < 0)
+        return -1;
+    if (analysis->profile.narrowed) {
+        array_free(&run->pivot.samples);
+        array_free(&run->pivot.stacks);
+    }
+    analyse_profile(analysis);
     return 0;
 }
 

@@ -34,7 +34,7 @@ static int open_side(struct opened *opened, const char *given, const struct sele
         opened->side.simulated = &opened->simulated;
         return analyse_simulation(&opened->simulated, &opened->run, err);
     }
-    if (analyse_part(&opened->measured, &opened->run, selection, err) < 0)
+    if (analyse_once(&opened->measured, &opened->run, selection, err) < 0)
         return -1;
     opened->side.measured = &opened->measured;
     return 0;

@@ -25,8 +25,8 @@ static const struct format {
     {"records", NULL, export_records},
 };
 
-static int write_as(const struct format *format, const struct run *run,
-                    const struct selection *selection, const char *output)
+static int write_as(const struct format *format, struct run *run, const struct selection *selection,
+                    const char *output)
 {
     struct analysis analysis = {run};
     struct terminal out = {0};
@@ -38,7 +38,7 @@ static int write_as(const struct format *format, const struct run *run,
         return EXIT_FAILURE;
     }
     if (selection_check_run(selection, run, &err) < 0 ||
-        (!run->manifest.simulated && analyse_part(&analysis, run, selection, &err) < 0))
+        (!run->manifest.simulated && analyse_once(&analysis, run, selection, &err) < 0))
         return fail(&err, EXIT_FAILURE);
     int result = format->add ? format->add(&analysis, &out.text, &err)
                              : format->write(&analysis, output, &err),

@@ -49,7 +49,7 @@ static int present(struct run *run, const struct selection *selection,
         return present_simulated(run, invocation);
     struct analysis analysis;
     struct error err;
-    if (analyse_part(&analysis, run, selection, &err) < 0)
+    if (analyse_once(&analysis, run, selection, &err) < 0)
         return fail(&err, EXIT_FAILURE);
     struct path page = path_of("report%s%s.html", without_source ? "-no-source" : "",
                                selection_suffix(selection).text);

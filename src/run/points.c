@@ -7,7 +7,6 @@
  */
 #include "run/points.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -132,11 +131,11 @@ void points_append(struct points *points, const struct point_row *rows, size_t c
 }
 
 /* Moves on if the block in hand is used up. False after the last. */
-static bool find_block(struct points_reader *reader)
+static bool find_block(struct points_reader *reader, const struct points *stored)
 {
     if (reader->block && reader->offset < reader->block->size)
         return true;
-    const struct points_block *next = reader->block ? reader->block->next : reader->points->first;
+    const struct points_block *next = reader->block ? reader->block->next : stored->first;
     if (!next)
         return false;
     reader->block = next;
@@ -144,11 +143,12 @@ static bool find_block(struct points_reader *reader)
     return true;
 }
 
-size_t points_read(struct points_reader *reader, struct point_row *rows, size_t room)
+static size_t read_stored(struct points_reader *reader, const struct points *stored,
+                          struct point_row *rows, size_t room)
 {
     struct point_row point = reader->history.point; /* a copy can stay in registers */
     size_t count = 0;
-    while (count < room && find_block(reader)) {
+    while (count < room && find_block(reader, stored)) {
         const uint8_t *bytes = reader->block->bytes, *at = bytes + reader->offset,
                       *end = bytes + reader->block->size;
         while (count < room && at < end) {
@@ -159,6 +159,21 @@ size_t points_read(struct points_reader *reader, struct point_row *rows, size_t 
     }
     reader->history.point = point;
     return count;
+}
+
+size_t points_read(struct points_reader *reader, struct point_row *rows, size_t room)
+{
+    struct points_view *view = reader->points->view;
+    if (!view)
+        return read_stored(reader, reader->points, rows, room);
+    if (!reader->block)
+        view->rewind(view);
+    size_t kept = 0;
+    for (size_t count; (count = read_stored(reader, view->source, rows + kept, room - kept));)
+        for (struct point_row *row = rows + kept, *end = row + count; row < end; row++)
+            if (view->keep(view, row))
+                rows[kept++] = *row;
+    return kept;
 }
 
 static void free_first_block(struct points *points)
@@ -189,5 +204,6 @@ void points_free(struct points *points)
     while (points->first)
         free_first_block(points);
     free(points->history);
+    free(points->view);
     *points = (struct points){0};
 }

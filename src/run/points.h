@@ -3,6 +3,7 @@
 #ifndef FIRN_RUN_POINTS_H
 #define FIRN_RUN_POINTS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "run/tables/counters.h"
@@ -18,6 +19,15 @@ struct points {
     size_t count;
     struct points_block *first, *last;
     struct points_history *history;
+    struct points_view *view; /* if set, it stands for the blocks, and nothing can be added */
+};
+
+/* Some of another table's points, changed as they are read, so that they need no copy. It serves
+ * one reader at a time. It begins one allocation, which points_free frees. */
+struct points_view {
+    const struct points *source; /* not itself a view */
+    void (*rewind)(struct points_view *view);
+    bool (*keep)(struct points_view *view, struct point_row *point);
 };
 
 /* What the next point is compared with. */

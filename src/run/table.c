@@ -76,8 +76,10 @@ void table_free(struct pivot *pivot, const struct table_schema *table)
 
 static const void *storage_of(const struct pivot *pivot, const struct table_schema *table)
 {
-    return table->is_packed ? ((const struct points *)member_of(pivot, table))->first
-                            : array_of(pivot, table).items;
+    if (!table->is_packed)
+        return array_of(pivot, table).items;
+    const struct points *points = member_of(pivot, table);
+    return points->view ? (const void *)points->view : points->first;
 }
 
 bool table_is_shared(const struct pivot *pivot, const struct pivot *other,

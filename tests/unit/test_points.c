@@ -99,5 +99,44 @@ TEST(an_edit_reaches_each_point_in_order_and_more_can_follow)
     array_free(&plain);
 }
 
+struct every_third {
+    struct points_view view;
+    int64_t seen;
+};
+
+static void count_anew(struct points_view *view)
+{
+    ((struct every_third *)view)->seen = 0;
+}
+
+static bool keep_every_third(struct points_view *view, struct point_row *point)
+{
+    point->time_ns = ((struct every_third *)view)->seen++;
+    return point->time_ns % 3 == 0;
+}
+
+TEST(a_view_gives_each_reader_the_same_points_and_leaves_its_source_alone)
+{
+    struct points points = {0};
+    point_list plain = {0}, kept = {0};
+    add_awkward(&points, &plain, MANY);
+    for (size_t i = 0; i < plain.count; i += 3) {
+        struct point_row *point = array_push(&kept);
+        *point = plain.items[i];
+        point->time_ns = (int64_t)i;
+    }
+    struct every_third *third = memory_new(1, sizeof *third);
+    third->view = (struct points_view){&points, count_anew, keep_every_third};
+    struct points viewed = {kept.count, .view = &third->view};
+    assert_holds(&viewed, &kept);
+    assert_holds(&viewed, &kept);
+    points_free(&viewed);
+    assert_holds(&points, &plain);
+    points_free(&points);
+    array_free(&plain);
+    array_free(&kept);
+}
+
 RUN_TESTS(cmocka_unit_test(any_points_come_back_bit_for_bit),
-          cmocka_unit_test(an_edit_reaches_each_point_in_order_and_more_can_follow))
+          cmocka_unit_test(an_edit_reaches_each_point_in_order_and_more_can_follow),
+          cmocka_unit_test(a_view_gives_each_reader_the_same_points_and_leaves_its_source_alone))

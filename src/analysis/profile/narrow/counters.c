@@ -22,6 +22,14 @@ struct series_part {
     double prorated; /* the part of the total from intervals that the region cuts */
     double cut;      /* the whole growth in those intervals */
     double scale;    /* by which better knowledge corrects the total */
+    size_t kept;     /* points */
+};
+
+struct narrowed_points {
+    struct points_view view;
+    const struct pivot *whole;
+    struct region region;       /* shares the profile's arrays */
+    struct series_part parts[]; /* by row of the whole run's series */
 };
 
 /* NaN where a rank has no such series. */
@@ -31,11 +39,11 @@ struct rank_totals {
 
 /* Adds the growth up to `point` to the series' total, and rewrites `point` for the region. False if
  * the point is to be dropped. */
-static bool advance(struct series_part *part, const struct narrowing *narrowing,
+static bool advance(struct series_part *part, const struct region *region, int64_t rank,
                     struct point_row *point)
 {
-    int64_t rank = narrowing->whole->series.items[point->series].rank, start_ns = part->last_ns;
-    double share = region_overlap_ns(narrowing->region, rank, start_ns, point->time_ns) /
+    int64_t start_ns = part->last_ns;
+    double share = region_overlap_ns(region, rank, start_ns, point->time_ns) /
                    (double)(point->time_ns - start_ns),
            growth = point->value - part->last_value;
     if (point->time_ns <= start_ns || !isfinite(point->value))
@@ -43,8 +51,7 @@ static bool advance(struct series_part *part, const struct narrowing *narrowing,
     part->last_ns = point->time_ns;
     part->last_value = point->value;
     if (part->is_gauge) {
-        bool is_inside =
-            region_overlap_ns(narrowing->region, rank, point->time_ns - 1, point->time_ns) > 0;
+        bool is_inside = region_overlap_ns(region, rank, point->time_ns - 1, point->time_ns) > 0;
         part->total = is_inside ? fmax(part->total, point->value) : part->total;
         return is_inside;
     }
@@ -52,30 +59,40 @@ static bool advance(struct series_part *part, const struct narrowing *narrowing,
     part->prorated += share < 1 ? share * growth : 0;
     part->cut += share > 0 && share < 1 ? growth : 0;
     point->value = part->total * part->scale;
-    bool is_between =
-        point->time_ns > narrowing->region->first_ns && start_ns < narrowing->region->last_ns;
-    if (point->time_ns > narrowing->region->last_ns)
-        point->time_ns = narrowing->region->last_ns;
+    bool is_between = point->time_ns > region->first_ns && start_ns < region->last_ns;
+    if (point->time_ns > region->last_ns)
+        point->time_ns = region->last_ns;
     return is_between;
 }
 
-/* With `into` NULL it only finds the totals. */
-static void follow_points(struct pivot *into, const struct narrowing *narrowing,
-                          struct series_part *parts)
+static void rewind_points(struct points_view *view)
 {
-    array_each (series, &narrowing->whole->series) {
-        struct series_part *part = &parts[series->id];
+    struct narrowed_points *points = (struct narrowed_points *)view;
+    array_each (series, &points->whole->series) {
+        struct series_part *part = &points->parts[series->id];
         *part = (struct series_part){part->row, text_equal(series->kind, SERIES_GAUGE),
                                      part->is_unknown, series->start_ns, .scale = part->scale};
     }
-    points_each (whole_point, &narrowing->whole->points) {
-        struct series_part *part = &parts[whole_point->series];
-        struct point_row point = *whole_point;
-        if (part->row == NO_ROW || part->is_unknown || !advance(part, narrowing, &point) || !into)
-            continue;
-        point.series = part->row;
-        points_add(&into->points, point);
-    }
+}
+
+static bool keep_point(struct points_view *view, struct point_row *point)
+{
+    struct narrowed_points *points = (struct narrowed_points *)view;
+    struct series_part *part = &points->parts[point->series];
+    int64_t rank = points->whole->series.items[point->series].rank;
+    if (part->row == NO_ROW || part->is_unknown || !advance(part, &points->region, rank, point))
+        return false;
+    point->series = part->row;
+    part->kept++;
+    return true;
+}
+
+/* Reading the points is what adds up the series' totals. */
+static void find_totals(struct narrowed_points *points)
+{
+    rewind_points(&points->view);
+    points_each (point, points->view.source)
+        keep_point(&points->view, &(struct point_row){point->series, point->time_ns, point->value});
 }
 
 static void add_to(double *total, double amount)
@@ -250,9 +267,11 @@ struct prorated_totals *narrow_counters(struct pivot *into, const struct narrowi
 {
     const struct pivot *whole = narrowing->whole;
     const struct region *region = narrowing->region;
-    struct series_part *parts = memory_new(whole->series.count, sizeof *parts);
+    struct narrowed_points *points =
+        memory_new(1, sizeof *points + whole->series.count * sizeof *points->parts);
+    *points = (struct narrowed_points){{&whole->points, rewind_points, keep_point}, whole, *region};
+    struct series_part *parts = points->parts;
     start_anew(&into->series);
-    start_anew(&into->points);
     array_each (series, &whole->series) {
         struct series_row row = *series;
         row.id = region->ranks[row.rank].is_selected ? (int64_t)into->series.count : NO_ROW;
@@ -261,13 +280,14 @@ struct prorated_totals *narrow_counters(struct pivot *into, const struct narrowi
         if (row.id != NO_ROW)
             *array_push(&into->series) = row;
     }
-    follow_points(NULL, narrowing, parts);
+    find_totals(points);
     struct rank_totals *totals = sum_by_rank(whole, parts);
     narrow_ranks(into, narrowing, totals, samples);
     narrow_mpi_ranks(into, narrowing, totals, busy_seconds);
     struct prorated_totals *prorated = correct_series(into, narrowing, parts, totals, samples);
-    follow_points(into, narrowing, parts);
+    into->points = (struct points){.view = &points->view};
+    array_each (series, &whole->series)
+        into->points.count += parts[series->id].is_unknown ? 0 : parts[series->id].kept;
     free(totals);
-    free(parts);
     return prorated;
 }
