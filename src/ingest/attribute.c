@@ -49,15 +49,22 @@ static struct binary *open_if_same(const char *path, const struct module_record 
     return NULL;
 }
 
+struct binary *draft_open_binary(const struct draft *draft, int64_t module)
+{
+    const struct module_record *record = &draft->modules.items[module].record;
+    if (record->kind != MODULE_FILE || !draft->options->opens_files)
+        return NULL;
+    pid_t holder = draft->options->holder;
+    struct binary *held = NULL;
+    if (holder && record->held_fd)
+        held = open_if_same(path_of("/proc/%d/fd/%" PRId64, holder, record->held_fd).text, record);
+    return held ? held : open_if_same(record->path, record);
+}
+
 static void open_binary(struct attribution *at, bool sampled)
 {
     const struct module_record *record = &at->facts->record;
-    pid_t holder = at->draft->options->holder;
-    if (holder && record->held_fd)
-        at->binary =
-            open_if_same(path_of("/proc/%d/fd/%" PRId64, holder, record->held_fd).text, record);
-    if (!at->binary)
-        at->binary = open_if_same(record->path, record);
+    at->binary = draft_open_binary(at->draft, at->module->id);
 
     struct error err;
     if (!at->binary) {
@@ -233,15 +240,19 @@ static void attribute_module(struct attribution *at, const struct sorted_locatio
         run_degrade(at->run, DEGRADED_DEBUG_INFO_UNREADABLE, "%s", at->module->problem);
 
     for (size_t i = 0; i < count; i++) {
-        const struct place *place = &location_of(at, locations[i].row)->place;
+        struct draft_location *location = location_of(at, locations[i].row);
+        struct place *place = &location->place;
         struct function_row *function = function_around(at, place->address);
         if (place->scopes.count)
             refine_function(function, place->scopes.items);
+        if (location->key.somewhere_calling)
+            array_free(&place->scopes);
         at->run->pivot.locations.items[locations[i].row] = (struct location_row){
             .id = (int64_t)locations[i].row,
             .function = function->id,
             .address = (int64_t)place->address,
             .loop = NO_ROW,
+            .callee = location->callee,
         };
     }
     if (at->binary)
@@ -267,7 +278,11 @@ static void add_scope_rows(struct attribution *at)
 static int by_module_and_offset(const void *a_pointer, const void *b_pointer)
 {
     const struct location_key *a = a_pointer, *b = b_pointer;
-    return a->module != b->module ? COMPARE(a->module, b->module) : COMPARE(a->offset, b->offset);
+    if (a->module != b->module)
+        return COMPARE(a->module, b->module);
+    /* Of the locations at one address only the first gets its lines. */
+    return a->offset != b->offset ? COMPARE(a->offset, b->offset)
+                                  : COMPARE(!!a->somewhere_calling, !!b->somewhere_calling);
 }
 
 void draft_attribute(struct draft *draft)

@@ -16,8 +16,12 @@ struct draft_module {
 struct draft_location {
     struct location_key {
         int64_t module, offset;
+        /* Set in a location that stands for an unknown jump in the function at that offset, and so
+         * has no line: the pooled name of its callee, or "". */
+        const char *somewhere_calling;
     } key;
     int64_t samples;
+    const char *callee;
     struct place place;
 };
 
@@ -61,6 +65,11 @@ void draft_read_journal(struct run *run, const char *path, journal_visitor *visi
 void draft_read_journals(struct draft *draft);
 void draft_read_sensors(struct draft *draft);
 void draft_read_traces(struct draft *draft);
+/* The file that ran as that module; NULL if there is none, or it may not be opened. */
+struct binary *draft_open_binary(const struct draft *draft, int64_t module);
+/* Adds the frames that jumps into libraries have hidden, and gives calls into libraries a callee.
+ */
+void draft_restore_tail_calls(struct draft *draft);
 /* Gives each location its function and inline chain. */
 void draft_attribute(struct draft *draft);
 /* A step of draft_attribute: decodes one hotspot's loops while its binary is open. */

@@ -138,6 +138,7 @@ struct ingest_result ingest_run(struct run *run, const struct ingest_options *op
     draft_read_sensors(&draft);
     pivot_add_sensed_phases(&run->pivot, &run->strings);
     draft_read_traces(&draft);
+    draft_restore_tail_calls(&draft);
     draft_attribute(&draft);
     note_full_disk(run);
     if (run_is_parallel(run))

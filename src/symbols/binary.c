@@ -184,6 +184,17 @@ bool binary_address_at(const struct binary *binary, uint64_t offset, uint64_t *a
     return false;
 }
 
+bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset)
+{
+    array_each (segment, &binary->segments) {
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz) {
+            *offset = address - segment->p_vaddr + segment->p_offset;
+            return true;
+        }
+    }
+    return false;
+}
+
 struct cursor binary_bytes_from(const struct binary *binary, uint64_t address)
 {
     size_t size = 0;

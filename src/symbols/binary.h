@@ -36,8 +36,9 @@ bool binary_is_x86_64(const struct binary *binary);
 /* NULL when the section is absent, or its content was stripped. */
 Elf_Scn *binary_section(const struct binary *binary, const char *name);
 
-/* The address of the code at a file offset. */
+/* The address of the code at a file offset, and the reverse. */
 bool binary_address_at(const struct binary *binary, uint64_t offset, uint64_t *address);
+bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset);
 /* The file's bytes from an address to the end of its segment. */
 struct cursor binary_bytes_from(const struct binary *binary, uint64_t address);
 /* The function around an address, according to the unwinding tables: no symbols needed. */

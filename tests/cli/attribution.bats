@@ -220,6 +220,42 @@ export SETTING=$DENSE_SAMPLING
     check '[.hotspots[].name] - ["[kernel]"] == [] and .costs[0].name == "flat" and any(.findings[]; .kind == "library")'
 }
 
+# calls_in TABLES: "function line callee" for each location that has a callee.
+calls_in() {
+    python3 - "$1" <<'EOF'
+import csv, sys
+def rows(table): return list(csv.DictReader(open(f"{sys.argv[1]}/{table}.csv")))
+functions, lines = rows("functions"), {row["location"]: row["line"] for row in rows("scopes")}
+for row in rows("locations"):
+    if row["callee"]:
+        print(functions[int(row["function"])]["name"], lines.get(row["id"], "none"), row["callee"])
+EOF
+}
+
+@test "a function that ends in a jump to a library is in the stack, at the line of that jump" {
+    [[ $(uname -m) == x86_64 ]] || skip "only x86-64 is decoded"
+    local compiler flags
+    for variant in gcc clang 'gcc -fno-plt' 'gcc -fcf-protection -Wl,-z,now,-z,ibtplt' 'gcc -fno-pie -no-pie'; do
+        read -r compiler flags <<<"$variant"
+        # shellcheck disable=SC2086
+        CC=$compiler build app tail_calls.c -U_FORTIFY_SOURCE $flags
+        profile auto -- ./app
+        check 'any(.costs[]; .name == "wipe" and .activity == "copying and clearing memory")'
+        check 'descends("wipe"; "relay") and descends("relay"; "main")'
+        rm -rf tables
+        firn export run --format csv -o tables
+        calls_in tables >calls
+        grep -x "wipe $(line_of tail_calls.c 'in wipe') memset" calls
+        grep -x "search_either none memrchr" calls
+        # The names inside libc decide between two imports, and only its debug file has them.
+        if [[ $(ask 'any(.call_tree[]; .name | contains("memchr"))') == true ]]; then
+            grep -x "search_or_print $(line_of tail_calls.c 'in search_or_print') memchr" calls
+        fi
+        grep -x "compare $(line_of tail_calls.c 'in compare') memcmp" calls
+        lacks "$(<calls)" fgets
+    done
+}
+
 @test "C13: a run too short to sample gives a report that says so, and no ranking" {
     for sampler in $(samplers); do
         profile "$sampler" --strict -- true

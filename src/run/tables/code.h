@@ -47,6 +47,7 @@ struct loop_row {
 struct location_row {
     int64_t id, function, address;
     int64_t loop;
+    const char *callee;
 };
 
 struct scope_row {
