@@ -120,6 +120,8 @@ core_sources = files(
     'symbols/debug_file.c',
     'symbols/debug_info.c',
     'symbols/demangle.c',
+    'symbols/frame_depth.c',
+    'symbols/frame_pointer.c',
     'symbols/line_table.c',
     'symbols/loops/counter.c',
     'symbols/loops/flow.c',

@@ -14,6 +14,7 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "base/text.h"
+#include "symbols/frame_pointer.h"
 
 #define DELETED " (deleted)"
 /* Past this, files are opened again by their path when a sample lands in them. */
@@ -26,6 +27,7 @@ struct module {
     struct module_record record;
     struct binary *binary;
     struct unwind_table *unwind_table;
+    struct frame_finder *frame_finder; /* opened when first needed */
     bool tried_to_open, was_read;
     bool on_nfs, was_sampled, is_mapped;
 };
@@ -58,12 +60,14 @@ struct modules *modules_new(struct journal_writer *journal)
 
 static void let_go(struct modules *modules, struct module *module)
 {
+    frame_finder_close(module->frame_finder);
     unwind_table_close(module->unwind_table);
     binary_close(module->binary);
     if (module->record.held_fd) {
         close((int)module->record.held_fd);
         modules->held_count--;
     }
+    module->frame_finder = NULL;
     module->unwind_table = NULL;
     module->binary = NULL;
     module->record.held_fd = 0;
@@ -265,6 +269,17 @@ const struct binary *modules_binary(struct modules *modules, int64_t id)
     return module->binary;
 }
 
+/* Reading a mapped file that has since been truncated raises SIGBUS. */
+static bool begin_reading(struct module *module)
+{
+    if (module->record.kind != MODULE_FILE)
+        return true;
+    if (!binary_is(module->binary, module->record.size, module->record.mtime_ns))
+        return false;
+    module->was_read = true;
+    return true;
+}
+
 enum unwind_result module_unwind(struct module *module, uint64_t offset, struct unwind_frame *frame)
 {
     if (!module->tried_to_open)
@@ -272,12 +287,13 @@ enum unwind_result module_unwind(struct module *module, uint64_t offset, struct 
     uint64_t address;
     if (!module->unwind_table || !binary_address_at(module->binary, offset, &address))
         return UNWIND_CUT;
-    if (module->record.kind == MODULE_FILE &&
-        !unwind_table_remembers(module->unwind_table, address)) {
-        /* Reading a mapped file that has since been truncated raises SIGBUS. */
-        if (!binary_is(module->binary, module->record.size, module->record.mtime_ns))
-            return UNWIND_CUT;
-        module->was_read = true;
-    }
-    return unwind_step(module->unwind_table, address, frame);
+    if (!unwind_table_remembers(module->unwind_table, address) && !begin_reading(module))
+        return UNWIND_CUT;
+    enum unwind_result result = unwind_step(module->unwind_table, address, frame);
+    if (result != UNWIND_CUT || !frame_lacks_pointer(module->unwind_table, address, frame) ||
+        !begin_reading(module))
+        return result;
+    if (!module->frame_finder)
+        module->frame_finder = frame_finder_open(module->binary, module->unwind_table);
+    return frame_finder_step(module->frame_finder, address, frame);
 }

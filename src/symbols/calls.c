@@ -5,6 +5,8 @@
 #include "decode/instruction.h"
 
 enum {
+    MAX_SEARCHED_BYTES = 16 << 20,
+    CALL_OPCODE = 0xe8,
     MAX_FUNCTION_BYTES = 1 << 20,
     MAX_STUB_INSTRUCTIONS = 3, /* endbr64, a move of the stub's number, and the jump */
     DIRECT_CALL_BYTES = 5,
@@ -199,4 +201,42 @@ struct departures calls_departures(struct calls *calls, uint64_t function)
     if (added)
         decoded->departures = find_departures(calls, function);
     return decoded->departures;
+}
+
+static bool is_short_jump(uint8_t opcode)
+{
+    return opcode == 0xeb || opcode >> 4 == 7;
+}
+
+/* Other bytes may look like a reference by chance, which errs on the safe side. */
+static bool refers_to(struct cursor bytes, uint64_t start, bool is_code, uint64_t function)
+{
+    for (size_t i = 0; i + sizeof(int32_t) <= bytes.left; i++) {
+        int32_t word;
+        memcpy(&word, bytes.at + i, sizeof word);
+        if ((uint32_t)word == (uint32_t)function)
+            return true;
+        uint64_t distance = function - (start + i);
+        uint8_t opcode = i ? bytes.at[i - 1] : 0;
+        if (is_code && ((distance == 4 + (uint64_t)word && opcode != CALL_OPCODE) ||
+                        (distance == 1 + (uint64_t)(int8_t)word && is_short_jump(opcode))))
+            return true;
+    }
+    return false;
+}
+
+bool calls_are_only_way_to(const struct calls *calls, uint64_t function)
+{
+    size_t searched = 0;
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(binary_elf(calls->binary), i, &segment); i++) {
+        if (segment.p_type != PT_LOAD)
+            continue;
+        struct cursor bytes = binary_bytes_from(calls->binary, segment.p_vaddr);
+        searched += bytes.left;
+        if (searched > MAX_SEARCHED_BYTES ||
+            refers_to(bytes, segment.p_vaddr, segment.p_flags & PF_X, function))
+            return false;
+    }
+    return true;
 }

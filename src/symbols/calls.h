@@ -30,5 +30,8 @@ void calls_close(struct calls *calls); /* accepts NULL */
 bool calls_before(const struct calls *calls, uint64_t return_address, struct destination *to);
 /* Decodes each function once. The jumps stay in place until calls_close. */
 struct departures calls_departures(struct calls *calls, uint64_t function);
+/* Whether the function is surely entered by direct calls alone: nothing takes its address, exports
+ * it or jumps to it. This reads the whole binary, and is false for a very large one. */
+bool calls_are_only_way_to(const struct calls *calls, uint64_t function);
 
 #endif

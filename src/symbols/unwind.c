@@ -73,6 +73,19 @@ static Dwarf_Frame *rules_at(struct unwind_table *table, uint64_t address)
     return slot->rules;
 }
 
+bool unwind_hangs_on(struct unwind_table *table, uint64_t address, unsigned number)
+{
+    Dwarf_Frame *rules = rules_at(table, address);
+    Dwarf_Op *ops;
+    size_t count;
+    if (!rules || dwarf_frame_cfa(rules, &ops, &count) != 0)
+        return false;
+    for (const Dwarf_Op *op = ops; op < ops + count; op++)
+        if (op->atom == DW_OP_breg0 + number || (op->atom == DW_OP_bregx && op->number == number))
+            return true;
+    return false;
+}
+
 static void push(struct machine *machine, uint64_t value)
 {
     if (machine->depth < COUNT_OF(machine->stack))

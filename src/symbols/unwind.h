@@ -29,6 +29,8 @@ void unwind_table_close(struct unwind_table *table); /* accepts NULL */
 
 /* Whether a step from here would not have to read the binary. */
 bool unwind_table_remembers(const struct unwind_table *table, uint64_t address);
+/* Whether the rules at the address need that register to find the frame. */
+bool unwind_hangs_on(struct unwind_table *table, uint64_t address, unsigned number);
 /* `address` is where the frame executes, as an address of the table's binary. */
 enum unwind_result unwind_step(struct unwind_table *table, uint64_t address,
                                struct unwind_frame *frame);

@@ -1,0 +1,20 @@
+/* How far an x86-64 function's stack pointer lies below its frame pointer, from its code. */
+#ifndef FIRN_SYMBOLS_FRAME_DEPTH_H
+#define FIRN_SYMBOLS_FRAME_DEPTH_H
+
+#include "symbols/binary.h"
+
+enum {
+    FRAME_POINTER = 6, /* rbp, in DWARF's numbering */
+    UNBOUNDED_DEPTH = 1 << 30,
+};
+
+/* In bytes. The two differ where the stack was realigned, and after alloca there is no bound. */
+struct frame_depth {
+    int32_t least, most;
+};
+
+/* Just before the instruction around the address. Unbounded where the code does not tell. */
+struct frame_depth frame_depth_at(const struct binary *binary, uint64_t address);
+
+#endif
