@@ -7,7 +7,6 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "process/procfs.h"
 
 struct known_thread {
     int64_t key, switches;
@@ -19,7 +18,7 @@ static void add_known(int64_t *total, int64_t part)
         *total = *total == UNKNOWN_COUNT ? part : *total + part;
 }
 
-static struct accounts unknown_accounts(void)
+struct accounts accounts_unknown(void)
 {
     struct accounts accounts;
     for (int i = 0; i < ACCOUNT_COUNT; i++)
@@ -37,20 +36,28 @@ static ssize_t add_io(struct accounts *accounts, pid_t pid)
     return size;
 }
 
-static void add_process(struct accounts *accounts, pid_t pid)
+void accounts_add(struct accounts *sum, const struct accounts *part)
 {
-    struct proc_stat stat;
+    for (int i = 0; i < ACCOUNT_COUNT; i++)
+        add_known(&sum->totals[i], part->totals[i]);
+}
+
+struct accounts accounts_of_process(pid_t pid, const struct proc_stat *stat)
+{
+    struct accounts accounts = accounts_unknown();
     clockid_t clock;
-    if (!proc_stat_read(pid, &stat) || clock_getcpuclockid(pid, &clock) != 0)
-        return;
-    int64_t *field = stat.field, *totals = accounts->totals;
+    if (clock_getcpuclockid(pid, &clock) != 0)
+        return accounts;
+    const int64_t *field = stat->field;
+    int64_t *totals = accounts.totals;
     int64_t children_ticks = field[STAT_CHILDREN_USER] + field[STAT_CHILDREN_SYSTEM];
-    add_known(&totals[SOURCE_CPU_NS],
-              clock_ns(clock) + children_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK)));
-    add_known(&totals[SOURCE_RESIDENT_BYTES], field[STAT_RESIDENT_PAGES] * sysconf(_SC_PAGESIZE));
-    add_known(&totals[SOURCE_MINOR_FAULTS], field[STAT_MINOR] + field[STAT_CHILDREN_MINOR]);
-    add_known(&totals[SOURCE_MAJOR_FAULTS], field[STAT_MAJOR] + field[STAT_CHILDREN_MAJOR]);
-    add_io(accounts, pid);
+    totals[SOURCE_CPU_NS] = clock_ns(clock) + children_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+    totals[SOURCE_RESIDENT_BYTES] = field[STAT_RESIDENT_PAGES] * sysconf(_SC_PAGESIZE);
+    totals[SOURCE_MINOR_FAULTS] = field[STAT_MINOR] + field[STAT_CHILDREN_MINOR];
+    totals[SOURCE_MAJOR_FAULTS] = field[STAT_MAJOR] + field[STAT_CHILDREN_MAJOR];
+    totals[SOURCE_FAULTS] = totals[SOURCE_MINOR_FAULTS] + totals[SOURCE_MAJOR_FAULTS];
+    add_io(&accounts, pid);
+    return accounts;
 }
 
 static void add_thread(struct process_tree *tree, struct map *seen, pid_t pid, int64_t tid)
@@ -75,29 +82,44 @@ bool process_runs(pid_t pid)
            (!strstr(file.text, "\nState:\tZ") || proc_number(&file, "\nThreads:") > 1);
 }
 
-bool accounts_of_tree(struct process_tree *tree, pid_t root, struct accounts *accounts)
+void process_tree_walk(struct process_tree *tree, pid_list *pids)
 {
     struct map seen = MAP_OF(struct known_thread);
-    pid_list pids = {0}, threads = {0};
-    *array_push(&pids) = root;
-    *accounts = unknown_accounts();
-    for (size_t i = 0; i < pids.count; i++) {
-        pid_t pid = pids.items[i];
-        add_process(accounts, pid);
+    pid_list threads = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < pids->count; i++) {
+        pid_t pid = pids->items[i];
+        if (map_find(&seen, &(int64_t){pid}))
+            continue;
+        pids->items[kept++] = pid;
         threads.count = 0;
         proc_list_threads(pid, &threads);
         array_each (tid, &threads) {
             add_thread(tree, &seen, pid, *tid);
-            proc_list_children(pid, *tid, &pids);
+            proc_list_children(pid, *tid, pids);
         }
     }
+    pids->count = kept;
     array_free(&threads);
-    array_free(&pids);
     map_free(&tree->threads);
     tree->threads = seen;
+}
+
+bool accounts_of_tree(struct process_tree *tree, pid_t root, struct accounts *accounts)
+{
+    pid_list pids = {0};
+    *array_push(&pids) = root;
+    process_tree_walk(tree, &pids);
+    *accounts = accounts_unknown();
+    array_each (pid, &pids) {
+        struct proc_stat stat;
+        if (!proc_stat_read(*pid, &stat))
+            continue;
+        struct accounts own = accounts_of_process(*pid, &stat);
+        accounts_add(accounts, &own);
+    }
+    array_free(&pids);
     accounts->totals[SOURCE_SWITCHES] = tree->switches;
-    add_known(&accounts->totals[SOURCE_FAULTS], accounts->totals[SOURCE_MINOR_FAULTS]);
-    add_known(&accounts->totals[SOURCE_FAULTS], accounts->totals[SOURCE_MAJOR_FAULTS]);
     return accounts->totals[SOURCE_RESIDENT_BYTES] > 0;
 }
 
@@ -108,14 +130,14 @@ void process_tree_free(struct process_tree *tree)
 
 struct accounts accounts_before_wait(void)
 {
-    struct accounts accounts = unknown_accounts();
+    struct accounts accounts = accounts_unknown();
     add_known(&accounts.totals[SOURCE_READ_BYTES], add_io(&accounts, getpid()));
     return accounts;
 }
 
 struct accounts accounts_after_wait(const struct accounts *before, const struct rusage *usage)
 {
-    struct accounts accounts = unknown_accounts();
+    struct accounts accounts = accounts_unknown();
     int64_t *totals = accounts.totals;
     if (add_io(&accounts, getpid()) > 0) {
         totals[SOURCE_READ_BYTES] -= before->totals[SOURCE_READ_BYTES];

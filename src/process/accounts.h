@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "base/map.h"
+#include "process/procfs.h"
 #include "wire/agent_link.h"
 
 /* What must be remembered between readings. A zeroed one is new. */
@@ -15,6 +16,13 @@ struct process_tree {
     int64_t switches;
 };
 
+struct accounts accounts_unknown(void);
+void accounts_add(struct accounts *sum, const struct accounts *part);
+/* With the children that it has waited for. Context switches are the tree's to count. */
+struct accounts accounts_of_process(pid_t pid, const struct proc_stat *stat);
+
+/* Adds to the processes their descendants, each once, and counts the switches of them all. */
+void process_tree_walk(struct process_tree *tree, pid_list *pids);
 /* False if the process has ended. */
 bool accounts_of_tree(struct process_tree *tree, pid_t root, struct accounts *accounts);
 void process_tree_free(struct process_tree *tree);

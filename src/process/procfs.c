@@ -92,6 +92,18 @@ void proc_list_children(pid_t pid, pid_t tid, pid_list *children)
     buffer_free(&list);
 }
 
+pid_t proc_living_thread(pid_t pid)
+{
+    struct proc_stat stat;
+    if (!proc_stat_read(pid, &stat) || stat.state != 'Z')
+        return pid;
+    pid_list threads = {0};
+    proc_list_threads(pid, &threads);
+    pid_t tid = threads.count > 1 ? threads.items[1] : pid;
+    array_free(&threads);
+    return tid;
+}
+
 void proc_list_tree(pid_t root, pid_list *processes, pid_list *threads)
 {
     *array_push(processes) = root;

@@ -26,10 +26,12 @@ enum {
     STAT_CHILDREN_MINOR,
     STAT_MAJOR,
     STAT_CHILDREN_MAJOR,
-    STAT_CHILDREN_USER = 16,
+    STAT_SYSTEM = 15,
+    STAT_CHILDREN_USER,
     STAT_CHILDREN_SYSTEM,
     STAT_THREADS = 20,
-    STAT_VIRTUAL_BYTES = 23,
+    STAT_START = 22,
+    STAT_VIRTUAL_BYTES,
     STAT_RESIDENT_PAGES,
     STAT_STACK_START = 28,
     STAT_EXIT_SIGNAL = 38,
@@ -61,6 +63,8 @@ typedef ARRAY(pid_t) pid_list;
 /* Both append to their list. */
 void proc_list_threads(pid_t pid, pid_list *threads);
 void proc_list_children(pid_t pid, pid_t tid, pid_list *children);
+/* A thread whose files show the process's memory: the main one, unless that has ended first. */
+pid_t proc_living_thread(pid_t pid);
 /* The root and its descendants, and all their threads. The lists must be empty. */
 void proc_list_tree(pid_t root, pid_list *processes, pid_list *threads);
 
