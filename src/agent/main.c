@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "process/accounts.h"
 #include "process/descriptors.h"
+#include "process/growth.h"
 
 #define LINK_FD STDIN_FILENO
 #define RARE_FLUSH_NS (30 * NS_PER_S)
@@ -90,6 +91,12 @@ static int poll_all(struct agent *agent, struct error *err)
     return journal_flush(recording->journal, err);
 }
 
+/* Nobody would ever stop the recording of a process to which firn had only attached. */
+static bool goes_on_without_firn(const struct agent *agent)
+{
+    return !agent->orders.is_attached && process_runs(agent->orders.pid);
+}
+
 /* Until firn says that the application has ended; if firn is gone, until it is seen to have. */
 static int collect(struct agent *agent, struct error *err)
 {
@@ -102,7 +109,7 @@ static int collect(struct agent *agent, struct error *err)
     recording_wake_on(recording, LINK_FD);
     struct pollfd *wakers = recording->wakers.items;
     int result = 0;
-    while (wakers[link].fd >= 0 || process_runs(agent->orders.pid)) {
+    while (wakers[link].fd >= 0 || goes_on_without_firn(agent)) {
         result |= poll_all(agent, err);
         if (wakers[link].fd < 0)
             recording_wake_at(recording, now_ns() + ORPHAN_POLL_NS);
@@ -131,10 +138,11 @@ static void record(struct agent *agent)
     int result = collect(agent, &err);
     journal_close(recording->journal); /* readers now know that it has stopped growing */
     recording->journal = NULL;
-    report(
-        (struct agent_report){.news = AGENT_DONE,
-                              .processes = attribution_spaces(recording->attribution)->ever_seen},
-        result < 0 ? err.text : "");
+    report((struct agent_report){.news = AGENT_DONE,
+                                 .processes = attribution_spaces(recording->attribution)->ever_seen,
+                                 .usage = recording->growth ? growth_usage(recording->growth)
+                                                            : (struct usage){0}},
+           result < 0 ? err.text : "");
 
     /* firn reads the files that we hold through /proc, and then hangs up. */
     char unused;

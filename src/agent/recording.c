@@ -30,6 +30,8 @@ int recording_open(struct recording *recording, const struct agent_orders *order
                                                                       : FIRST_SEPARATE_SPANS);
     recording->phases = phases_new(recording->phase_tree, recording->spans);
     recording->attribution = attribution_new(recording->modules, recording->phases, journal);
+    if (orders->is_attached) /* firn lets go after the duration, so the window is the whole run */
+        return 0;
     recording->delay_ns = llround(recording_setting(recording, "sampling.delay") * NS_PER_S);
     recording->duration_ns = llround(recording_setting(recording, "sampling.duration") * NS_PER_S);
     recording->window.from_ns = recording->delay_ns ? INT64_MAX : 0;
@@ -118,7 +120,7 @@ void recording_end(struct recording *recording)
 {
     const struct spaces *spaces = attribution_spaces(recording->attribution);
     struct buffer names = {0};
-    int64_t outlived = count_outliving(spaces, &names);
+    int64_t outlived = recording->orders->is_attached ? 0 : count_outliving(spaces, &names);
     struct end_record end = {
         .processes = spaces->ever_seen,
         .outlived = outlived,

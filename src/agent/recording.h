@@ -45,6 +45,7 @@ struct recording {
     struct window window;
     int64_t bucket_start_ns, wake_at_ns, metric_count;
     int64_t pieces_ns;              /* when the open spans were last written */
+    struct growth *growth;          /* of the accounts, if firn is attached; else NULL */
     const struct accounts *closing; /* at the end; NULL if firn did not live to tell them */
 };
 

@@ -1,13 +1,21 @@
 /* Whether this kernel, and the policies on it, let the sampler work. */
+#include <errno.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/sysroot.h"
 #include "process/procfs.h"
 #include "ptrace/sampler.h"
+
+enum {
+    DESCRIPTORS_PER_THREAD = 3,
+    SPARED_DESCRIPTORS = 32,
+};
 
 /* A seccomp filter may kill the caller of these system calls, so a fork of firn tries them
  * first. */
@@ -39,7 +47,7 @@ static int explain_refusal(struct error *err)
     return error_set(err, "a security policy or another tracer keeps firn from using ptrace");
 }
 
-int ptrace_check(pid_t child, struct error *err)
+static int check_proc(struct error *err)
 {
     struct proc_text text;
     proc_read(path_of("/proc/self/status"), &text);
@@ -47,7 +55,51 @@ int ptrace_check(pid_t child, struct error *err)
         return error_set(err, "/proc belongs to another PID namespace");
     if (proc_read(path_of("/proc/self/schedstat"), &text) <= 0 || !strcmp(text.text, "0 0 0\n"))
         return error_set(err, "this kernel keeps no /proc/PID/schedstat");
+    return 0;
+}
 
+/* Without a free descriptor, the sampler could read nothing of any thread. */
+static int check_descriptors(pid_t pid, struct error *err)
+{
+    struct rlimit limit = {0};
+    pid_list processes = {0}, threads = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    proc_list_tree(pid, &processes, &threads);
+    size_t needed = DESCRIPTORS_PER_THREAD * threads.count + SPARED_DESCRIPTORS;
+    array_free(&processes);
+    array_free(&threads);
+    if (needed > limit.rlim_max)
+        return error_set(err, "the timer needs a limit on open files (ulimit -Hn) of %zu", needed);
+    return 0;
+}
+
+/* Reading memory takes the same leave as tracing, and the kernel asks for that before it looks at
+ * the address. A filter against ptrace answers before the kernel looks for process 0. */
+int ptrace_check_running(pid_t pid, struct error *err)
+{
+    if (check_proc(err) < 0 || check_descriptors(pid, err) < 0)
+        return -1;
+    pid_t tid = proc_living_thread(pid);
+    struct proc_text status;
+    proc_read(path_of("/proc/%d/status", tid), &status);
+    int64_t tracer = proc_number(&status, "\nTracerPid:"), scope = 0;
+    if (tracer > 0)
+        return error_set(err, "process %d traces it already", (int)tracer);
+    char byte;
+    struct iovec to = {&byte, sizeof byte}, from = {NULL, sizeof byte};
+    if (survives_asking() && ptrace(PTRACE_SEIZE, 0, NULL, NULL) < 0 && errno == ESRCH &&
+        (process_vm_readv(tid, &to, 1, &from, 1, 0) >= 0 || errno == EFAULT))
+        return 0;
+    if (sysroot_read_number("/proc/sys/kernel/yama/ptrace_scope", &scope) && scope == 1)
+        return error_set(err, "kernel.yama.ptrace_scope is 1, which lets firn trace only what it "
+                              "has started");
+    return explain_refusal(err);
+}
+
+int ptrace_check(pid_t child, struct error *err)
+{
+    if (check_proc(err) < 0)
+        return -1;
     static char byte; /* a fork has it at the same address */
     struct iovec place = {&byte, sizeof byte};
     int status = 0;

@@ -358,18 +358,20 @@ static void let_go(struct sampler *sampler)
 }
 
 void ptrace_sample_until_exit(pid_t child, struct mailbox *mailbox, const char *marker,
-                              struct witnesses *witnesses)
+                              struct witnesses *witnesses, struct target *target)
 {
     struct sampler sampler = {
-        .child = child,
+        .child = target ? 0 : child, /* a target's end must go on to its own parent */
         .mailbox = mailbox,
         .wakeups = wakeups_open(),
     };
     descriptors_raise_limit();
     affinity_init(&sampler.affinity);
     tasks_init(&sampler.tasks, child, mailbox, marker);
+    if (target)
+        tasks_take_baseline(&sampler.tasks);
     begin_rounds(&sampler);
-    for (int64_t pinned_round = 0; !has_ended(child);) {
+    for (int64_t pinned_round = 0; target ? !target_is_done(target) : !has_ended(child);) {
         /* A thread that is slow to stop must not tie us to its CPU. */
         if (sampler.round - pinned_round > awaits_stop(&sampler)) {
             affinity_update(&sampler.affinity, &sampler.tasks);
@@ -378,7 +380,9 @@ void ptrace_sample_until_exit(pid_t child, struct mailbox *mailbox, const char *
         siginfo_t info;
         int number = signals_await(sampler.due_ns, &info);
         serve_stops(&sampler);
-        if (number && number != SIGCHLD) {
+        if (target) {
+            target_take_signal(target, number);
+        } else if (number && number != SIGCHLD) {
             settle(&sampler, false); /* passing a signal on takes a while */
             signals_relay(&info, child, witnesses);
         }

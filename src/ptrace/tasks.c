@@ -147,6 +147,17 @@ void tasks_init(struct tasks *tasks, pid_t root, struct mailbox *mailbox, const 
     add_process(tasks, root);
 }
 
+void tasks_take_baseline(struct tasks *tasks)
+{
+    clockid_t clock;
+    walk(tasks);
+    map_each (struct thread, thread, &tasks->threads)
+        schedstat_read(thread->schedstat_fd, &thread->seen);
+    map_each (struct process, process, &tasks->processes)
+        if (clock_getcpuclockid(process->key, &clock) == 0)
+            process->sampled_ns = process->known_cpu_ns = clock_ns(clock);
+}
+
 void tasks_forget(struct tasks *tasks, struct thread *thread)
 {
     struct process *process = map_find(&tasks->processes, &thread->key);

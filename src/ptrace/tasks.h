@@ -52,6 +52,8 @@ struct tasks {
 };
 
 void tasks_init(struct tasks *tasks, pid_t root, struct mailbox *mailbox, const char *marker);
+/* For a root that ran before: finds its tasks, and leaves out the time that they have used. */
+void tasks_take_baseline(struct tasks *tasks);
 void tasks_free(struct tasks *tasks);
 /* Adds new processes and threads. It costs one small read while nothing starts. */
 void tasks_discover(struct tasks *tasks);

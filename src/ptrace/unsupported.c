@@ -7,8 +7,13 @@ int ptrace_check(pid_t child, struct error *err)
     return error_set(err, "threads are stopped from outside on x86-64 only");
 }
 
-void ptrace_sample_until_exit(pid_t child, struct mailbox *mailbox, const char *marker,
-                              struct witnesses *witnesses)
+int ptrace_check_running(pid_t pid, struct error *err)
 {
-    (void)child, (void)mailbox, (void)marker, (void)witnesses;
+    return ptrace_check(pid, err);
+}
+
+void ptrace_sample_until_exit(pid_t child, struct mailbox *mailbox, const char *marker,
+                              struct witnesses *witnesses, struct target *target)
+{
+    (void)child, (void)mailbox, (void)marker, (void)witnesses, (void)target;
 }

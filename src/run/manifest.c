@@ -58,20 +58,16 @@ static const struct field provenance_fields[] = {
 };
 
 static const struct field launch_fields[] = {
-    FIELD(launch, launcher),
-    FIELD(launch, is_inside),
-    FIELD(launch, job_key),
-    FIELD(launch, mpi_adapters),
-    FIELD(launch, held_seconds),
-    FIELD(launch, is_traced),
-    {0},
+    FIELD(launch, launcher),     FIELD(launch, is_inside),
+    FIELD(launch, job_key),      FIELD(launch, mpi_adapters),
+    FIELD(launch, held_seconds), FIELD(launch, is_traced),
+    FIELD(launch, attached_pid), {0},
 };
 
 static const struct field ending_fields[] = {
-    FIELD(ending, seen),           FIELD(ending, exit_code),
-    FIELD(ending, signal),         FIELD(ending, wall_seconds),
-    FIELD(ending, user_seconds),   FIELD(ending, system_seconds),
-    FIELD(ending, peak_rss_bytes), {0},
+    FIELD(ending, seen),           FIELD(ending, exit_code),    FIELD(ending, signal),
+    FIELD(ending, wall_seconds),   FIELD(ending, user_seconds), FIELD(ending, system_seconds),
+    FIELD(ending, peak_rss_bytes), FIELD(ending, is_detached),  {0},
 };
 
 static const struct field threshold_fields[] = {

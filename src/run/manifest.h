@@ -22,7 +22,7 @@ struct provenance {
     const char *tree_state; /* "clean" or "modified" */
 };
 
-/* How a parallel job was started. A serial run has no launcher. */
+/* How the job was started. A serial run has no launcher. */
 struct launch {
     const char *launcher;
     bool is_inside; /* firn ran once for each rank, and none saw the launcher's end */
@@ -30,11 +30,14 @@ struct launch {
     double held_seconds;      /* how long the ranks waited for a calibration */
     const char *job_key;      /* by which the ranks found each other */
     const char *mpi_adapters; /* the directory of an adapter built for the site's MPI, or NULL */
+    int64_t attached_pid;     /* of a process that was running before firn, or 0 */
 };
 
-/* From the kernel's accounting of the application and the children that it waited for. */
+/* From the kernel's accounting of the application and the children that it waited for. That of an
+ * attached run covers the time of the attach, and has no exit code. */
 struct ending {
     bool seen;
+    bool is_detached; /* firn let go of a process that went on */
     int64_t exit_code;
     int64_t signal; /* that ended the application, or 0 */
     double wall_seconds, user_seconds, system_seconds;

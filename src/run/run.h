@@ -39,6 +39,11 @@ static inline bool run_is_parallel(const struct run *run)
     return run->manifest.launch.launcher;
 }
 
+static inline bool run_is_attached(const struct run *run)
+{
+    return run->manifest.launch.attached_pid;
+}
+
 /* Records a degradation; further reasons for one kind join the first. */
 void run_degrade(struct run *run, enum degradation_kind kind, const char *format, ...)
     PRINTF_LIKE(3);

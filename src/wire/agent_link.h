@@ -1,7 +1,7 @@
 /* How firn and its agent talk: packets over a socket that is the agent's standard input.
  * firn sends the orders, then the time of the launch, and when the application has ended its
  * accounts. The agent sends reports. The agent exits when the socket closes and the application has
- * ended. */
+ * ended, or at once if firn had only attached to it. */
 #ifndef FIRN_WIRE_AGENT_LINK_H
 #define FIRN_WIRE_AGENT_LINK_H
 
@@ -44,6 +44,12 @@ struct accounts {
     int64_t totals[ACCOUNT_COUNT]; /* or UNKNOWN_COUNT */
 };
 
+/* What a process has used while firn was attached to it. */
+struct usage {
+    int64_t until_ns; /* CLOCK_MONOTONIC */
+    int64_t user_ns, system_ns, peak_rss_bytes;
+};
+
 struct counter_order {
     char name[96];
     enum counter_source source;
@@ -71,6 +77,7 @@ struct agent_orders {
     bool samples_registers, counts_flops;
     bool preloads_timer; /* as firn cannot stop threads */
     int32_t pid;         /* the application, held before its exec */
+    bool is_attached;    /* it is not held: it runs already, and is no child of firn */
     int64_t frequency_hz;
     bool frequency_is_requested;
     int64_t thin_after_ns; /* the age from which sampling thins out; 0: never */
@@ -116,6 +123,7 @@ struct agent_report {
     struct error detail;
     struct launch_needs needs; /* with AGENT_READY */
     int64_t processes;         /* with AGENT_DONE: how many the sampler saw */
+    struct usage usage;        /* with AGENT_DONE, if firn is attached */
 };
 
 #endif

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "machine/perf_counter.h"
-#include "process/accounts.h"
+#include "process/growth.h"
 #include "wire/pace.h"
 
 /* Reading /proc costs in proportion to the threads: it may take this share of a core at most. */
@@ -66,6 +66,8 @@ static int open_counter(const struct counters *counters, struct counter *counter
         return error_set(err, "this machine has no event of that name");
     if (order->source == SOURCE_MPI_NS && !counters->recording->mpi_ns.read)
         return error_set(err, "the MPI layer is not in use");
+    if (order->source == SOURCE_PERF && counters->orders->is_attached)
+        return error_set(err, "perf events are counted only in a command that 'firn run' starts");
     if (order->source == SOURCE_PERF && counters->orders->counters.avoids_perf)
         return error_set(err, "a security policy may kill whoever opens a perf event");
     if (order->source == SOURCE_PERF)
@@ -215,7 +217,10 @@ static void read_if_due(struct counters *counters)
         return;
     int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
     struct accounts accounts;
-    if (accounts_of_tree(&counters->tree, counters->orders->pid, &accounts))
+    struct growth *growth = counters->recording->growth;
+    if (growth)
+        accounts = growth_read(growth);
+    if (growth || accounts_of_tree(&counters->tree, counters->orders->pid, &accounts))
         write_points(counters, &accounts);
     spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
     double most = counters->orders->counters.interval_ns ? MOST_COST_ON_REQUEST : MOST_COST;

@@ -13,6 +13,7 @@
 
 enum {
     MAX_CPUS = 8192,
+    SPARED_DESCRIPTORS = 2048,              /* for the files of modules */
     LATE_RING_BYTES = 4 * STACK_COPY_BYTES, /* a rank may spread over the whole node */
 };
 
@@ -37,11 +38,37 @@ static struct cpu_mask mask_of_cpuset(void)
     return all;
 }
 
-int perf_events_init(struct perf_events *events, pid_t pid, bool is_rank, struct error *err)
+static struct cpu_mask mask_of_threads(const pid_list *threads)
 {
-    struct cpu_mask allowed = mask_of_cpuset(), first = is_rank ? mask_of(pid) : allowed;
-    *events = (struct perf_events){pid, epoll_create1(EPOLL_CLOEXEC)};
+    struct cpu_mask all = {0};
+    array_each (tid, threads) {
+        struct cpu_mask mask = mask_of(*tid);
+        CPU_OR_S(sizeof mask, all.sets, all.sets, mask.sets);
+    }
+    return all;
+}
+
+static pid_list threads_of_tree(pid_t root)
+{
+    pid_list processes = {0}, threads = {0};
+    proc_list_tree(root, &processes, &threads);
+    array_free(&processes);
+    return threads;
+}
+
+int perf_events_init(struct perf_events *events, const struct agent_orders *orders,
+                     struct error *err)
+{
+    struct cpu_mask allowed = mask_of_cpuset();
+    struct cpu_mask first = orders->ranks_on_node ? mask_of(orders->pid) : allowed;
+    *events = (struct perf_events){orders->pid, orders->is_attached, epoll_create1(EPOLL_CLOEXEC)};
     events->allowed_cpus = (size_t)CPU_COUNT_S(sizeof allowed, allowed.sets);
+    if (events->is_attached) {
+        pid_list threads = threads_of_tree(events->pid);
+        first = threads.count ? mask_of_threads(&threads) : allowed;
+        events->allowed_cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
+        array_free(&threads);
+    }
     for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
         if (CPU_ISSET_S(cpu, sizeof first, first.sets))
             *array_push(&events->cpus) = (int)cpu;
@@ -82,7 +109,8 @@ static int ring_for(const struct perf_events *events, const struct perf_kind *ki
 static int open_stream(struct perf_events *events, struct perf_kind *kind, pid_t tid, int cpu,
                        struct error *err)
 {
-    struct stream stream = {.ring.fd = perf_open(&kind->attr, tid, cpu, err), .cpu = cpu};
+    struct stream stream = {
+        .ring.fd = perf_open(&kind->attr, tid, cpu, err), .cpu = cpu, .is_stand_in = tid == 0};
     if (stream.ring.fd < 0 && errno == EINVAL) {
         kind->attr.read_format &= ~READ_FORMAT_LOST;
         stream.ring.fd = perf_open(&kind->attr, tid, cpu, err);
@@ -111,8 +139,10 @@ int perf_events_add(struct perf_events *events, struct perf_kind kind, struct er
     kind.attr.disabled = 1;
     kind.attr.enable_on_exec = kind.is_enabled;
     *array_push(&events->kinds) = kind;
+    /* Any thread of a running process may end before it has all kinds, so the rings are ours. */
+    pid_t tid = events->is_attached ? 0 : events->pid;
     array_each (cpu, &events->cpus) {
-        if (open_stream(events, &events->kinds.items[number], events->pid, *cpu, err) < 0) {
+        if (open_stream(events, &events->kinds.items[number], tid, *cpu, err) < 0) {
             int code = errno;
             perf_events_remove_from(events, number);
             errno = code;
@@ -128,7 +158,7 @@ static void retell_mappings(struct event_queue *queue, pid_t pid, int64_t time_n
     struct buffer text = {0};
     struct error ignored;
     struct map_event map = {.seen_ns = now_ns()};
-    file_read(path_of("/proc/%d/maps", pid).text, 0, 16 * MIB, &text, &ignored);
+    file_read(path_of("/proc/%d/maps", proc_living_thread(pid)).text, 0, 16 * MIB, &text, &ignored);
     if (text.size)
         event_add(queue, EVENT_UNMAP_ALL, pid, time_ns);
     for (char *rest = text.data; maps_next(&rest, &map);) {
@@ -146,6 +176,12 @@ static size_t count_streams(const struct perf_events *events)
     return count;
 }
 
+static size_t most_streams(void)
+{
+    size_t limit = (size_t)sysconf(_SC_OPEN_MAX);
+    return limit / 2 < SPARED_DESCRIPTORS ? limit / 2 : limit - SPARED_DESCRIPTORS;
+}
+
 /* Only a thread that is born later inherits, so each living one needs its own. One that cannot have
  * them shows as unsampled time. */
 static void extend_to(struct perf_events *events, int cpu, const pid_list *threads)
@@ -158,8 +194,7 @@ static void extend_to(struct perf_events *events, int cpu, const pid_list *threa
         if (kind->attr.wakeup_watermark > LATE_RING_BYTES / 2)
             kind->attr.wakeup_watermark = LATE_RING_BYTES / 2;
         array_each (tid, threads)
-            if (count_streams(events) <
-                (size_t)sysconf(_SC_OPEN_MAX) / 2) /* modules need the rest */
+            if (count_streams(events) < most_streams())
                 open_stream(events, kind, *tid, cpu, &ignored);
     }
 }
@@ -171,11 +206,7 @@ void perf_events_follow(struct perf_events *events, struct event_queue *queue)
     int64_t start_ns = now_ns();
     pid_list processes = {0}, threads = {0};
     proc_list_tree(events->pid, &processes, &threads);
-    struct cpu_mask missing = {0};
-    array_each (tid, &threads) {
-        struct cpu_mask mask = mask_of(*tid);
-        CPU_OR_S(sizeof mask, missing.sets, missing.sets, mask.sets);
-    }
+    struct cpu_mask missing = mask_of_threads(&threads);
     array_each (cpu, &events->cpus)
         CPU_CLR_S((size_t)*cpu, sizeof missing, missing.sets);
     if (CPU_COUNT_S(sizeof missing, missing.sets) > 0) {
@@ -189,11 +220,87 @@ void perf_events_follow(struct perf_events *events, struct event_queue *queue)
     array_free(&threads);
 }
 
+/* errno is ESRCH if the thread has ended. */
+static int open_on_thread(struct perf_events *events, pid_t tid, struct error *err)
+{
+    array_each (kind, &events->kinds) {
+        kind->attr.disabled = !kind->is_enabled;
+        kind->attr.enable_on_exec = 0;
+        array_each (cpu, &events->cpus)
+            if (open_stream(events, kind, tid, *cpu, err) < 0)
+                return -1;
+    }
+    return 0;
+}
+
+struct ranked_thread {
+    pid_t tid;
+    int64_t cpu_ns;
+};
+
+static int by_falling_cpu_time(const void *a, const void *b)
+{
+    const struct ranked_thread *first = a, *second = b;
+    return COMPARE(second->cpu_ns, first->cpu_ns);
+}
+
+static void keep_busiest(pid_list *threads, size_t most)
+{
+    ARRAY(struct ranked_thread) ranked = {0};
+    array_each (tid, threads) {
+        struct proc_text schedstat;
+        proc_read(path_of("/proc/%d/schedstat", *tid), &schedstat);
+        *array_push(&ranked) = (struct ranked_thread){*tid, strtoll(schedstat.text, NULL, 10)};
+    }
+    array_sort(&ranked, by_falling_cpu_time);
+    threads->count = 0;
+    array_each (thread, &ranked)
+        if (threads->count < most)
+            *array_push(threads) = thread->tid;
+    array_free(&ranked);
+}
+
+/* The threads are listed only once: one that is born meanwhile may have inherited the events, and
+ * would count twice. */
+int perf_events_attach(struct perf_events *events, const char **obstacle, struct error *err)
+{
+    pid_list threads = threads_of_tree(events->pid);
+    size_t shares = most_streams() / (events->kinds.count * events->cpus.count);
+    error_set(err, "it has ended");
+    if (threads.count >= shares) { /* one share has gone to the stand-ins */
+        keep_busiest(&threads, shares ? shares - 1 : 0);
+        *obstacle = "the limit on open files (ulimit -Hn) leaves perf events only for the threads "
+                    "that had used the most CPU time";
+        error_set(err, "the limit on open files (ulimit -Hn) leaves no room for perf events");
+    }
+    int result = -1;
+    array_each (tid, &threads) {
+        if (open_on_thread(events, *tid, err) == 0)
+            result = 0;
+        else if (errno != ESRCH)
+            *obstacle = "perf events were refused for some of the threads that were running";
+    }
+    array_free(&threads);
+    return result;
+}
+
+void perf_events_tell_mappings(const struct perf_events *events, struct event_queue *queue)
+{
+    int64_t start_ns = now_ns();
+    pid_list processes = {0}, threads = {0};
+    proc_list_tree(events->pid, &processes, &threads);
+    array_each (pid, &processes)
+        retell_mappings(queue, *pid, start_ns);
+    array_free(&processes);
+    array_free(&threads);
+}
+
 void perf_events_enable(struct perf_events *events, int kind, bool is_enabled)
 {
     events->kinds.items[kind].is_enabled = is_enabled;
     array_each (stream, &events->kinds.items[kind].streams)
-        ioctl(stream->ring.fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+        if (!stream->is_stand_in)
+            ioctl(stream->ring.fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void perf_events_drain(struct perf_events *events, struct event_queue *queue)

@@ -3,7 +3,7 @@
 #define FIRN_AGENT_SAMPLERS_PERF_EVENTS_H
 
 #include "agent/samplers/perf_streams.h"
-#include "base/error.h"
+#include "wire/agent_link.h"
 
 #define OWN_RING (-1)
 
@@ -17,6 +17,7 @@ struct perf_kind {
 
 struct perf_events {
     pid_t pid;
+    bool is_attached;
     int wake_fd; /* an epoll descriptor, readable when a ring is half full */
     ARRAY(int) cpus;
     size_t allowed_cpus; /* by the cpuset */
@@ -24,13 +25,20 @@ struct perf_events {
 };
 
 /* A rank's events begin on the CPUs of its mask, or a full node would need rings by the square of
- * its CPUs. Those of any other process are on all that the cpuset allows. */
-int perf_events_init(struct perf_events *events, pid_t pid, bool is_rank, struct error *err);
+ * its CPUs. So do those of a process that runs already, whose cpuset may not be ours. Those of any
+ * other process are on all that the cpuset allows. */
+int perf_events_init(struct perf_events *events, const struct agent_orders *orders,
+                     struct error *err);
 void perf_events_free(struct perf_events *events);
 /* On every CPU or on none. Returns the kind's number; on failure errno is ENOMEM if a smaller ring
  * may do. */
 int perf_events_add(struct perf_events *events, struct perf_kind kind, struct error *err);
 void perf_events_remove_from(struct perf_events *events, size_t first_kind);
+/* For a process that runs already: gives all kinds to each of its threads and its descendants'.
+ * Fails if none can have them. Sets `obstacle` if some cannot. */
+int perf_events_attach(struct perf_events *events, const char **obstacle, struct error *err);
+/* Tells what the processes have mapped now, as the events tell only of changes. */
+void perf_events_tell_mappings(const struct perf_events *events, struct event_queue *queue);
 /* Extends all kinds to the CPUs to which a thread has been bound since. */
 void perf_events_follow(struct perf_events *events, struct event_queue *queue);
 

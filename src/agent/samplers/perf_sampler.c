@@ -231,12 +231,13 @@ static int perf_sampler_open(struct sampler *sampler, const struct agent_orders 
 {
     struct perf_state *state = sampler->state = memory_new(1, sizeof *state);
     sampler->period_ns = choose_period_ns(orders->frequency_hz);
-    if (perf_events_init(&state->events, orders->pid, orders->ranks_on_node > 0, err) < 0)
+    if (perf_events_init(&state->events, orders, err) < 0)
         return -1;
     sampler->wake_fd = state->events.wake_fd;
     state->thin_after_ns = orders->thin_after_ns;
     state->thin_at_ns = state->toggle_at_ns = INT64_MAX;
-    state->stage = sampler->window.from_ns ? DELAYED : SAMPLING;
+    /* No exec starts the clocks of a running process, so the first drain does. */
+    state->stage = sampler->window.from_ns || orders->is_attached ? DELAYED : SAMPLING;
 
     const struct microarchitecture *core = microarchitecture_named(orders->microarchitecture);
     bool counts_flops = core && open_work_events(sampler, core, false);
@@ -256,6 +257,8 @@ static int perf_sampler_open(struct sampler *sampler, const struct agent_orders 
             return -1;
     }
     keep_threads_apart(state);
+    if (orders->is_attached && perf_events_attach(&state->events, &sampler->obstacle, err) < 0)
+        return -1;
     state->launch_ns = now_ns();
     state->second_clock_ns = orders->thin_after_ns && orders->thin_after_ns / 10 < SECOND_CLOCK_NS
                                  ? orders->thin_after_ns / 10
@@ -332,9 +335,11 @@ static int64_t task_ns(const struct perf_state *state)
     return perf_events_totals(&state->events, state->side_band).running_ns;
 }
 
-static void end_delay(const struct sampler *sampler, int64_t now)
+static void end_delay(const struct sampler *sampler, struct event_queue *queue, int64_t now)
 {
     struct perf_state *state = sampler->state;
+    if (state->events.is_attached)
+        perf_events_tell_mappings(&state->events, queue);
     state->delayed_task_ns = task_ns(state);
     for (size_t event = 0; event < sampler->work_event_count; event++)
         perf_events_enable(&state->events, (int)event, true);
@@ -363,7 +368,7 @@ static void perf_sampler_drain(struct sampler *sampler, struct event_queue *queu
     struct perf_state *state = sampler->state;
     int64_t now = now_ns();
     if (state->stage == DELAYED && window_holds(sampler->window, now))
-        end_delay(sampler, now);
+        end_delay(sampler, queue, now);
     if (state->stage == SAMPLING && window_is_over(sampler->window, now))
         stop_sampling(state, queue);
     perf_events_drain(&state->events, queue);

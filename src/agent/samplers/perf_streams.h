@@ -11,6 +11,7 @@
 struct stream {
     struct perf_ring ring;
     int cpu;
+    bool is_stand_in; /* it is on the agent, only to own a ring, and is never enabled */
     int64_t throttled_since_ns;
 };
 

@@ -196,6 +196,11 @@ static void add_warnings(struct run_comparison *comparison)
         if (!has_ended_well(&sides[side], runs[side]))
             warn(comparison,
                  "The %s run failed or did not come to its end, so it may have done less.", which);
+        if (run_is_attached(runs[side]))
+            warn(comparison,
+                 "The %s run was attached, so its times tell how long firn watched, and not how "
+                 "long the work takes.",
+                 which);
         if (sides[side].simulated && sides[side].simulated->doubts.count)
             warn(comparison, "The %s run is doubtful: %s.", which, sides[side].simulated->doubt);
         if (sides[side].measured && sides[!side].simulated && !sides[side].measured->mpi.text)

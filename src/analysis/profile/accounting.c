@@ -83,6 +83,8 @@ static void measure_durations(struct accounting *accounting, const struct profil
     struct quantity *accounted = &accounting->sampled.cpu_seconds;
     double unaccounted = profile->totals.weight - accounted->value;
     const char *doubt = accounting->wall_seconds.reason;
+    if (!doubt && run_is_attached(profile->run) && !ending->is_detached)
+        doubt = "the process ended after the last reading of its accounts";
     if (!doubt && unaccounted > accounted->value * 0.05 + 0.05)
         doubt = "the kernel's accounting leaves out children that were not waited for";
     if (doubt) {
@@ -194,7 +196,12 @@ static const char *describe_outcome(const struct accounting *accounting,
         buffer_printf(&text, " (%.0f%% of the %.4g allocated CPU%s)",
                       accounting->utilisation.value * 100, allocated_cpus(accounting, profile),
                       allocated_cpus(accounting, profile) == 1 ? "" : "s");
-    if (ending->seen && ending->signal)
+    if (run_is_attached(profile->run))
+        buffer_printf(&text, ", attached to process %d%s", (int)manifest->launch.attached_pid,
+                      !ending->seen         ? ""
+                      : ending->is_detached ? ", which went on running"
+                                            : ", which ended meanwhile");
+    else if (ending->seen && ending->signal)
         buffer_printf(&text, ", ended by signal %d (%s)", (int)ending->signal,
                       strsignal((int)ending->signal));
     else if (ending->seen)

@@ -49,7 +49,7 @@ static int sample_a_shell(struct agent_orders *orders, struct error *no_ptrace, 
     } else if (child_release(&child, &environment, NULL, err) != 0) {
         result = -1;
     } else {
-        agent_sample_until_exit(orders, &environment, &(struct witnesses){0});
+        agent_sample_until_exit(orders, &environment, &(struct witnesses){0}, NULL);
         waitpid(child.pid, NULL, 0);
         if (!agent_finish(&agent, &(struct accounts){0}, &report) || report.processes == 0)
             result = error_set(err, "it started, but did not see a test process");

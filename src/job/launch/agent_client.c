@@ -96,7 +96,7 @@ bool agent_finish(const struct helper *agent, const struct accounts *closing,
 }
 
 void agent_sample_until_exit(const struct agent_orders *orders, const struct buffer *environment,
-                             struct witnesses *witnesses)
+                             struct witnesses *witnesses, struct target *target)
 {
     const char *setting = buffer_text(environment), *name = MAILBOX_VARIABLE "=";
     while (*setting && !text_starts_with(setting, name))
@@ -110,6 +110,6 @@ void agent_sample_until_exit(const struct agent_orders *orders, const struct buf
     close(fd);
     if (mailbox == MAP_FAILED)
         return;
-    ptrace_sample_until_exit(orders->pid, mailbox, setting, witnesses);
+    ptrace_sample_until_exit(orders->pid, mailbox, setting, witnesses, target);
     munmap(mailbox, sizeof *mailbox);
 }

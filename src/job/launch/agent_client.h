@@ -3,6 +3,7 @@
 #define FIRN_JOB_LAUNCH_AGENT_CLIENT_H
 
 #include "process/signals.h"
+#include "process/target.h"
 #include "wire/agent_link.h"
 
 /* Starts an agent and waits until it watches the held application. Appends to `environment` the
@@ -19,8 +20,9 @@ bool agent_finish(const struct helper *agent, const struct accounts *closing,
                   struct agent_report *report);
 
 /* The timer's part in firn. It passes signals on meanwhile, and leaves the application to be waited
- * for. It returns at once unless the agent was started for a timer that is not preloaded. */
+ * for. It returns at once unless the agent was started for a timer that is not preloaded.
+ * `target` is NULL unless firn has attached to the application. */
 void agent_sample_until_exit(const struct agent_orders *orders, const struct buffer *environment,
-                             struct witnesses *witnesses);
+                             struct witnesses *witnesses, struct target *target);
 
 #endif

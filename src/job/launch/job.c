@@ -88,7 +88,7 @@ static int check_events(const struct job *job, struct error *err)
     return 0;
 }
 
-static void save_manifest(const struct job *job)
+void job_save_manifest(const struct job *job)
 {
     struct error ignored;
     if (job_has_directory(job) &&
@@ -145,7 +145,7 @@ static void find_ceilings(struct job *job)
         manifest->launch.held_seconds = seconds_of(now_ns() - start_ns);
 }
 
-static void start_watching(struct job *job)
+void job_prepare_watch(struct job *job)
 {
     struct watch *watch = &job->watch;
     watch->run = &job->run;
@@ -155,7 +155,6 @@ static void start_watching(struct job *job)
     watch->executable = job->executable.text;
     watch->is_lean = job->headroom.footprint != FOOTPRINT_FULL;
     find_ceilings(job);
-    watch_start(watch, job->child.pid);
 }
 
 static int prepare(struct job *job, struct error *err)
@@ -170,10 +169,12 @@ static int prepare(struct job *job, struct error *err)
     size_t known_to_others = job->watch.degradations_told;
     if (job->role != ROLE_LEAD)
         note_footprint(job);
-    if (job_has_directory(job) && job->role != ROLE_LEAD)
-        start_watching(job);
+    if (job_has_directory(job) && job->role != ROLE_LEAD) {
+        job_prepare_watch(job);
+        watch_start(&job->watch, job->child.pid);
+    }
     if (job->describes_run)
-        save_manifest(job);
+        job_save_manifest(job);
     if (job->describes_run || job->role == ROLE_LEAD ||
         (!job_has_directory(job) && job->identity.local_rank == 0))
         request->announce(&job->run, known_to_others, request->settings);
@@ -202,7 +203,7 @@ static void wait_for_exit(struct job *job, int64_t launch_ns)
     /* A launcher that sees a rank's socket close kills the job, before we could tell it why. */
     if (!is_rank(job))
         descriptors_release_inherited();
-    agent_sample_until_exit(&job->watch.orders, &job->watch.environment, &job->witnesses);
+    agent_sample_until_exit(&job->watch.orders, &job->watch.environment, &job->witnesses, NULL);
     struct accounts before = accounts_before_wait();
     int status = signals_relay_until_exit(job->child.pid, &job->witnesses, &usage);
     job->accounts = accounts_after_wait(&before, &usage);
@@ -230,7 +231,7 @@ static void gather_ranks(struct job *job)
         run->manifest.ending.wall_seconds -= stored.launch.held_seconds;
     }
     manifest_free(&stored);
-    save_manifest(job);
+    job_save_manifest(job);
     path_list journals = run_journals(run, JOURNAL_SUFFIX);
     int64_t deadline_ns = now_ns() + CLOSING_NS;
     array_each (journal, &journals)
@@ -258,11 +259,11 @@ static bool close_recording(struct job *job)
 {
     const struct ending *ending = &job->run.manifest.ending;
     if (job->role == ROLE_SERIAL)
-        save_manifest(job);
+        job_save_manifest(job);
     if (job->watch.run)
         watch_finish(&job->watch, ending, &job->accounts);
     if (job->role == ROLE_SERIAL && job->run.manifest.degradations.count)
-        save_manifest(job);
+        job_save_manifest(job);
     if (job->role == ROLE_PEER && run_is_degraded(&job->run, DEGRADED_RUN_REMOVED))
         return job->identity.rank == 0; /* the rendezvous may be gone too */
     if (job->role == ROLE_PEER && job->rendezvous.marker >= 0)
@@ -288,7 +289,7 @@ static enum finisher_status finish(struct job *job)
 }
 
 /* Reading the user's binaries may crash or run out of memory; that must not change the status. */
-static bool finish_apart(struct job *job, struct error *err)
+bool job_finish_apart(struct job *job, struct error *err)
 {
     note_removal(job);
     pid_t finisher = fork();
@@ -310,8 +311,7 @@ static bool finish_apart(struct job *job, struct error *err)
     return status == 0;
 }
 
-/* A command that never started leaves no run of its own. */
-static void withdraw(struct job *job)
+void job_withdraw(struct job *job)
 {
     watch_free(&job->watch);
     if (!is_rank(job))
@@ -324,19 +324,19 @@ static struct job_outcome launch(struct job *job, struct error *err)
 {
     if (prepare(job, err) < 0) {
         child_abandon(&job->child);
-        withdraw(job);
+        job_withdraw(job);
         return (struct job_outcome){.exit_status = EXIT_BEFORE_LAUNCH};
     }
     err->text[0] = '\0';
     int64_t launch_ns = now_ns();
     int failure = release(job, err);
     if (failure) {
-        withdraw(job);
+        job_withdraw(job);
         return (struct job_outcome){.exit_status = failure};
     }
     wait_for_exit(job, launch_ns);
     struct ending ending = job->run.manifest.ending;
-    bool clean = finish_apart(job, err);
+    bool clean = job_finish_apart(job, err);
     bool violated =
         ending.exit_code == 0 && job->request->settings->strict && !clean && job->role != ROLE_RANK;
     return (struct job_outcome){violated ? EXIT_STRICT : (int)ending.exit_code, (int)ending.signal};

@@ -39,6 +39,14 @@ struct job {
  * directory that the user named cannot be used; else the run may be left without a directory. */
 int job_find_run(struct job *job, struct error *err);
 
+/* The steps that attach.c shares with a launch. */
+void job_prepare_watch(struct job *job);
+void job_save_manifest(const struct job *job);
+/* Builds and presents the run, in a process of its own. True if it has no degradation. */
+bool job_finish_apart(struct job *job, struct error *err);
+/* A command that never started leaves no run of its own. */
+void job_withdraw(struct job *job);
+
 static inline bool job_has_directory(const struct job *job)
 {
     return job->run.directory.text[0];

@@ -12,6 +12,7 @@
 #include "job/launch/agent_client.h"
 #include "job/launch/sensors.h"
 #include "machine/events.h"
+#include "process/accounts.h"
 #include "ptrace/sampler.h"
 #include "symbols/binary.h"
 #include "wire/journal.h"
@@ -182,14 +183,19 @@ static void prepare_mpi_layer(struct watch *watch)
                     "'%s' is linked statically, so it cannot load the MPI layer", watch->command);
 }
 
-void watch_start(struct watch *watch, pid_t pid)
+static void start_sensors(struct watch *watch)
 {
-    write_orders(watch, pid);
     bool has_sensors = watch->settings->reads_sensors && !watch->is_lean;
     if (has_sensors)
         sensors_name_run(watch->run, &watch->environment);
     if (has_sensors && (!watch->identity || watch->identity->local_rank == 0))
         sensors_start(&watch->sensors, watch->run, watch->settings, is_large_job(watch));
+}
+
+void watch_start(struct watch *watch, pid_t pid)
+{
+    write_orders(watch, pid);
+    start_sensors(watch);
     if (!is_large_job(watch) || watch->identity->rank == 0 || watch->identity->local_rank == 0)
         start_sampling(watch);
     struct error err;
@@ -198,6 +204,42 @@ void watch_start(struct watch *watch, pid_t pid)
     if (watch->agent.pid && watch->orders.counts_mpi)
         prepare_mpi_layer(watch);
     sensors_await_first(&watch->sensors, watch->run);
+}
+
+/* A job that firn starts must run even without a sampler. An attach would have no purpose. */
+static int attach_sampler(struct watch *watch, struct error *err)
+{
+    const char *wanted = watch->settings->sampler;
+    struct error no_perf, no_timer;
+    if (!text_equal(wanted, "timer") && start_agent(watch, "perf", &no_perf) == 0)
+        return 0;
+    if (text_equal(wanted, "perf"))
+        return error_set(err, "%s; leave out --sampler perf to try the timer", no_perf.text);
+    if (ptrace_check_running(watch->orders.pid, &no_timer) < 0 ||
+        start_agent(watch, "timer", &no_timer) < 0)
+        return text_equal(wanted, "timer")
+                   ? error_set(err, "%s; leave out --sampler timer to try perf events",
+                               no_timer.text)
+                   : error_set(err,
+                               "%s, and %s; have one of them allowed, or start the program "
+                               "under 'firn run'",
+                               no_perf.text, no_timer.text);
+    if (text_equal(wanted, "auto"))
+        run_degrade(watch->run, DEGRADED_PERF_UNAVAILABLE,
+                    "%s, so a timer samples instead, which finds hotspots but no FLOP/s",
+                    no_perf.text);
+    return 0;
+}
+
+int watch_attach(struct watch *watch, pid_t pid, struct error *err)
+{
+    write_orders(watch, pid);
+    watch->orders.is_attached = true;
+    if (attach_sampler(watch, err) < 0)
+        return -1;
+    start_sensors(watch);
+    sensors_await_first(&watch->sensors, watch->run);
+    return 0;
 }
 
 /* A rank cannot write the manifest, so its degradations go along. */
@@ -230,15 +272,14 @@ void watch_note_launch(struct watch *watch)
         .wall_ns = clock_ns(CLOCK_REALTIME),
     };
     /* The same moment on both clocks, or spans would be shifted against traces and sensors. */
-    int64_t launch_ns = now_ns();
+    watch->launch_ns = now_ns();
     /* Twice: without it, none of the rank's records could be read. */
     for (int i = 0; i < 2; i++)
         append(watch, &(struct record){.type = RECORD_LAUNCH, .launch = launch});
-    agent_note_launch(&watch->agent, launch_ns);
+    agent_note_launch(&watch->agent, watch->launch_ns);
 }
 
-static void finish_agent(struct watch *watch, const struct ending *ending,
-                         const struct accounts *accounts)
+static void note_ending(struct watch *watch, const struct ending *ending)
 {
     struct ending_record record = {
         .exit_code = ending->exit_code,
@@ -249,9 +290,13 @@ static void finish_agent(struct watch *watch, const struct ending *ending,
         .peak_rss_bytes = ending->peak_rss_bytes,
     };
     append(watch, &(struct record){.type = RECORD_ENDING, .ending = record});
-    struct agent_report report;
+}
+
+static struct agent_report finish_agent(struct watch *watch, const struct accounts *accounts)
+{
+    struct agent_report report = {0};
     if (!watch->agent.pid)
-        return;
+        return report;
     if (!agent_finish(&watch->agent, accounts, &report)) {
         if (!watch->identity) /* those of a parallel job are listed together */
             run_degrade(watch->run, DEGRADED_COLLECTOR_DIED,
@@ -261,12 +306,30 @@ static void finish_agent(struct watch *watch, const struct ending *ending,
         run_degrade(watch->run, DEGRADED_RECORDING_STOPPED,
                     "%s, and what came after that is missing", report.detail.text);
     }
+    return report;
+}
+
+/* The agent has kept the accounts, so the run lasts until its last reading of them. */
+struct ending watch_detach(struct watch *watch)
+{
+    int64_t asked_ns = now_ns();
+    struct accounts unknown = accounts_unknown();
+    struct usage usage = finish_agent(watch, &unknown).usage;
+    return (struct ending){
+        .seen = true,
+        .wall_seconds = seconds_of((usage.until_ns ? usage.until_ns : asked_ns) - watch->launch_ns),
+        .user_seconds = seconds_of(usage.user_ns),
+        .system_seconds = seconds_of(usage.system_ns),
+        .peak_rss_bytes = usage.peak_rss_bytes,
+    };
 }
 
 void watch_finish(struct watch *watch, const struct ending *ending, const struct accounts *accounts)
 {
     sensors_ask_for_last(&watch->sensors);
-    finish_agent(watch, ending, accounts);
+    note_ending(watch, ending);
+    if (!watch->orders.is_attached)
+        finish_agent(watch, accounts);
     sensors_await_last(&watch->sensors, watch->run);
     if (watch->identity && watch->degradations_told < watch->run->manifest.degradations.count)
         append(watch, NULL);

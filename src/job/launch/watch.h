@@ -18,12 +18,17 @@ struct watch {
     struct agent_orders orders;
     struct helper agent, sensors;
     struct buffer environment; /* NUL-ended settings that the application needs */
-    size_t degradations_told;  /* how many of the run's are known to the manifest or the journal */
+    int64_t launch_ns;
+    size_t degradations_told; /* how many of the run's are known to the manifest or the journal */
 };
 
 /* Attaches to the held application, with the best sampler that works. */
 void watch_start(struct watch *watch, pid_t pid);
+/* The same for a process that runs already. It fails if no sampler works. */
+int watch_attach(struct watch *watch, pid_t pid, struct error *err);
 void watch_note_launch(struct watch *watch);
+/* Ends what watch_attach began, and tells what the process has used meanwhile. */
+struct ending watch_detach(struct watch *watch);
 /* Records the ending and closes the journal. The agent holds the binaries until watch_free. */
 void watch_finish(struct watch *watch, const struct ending *ending,
                   const struct accounts *accounts);

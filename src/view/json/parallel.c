@@ -39,7 +39,9 @@ static void put_ranks(json_t *ranks, const struct analysis *analysis, bool terse
         json_put_text(json, "host", rank->row->host);
         json_put_bool(json, "sampled", rank->sampled);
         json_put(json, "exit_code",
-                 rank->row->ended ? json_integer(rank->row->exit_code) : json_null());
+                 rank->row->ended && !run_is_attached(analysis->run)
+                     ? json_integer(rank->row->exit_code)
+                     : json_null());
         put(json, "wall_seconds", rank->wall_seconds);
         put(json, "cpu_seconds", rank->cpu_seconds);
         put(json, "useful_seconds", rank->useful_seconds);

@@ -18,15 +18,28 @@ static void put_hotspot_id(json_t *object, const struct hotspot *hotspot)
     json_put_text(object, "hotspot_id", hotspot ? hotspot->id : NULL);
 }
 
+static json_t *attached_json(const struct run *run)
+{
+    if (!run_is_attached(run))
+        return json_null();
+    const struct ending *ending = &run->manifest.ending;
+    json_t *json = json_object();
+    json_put_int(json, "pid", run->manifest.launch.attached_pid);
+    json_put(json, "process_ended",
+             ending->seen ? json_boolean(!ending->is_detached) : json_null());
+    return json;
+}
+
 static void put_run(json_t *run, const struct analysis *analysis, const json_t *recorded)
 {
     const struct manifest *manifest = &analysis->run->manifest;
     const struct ending *ending = &manifest->ending;
     json_put_text(run, "name", manifest->name);
     json_object_set(run, "command", json_object_get(recorded, "command"));
-    json_put(run, "exit_code",
-             ending->seen && !ending->signal ? json_integer(ending->exit_code) : json_null());
+    bool has_exit_code = ending->seen && !ending->signal && !run_is_attached(analysis->run);
+    json_put(run, "exit_code", has_exit_code ? json_integer(ending->exit_code) : json_null());
     json_put(run, "signal", ending->signal ? json_integer(ending->signal) : json_null());
+    json_put(run, "attached", attached_json(analysis->run));
     json_put_number(run, "wall_seconds", analysis->accounting.wall_seconds.value);
     json_put_bool(run, "complete", analysis->accounting.is_complete);
     json_put_text(run, "started", manifest->started);
