@@ -4,6 +4,7 @@
 
 #include "agent/samplers/pairing.h"
 #include "agent/tally.h"
+#include "agent/waiters.h"
 #include "base/clock.h"
 #include "base/memory.h"
 
@@ -22,6 +23,7 @@ struct attribution {
     struct spaces spaces;
     struct tally tally;
     struct pairing *pairing;
+    struct waiters waiters;
     int64_t late_samples; /* since the last bucket */
     int64_t tidied_ns;
     uint64_t round;
@@ -35,12 +37,14 @@ struct attribution *attribution_new(struct modules *modules, struct phases *phas
                                         .tidied_ns = now_ns()};
     spaces_init(&attribution->spaces);
     tally_init(&attribution->tally);
+    waiters_init(&attribution->waiters);
     return attribution;
 }
 
 void attribution_free(struct attribution *attribution)
 {
     tally_free(&attribution->tally);
+    waiters_free(&attribution->waiters);
     pairing_free(attribution->pairing);
     spaces_free(&attribution->spaces);
     free(attribution);
@@ -134,6 +138,24 @@ static void count_stack(struct attribution *attribution, struct space *space,
     }
     tally_stack(&attribution->tally, thread, points, depth, step != UNWIND_OUTERMOST,
                 sample->weight);
+    if (sample->role == SAMPLE_WAIT)
+        waiters_note_stack(&attribution->waiters, sample->tid, points, depth,
+                           step != UNWIND_OUTERMOST);
+}
+
+/* A sample that has no place of its own. */
+static void count_amount(struct attribution *attribution, struct thread_record thread,
+                         const struct sample *sample)
+{
+    const struct waiter *waiter =
+        sample->role == SAMPLE_STILL ? waiters_find(&attribution->waiters, sample->tid) : NULL;
+    bool has_stack = waiter && waiter->stack.count;
+    tally_sample(&attribution->tally, thread,
+                 has_stack ? waiter->stack.items[0] : special_point(attribution, MODULE_UNKNOWN),
+                 sample->stands_for, sample->weight);
+    if (has_stack)
+        tally_stack(&attribution->tally, thread, waiter->stack.items, waiter->stack.count,
+                    waiter->is_cut, sample->weight);
 }
 
 /* A sample in the counted copy belongs to the code that was copied. */
@@ -153,6 +175,16 @@ static bool count_sample(struct attribution *attribution, struct event *event)
 {
     struct sample *sample = &event->sample;
     const struct sampler *sampler = attribution->rules.sampler;
+    struct thread_record thread = {event->pid, sample->tid,
+                                   phases_of_thread(attribution->phases, event->pid, sample->tid),
+                                   sample->metric, sample->state};
+    if (sample->role == SAMPLE_WAIT)
+        waiters_note_stack(&attribution->waiters, sample->tid, NULL, 0, true);
+    if (sample->role == SAMPLE_AMOUNT || sample->role == SAMPLE_STILL ||
+        (sample->state && !sample->snapshot)) {
+        count_amount(attribution, thread, sample);
+        return true;
+    }
     struct space *space = spaces_get(&attribution->spaces, event->pid);
     leave_copy(space, sample);
     const struct mapping *mapping =
@@ -164,11 +196,10 @@ static bool count_sample(struct attribution *attribution, struct event *event)
     struct code_point point = sample->in_kernel ? special_point(attribution, MODULE_KERNEL)
                                                 : point_in(attribution, mapping, sample->pc);
     attribution->late_samples += sample->is_late;
-    struct thread_record thread = {event->pid, sample->tid,
-                                   phases_of_thread(attribution->phases, event->pid, sample->tid),
-                                   sample->metric};
-    if (sample->role == SAMPLE_TIME)
-        tally_sample(&attribution->tally, thread, point, sample->weight);
+    if (sample->role == SAMPLE_TIME && !sample->metric)
+        thread.state = waiters_take_holding(&attribution->waiters, sample->tid, event->time_ns);
+    if (sample->role == SAMPLE_TIME || sample->role == SAMPLE_WAIT)
+        tally_sample(&attribution->tally, thread, point, 1, sample->weight);
     else if (sample->role == SAMPLE_WORK)
         tally_work(&attribution->tally, sample->stands_for, thread.phase, point);
     if (sample->snapshot && sample->has_stack)
@@ -251,6 +282,9 @@ static bool apply(struct attribution *attribution, struct event *event)
     case EVENT_PHASE:
         phases_apply(attribution->phases, event->pid, event->phase, event->time_ns);
         break;
+    case EVENT_HOLDER:
+        waiters_note_holder(&attribution->waiters, event->holder, event->time_ns);
+        break;
     }
     return true;
 }
@@ -262,6 +296,7 @@ static void tidy(struct attribution *attribution)
         return;
     attribution->tidied_ns = now_ns();
     spaces_prune(&attribution->spaces);
+    waiters_prune(&attribution->waiters);
     modules_tidy(attribution->modules);
 }
 

@@ -20,6 +20,7 @@ enum event_kind {
     EVENT_PIECES, /* more of the counted copy; without any, the copy is gone */
     EVENT_EPISODE,
     EVENT_PHASE,
+    EVENT_HOLDER, /* a thread holds a lock for which another waits */
 };
 
 struct snapshot {
@@ -34,12 +35,16 @@ enum sample_role {
     SAMPLE_FIRST_CLOCK, /* only for a pair of register samples */
     SAMPLE_SECOND_CLOCK,
     SAMPLE_WORK,
+    SAMPLE_AMOUNT, /* adds `stands_for` counts and its weight to its metric, at no place */
+    SAMPLE_WAIT,   /* as SAMPLE_TIME, and the thread's stack is remembered */
+    SAMPLE_STILL,  /* as SAMPLE_TIME, with that stack */
 };
 
 struct sample {
     enum sample_role role;
     int32_t tid;
     int32_t metric; /* 0 for CPU time, or from recording_add_metric */
+    int32_t state;  /* the journal's number, or 0 */
     bool in_kernel, has_stack, is_late;
     uint64_t pc;
     int64_t weight;            /* of SAMPLE_TIME and SAMPLE_STACK, in the metric's unit */
@@ -60,6 +65,11 @@ struct phase_change {
     int32_t path; /* the node of the phase tree that has just this scope's names */
 };
 
+struct lock_holder {
+    int32_t tid;
+    int32_t state; /* that its next sample of CPU time takes */
+};
+
 /* What the counting library has posted. */
 struct posting {
     int32_t tid;
@@ -76,6 +86,7 @@ struct event {
         struct map_event map;
         struct posting posted;
         struct phase_change phase;
+        struct lock_holder holder;
         int32_t parent_pid, tid;
     };
 };

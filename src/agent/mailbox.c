@@ -2,7 +2,13 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "process/procfs.h"
+
+#define FASTEST_DRAIN_NS (2 * NS_PER_MS)
+enum {
+    PAYLOADS_PER_DRAIN = MAILBOX_PAYLOADS / 24 /* the pace that leaves room for a burst */
+};
 
 int mailbox_create(struct shared *shared)
 {
@@ -47,6 +53,24 @@ size_t payload_size(const struct payload *payload)
 {
     uint64_t size = payload->size;
     return size < sizeof payload->bytes ? size : sizeof payload->bytes;
+}
+
+struct snapshot *payload_snapshot(const struct payload *payload)
+{
+    if (!payload)
+        return NULL;
+    struct snapshot *snapshot = snapshot_new(payload->bytes, payload_size(payload));
+    memcpy(snapshot->registers, payload->registers, sizeof payload->registers);
+    return snapshot;
+}
+
+/* Threads often start all at once, so the pause at most doubles. */
+int64_t mailbox_pause_ns(int64_t last_pause_ns, int64_t payloads, int64_t most_ns)
+{
+    int64_t pause_ns = 2 * last_pause_ns < most_ns ? 2 * last_pause_ns : most_ns;
+    if (payloads * pause_ns > PAYLOADS_PER_DRAIN * last_pause_ns)
+        pause_ns = PAYLOADS_PER_DRAIN * last_pause_ns / payloads;
+    return pause_ns > FASTEST_DRAIN_NS ? pause_ns : FASTEST_DRAIN_NS;
 }
 
 void mailbox_drain(struct mailbox *mailbox,

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "agent/event.h"
 #include "agent/shared.h"
 #include "wire/mailbox.h"
 
@@ -18,6 +19,10 @@ const char *obstacle_text(const struct note *note);
 void mailbox_drain(struct mailbox *mailbox,
                    void (*visit)(void *context, struct note note, const struct payload *payload),
                    void *context);
+/* Until the next drain, if the last pause has filled so many payloads. */
+int64_t mailbox_pause_ns(int64_t last_pause_ns, int64_t payloads, int64_t most_ns);
 size_t payload_size(const struct payload *payload);
+/* Its registers and stack; NULL for NULL. */
+struct snapshot *payload_snapshot(const struct payload *payload);
 
 #endif

@@ -48,11 +48,11 @@ void tally_free(struct tally *tally)
 }
 
 void tally_sample(struct tally *tally, struct thread_record thread, struct code_point point,
-                  int64_t weight)
+                  int64_t count, int64_t weight)
 {
     struct sample_count *entry =
         map_add(&tally->samples, &(struct sample_key){thread, point}, NULL);
-    entry->count++;
+    entry->count += count;
     entry->weight += weight;
 }
 

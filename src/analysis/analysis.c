@@ -15,12 +15,20 @@ static void analyse_profile(struct analysis *a)
     a->roofline = roofline_points_of(profile, &a->accounting, &a->hotspots, strings);
     a->costs = costs_find(profile, &a->accounting, &a->hotspots, a->timeline);
     a->phases = phases_summarise(profile, &a->accounting, &a->costs);
-    a->split = time_split_of(profile, &a->accounting, &a->costs);
-    a->ranks = ranks_summarise(profile, &a->accounting, a->split.mpi_doubt);
+    a->states = states_of(profile);
+    a->threads = threads_of(&a->states);
+    a->neighbours = neighbours_of(profile, &a->states, &a->threads, a->timeline);
+    a->openmp = openmp_of(&a->states, &a->threads);
+    a->waits = waits_of(profile, &a->states, &a->threads, &a->neighbours, &a->openmp);
+    a->files = files_of(&a->states);
+    a->wall_tree = wall_tree_of(&a->states, &a->threads, &a->waits);
+    a->split = time_split_of(profile, &a->accounting, &a->costs, &a->states, &a->waits);
+    a->ranks = ranks_summarise(profile, &a->accounting, &a->threads, &a->neighbours, a->split.mpi_doubt);
     a->balance = balance_of(profile, &a->ranks, strings);
     a->mpi = communication_of(profile, &a->ranks, strings);
     a->counters = counters_summarise(profile, &a->accounting, a->timeline, strings);
     a->ratios = counter_ratios(&a->counters);
+    a->memory = memory_use_of(profile, &a->accounting, &a->states, &a->counters, a->timeline);
     a->trace = trace_report_of(profile->run, !profile->narrowed, strings);
     node_report_build(&a->nodes, profile, a->timeline);
 
@@ -32,6 +40,13 @@ static void analyse_profile(struct analysis *a)
         .roofline = &a->roofline,
         .costs = &a->costs,
         .phases = &a->phases,
+        .states = &a->states,
+        .threads = &a->threads,
+        .neighbours = &a->neighbours,
+        .openmp = &a->openmp,
+        .waits = &a->waits,
+        .files = &a->files,
+        .memory = &a->memory,
         .split = &a->split,
         .ranks = &a->ranks,
         .balance = &a->balance,
@@ -91,6 +106,14 @@ void analysis_free(struct analysis *analysis)
     counter_list_free(&analysis->counters);
     communication_free(&analysis->mpi);
     array_free(&analysis->ranks);
+    memory_use_free(&analysis->memory);
+    call_tree_free(&analysis->wall_tree);
+    files_free(&analysis->files);
+    waits_free(&analysis->waits);
+    openmp_free(&analysis->openmp);
+    neighbours_free(&analysis->neighbours);
+    threads_free(&analysis->threads);
+    states_free(&analysis->states);
     array_free(&analysis->phases);
     costs_free(&analysis->costs);
     free(analysis->roofline.of_hotspot);

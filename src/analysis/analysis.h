@@ -7,6 +7,7 @@
 #include "analysis/parallel/heat_map.h"
 #include "analysis/parallel/mpi_trace.h"
 #include "analysis/profile/phases.h"
+#include "analysis/waits/wall_tree.h"
 
 struct analysis {
     const struct run *run; /* the selected part */
@@ -17,6 +18,14 @@ struct analysis {
     struct roofline_points roofline;
     struct costs costs;
     phase_list phases;
+    struct states states;
+    struct threads threads;
+    struct neighbours neighbours;
+    struct openmp openmp;
+    struct waits waits;
+    file_list files;
+    struct memory_use memory;
+    struct call_tree wall_tree;
     struct time_split split;
     rank_list ranks;
     struct balance balance;

@@ -11,9 +11,10 @@
 #include "base/sysroot.h"
 #include "process/procfs.h"
 #include "ptrace/sampler.h"
+#include "ptrace/syscalls.h"
 
 enum {
-    DESCRIPTORS_PER_THREAD = 3,
+    DESCRIPTORS_PER_THREAD = 4,
     SPARED_DESCRIPTORS = 32,
 };
 
@@ -37,17 +38,21 @@ static bool survives_asking(void)
     return copy > 0 && waitpid(copy, &status, 0) == copy && status == 0;
 }
 
-static int explain_refusal(struct error *err)
+/* Returns `reach`. */
+static enum reach refused(enum reach reach, bool is_child, struct error *err)
 {
-    struct proc_text scope;
-    proc_read(path_of("/proc/sys/kernel/yama/ptrace_scope"), &scope);
-    if (scope.text[0] > '1')
-        return error_set(err, "kernel.yama.ptrace_scope is %c, which refuses ptrace",
-                         scope.text[0]);
-    return error_set(err, "a security policy or another tracer keeps firn from using ptrace");
+    int64_t scope = 0;
+    sysroot_read_number("/proc/sys/kernel/yama/ptrace_scope", &scope);
+    if (scope > 1)
+        error_set(err, "kernel.yama.ptrace_scope is %d, which refuses ptrace", (int)scope);
+    else if (scope == 1 && !is_child)
+        error_set(err, "kernel.yama.ptrace_scope is 1, which lets firn trace only what it has started");
+    else
+        error_set(err, "a security policy or another tracer keeps firn from using ptrace");
+    return reach;
 }
 
-static int check_proc(struct error *err)
+static int check_procfs(struct error *err)
 {
     struct proc_text text;
     proc_read(path_of("/proc/self/status"), &text);
@@ -75,42 +80,45 @@ static int check_descriptors(pid_t pid, struct error *err)
 
 /* Reading memory takes the same leave as tracing, and the kernel asks for that before it looks at
  * the address. A filter against ptrace answers before the kernel looks for process 0. */
-int ptrace_check_running(pid_t pid, struct error *err)
+enum reach ptrace_check_running(pid_t pid, struct error *err)
 {
-    if (check_proc(err) < 0 || check_descriptors(pid, err) < 0)
-        return -1;
+    if (check_procfs(err) < 0 || check_descriptors(pid, err) < 0)
+        return REACH_NOTHING;
     pid_t tid = proc_living_thread(pid);
-    struct proc_text status;
-    proc_read(path_of("/proc/%d/status", tid), &status);
-    int64_t tracer = proc_number(&status, "\nTracerPid:"), scope = 0;
-    if (tracer > 0)
-        return error_set(err, "process %d traces it already", (int)tracer);
     char byte;
     struct iovec to = {&byte, sizeof byte}, from = {NULL, sizeof byte};
-    if (survives_asking() && ptrace(PTRACE_SEIZE, 0, NULL, NULL) < 0 && errno == ESRCH &&
-        (process_vm_readv(tid, &to, 1, &from, 1, 0) >= 0 || errno == EFAULT))
-        return 0;
-    if (sysroot_read_number("/proc/sys/kernel/yama/ptrace_scope", &scope) && scope == 1)
-        return error_set(err, "kernel.yama.ptrace_scope is 1, which lets firn trace only what it "
-                              "has started");
-    return explain_refusal(err);
+    if (!survives_asking() || (process_vm_readv(tid, &to, 1, &from, 1, 0) < 0 && errno != EFAULT))
+        return refused(REACH_ACCOUNTS, false, err);
+    if (syscalls_check(err) < 0)
+        return REACH_STACKS;
+    struct proc_text status;
+    proc_read(path_of("/proc/%d/status", tid), &status);
+    int64_t tracer = proc_number(&status, "\nTracerPid:");
+    if (tracer > 0) {
+        error_set(err, "process %d traces it already", (int)tracer);
+        return REACH_STACKS;
+    }
+    return ptrace(PTRACE_SEIZE, 0, NULL, NULL) < 0 && errno == ESRCH ? REACH_STOPS : refused(REACH_STACKS, false, err);
 }
 
-int ptrace_check(pid_t child, struct error *err)
+enum reach ptrace_check(pid_t child, struct error *err)
 {
-    if (check_proc(err) < 0)
-        return -1;
     static char byte; /* a fork has it at the same address */
     struct iovec place = {&byte, sizeof byte};
     int status = 0;
-    if (!survives_asking() || process_vm_readv(child, &place, 1, &place, 1, 0) < 0 ||
-        ptrace(PTRACE_SEIZE, child, NULL, NULL) < 0)
-        return explain_refusal(err);
+    if (check_procfs(err) < 0)
+        return REACH_NOTHING;
+    if (!survives_asking() || process_vm_readv(child, &place, 1, &place, 1, 0) < 0)
+        return refused(REACH_ACCOUNTS, true, err);
+    if (syscalls_check(err) < 0)
+        return REACH_STACKS;
+    if (ptrace(PTRACE_SEIZE, child, NULL, NULL) < 0)
+        return refused(REACH_STACKS, true, err);
     ptrace(PTRACE_INTERRUPT, child, NULL, NULL);
     siginfo_t info = {0};
     waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT);
     if (info.si_code == CLD_TRAPPED && !(info.si_status >> 8))
         status = info.si_status; /* a signal came first, and must go on */
     ptrace(PTRACE_DETACH, child, NULL, (long)status);
-    return 0;
+    return REACH_STOPS;
 }

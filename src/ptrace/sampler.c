@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <sched.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +10,7 @@
 #include "process/procfs.h"
 #include "ptrace/affinity.h"
 #include "ptrace/budget.h"
+#include "ptrace/observer.h"
 #include "ptrace/schedule.h"
 #include "ptrace/tasks.h"
 #include "ptrace/thread_state.h"
@@ -26,6 +26,7 @@
 enum {
     IDLE_ROUNDS = 256, /* after so many without running, a thread is looked at less often: */
     IDLE_STRIDE = 8,
+    FEW_THREADS = 32,  /* with more, both happen sooner and go further */
     MOST_MISSED_PERIODS = 64,
     CONTENDED_ROUNDS = 32,
     FREE_RESTARTS = 3,
@@ -33,8 +34,10 @@ enum {
 
 struct sampler {
     pid_t child;
-    struct mailbox *mailbox;
+    struct mailbox *mailbox; /* which sets the pace: the timer's, or else that of the states */
+    bool is_timer, may_stop;
     struct tasks tasks;
+    struct observer observer;
     pid_list attached;
     struct schedule schedule;
     struct wakeups wakeups;
@@ -57,37 +60,39 @@ static bool was_on_cpu(const struct thread *thread, const struct schedstat *now)
     return now->waiting_ns - thread->seen.waiting_ns <= now_ns() - thread->visit.start_ns;
 }
 
-static struct note copy_stack(struct sampler *sampler, const struct thread *thread)
+/* What is read of a thread while it stands. */
+struct sample {
+    struct note cpu;    /* for the timer */
+    struct note kernel; /* if it is of the kind NOTE_STATE */
+};
+
+static struct sample read_sample(struct sampler *sampler, struct thread *thread, bool counts)
 {
-    struct note note = {NOTE_SAMPLE, .pid = thread->pid, .tid = thread->key,
-                        .is_late = thread->visit.is_late, .time_ns = now_ns()};
+    struct sample sample = {{NOTE_SAMPLE, NO_PAYLOAD, thread->pid, thread->key,
+                             .is_late = thread->visit.is_late, .time_ns = now_ns()}};
     uint64_t registers[REGISTER_COUNT];
     registers_to_dwarf(&thread->stop.registers, registers);
-    note.pc = registers[REGISTER_PC];
-    struct payload *payload = payload_claim(sampler->mailbox, &note);
-    if (!payload)
-        return note;
-    memcpy(payload->registers, registers, sizeof registers);
-    /* The kernel stops where readable memory ends: a coroutine's stack may end anywhere. */
-    struct iovec to = {payload->bytes, sizeof payload->bytes};
-    struct iovec from = {(void *)registers[REGISTER_SP], sizeof payload->bytes};
-    ssize_t copied = process_vm_readv(thread->key, &to, 1, &from, 1, 0);
-    payload->size = copied > 0 ? (uint64_t)copied : 0;
-    return note;
+    if (counts && sampler->is_timer)
+        thread_copy_stack(thread, registers, sampler->mailbox, &sample.cpu);
+    if (sampler->observer.mailbox && (counts || syscall_was_interrupted(&thread->stop.registers)))
+        sample.kernel = observer_see_stop(&sampler->observer, thread);
+    return sample;
 }
 
-static void post_sample(struct sampler *sampler, struct thread *thread, struct note note,
+static void post_sample(struct sampler *sampler, struct thread *thread, struct sample sample,
                         const struct schedstat *now)
 {
     struct mailbox *mailbox = sampler->mailbox;
     struct process *process = map_find(&sampler->tasks.processes, &thread->pid);
-    if (process) {
-        mappings_update(&process->mappings, thread->pid, thread->key, note.pc, note.time_ns,
-                        mailbox);
-        note.weight_ns = weigh_sample(thread, process, now, mailbox->period_ns * mailbox->thinning);
-    }
+    tasks_tell_mappings(&sampler->tasks, thread, sample.cpu.pc, sample.cpu.time_ns);
+    if (process)
+        sample.cpu.weight_ns = sample.kernel.weight_ns =
+            weigh_sample(thread, process, now, mailbox->period_ns * mailbox->thinning);
     thread->sampled_in_round = sampler->round;
-    sample_post(mailbox, &note);
+    if (sampler->is_timer)
+        sample_post(mailbox, &sample.cpu);
+    if (sample.kernel.kind == NOTE_STATE)
+        note_post(sampler->observer.mailbox, &sample.kernel);
 }
 
 /* A call that loses its work when it starts again, as a large fork does on old kernels, must get
@@ -113,17 +118,17 @@ static void take_sample(struct sampler *sampler, struct thread *thread)
     bool restarts = syscall_was_interrupted(&thread->stop.registers);
     bool counts =
         schedstat_read(thread->schedstat_fd, &now) && was_on_cpu(thread, &now) && !restarts;
-    struct note note = counts ? copy_stack(sampler, thread) : (struct note){0};
+    struct sample sample = read_sample(sampler, thread, counts);
     stop_release(&thread->stop);
 
     note_restart(sampler, thread, restarts);
     if (counts || restarts)
         affinity_note_stop(thread, thread->visit.is_from_afar,
-                           syscall_is_returning(&thread->stop.registers));
+                           syscall_is_returning(&thread->stop.registers) || sample.kernel.kind == NOTE_STATE);
     if (affinity_is_needed(thread)) /* it may have woken on another CPU */
         thread_state(&sampler->tasks, thread);
     if (counts)
-        post_sample(sampler, thread, note, &now);
+        post_sample(sampler, thread, sample, &now);
     note_contention(thread, &thread->seen, &now);
     thread->seen = now;
 }
@@ -198,13 +203,46 @@ static bool request_stop(struct sampler *sampler, struct thread *thread)
     return false;
 }
 
+/* In how many rounds a thread gets one look. A crowd of idle threads gets as many as a few. */
+static int64_t stride_of(const struct sampler *sampler, const struct thread *thread)
+{
+    int64_t crowding = 1 + (int64_t)sampler->tasks.threads.count / FEW_THREADS;
+    return thread->idle_rounds * crowding * crowding < IDLE_ROUNDS ? 1 : IDLE_STRIDE * (1 + crowding / 2);
+}
+
+static void observe(struct sampler *sampler, struct thread *thread, const struct schedstat *now,
+                    bool has_run)
+{
+    if (sampler->observer.mailbox)
+        observer_look(&sampler->observer, thread, now, has_run);
+}
+
+/* It may not be stopped now, or has been asked to and is in a call that cannot be interrupted. */
+static void observe_only(struct sampler *sampler, struct thread *thread)
+{
+    struct schedstat now;
+    if (sampler->observer.mailbox && schedstat_read(thread->schedstat_fd, &now)) {
+        thread_is_runnable(thread);
+        observe(sampler, thread, &now, true);
+    }
+}
+
+/* Beside perf events, a stop only tells which calls and page faults the kernel's time goes to. */
+static bool wants_stop(const struct sampler *sampler, const struct thread *thread)
+{
+    return sampler->is_timer || (sampler->may_stop && observer_wants_stop(&sampler->observer, thread));
+}
+
 /* False if the thread is gone. */
 static bool visit(struct sampler *sampler, struct thread *thread, struct visit round)
 {
-    int64_t stride = thread->idle_rounds < IDLE_ROUNDS ? 1 : IDLE_STRIDE;
-    if (thread->stop.phase == STOP_REQUESTED || (sampler->round + thread->key) % stride ||
-        sampler->round < thread->resting_until_round)
+    int64_t stride = stride_of(sampler, thread);
+    if ((sampler->round + thread->key) % stride)
         return true;
+    if (thread->stop.phase == STOP_REQUESTED || sampler->round < thread->resting_until_round) {
+        observe_only(sampler, thread);
+        return true;
+    }
     struct schedstat before = thread->seen;
     if (!schedstat_read(thread->schedstat_fd, &thread->seen))
         return false;
@@ -216,6 +254,11 @@ static bool visit(struct sampler *sampler, struct thread *thread, struct visit r
     enum thread_state state = has_run ? thread_state(&sampler->tasks, thread) : THREAD_NOT_RUNNING;
     thread->untouchable_rounds += state == THREAD_LEAVE_ALONE;
     thread->was_passed_over = state != THREAD_NOT_RUNNING;
+    observe(sampler, thread, &thread->seen, has_run);
+    if (!wants_stop(sampler, thread)) {
+        thread->sampled_cpu_ns = thread->untouchable_rounds = thread->pinned_samples = 0;
+        return true;
+    }
     thread->visit = round;
     thread->visit.period_ns *= stride;
     thread->visit.is_from_afar = thread->cpu != sched_getcpu();
@@ -233,10 +276,17 @@ static bool visit(struct sampler *sampler, struct thread *thread, struct visit r
         thread_was_waiting(&sampler->tasks, thread, round.start_ns))
         thread->was_passed_over = false;
     else if (is_transferring) /* it is still in the call at which it last stood */
-        post_sample(sampler, thread, copy_stack(sampler, thread), &thread->seen);
+        post_sample(sampler, thread, read_sample(sampler, thread, true), &thread->seen);
     else
         thread->was_passed_over = !request_stop(sampler, thread);
     return true;
+}
+
+static void forget(struct sampler *sampler, struct thread *thread)
+{
+    if (sampler->observer.mailbox)
+        observer_take_leave(&sampler->observer, thread, false);
+    tasks_forget(&sampler->tasks, thread);
 }
 
 static void run_round(struct sampler *sampler)
@@ -256,11 +306,27 @@ static void run_round(struct sampler *sampler)
     sampler->round++;
     sampler->budget.rounds++;
     tasks_discover(tasks);
+    observer_begin_round(&sampler->observer, round.period_ns);
     for (size_t i = tasks->threads.count; i-- > 0;) {
         struct thread *thread = (struct thread *)tasks->threads.entries + i;
         if (!visit(sampler, thread, round) && !is_listed(sampler, thread->key))
-            tasks_forget(tasks, thread);
+            forget(sampler, thread);
     }
+    observer_end_round(&sampler->observer);
+}
+
+/* A process that has ended but was not waited for still tells its last figures. */
+static void observe_last(struct sampler *sampler)
+{
+    if (!sampler->observer.mailbox || sampler->is_watching)
+        return;
+    observer_begin_round(&sampler->observer, 0);
+    map_each (struct thread, thread, &sampler->tasks.threads)
+        if (!thread->observed.blocked_since_ns || thread->key == thread->pid)
+            observe_only(sampler, thread);
+    map_each (struct thread, thread, &sampler->tasks.threads)
+        observer_take_leave(&sampler->observer, thread, true);
+    observer_end_round(&sampler->observer);
 }
 
 static void plan_round(struct sampler *sampler)
@@ -298,6 +364,9 @@ static void watch_only(struct sampler *sampler)
 
 static void begin_rounds(struct sampler *sampler)
 {
+    map_each (struct thread, thread, &sampler->tasks.threads)
+        if (sampler->observer.mailbox && sampler->is_watching && schedstat_read(thread->schedstat_fd, &thread->seen))
+            observer_pass_over(&sampler->observer, thread);
     sampler->is_watching = false;
     sampler->schedule.period_start_ns = sampler->covered_ns = now_ns();
     sampler->budget = budget_start();
@@ -307,6 +376,7 @@ static void begin_rounds(struct sampler *sampler)
 static void do_what_is_due(struct sampler *sampler)
 {
     if (!window_holds(mailbox_window(sampler->mailbox), now_ns())) {
+        observe_last(sampler);
         watch_only(sampler);
     } else if (sampler->is_watching) {
         begin_rounds(sampler);
@@ -348,6 +418,8 @@ static void let_go(struct sampler *sampler)
     array_each (tid, &sampler->attached)
         stop_hurry(&attached_thread(sampler, tid)->stop);
     settle(sampler, true);
+    observe_last(sampler);
+    observer_free(&sampler->observer);
     affinity_restore(&sampler->affinity);
     sampler->tasks.walk_at_ns = 0;
     tasks_discover(&sampler->tasks); /* the agent names those that outlive the command */
@@ -357,19 +429,24 @@ static void let_go(struct sampler *sampler)
     signal(SIGCHLD, SIG_DFL);
 }
 
-void ptrace_sample_until_exit(pid_t child, struct mailbox *mailbox, const char *marker,
-                              struct witnesses *witnesses, struct target *target)
+void ptrace_sample_until_exit(const struct sampling_orders *orders, struct witnesses *witnesses)
 {
+    pid_t child = orders->child;
+    struct target *target = orders->target;
     struct sampler sampler = {
         .child = target ? 0 : child, /* a target's end must go on to its own parent */
-        .mailbox = mailbox,
-        .wakeups = wakeups_open(),
+        .is_watching = target,
+        .mailbox = orders->timer ? orders->timer : orders->states,
+        .is_timer = orders->timer,
+        .may_stop = orders->reach == REACH_STOPS,
+        .wakeups = wakeups_open(orders->reach >= REACH_STACKS),
     };
     descriptors_raise_limit();
     affinity_init(&sampler.affinity);
-    tasks_init(&sampler.tasks, child, mailbox, marker);
+    tasks_init(&sampler.tasks, child, orders->timer, orders->marker);
     if (target)
         tasks_take_baseline(&sampler.tasks);
+    observer_init(&sampler.observer, orders->states, &sampler.tasks, orders->reach >= REACH_STACKS);
     begin_rounds(&sampler);
     for (int64_t pinned_round = 0; target ? !target_is_done(target) : !has_ended(child);) {
         /* A thread that is slow to stop must not tie us to its CPU. */

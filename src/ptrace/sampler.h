@@ -1,6 +1,7 @@
-/* The sampler for users to whom perf events are refused. It stops each running thread for a few
- * microseconds, copies its registers and stack, and posts them to the agent. It runs in firn
- * itself: Yama lets only an ancestor trace, and the agent may be stuck in a file system. */
+/* Looks at the application's threads from outside, and posts to the agent what they do. For users to
+ * whom perf events are refused it is also the timer, which stops each running thread for a few
+ * microseconds and copies its registers and stack. It runs in firn itself: Yama lets only an
+ * ancestor trace, and the agent may be stuck in a file system. */
 #ifndef FIRN_PTRACE_SAMPLER_H
 #define FIRN_PTRACE_SAMPLER_H
 
@@ -8,16 +9,29 @@
 #include "process/target.h"
 #include "wire/mailbox.h"
 
-/* Tries a stop on a child that is held before its exec. -1 tells why threads cannot be stopped. */
-int ptrace_check(pid_t child, struct error *err);
-/* The same for a process that runs already. It stops nothing. */
-int ptrace_check_running(pid_t pid, struct error *err);
+/* What this kernel and its policies allow. Each includes those before it. */
+enum reach {
+    REACH_NOTHING,
+    REACH_ACCOUNTS, /* the scheduler's, of each thread */
+    REACH_STACKS,   /* the call and the stack of a blocked thread */
+    REACH_STOPS,
+};
 
-/* Samples the child and its descendants, and passes signals on, until the child has ended. It
- * leaves the child to be waited for. `marker` is a NAME=VALUE that only they have in their
- * environment. With a `target`, which is then the "child", it goes on until that is done, and
- * passes nothing on. */
-void ptrace_sample_until_exit(pid_t child, struct mailbox *mailbox, const char *marker,
-                              struct witnesses *witnesses, struct target *target);
+/* Tries all that on a child that is held before its exec. Below REACH_STOPS, err tells why. */
+enum reach ptrace_check(pid_t child, struct error *err);
+/* The same for a process that runs already. It stops nothing. */
+enum reach ptrace_check_running(pid_t pid, struct error *err);
+
+struct sampling_orders {
+    pid_t child;
+    struct target *target; /* or NULL; else `child` is no child, and no signal is passed on */
+    enum reach reach;
+    struct mailbox *timer, *states; /* either may be NULL */
+    const char *marker; /* a NAME=VALUE that only the application's processes have in their environment */
+};
+
+/* Samples the child and its descendants, and passes signals on, until the child has ended or the
+ * target is done. It leaves the child to be waited for. */
+void ptrace_sample_until_exit(const struct sampling_orders *orders, struct witnesses *witnesses);
 
 #endif

@@ -26,11 +26,21 @@ enum {
 enum {
     SYSCALL_INSTRUCTION = 0x050f,
     SYSCALL_BYTES = 2,
+    RESUME_FLAG = 1 << 16,
+    REP_PREFIX = 0xf3,
+    TWO_BYTE_OPCODE = 0x0f,
+    LINE_BYTES = 64,
     MOST_BYTES_PER_CALL = 0x7ffff000,
     MEMORY_DEVICES = 1, /* the major number of /dev/zero and /dev/urandom */
 };
 
 typedef struct user_regs_struct registers_t;
+
+int syscalls_check(struct error *err)
+{
+    (void)err;
+    return 0;
+}
 
 bool registers_get(pid_t tid, registers_t *registers)
 {
@@ -54,6 +64,12 @@ void registers_to_dwarf(const registers_t *r, uint64_t dwarf[REGISTER_COUNT])
 bool syscall_is_returning(const registers_t *registers)
 {
     return (int64_t)registers->orig_rax >= 0 && registers->rcx == registers->rip;
+}
+
+struct call syscall_at_stop(const registers_t *r)
+{
+    return (struct call){syscall_is_returning(r) ? (int64_t)r->orig_rax : NO_CALL,
+                         {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}, (int64_t)r->rax, r->rsp, r->rip};
 }
 
 static bool is_restart_code(int64_t result)
@@ -90,6 +106,17 @@ static bool read_memory(pid_t tid, void *to, uint64_t address, size_t size)
 {
     struct iovec local = {to, size}, remote = {(void *)address, size};
     return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+/* A fault sets the resume flag, as its instruction runs again. So does an interrupt in the middle of
+ * `rep movs` or `rep stos`, which in a fault stand at the start of a page. */
+bool page_fault_is_returning(pid_t tid, const registers_t *registers)
+{
+    uint8_t prefix[2];
+    if (!(registers->eflags & RESUME_FLAG) || !read_memory(tid, prefix, registers->rip, sizeof prefix))
+        return false;
+    bool repeats = prefix[0] == REP_PREFIX && prefix[1] != TWO_BYTE_OPCODE;
+    return !repeats || registers->rdi % PAGE_SIZE < LINE_BYTES || registers->rsi % PAGE_SIZE == 0;
 }
 
 /* Points the call at what is left of the first element that is not done. */

@@ -10,12 +10,20 @@
 #include <sys/types.h>
 #include <sys/user.h>
 
+#include "base/error.h"
+#include "ptrace/calls.h"
 #include "wire/registers.h"
+
+/* Fails on another architecture, where none of the rest may be called. */
+int syscalls_check(struct error *err);
 
 bool registers_get(pid_t tid, struct user_regs_struct *registers);
 void registers_to_dwarf(const struct user_regs_struct *registers, uint64_t dwarf[REGISTER_COUNT]);
 
 bool syscall_is_returning(const struct user_regs_struct *registers);
+/* Its number is NO_CALL unless the thread returns from one. */
+struct call syscall_at_stop(const struct user_regs_struct *registers);
+bool page_fault_is_returning(pid_t tid, const struct user_regs_struct *registers);
 /* Whether the thread was in a call that has to start again. */
 bool syscall_was_interrupted(const struct user_regs_struct *registers);
 /* Restarts an interrupted call. A signal handler that runs first still ends it with EINTR, unless

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <sched.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -28,6 +29,7 @@ static void add_thread(struct tasks *tasks, pid_t pid, pid_t tid)
                                   pid,
                                   open_in(pid, tid, "stat"),
                                   open_in(pid, tid, "schedstat"),
+                                  open_in(pid, tid, "io"),
                                   -1,
                                   .stop.tid = tid};
 }
@@ -47,7 +49,8 @@ static void add_process(struct tasks *tasks, pid_t pid)
     ((struct process *)map_add(&tasks->processes, &pid, NULL))->parent =
         (pid_t)stat.field[STAT_PARENT];
     add_thread(tasks, pid, pid);
-    note_post(tasks->mailbox,
+    if (tasks->mailbox)
+        note_post(tasks->mailbox,
               &(struct note){NOTE_EXEC, NO_PAYLOAD, .pid = pid, .time_ns = now_ns()});
 }
 
@@ -55,6 +58,8 @@ static void add_process(struct tasks *tasks, pid_t pid)
 static bool is_our_orphan(const struct tasks *tasks, pid_t pid, pid_t parent)
 {
     bool is_adopted = false;
+    if (!*tasks->marker)
+        return false;
     array_each (ancestor, &tasks->ancestors)
         is_adopted |= *ancestor == parent;
     struct buffer environment = {0};
@@ -163,10 +168,12 @@ void tasks_forget(struct tasks *tasks, struct thread *thread)
     struct process *process = map_find(&tasks->processes, &thread->key);
     if (process) {
         mappings_free(&process->mappings);
+        traffic_free(&process->traffic);
         map_remove(&tasks->processes, process);
     }
     close(thread->stat_fd);
     close(thread->schedstat_fd);
+    close(thread->io_fd);
     close(thread->sched_fd);
     map_remove(&tasks->threads, thread);
 }
@@ -180,6 +187,31 @@ void tasks_free(struct tasks *tasks)
     array_free(&tasks->ancestors);
     close(tasks->last_pid_fd);
     close(tasks->own_sched_fd);
+}
+
+void tasks_tell_mappings(struct tasks *tasks, const struct thread *thread, uint64_t address,
+                         int64_t time_ns)
+{
+    struct process *process = map_find(&tasks->processes, &thread->pid);
+    if (process && tasks->mailbox)
+        mappings_update(&process->mappings, thread->pid, thread->key, address, time_ns,
+                        tasks->mailbox);
+}
+
+bool thread_copy_stack(const struct thread *thread, const uint64_t registers[REGISTER_COUNT],
+                       struct mailbox *mailbox, struct note *note)
+{
+    note->pc = registers[REGISTER_PC];
+    struct payload *payload = payload_claim(mailbox, note);
+    if (!payload)
+        return false;
+    memcpy(payload->registers, registers, sizeof payload->registers);
+    /* The kernel stops where readable memory ends: a coroutine's stack may end anywhere. */
+    struct iovec to = {payload->bytes, sizeof payload->bytes};
+    struct iovec from = {(void *)registers[REGISTER_SP], sizeof payload->bytes};
+    ssize_t copied = process_vm_readv(thread->key, &to, 1, &from, 1, 0);
+    payload->size = copied > 0 ? (uint64_t)copied : 0;
+    return true;
 }
 
 bool schedstat_read(int fd, struct schedstat *schedstat)
@@ -198,6 +230,24 @@ bool thread_read_stat(const struct thread *thread, struct proc_stat *stat)
 {
     struct proc_text text;
     return proc_read_again(thread->stat_fd, &text) > 0 && proc_stat_parse(&text, stat);
+}
+
+bool thread_refresh(struct thread *thread, struct proc_stat *stat)
+{
+    thread->letter = 'X';
+    if (!thread_read_stat(thread, stat))
+        return false;
+    thread->letter = stat->state;
+    thread->cpu = (int)stat->field[STAT_CPU];
+    thread->faults = stat->field[STAT_MINOR] + stat->field[STAT_MAJOR];
+    thread->system_ticks = stat->field[STAT_SYSTEM];
+    return true;
+}
+
+bool thread_is_runnable(struct thread *thread)
+{
+    struct proc_stat stat;
+    return thread_refresh(thread, &stat) && stat.state == 'R';
 }
 
 /* Of /proc/PID/sched, whose lines are a name, spaces, a colon and a number. NaN if it lacks one. */

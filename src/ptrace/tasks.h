@@ -6,17 +6,40 @@
 #include "process/procfs.h"
 #include "ptrace/mappings.h"
 #include "ptrace/stop.h"
+#include "ptrace/traffic.h"
 
 /* The scheduler's accounts. For a thread that is on a CPU, they lag by up to a tick. */
 struct schedstat {
     int64_t cpu_ns, waiting_ns, timeslices;
 };
 
+/* What the observer remembers of a thread. */
+struct observed {
+    struct schedstat accounts; /* at the last look, as are the next */
+    int64_t looked_ns, faults, system_ticks;
+    struct io_counts io;
+    bool has_faulted;  /* between the last two looks */
+    double kernel_ns;  /* its recent system time, which fades */
+    int64_t worked_ns; /* when it last faulted, read, wrote or met a held lock */
+    int64_t held_ns;   /* when it last held a lock for which another thread waited */
+    int64_t owed_ns;   /* blocked time that is not posted yet */
+
+    int64_t blocked_since_ns; /* 0 unless it is in this wait: */
+    struct call call;
+    struct state wait;
+    bool is_told;                  /* the agent has its stack */
+    int64_t posted_ns, stalled_ns; /* when its time was last posted, and the observer's sum then */
+};
+
 struct thread {
     pid_t key, pid;
-    int stat_fd, schedstat_fd, sched_fd; /* sched_fd is opened on first use */
-    int cpu;                             /* on which it last ran */
+    int stat_fd, schedstat_fd, io_fd, sched_fd; /* sched_fd is opened on first use */
+    /* As its stat was last read. */
+    char letter; /* of its state */
+    int cpu;     /* on which it last ran */
+    int64_t faults, system_ticks;
     struct stop stop;
+    struct observed observed;
 
     /* The rest is the sampler's. */
     struct schedstat seen;
@@ -38,12 +61,13 @@ struct process {
     bool checks_leaks;
     pid_t inspector; /* a child that shares its memory and will attach to its threads, or 0 */
     struct mappings mappings;
+    struct traffic traffic;
     int64_t sampled_ns, known_cpu_ns; /* for weights.c */
 };
 
 struct tasks {
     struct map processes, threads;
-    struct mailbox *mailbox; /* is told of each new process */
+    struct mailbox *mailbox; /* the timer's, which is told of processes and their code; or NULL */
     const char *marker;      /* NAME=VALUE in the environment of the application's processes */
     pid_list ancestors;      /* of firn */
     int last_pid_fd, own_sched_fd;
@@ -60,7 +84,17 @@ void tasks_discover(struct tasks *tasks);
 /* The last thread in the map moves into the forgotten one's place. */
 void tasks_forget(struct tasks *tasks, struct thread *thread);
 
-/* False once the thread is gone. */
+/* Call it before a stack with that address and time is posted. */
+void tasks_tell_mappings(struct tasks *tasks, const struct thread *thread, uint64_t address,
+                         int64_t time_ns);
+
+/* Sets the note's pc, and gives it a payload with the registers and the top of the stack. False if
+ * none is free. */
+bool thread_copy_stack(const struct thread *thread, const uint64_t registers[REGISTER_COUNT],
+                       struct mailbox *mailbox, struct note *note);
+/* Reads the thread's stat, and keeps a few of its fields. False once the thread is gone. */
+bool thread_refresh(struct thread *thread, struct proc_stat *stat);
+bool thread_is_runnable(struct thread *thread); /* refreshes it */
 bool thread_read_stat(const struct thread *thread, struct proc_stat *stat);
 bool schedstat_read(int fd, struct schedstat *schedstat);
 

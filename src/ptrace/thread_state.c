@@ -89,10 +89,7 @@ enum thread_state thread_state(const struct tasks *tasks, struct thread *thread)
 {
     struct proc_stat stat;
     struct process *process = map_find(&tasks->processes, &thread->pid);
-    if (!process || !thread_read_stat(thread, &stat))
-        return THREAD_NOT_RUNNING;
-    thread->cpu = (int)stat.field[STAT_CPU];
-    if (stat.state != 'R')
+    if (!thread_refresh(thread, &stat) || !process || stat.state != 'R')
         return THREAD_NOT_RUNNING;
     /* A 32-bit program numbers its system calls otherwise. In mid-exec the field is 0. */
     bool has_64_bit_stack = stat.field[STAT_STACK_START] > UINT32_MAX;

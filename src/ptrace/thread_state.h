@@ -10,7 +10,7 @@ enum thread_state {
     THREAD_LEAVE_ALONE, /* running, but not safe to attach to now */
 };
 
-/* Also updates `thread->cpu`. */
+/* Also refreshes the thread. */
 enum thread_state thread_state(const struct tasks *tasks, struct thread *thread);
 
 #endif

@@ -1,19 +1,30 @@
-/* Stands in for the sampler on other architectures than x86-64; syscalls.h has the reason. */
-#include "ptrace/sampler.h"
+/* Stands in for syscalls.c on other architectures than x86-64, where no thread is ever stopped. */
+#include <stdlib.h>
 
-int ptrace_check(pid_t child, struct error *err)
+#include "ptrace/syscalls.h"
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
+
+typedef struct user_regs_struct registers_t;
+
+int syscalls_check(struct error *err)
 {
-    (void)child;
     return error_set(err, "threads are stopped from outside on x86-64 only");
 }
 
-int ptrace_check_running(pid_t pid, struct error *err)
-{
-    return ptrace_check(pid, err);
-}
-
-void ptrace_sample_until_exit(pid_t child, struct mailbox *mailbox, const char *marker,
-                              struct witnesses *witnesses, struct target *target)
-{
-    (void)child, (void)mailbox, (void)marker, (void)witnesses, (void)target;
-}
+/* clang-format off */
+bool registers_get(pid_t tid, registers_t *registers) { abort(); }
+void registers_to_dwarf(const registers_t *registers, uint64_t dwarf[REGISTER_COUNT]) { abort(); }
+bool syscall_is_returning(const registers_t *registers) { abort(); }
+struct call syscall_at_stop(const registers_t *registers) { abort(); }
+bool page_fault_is_returning(pid_t tid, const registers_t *registers) { abort(); }
+bool syscall_was_interrupted(const registers_t *registers) { abort(); }
+void syscall_resume(pid_t tid, const registers_t *registers, bool despite_handler) { abort(); }
+bool transfer_is_cut(pid_t tid, const registers_t *registers) { abort(); }
+void transfer_begin(struct transfer *transfer, pid_t tid, const registers_t *registers) { abort(); }
+bool transfer_step(struct transfer *transfer, pid_t tid) { abort(); }
+void transfer_end(const struct transfer *transfer, pid_t tid) { abort(); }
+void exec_again_if_privileged(pid_t tid) { abort(); }
+/* clang-format on */
+/* NOLINTEND(misc-unused-parameters,readability-non-const-parameter) */

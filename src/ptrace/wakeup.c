@@ -29,9 +29,10 @@ static void ask_for_prompt_wakeups(void)
     prctl(PR_SET_TIMERSLACK, 1);
 }
 
-struct wakeups wakeups_open(void)
+struct wakeups wakeups_open(bool may_ask)
 {
-    ask_for_prompt_wakeups();
+    if (may_ask)
+        ask_for_prompt_wakeups();
     return (struct wakeups){open("/proc/self/schedstat", O_RDONLY | O_CLOEXEC)};
 }
 

@@ -3,6 +3,7 @@
 #ifndef FIRN_PTRACE_WAKEUP_H
 #define FIRN_PTRACE_WAKEUP_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct wakeups {
@@ -17,8 +18,8 @@ enum wakeup {
     WAKEUP_USUALLY_LATE, /* it will not get better, so sample, and say so */
 };
 
-/* Also asks the kernel for prompt wakeups. */
-struct wakeups wakeups_open(void);
+/* Also asks the kernel for prompt wakeups, unless a security policy may kill whoever does. */
+struct wakeups wakeups_open(bool may_ask);
 void wakeups_close(struct wakeups *wakeups);
 enum wakeup wakeup_judge(struct wakeups *wakeups, int64_t delay_ns);
 

@@ -35,6 +35,7 @@ struct pivot {
     ARRAY(struct span_row) spans;
 
     ARRAY(struct metric_row) metrics;
+    ARRAY(struct state_row) states;
     ARRAY(struct bucket_row) buckets;
     ARRAY(struct sample_row) samples;
     ARRAY(struct frame_row) frames;

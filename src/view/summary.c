@@ -9,6 +9,7 @@
 #include "view/card/brief.h"
 #include "view/counter_table.h"
 #include "view/timings.h"
+#include "view/waits.h"
 
 #define LEAST_SHOWN_SHARE 0.005
 #define LEAST_EXPLAINED_SHARE 0.1
@@ -45,6 +46,7 @@ static void write_opening(struct document *document, const struct analysis *anal
     if (parts.size)
         add_sentence(document, "Time: %s.", buffer_text(&parts));
     buffer_free(&parts);
+    write_memory(document, &analysis->memory);
     write_sentence(document, analysis->mpi.text);
     write_sentence(document, analysis->mpi.last_seen_text);
 }
@@ -126,7 +128,7 @@ static void write_remainder(struct doc_table *table, struct quantity share, stru
         add_share_row(table, share, 0, seconds, label)->is_minor = true;
 }
 
-/* The functions in which MPI spins would push the user's own off the screen. */
+/* The functions in which MPI and OpenMP spin would push the user's own off the screen. */
 static void write_hotspots(struct document *document, const struct analysis *analysis)
 {
     static const struct doc_column columns[] = {
@@ -139,11 +141,13 @@ static void write_hotspots(struct document *document, const struct analysis *ana
     add_section(document, "Hotspots");
     struct doc_table *table = add_table_of(document, columns, COUNT_OF(columns));
     array_each (hotspot, &analysis->hotspots)
-        if (!hotspot->is_inside_mpi && table->rows.count < MAX_ROWS)
+        if (!hotspot->is_inside_mpi && !hotspot->is_inside_openmp && table->rows.count < MAX_ROWS)
             write_hotspot(table, hotspot, point_of(analysis, hotspot));
     size_t left_out = analysis->hotspots.count - table->rows.count;
     write_remainder(table, analysis->hotspots.inside_mpi.share,
                     analysis->hotspots.inside_mpi.seconds, "hotspots inside MPI");
+    write_remainder(table, analysis->hotspots.inside_openmp.share,
+                    analysis->hotspots.inside_openmp.seconds, "hotspots inside OpenMP");
     write_remainder(table, analysis->hotspots.others.share, analysis->hotspots.others.seconds,
                     "others");
     if (left_out)
@@ -209,6 +213,9 @@ struct document *summary_document(const struct analysis *analysis)
         write_roofs(document, analysis->run->manifest.ceilings.core);
     write_findings(document, analysis);
     write_hotspots(document, analysis);
+    write_waits(document, analysis);
+    write_regions(document, analysis);
+    write_files(document, &analysis->files);
     write_phases(document, &analysis->phases);
     write_timings(document, "Messages", &analysis->trace.transfers);
     write_timings(document, "Collectives", &analysis->trace.collectives);

@@ -76,6 +76,8 @@ struct agent_orders {
     char microarchitecture[32]; /* whose work events to sample, or "" */
     bool samples_registers, counts_flops;
     bool preloads_timer; /* as firn cannot stop threads */
+    bool records_states; /* firn will post what each thread does */
+    uint32_t reach;      /* an enum reach, for firn itself */
     int32_t pid;         /* the application, held before its exec */
     bool is_attached;    /* it is not held: it runs already, and is no child of firn */
     int64_t frequency_hz;
@@ -83,6 +85,7 @@ struct agent_orders {
     int64_t thin_after_ns; /* the age from which sampling thins out; 0: never */
     struct counter_orders counters;
 
+    struct path states; /* the agent's mailbox for those, once it has started; or "" */
     struct path journal;
     struct path trace; /* "" for none */
     int64_t rank;
@@ -110,6 +113,7 @@ struct launch_needs {
         char library[48];  /* a file of the installation; "" if the variable names the descriptor */
         int32_t fd;        /* of the agent */
     } items[32];
+    int32_t states_fd; /* the agent's mailbox for the states of threads, or 0 */
 };
 
 enum agent_news {

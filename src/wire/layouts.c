@@ -9,7 +9,7 @@
     X(START, start, s n n n n) \
     X(MODULE, module, n s s n n n) \
     X(BUCKET, bucket, n n n n n n) \
-    X(THREAD, thread, n n n n) \
+    X(THREAD, thread, n n n n n) \
     X(SAMPLES, samples, n n n n) \
     X(FRAME, frame, n n n) \
     X(STACKS, stacks, n n n n) \
@@ -41,7 +41,8 @@
     X(STREAM_END, stream_end, n n) \
     X(METRIC, metric, s s) \
     X(PHASE, phase, n s) \
-    X(SPAN, span, n n s s n n n n n)
+    X(SPAN, span, n n s s n n n n n) \
+    X(STATE, state, s s s s n n n n n)
 
 #define AS_ROW(TYPE, member, letters) [RECORD_##TYPE] = (letters),
 const char *const record_layouts[RECORD_TYPE_COUNT] = {LAYOUTS(AS_ROW, "n", "s")};

@@ -1,7 +1,7 @@
 /* The shared memory through which the timer posts to the agent: firn itself, or the library in
- * every process of the application. The counting library has a second one. A sender claims any free
- * slot, fills it and marks it ready. Slots are unordered, so a sender that is stopped or killed
- * half-way holds up nobody; the agent sorts by time. */
+ * every process of the application. The counting library has a second one, and the states of
+ * threads a third. A sender claims any free slot, fills it and marks it ready. Slots are unordered,
+ * so a sender that is stopped or killed half-way holds up nobody; the agent sorts by time. */
 #ifndef FIRN_WIRE_MAILBOX_H
 #define FIRN_WIRE_MAILBOX_H
 
@@ -10,12 +10,13 @@
 #include <stdint.h>
 
 #include "wire/registers.h"
+#include "wire/states.h"
 #include "wire/window.h"
 
 /* Holds the mailbox's path: a descriptor of the agent, under /proc. */
 #define MAILBOX_VARIABLE "FIRN_MAILBOX"
 #define COUNTS_VARIABLE "FIRN_COUNTS"
-#define MAILBOX_NAME "firn-mailbox-2"
+#define MAILBOX_NAME "firn-mailbox-3"
 
 enum {
     MAILBOX_NOTES = 16384,
@@ -38,6 +39,10 @@ enum note_kind {
     NOTE_CLEARED,  /* the pieces told so far no longer hold */
     NOTE_EPISODE,  /* has a payload: a struct episode */
     NOTE_OBSTACLE, /* pc is an enum obstacle */
+    NOTE_STATE,    /* an amount in a state; may have a payload: registers and stack */
+    NOTE_STILL,    /* more time in a state, with the stack of the thread's last blocked one */
+    NOTE_HOLDER,   /* the thread holds a lock for which another waits */
+    NOTE_PATH,     /* has a payload: the text of state.path */
 };
 
 /* Why a preloaded library stays out of a process or a thread. */
@@ -63,6 +68,8 @@ struct note {
     int64_t time_ns;  /* CLOCK_MONOTONIC */
     int64_t weight_ns, seen_ns;
     uint64_t pc;
+    struct state state;
+    int64_t count; /* of the calls or faults of a state; weight_ns then holds bytes or faults */
 };
 
 struct payload {

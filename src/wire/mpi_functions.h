@@ -4,7 +4,7 @@
  *
  *   TO, FROM (peer, communicator)    a point-to-point call; with .source if it does both
  *   AMONG (communicator)             a collective; ROOTED (root, communicator) if it has a root
- *   SUPPLIES (extent, count, type)   the data that this rank hands over
+ *   SUPPLIES (extent, count, type)   the data that this rank hands over, or reads from a file
  *   INSTEAD (extent, count, type)    the same at the root, or else with MPI_IN_PLACE
  *   MAKES, PERSISTS, STARTS, AWAITS, FREES, CANCELS (request); .requests is an array's length
  *   COMPLETES (requests)             some of an array; .flag, .indices and .done_count tell which
@@ -133,28 +133,28 @@
     X(File_close, file_close, 1) \
     X(File_set_view, file_set_view, 6) \
     X(File_sync, file_sync, 1) \
-    X(File_read, file_read, 5) \
-    X(File_read_all, file_read_all, 5) \
-    X(File_read_at, file_read_at, 6) \
-    X(File_read_at_all, file_read_at_all, 6) \
+    X(File_read, file_read, 5, SUPPLIES(ONE, 3, 4)) \
+    X(File_read_all, file_read_all, 5, SUPPLIES(ONE, 3, 4)) \
+    X(File_read_at, file_read_at, 6, SUPPLIES(ONE, 4, 5)) \
+    X(File_read_at_all, file_read_at_all, 6, SUPPLIES(ONE, 4, 5)) \
     X(File_set_size, file_set_size, 2) \
     X(File_preallocate, file_preallocate, 2) \
-    X(File_read_ordered, file_read_ordered, 5) \
-    X(File_read_shared, file_read_shared, 5) \
-    X(File_read_all_begin, file_read_all_begin, 4) \
+    X(File_read_ordered, file_read_ordered, 5, SUPPLIES(ONE, 3, 4)) \
+    X(File_read_shared, file_read_shared, 5, SUPPLIES(ONE, 3, 4)) \
+    X(File_read_all_begin, file_read_all_begin, 4, SUPPLIES(ONE, 3, 4)) \
     X(File_read_all_end, file_read_all_end, 3) \
-    X(File_read_at_all_begin, file_read_at_all_begin, 5) \
+    X(File_read_at_all_begin, file_read_at_all_begin, 5, SUPPLIES(ONE, 4, 5)) \
     X(File_read_at_all_end, file_read_at_all_end, 3) \
-    X(File_write_all_begin, file_write_all_begin, 4) \
+    X(File_write_all_begin, file_write_all_begin, 4, SUPPLIES(ONE, 3, 4)) \
     X(File_write_all_end, file_write_all_end, 3) \
-    X(File_write_at_all_begin, file_write_at_all_begin, 5) \
+    X(File_write_at_all_begin, file_write_at_all_begin, 5, SUPPLIES(ONE, 4, 5)) \
     X(File_write_at_all_end, file_write_at_all_end, 3) \
-    X(File_write, file_write, 5) \
-    X(File_write_all, file_write_all, 5) \
-    X(File_write_at, file_write_at, 6) \
-    X(File_write_at_all, file_write_at_all, 6) \
-    X(File_write_ordered, file_write_ordered, 5) \
-    X(File_write_shared, file_write_shared, 5)
+    X(File_write, file_write, 5, SUPPLIES(ONE, 3, 4)) \
+    X(File_write_all, file_write_all, 5, SUPPLIES(ONE, 3, 4)) \
+    X(File_write_at, file_write_at, 6, SUPPLIES(ONE, 4, 5)) \
+    X(File_write_at_all, file_write_at_all, 6, SUPPLIES(ONE, 4, 5)) \
+    X(File_write_ordered, file_write_ordered, 5, SUPPLIES(ONE, 3, 4)) \
+    X(File_write_shared, file_write_shared, 5, SUPPLIES(ONE, 3, 4))
 
 enum mpi_function {
 #define AS_CONSTANT(Name, ...) FUNCTION_##Name,

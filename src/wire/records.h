@@ -45,6 +45,7 @@ enum record_type {
     RECORD_METRIC,
     RECORD_PHASE,
     RECORD_SPAN,
+    RECORD_STATE,
     RECORD_TYPE_COUNT,
 };
 
@@ -105,10 +106,17 @@ struct span_record {
     int64_t start_ns, end_ns, count, inside_ns;
 };
 
-/* The samples and stacks that follow are of this thread, phase and metric. */
+/* What a thread does, as the table `states` has it. Numbered from 1 in the order of their records;
+ * in any record, state 0 is none. */
+struct state_record {
+    const char *kind, *call, *object, *path;
+    int64_t size_bytes, cpu, allowed_cpus, is_alone, holds_lock;
+};
+
+/* The samples and stacks that follow are of this thread, phase, metric and state. */
 struct thread_record {
     int64_t pid, tid;
-    int64_t phase, metric;
+    int64_t phase, metric, state;
 };
 
 struct samples_record {
@@ -359,6 +367,7 @@ struct record {
         struct metric_record metric;
         struct phase_record phase;
         struct span_record span;
+        struct state_record state;
     };
 };
 

@@ -11,10 +11,6 @@
 
 #define DEFAULT_PERIOD_NS (4 * NS_PER_MS)
 #define SLOWEST_DRAIN_NS (100 * NS_PER_MS)
-#define FASTEST_DRAIN_NS (2 * NS_PER_MS)
-enum {
-    SAMPLES_PER_DRAIN = MAILBOX_PAYLOADS / 24 /* the pace that leaves room for a burst */
-};
 
 struct timer_state {
     struct shared shared;
@@ -59,11 +55,8 @@ static void read_sample(struct event_queue *queue, const struct note *note,
     struct sample sample = {
         .tid = note->tid, .is_late = note->is_late, .pc = note->pc, .weight = note->weight_ns};
     queue->lost_stacks += !payload;
-    if (payload) {
-        sample.has_stack = true;
-        sample.snapshot = snapshot_new(payload->bytes, payload_size(payload));
-        memcpy(sample.snapshot->registers, payload->registers, sizeof payload->registers);
-    }
+    sample.has_stack = payload;
+    sample.snapshot = payload_snapshot(payload);
     event_add(queue, EVENT_SAMPLE, note->pid, note->time_ns)->sample = sample;
 }
 
@@ -108,14 +101,10 @@ static void timer_sampler_drain(struct sampler *sampler, struct event_queue *que
     mailbox->thinning = thinning(age_ns, state->thin_after_ns);
     struct drain drain = {sampler, queue};
     mailbox_drain(mailbox, read_note, &drain);
-    /* Threads often start all at once, so the pause at most doubles. */
     bool has_just_opened = state->drained_ns < from_ns && from_ns <= now;
     int64_t last_pause_ns = now - (has_just_opened ? from_ns : state->drained_ns),
             most_ns = SLOWEST_DRAIN_NS * (mailbox->thinning > 1 ? 2 : 1);
-    int64_t pause_ns = 2 * last_pause_ns < most_ns ? 2 * last_pause_ns : most_ns;
-    if (drain.samples * pause_ns > SAMPLES_PER_DRAIN * last_pause_ns)
-        pause_ns = SAMPLES_PER_DRAIN * last_pause_ns / drain.samples;
-    sampler->drain_at_ns = now + (pause_ns > FASTEST_DRAIN_NS ? pause_ns : FASTEST_DRAIN_NS);
+    sampler->drain_at_ns = now + mailbox_pause_ns(last_pause_ns, drain.samples, most_ns);
     state->drained_ns = now;
     queue->lost_samples += atomic_exchange(&mailbox->lost_ns, 0) / sampler->period_ns;
 }

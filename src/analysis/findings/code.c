@@ -14,8 +14,9 @@
 /* CPU time that several threads share costs less than its sum in wall time. */
 static double wall_cost(const struct results *results, double cpu_seconds)
 {
-    double on_cpu = results->accounting->sampled.wall_seconds.value -
-                    quantity_or_zero(results->split->parts[PART_OFF_CPU].seconds);
+    double on_cpu = results->accounting->sampled.wall_seconds.value;
+    if (!results->states->are_known)
+        on_cpu -= quantity_or_zero(results->split->parts[PART_OFF_CPU].seconds);
     return cpu_seconds * fmin(1, on_cpu / results->accounting->sampled.cpu_seconds.value) /
            fmax(1, results->accounting->sampled.ranks);
 }
@@ -44,17 +45,25 @@ static void find_in_hotspot(const struct results *results, struct diagnosis_outp
 {
     const struct roofline_point *point = &results->roofline->of_hotspot[hotspot->index];
     const char *regime = point->placement.regime;
+    const struct line_share *top = hotspot->source.lines.items;
+    bool is_among_threads = hotspot->team.busiest_rank == NO_ROW;
+    if (text_equal(regime, REGIME_IMBALANCE) &&
+        (is_among_threads ? out->has_explained[PART_OPENMP_WAIT] : out->late_rank == hotspot->team.busiest_rank))
+        return;
     struct finding finding = {
         .kind = regime ? regime : "hotspot",
         .hotspot = hotspot,
         .cost_seconds =
             fmax(hotspot->team.busiest_thread_seconds, wall_cost(results, hotspot->seconds.value)),
+        .place = {hotspot->function->name, top ? top->file : NULL, top ? top->line : 0},
     };
     struct buffer text = {0};
     buffer_printf(&text, "`%s` takes %s of the sampled time", hotspot->label,
                   show_share(hotspot->share.value).text);
     if (text_equal(regime, REGIME_IMBALANCE)) {
-        if (hotspot->team.busiest_rank == NO_ROW)
+        finding.cause = is_among_threads ? "thread-imbalance" : "rank-imbalance";
+        add_evidence(out, &finding, "the busiest %s works %.2f times the mean in it", is_among_threads ? "thread" : "rank", hotspot->team.imbalance.value);
+        if (is_among_threads)
             buffer_printf(&text,
                           ", and the busiest of its %" PRId64 " threads works %.2f times the mean; "
                           "share its iterations evenly, for instance with a dynamic schedule",
@@ -103,7 +112,7 @@ static void find_in_library(const struct results *results, struct diagnosis_outp
     }
     if (!shared && cost->by_rank)
         seconds += fmax(0, of_no_rank) / fmax(1, results->accounting->sampled.ranks);
-    add_advice(out, (struct finding){"library", .hotspot = cost->hotspot, .cost_seconds = seconds},
+    add_advice(out, (struct finding){"library", .hotspot = cost->hotspot, .cost_seconds = seconds, .place.function = cost->name},
                &text, cost->seconds);
 }
 
@@ -125,13 +134,18 @@ void diagnose_libraries(const struct results *results, struct diagnosis_output *
     bool knows_ranks = quantity_known(results->balance->communication_efficiency);
     array_each (cost, results->costs)
         if (cost->kind != COST_OWN && is_worth_a_finding(cost) &&
-            !(cost->part == PART_MPI && knows_ranks))
+            !(cost->part == PART_MPI && knows_ranks) && !out->has_explained[cost->part] &&
+            !(out->has_explained_faults && cost->kernel_seconds > cost->seconds.value / 2) &&
+            !(cost->part == PART_OPENMP_WAIT && results->openmp->threads))
             find_in_library(results, out, cost);
 }
 
+/* For a run without the states of threads. */
 void diagnose_off_cpu(const struct results *results, struct diagnosis_output *out)
 {
     struct quantity waiting = results->split->parts[PART_OFF_CPU].seconds;
+    if (results->states->are_known)
+        return;
     double share = waiting.value / results->accounting->sampled.wall_seconds.value;
     waiting.value = share * results->accounting->recorded_seconds;
     if (!(share >= LEAST_OFF_CPU_SHARE && waiting.value >= LEAST_OFF_CPU_SECONDS))
@@ -149,7 +163,7 @@ void diagnose_off_cpu(const struct results *results, struct diagnosis_output *ou
 void diagnose_unsampled_kernel(const struct results *results, struct diagnosis_output *out)
 {
     const struct time_share *kernel = &results->split->parts[PART_KERNEL];
-    if (results->profile->agent.sees_kernel || !(kernel->share.value >= LEAST_OFF_CPU_SHARE &&
+    if (results->profile->agent.sees_kernel || out->has_explained_faults || !(kernel->share.value >= LEAST_OFF_CPU_SHARE &&
                                                  kernel->seconds.value >= LEAST_OFF_CPU_SECONDS))
         return;
     struct buffer text = {0};

@@ -8,6 +8,10 @@ struct diagnosis_output {
     finding_list findings;
     struct pool *strings;
     struct quantity wall_seconds; /* of the run; no gain can be larger */
+    /* Parts of the split whose cause an earlier diagnosis has named, so that it is told once. */
+    bool has_explained[PART_COUNT];
+    bool has_explained_faults;
+    int64_t late_rank; /* likewise, a rank whose lateness is; or NO_ROW */
 };
 
 typedef void diagnosis(const struct results *results, struct diagnosis_output *out);
@@ -16,9 +20,25 @@ typedef void diagnosis(const struct results *results, struct diagnosis_output *o
  * gain_seconds if set, or else its cost_seconds, and is no surer than `evidence`. */
 void add_advice(struct diagnosis_output *out, struct finding finding, struct buffer *text,
                 struct quantity evidence);
+/* Like add_advice, with the range in which the gain is expected to lie. It is cut to the run's length,
+ * and to at most half of that in width. */
+void add_promise(struct diagnosis_output *out, struct finding finding, struct buffer *text,
+                 struct interval expected_seconds);
+PRINTF_LIKE(3)
+void add_evidence(struct diagnosis_output *out, struct finding *finding, const char *format, ...);
+/* Whether so much wall time is worth a finding. */
+bool is_notable(const struct diagnosis_output *out, double seconds);
 /* Frees the text. */
 void add_fact(struct diagnosis_output *out, const char *kind, struct buffer *text);
 
+/* waits.c */
+diagnosis diagnose_locks, diagnose_blocking;
+/* threads.c */
+diagnosis diagnose_busy_node, diagnose_oversubscription, diagnose_openmp;
+/* The CPUs that a rank's threads can use side by side. */
+double cpus_of_rank(const struct results *results);
+/* memory.c */
+diagnosis diagnose_page_faults, diagnose_growth;
 /* code.c */
 diagnosis diagnose_hotspots, diagnose_libraries, diagnose_off_cpu, diagnose_unsampled_kernel;
 /* ranks.c */

@@ -9,11 +9,52 @@ enum {
     MOST_ADVICE = 5
 };
 
+#define NOTABLE_SHARE 0.05
+#define NOTABLE_SECONDS 0.1
+
+/* Causes come before their effects, which are then left out. */
+/* clang-format off */
 static diagnosis *const diagnoses[] = {
-    diagnose_hotspots,         diagnose_libraries,   diagnose_late_rank,     diagnose_communication,
-    diagnose_idle_gpus,        diagnose_unused_gpus, diagnose_throttled_gpu, diagnose_off_cpu,
-    diagnose_unsampled_kernel, diagnose_energy,
+    diagnose_busy_node, diagnose_oversubscription, diagnose_locks, diagnose_blocking, diagnose_openmp,
+    diagnose_page_faults, diagnose_growth,
+    diagnose_hotspots, diagnose_libraries, diagnose_late_rank, diagnose_communication,
+    diagnose_idle_gpus, diagnose_unused_gpus, diagnose_throttled_gpu,
+    diagnose_off_cpu, diagnose_unsampled_kernel, diagnose_energy,
 };
+/* clang-format on */
+
+bool is_notable(const struct diagnosis_output *out, double seconds)
+{
+    return seconds >= fmax(NOTABLE_SECONDS, NOTABLE_SHARE * out->wall_seconds.value);
+}
+
+void add_evidence(struct diagnosis_output *out, struct finding *finding, const char *format, ...)
+{
+    size_t count = 0;
+    while (count < MOST_EVIDENCE - 1 && finding->evidence[count])
+        count++;
+    va_list args;
+    va_start(args, format);
+    finding->evidence[count] = pool_vprintf(out->strings, format, args);
+    va_end(args);
+}
+
+void add_promise(struct diagnosis_output *out, struct finding finding, struct buffer *text,
+                 struct interval expected_seconds)
+{
+    const double widest_share = 0.499;
+    double wall = out->wall_seconds.value, high = fmin(expected_seconds.high, wall),
+           low = fmax(0, fmin(expected_seconds.low, high)), excess = fmax(0, high - low - widest_share * wall);
+    finding.expected_seconds = (struct interval){low + excess / 2, high - excess / 2};
+    buffer_printf(text, " (%s to %s to gain).", show_seconds(finding.expected_seconds.low).text,
+                  show_seconds(finding.expected_seconds.high).text);
+    finding.text = pool_take(out->strings, text);
+    finding.cost_seconds = (low + high) / 2;
+    finding.leads = is_notable(out, high);
+    finding.gain_seconds = quantity_doubt(
+        quantity_from("gain_seconds", finding.expected_seconds.high, UNIT_SECONDS, out->wall_seconds), "it is an upper bound");
+    *array_push(&out->findings) = finding;
+}
 
 void add_advice(struct diagnosis_output *out, struct finding finding, struct buffer *text,
                 struct quantity evidence)
@@ -40,14 +81,14 @@ void add_fact(struct diagnosis_output *out, const char *kind, struct buffer *tex
 static int by_falling_cost(const void *a_pointer, const void *b_pointer)
 {
     const struct finding *a = a_pointer, *b = b_pointer;
-    int order = COMPARE(b->cost_seconds, a->cost_seconds);
+    int order = a->leads != b->leads ? COMPARE(b->leads, a->leads) : COMPARE(b->cost_seconds, a->cost_seconds);
     return order ? order : strcmp(a->text, b->text);
 }
 
 finding_list findings_of(const struct results *results, struct pool *strings)
 {
     struct diagnosis_output out = {.strings = strings,
-                                   .wall_seconds = results->accounting->wall_seconds};
+                                   .wall_seconds = results->accounting->wall_seconds, .late_rank = NO_ROW};
     for (size_t i = 0; i < COUNT_OF(diagnoses) && !profile_is_blurred(results->profile); i++)
         diagnoses[i](results, &out);
     array_sort(&out.findings, by_falling_cost);

@@ -11,7 +11,7 @@
 #include "base/units.h"
 
 #define LEAST_SHARE 0.05
-/* An imbalance that costs this share of the time is listed first: it distorts all else. */
+/* An imbalance that costs this share of the time is listed before hotspots: it distorts them. */
 #define LEADING_SHARE 0.1
 #define LEAST_SECONDS 0.05
 #define LEAST_PRORATED_SECONDS 0.25 /* less may have leaked in at the edge of a selection */
@@ -103,7 +103,7 @@ static const char *longest_function(const struct results *results, int64_t rank,
     const char *longest = NULL;
     *seconds = 0;
     array_each (call, &results->profile->run->pivot.mpi_calls) {
-        if (call->rank != rank || is_start_up(call->function))
+        if (call->rank != rank || is_start_up(call->function) || runtime_named(call->function) == RUNTIME_MPI_IO)
             continue;
         size_t i = 0;
         while (!text_equal(functions[i].function, call->function))
@@ -164,7 +164,7 @@ void diagnose_late_rank(const struct results *results, struct diagnosis_output *
 {
     const struct balance *balance = results->balance;
     double gain = balance->gain_seconds.value, span = balance->span_seconds.value;
-    if (!has_late_rank(balance))
+    if (!has_late_rank(balance) || out->late_rank == balance->busiest_rank)
         return;
     const struct rank_summary *late = &results->ranks->items[balance->busiest_rank];
     struct buffer text = {0};
@@ -182,11 +182,11 @@ void diagnose_late_rank(const struct results *results, struct diagnosis_output *
     }
     add_who_waits(&text, results);
     buffer_add_text(&text, "; share the work evenly");
-    add_advice(out,
-               (struct finding){REGIME_IMBALANCE, .hotspot = cost ? cost->hotspot : NULL,
-                                .cost_seconds = gain >= LEADING_SHARE * span ? INFINITY : gain,
-                                .gain_seconds = balance->gain_seconds},
-               &text, balance->gain_seconds);
+    struct finding finding = {REGIME_IMBALANCE, .hotspot = cost ? cost->hotspot : NULL, .cost_seconds = gain,
+                              .gain_seconds = balance->gain_seconds, .cause = "rank-imbalance",
+                              .place.function = cost ? cost->name : NULL, .leads = gain >= LEADING_SHARE * span};
+    add_evidence(out, &finding, "rank %" PRId64 " works %.2f times the mean", balance->busiest_rank, balance->imbalance.value);
+    add_advice(out, finding, &text, balance->gain_seconds);
 }
 
 /* Ranks enter a phase at different times. If one of them needs little time in MPI there, the others
@@ -224,6 +224,10 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
     double least_seconds = text_equal(balance->communication_efficiency.reason, PRORATED_REASON)
                                ? LEAST_PRORATED_SECONDS
                                : LEAST_SECONDS;
+    /* While one rank is without a CPU the others wait in MPI, and so does it. */
+    double preempted = results->neighbours->behind[TAKER_OTHERS].seconds + results->neighbours->behind[TAKER_JOB].seconds;
+    if (out->has_explained[PART_CPU_WAIT] && preempted > seconds / 2)
+        return;
     if (!(share >= LEAST_SHARE && seconds >= least_seconds) ||
         find_early_entry(results, out, seconds))
         return;
@@ -241,6 +245,6 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
                    ? "; ranks take turns to be late, so balance each phase, or synchronise less"
                    : "; send fewer and larger messages, overlap them with work, or look for "
                      "ranks that are late by turns within each step");
-    add_advice(out, (struct finding){"communication", .cost_seconds = seconds}, &text,
+    add_advice(out, (struct finding){"communication", .cost_seconds = seconds, .cause = "communication"}, &text,
                balance->communication_efficiency);
 }

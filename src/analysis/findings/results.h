@@ -8,6 +8,8 @@
 #include "analysis/profile/phases.h"
 #include "analysis/profile/split.h"
 #include "analysis/roofline/points.h"
+#include "analysis/waits/files.h"
+#include "analysis/waits/memory.h"
 
 struct results {
     const struct profile *profile;
@@ -17,6 +19,13 @@ struct results {
     const struct roofline_points *roofline;
     const struct costs *costs;
     const phase_list *phases;
+    const struct states *states;
+    const struct threads *threads;
+    const struct neighbours *neighbours;
+    const struct openmp *openmp;
+    const struct waits *waits;
+    const file_list *files;
+    const struct memory_use *memory;
     const struct time_split *split;
     const rank_list *ranks;
     const struct balance *balance;

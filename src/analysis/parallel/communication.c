@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/profile/runtimes.h"
+#include "analysis/profile/contexts.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -53,23 +53,14 @@ static void add_call(struct map *sums, struct call_key key, const struct mpi_cal
     }
 }
 
-/* By the innermost scope that is the user's own. */
 static void name_site(struct mpi_total *site, const struct pivot *pivot, struct pool *strings)
 {
     const struct location_row *location = &pivot->locations.items[site->location];
-    site->caller = pivot->functions.items[location->function].name;
-    site->place =
-        pool_printf(strings, "%s+0x%" PRIx64, module_label(module_of(pivot, location->function)),
-                    (uint64_t)location->address);
-    size_t at = array_count_below(pivot->scopes.items, pivot->scopes.count,
-                                  sizeof *pivot->scopes.items, (uint64_t)location->id);
-    for (; at < pivot->scopes.count && pivot->scopes.items[at].location == location->id; at++) {
-        const struct scope_row *scope = &pivot->scopes.items[at];
-        if (scope->file && scope->line > 0 && !is_system_header(scope->file)) {
-            site->caller = scope->name;
-            site->place = pool_printf(strings, "%s:%" PRId64, path_base(scope->file), scope->line);
-        }
-    }
+    struct source_place place = place_of_location(pivot, site->location);
+    site->caller = place.function;
+    site->place = place.file ? pool_printf(strings, "%s:%" PRId64, path_base(place.file), place.line)
+                             : pool_printf(strings, "%s+0x%" PRIx64, module_label(module_of(pivot, location->function)),
+                                           (uint64_t)location->address);
 }
 
 static int by_falling_time(const void *a_pointer, const void *b_pointer)
@@ -99,7 +90,7 @@ static void sum_calls(struct communication *mpi, const struct profile *profile,
     }
     double wall = 0;
     array_each (rank, ranks)
-        wall += quantity_known(rank->mpi_seconds) ? rank->wall_seconds.value : 0;
+        wall += quantity_known(rank->mpi_seconds) ? rank->wall_seconds.value + rank->overlap_seconds : 0;
     map_each (struct call_sum, sum, &sums) {
         struct mpi_total *total =
             sum->key.location == NO_ROW ? array_push(&mpi->functions) : array_push(&mpi->sites);

@@ -12,7 +12,7 @@ struct mpi_total {
     double count;
     double bytes; /* NaN if a rank could not count them */
     struct quantity seconds;
-    struct quantity share; /* of the ranks' wall time */
+    struct quantity share; /* of the ranks' wall time, in which each thread in MPI counts */
     int64_t slowest_rank;
     double slowest_seconds;
 };

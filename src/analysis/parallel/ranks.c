@@ -10,11 +10,13 @@
 
 #define POLLS "MPI_Test* MPI_Iprobe MPI_Improbe"
 #define POLLING_SHARE 0.05
+#define LEAST_PREEMPTED_SHARE 0.05
+#define LEAST_PREEMPTED_SECONDS 0.05
 #define NO_RECORD "the rank left nothing"
 #define NO_CALLS "no MPI call of this rank was counted"
 
 struct mpi_sums {
-    double span, busy, bytes, polling;
+    double span, busy, bytes, polling, calls, file_calls, overlap;
     bool counted, lacks_bytes, threaded;
 };
 
@@ -30,9 +32,16 @@ static struct mpi_sums *sum_mpi(const struct pivot *pivot)
         sum->threaded |= mpi->threads > 1;
     }
     array_each (call, &pivot->mpi_calls) {
-        sums[call->rank].bytes += (double)call->bytes;
+        bool is_io = runtime_named(call->function) == RUNTIME_MPI_IO;
+        sums[call->rank].bytes += is_io ? 0 : (double)call->bytes;
+        sums[call->rank].file_calls += is_io ? seconds_of(call->time_ns) : 0;
+        sums[call->rank].calls += text_matches_any(call->function, "MPI_Init* MPI_Finalize") ? 0 : seconds_of(call->time_ns);
         sums[call->rank].polling +=
             text_matches_any(call->function, POLLS) ? seconds_of(call->time_ns) : 0;
+    }
+    for (struct mpi_sums *sum = sums; sum < sums + pivot->ranks.count; sum++) {
+        sum->overlap = sum->threaded ? fmax(0, sum->calls - sum->busy) : 0;
+        sum->busy = fmax(0, sum->busy - sum->file_calls);
     }
     return sums;
 }
@@ -97,10 +106,36 @@ static void summarise_rank(struct rank_summary *rank, const struct profile *prof
         doubt_part(rank, profile->narrowed);
     rank->useful_seconds = useful_seconds(profile->run, rank, mpi);
     rank->mpi_span_seconds = mpi->span;
+    rank->overlap_seconds = mpi->overlap;
+}
+
+/* A rank that has lost its CPU takes longer, but has no more work. How much of that loss fell outside
+ * MPI follows from what its busiest thread did there. */
+static void allow_for_preemption(rank_list *ranks, const struct pivot *pivot, const struct threads *threads,
+                                 const struct neighbours *neighbours)
+{
+    double *most_running = memory_new(ranks->count, sizeof *most_running);
+    array_each (track, &pivot->tracks) {
+        const struct thread_time *thread = &threads->of_track[track->id];
+        struct rank_summary *rank = &ranks->items[track->rank];
+        if (!(thread->running > most_running[track->rank]))
+            continue;
+        most_running[track->rank] = thread->running;
+        double own = thread->running + thread->blocked - thread->in_mpi;
+        rank->preempted_seconds = fmin(neighbours->behind_others[track->id], fmax(0, rank->useful_seconds.value - own));
+    }
+    array_each (rank, ranks) {
+        if (!(rank->preempted_seconds > fmax(LEAST_PREEMPTED_SECONDS, LEAST_PREEMPTED_SHARE * rank->wall_seconds.value)))
+            rank->preempted_seconds = 0;
+        rank->useful_seconds.value -= rank->preempted_seconds;
+        if (rank->preempted_seconds > 0)
+            rank->useful_seconds = quantity_doubt(rank->useful_seconds, "the time for which other jobs had the CPUs is left out");
+    }
+    free(most_running);
 }
 
 rank_list ranks_summarise(const struct profile *profile, const struct accounting *accounting,
-                          const char *mpi_doubt)
+                          const struct threads *threads, const struct neighbours *neighbours, const char *mpi_doubt)
 {
     const struct pivot *pivot = &profile->run->pivot;
     struct mpi_sums *mpi = sum_mpi(pivot);
@@ -112,6 +147,8 @@ rank_list ranks_summarise(const struct profile *profile, const struct accounting
         if (rank->is_selected)
             summarise_rank(rank, profile, &mpi[row->id], mpi_doubt);
     }
+    if (ranks.count > 1)
+        allow_for_preemption(&ranks, pivot, threads, neighbours);
     free(mpi);
     return ranks;
 }
@@ -121,7 +158,7 @@ static void weigh_balance(struct balance *balance, const struct profile *profile
 {
     const struct rank_summary *busiest = NULL, *idlest = NULL;
     const char *doubt = NULL;
-    double sum = 0, span = 0, count = 0;
+    double sum = 0, span = 0, count = 0, longest = 0;
     array_each (rank, ranks) {
         struct quantity useful = rank->useful_seconds;
         doubt = doubt ? doubt : useful.reason;
@@ -130,12 +167,14 @@ static void weigh_balance(struct balance *balance, const struct profile *profile
         busiest = !busiest || useful.value > busiest->useful_seconds.value ? rank : busiest;
         idlest = !idlest || useful.value < idlest->useful_seconds.value ? rank : idlest;
         span = fmax(span, fmax(useful.value, rank->mpi_span_seconds));
+        longest = fmax(longest, useful.value + rank->preempted_seconds);
         sum += useful.value;
         count++;
     }
     if (count >= 2 && count < (double)profile->region.rank_count)
         doubt = pool_printf(strings, "only %.0f of the %zu ranks count", count,
                             profile->region.rank_count);
+    span -= busiest ? longest - busiest->useful_seconds.value : 0; /* as if none had been preempted */
     const char *lack = doubt ? doubt : NO_RECORD;
     struct quantity most =
         quantity_doubt(known_if(count >= 2, "busiest_useful_seconds",

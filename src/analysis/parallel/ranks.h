@@ -3,18 +3,22 @@
 #define FIRN_ANALYSIS_PARALLEL_RANKS_H
 
 #include "analysis/profile/accounting.h"
+#include "analysis/waits/neighbours.h"
 
 struct rank_summary {
     const struct rank_row *row;
     bool is_selected, sampled;
     struct quantity wall_seconds, cpu_seconds, mpi_seconds, useful_seconds, sent_bytes;
     double mpi_span_seconds; /* from MPI_Init to MPI_Finalize */
+    double overlap_seconds;   /* in MPI calls beyond the first, where several threads are in one */
+    double preempted_seconds; /* outside MPI, for which other jobs had its CPU; they are not useful */
 };
 
 /* Indexed by rank, including the ranks that the selection leaves out. A serial run has one. */
 typedef ARRAY(struct rank_summary) rank_list;
 
-/* On useful time: what lies between MPI_Init and MPI_Finalize, outside MPI. */
+/* On useful time: what lies between MPI_Init and MPI_Finalize, outside MPI. MPI-IO is
+ * useful, as other I/O is. */
 struct balance {
     int64_t busiest_rank, idlest_rank; /* NO_ROW if the imbalance is unavailable */
     struct quantity span_seconds, mean_seconds, imbalance, gain_seconds;
@@ -24,7 +28,7 @@ struct balance {
 
 /* `mpi_doubt` tells why the time in MPI may be more than was counted, or is NULL. */
 rank_list ranks_summarise(const struct profile *profile, const struct accounting *accounting,
-                          const char *mpi_doubt);
+                          const struct threads *threads, const struct neighbours *neighbours, const char *mpi_doubt);
 struct balance balance_of(const struct profile *profile, const rank_list *ranks,
                           struct pool *strings);
 

@@ -260,6 +260,16 @@ static void place_the_rest(struct builder *builder)
     free(drawn);
 }
 
+void call_tree_sum(struct call_tree *tree)
+{
+    struct call_node *nodes = tree->nodes.items;
+    for (size_t i = tree->nodes.count; i-- > 0;) {
+        nodes[i].weight += nodes[i].own_weight;
+        if (i != CALL_ROOT)
+            nodes[nodes[i].parent].weight += nodes[i].weight;
+    }
+}
+
 struct call_tree call_tree_build(const struct pivot *pivot, struct chosen_metric metric,
                                  int64_t slot_ns)
 {
@@ -276,12 +286,7 @@ struct call_tree call_tree_build(const struct pivot *pivot, struct chosen_metric
     list_stacks(&builder);
     spread_samples(&builder);
     place_the_rest(&builder);
-    struct call_node *nodes = builder.tree.nodes.items;
-    for (size_t i = builder.tree.nodes.count; i-- > 0;) {
-        nodes[i].weight += nodes[i].own_weight;
-        if (i != CALL_ROOT)
-            nodes[nodes[i].parent].weight += nodes[i].weight;
-    }
+    call_tree_sum(&builder.tree);
     map_free(&builder.edges);
     array_free(&builder.stacks);
     free(builder.unplaced);

@@ -51,6 +51,8 @@ struct call_tree {
 /* `slot_ns` is pivot_merged_slot_ns of the whole run. */
 struct call_tree call_tree_build(const struct pivot *pivot, struct chosen_metric metric,
                                  int64_t slot_ns);
+/* Gives each node its weight from the own weights. */
+void call_tree_sum(struct call_tree *tree);
 void call_tree_free(struct call_tree *tree);
 
 #endif

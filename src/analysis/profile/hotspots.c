@@ -65,6 +65,7 @@ static struct hotspot hotspot_at(size_t index, const struct profile *profile,
         .label = pool_add(strings, function->name),
         .remedy = remedy_for(function, module),
         .is_inside_mpi = is_inside_mpi(module),
+        .is_inside_openmp = runtime_of(pivot, function->id) == RUNTIME_OPENMP,
         .samples = profile->by_function[function->id].samples,
         .seconds = seconds,
         .share = share,
@@ -101,6 +102,11 @@ static bool is_hot_inside_mpi(const struct profile *profile, int64_t function)
 {
     return !is_under_floor(profile, function) &&
            is_inside_mpi(module_of(&profile->run->pivot, function));
+}
+
+static bool is_hot_inside_openmp(const struct profile *profile, int64_t function)
+{
+    return !is_under_floor(profile, function) && runtime_of(&profile->run->pivot, function) == RUNTIME_OPENMP;
 }
 
 static const char *by_place(struct pool *strings, const struct hotspot *hotspot)
@@ -146,6 +152,7 @@ struct hotspots hotspots_find(const struct profile *profile, const struct accoun
         .index_of_function = profile->hot_index,
         .others = sum_group(profile, accounting, is_under_floor),
         .inside_mpi = sum_group(profile, accounting, is_hot_inside_mpi),
+        .inside_openmp = sum_group(profile, accounting, is_hot_inside_openmp),
     };
     struct team *teams = teams_of(profile, accounting);
     struct call_context *calls = call_contexts_of(profile, accounting, strings);

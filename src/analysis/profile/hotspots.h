@@ -13,7 +13,7 @@ struct hotspot {
     const char *id, *module;
     const char *label;  /* its name, with its file or module if it has a namesake */
     const char *remedy; /* what would raise its resolution; NULL at `line` */
-    bool is_inside_mpi;
+    bool is_inside_mpi, is_inside_openmp;
     double samples;
     struct quantity seconds, share;
     struct interval share_interval;
@@ -35,6 +35,7 @@ struct hotspots {
     const int64_t *index_of_function;
     struct function_group others;     /* the functions with too few samples to be ranked */
     struct function_group inside_mpi; /* the sum of the hotspots that lie inside MPI */
+    struct function_group inside_openmp;
 };
 
 /* Borrows the profile. */

@@ -1,18 +1,23 @@
 #include "analysis/profile/runtimes.h"
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 #define MPI_MODULES                                                                          \
     "libmpi.so* libmpi_* libmpich* libmpifort* libopen-pal* libopen-rte* libpmi* mca_*.so* " \
     "libucp* libuct* libucs* libfabric* libpsm* libfirn-mpi*"
 #define OPENMP_MODULES "libgomp* libomp.* libomp-* libiomp* libnvomp*"
+#define GPU_MODULES "libcuda.so* libcudart* libamdhip* libhsa-runtime* libze_*"
+#define MPI_IO_FUNCTIONS "MPI_File_* PMPI_File_* mpi_file_* pmpi_file_*"
 #define RUNTIME_MODULES                                                                          \
     "libc.so* libc-2* ld-linux* ld-2* libm.so* libm-2* libmvec* libpthread* libdl.so* libdl-2* " \
     "librt.so* librt-2* libstdc++* libc++* libgcc_s* libgfortran* libquadmath* libifcore* "      \
     "libimf* libsvml* libjemalloc* libtcmalloc* libfirn-* " MPI_MODULES " " OPENMP_MODULES
 
 static const struct library_activity activities[] = {
+    {"reading and writing through MPI", PART_IO, "", MPI_IO_FUNCTIONS,
+     "move the data in fewer and larger calls, best in collective ones"},
     {"in MPI", PART_MPI, MPI_MODULES, "",
      "even out the ranks' work, or overlap communication with it"},
     {"reading and writing", PART_IO, "",
@@ -82,6 +87,42 @@ bool is_runtime(const struct pivot *pivot, int64_t function)
 bool is_inside_mpi(const struct module_row *module)
 {
     return text_matches_any(module_label(module), MPI_MODULES);
+}
+
+enum runtime runtime_named(const char *name)
+{
+    if (text_matches_any(name, MPI_IO_FUNCTIONS))
+        return RUNTIME_MPI_IO;
+    return text_matches_any(name, "GOMP_* gomp_* __kmp* omp_set_*lock") ? RUNTIME_OPENMP : RUNTIME_NONE;
+}
+
+enum runtime runtime_of(const struct pivot *pivot, int64_t function)
+{
+    const char *module = module_label(module_of(pivot, function));
+    enum runtime named = runtime_named(pivot->functions.items[function].name);
+    return named                                      ? named
+           : text_matches_any(module, MPI_MODULES)    ? RUNTIME_MPI
+           : text_matches_any(module, OPENMP_MODULES) ? RUNTIME_OPENMP
+           : text_matches_any(module, GPU_MODULES)    ? RUNTIME_GPU
+                                                      : RUNTIME_NONE;
+}
+
+enum purpose purpose_of(const char *name)
+{
+    static const char *const patterns[] = {
+        [PURPOSE_LOCK] = "*pthread_mutex_*lock *pthread_rwlock_*lock* *lll_lock_wa* mtx_*lock std::mutex::* "
+                         "std::*shared_mutex* std::sys::*Mutex::* std::sys::*RwLock::* parking_lot::raw_* "
+                         "GOMP_critical_* GOMP_atomic_* GOMP_ordered_* omp_set_*lock* __kmpc_critical* "
+                         "__kmpc_end_critical __kmpc_atomic* __kmpc_ordered __kmpc_set_*lock",
+        [PURPOSE_SPIN_LOCK] = "pthread_spin_lock",
+        [PURPOSE_JOIN] = "*pthread_*join* thrd_join std::thread::join",
+        [PURPOSE_SIGNAL] = "*pthread_cond_* cnd_*wait *sem_*wait* *pthread_barrier_wait std::condition_variable* "
+                           "std::__atomic_futex* std::sys::*Condvar::* *pthread_once*",
+    };
+    for (enum purpose purpose = PURPOSE_LOCK; purpose < COUNT_OF(patterns); purpose++)
+        if (text_matches_any(name, patterns[purpose]))
+            return purpose;
+    return PURPOSE_NONE;
 }
 
 const struct library_activity *activity_of(const struct pivot *pivot, int64_t function)

@@ -14,7 +14,27 @@ enum time_part {
     PART_KERNEL,
     PART_UNSAMPLED,
     PART_OFF_CPU,
+    PART_LOCK,
+    PART_CPU_WAIT,
     PART_COUNT,
+};
+
+/* The runtimes in which threads wait for each other, or for a device. */
+enum runtime {
+    RUNTIME_NONE,
+    RUNTIME_MPI,
+    RUNTIME_MPI_IO,
+    RUNTIME_OPENMP,
+    RUNTIME_GPU,
+};
+
+/* Why a function of a library may wait for another thread. */
+enum purpose {
+    PURPOSE_NONE,
+    PURPOSE_LOCK,
+    PURPOSE_SPIN_LOCK,
+    PURPOSE_JOIN,
+    PURPOSE_SIGNAL, /* a condition variable, a semaphore or a barrier */
 };
 
 struct library_activity {
@@ -28,6 +48,10 @@ bool is_system_header(const char *file);
 /* Whether the function belongs to the system or a runtime, not to the user's program. */
 bool is_runtime(const struct pivot *pivot, int64_t function);
 bool is_inside_mpi(const struct module_row *module);
+enum runtime runtime_of(const struct pivot *pivot, int64_t function);
+/* By the name of a function alone. */
+enum runtime runtime_named(const char *name);
+enum purpose purpose_of(const char *name);
 /* NULL for the user's own function. All are rows of one array, and of the frames between the user's
  * code and a sample, the one with the earliest row names the activity. */
 const struct library_activity *activity_of(const struct pivot *pivot, int64_t function);

@@ -14,10 +14,12 @@ static const struct {
     [PART_COMPUTE] = {"compute", "compute"},
     [PART_MPI] = {"mpi", "MPI"},
     [PART_OPENMP_WAIT] = {"openmp_wait", "OpenMP waiting"},
-    [PART_IO] = {"io", "I/O calls"},
+    [PART_IO] = {"io", "I/O"},
     [PART_KERNEL] = {"kernel", "kernel"},
     [PART_UNSAMPLED] = {"unsampled", "unsampled CPU"},
     [PART_OFF_CPU] = {"off_cpu", "off CPU"},
+    [PART_LOCK] = {"lock", "waiting for locks"},
+    [PART_CPU_WAIT] = {"cpu_wait", "waiting for a CPU"},
 };
 
 /* Threads that overlap hide each other's pauses from the totals, but less so from each bucket. */
@@ -80,40 +82,95 @@ static void split_unsampled_time(struct time_split *split, const struct profile 
         quantity_from("seconds", unsampled, UNIT_SECONDS, accounting->sampled.cpu_seconds);
 }
 
-/* Samples miss the time in which MPI sleeps, or is in a kernel that they may not see. The MPI
- * layer's clock has that time, but misses the functions that the layer does not wrap, which the
- * samples do see. */
-static void reconcile_with_mpi_layer(struct time_split *split, const struct profile *profile,
-                                     const struct accounting *accounting)
+static void move_time(struct time_split *split, enum time_part from, enum time_part to, double *seconds)
 {
-    const struct pivot *pivot = &profile->run->pivot;
-    struct quantity *mpi = &split->parts[PART_MPI].seconds;
-    if (!pivot->mpi_calls.count || !quantity_known(*mpi))
+    double moved = fmin(fmax(0, *seconds), quantity_or_zero(split->parts[from].seconds));
+    if (!quantity_known(split->parts[to].seconds))
         return;
-    double unsampled = -mpi->value;
-    array_each (call, &pivot->mpi_calls)
-        unsampled += accounting->is_sampled[call->rank] ? seconds_of(call->time_ns) : 0;
-    if (-unsampled >
-        UNCOUNTED_MPI_SHARE * accounting->sampled.wall_seconds.value + UNCOUNTED_MPI_SECONDS)
-        split->mpi_doubt = "samples show more time in MPI than its counted calls take";
-    static const enum time_part sources[] = {PART_OFF_CPU, PART_KERNEL};
-    for (size_t i = 0; i < (profile->agent.sees_kernel ? 1 : COUNT_OF(sources)); i++) {
-        struct quantity *source = &split->parts[sources[i]].seconds;
-        double moved = fmin(fmax(0, unsampled), quantity_or_zero(*source));
-        source->value -= moved;
-        mpi->value += moved;
-        unsampled -= moved;
+    split->parts[from].seconds.value -= moved;
+    split->parts[to].seconds.value += moved;
+    *seconds -= moved;
+}
+
+/* Where the sampler cannot see the kernel, stops tell whose work it did. */
+static void place_kernel_time(struct time_split *split, const struct states *states)
+{
+    static const enum time_part of_runtime[] = {
+        [RUNTIME_NONE] = PART_KERNEL,        [RUNTIME_MPI] = PART_MPI,    [RUNTIME_MPI_IO] = PART_IO,
+        [RUNTIME_OPENMP] = PART_OPENMP_WAIT, [RUNTIME_GPU] = PART_KERNEL,
+    };
+    double seconds[PART_COUNT] = {0};
+    array_each (sample, &states->on_cpu)
+        seconds[sample->state && wait_kind_of(states, sample) == WAIT_IO ? PART_IO : of_runtime[context_of(states, sample).runtime]] +=
+            sample->unseen_seconds;
+    for (enum time_part part = 0; part < PART_COUNT; part++) {
+        if (part == PART_KERNEL)
+            continue;
+        move_time(split, PART_KERNEL, part, &seconds[part]);
+        move_time(split, PART_UNSAMPLED, part, &seconds[part]);
     }
 }
 
+static void add_waits(struct time_split *split, const struct accounting *accounting,
+                      const struct states *states, const struct waits *waits)
+{
+    double runnable = 0, sum = 0;
+    array_each (sample, &states->of_kind[STATE_RUNNABLE])
+        runnable += sample->amount;
+    split->parts[PART_CPU_WAIT].seconds = quantity_measured("seconds", runnable, UNIT_SECONDS);
+    split->parts[PART_LOCK].seconds = quantity_measured("seconds", 0, UNIT_SECONDS);
+    split->parts[PART_OFF_CPU].seconds = quantity_from("seconds", 0, UNIT_SECONDS, accounting->sampled.wall_seconds);
+    for (enum time_part part = 0; part < PART_COUNT; part++) {
+        split->parts[part].seconds.value += waits->blocked[part];
+        sum += quantity_or_zero(split->parts[part].seconds);
+    }
+    /* Such as the time before the first look, or outside --delay and --duration. */
+    split->parts[PART_OFF_CPU].seconds.value += fmax(0, accounting->sampled.wall_seconds.value - sum);
+    place_kernel_time(split, states);
+}
+
+/* Samples miss the time in which MPI is in a kernel that they may not see, and without states that
+ * in which it sleeps. The MPI layer's clock has that time, but misses the functions that the layer
+ * does not wrap, which the samples do see. */
+static void reconcile_with_mpi_layer(struct time_split *split, const struct profile *profile,
+                                     const struct accounting *accounting, bool knows_states)
+{
+    const struct pivot *pivot = &profile->run->pivot;
+    if (!pivot->mpi_calls.count || !quantity_known(split->parts[PART_MPI].seconds))
+        return;
+    double *of_rank = memory_new(pivot->ranks.count, sizeof *of_rank), counted = 0, once = 0;
+    array_each (call, &pivot->mpi_calls)
+        if (accounting->is_sampled[call->rank] && runtime_named(call->function) != RUNTIME_MPI_IO)
+            of_rank[call->rank] += seconds_of(call->time_ns);
+    array_each (rank, &pivot->ranks) {
+        counted += of_rank[rank->id];
+        once += fmin(of_rank[rank->id], seconds_of(rank->wall_ns)); /* however many threads are in MPI */
+    }
+    free(of_rank);
+    double sampled = split->parts[PART_MPI].seconds.value,
+           unsampled = (knows_states ? counted - split->parts[PART_CPU_WAIT].seconds.value : once) - sampled;
+    if (sampled - counted > UNCOUNTED_MPI_SHARE * accounting->sampled.wall_seconds.value + UNCOUNTED_MPI_SECONDS)
+        split->mpi_doubt = "samples show more time in MPI than its counted calls take";
+    if (!knows_states)
+        move_time(split, PART_OFF_CPU, PART_MPI, &unsampled);
+    if (!profile->agent.sees_kernel)
+        move_time(split, PART_KERNEL, PART_MPI, &unsampled);
+}
+
 struct time_split time_split_of(const struct profile *profile, const struct accounting *accounting,
-                                const struct costs *costs)
+                                const struct costs *costs, const struct states *states, const struct waits *waits)
 {
     struct time_split split = {0};
     split_sampled_time(&split, profile, accounting, costs);
     split_unsampled_time(&split, profile, accounting);
-    split.parts[PART_OFF_CPU].seconds = off_cpu_seconds(profile, accounting);
-    reconcile_with_mpi_layer(&split, profile, accounting);
+    if (states->are_known) {
+        add_waits(&split, accounting, states, waits);
+    } else {
+        split.parts[PART_OFF_CPU].seconds = off_cpu_seconds(profile, accounting);
+        split.parts[PART_LOCK].seconds = split.parts[PART_CPU_WAIT].seconds =
+            quantity_unavailable("seconds", UNIT_SECONDS, NO_STATES_REASON);
+    }
+    reconcile_with_mpi_layer(&split, profile, accounting, states->are_known);
     double sum = 0;
     for (int part = 0; part < PART_COUNT; part++)
         sum += quantity_or_zero(split.parts[part].seconds);

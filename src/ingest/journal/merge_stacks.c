@@ -4,6 +4,8 @@
  * function keeps its own time and its callers, and the outer frames keep theirs without bias. */
 #include "ingest/journal/merge_stacks.h"
 
+#include <math.h>
+
 #include "base/map.h"
 #include "base/memory.h"
 #include "run/schema.h"
@@ -69,14 +71,24 @@ static void place_in_tree(struct merger *merger)
     free(nodes);
 }
 
-static void list_stacks(struct merger *merger)
+/* Each metric weighs as much as the first, or idle threads would make every busy stack rare. */
+static void weigh_stacks(struct merger *merger)
 {
+    double *totals = memory_new(merger->pivot->metrics.count, sizeof *totals);
+    array_each (row, &merger->pivot->stacks)
+        totals[row->metric] += stack_weight(row);
     array_each (row, &merger->pivot->stacks) {
         struct distinct *stack =
             map_add(&merger->stacks, &(struct distinct_key){row->frame, row->cut}, NULL);
-        stack->weight += stack_weight(row);
-        merger->total_weight += stack_weight(row);
+        stack->weight += stack_weight(row) * (fmax(1, totals[0]) / fmax(1, totals[row->metric]));
     }
+    merger->total_weight = fmax(1, totals[0]);
+    free(totals);
+}
+
+static void list_stacks(struct merger *merger)
+{
+    weigh_stacks(merger);
     place_in_tree(merger);
     merger->order = memory_new(merger->stacks.count, sizeof(struct distinct *));
     merger->least_weight = merger->total_weight;
@@ -176,6 +188,7 @@ static int by_place(const void *a_pointer, const void *b_pointer)
 {
     const struct stack_row *a = a_pointer, *b = b_pointer;
     return a->bucket != b->bucket ? COMPARE(a->bucket, b->bucket)
+           : a->state != b->state ? COMPARE(a->state, b->state)
                                   : memcmp(a, b, offsetof(struct stack_row, count));
 }
 

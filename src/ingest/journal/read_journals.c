@@ -18,6 +18,7 @@ static void free_stream(struct stream *stream)
     array_free(&stream->links);
     array_free(&stream->metrics);
     array_free(&stream->phases);
+    array_free(&stream->states);
     array_free(&stream->open_episodes);
     array_free(&stream->intervals);
 }
@@ -278,5 +279,6 @@ void draft_read_journals(struct draft *draft)
     map_free(&reading.frames);
     map_free(&reading.tracks);
     map_free(&reading.phases);
+    map_free(&reading.states);
     array_free(&reading.bucket_frames);
 }

@@ -27,6 +27,10 @@ struct known_frame {
     } key;
 };
 
+struct known_state {
+    struct state_row key; /* with pooled texts, and no id */
+};
+
 static const char *const kind_names[MODULE_KIND_COUNT] = {
     [MODULE_FILE] = KIND_FILE,           [MODULE_KERNEL] = KIND_KERNEL,   [MODULE_VDSO] = KIND_VDSO,
     [MODULE_GENERATED] = KIND_GENERATED, [MODULE_UNKNOWN] = KIND_UNKNOWN,
@@ -36,6 +40,7 @@ void samples_begin(struct reading *reading)
 {
     reading->modules = MAP_OF(struct known_module);
     reading->frames = MAP_OF(struct known_frame);
+    reading->states = MAP_OF(struct known_state);
     *array_push(&reading->pivot->metrics) =
         (struct metric_row){CPU_TIME_ROW, METRIC_CPU_TIME, "ns"};
 }
@@ -55,15 +60,41 @@ static bool add_metric(struct reading *reading, const struct metric_record *reco
     return pivot->metrics.count <= MOST_METRICS;
 }
 
+/* Ranks share the rows of states too. */
+static bool add_state(struct reading *reading, const struct state_record *record)
+{
+    if (!is_amount(record->size_bytes) || !is_amount(record->cpu) || !is_amount(record->allowed_cpus))
+        return false;
+    struct state_row row = {
+        .kind = pool_add(reading->strings, record->kind),
+        .call = keep_text(reading, record->call),
+        .object = keep_text(reading, record->object),
+        .path = keep_text(reading, record->path),
+        .size_bytes = record->size_bytes,
+        .cpu = record->cpu,
+        .allowed_cpus = record->allowed_cpus,
+        .is_alone = record->is_alone != 0,
+        .holds_lock = record->holds_lock != 0,
+    };
+    bool added;
+    row.id = (int64_t)map_index(&reading->states, map_add(&reading->states, &row, &added));
+    if (added)
+        *array_push(&reading->pivot->states) = row;
+    *array_push(&reading->stream->states) = row.id;
+    return true;
+}
+
 static bool switch_thread(struct reading *reading, const struct thread_record *thread)
 {
-    const row_list *metrics = &reading->stream->metrics;
+    const row_list *metrics = &reading->stream->metrics, *states = &reading->stream->states;
     reading->sampled.track = NO_ROW;
     if ((uint64_t)thread->metric > metrics->count)
         return false;
     reading->sampled.metric = thread->metric ? metrics->items[thread->metric - 1] : CPU_TIME_ROW;
     reading->sampled.track = reading_track(reading, thread->pid, thread->tid);
     reading->sampled.phase = reading_phase(reading, thread->phase);
+    reading->sampled.state =
+        (uint64_t)thread->state - 1 < states->count ? states->items[thread->state - 1] : NO_ROW;
     return true;
 }
 
@@ -168,9 +199,9 @@ static bool add_samples(struct reading *reading, const struct samples_record *sa
         reading->sampled.track == NO_ROW || (uint64_t)samples->count > UINT32_MAX ||
         !is_amount(samples->weight_ns))
         return false;
-    ((struct draft_location *)reading->draft->locations.entries)[location].samples +=
-        samples->count;
     if (reading->sampled.metric == CPU_TIME_ROW) {
+        ((struct draft_location *)reading->draft->locations.entries)[location].samples +=
+            samples->count;
         struct draft_rank *rank = &reading->draft->ranks.items[reading->stream->key];
         rank->samples += (double)samples->count;
         rank->sampled_ns += (double)samples->weight_ns;
@@ -183,6 +214,7 @@ static bool add_samples(struct reading *reading, const struct samples_record *sa
         .location = location,
         .count = samples->count,
         .weight = samples->weight_ns,
+        .state = reading->sampled.state,
     };
     return true;
 }
@@ -219,6 +251,7 @@ static bool add_stacks(struct reading *reading, const struct stacks_record *stac
         .cut = stacks->cut != 0,
         .count = stacks->count,
         .weight = stacks->weight_ns,
+        .state = reading->sampled.state,
     };
     return true;
 }
@@ -297,6 +330,8 @@ bool read_sample_record(struct reading *reading, const struct record *record)
         return switch_thread(reading, &record->thread);
     case RECORD_METRIC:
         return add_metric(reading, &record->metric);
+    case RECORD_STATE:
+        return add_state(reading, &record->state);
     case RECORD_SAMPLES:
         return add_samples(reading, &record->samples);
     case RECORD_FRAME:

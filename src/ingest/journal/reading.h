@@ -13,7 +13,7 @@ struct stream {
     int64_t start_ns;                    /* from the rank's first launch */
     int64_t collector, bucket, mpi_rank; /* its rows, or NO_ROW */
     int64_t reading_ns, cpu_series;
-    row_list modules, work_events, series, sites, links, metrics, phases;
+    row_list modules, work_events, series, sites, links, metrics, phases, states;
     row_list open_episodes; /* rows that wait for their bucket */
     row_list intervals;     /* the latest row of mpi_intervals of each site */
     int64_t sites_since_ns, sites_read_ns;
@@ -31,9 +31,9 @@ struct reading {
     struct journal_state journal;
 
     struct {
-        int64_t metric, track, phase;
+        int64_t metric, track, phase, state;
     } sampled; /* the rows that the next samples and stacks belong to; the track may be NO_ROW */
-    struct map modules, frames, tracks, phases; /* in the order of their tables */
+    struct map modules, frames, tracks, phases, states; /* in the order of their tables */
     row_list bucket_frames;                     /* the row of each frame of the bucket in hand */
     size_t frames_after_merge;
 };

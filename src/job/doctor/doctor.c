@@ -41,7 +41,8 @@ static int sample_a_shell(struct agent_orders *orders, struct error *no_ptrace, 
     if (child_hold(&child, "/bin/sh", argv, err) < 0)
         return -1;
     orders->pid = child.pid;
-    orders->preloads_timer = no_ptrace && ptrace_check(child.pid, no_ptrace) < 0;
+    orders->reach = no_ptrace ? ptrace_check(child.pid, no_ptrace) : REACH_NOTHING;
+    orders->preloads_timer = no_ptrace && orders->reach < REACH_STOPS;
     int result = agent_start(&agent, orders, &environment, err);
     agent_note_launch(&agent, now_ns());
     if (result < 0) {

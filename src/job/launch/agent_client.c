@@ -12,6 +12,7 @@
 #include "job/installed.h"
 #include "ptrace/sampler.h"
 #include "wire/mailbox.h"
+#include "wire/markers.h"
 
 enum {
     PATIENCE_MS = 15000
@@ -61,7 +62,7 @@ static void meet_needs(struct buffer *environment, pid_t agent, const struct lau
     buffer_free(&preload);
 }
 
-int agent_start(struct helper *agent, const struct agent_orders *orders, struct buffer *environment,
+int agent_start(struct helper *agent, struct agent_orders *orders, struct buffer *environment,
                 struct error *err)
 {
     if (orders->preloads_timer && access(installed_path(TIMER_LIBRARY).text, R_OK) < 0)
@@ -79,6 +80,7 @@ int agent_start(struct helper *agent, const struct agent_orders *orders, struct 
         return -1;
     }
     meet_needs(environment, agent->pid, &report.needs);
+    orders->states = report.needs.states_fd ? path_of("/proc/%d/fd/%d", agent->pid, report.needs.states_fd) : path_of("%s", "");
     *err = report.detail;
     return 0;
 }
@@ -95,21 +97,41 @@ bool agent_finish(const struct helper *agent, const struct accounts *closing,
            helper_receive(agent, report, sizeof *report, PATIENCE_MS);
 }
 
+/* The NAME=VALUE among the settings, or "". */
+static const char *find_setting(const struct buffer *environment, const char *name)
+{
+    const char *setting = buffer_text(environment);
+    while (*setting && !text_starts_with(setting, name))
+        setting += strlen(setting) + 1;
+    return setting;
+}
+
+static struct mailbox *map_mailbox(const char *path)
+{
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    void *memory = mmap(NULL, sizeof(struct mailbox), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
 void agent_sample_until_exit(const struct agent_orders *orders, const struct buffer *environment,
                              struct witnesses *witnesses, struct target *target)
 {
-    const char *setting = buffer_text(environment), *name = MAILBOX_VARIABLE "=";
-    while (*setting && !text_starts_with(setting, name))
-        setting += strlen(setting) + 1;
-    int fd =
-        *setting && !orders->preloads_timer ? open(setting + strlen(name), O_RDWR | O_CLOEXEC) : -1;
-    if (fd < 0)
-        return;
-    struct mailbox *mailbox =
-        mmap(NULL, sizeof *mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    close(fd);
-    if (mailbox == MAP_FAILED)
-        return;
-    ptrace_sample_until_exit(orders->pid, mailbox, setting, witnesses, target);
-    munmap(mailbox, sizeof *mailbox);
+    const char *timer = find_setting(environment, MAILBOX_VARIABLE "=");
+    struct sampling_orders sampling = {
+        .child = orders->pid,
+        .target = target,
+        .reach = orders->reach,
+        .timer = *timer && !orders->preloads_timer ? map_mailbox(strchr(timer, '=') + 1) : NULL,
+        .states = map_mailbox(orders->states.text),
+        .marker = *timer ? timer : find_setting(environment, MARKERS_VARIABLE "="),
+    };
+    if (sampling.timer || sampling.states)
+        ptrace_sample_until_exit(&sampling, witnesses);
+    if (sampling.timer)
+        munmap(sampling.timer, sizeof(struct mailbox));
+    if (sampling.states)
+        munmap(sampling.states, sizeof(struct mailbox));
 }

@@ -9,7 +9,7 @@
 /* Starts an agent and waits until it watches the held application. Appends to `environment` the
  * NUL-ended settings that the application needs for it. On failure no agent runs. On success err
  * tells which events were dropped, or is "". */
-int agent_start(struct helper *agent, const struct agent_orders *orders, struct buffer *environment,
+int agent_start(struct helper *agent, struct agent_orders *orders, struct buffer *environment,
                 struct error *err);
 /* Call it just before the application is released. Times in the journal count from launch_ns,
  * which is on CLOCK_MONOTONIC. */
@@ -19,8 +19,8 @@ void agent_note_launch(const struct helper *agent, int64_t launch_ns);
 bool agent_finish(const struct helper *agent, const struct accounts *closing,
                   struct agent_report *report);
 
-/* The timer's part in firn. It passes signals on meanwhile, and leaves the application to be waited
- * for. It returns at once unless the agent was started for a timer that is not preloaded.
+/* firn's own part in sampling: the timer, and the states of threads. It passes signals on meanwhile,
+ * and leaves the application to be waited for. It returns at once if the agent wants neither.
  * `target` is NULL unless firn has attached to the application. */
 void agent_sample_until_exit(const struct agent_orders *orders, const struct buffer *environment,
                              struct witnesses *witnesses, struct target *target);

@@ -142,12 +142,19 @@ static bool can_count_flops(const struct watch *watch)
     return false;
 }
 
+static void set_reach(struct watch *watch, enum reach reach)
+{
+    watch->orders.reach = reach;
+    watch->orders.records_states = watch->settings->samples_waits && reach > REACH_NOTHING;
+}
+
 static void start_sampling(struct watch *watch)
 {
     struct run *run = watch->run;
     const char *wanted = watch->settings->sampler;
     struct error no_perf, no_ptrace, no_timer;
     watch->orders.counts_flops = watch->settings->counts_flops && can_count_flops(watch);
+    set_reach(watch, ptrace_check(watch->orders.pid, &no_ptrace));
     if (!text_equal(wanted, "timer") && start_agent(watch, "perf", &no_perf) == 0)
         return;
     if (text_equal(wanted, "perf")) {
@@ -155,7 +162,7 @@ static void start_sampling(struct watch *watch)
                     "%s, and --sampler perf rules out the timer", no_perf.text);
         return;
     }
-    watch->orders.preloads_timer = ptrace_check(watch->orders.pid, &no_ptrace) < 0;
+    watch->orders.preloads_timer = watch->orders.reach < REACH_STOPS;
     if (start_agent(watch, "timer", &no_timer) < 0) {
         watch->orders.preloads_timer = false;
         run_degrade(run, DEGRADED_SAMPLING_UNAVAILABLE, "%s", no_timer.text);
@@ -211,11 +218,12 @@ static int attach_sampler(struct watch *watch, struct error *err)
 {
     const char *wanted = watch->settings->sampler;
     struct error no_perf, no_timer;
+    set_reach(watch, ptrace_check_running(watch->orders.pid, &no_timer));
     if (!text_equal(wanted, "timer") && start_agent(watch, "perf", &no_perf) == 0)
         return 0;
     if (text_equal(wanted, "perf"))
         return error_set(err, "%s; leave out --sampler perf to try the timer", no_perf.text);
-    if (ptrace_check_running(watch->orders.pid, &no_timer) < 0 ||
+    if (watch->orders.reach < REACH_STOPS ||
         start_agent(watch, "timer", &no_timer) < 0)
         return text_equal(wanted, "timer")
                    ? error_set(err, "%s; leave out --sampler timer to try perf events",

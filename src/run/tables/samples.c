@@ -1,6 +1,16 @@
 #include "base/text.h"
 #include "run/tables/declare.h"
 
+const char *const state_kind_names[STATE_KIND_COUNT] = {
+    [STATE_RUNNING] = "running",     [STATE_RUNNABLE] = "runnable",   [STATE_BLOCKED] = "blocked",
+    [STATE_IN_KERNEL] = "in-kernel", [STATE_TRANSFERS] = "transfers", [STATE_PAGE_FAULTS] = "page-faults",
+};
+
+const char *const state_object_names[OBJECT_COUNT] = {
+    [OBJECT_NONE] = "",         [OBJECT_FILE] = "file",   [OBJECT_DEVICE] = "device", [OBJECT_PIPE] = "pipe",
+    [OBJECT_SOCKET] = "socket", [OBJECT_MUTEX] = "mutex", [OBJECT_CLOCK] = "clock",
+};
+
 static bool is_cpu_time(const struct pivot *pivot, int64_t metric)
 {
     return text_equal(pivot->metrics.items[metric].name, METRIC_CPU_TIME);
@@ -42,8 +52,20 @@ static int64_t stack_cpu_ns(const void *pivot, const void *row)
 const struct table_schema samples_tables[] = {
     {TABLE(metrics, metric_row, "What samples measure."), .columns = {
         {ID(metric_row)},
-        {COLUMN(metric_row, name, "`cpu-time` is the one that the samplers record")},
+        {COLUMN(metric_row, name, "`cpu-time` is the one that the samplers record; `wall-time`, `kernel-time`, `io-bytes` and `page-faults` have a state")},
         {COLUMN(metric_row, unit, "of a sample's `weight`; `ns` for a time")},
+    }},
+    {TABLE(states, state_row, "What a thread was doing. A sample of `wall-time` is `running`, `runnable` or `blocked`, and only the last has a location."), .columns = {
+        {ID(state_row)},
+        {COLUMN(state_row, kind, "`running`, `runnable` (it waits for a CPU), `blocked`, `in-kernel`; or `transfers` and `page-faults`, whose samples count calls and faults")},
+        {OPTIONAL(state_row, call, "the system call, or `page-fault`; of `transfers`, `read` or `write`")},
+        {OPTIONAL(state_row, object, "what the call works on: `file`, `device`, `pipe`, `socket`, `mutex` or `clock`")},
+        {OPTIONAL(state_row, path, "of the file or the device")},
+        {AMOUNT(state_row, size_bytes, "that one call moves, rounded down to three binary digits")},
+        {AMOUNT(state_row, cpu, "on which the thread runs, or for which it waits")},
+        {AMOUNT(state_row, allowed_cpus, "to how many CPUs a runnable thread is bound")},
+        {AMOUNT(state_row, is_alone, "1 if no thread of the rank was running or runnable")},
+        {AMOUNT(state_row, holds_lock, "1 if another thread waited for a mutex that this one held")},
     }},
     {TABLE(buckets, bucket_row, "The intervals into which each sampled rank's time is cut."), .columns = {
         {ID(bucket_row)},
@@ -63,6 +85,7 @@ const struct table_schema samples_tables[] = {
         {ROW_OF(locations, sample_row, location, "where")},
         {AMOUNT(sample_row, count, "samples")},
         {AMOUNT(sample_row, weight, "how much of the metric they stand for")},
+        {ROW_OF(states, sample_row, state, "what the thread was doing, or -1"), .optional = true},
         {DERIVED(weight_ns, sample_cpu_ns, "`weight` if the metric is `cpu-time`, and else 0")},
         {DERIVED(pid, sample_pid, "the track's process")},
         {DERIVED(tid, sample_tid, "the track's thread")},
@@ -82,6 +105,7 @@ const struct table_schema samples_tables[] = {
         {AMOUNT(stack_row, count, "samples")},
         {AMOUNT(stack_row, weight, "how much of the metric they were drawn for; 0 in a run whose stacks all weigh alike")},
         {AMOUNT(stack_row, merged, "of those samples, how many had another, rare stack with the same innermost frame")},
+        {ROW_OF(states, stack_row, state, "what the thread was doing, or -1"), .optional = true},
         {DERIVED(weight_ns, stack_cpu_ns, "`weight` if the metric is `cpu-time`, and else 0")},
         {DERIVED(pid, stack_pid, "the track's process")},
         {DERIVED(tid, stack_tid, "the track's thread")},

@@ -4,11 +4,26 @@
 
 #include <stdint.h>
 
+#include "wire/states.h"
+
 #define METRIC_CPU_TIME "cpu-time"
+#define METRIC_WALL_TIME "wall-time"
+#define METRIC_KERNEL_TIME "kernel-time"
+#define METRIC_IO_BYTES "io-bytes"
+#define METRIC_PAGE_FAULTS "page-faults"
+
+/* By enum state_kind and enum state_object of wire/states.h. */
+extern const char *const state_kind_names[STATE_KIND_COUNT], *const state_object_names[OBJECT_COUNT];
 
 struct metric_row {
     int64_t id;
     const char *name, *unit;
+};
+
+struct state_row {
+    int64_t id;
+    const char *kind, *call, *object, *path;
+    int64_t size_bytes, cpu, allowed_cpus, is_alone, holds_lock;
 };
 
 struct bucket_row {
@@ -16,7 +31,7 @@ struct bucket_row {
 };
 
 struct sample_row {
-    int64_t metric, track, bucket, phase, location, count, weight;
+    int64_t metric, track, bucket, phase, location, count, weight, state;
 };
 
 struct frame_row {
@@ -24,7 +39,7 @@ struct frame_row {
 };
 
 struct stack_row {
-    int64_t metric, track, bucket, phase, frame, cut, count, weight, merged;
+    int64_t metric, track, bucket, phase, frame, cut, count, weight, merged, state;
 };
 
 /* Relative to the others of its run: sampling thins out, so a late one stands for more time. */

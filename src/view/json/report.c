@@ -7,6 +7,7 @@
 #include "view/card/card_json.h"
 #include "view/card/document.h"
 #include "view/json/parallel.h"
+#include "view/json/waits.h"
 #include "view/timings.h"
 
 #define MOST_VERBOSE_RANKS 256
@@ -85,6 +86,14 @@ static void put_findings(json_t *findings, const struct analysis *analysis)
         json_put_text(json, "text", finding->text);
         put_hotspot_id(json, finding->hotspot);
         quantity_put(json, "gain_seconds", finding->gain_seconds);
+        json_put_text(json, "cause", finding->cause);
+        place_json_put(json, finding->place);
+        json_t *evidence = json_put_array(json, "evidence");
+        for (size_t i = 0; i < MOST_EVIDENCE && finding->evidence[i]; i++)
+            json_push(evidence, json_text(finding->evidence[i]));
+        struct interval expected = finding->expected_seconds;
+        json_put(json, "expected_gain_seconds",
+                 expected.high > 0 ? json_pack("{soso}", "low", json_number(expected.low), "high", json_number(expected.high)) : json_null());
     }
 }
 
@@ -222,6 +231,7 @@ static void put_hotspot(json_t *json, const struct analysis *analysis,
     json_put_text(json, "label", hotspot->label);
     json_put_text(json, "signature", function->signature);
     json_put_text(json, "module", hotspot->module);
+    json_put_text(json, "runtime", hotspot->is_inside_mpi ? "mpi" : hotspot->is_inside_openmp ? "openmp" : NULL);
     json_put_text(json, "file", function->file);
     json_put(json, "line", function->line > 0 ? json_integer(function->line) : json_null());
     json_put_text(json, "resolution", function->resolution);
@@ -302,14 +312,13 @@ static json_t *selection_json(const struct profile *profile)
     return json;
 }
 
-static void put_call_tree(json_t *tree, const struct analysis *analysis)
+static void put_call_tree(json_t *tree, const struct analysis *analysis, const struct call_tree *calls)
 {
     const struct pivot *pivot = &analysis->run->pivot;
-    const struct call_node *nodes = analysis->profile.calls.nodes.items;
-    size_t *position = memory_new(analysis->profile.calls.nodes.count, sizeof *position);
-    array_each (node, &analysis->profile.calls.nodes) {
-        if (analysis->profile.totals.samples < analysis->run->manifest.thresholds.floor_samples ||
-            !(node->weight >= LEAST_NODE_SHARE * nodes->weight))
+    const struct call_node *nodes = calls->nodes.items;
+    size_t *position = memory_new(calls->nodes.count, sizeof *position);
+    array_each (node, &calls->nodes) {
+        if (!(node->weight >= LEAST_NODE_SHARE * nodes->weight && node->weight > 0))
             continue;
         position[node - nodes] = json_array_size(tree);
         json_t *json = json_push_object(tree);
@@ -322,6 +331,8 @@ static void put_call_tree(json_t *tree, const struct analysis *analysis)
         put_hotspot_id(json, hotspot_of(&analysis->hotspots, node->function));
         json_put_number(json, "seconds", node->weight);
         json_put_number(json, "share", node->weight / nodes->weight);
+        if (calls == &analysis->wall_tree)
+            json_put_text(json, "wait", wait_of_node(node));
     }
     free(position);
 }
@@ -378,7 +389,11 @@ static json_t *compose(const struct analysis *analysis, bool terse)
     parallel_json_put(report, analysis, terse);
     json_put(report, "trace", trace_json(analysis));
     quantity_put(report, "energy", analysis->nodes.energy);
-    put_call_tree(json_put_array(report, "call_tree"), analysis);
+    waits_json_put(report, analysis, terse);
+    json_t *call_tree = json_put_array(report, "call_tree");
+    if (analysis->profile.totals.samples >= profile_floor(&analysis->profile))
+        put_call_tree(call_tree, analysis, &analysis->profile.calls);
+    put_call_tree(json_put_array(report, "wall_tree"), analysis, &analysis->wall_tree);
     put_provenance(report, analysis, recorded);
     json_decref(recorded);
     return report;

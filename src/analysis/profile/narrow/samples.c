@@ -115,6 +115,23 @@ static int64_t scaled_by_count(int64_t amount, int64_t kept, int64_t count)
     return kept == count ? amount : llround((double)amount * (double)kept / (double)count);
 }
 
+static bool is_cpu_time(const struct pivot *pivot, int64_t metric)
+{
+    return text_equal(pivot->metrics.items[metric].name, METRIC_CPU_TIME);
+}
+
+/* Samples of CPU time stay whole. One sample of another metric may stand for a long wait, so its
+ * weight is cut. Returns whether anything is left. */
+static bool cut_amount(bool is_cpu, double share, double *carry, int64_t *count, int64_t *weight)
+{
+    if (share > 0 && share < 1) {
+        int64_t kept = is_cpu ? round_on(carry, share * (double)*count) : llround(ceil(share * (double)*count));
+        *weight = is_cpu ? scaled_by_count(*weight, kept, *count) : llround(share * (double)*weight);
+        *count = kept;
+    }
+    return share > 0 && (*count || !is_cpu);
+}
+
 static void keep_stacks(struct pivot *into, const struct cutter *cutter)
 {
     const struct pivot *whole = cutter->narrowing->whole;
@@ -123,12 +140,9 @@ static void keep_stacks(struct pivot *into, const struct cutter *cutter)
     array_each (stack, &whole->stacks) {
         double share = share_of(cutter, key_of_stack(whole, stack), stack->phase);
         struct stack_row row = *stack;
-        row.count =
-            share > 0 && share < 1 ? round_on(&carry, share * (double)stack->count) : stack->count;
-        if (!(share > 0) || !row.count)
+        if (!cut_amount(is_cpu_time(whole, row.metric), share, &carry, &row.count, &row.weight))
             continue;
         row.bucket = cutter->narrowing->buckets[stack->bucket];
-        row.weight = scaled_by_count(stack->weight, row.count, stack->count);
         row.merged = scaled_by_count(stack->merged, row.count, stack->count);
         *array_push(&into->stacks) = row;
     }
@@ -142,19 +156,11 @@ static void keep_samples(struct pivot *into, const struct cutter *cutter)
     array_each (sample, &whole->samples) {
         double share = share_of(cutter, key_of_sample(whole, sample), sample->phase);
         struct sample_row row = *sample;
-        row.count = share > 0 && share < 1 ? round_on(&carry, share * (double)sample->count)
-                                           : sample->count;
-        if (!(share > 0) || !row.count)
+        if (!cut_amount(is_cpu_time(whole, row.metric), share, &carry, &row.count, &row.weight))
             continue;
         row.bucket = cutter->narrowing->buckets[sample->bucket];
-        row.weight = scaled_by_count(sample->weight, row.count, sample->count);
         *array_push(&into->samples) = row;
     }
-}
-
-static bool is_cpu_time(const struct pivot *pivot, const struct sample_row *sample)
-{
-    return text_equal(pivot->metrics.items[sample->metric].name, METRIC_CPU_TIME);
 }
 
 static struct kept_samples sum_up(const struct pivot *into, const struct cutter *cutter)
@@ -168,7 +174,7 @@ static struct kept_samples sum_up(const struct pivot *into, const struct cutter 
     bool *is_seen = memory_new(whole->tracks.count, sizeof *is_seen);
     array_each (sample, &whole->samples) {
         const struct bucket_row *bucket = &whole->buckets.items[sample->bucket];
-        if (!is_cpu_time(whole, sample))
+        if (!is_cpu_time(whole, sample->metric))
             continue;
         all[function_at(whole, sample->location)] += (double)sample->count;
         if (narrowing->buckets[bucket->id] == NO_ROW)
@@ -184,7 +190,7 @@ static struct kept_samples sum_up(const struct pivot *into, const struct cutter 
     }
     array_each (sample, &into->samples) {
         const struct location_row *location = &whole->locations.items[sample->location];
-        if (!is_cpu_time(whole, sample))
+        if (!is_cpu_time(whole, sample->metric))
             continue;
         samples += (double)sample->count;
         kept.function_shares[location->function] += (double)sample->count / all[location->function];

@@ -1,0 +1,69 @@
+/* The diagnoses of memory that is faulted in: again and again, or for good. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "analysis/findings/diagnoses.h"
+#include "base/units.h"
+
+void diagnose_page_faults(const struct results *results, struct diagnosis_output *out)
+{
+    const struct memory_use *memory = results->memory;
+    double seconds = quantity_or_zero(memory->fault_seconds) + memory->release_seconds,
+           of_growth = memory->grower ? memory->grower->seconds : 0,
+           held = memory->held_seconds * (1 - of_growth / fmax(seconds, 1e-9));
+    if (!memory->is_touched_again || !is_notable(out, held))
+        return;
+    struct finding finding = {"memory", .cause = "page-faults"};
+    array_each (function, &memory->functions)
+        if (!finding.place.function && function != memory->grower)
+            finding.place = function->place;
+    struct buffer text = {0};
+    buffer_printf(&text, "Memory is given back and allocated anew, so %s page faults take %s%s (%.0f%% of the wall time)",
+                  show_count(memory->faults.value).text, memory->fault_seconds.reason ? "~" : "",
+                  show_seconds(held).text, 100 * fmin(1, held / out->wall_seconds.value));
+    if (finding.place.function) {
+        buffer_add_text(&text, ", most of all in ");
+        place_add_text(&text, finding.place);
+    }
+    buffer_add_text(&text, "; allocate temporaries once, or raise MALLOC_MMAP_THRESHOLD_ and MALLOC_TRIM_THRESHOLD_");
+    add_evidence(out, &finding, "there are %s page faults, though the job never holds more than %s",
+                 show_count(memory->faults.value).text, show_bytes(memory->peak_bytes.value).text);
+    if (memory->releaser.function)
+        add_evidence(out, &finding, "giving memory back to the kernel takes %s of that time, most of all in `%s`",
+                     show_seconds(memory->release_seconds).text, memory->releaser.function);
+    /* Pages that are kept also stay in the caches and the TLB. */
+    add_promise(out, finding, &text, (struct interval){0.7 * held, 1.5 * held});
+    out->has_explained_faults = true;
+}
+
+void diagnose_growth(const struct results *results, struct diagnosis_output *out)
+{
+    const struct memory_use *memory = results->memory;
+    const struct faulting_function *grower = memory->grower;
+    if (!(memory->growth_bytes > 0))
+        return;
+    struct finding finding = {"memory", .cause = "memory-growth", .place = grower ? grower->place : (struct source_place){0}};
+    struct buffer text = {0};
+    buffer_add_text(&text, "The memory");
+    if (results->ranks->count > 1)
+        buffer_printf(&text, " of rank %" PRId64, memory->growing_rank);
+    buffer_printf(&text, " grows throughout, by %s", show_byte_rate(memory->growth_bytes / memory->growth_seconds).text);
+    if (grower) {
+        buffer_add_text(&text, ", and is first touched in ");
+        place_add_text(&text, grower->place);
+    }
+    buffer_add_text(&text, "; free or reuse what is no longer needed");
+    add_evidence(out, &finding, "resident memory grows by %s in %s, and in each part of that time",
+                 show_bytes(memory->growth_bytes).text, show_seconds(memory->growth_seconds).text);
+    double seconds = quantity_or_zero(memory->fault_seconds) + memory->release_seconds,
+           held = memory->held_seconds * (grower ? grower->seconds / seconds : 1);
+    if (grower)
+        add_evidence(out, &finding, "`%s` causes %s page faults, which take %s", grower->place.function,
+                     show_count(grower->faults).text, show_seconds(grower->seconds).text);
+    /* All those pages must also be given back at the end. */
+    if (held > 0)
+        add_promise(out, finding, &text, (struct interval){0.6 * held, 1.6 * held});
+    else
+        add_advice(out, finding, &text, out->wall_seconds);
+    out->has_explained_faults = true;
+}

@@ -1,0 +1,186 @@
+/* A working thread's sleep or I/O holds its rank up as long as no other thread has work for all that
+ * time. Any other wait does so only while no thread runs at all, and that time goes to the likeliest
+ * cause first: a thread that joins another, or an idle pool, gets what nobody else explains. */
+#include "analysis/waits/holding.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+enum claim {
+    CLAIM_OWN_DOING, /* a worker sleeps, or waits for a file or a GPU */
+    CLAIM_MPI,
+    CLAIM_HELPER_IO,
+    CLAIM_WORKER_INPUT,
+    CLAIM_HELPER_SLEEP,
+    CLAIM_HELPER_INPUT,
+    CLAIM_WORKER_IDLE,
+    CLAIM_HELPER_IDLE,
+};
+
+/* One wait in one rank, among its workers or among its other threads. */
+struct share {
+    struct share_key {
+        int64_t rank, claim, wait;
+    } key;
+    double seconds, alone, longest_alone, held, shared;
+    double counted_share;
+};
+
+/* The same in one bucket. */
+struct in_bucket {
+    int64_t key[2];       /* the share's index and the bucket */
+    double longest, sum;  /* of the threads' time in it */
+    double in_call[2];    /* CPU time of the bucket's two busiest threads */
+    double threads;
+};
+
+struct scales {
+    struct wait *waits;
+    const struct profile *profile;
+    const struct pivot *pivot;
+    const struct threads *threads;
+    struct map shares, buckets;
+};
+
+static enum claim claim_of(const struct wait *wait, const struct stretch *stretch, bool is_worker)
+{
+    bool polls = wait->key.what && text_matches_any(wait->key.what, "epoll_* *poll *select*");
+    switch (wait->key.kind) {
+    case WAIT_IO:
+    case WAIT_GPU:
+        return is_worker || !stretch->is_blocked ? CLAIM_OWN_DOING : CLAIM_HELPER_IO;
+    case WAIT_SLEEP:
+        return is_worker ? CLAIM_OWN_DOING : CLAIM_HELPER_SLEEP;
+    case WAIT_PIPE:
+    case WAIT_NETWORK:
+        if (wait->key.part == PART_MPI)
+            return wait->key.place.function ? CLAIM_MPI : CLAIM_HELPER_IDLE;
+        return is_worker ? CLAIM_WORKER_INPUT : polls ? CLAIM_HELPER_IDLE : CLAIM_HELPER_INPUT;
+    default:
+        return is_worker ? CLAIM_WORKER_IDLE : CLAIM_HELPER_IDLE;
+    }
+}
+
+static struct share *share_of(struct scales *scales, const struct stretch *stretch)
+{
+    struct share_key key = {
+        rank_in(scales->pivot, stretch->bucket),
+        claim_of(&scales->waits[stretch->wait], stretch, scales->threads->of_track[stretch->track].is_worker),
+        stretch->wait,
+    };
+    return map_add(&scales->shares, &key, NULL);
+}
+
+static void sum_stretches(struct scales *scales, const stretch_list *stretches)
+{
+    struct map of_thread = MAP_OF(struct keyed_sum), alone = of_thread, seen = of_thread;
+    array_each (stretch, stretches) {
+        struct share *share = share_of(scales, stretch);
+        int64_t index = (int64_t)map_index(&scales->shares, share);
+        share->seconds += stretch->seconds;
+        scales->waits[stretch->wait].threads += ++*sum_for(&seen, stretch->wait, stretch->track, 0) == 1;
+        if (stretch->is_alone) {
+            share->alone += stretch->seconds;
+            share->longest_alone = fmax(share->longest_alone, *sum_for(&alone, index, stretch->track, 0) += stretch->seconds);
+        }
+        if (share->key.claim != CLAIM_OWN_DOING && scales->waits[stretch->wait].key.kind != WAIT_LOCK)
+            continue;
+        struct in_bucket *bucket = map_add(&scales->buckets, (int64_t[]){index, stretch->bucket}, NULL);
+        double *own = sum_for(&of_thread, index, stretch->bucket, stretch->track);
+        bucket->threads += *own == 0;
+        bucket->longest = fmax(bucket->longest, *own += stretch->seconds);
+        bucket->sum += stretch->seconds;
+        for (int i = 0; i < 2; i++)
+            if (!stretch->is_blocked && scales->threads->of_bucket[stretch->bucket].tracks[i] == stretch->track)
+                bucket->in_call[i] += stretch->seconds;
+    }
+    map_free(&of_thread);
+    map_free(&alone);
+    map_free(&seen);
+}
+
+static void weigh_buckets(struct scales *scales)
+{
+    map_each (struct in_bucket, bucket, &scales->buckets) {
+        struct share *share = (struct share *)scales->shares.entries + bucket->key[0];
+        const struct busiest *busiest = &scales->threads->of_bucket[bucket->key[1]];
+        double length = scales->profile->by_bucket[bucket->key[1]].seconds;
+        if (share->key.claim == CLAIM_OWN_DOING) {
+            double left = fmax(busiest->seconds[0] - bucket->in_call[0], busiest->seconds[1] - bucket->in_call[1]);
+            share->held += fmax(0, fmin(bucket->longest, length - left));
+        } else if (share->key.claim == CLAIM_WORKER_IDLE) { /* a lock, which one more thread may hold */
+            share->held += fmin(bucket->longest, length);
+            share->shared += bucket->sum / fmax(bucket->threads, 1 + bucket->sum / fmax(length, 1e-9));
+        }
+    }
+}
+
+static int by_claim(const void *a_pointer, const void *b_pointer)
+{
+    const struct share *a = *(void *const *)a_pointer, *b = *(void *const *)b_pointer;
+    return a->key.claim != b->key.claim ? COMPARE(a->key.claim, b->key.claim)
+           : a->alone != b->alone       ? COMPARE(b->alone, a->alone)
+                                        : COMPARE(a, b);
+}
+
+static void share_out_stalls(struct scales *scales)
+{
+    double *stalled = memory_new(scales->pivot->ranks.count, sizeof *stalled);
+    array_each (track, &scales->pivot->tracks)
+        stalled[track->rank] = fmax(stalled[track->rank], scales->threads->of_track[track->id].alone);
+    ARRAY(struct share *) order = {0};
+    map_each (struct share, share, &scales->shares)
+        *array_push(&order) = share;
+    array_sort(&order, by_claim);
+    array_each (entry, &order) {
+        struct share *share = *entry;
+        enum claim claim = share->key.claim;
+        double *left = &stalled[share->key.rank], taken = fmin(*left, share->alone);
+        bool is_lock = claim == CLAIM_WORKER_IDLE && scales->waits[share->key.wait].key.kind == WAIT_LOCK;
+        *left -= taken;
+        if (claim == CLAIM_OWN_DOING)
+            share->held = fmax(share->held, share->longest_alone);
+        else if (!is_lock)
+            share->held = taken;
+        share->counted_share = claim <= CLAIM_MPI || is_lock ? 1 : taken / fmax(share->seconds, 1e-9);
+    }
+    array_free(&order);
+    free(stalled);
+}
+
+static void add_to_waits(struct scales *scales)
+{
+    struct map held = MAP_OF(struct keyed_sum);
+    map_each (struct share, share, &scales->shares) {
+        struct wait *wait = &scales->waits[share->key.wait];
+        wait->shared_seconds = fmax(wait->shared_seconds, share->shared);
+        *sum_for(&held, share->key.wait, share->key.rank, 0) += share->held;
+    }
+    map_each (struct keyed_sum, sum, &held) {
+        struct wait *wait = &scales->waits[sum->key[0]];
+        wait->held_seconds = fmax(wait->held_seconds, sum->sum);
+        if (sum->sum > 0)
+            *array_push(&wait->held_by_rank) = (struct rank_amount){sum->key[1], sum->sum};
+    }
+    map_free(&held);
+}
+
+void weigh_waits(struct wait *waits, stretch_list *stretches, const struct profile *profile,
+                 const struct threads *threads, const struct openmp *openmp)
+{
+    struct scales scales = {waits, profile, &profile->run->pivot, threads, MAP_OF(struct share), MAP_OF(struct in_bucket)};
+    sum_stretches(&scales, stretches);
+    weigh_buckets(&scales);
+    share_out_stalls(&scales);
+    add_to_waits(&scales);
+    array_each (stretch, stretches) {
+        struct wait *wait = &waits[stretch->wait];
+        bool is_of_team = wait->key.kind == WAIT_OPENMP && openmp->is_in_team[stretch->track];
+        stretch->counted_share = is_of_team ? 1 : share_of(&scales, stretch)->counted_share;
+        wait->seconds += stretch->seconds;
+        wait->counted_seconds += stretch->counted_share * stretch->seconds;
+    }
+    map_free(&scales.shares);
+    map_free(&scales.buckets);
+}

@@ -1,0 +1,273 @@
+/* A thread of the pool that waits has no frame of the user's, so its stack does not tell what for.
+ * As long as the master is outside regions, it waits for the serial part. The rest is waiting at the
+ * ends of regions, and goes to them as their threads' work is uneven. */
+#include "analysis/waits/openmp.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+/* Of the master's life in regions. With less, the pool is a library's, and is idle. */
+#define LEAST_PARALLEL_SHARE 0.02
+#define EVEN_PART 0.02 /* a region whose threads seem even is taken to be off by so much */
+
+struct member {
+    bool is_in_pool, has_region;
+    double in_regions, outside, computing_outside, unplaced; /* the last is waiting without a region */
+};
+
+struct omp_team {
+    int64_t key[2]; /* a rank and a process */
+    int64_t master, threads;
+    double unplaced, unevenness;
+};
+
+struct team_region {
+    int64_t key[2]; /* the team's index and the function */
+    double work, busiest, barrier, critical;
+};
+
+struct builder {
+    struct openmp openmp;
+    const struct states *states;
+    const struct threads *threads;
+    struct member *members; /* by track */
+    struct map teams, regions;
+    struct map work; /* by track and region */
+};
+
+static struct omp_team *team_of(struct builder *builder, int64_t track)
+{
+    const struct track_row *row = track_of(builder->states->pivot, track);
+    bool added;
+    struct omp_team *team = map_add(&builder->teams, (int64_t[]){row->rank, row->pid}, &added);
+    team->master = added ? NO_ROW : team->master;
+    return team;
+}
+
+static struct team_region *region_of(struct builder *builder, int64_t track, int64_t function)
+{
+    int64_t team = (int64_t)map_index(&builder->teams, team_of(builder, track));
+    return map_add(&builder->regions, (int64_t[]){team, function}, NULL);
+}
+
+static void sum_member(struct builder *builder, const struct state_sample *sample, bool is_on_cpu)
+{
+    struct context context = context_of(builder->states, sample);
+    struct member *member = &builder->members[sample->track];
+    const struct pivot *pivot = builder->states->pivot;
+    bool waits = context.runtime == RUNTIME_OPENMP ||
+                 (sample->frame == NO_ROW && runtime_of(pivot, function_at(pivot, sample->location)) == RUNTIME_OPENMP);
+    member->is_in_pool |= context.is_in_pool && !sample->is_cut;
+    if (context.region != NO_ROW) {
+        struct team_region *region = region_of(builder, sample->track, context.region);
+        member->has_region = true;
+        member->in_regions += sample->amount;
+        if (!waits)
+            *sum_for(&builder->work, sample->track, context.region, 0) += sample->amount;
+        else
+            *(context.purpose == PURPOSE_LOCK ? &region->critical : &region->barrier) += sample->amount;
+    } else if (waits) {
+        member->unplaced += sample->amount;
+    } else if (!sample->is_cut) {
+        member->outside += sample->amount;
+        member->computing_outside += is_on_cpu && context.runtime == RUNTIME_NONE ? sample->amount : 0;
+    }
+}
+
+static void form_teams(struct builder *builder)
+{
+    const struct member *members = builder->members;
+    array_each (track, &builder->states->pivot->tracks) {
+        const struct member *member = &members[track->id];
+        if (!member->is_in_pool && !member->has_region)
+            continue;
+        struct omp_team *team = team_of(builder, track->id);
+        team->threads++;
+        if (!member->is_in_pool && (team->master == NO_ROW || member->in_regions > members[team->master].in_regions))
+            team->master = track->id;
+    }
+    map_each (struct omp_team, team, &builder->teams)
+        if (team->threads < 2 || team->master == NO_ROW ||
+            members[team->master].in_regions + members[team->master].unplaced <
+                LEAST_PARALLEL_SHARE * thread_life(&builder->threads->of_track[team->master]))
+            team->threads = 0;
+}
+
+/* The part of a thread's waiting without a region that the master's serial time explains. */
+static double idle_seconds(const struct builder *builder, int64_t track, int64_t master)
+{
+    const struct thread_time *times = builder->threads->of_track;
+    double before_birth = fmax(0, thread_life(&times[master]) - thread_life(&times[track]));
+    return track == master ? 0 : fmin(builder->members[track].unplaced, fmax(0, builder->members[master].outside - before_birth));
+}
+
+static void sum_teams(struct builder *builder)
+{
+    struct openmp *openmp = &builder->openmp;
+    array_each (track, &builder->states->pivot->tracks) {
+        const struct member *member = &builder->members[track->id];
+        struct omp_team *team = member->is_in_pool || member->has_region ? team_of(builder, track->id) : NULL;
+        if (!team || !team->threads)
+            continue;
+        double idle = idle_seconds(builder, track->id, team->master);
+        openmp->is_in_team[track->id] = true;
+        openmp->idle_seconds += idle;
+        team->unplaced += member->unplaced - idle;
+        if (track->id != team->master)
+            continue;
+        openmp->threads = team->threads > openmp->threads ? team->threads : openmp->threads;
+        openmp->master_seconds += thread_life(&builder->threads->of_track[track->id]);
+        openmp->serial_seconds += member->outside;
+        openmp->held_by_serial = fmax(openmp->held_by_serial, member->computing_outside);
+    }
+    map_each (struct keyed_sum, work, &builder->work) {
+        struct team_region *region = region_of(builder, work->key[0], work->key[1]);
+        region->work += work->sum;
+        region->busiest = fmax(region->busiest, work->sum);
+    }
+}
+
+/* What the threads would wait at its end if each region were run once. */
+static double unevenness(const struct team_region *region, const struct omp_team *team)
+{
+    return (double)team->threads * region->busiest - (1 - EVEN_PART) * region->work + region->critical;
+}
+
+static struct openmp_region *result_for(struct builder *builder, int64_t function)
+{
+    array_each (region, &builder->openmp.regions)
+        if (region->function == function)
+            return region;
+    const struct function_row *row = &builder->states->pivot->functions.items[function];
+    struct openmp_region *region = array_push(&builder->openmp.regions);
+    *region = (struct openmp_region){function, {row->name, row->line > 0 ? row->file : NULL, row->line}};
+    return region;
+}
+
+static void sum_regions(struct builder *builder)
+{
+    struct omp_team *teams = builder->teams.entries;
+    map_each (struct team_region, region, &builder->regions)
+        teams[region->key[0]].unevenness += unevenness(region, &teams[region->key[0]]);
+    map_each (struct team_region, region, &builder->regions) {
+        const struct omp_team *team = &teams[region->key[0]];
+        if (!team->threads)
+            continue;
+        struct openmp_region *result = result_for(builder, region->key[1]);
+        double threads = (double)team->threads,
+               barrier = region->barrier + team->unplaced * unevenness(region, team) / fmax(1e-9, team->unevenness);
+        result->work_seconds += region->work;
+        result->busiest_seconds += region->busiest;
+        result->mean_seconds += region->work / threads;
+        result->barrier_seconds += barrier;
+        result->critical_seconds += region->critical;
+        result->held_by_barrier = fmax(result->held_by_barrier, barrier / threads);
+        result->held_by_critical = fmax(result->held_by_critical, region->critical / threads);
+    }
+}
+
+enum {
+    TALLY_WORK,
+    TALLY_CRITICAL,
+    TALLY_OWN_LINES,
+    TALLIES,
+};
+
+static void tally_region(struct place_tally tallies[TALLIES], const struct states *states,
+                         const state_sample_list *samples, int64_t function)
+{
+    const struct pivot *pivot = states->pivot;
+    array_each (sample, samples) {
+        struct context context = context_of(states, sample);
+        if (context.region != function)
+            continue;
+        struct source_place place = place_of_location(pivot, context.site);
+        if (context.runtime != RUNTIME_OPENMP)
+            place_tally_add(&tallies[TALLY_WORK], place, sample->amount);
+        else if (context.purpose == PURPOSE_LOCK)
+            place_tally_add(&tallies[TALLY_CRITICAL], place, sample->amount);
+        for (int64_t at = sample->frame; at != NO_ROW; at = pivot->frames.items[at].parent)
+            if (function_at(pivot, pivot->frames.items[at].location) == function)
+                place_tally_add(&tallies[TALLY_OWN_LINES], place_of_location(pivot, pivot->frames.items[at].location), sample->amount);
+    }
+}
+
+/* gcc gives a region no line of its own, so its foremost line stands for it. */
+static void place_region(struct openmp_region *region, const struct states *states)
+{
+    struct place_tally tallies[TALLIES] = {place_tally_new(), place_tally_new(), place_tally_new()};
+    tally_region(tallies, states, &states->on_cpu, region->function);
+    tally_region(tallies, states, &states->of_kind[STATE_BLOCKED], region->function);
+    region->hottest = place_tally_top(&tallies[TALLY_WORK]);
+    region->critical_place = place_tally_top(&tallies[TALLY_CRITICAL]).place;
+    struct source_place foremost = place_tally_top(&tallies[TALLY_OWN_LINES]).place;
+    if (!region->place.file)
+        region->place = (struct source_place){region->place.function, foremost.file, foremost.line};
+    for (int i = 0; i < TALLIES; i++)
+        place_tally_free(&tallies[i]);
+}
+
+static struct placed_amount find_serial_function(const struct builder *builder)
+{
+    const struct states *states = builder->states;
+    struct place_tally serial = place_tally_new();
+    array_each (sample, &states->on_cpu) {
+        struct context context = context_of(states, sample);
+        if (builder->openmp.is_in_team[sample->track] && !sample->is_cut && context.region == NO_ROW &&
+            context.runtime == RUNTIME_NONE)
+            place_tally_add(&serial, place_of_location(states->pivot, context.site), sample->amount);
+    }
+    struct placed_amount top = place_tally_top(&serial);
+    place_tally_free(&serial);
+    return top;
+}
+
+static double seconds_in(const struct openmp_region *region)
+{
+    return region->work_seconds + region->barrier_seconds + region->critical_seconds;
+}
+
+static int by_falling_time(const void *a_pointer, const void *b_pointer)
+{
+    const struct openmp_region *a = a_pointer, *b = b_pointer;
+    int order = COMPARE(seconds_in(b), seconds_in(a));
+    return order ? order : COMPARE(a->function, b->function);
+}
+
+struct openmp openmp_of(const struct states *states, const struct threads *threads)
+{
+    size_t tracks = states->pivot->tracks.count;
+    struct builder builder = {
+        {.is_in_team = memory_new(tracks, sizeof(bool))},
+        states,
+        threads,
+        memory_new(tracks, sizeof(struct member)),
+        MAP_OF(struct omp_team),
+        MAP_OF(struct team_region),
+        MAP_OF(struct keyed_sum),
+    };
+    array_each (sample, &states->on_cpu)
+        sum_member(&builder, sample, true);
+    array_each (sample, &states->of_kind[STATE_BLOCKED])
+        sum_member(&builder, sample, false);
+    form_teams(&builder);
+    sum_teams(&builder);
+    sum_regions(&builder);
+    array_sort(&builder.openmp.regions, by_falling_time);
+    array_each (region, &builder.openmp.regions)
+        place_region(region, states);
+    if (builder.openmp.threads)
+        builder.openmp.serial_function = find_serial_function(&builder);
+    free(builder.members);
+    map_free(&builder.teams);
+    map_free(&builder.regions);
+    map_free(&builder.work);
+    return builder.openmp;
+}
+
+void openmp_free(struct openmp *openmp)
+{
+    array_free(&openmp->regions);
+    free(openmp->is_in_team);
+}

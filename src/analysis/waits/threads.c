@@ -1,0 +1,86 @@
+#include "analysis/waits/threads.h"
+
+#include <math.h>
+
+#include "base/memory.h"
+
+#define WORKER_SHARE 0.2 /* of the useful time of the rank's busiest thread */
+
+/* One thread in one bucket. */
+struct cell {
+    int64_t key[2];
+    double running, runnable;
+    double sampled, spinning;
+};
+
+static struct cell *cell_of(struct map *cells, const struct state_sample *sample)
+{
+    return map_add(cells, (int64_t[]){sample->track, sample->bucket}, NULL);
+}
+
+static void rank_in_bucket(struct busiest *busiest, int32_t track, double seconds)
+{
+    if (seconds > busiest->seconds[0])
+        *busiest = (struct busiest){{track, busiest->tracks[0]}, {seconds, busiest->seconds[0]}};
+    else if (seconds > busiest->seconds[1])
+        *busiest = (struct busiest){{busiest->tracks[0], track}, {busiest->seconds[0], seconds}};
+}
+
+static void sum_cpu_time(struct threads *threads, const struct states *states)
+{
+    struct map cells = MAP_OF(struct cell);
+    array_each (sample, &states->of_kind[STATE_RUNNING])
+        cell_of(&cells, sample)->running += sample->amount;
+    array_each (sample, &states->of_kind[STATE_RUNNABLE])
+        cell_of(&cells, sample)->runnable += sample->amount;
+    array_each (sample, &states->on_cpu) {
+        struct cell *cell = cell_of(&cells, sample);
+        cell->sampled += sample->amount;
+        cell->spinning += is_spinning(states, sample) ? sample->amount : 0;
+        if (context_of(states, sample).runtime == RUNTIME_MPI)
+            threads->of_track[sample->track].in_mpi += sample->amount;
+    }
+    map_each (struct cell, cell, &cells) {
+        struct thread_time *thread = &threads->of_track[cell->key[0]];
+        double useful_share = cell->sampled > 0 ? 1 - cell->spinning / cell->sampled : 1;
+        thread->running += cell->running;
+        thread->runnable += cell->runnable;
+        thread->useful += useful_share * cell->running;
+        rank_in_bucket(&threads->of_bucket[cell->key[1]], (int32_t)cell->key[0],
+                       useful_share * (cell->running + cell->runnable));
+    }
+    map_free(&cells);
+}
+
+static void find_workers(struct threads *threads, const struct pivot *pivot)
+{
+    double *most = memory_new(pivot->ranks.count, sizeof *most);
+    array_each (track, &pivot->tracks)
+        most[track->rank] = fmax(most[track->rank], threads->of_track[track->id].useful);
+    array_each (track, &pivot->tracks)
+        threads->of_track[track->id].is_worker =
+            threads->of_track[track->id].useful >= WORKER_SHARE * most[track->rank];
+    free(most);
+}
+
+struct threads threads_of(const struct states *states)
+{
+    const struct pivot *pivot = states->pivot;
+    struct threads threads = {memory_new(pivot->tracks.count, sizeof(struct thread_time)),
+                              memory_new(states->are_known ? pivot->buckets.count : 0, sizeof(struct busiest))};
+    sum_cpu_time(&threads, states);
+    array_each (sample, &states->of_kind[STATE_BLOCKED]) {
+        struct thread_time *thread = &threads.of_track[sample->track];
+        thread->blocked += sample->amount;
+        thread->alone += sample->state->is_alone ? sample->amount : 0;
+        thread->in_mpi += context_of(states, sample).runtime == RUNTIME_MPI ? sample->amount : 0;
+    }
+    find_workers(&threads, pivot);
+    return threads;
+}
+
+void threads_free(struct threads *threads)
+{
+    free(threads->of_track);
+    free(threads->of_bucket);
+}

@@ -1,0 +1,53 @@
+/* Each thread's wall time: running, waiting for a CPU, or blocked. */
+#ifndef FIRN_ANALYSIS_WAITS_THREADS_H
+#define FIRN_ANALYSIS_WAITS_THREADS_H
+
+#include "analysis/waits/kinds.h"
+#include "base/map.h"
+
+/* All in seconds. */
+struct thread_time {
+    double running, runnable, blocked; /* which add up to its life */
+    double useful;                     /* running, but not spinning */
+    double alone;                      /* blocked while no thread of its rank ran */
+    double in_mpi;                     /* running or blocked */
+    bool is_worker;                    /* it does a fair part of its rank's work */
+};
+
+/* The two threads of a rank that have most to do in a bucket. */
+struct busiest {
+    int32_t tracks[2];
+    double seconds[2]; /* of useful work, with the waiting for a CPU that it took */
+};
+
+struct threads {
+    struct thread_time *of_track;
+    struct busiest *of_bucket;
+};
+
+struct threads threads_of(const struct states *states);
+void threads_free(struct threads *threads);
+
+static inline double thread_life(const struct thread_time *thread)
+{
+    return thread->running + thread->runnable + thread->blocked;
+}
+
+/* A sum for a few rows together, such as a track and a bucket. */
+struct keyed_sum {
+    int64_t key[3];
+    double sum;
+};
+
+static inline double *sum_for(struct map *sums, int64_t a, int64_t b, int64_t c)
+{
+    return &((struct keyed_sum *)map_add(sums, (int64_t[]){a, b, c}, NULL))->sum;
+}
+
+static inline double sum_at(const struct map *sums, int64_t a, int64_t b, int64_t c)
+{
+    const struct keyed_sum *found = map_find(sums, (int64_t[]){a, b, c});
+    return found ? found->sum : 0;
+}
+
+#endif

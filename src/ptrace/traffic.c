@@ -1,0 +1,272 @@
+#include "ptrace/traffic.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "process/procfs.h"
+
+#define RECENT_NS (200 * NS_PER_MS) /* a file that was used since may have had the rest */
+#define FORGETTING_NS NS_PER_S
+enum {
+    REST = 200, /* the pause after reading /proc, as a multiple of its cost */
+    MOST_OPEN_FILES = 256,
+    FEW_BYTES = 4096, /* are not worth a search */
+};
+
+bool io_counts_read(int fd, struct io_counts *counts)
+{
+    struct proc_text text;
+    if (proc_read_again(fd, &text) <= 0)
+        return false;
+    *counts = (struct io_counts){{proc_number(&text, "rchar:"), proc_number(&text, "wchar:")},
+                                 {proc_number(&text, "syscr:"), proc_number(&text, "syscw:")}};
+    return true;
+}
+
+void traffic_add(struct traffic *traffic, pid_t tid, const struct io_counts *from,
+                 const struct io_counts *to)
+{
+    for (enum direction way = 0; way < DIRECTIONS; way++) {
+        if (to->calls[way] <= from->calls[way])
+            continue;
+        traffic->unsettled.bytes[way] += to->bytes[way] - from->bytes[way];
+        traffic->unsettled.calls[way] += to->calls[way] - from->calls[way];
+        traffic->tid = tid;
+    }
+}
+
+static struct open_file *file_for(struct traffic *traffic, struct referent referent)
+{
+    array_each (file, &traffic->files)
+        if (referent_equal(file->referent, referent))
+            return file;
+    struct open_file *file = array_push(&traffic->files);
+    *file = (struct open_file){-1, referent};
+    return file;
+}
+
+void traffic_note_sample(struct traffic *traffic, enum direction direction,
+                         const struct state *state, int64_t now_ns)
+{
+    if (traffic->files.count >= 2 * (size_t)MOST_OPEN_FILES)
+        return;
+    struct use *use = &file_for(traffic, (struct referent){state->object, state->path})->uses[direction];
+    use->samples++;
+    use->size_bytes = state->size_bytes;
+    use->last_ns = now_ns;
+}
+
+/* False if the descriptor is closed. Linux tells the inode from 5.14 on. */
+static bool read_position(pid_t pid, struct open_file *file)
+{
+    struct proc_text info;
+    if (proc_read(path_of("/proc/%d/fdinfo/%d", pid, file->fd), &info) <= 0)
+        return false;
+    const char *flags = strstr(info.text, "flags:");
+    long mode = flags ? strtol(flags + strlen("flags:"), NULL, 8) & O_ACCMODE : O_RDWR;
+    file->allows[READING] = mode != O_WRONLY;
+    file->allows[WRITING] = mode != O_RDONLY;
+    file->position = proc_number(&info, "pos:");
+    file->inode = proc_number(&info, "\nino:");
+    return true;
+}
+
+/* Gives the file as much of what is left as its position has moved by. The position is read after
+ * the counts, and may be ahead of them by a few calls. */
+static void give_by_position(struct open_file *file, int64_t left[DIRECTIONS], int64_t now_ns)
+{
+    int64_t moved = file->position - file->counted;
+    enum direction way = file->allows[READING] ? READING : WRITING;
+    if (file->allows[READING] && file->allows[WRITING] &&
+        llabs(left[WRITING] - moved) < llabs(left[READING] - moved))
+        way = WRITING;
+    int64_t bytes = moved < left[way] ? moved : left[way];
+    if (bytes <= 0)
+        return;
+    left[way] -= bytes;
+    file->counted += bytes;
+    file->uses[way].bytes += bytes;
+    file->uses[way].last_ns = now_ns;
+    file->uses[way].moves_position = true;
+}
+
+static void follow_open_files(struct traffic *traffic, pid_t pid, struct paths *paths,
+                              int64_t left[DIRECTIONS], int64_t now_ns)
+{
+    array_each (file, &traffic->files) {
+        struct open_file next = *file;
+        if (file->fd < 0)
+            continue;
+        bool is_open = read_position(pid, &next) && next.inode == file->inode;
+        /* A new file may have the inode of one that was just removed. */
+        if (is_open && next.position != file->position)
+            is_open = referent_equal(paths_of_descriptor(paths, pid, file->fd), file->referent);
+        if (!is_open) {
+            file->fd = -1;
+            traffic->scanned_ns = 0;
+            continue;
+        }
+        /* What the counts have not caught up with by now was a seek. */
+        if (next.position < file->position || next.counted < file->position - left[READING] - left[WRITING])
+            next.counted = next.position < file->position ? next.position : file->position;
+        *file = next;
+        give_by_position(file, left, now_ns);
+    }
+}
+
+static bool is_followed(const struct traffic *traffic, int fd)
+{
+    array_each (file, &traffic->files)
+        if (file->fd == fd)
+            return true;
+    return false;
+}
+
+static void follow_new_file(struct traffic *traffic, pid_t pid, struct open_file found,
+                            int64_t left[DIRECTIONS], int64_t now_ns)
+{
+    if (!read_position(pid, &found))
+        return;
+    struct open_file *file = file_for(traffic, found.referent);
+    if (file->fd >= 0)
+        file = array_push(&traffic->files);
+    memcpy(found.uses, file->uses, sizeof found.uses);
+    *file = found;
+    /* One that was opened further on, or inherited, has not moved all that. */
+    int64_t most = (found.allows[READING] ? left[READING] : 0) + (found.allows[WRITING] ? left[WRITING] : 0);
+    file->counted = found.position <= 2 * most ? 0 : found.position;
+    give_by_position(file, left, now_ns);
+}
+
+static void find_new_files(struct traffic *traffic, pid_t pid, struct paths *paths,
+                           int64_t left[DIRECTIONS], int64_t now_ns)
+{
+    DIR *listing = opendir(path_of("/proc/%d/fd", pid).text);
+    for (const struct dirent *entry;
+         listing && traffic->files.count < MOST_OPEN_FILES && (entry = readdir(listing));) {
+        struct open_file found = {(int)strtol(entry->d_name, NULL, 10)};
+        if (entry->d_name[0] == '.' || is_followed(traffic, found.fd))
+            continue;
+        found.referent = paths_of_descriptor(paths, pid, found.fd);
+        if (found.referent.object == OBJECT_FILE)
+            follow_new_file(traffic, pid, found, left, now_ns);
+    }
+    if (listing)
+        closedir(listing);
+}
+
+/* How likely a file is to have had bytes that no position explains, as a rank. */
+static int likelihood(const struct open_file *file, enum direction way, int64_t now_ns)
+{
+    const struct use *use = &file->uses[way];
+    if (!use->last_ns || (use->moves_position && file->fd >= 0))
+        return 0;
+    if (use->samples || use->moves_position) /* the second has been closed since the last look */
+        return 2;
+    return now_ns - use->last_ns < RECENT_NS;
+}
+
+static int most_likely(const struct traffic *traffic, enum direction way, int64_t now_ns)
+{
+    int most = 0;
+    array_each (file, &traffic->files)
+        most = (int)fmax(most, likelihood(file, way, now_ns));
+    return most;
+}
+
+static void give_the_rest(struct traffic *traffic, enum direction way, int64_t left, int64_t now_ns)
+{
+    int most = most_likely(traffic, way, now_ns);
+    double samples = 0;
+    array_each (file, &traffic->files)
+        samples += most && likelihood(file, way, now_ns) == most ? fmax(1, (double)file->uses[way].samples) : 0;
+    array_each (file, &traffic->files) {
+        if (!most || likelihood(file, way, now_ns) != most)
+            continue;
+        double own = fmax(1, (double)file->uses[way].samples);
+        int64_t bytes = llround((double)left * own / samples);
+        file->uses[way].bytes += bytes;
+        left -= bytes;
+        samples -= own;
+    }
+    if (left > 0)
+        file_for(traffic, (struct referent){0})->uses[way].bytes += left;
+}
+
+/* The calls that a file's bytes would have taken. */
+static double likely_calls(const struct use *use, double mean_bytes)
+{
+    return (double)use->bytes / (use->size_bytes ? (double)use->size_bytes : mean_bytes);
+}
+
+static void post(struct traffic *traffic, enum direction way, pid_t pid, struct mailbox *mailbox,
+                 int64_t now_ns)
+{
+    int64_t calls = traffic->unsettled.calls[way];
+    double mean_bytes = (double)traffic->unsettled.bytes[way] / (double)calls, all = 0;
+    array_each (file, &traffic->files)
+        all += file->uses[way].bytes ? likely_calls(&file->uses[way], mean_bytes) : 0;
+    array_each (file, &traffic->files) {
+        struct use *use = &file->uses[way];
+        if (use->bytes) {
+            double own = likely_calls(use, mean_bytes);
+            struct note note = {
+                NOTE_STATE, NO_PAYLOAD, pid, traffic->tid, .time_ns = now_ns, .weight_ns = use->bytes,
+                .state = {STATE_TRANSFERS, file->referent.object, .path = file->referent.path},
+                .count = llround((double)calls * own / fmax(all, own)),
+            };
+            snprintf(note.state.call, sizeof note.state.call, way == READING ? "read" : "write");
+            note_post(mailbox, &note);
+            calls -= note.count;
+            all -= own;
+        }
+        use->bytes = use->samples = 0;
+        use->last_ns = use->moves_position && file->fd < 0 ? 0 : use->last_ns;
+        use->moves_position &= file->fd >= 0;
+    }
+}
+
+static void forget_closed_files(struct traffic *traffic, int64_t now_ns)
+{
+    size_t kept = 0;
+    array_each (file, &traffic->files)
+        if (file->fd >= 0 || now_ns - file->uses[READING].last_ns < FORGETTING_NS ||
+            now_ns - file->uses[WRITING].last_ns < FORGETTING_NS)
+            traffic->files.items[kept++] = *file;
+    traffic->files.count = kept;
+}
+
+void traffic_settle(struct traffic *traffic, pid_t pid, struct paths *paths, int64_t now_ns,
+                    bool is_last)
+{
+    struct io_counts *unsettled = &traffic->unsettled;
+    if (!(unsettled->calls[READING] + unsettled->calls[WRITING]) ||
+        (now_ns < traffic->settle_at_ns && !is_last))
+        return;
+    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t left[DIRECTIONS] = {unsettled->bytes[READING], unsettled->bytes[WRITING]};
+    follow_open_files(traffic, pid, paths, left, now_ns);
+    /* Traffic through pipes and sockets is never explained, and must not keep us searching. */
+    int64_t unexplained = left[READING] + left[WRITING];
+    if (unexplained > 0 && (now_ns - traffic->scanned_ns >= RECENT_NS / 4 ||
+                            unexplained > 64 * (int64_t)FEW_BYTES)) {
+        find_new_files(traffic, pid, paths, left, now_ns);
+        traffic->scanned_ns = now_ns;
+    }
+    for (enum direction way = 0; way < DIRECTIONS; way++) {
+        give_the_rest(traffic, way, left[way], now_ns);
+        post(traffic, way, pid, paths->mailbox, now_ns);
+    }
+    *unsettled = (struct io_counts){0};
+    forget_closed_files(traffic, now_ns);
+    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    traffic->settle_at_ns = now_ns + REST * spent_ns;
+}
+
+void traffic_free(struct traffic *traffic)
+{
+    array_free(&traffic->files);
+}
