@@ -259,6 +259,7 @@ core_sources = files(
     'analysis/profile/contexts.c',
     'analysis/profile/costs.c',
     'analysis/profile/hotspots.c',
+    'analysis/profile/kernel_time.c',
     'analysis/profile/lines.c',
     'analysis/profile/narrow/counters.c',
     'analysis/profile/narrow/mpi.c',

@@ -178,8 +178,6 @@ static bool count_sample(struct attribution *attribution, struct event *event)
     struct thread_record thread = {event->pid, sample->tid,
                                    phases_of_thread(attribution->phases, event->pid, sample->tid),
                                    sample->metric, sample->state};
-    if (sample->role == SAMPLE_WAIT)
-        waiters_note_stack(&attribution->waiters, sample->tid, NULL, 0, true);
     if (sample->role == SAMPLE_AMOUNT || sample->role == SAMPLE_STILL ||
         (sample->state && !sample->snapshot)) {
         count_amount(attribution, thread, sample);

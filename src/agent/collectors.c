@@ -1,7 +1,7 @@
 #include "agent/collector.h"
 
-extern const struct collector sampling_collector, states_collector, counted_copy_collector, markers_collector,
-    mpi_collector, attached_accounts_collector, counters_collector;
+extern const struct collector sampling_collector, states_collector, counted_copy_collector,
+    markers_collector, mpi_collector, attached_accounts_collector, counters_collector;
 
 const struct collector *const collectors[MOST_COLLECTORS] = {
     &sampling_collector, /* first, as its records open the journal and each bucket */

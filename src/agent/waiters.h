@@ -1,5 +1,5 @@
-/* What is remembered of threads between two events: where each last blocked, and which of them holds
- * a lock for which another waits. */
+/* What is remembered of threads between two events: where each last blocked, and which of them
+ * holds a lock for which another waits. */
 #ifndef FIRN_AGENT_WAITERS_H
 #define FIRN_AGENT_WAITERS_H
 

@@ -23,7 +23,8 @@ static void analyse_profile(struct analysis *a)
     a->files = files_of(&a->states);
     a->wall_tree = wall_tree_of(&a->states, &a->threads, &a->waits);
     a->split = time_split_of(profile, &a->accounting, &a->costs, &a->states, &a->waits);
-    a->ranks = ranks_summarise(profile, &a->accounting, &a->threads, &a->neighbours, a->split.mpi_doubt);
+    a->ranks =
+        ranks_summarise(profile, &a->accounting, &a->threads, &a->neighbours, a->split.mpi_doubt);
     a->balance = balance_of(profile, &a->ranks, strings);
     a->mpi = communication_of(profile, &a->ranks, strings);
     a->counters = counters_summarise(profile, &a->accounting, a->timeline, strings);

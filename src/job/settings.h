@@ -15,8 +15,8 @@ struct settings {
     double rank_threshold;
     const char *events;      /* comma-separated, or NULL */
     double interval_seconds; /* 0: by the length of the run */
-    bool keeps_source, samples_registers, samples_waits, counts_flops, counts_mpi, traces, calibrates, strict,
-        quiet;
+    bool keeps_source, samples_registers, samples_waits, counts_flops, counts_mpi, traces,
+        calibrates, strict, quiet;
     const char *git, *mpicc;
     bool reads_sensors, reads_nvtx;
     const char *push_url, *ca_file; /* may be NULL */

@@ -122,9 +122,10 @@ static struct referent referent_of(const struct call *call, pid_t tid, struct pa
     case SLEEPS:
         return clock;
     case POLLS:
-        return arguments[1] ? paths_of_descriptor(
-                                  paths, tid, int_at(tid, arguments[0] + offsetof(struct pollfd, fd)))
-                            : clock;
+        return arguments[1]
+                   ? paths_of_descriptor(paths, tid,
+                                         int_at(tid, arguments[0] + offsetof(struct pollfd, fd)))
+                   : clock;
     case SELECTS:
         return (int)arguments[0] ? paths_of_descriptor(paths, tid, (int)arguments[0] - 1) : clock;
     case FUTEX:
@@ -138,7 +139,9 @@ static struct referent referent_of(const struct call *call, pid_t tid, struct pa
 static int64_t rounded_size(const struct call *call)
 {
     struct known_call known = known_call(call);
-    int64_t size = call->result >= 0 ? call->result : known.has_size ? (int64_t)call->arguments[2] : 0;
+    int64_t size = call->result >= 0 ? call->result
+                   : known.has_size  ? (int64_t)call->arguments[2]
+                                     : 0;
     if (call_direction(call) == DIRECTIONS || size <= 0 || size > INT32_MAX)
         return 0;
     int spare = 64 - __builtin_clzll((uint64_t)size) - SIZE_DIGITS;
@@ -148,7 +151,8 @@ static int64_t rounded_size(const struct call *call)
 struct state call_describe(const struct call *call, pid_t tid, struct paths *paths)
 {
     struct referent referent = referent_of(call, tid, paths);
-    struct state state = {.object = referent.object, .path = referent.path, .size_bytes = rounded_size(call)};
+    struct state state = {
+        .object = referent.object, .path = referent.path, .size_bytes = rounded_size(call)};
     const char *name = call->number == NO_CALL ? CALL_PAGE_FAULT : known_call(call).name;
     snprintf(state.call, sizeof state.call, "%s", name ? name : "");
     return state;

@@ -46,7 +46,8 @@ static enum reach refused(enum reach reach, bool is_child, struct error *err)
     if (scope > 1)
         error_set(err, "kernel.yama.ptrace_scope is %d, which refuses ptrace", (int)scope);
     else if (scope == 1 && !is_child)
-        error_set(err, "kernel.yama.ptrace_scope is 1, which lets firn trace only what it has started");
+        error_set(err,
+                  "kernel.yama.ptrace_scope is 1, which lets firn trace only what it has started");
     else
         error_set(err, "a security policy or another tracer keeps firn from using ptrace");
     return reach;
@@ -98,7 +99,9 @@ enum reach ptrace_check_running(pid_t pid, struct error *err)
         error_set(err, "process %d traces it already", (int)tracer);
         return REACH_STACKS;
     }
-    return ptrace(PTRACE_SEIZE, 0, NULL, NULL) < 0 && errno == ESRCH ? REACH_STOPS : refused(REACH_STACKS, false, err);
+    return ptrace(PTRACE_SEIZE, 0, NULL, NULL) < 0 && errno == ESRCH
+               ? REACH_STOPS
+               : refused(REACH_STACKS, false, err);
 }
 
 enum reach ptrace_check(pid_t child, struct error *err)

@@ -9,12 +9,13 @@
 
 /* Two of the kernel's ticks of system time within about a second. One may fall anywhere. */
 #define NOTABLE_KERNEL_NS (15 * NS_PER_MS)
+#define LONGEST_TICK_NS (10 * NS_PER_MS)
 #define KERNEL_MEMORY_NS NS_PER_S
 enum {
-    CORRECTING_LOOKS = 8, /* blocked time catches up with the accounts over this many */
-    MOST_OWED_PERIODS = 16,
-    CROWD = 32,     /* in a rank of more threads, a parked one is told of ever more rarely: */
-    LAZINESS = 8,   /* after this part of the time that it has been blocked */
+    CORRECTING_LOOKS = 4, /* blocked time catches up with the accounts over this many */
+    MOST_OWED_PERIODS = 64,
+    CROWD = 32,   /* in a rank of more threads, a parked one is told of ever more rarely: */
+    LAZINESS = 8, /* after this part of the time that it has been blocked */
 };
 
 void observer_init(struct observer *observer, struct mailbox *mailbox, struct tasks *tasks,
@@ -41,8 +42,9 @@ void observer_begin_round(struct observer *observer, int64_t period_ns)
 static struct note note_for(const struct observer *observer, const struct thread *thread,
                             enum note_kind kind, struct state state)
 {
-    return (struct note){kind, NO_PAYLOAD, thread->pid, thread->key, .time_ns = observer->now_ns,
-                         .state = state, .count = 1};
+    return (struct note){
+        kind,           NO_PAYLOAD, thread->pid, thread->key, .time_ns = observer->now_ns,
+        .state = state, .count = 1};
 }
 
 static void post_amount(const struct observer *observer, const struct thread *thread,
@@ -115,19 +117,37 @@ static struct state describe(struct observer *observer, struct thread *thread,
     return state;
 }
 
-/* The stack is only the call's if the thread has not woken while we read it. */
-static bool copy_blocked_stack(struct observer *observer, struct thread *thread, struct note *note)
+/* Whether the thread has stayed in its call while we read its stack. */
+static bool has_stood_still(const struct thread *thread)
 {
     const struct call *call = &thread->observed.call;
-    uint64_t registers[REGISTER_COUNT] = {[REGISTER_SP] = call->sp, [REGISTER_PC] = call->pc};
-    if (!thread_copy_stack(thread, registers, observer->mailbox, note))
-        return false;
     struct schedstat after;
-    if (!schedstat_read(thread->schedstat_fd, &after) ||
-        after.timeslices != thread->observed.accounts.timeslices)
-        observer->mailbox->payloads[note->payload].size = 0;
-    tasks_tell_mappings(observer->tasks, thread, call->pc, note->time_ns);
-    return true;
+    struct call again;
+    return (schedstat_read(thread->schedstat_fd, &after) &&
+            after.timeslices == thread->observed.accounts.timeslices) ||
+           (call_of_blocked(thread->pid, thread->key, &again) && again.sp == call->sp &&
+            again.pc == call->pc);
+}
+
+/* If the stack may have changed meanwhile, a sound one from the same depth stands for it. */
+static void copy_blocked_stack(struct observer *observer, struct thread *thread, struct note *note)
+{
+    struct observed *observed = &thread->observed;
+    const struct call *call = &observed->call;
+    uint64_t registers[REGISTER_COUNT] = {[REGISTER_SP] = call->sp, [REGISTER_PC] = call->pc};
+    bool is_copied = thread_copy_stack(thread, registers, observer->mailbox, note),
+         is_sound = is_copied && has_stood_still(thread),
+         has_stand_in = observed->told_sp == call->sp && observed->told_pc == call->pc;
+    observed->is_told = is_copied || has_stand_in;
+    if (has_stand_in && !is_sound) {
+        if (is_copied)
+            payload_give_back(observer->mailbox, note);
+        note->kind = NOTE_STILL;
+    } else if (is_copied) {
+        tasks_tell_mappings(observer->tasks, thread, call->pc, note->time_ns);
+        observed->told_sp = is_sound ? call->sp : 0;
+        observed->told_pc = call->pc;
+    }
 }
 
 static void note_holder(struct observer *observer, const struct thread *waiter)
@@ -159,22 +179,23 @@ static void add_blocked_time(struct observer *observer, struct thread *thread, i
     observed->posted_ns = observer->now_ns;
 }
 
-/* A stack for which the mailbox has no room now is copied at a later look. */
+static struct note *last_note(const struct observer *observer)
+{
+    return &observer->blocked.items[observer->blocked.count - 1].note;
+}
+
+/* A stack that cannot be copied now is at a later look. */
 static void tell_stack(struct observer *observer, struct thread *thread)
 {
     struct observed *observed = &thread->observed;
     if (!observed->is_told && observer->reads_calls && observed->call.pc)
-        observed->is_told = copy_blocked_stack(
-            observer, thread, &observer->blocked.items[observer->blocked.count - 1].note);
-    if (observed->wait.object == OBJECT_MUTEX) {
-        observed->worked_ns = observer->now_ns;
-        note_holder(observer, thread);
-    }
+        copy_blocked_stack(observer, thread, last_note(observer));
 }
 
 /* A look stands for a period, whatever came before it. A slow correction keeps the sum at the time
  * that the scheduler's accounts leave, which are exact while the thread is blocked. */
-static int64_t corrected(const struct observer *observer, struct observed *observed, int64_t fair_ns)
+static int64_t corrected(const struct observer *observer, struct observed *observed,
+                         int64_t fair_ns)
 {
     double most = (double)(MOST_OWED_PERIODS * observer->period_ns),
            excess = fmax(-most, fmin((double)(observed->owed_ns - fair_ns), most));
@@ -182,29 +203,40 @@ static int64_t corrected(const struct observer *observer, struct observed *obser
     return 1 + fair_ns + (int64_t)fmax(excess / CORRECTING_LOOKS, -(double)fair_ns);
 }
 
-static void begin_wait(struct observer *observer, struct thread *thread, int64_t fair_ns)
+/* A wait that is over before we can ask for its call is taken to be like the last, if that was
+ * short too. Else short waits would go unseen. */
+static void begin_wait(struct observer *observer, struct thread *thread, struct call call)
 {
     struct observed *observed = &thread->observed;
-    struct call call = {0};
-    if (observer->reads_calls && !call_of_blocked(thread->pid, thread->key, &call) &&
-        thread_is_runnable(thread))
+    bool is_over = observer->reads_calls && !call.pc &&
+                   (observed->was_short || (!call_of_blocked(thread->pid, thread->key, &call) &&
+                                            thread_is_runnable(thread)));
+    if (is_over && !observed->was_short)
         return;
-    if (call.number == SYS_restart_syscall && call.pc == observed->call.pc)
-        call.number = observed->call.number; /* which our stop has interrupted */
-    observed->call = call;
-    observed->wait = call.pc && thread->letter != 'T' ? describe(observer, thread, &call) : (struct state){0};
-    observed->wait.kind = STATE_BLOCKED;
+    if (!is_over) {
+        if (call.number == SYS_restart_syscall && call.pc == observed->interrupted.pc)
+            call.number = observed->interrupted.number;
+        observed->call = call;
+        observed->is_told = false;
+    }
     observed->blocked_since_ns = observer->now_ns;
-    observed->is_told = false;
-    add_blocked_time(observer, thread, corrected(observer, observed, fair_ns), true);
+    observed->was_short = true;
+    add_blocked_time(observer, thread, corrected(observer, observed, observer->period_ns), true);
+    if (is_over)
+        return;
     tell_stack(observer, thread);
+    observed->wait =
+        call.pc && thread->letter != 'T' ? describe(observer, thread, &call) : (struct state){0};
+    observed->wait.kind = STATE_BLOCKED;
+    last_note(observer)->state = observed->wait;
 }
 
 static bool may_stay_untold(const struct observer *observer, const struct thread *thread)
 {
     const struct observed *observed = &thread->observed;
-    return observer->tasks->threads.count > CROWD && thread->key != thread->pid && observed->is_told &&
-           observed->wait.object != OBJECT_FILE && observed->wait.object != OBJECT_MUTEX &&
+    return observer->tasks->threads.count > CROWD && thread->key != thread->pid &&
+           observed->is_told && observed->wait.object != OBJECT_FILE &&
+           observed->wait.object != OBJECT_MUTEX &&
            observer->now_ns - observed->posted_ns <
                (observer->now_ns - observed->blocked_since_ns) / LAZINESS;
 }
@@ -212,6 +244,7 @@ static bool may_stay_untold(const struct observer *observer, const struct thread
 static void go_on_waiting(struct observer *observer, struct thread *thread)
 {
     struct observed *observed = &thread->observed;
+    observed->was_short = false;
     if (may_stay_untold(observer, thread))
         return;
     add_blocked_time(observer, thread,
@@ -225,37 +258,65 @@ static void end_wait(struct observer *observer, struct thread *thread)
     struct observed *observed = &thread->observed;
     int64_t unseen_ns = observer->now_ns - observer->elapsed_ns - observed->posted_ns;
     int64_t amount_ns = unseen_ns < observed->owed_ns ? unseen_ns : observed->owed_ns;
-    size_t entry = observer->blocked.count;
     add_blocked_time(observer, thread, amount_ns, false);
-    if (entry < observer->blocked.count) /* before the stack of the next wait replaces this one's */
-        observer->blocked.items[entry].note.time_ns -= 2;
+    if (amount_ns > 0) /* before the stack of the next wait replaces this one's */
+        last_note(observer)->time_ns -= 2;
     observed->blocked_since_ns = 0;
+}
+
+static void follow_wait(struct observer *observer, struct thread *thread, bool is_blocked,
+                        bool has_woken)
+{
+    struct observed *observed = &thread->observed;
+    struct call call = {0};
+    if (observed->blocked_since_ns && is_blocked && !has_woken) {
+        go_on_waiting(observer, thread);
+    } else {
+        if (is_blocked && observer->reads_calls)
+            call_of_blocked(thread->pid, thread->key, &call);
+        if (observed->blocked_since_ns)
+            end_wait(observer, thread);
+        if (is_blocked)
+            begin_wait(observer, thread, call);
+    }
+    if (observed->blocked_since_ns && observed->wait.object == OBJECT_MUTEX) {
+        observed->worked_ns = observer->now_ns;
+        note_holder(observer, thread);
+    }
+}
+
+/* The accounts of a thread that has only run leave some time too: they lag by a tick, which a later
+ * look makes good, and a hypervisor may have taken the CPU, which is no wait of the thread's. */
+static void owe(const struct observer *observer, struct observed *observed, int64_t left_ns,
+                bool has_only_run)
+{
+    int64_t room_ns = LONGEST_TICK_NS + observer->period_ns - observed->lag_ns;
+    left_ns = has_only_run && left_ns > room_ns ? (room_ns > 0 ? room_ns : 0) : left_ns;
+    observed->lag_ns = has_only_run ? observed->lag_ns + left_ns : 0;
+    observed->owed_ns += left_ns;
 }
 
 void observer_look(struct observer *observer, struct thread *thread, const struct schedstat *now,
                    bool has_run)
 {
     struct observed *observed = &thread->observed;
-    int64_t ran_ns = now->cpu_ns - observed->accounts.cpu_ns,
-            queued_ns = now->waiting_ns - observed->accounts.waiting_ns;
+    struct schedstat before = observed->accounts;
+    int64_t ran_ns = now->cpu_ns - before.cpu_ns, queued_ns = now->waiting_ns - before.waiting_ns;
+    bool is_runnable = has_run && (thread->letter == 'R' || thread->letter == 't'),
+         is_gone = thread->letter == 'Z' || thread->letter == 'X';
+    bool has_only_run =
+        is_runnable && !observed->blocked_since_ns && now->timeslices - before.timeslices <= 1;
     if (observed->looked_ns)
-        observed->owed_ns += observer->now_ns - observed->looked_ns - ran_ns - queued_ns;
-    post_cpu_times(observer, thread, ran_ns, queued_ns);
-    bool is_runnable = has_run && (thread->letter == 'R' || thread->letter == 't');
-    bool has_woken = is_runnable || now->timeslices != observed->accounts.timeslices;
-    bool is_gone = thread->letter == 'Z' || thread->letter == 'X';
+        owe(observer, observed, observer->now_ns - observed->looked_ns - ran_ns - queued_ns,
+            has_only_run && ran_ns > 0);
     observed->accounts = *now;
+    observer->saw_runner |= is_runnable;
+    /* First, as a wait may last only microseconds. */
+    follow_wait(observer, thread, !is_runnable && !is_gone, now->timeslices != before.timeslices);
+    post_cpu_times(observer, thread, ran_ns, queued_ns);
     if (has_run)
         count_kernel_work(observer, thread);
     observed->looked_ns = observer->now_ns;
-    observer->saw_runner |= is_runnable;
-
-    if (observed->blocked_since_ns && (has_woken || is_gone))
-        end_wait(observer, thread);
-    if (observed->blocked_since_ns)
-        go_on_waiting(observer, thread);
-    else if (!is_runnable && !is_gone)
-        begin_wait(observer, thread, observer->period_ns);
 }
 
 static void post_blocked_time(const struct observer *observer, const struct blocked_time *blocked)
@@ -276,7 +337,7 @@ static void post_blocked_time(const struct observer *observer, const struct bloc
         if (!note.weight_ns)
             continue;
         note_post(observer->mailbox, &note);
-        note.kind = NOTE_STILL;
+        note.kind = note.payload == NO_PAYLOAD ? note.kind : NOTE_STILL;
         note.payload = NO_PAYLOAD;
         note.time_ns++;
     }
@@ -295,8 +356,9 @@ void observer_end_round(struct observer *observer)
 void observer_pass_over(struct observer *observer, struct thread *thread)
 {
     thread_is_runnable(thread);
-    thread->observed = (struct observed){thread->seen, .looked_ns = observer->now_ns = now_ns(),
-                                         .faults = thread->faults, .system_ticks = thread->system_ticks};
+    thread->observed =
+        (struct observed){thread->seen, .looked_ns = observer->now_ns = now_ns(),
+                          .faults = thread->faults, .system_ticks = thread->system_ticks};
     io_counts_read(thread->io_fd, &thread->observed.io);
 }
 
@@ -306,6 +368,9 @@ void observer_take_leave(struct observer *observer, struct thread *thread, bool 
     int64_t until_ns = is_end_of_run ? observer->now_ns : observed->looked_ns;
     if (observed->blocked_since_ns)
         add_blocked_time(observer, thread, until_ns - observed->posted_ns, false);
+    else if (observed->was_short &&
+             until_ns - observed->posted_ns < MOST_OWED_PERIODS * observer->mailbox->period_ns)
+        add_blocked_time(observer, thread, observed->owed_ns, false); /* for more of its like */
     observed->blocked_since_ns = 0;
     struct traffic *traffic = traffic_of(observer, thread);
     if (traffic && thread->key == thread->pid)
@@ -316,8 +381,8 @@ struct note observer_see_stop(struct observer *observer, struct thread *thread)
 {
     const struct user_regs_struct *registers = &thread->stop.registers;
     struct call call = syscall_at_stop(registers);
-    if (call.number != NO_CALL)
-        thread->observed.call = call;
+    if (syscall_was_interrupted(registers) && call.number != SYS_restart_syscall)
+        thread->observed.interrupted = call;
     if (syscall_was_interrupted(registers) ||
         (call.number == NO_CALL &&
          !(thread->observed.has_faulted && page_fault_is_returning(thread->key, registers))))

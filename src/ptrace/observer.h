@@ -1,6 +1,6 @@
-/* Splits each thread's wall time into running, waiting for a CPU and being blocked, without stopping
- * it. The scheduler's accounts give the three sums; /proc tells in which call a blocked thread
- * stands, and its stack can be read while it does. */
+/* Splits each thread's wall time into running, waiting for a CPU and being blocked, without
+ * stopping it. The scheduler's accounts give the three sums; /proc tells in which call a blocked
+ * thread stands, and its stack can be read while it does. */
 #ifndef FIRN_PTRACE_OBSERVER_H
 #define FIRN_PTRACE_OBSERVER_H
 
@@ -39,7 +39,8 @@ void observer_pass_over(struct observer *observer, struct thread *thread);
 /* Posts what is left of a thread that has ended, or is no longer followed. Call it in a round. */
 void observer_take_leave(struct observer *observer, struct thread *thread, bool is_end_of_run);
 
-/* Whether the thread has lately spent notable time in the kernel, on files, page faults or locks. */
+/* Whether the thread has lately spent notable time in the kernel, on files, page faults or locks.
+ */
 bool observer_wants_stop(const struct observer *observer, const struct thread *thread);
 /* Of a thread that stands: a note with its stack if it comes from a system call or a page fault,
  * and else one of kind NOTE_SAMPLE. Give it its weight, and post it. */

@@ -33,7 +33,9 @@ static enum state_object object_at(const char *link, const char *path)
         return OBJECT_DEVICE;
     if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE, &file) < 0)
         return OBJECT_FILE;
-    return S_ISFIFO(file.stx_mode) ? OBJECT_PIPE : S_ISCHR(file.stx_mode) ? OBJECT_DEVICE : OBJECT_FILE;
+    return S_ISFIFO(file.stx_mode)  ? OBJECT_PIPE
+           : S_ISCHR(file.stx_mode) ? OBJECT_DEVICE
+                                    : OBJECT_FILE;
 }
 
 static bool tell(struct mailbox *mailbox, uint16_t number, const char *path)
@@ -54,8 +56,8 @@ struct referent paths_of_descriptor(struct paths *paths, pid_t tid, int fd)
     path.text[length > 0 ? length : 0] = '\0';
     if (path.text[0] != '/')
         return (struct referent){text_starts_with(path.text, "pipe:")     ? OBJECT_PIPE
-                               : text_starts_with(path.text, "socket:") ? OBJECT_SOCKET
-                                                                        : OBJECT_NONE};
+                                 : text_starts_with(path.text, "socket:") ? OBJECT_SOCKET
+                                                                          : OBJECT_NONE};
     if (text_ends_with(path.text, DELETED))
         path.text[(size_t)length - strlen(DELETED)] = '\0';
 
@@ -63,7 +65,8 @@ struct referent paths_of_descriptor(struct paths *paths, pid_t tid, int fd)
     const struct known_path *known = map_find(&paths->known, &hash);
     if (known)
         return known->referent;
-    struct referent referent = {object_at(link.text, path.text), (uint16_t)(paths->known.count + 1)};
+    struct referent referent = {object_at(link.text, path.text),
+                                (uint16_t)(paths->known.count + 1)};
     if (referent.path >= MOST_PATHS || !tell(paths->mailbox, referent.path, path.text))
         return (struct referent){referent.object};
     return ((struct known_path *)map_add(&paths->known, &hash, NULL))->referent = referent;

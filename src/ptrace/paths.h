@@ -1,4 +1,5 @@
-/* What the application's descriptors lead to. Each path is told to the agent once, with a number. */
+/* What the application's descriptors lead to. Each path is told to the agent once, with a number.
+ */
 #ifndef FIRN_PTRACE_PATHS_H
 #define FIRN_PTRACE_PATHS_H
 

@@ -26,7 +26,7 @@
 enum {
     IDLE_ROUNDS = 256, /* after so many without running, a thread is looked at less often: */
     IDLE_STRIDE = 8,
-    FEW_THREADS = 32,  /* with more, both happen sooner and go further */
+    FEW_THREADS = 32, /* with more, both happen sooner and go further */
     MOST_MISSED_PERIODS = 64,
     CONTENDED_ROUNDS = 32,
     FREE_RESTARTS = 3,
@@ -124,7 +124,8 @@ static void take_sample(struct sampler *sampler, struct thread *thread)
     note_restart(sampler, thread, restarts);
     if (counts || restarts)
         affinity_note_stop(thread, thread->visit.is_from_afar,
-                           syscall_is_returning(&thread->stop.registers) || sample.kernel.kind == NOTE_STATE);
+                           syscall_is_returning(&thread->stop.registers) ||
+                               sample.kernel.kind == NOTE_STATE);
     if (affinity_is_needed(thread)) /* it may have woken on another CPU */
         thread_state(&sampler->tasks, thread);
     if (counts)
@@ -207,7 +208,9 @@ static bool request_stop(struct sampler *sampler, struct thread *thread)
 static int64_t stride_of(const struct sampler *sampler, const struct thread *thread)
 {
     int64_t crowding = 1 + (int64_t)sampler->tasks.threads.count / FEW_THREADS;
-    return thread->idle_rounds * crowding * crowding < IDLE_ROUNDS ? 1 : IDLE_STRIDE * (1 + crowding / 2);
+    return thread->idle_rounds * crowding * crowding < IDLE_ROUNDS
+               ? 1
+               : IDLE_STRIDE * (1 + crowding / 2);
 }
 
 static void observe(struct sampler *sampler, struct thread *thread, const struct schedstat *now,
@@ -230,7 +233,8 @@ static void observe_only(struct sampler *sampler, struct thread *thread)
 /* Beside perf events, a stop only tells which calls and page faults the kernel's time goes to. */
 static bool wants_stop(const struct sampler *sampler, const struct thread *thread)
 {
-    return sampler->is_timer || (sampler->may_stop && observer_wants_stop(&sampler->observer, thread));
+    return sampler->is_timer ||
+           (sampler->may_stop && observer_wants_stop(&sampler->observer, thread));
 }
 
 /* False if the thread is gone. */
@@ -365,7 +369,8 @@ static void watch_only(struct sampler *sampler)
 static void begin_rounds(struct sampler *sampler)
 {
     map_each (struct thread, thread, &sampler->tasks.threads)
-        if (sampler->observer.mailbox && sampler->is_watching && schedstat_read(thread->schedstat_fd, &thread->seen))
+        if (sampler->observer.mailbox && sampler->is_watching &&
+            schedstat_read(thread->schedstat_fd, &thread->seen))
             observer_pass_over(&sampler->observer, thread);
     sampler->is_watching = false;
     sampler->schedule.period_start_ns = sampler->covered_ns = now_ns();

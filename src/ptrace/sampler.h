@@ -1,5 +1,5 @@
-/* Looks at the application's threads from outside, and posts to the agent what they do. For users to
- * whom perf events are refused it is also the timer, which stops each running thread for a few
+/* Looks at the application's threads from outside, and posts to the agent what they do. For users
+ * to whom perf events are refused it is also the timer, which stops each running thread for a few
  * microseconds and copies its registers and stack. It runs in firn itself: Yama lets only an
  * ancestor trace, and the agent may be stuck in a file system. */
 #ifndef FIRN_PTRACE_SAMPLER_H
@@ -27,7 +27,8 @@ struct sampling_orders {
     struct target *target; /* or NULL; else `child` is no child, and no signal is passed on */
     enum reach reach;
     struct mailbox *timer, *states; /* either may be NULL */
-    const char *marker; /* a NAME=VALUE that only the application's processes have in their environment */
+    const char
+        *marker; /* a NAME=VALUE that only the application's processes have in their environment */
 };
 
 /* Samples the child and its descendants, and passes signals on, until the child has ended or the

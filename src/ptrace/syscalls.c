@@ -69,7 +69,10 @@ bool syscall_is_returning(const registers_t *registers)
 struct call syscall_at_stop(const registers_t *r)
 {
     return (struct call){syscall_is_returning(r) ? (int64_t)r->orig_rax : NO_CALL,
-                         {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}, (int64_t)r->rax, r->rsp, r->rip};
+                         {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9},
+                         (int64_t)r->rax,
+                         r->rsp,
+                         r->rip};
 }
 
 static bool is_restart_code(int64_t result)
@@ -108,12 +111,13 @@ static bool read_memory(pid_t tid, void *to, uint64_t address, size_t size)
     return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
 }
 
-/* A fault sets the resume flag, as its instruction runs again. So does an interrupt in the middle of
- * `rep movs` or `rep stos`, which in a fault stand at the start of a page. */
+/* A fault sets the resume flag, as its instruction runs again. So does an interrupt in the middle
+ * of `rep movs` or `rep stos`, which in a fault stand at the start of a page. */
 bool page_fault_is_returning(pid_t tid, const registers_t *registers)
 {
     uint8_t prefix[2];
-    if (!(registers->eflags & RESUME_FLAG) || !read_memory(tid, prefix, registers->rip, sizeof prefix))
+    if (!(registers->eflags & RESUME_FLAG) ||
+        !read_memory(tid, prefix, registers->rip, sizeof prefix))
         return false;
     bool repeats = prefix[0] == REP_PREFIX && prefix[1] != TWO_BYTE_OPCODE;
     return !repeats || registers->rdi % PAGE_SIZE < LINE_BYTES || registers->rsi % PAGE_SIZE == 0;

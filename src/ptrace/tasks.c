@@ -51,7 +51,7 @@ static void add_process(struct tasks *tasks, pid_t pid)
     add_thread(tasks, pid, pid);
     if (tasks->mailbox)
         note_post(tasks->mailbox,
-              &(struct note){NOTE_EXEC, NO_PAYLOAD, .pid = pid, .time_ns = now_ns()});
+                  &(struct note){NOTE_EXEC, NO_PAYLOAD, .pid = pid, .time_ns = now_ns()});
 }
 
 /* Whoever adopts an orphan of the application is an ancestor of firn. */

@@ -23,11 +23,16 @@ struct observed {
     int64_t worked_ns; /* when it last faulted, read, wrote or met a held lock */
     int64_t held_ns;   /* when it last held a lock for which another thread waited */
     int64_t owed_ns;   /* blocked time that is not posted yet */
+    int64_t lag_ns;    /* the part of that which has come about while it only ran */
 
-    int64_t blocked_since_ns; /* 0 unless it is in this wait: */
+    struct call interrupted;   /* by a stop; the kernel may go on with it under another number */
+    uint64_t told_sp, told_pc; /* of the stack that the agent remembers */
+
+    int64_t blocked_since_ns; /* 0 once this wait, its last, is over: */
     struct call call;
     struct state wait;
     bool is_told;                  /* the agent has its stack */
+    bool was_short;                /* only one look has met it */
     int64_t posted_ns, stalled_ns; /* when its time was last posted, and the observer's sum then */
 };
 

@@ -11,8 +11,9 @@
 #define RECENT_NS (200 * NS_PER_MS) /* a file that was used since may have had the rest */
 #define FORGETTING_NS NS_PER_S
 enum {
-    REST = 200, /* the pause after reading /proc, as a multiple of its cost */
+    REST = 150, /* the pause after reading /proc, as a multiple of its cost */
     MOST_OPEN_FILES = 256,
+    STEADY_SAMPLES = 8,
     FEW_BYTES = 4096, /* are not worth a search */
 };
 
@@ -48,13 +49,21 @@ static struct open_file *file_for(struct traffic *traffic, struct referent refer
     return file;
 }
 
+/* The bytes that a thread moves in a given time, in calls of that size. */
+static double pace_of(int64_t size_bytes)
+{
+    return size_bytes ? (double)size_bytes / (double)(CALL_COST_BYTES + size_bytes) : 0.5;
+}
+
 void traffic_note_sample(struct traffic *traffic, enum direction direction,
                          const struct state *state, int64_t now_ns)
 {
     if (traffic->files.count >= 2 * (size_t)MOST_OPEN_FILES)
         return;
-    struct use *use = &file_for(traffic, (struct referent){state->object, state->path})->uses[direction];
-    use->samples++;
+    struct use *use =
+        &file_for(traffic, (struct referent){state->object, state->path})->uses[direction];
+    use->sampled_bytes += pace_of(state->size_bytes);
+    use->equal_sizes = use->size_bytes == state->size_bytes ? use->equal_sizes + 1 : 0;
     use->size_bytes = state->size_bytes;
     use->last_ns = now_ns;
 }
@@ -109,9 +118,12 @@ static void follow_open_files(struct traffic *traffic, pid_t pid, struct paths *
             traffic->scanned_ns = 0;
             continue;
         }
-        /* What the counts have not caught up with by now was a seek. */
-        if (next.position < file->position || next.counted < file->position - left[READING] - left[WRITING])
+        /* What the counts have not caught up with by now was a seek, too. */
+        int64_t most = left[READING] + left[WRITING];
+        if (next.position < file->position || next.counted < file->position - most) {
             next.counted = next.position < file->position ? next.position : file->position;
+            next.sought_ns = now_ns;
+        }
         *file = next;
         give_by_position(file, left, now_ns);
     }
@@ -136,7 +148,8 @@ static void follow_new_file(struct traffic *traffic, pid_t pid, struct open_file
     memcpy(found.uses, file->uses, sizeof found.uses);
     *file = found;
     /* One that was opened further on, or inherited, has not moved all that. */
-    int64_t most = (found.allows[READING] ? left[READING] : 0) + (found.allows[WRITING] ? left[WRITING] : 0);
+    int64_t most =
+        (found.allows[READING] ? left[READING] : 0) + (found.allows[WRITING] ? left[WRITING] : 0);
     file->counted = found.position <= 2 * most ? 0 : found.position;
     give_by_position(file, left, now_ns);
 }
@@ -158,39 +171,61 @@ static void find_new_files(struct traffic *traffic, pid_t pid, struct paths *pat
         closedir(listing);
 }
 
-/* How likely a file is to have had bytes that no position explains, as a rank. */
-static int likelihood(const struct open_file *file, enum direction way, int64_t now_ns)
+/* How likely a file is to have had bytes that no position explains, as a rank. Without a new
+ * sample, the calls must at least be of the size that it had. */
+static int likelihood(const struct traffic *traffic, const struct open_file *file,
+                      enum direction way, int64_t now_ns)
 {
     const struct use *use = &file->uses[way];
-    if (!use->last_ns || (use->moves_position && file->fd >= 0))
+    bool has_sought = now_ns - file->sought_ns < RECENT_NS;
+    if (!use->last_ns || (use->moves_position && file->fd >= 0 && !has_sought))
         return 0;
-    if (use->samples || use->moves_position) /* the second has been closed since the last look */
+    if (use->sampled_bytes > 0 ||
+        use->moves_position) /* the second was closed, or sought, meanwhile */
         return 2;
-    return now_ns - use->last_ns < RECENT_NS;
+    double ratio = (double)traffic->unsettled.bytes[way] /
+                   (double)(traffic->unsettled.calls[way] * use->size_bytes);
+    return now_ns - use->last_ns < RECENT_NS && (!use->size_bytes || fabs(log2(ratio)) < 1);
 }
 
 static int most_likely(const struct traffic *traffic, enum direction way, int64_t now_ns)
 {
     int most = 0;
     array_each (file, &traffic->files)
-        most = (int)fmax(most, likelihood(file, way, now_ns));
+        most = (int)fmax(most, likelihood(traffic, file, way, now_ns));
     return most;
+}
+
+static double claim_of(const struct use *use)
+{
+    return use->sampled_bytes > 0 ? use->sampled_bytes : pace_of(use->size_bytes);
+}
+
+/* Calls that have always had one size, but for its rounding, cannot have moved more. */
+static double most_bytes(const struct use *use, int64_t calls)
+{
+    return use->size_bytes && use->equal_sizes >= STEADY_SAMPLES
+               ? 1.25 * (double)(use->size_bytes * calls)
+               : INFINITY;
 }
 
 static void give_the_rest(struct traffic *traffic, enum direction way, int64_t left, int64_t now_ns)
 {
     int most = most_likely(traffic, way, now_ns);
-    double samples = 0;
+    double claims = 0;
     array_each (file, &traffic->files)
-        samples += most && likelihood(file, way, now_ns) == most ? fmax(1, (double)file->uses[way].samples) : 0;
+        claims +=
+            most && likelihood(traffic, file, way, now_ns) == most ? claim_of(&file->uses[way]) : 0;
     array_each (file, &traffic->files) {
-        if (!most || likelihood(file, way, now_ns) != most)
+        if (!most || likelihood(traffic, file, way, now_ns) != most)
             continue;
-        double own = fmax(1, (double)file->uses[way].samples);
-        int64_t bytes = llround((double)left * own / samples);
+        double own = claim_of(&file->uses[way]);
+        int64_t bytes = llround((double)left * own / fmax(claims, own));
+        bytes = (int64_t)fmin((double)bytes,
+                              most_bytes(&file->uses[way], traffic->unsettled.calls[way]));
         file->uses[way].bytes += bytes;
         left -= bytes;
-        samples -= own;
+        claims -= own;
     }
     if (left > 0)
         file_for(traffic, (struct referent){0})->uses[way].bytes += left;
@@ -205,28 +240,38 @@ static double likely_calls(const struct use *use, double mean_bytes)
 static void post(struct traffic *traffic, enum direction way, pid_t pid, struct mailbox *mailbox,
                  int64_t now_ns)
 {
-    int64_t calls = traffic->unsettled.calls[way];
-    double mean_bytes = (double)traffic->unsettled.bytes[way] / (double)calls, all = 0;
-    array_each (file, &traffic->files)
-        all += file->uses[way].bytes ? likely_calls(&file->uses[way], mean_bytes) : 0;
+    int64_t *calls = &traffic->unsettled.calls[way], *bytes = &traffic->unsettled.bytes[way];
+    double mean_bytes = fmax(1, (double)*bytes / fmax(1, (double)*calls)), all = 0;
+    array_each (file, &traffic->files) {
+        all += likely_calls(&file->uses[way], mean_bytes);
+        *bytes -= file->uses[way].bytes;
+    }
+    all += (double)*bytes / mean_bytes;
     array_each (file, &traffic->files) {
         struct use *use = &file->uses[way];
         if (use->bytes) {
             double own = likely_calls(use, mean_bytes);
             struct note note = {
-                NOTE_STATE, NO_PAYLOAD, pid, traffic->tid, .time_ns = now_ns, .weight_ns = use->bytes,
+                NOTE_STATE,
+                NO_PAYLOAD,
+                pid,
+                traffic->tid,
+                .time_ns = now_ns,
+                .weight_ns = use->bytes,
                 .state = {STATE_TRANSFERS, file->referent.object, .path = file->referent.path},
-                .count = llround((double)calls * own / fmax(all, own)),
+                .count = llround((double)*calls * own / fmax(all, own)),
             };
             snprintf(note.state.call, sizeof note.state.call, way == READING ? "read" : "write");
             note_post(mailbox, &note);
-            calls -= note.count;
+            *calls -= note.count;
             all -= own;
         }
-        use->bytes = use->samples = 0;
+        use->bytes = 0;
+        use->sampled_bytes = 0;
         use->last_ns = use->moves_position && file->fd < 0 ? 0 : use->last_ns;
         use->moves_position &= file->fd >= 0;
     }
+    *calls = *bytes ? *calls : 0;
 }
 
 static void forget_closed_files(struct traffic *traffic, int64_t now_ns)
@@ -251,16 +296,22 @@ void traffic_settle(struct traffic *traffic, pid_t pid, struct paths *paths, int
     follow_open_files(traffic, pid, paths, left, now_ns);
     /* Traffic through pipes and sockets is never explained, and must not keep us searching. */
     int64_t unexplained = left[READING] + left[WRITING];
-    if (unexplained > 0 && (now_ns - traffic->scanned_ns >= RECENT_NS / 4 ||
-                            unexplained > 64 * (int64_t)FEW_BYTES)) {
+    if (unexplained > 0 &&
+        (now_ns - traffic->scanned_ns >= RECENT_NS / 4 || unexplained > 64 * (int64_t)FEW_BYTES)) {
         find_new_files(traffic, pid, paths, left, now_ns);
         traffic->scanned_ns = now_ns;
     }
     for (enum direction way = 0; way < DIRECTIONS; way++) {
-        give_the_rest(traffic, way, left[way], now_ns);
+        /* Bytes that no file is known for wait a while, as a sample may yet name one. */
+        if (!traffic->unexplained_ns[way])
+            traffic->unexplained_ns[way] = now_ns;
+        if (is_last || left[way] < FEW_BYTES || most_likely(traffic, way, now_ns) ||
+            now_ns - traffic->unexplained_ns[way] >= RECENT_NS) {
+            give_the_rest(traffic, way, left[way], now_ns);
+            traffic->unexplained_ns[way] = left[way] = 0;
+        }
         post(traffic, way, pid, paths->mailbox, now_ns);
     }
-    *unsettled = (struct io_counts){0};
     forget_closed_files(traffic, now_ns);
     spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
     traffic->settle_at_ns = now_ns + REST * spent_ns;

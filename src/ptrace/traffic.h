@@ -14,14 +14,18 @@ struct io_counts {
 struct open_file {
     int fd; /* -1 once it is closed, and for a referent that only a sample has met */
     struct referent referent;
-    int64_t inode, position, counted; /* the last is the position up to which bytes are given to it */
+    int64_t inode, position,
+        counted;       /* the last is the position up to which bytes are given to it */
+    int64_t sought_ns; /* when its position last jumped */
     bool allows[DIRECTIONS];
     struct use {
-        int64_t samples;     /* since the last settling */
-        int64_t size_bytes;  /* of a call, as the last sample had it */
-        int64_t last_ns;     /* when it was last seen to be used */
-        int64_t bytes;       /* given to it in the settling in hand */
-        bool moves_position; /* so the position tells all */
+        double sampled_bytes; /* for which its samples since the last settling stand, relative to
+                                 others */
+        int64_t size_bytes;   /* of a call, as the last sample had it */
+        int64_t equal_sizes;  /* how many samples before it had the same */
+        int64_t last_ns;      /* when it was last seen to be used */
+        int64_t bytes;        /* given to it in the settling in hand */
+        bool moves_position;  /* so the position tells all */
     } uses[DIRECTIONS];
 };
 
@@ -31,6 +35,7 @@ struct traffic {
     struct io_counts unsettled;
     pid_t tid; /* that last moved bytes */
     int64_t settle_at_ns, scanned_ns;
+    int64_t unexplained_ns[DIRECTIONS]; /* since when the unsettled bytes have waited, or 0 */
 };
 
 /* Of /proc/PID/task/TID/io. False if it cannot be read. */

@@ -79,14 +79,15 @@ void migration_convert(struct migration *migration, const struct rows *rows)
     for (size_t i = 0; i < rows->count && migration->old == &old_samples; i++) {
         struct old_sample row = ((const struct old_sample *)rows->items)[i];
         int64_t track = track_for(migration, row.bucket, row.pid, row.tid);
-        *array_push(&pivot->samples) = (struct sample_row){
-            CPU_TIME_METRIC, track, row.bucket, NO_ROW, row.location, row.count, row.weight_ns, NO_ROW};
+        *array_push(&pivot->samples) =
+            (struct sample_row){CPU_TIME_METRIC, track,     row.bucket,    NO_ROW,
+                                row.location,    row.count, row.weight_ns, NO_ROW};
     }
     for (size_t i = 0; i < rows->count && migration->old == &old_stacks; i++) {
         struct old_stack row = ((const struct old_stack *)rows->items)[i];
         int64_t track = track_for(migration, row.bucket, row.pid, row.tid);
         *array_push(&pivot->stacks) =
-            (struct stack_row){CPU_TIME_METRIC, track,     row.bucket,    NO_ROW,    row.frame,
+            (struct stack_row){CPU_TIME_METRIC, track,     row.bucket,    NO_ROW,     row.frame,
                                row.cut,         row.count, row.weight_ns, row.merged, NO_ROW};
     }
 }

@@ -67,7 +67,7 @@ static bool is_anonymous_region(const char *symbol)
 
 const char *region_name(struct pool *pool, const char *host_name)
 {
-    return pool_printf(pool, "%s [OpenMP]", host_name);
+    return pool_printf(pool, "%s" REGION_SUFFIX, host_name);
 }
 
 const char *demangle_name(struct pool *pool, const char *symbol)

@@ -7,6 +7,8 @@
 /* The name of an OpenMP region whose symbol does not tell which function holds it. */
 #define ANONYMOUS_REGION "[OpenMP region]"
 
+#define REGION_SUFFIX " [OpenMP]"
+
 /* Short: no parameters, no symbol version, no suffix of a compiler's clone. */
 const char *demangle_name(struct pool *pool, const char *symbol);
 /* Whole: what tells overloads and clones apart. */

@@ -1,4 +1,5 @@
-/* The summary's parts on waits, OpenMP regions, files and memory. Each is left out if it is small. */
+/* The summary's parts on waits, OpenMP regions, files and memory. Each is left out if it is small.
+ */
 #ifndef FIRN_VIEW_WAITS_H
 #define FIRN_VIEW_WAITS_H
 

@@ -40,7 +40,8 @@ static inline size_t field_offset(size_t index)
 static inline bool is_numbered(enum record_type type)
 {
     return type == RECORD_MODULE || type == RECORD_WORK_EVENT || type == RECORD_SERIES ||
-           type == RECORD_SENSOR || type == RECORD_METRIC || type == RECORD_PHASE || type == RECORD_STATE;
+           type == RECORD_SENSOR || type == RECORD_METRIC || type == RECORD_PHASE ||
+           type == RECORD_STATE;
 }
 
 /* Later blocks depend on these, so the next blocks repeat them. */

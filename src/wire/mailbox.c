@@ -37,6 +37,12 @@ struct payload *payload_claim(struct mailbox *mailbox, struct note *note)
     return slot < 0 ? NULL : &mailbox->payloads[slot];
 }
 
+void payload_give_back(struct mailbox *mailbox, struct note *note)
+{
+    mailbox->payload_states[note->payload] = SLOT_FREE;
+    note->payload = NO_PAYLOAD;
+}
+
 bool note_post(struct mailbox *mailbox, const struct note *note)
 {
     int slot = claim_slot(mailbox->note_states, MAILBOX_NOTES, &mailbox->next_note);

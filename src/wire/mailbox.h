@@ -103,6 +103,7 @@ static inline struct window mailbox_window(const struct mailbox *mailbox)
 
 /* Sets the note's payload. NULL if none is free; the note can still be posted. */
 struct payload *payload_claim(struct mailbox *mailbox, struct note *note);
+void payload_give_back(struct mailbox *mailbox, struct note *note);
 /* False if no slot is free; the payload is then given back. */
 bool note_post(struct mailbox *mailbox, const struct note *note);
 /* Posts it, or counts its time as lost. */

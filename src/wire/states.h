@@ -9,8 +9,8 @@ enum state_kind {
     STATE_RUNNING,
     STATE_RUNNABLE, /* it waits for a CPU */
     STATE_BLOCKED,
-    STATE_IN_KERNEL,  /* it runs a system call, or a page fault */
-    STATE_TRANSFERS,  /* no moment, but a count of calls with their bytes */
+    STATE_IN_KERNEL,   /* it runs a system call, or a page fault */
+    STATE_TRANSFERS,   /* no moment, but a count of calls with their bytes */
     STATE_PAGE_FAULTS, /* likewise, a count of faults */
     STATE_KIND_COUNT,
 };
@@ -28,7 +28,8 @@ enum state_object {
 };
 
 enum {
-    MOST_PATHS = 4096 /* of one rank; later ones go without a name */
+    CALL_COST_BYTES = 4096, /* a call takes about as long as moving so many bytes does */
+    MOST_PATHS = 4096       /* of one rank; later ones go without a name */
 };
 
 #define CALL_PAGE_FAULT "page-fault"
@@ -36,13 +37,13 @@ enum {
 /* It has no padding, as it is a key. */
 struct state {
     uint8_t kind, object;
-    uint8_t is_alone;   /* no thread of the rank was running or runnable */
-    uint8_t holds_lock; /* for which another thread waits */
-    int16_t cpu;        /* of a running or a runnable thread */
-    uint16_t path;      /* from 1, as NOTE_PATH has numbered it; 0 for none */
-    int64_t size_bytes; /* of one call, to three binary digits */
+    uint8_t is_alone;     /* no thread of the rank was running or runnable */
+    uint8_t holds_lock;   /* for which another thread waits */
+    int16_t cpu;          /* of a running or a runnable thread */
+    uint16_t path;        /* from 1, as NOTE_PATH has numbered it; 0 for none */
+    int64_t size_bytes;   /* of one call, to three binary digits */
     int16_t allowed_cpus; /* of a runnable thread */
-    char call[22];      /* "" if it is unknown */
+    char call[22];        /* "" if it is unknown */
 };
 
 #endif

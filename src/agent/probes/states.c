@@ -1,5 +1,5 @@
-/* The collector of what threads do: run, wait for a CPU, block, fault, read and write. firn looks at
- * them, as only an ancestor may under Yama, and posts what it sees. */
+/* The collector of what threads do: run, wait for a CPU, block, fault, read and write. firn looks
+ * at them, as only an ancestor may under Yama, and posts what it sees. */
 #include "agent/collector.h"
 #include "agent/mailbox.h"
 #include "base/memory.h"
@@ -60,8 +60,8 @@ static int32_t number_of(struct states *states, const struct state *state)
                     &(struct record){.type = RECORD_STATE,
                                      .state = {state_kind_names[state->kind], state->call,
                                                state_object_names[state->object], path ? path : "",
-                                               state->size_bytes, state->cpu, state->allowed_cpus, state->is_alone,
-                                               state->holds_lock}});
+                                               state->size_bytes, state->cpu, state->allowed_cpus,
+                                               state->is_alone, state->holds_lock}});
     return (int32_t)index + 1;
 }
 
@@ -120,8 +120,8 @@ static void states_drain(void *state, struct recording *recording)
     mailbox_drain(mailbox, read_note, states);
     array_each (held, &states->notes)
         queue_note(states, &held->note, held->snapshot);
-    int64_t load = states->payloads +
-                   (int64_t)states->notes.count * MAILBOX_PAYLOADS / (4 * MAILBOX_NOTES);
+    int64_t load =
+        states->payloads + (int64_t)states->notes.count * MAILBOX_PAYLOADS / (4 * MAILBOX_NOTES);
     states->notes.count = 0;
     recording_wake_at(recording,
                       now + mailbox_pause_ns(now - states->drained_ns, load, SLOWEST_DRAIN_NS));

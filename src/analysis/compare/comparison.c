@@ -10,6 +10,8 @@
 
 #define LEAST_GATED_SHARE 0.05 /* a smaller hotspot, such as the kernel, moves with the load */
 #define LEAST_KERNEL_SECONDS 0.05
+#define LEAST_PREEMPTED_SHARE 0.05
+#define LEAST_PREEMPTED_SECONDS 0.05
 #define MOST_COLLECTIVES 100
 
 /* Sets one run's value of a named row; a new row starts at `absent` for both runs. Values of one
@@ -69,6 +71,32 @@ static double kernel_seconds(const struct analysis *analysis)
     return is_known ? analysis->run->manifest.ending.system_seconds : NAN;
 }
 
+/* The wall time that other jobs have cost it. */
+static double preempted_seconds(const struct analysis *analysis)
+{
+    return analysis && analysis->states.are_known
+               ? analysis->neighbours.behind[TAKER_OTHERS].held_seconds
+               : NAN;
+}
+
+static bool was_preempted(const struct analysis *analysis)
+{
+    return analysis && preempted_seconds(analysis) >=
+                           fmax(LEAST_PREEMPTED_SECONDS,
+                                LEAST_PREEMPTED_SHARE * analysis->accounting.wall_seconds.value);
+}
+
+/* Returns whether that makes a difference. */
+static bool leave_out_preemption(const struct run_comparison *comparison, double times[SIDES])
+{
+    const struct side *sides = comparison->sides;
+    bool matters = was_preempted(sides[BASE].measured) || was_preempted(sides[NEW].measured);
+    for (int side = 0; side < SIDES; side++)
+        times[side] = comparison->totals.items->values[side] -
+                      (matters ? fmax(0, preempted_seconds(sides[side].measured)) : 0);
+    return matters;
+}
+
 static void put_measured(struct run_comparison *comparison, int side,
                          const struct analysis *analysis)
 {
@@ -76,6 +104,8 @@ static void put_measured(struct run_comparison *comparison, int side,
     double in_mpi = 0, ranks = 0;
     put(totals, side, "CPU time", UNIT_SECONDS, analysis->accounting.cpu_seconds.value, NAN);
     put(totals, side, "kernel time", UNIT_SECONDS, kernel_seconds(analysis), NAN);
+    if (was_preempted(analysis) || was_preempted(comparison->sides[!side].measured))
+        put(totals, side, "lost to other jobs", UNIT_SECONDS, preempted_seconds(analysis), NAN);
     put(totals, side, "energy", UNIT_JOULES, analysis->nodes.energy.value, NAN);
     const struct ending *ending = &analysis->run->manifest.ending;
     put(totals, side, "peak memory", UNIT_BYTES,
@@ -201,6 +231,11 @@ static void add_warnings(struct run_comparison *comparison)
                  "The %s run was attached, so its times tell how long firn watched, and not how "
                  "long the work takes.",
                  which);
+        if (was_preempted(sides[side].measured))
+            warn(comparison,
+                 "The %s run waited about %s for CPUs that other jobs had, so its wall time says "
+                 "little.",
+                 which, show_seconds(preempted_seconds(sides[side].measured)).text);
         if (sides[side].simulated && sides[side].simulated->doubts.count)
             warn(comparison, "The %s run is doubtful: %s.", which, sides[side].simulated->doubt);
         if (sides[side].measured && sides[!side].simulated && !sides[side].measured->mpi.text)
@@ -339,6 +374,11 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
         show_seconds(times[BASE]).text, name_of(comparison, NEW),
         new.measured ? "" : " (simulated)", show_seconds(times[NEW]).text,
         show_change(change_of(times)).text);
+    double own_times[SIDES];
+    if (leave_out_preemption(comparison, own_times))
+        comparison->text = pool_printf(
+            &comparison->strings, "%s Without the time lost to other jobs, the change is about %s.",
+            comparison->text, show_change(change_of(own_times)).text);
 }
 
 const char *find_failure(struct run_comparison *comparison)
@@ -361,16 +401,19 @@ const char *find_failure(struct run_comparison *comparison)
 const char *find_regression(struct run_comparison *comparison, double percent)
 {
     const struct difference *time = comparison->totals.items;
+    double times[SIDES];
+    bool was_disturbed = leave_out_preemption(comparison, times);
     array_each (cost, &comparison->costs)
-        if (cost->time_changed && cost->share_changed && cost->shares[NEW] > cost->shares[BASE] &&
-            cost->samples[BASE] > 0 && cost->shares[NEW] >= LEAST_GATED_SHARE &&
-            100 * change_of(cost->seconds) > percent)
+        if (!(was_disturbed && cost->is_waiting) && cost->time_changed && cost->share_changed &&
+            cost->shares[NEW] > cost->shares[BASE] && cost->samples[BASE] > 0 &&
+            cost->shares[NEW] >= LEAST_GATED_SHARE && 100 * change_of(cost->seconds) > percent)
             return pool_printf(&comparison->strings, "the time %s %s has changed by %s",
                                cost->activity ? "spent" : "of", cost->label,
                                show_change(change_of(cost->seconds)).text);
-    return 100 * change_of(time->values) > percent
-               ? pool_printf(&comparison->strings, "the %s has changed by %s", time->name,
-                             show_change(change_of(time->values)).text)
+    const char *proviso = was_disturbed ? ", less what other jobs took," : "";
+    return 100 * change_of(times) > percent
+               ? pool_printf(&comparison->strings, "the %s%s has changed by %s", time->name,
+                             proviso, show_change(change_of(times)).text)
                : NULL;
 }
 

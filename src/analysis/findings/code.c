@@ -48,7 +48,8 @@ static void find_in_hotspot(const struct results *results, struct diagnosis_outp
     const struct line_share *top = hotspot->source.lines.items;
     bool is_among_threads = hotspot->team.busiest_rank == NO_ROW;
     if (text_equal(regime, REGIME_IMBALANCE) &&
-        (is_among_threads ? out->has_explained[PART_OPENMP_WAIT] : out->late_rank == hotspot->team.busiest_rank))
+        (is_among_threads ? out->has_explained[PART_OPENMP_WAIT]
+                          : out->late_rank == hotspot->team.busiest_rank))
         return;
     struct finding finding = {
         .kind = regime ? regime : "hotspot",
@@ -62,7 +63,8 @@ static void find_in_hotspot(const struct results *results, struct diagnosis_outp
                   show_share(hotspot->share.value).text);
     if (text_equal(regime, REGIME_IMBALANCE)) {
         finding.cause = is_among_threads ? "thread-imbalance" : "rank-imbalance";
-        add_evidence(out, &finding, "the busiest %s works %.2f times the mean in it", is_among_threads ? "thread" : "rank", hotspot->team.imbalance.value);
+        add_evidence(out, &finding, "the busiest %s works %.2f times the mean in it",
+                     is_among_threads ? "thread" : "rank", hotspot->team.imbalance.value);
         if (is_among_threads)
             buffer_printf(&text,
                           ", and the busiest of its %" PRId64 " threads works %.2f times the mean; "
@@ -112,7 +114,9 @@ static void find_in_library(const struct results *results, struct diagnosis_outp
     }
     if (!shared && cost->by_rank)
         seconds += fmax(0, of_no_rank) / fmax(1, results->accounting->sampled.ranks);
-    add_advice(out, (struct finding){"library", .hotspot = cost->hotspot, .cost_seconds = seconds, .place.function = cost->name},
+    add_advice(out,
+               (struct finding){"library", .hotspot = cost->hotspot, .cost_seconds = seconds,
+                                .place.function = cost->name},
                &text, cost->seconds);
 }
 
@@ -163,8 +167,9 @@ void diagnose_off_cpu(const struct results *results, struct diagnosis_output *ou
 void diagnose_unsampled_kernel(const struct results *results, struct diagnosis_output *out)
 {
     const struct time_share *kernel = &results->split->parts[PART_KERNEL];
-    if (results->profile->agent.sees_kernel || out->has_explained_faults || !(kernel->share.value >= LEAST_OFF_CPU_SHARE &&
-                                                 kernel->seconds.value >= LEAST_OFF_CPU_SECONDS))
+    if (results->profile->agent.sees_kernel || out->has_explained_faults ||
+        !(kernel->share.value >= LEAST_OFF_CPU_SHARE &&
+          kernel->seconds.value >= LEAST_OFF_CPU_SECONDS))
         return;
     struct buffer text = {0};
     buffer_printf(&text,

@@ -20,14 +20,16 @@ typedef void diagnosis(const struct results *results, struct diagnosis_output *o
  * gain_seconds if set, or else its cost_seconds, and is no surer than `evidence`. */
 void add_advice(struct diagnosis_output *out, struct finding finding, struct buffer *text,
                 struct quantity evidence);
-/* Like add_advice, with the range in which the gain is expected to lie. It is cut to the run's length,
- * and to at most half of that in width. */
+/* Like add_advice, with the range in which the gain is expected to lie. It is cut to the run's
+ * length, and to at most half of that in width. */
 void add_promise(struct diagnosis_output *out, struct finding finding, struct buffer *text,
                  struct interval expected_seconds);
 PRINTF_LIKE(3)
 void add_evidence(struct diagnosis_output *out, struct finding *finding, const char *format, ...);
 /* Whether so much wall time is worth a finding. */
 bool is_notable(const struct diagnosis_output *out, double seconds);
+/* A region goes by the function that holds it. */
+struct source_place host_of(struct diagnosis_output *out, struct source_place place);
 /* Frees the text. */
 void add_fact(struct diagnosis_output *out, const char *kind, struct buffer *text);
 

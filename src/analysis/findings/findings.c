@@ -4,6 +4,7 @@
 #include "analysis/findings/diagnoses.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "symbols/demangle.h"
 
 enum {
     MOST_ADVICE = 5
@@ -28,6 +29,14 @@ bool is_notable(const struct diagnosis_output *out, double seconds)
     return seconds >= fmax(NOTABLE_SECONDS, NOTABLE_SHARE * out->wall_seconds.value);
 }
 
+struct source_place host_of(struct diagnosis_output *out, struct source_place place)
+{
+    if (place.function && text_ends_with(place.function, REGION_SUFFIX))
+        place.function = pool_add_bytes(out->strings, place.function,
+                                        strlen(place.function) - strlen(REGION_SUFFIX));
+    return place;
+}
+
 void add_evidence(struct diagnosis_output *out, struct finding *finding, const char *format, ...)
 {
     size_t count = 0;
@@ -44,15 +53,18 @@ void add_promise(struct diagnosis_output *out, struct finding finding, struct bu
 {
     const double widest_share = 0.499;
     double wall = out->wall_seconds.value, high = fmin(expected_seconds.high, wall),
-           low = fmax(0, fmin(expected_seconds.low, high)), excess = fmax(0, high - low - widest_share * wall);
+           low = fmax(0, fmin(expected_seconds.low, high)),
+           excess = fmax(0, high - low - widest_share * wall);
     finding.expected_seconds = (struct interval){low + excess / 2, high - excess / 2};
     buffer_printf(text, " (%s to %s to gain).", show_seconds(finding.expected_seconds.low).text,
                   show_seconds(finding.expected_seconds.high).text);
     finding.text = pool_take(out->strings, text);
     finding.cost_seconds = (low + high) / 2;
     finding.leads = is_notable(out, high);
-    finding.gain_seconds = quantity_doubt(
-        quantity_from("gain_seconds", finding.expected_seconds.high, UNIT_SECONDS, out->wall_seconds), "it is an upper bound");
+    finding.gain_seconds =
+        quantity_doubt(quantity_from("gain_seconds", finding.expected_seconds.high, UNIT_SECONDS,
+                                     out->wall_seconds),
+                       "it is an upper bound");
     *array_push(&out->findings) = finding;
 }
 
@@ -81,21 +93,24 @@ void add_fact(struct diagnosis_output *out, const char *kind, struct buffer *tex
 static int by_falling_cost(const void *a_pointer, const void *b_pointer)
 {
     const struct finding *a = a_pointer, *b = b_pointer;
-    int order = a->leads != b->leads ? COMPARE(b->leads, a->leads) : COMPARE(b->cost_seconds, a->cost_seconds);
+    int order = a->leads != b->leads ? COMPARE(b->leads, a->leads)
+                                     : COMPARE(b->cost_seconds, a->cost_seconds);
     return order ? order : strcmp(a->text, b->text);
 }
 
 finding_list findings_of(const struct results *results, struct pool *strings)
 {
-    struct diagnosis_output out = {.strings = strings,
-                                   .wall_seconds = results->accounting->wall_seconds, .late_rank = NO_ROW};
+    struct diagnosis_output out = {
+        .strings = strings, .wall_seconds = results->accounting->wall_seconds, .late_rank = NO_ROW};
     for (size_t i = 0; i < COUNT_OF(diagnoses) && !profile_is_blurred(results->profile); i++)
         diagnoses[i](results, &out);
     array_sort(&out.findings, by_falling_cost);
     size_t kept = 0;
-    array_each (finding, &out.findings)
+    array_each (finding, &out.findings) {
+        finding->place = host_of(&out, finding->place);
         if (kept < MOST_ADVICE || finding->cost_seconds == -INFINITY)
             out.findings.items[kept++] = *finding;
+    }
     out.findings.count = kept;
     return out.findings;
 }

@@ -18,18 +18,23 @@ void diagnose_page_faults(const struct results *results, struct diagnosis_output
         if (!finding.place.function && function != memory->grower)
             finding.place = function->place;
     struct buffer text = {0};
-    buffer_printf(&text, "Memory is given back and allocated anew, so %s page faults take %s%s (%.0f%% of the wall time)",
+    buffer_printf(&text,
+                  "Memory is given back and allocated anew, so %s page faults take %s%s (%.0f%% of "
+                  "the wall time)",
                   show_count(memory->faults.value).text, memory->fault_seconds.reason ? "~" : "",
                   show_seconds(held).text, 100 * fmin(1, held / out->wall_seconds.value));
     if (finding.place.function) {
         buffer_add_text(&text, ", most of all in ");
         place_add_text(&text, finding.place);
     }
-    buffer_add_text(&text, "; allocate temporaries once, or raise MALLOC_MMAP_THRESHOLD_ and MALLOC_TRIM_THRESHOLD_");
+    buffer_add_text(
+        &text,
+        "; allocate temporaries once, or raise MALLOC_MMAP_THRESHOLD_ and MALLOC_TRIM_THRESHOLD_");
     add_evidence(out, &finding, "there are %s page faults, though the job never holds more than %s",
                  show_count(memory->faults.value).text, show_bytes(memory->peak_bytes.value).text);
     if (memory->releaser.function)
-        add_evidence(out, &finding, "giving memory back to the kernel takes %s of that time, most of all in `%s`",
+        add_evidence(out, &finding,
+                     "giving memory back to the kernel takes %s of that time, most of all in `%s`",
                      show_seconds(memory->release_seconds).text, memory->releaser.function);
     /* Pages that are kept also stay in the caches and the TLB. */
     add_promise(out, finding, &text, (struct interval){0.7 * held, 1.5 * held});
@@ -42,12 +47,14 @@ void diagnose_growth(const struct results *results, struct diagnosis_output *out
     const struct faulting_function *grower = memory->grower;
     if (!(memory->growth_bytes > 0))
         return;
-    struct finding finding = {"memory", .cause = "memory-growth", .place = grower ? grower->place : (struct source_place){0}};
+    struct finding finding = {"memory", .cause = "memory-growth",
+                              .place = grower ? grower->place : (struct source_place){0}};
     struct buffer text = {0};
     buffer_add_text(&text, "The memory");
     if (results->ranks->count > 1)
         buffer_printf(&text, " of rank %" PRId64, memory->growing_rank);
-    buffer_printf(&text, " grows throughout, by %s", show_byte_rate(memory->growth_bytes / memory->growth_seconds).text);
+    buffer_printf(&text, " grows throughout, by %s",
+                  show_byte_rate(memory->growth_bytes / memory->growth_seconds).text);
     if (grower) {
         buffer_add_text(&text, ", and is first touched in ");
         place_add_text(&text, grower->place);
@@ -58,8 +65,9 @@ void diagnose_growth(const struct results *results, struct diagnosis_output *out
     double seconds = quantity_or_zero(memory->fault_seconds) + memory->release_seconds,
            held = memory->held_seconds * (grower ? grower->seconds / seconds : 1);
     if (grower)
-        add_evidence(out, &finding, "`%s` causes %s page faults, which take %s", grower->place.function,
-                     show_count(grower->faults).text, show_seconds(grower->seconds).text);
+        add_evidence(out, &finding, "`%s` causes %s page faults, which take %s",
+                     grower->place.function, show_count(grower->faults).text,
+                     show_seconds(grower->seconds).text);
     /* All those pages must also be given back at the end. */
     if (held > 0)
         add_promise(out, finding, &text, (struct interval){0.6 * held, 1.6 * held});

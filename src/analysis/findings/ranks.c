@@ -103,7 +103,8 @@ static const char *longest_function(const struct results *results, int64_t rank,
     const char *longest = NULL;
     *seconds = 0;
     array_each (call, &results->profile->run->pivot.mpi_calls) {
-        if (call->rank != rank || is_start_up(call->function) || runtime_named(call->function) == RUNTIME_MPI_IO)
+        if (call->rank != rank || is_start_up(call->function) ||
+            runtime_named(call->function) == RUNTIME_MPI_IO)
             continue;
         size_t i = 0;
         while (!text_equal(functions[i].function, call->function))
@@ -182,10 +183,15 @@ void diagnose_late_rank(const struct results *results, struct diagnosis_output *
     }
     add_who_waits(&text, results);
     buffer_add_text(&text, "; share the work evenly");
-    struct finding finding = {REGIME_IMBALANCE, .hotspot = cost ? cost->hotspot : NULL, .cost_seconds = gain,
-                              .gain_seconds = balance->gain_seconds, .cause = "rank-imbalance",
-                              .place.function = cost ? cost->name : NULL, .leads = gain >= LEADING_SHARE * span};
-    add_evidence(out, &finding, "rank %" PRId64 " works %.2f times the mean", balance->busiest_rank, balance->imbalance.value);
+    struct finding finding = {REGIME_IMBALANCE,
+                              .hotspot = cost ? cost->hotspot : NULL,
+                              .cost_seconds = gain,
+                              .gain_seconds = balance->gain_seconds,
+                              .cause = "rank-imbalance",
+                              .place.function = cost ? cost->name : NULL,
+                              .leads = gain >= LEADING_SHARE * span};
+    add_evidence(out, &finding, "rank %" PRId64 " works %.2f times the mean", balance->busiest_rank,
+                 balance->imbalance.value);
     add_advice(out, finding, &text, balance->gain_seconds);
 }
 
@@ -225,7 +231,8 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
                                ? LEAST_PRORATED_SECONDS
                                : LEAST_SECONDS;
     /* While one rank is without a CPU the others wait in MPI, and so does it. */
-    double preempted = results->neighbours->behind[TAKER_OTHERS].seconds + results->neighbours->behind[TAKER_JOB].seconds;
+    double preempted = results->neighbours->behind[TAKER_OTHERS].seconds +
+                       results->neighbours->behind[TAKER_JOB].seconds;
     if (out->has_explained[PART_CPU_WAIT] && preempted > seconds / 2)
         return;
     if (!(share >= LEAST_SHARE && seconds >= least_seconds) ||
@@ -245,6 +252,7 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
                    ? "; ranks take turns to be late, so balance each phase, or synchronise less"
                    : "; send fewer and larger messages, overlap them with work, or look for "
                      "ranks that are late by turns within each step");
-    add_advice(out, (struct finding){"communication", .cost_seconds = seconds, .cause = "communication"}, &text,
-               balance->communication_efficiency);
+    add_advice(out,
+               (struct finding){"communication", .cost_seconds = seconds, .cause = "communication"},
+               &text, balance->communication_efficiency);
 }

@@ -8,18 +8,19 @@
 /* firn itself, and the system's daemons, take less. */
 #define LEAST_PREEMPTED_SHARE 0.1
 #define LEAST_SERIAL_SHARE 0.1
-#define REGION_SUFFIX " [OpenMP]"
 
 double cpus_of_rank(const struct results *results)
 {
     const struct machine *machine = &results->profile->run->manifest.machine;
-    double ranks_on_host = (double)results->ranks->count / fmax(1, (double)results->accounting->job_hosts);
+    double ranks_on_host =
+        (double)results->ranks->count / fmax(1, (double)results->accounting->job_hosts);
     return fmax(1, machine_cpus(machine) / fmax(1, ranks_on_host));
 }
 
 static bool is_preempted(const struct diagnosis_output *out, const struct cpu_waiting *waiting)
 {
-    return is_notable(out, waiting->held_seconds) && waiting->held_seconds >= LEAST_PREEMPTED_SHARE * out->wall_seconds.value;
+    return is_notable(out, waiting->held_seconds) &&
+           waiting->held_seconds >= LEAST_PREEMPTED_SHARE * out->wall_seconds.value;
 }
 
 static struct finding begin_cpu_finding(const struct results *results, struct diagnosis_output *out,
@@ -27,16 +28,19 @@ static struct finding begin_cpu_finding(const struct results *results, struct di
 {
     struct finding finding = {"off-cpu", .place = waiting->place};
     if (results->ranks->count > 1)
-        buffer_printf(text, "Rank %" PRId64 " on `%s`", waiting->rank, results->ranks->items[waiting->rank].row->host);
+        buffer_printf(text, "Rank %" PRId64 " on `%s`", waiting->rank,
+                      results->ranks->items[waiting->rank].row->host);
     else
         buffer_add_text(text, "The job");
-    buffer_printf(text, " waits for a CPU for %s (%.0f%% of the wall time)", show_seconds(waiting->held_seconds).text,
+    buffer_printf(text, " waits for a CPU for %s (%.0f%% of the wall time)",
+                  show_seconds(waiting->held_seconds).text,
                   100 * fmin(1, waiting->held_seconds / out->wall_seconds.value));
     if (waiting->place.function) {
         buffer_add_text(text, ", most of all in ");
         place_add_text(text, waiting->place);
     }
-    add_evidence(out, &finding, "the scheduler has kept runnable threads waiting for %s in all", show_seconds(waiting->seconds).text);
+    add_evidence(out, &finding, "the scheduler has kept runnable threads waiting for %s in all",
+                 show_seconds(waiting->seconds).text);
     out->has_explained[PART_CPU_WAIT] = true;
     return finding;
 }
@@ -53,11 +57,14 @@ void diagnose_busy_node(const struct results *results, struct diagnosis_output *
          has_unseen_ranks = results->accounting->sampled.ranks < (double)results->ranks->count;
     finding.cause = "busy-node";
     add_evidence(out, &finding, "the job's own threads did not run on those CPUs then");
-    buffer_printf(&text, ", as other jobs%s have it%s; run on CPUs of your own before you trust any other figure",
-                  has_unseen_ranks ? ", or ranks that were not sampled," : "",
-                  has_quota ? ", or the cgroup's quota is spent" : "");
+    buffer_printf(
+        &text,
+        ", as other jobs%s have it%s; run on CPUs of your own before you trust any other figure",
+        has_unseen_ranks ? ", or ranks that were not sampled," : "",
+        has_quota ? ", or the cgroup's quota is spent" : "");
     /* Threads that wait for each other lose the time of each of them. */
-    double most = fmax(1.25 * waiting->held_seconds, fmin(waiting->seconds, 1.5 * waiting->held_seconds));
+    double most =
+        fmax(1.25 * waiting->held_seconds, fmin(waiting->seconds, 1.5 * waiting->held_seconds));
     add_promise(out, finding, &text, (struct interval){0.65 * waiting->held_seconds, most});
 }
 
@@ -71,83 +78,114 @@ void diagnose_oversubscription(const struct results *results, struct diagnosis_o
     struct buffer text = {0};
     struct finding finding = begin_cpu_finding(results, out, waiting, &text);
     double threads = fmax(1, (double)neighbours->busy_threads), wall = out->wall_seconds.value,
-           here = fmin(waiting->held_seconds, wall - neighbours->useful_seconds / fmin(threads, machine_cpus(machine))),
-           with_more = fmin(waiting->held_seconds, wall - neighbours->useful_seconds / fmin(threads, (double)machine->threads));
+           here = fmin(waiting->held_seconds,
+                       wall - neighbours->useful_seconds / fmin(threads, machine_cpus(machine))),
+           with_more =
+               fmin(waiting->held_seconds,
+                    wall - neighbours->useful_seconds / fmin(threads, (double)machine->threads));
     bool is_bound = neighbours->allowed_cpus < machine->allowed_threads;
     finding.cause = "oversubscription";
-    add_evidence(out, &finding, "%" PRId64 " threads were busy on the node, and those that waited may use %" PRId64 " of its %" PRId64 " CPUs",
+    add_evidence(out, &finding,
+                 "%" PRId64 " threads were busy on the node, and those that waited may use %" PRId64
+                 " of its %" PRId64 " CPUs",
                  neighbours->busy_threads, neighbours->allowed_cpus, machine->threads);
     if (is_bound)
-        buffer_printf(&text, ", as the job's threads are bound to the same CPU%s; bind each to a CPU of its own",
-                      neighbours->allowed_cpus == 1 ? "" : "s");
+        buffer_printf(
+            &text,
+            ", as the job's threads are bound to the same CPU%s; bind each to a CPU of its own",
+            neighbours->allowed_cpus == 1 ? "" : "s");
     else
-        buffer_printf(&text, ", as %" PRId64 " of the job's threads share %" PRId64 " CPU%s; start no more threads than it has CPUs, or give it more",
-                      neighbours->busy_threads, neighbours->allowed_cpus, neighbours->allowed_cpus == 1 ? "" : "s");
+        buffer_printf(&text,
+                      ", as %" PRId64 " of the job's threads share %" PRId64
+                      " CPU%s; start no more threads than it has CPUs, or give it more",
+                      neighbours->busy_threads, neighbours->allowed_cpus,
+                      neighbours->allowed_cpus == 1 ? "" : "s");
     /* Threads that only take turns at full CPUs lose next to nothing. */
-    add_promise(out, finding, &text, (struct interval){0.6 * here, fmax(1.2 * with_more, 0.04 * wall)});
+    add_promise(out, finding, &text,
+                (struct interval){0.6 * here, fmax(1.2 * with_more, 0.04 * wall)});
 }
 
-/* A region goes by the function that holds it. */
-static struct source_place host_of(struct diagnosis_output *out, struct source_place place)
-{
-    if (place.function && text_ends_with(place.function, REGION_SUFFIX))
-        place.function = pool_add_bytes(out->strings, place.function, strlen(place.function) - strlen(REGION_SUFFIX));
-    return place;
-}
-
-static void find_serial_part(const struct results *results, struct diagnosis_output *out, double spread)
+static void find_serial_part(const struct results *results, struct diagnosis_output *out,
+                             double spread)
 {
     const struct openmp *openmp = results->openmp;
     double gain = openmp->held_by_serial * spread;
-    if (!is_notable(out, gain) || openmp->held_by_serial < LEAST_SERIAL_SHARE * out->wall_seconds.value || !openmp->serial_function.place.function)
+    if (!is_notable(out, gain) ||
+        openmp->held_by_serial < LEAST_SERIAL_SHARE * out->wall_seconds.value ||
+        !openmp->serial_function.place.function)
         return;
-    struct finding finding = {"openmp", .cause = "serial-section", .place = openmp->serial_function.place};
+    struct finding finding = {"openmp", .cause = "serial-section",
+                              .place = openmp->serial_function.place};
     struct buffer text = {0};
-    buffer_printf(&text, "One thread works outside the OpenMP regions for %s (%.0f%% of the wall time) while the other%s, most of all in ",
-                  show_seconds(openmp->held_by_serial).text, 100 * fmin(1, openmp->held_by_serial / out->wall_seconds.value),
+    buffer_printf(&text,
+                  "One thread works outside the OpenMP regions for %s (%.0f%% of the wall time) "
+                  "while the other%s, most of all in ",
+                  show_seconds(openmp->held_by_serial).text,
+                  100 * fmin(1, openmp->held_by_serial / out->wall_seconds.value),
                   openmp->threads == 2 ? " waits" : "s wait");
     place_add_text(&text, finding.place);
     buffer_add_text(&text, "; run that in parallel too");
-    double own = fmin(openmp->held_by_serial, openmp->serial_function.amount / fmax(1, results->accounting->sampled.ranks));
-    add_evidence(out, &finding, "the other threads of a team of %" PRId64 " wait %s in all for the serial part", openmp->threads, show_seconds(openmp->idle_seconds).text);
-    add_evidence(out, &finding, "`%s` takes %s of it", finding.place.function, show_seconds(own).text);
+    double own = fmin(openmp->held_by_serial,
+                      openmp->serial_function.amount / fmax(1, results->accounting->sampled.ranks));
+    add_evidence(out, &finding,
+                 "the other threads of a team of %" PRId64 " wait %s in all for the serial part",
+                 openmp->threads, show_seconds(openmp->idle_seconds).text);
+    add_evidence(out, &finding, "`%s` takes %s of it", finding.place.function,
+                 show_seconds(own).text);
     add_promise(out, finding, &text, (struct interval){0.6 * own * spread, 1.25 * gain});
     out->has_explained[PART_OPENMP_WAIT] = true;
 }
 
-/* A thread that has had the lock more often is done early, and waits at the barrier for that reason. */
-static void report_critical(struct diagnosis_output *out, const struct openmp_region *region, double most)
+/* A thread that has had the lock more often is done early, and waits at the barrier for that
+ * reason. */
+static void report_critical(struct diagnosis_output *out, const struct openmp_region *region,
+                            double most)
 {
-    struct finding finding = {"lock", .cause = "lock-contention", .place = host_of(out, region->critical_place)};
+    struct finding finding = {"lock", .cause = "lock-contention",
+                              .place = host_of(out, region->critical_place)};
     struct buffer text = {0};
-    buffer_printf(&text, "Threads wait %s for a critical section in ", show_seconds(region->critical_seconds).text);
+    buffer_printf(&text, "Threads wait %s for a critical section in ",
+                  show_seconds(region->critical_seconds).text);
     place_add_text(&text, finding.place);
     if (region->hottest.place.function) {
         buffer_add_text(&text, " while another is in ");
         place_add_text(&text, host_of(out, region->hottest.place));
     }
     buffer_add_text(&text, "; do that work outside it, or use a reduction");
-    add_evidence(out, &finding, "in this region, threads work for %s, wait %s for the critical section, and %s at barriers",
-                 show_seconds(region->work_seconds).text, show_seconds(region->critical_seconds).text, show_seconds(region->barrier_seconds).text);
-    add_promise(out, finding, &text, (struct interval){0.7 * fmin(most, region->held_by_critical), 1.25 * most});
+    add_evidence(
+        out, &finding,
+        "in this region, threads work for %s, wait %s for the critical section, and %s at barriers",
+        show_seconds(region->work_seconds).text, show_seconds(region->critical_seconds).text,
+        show_seconds(region->barrier_seconds).text);
+    add_promise(out, finding, &text,
+                (struct interval){0.7 * fmin(most, region->held_by_critical), 1.25 * most});
 }
 
-static void report_barrier(struct diagnosis_output *out, const struct openmp_region *region, double gain)
+static void report_barrier(struct diagnosis_output *out, const struct openmp_region *region,
+                           double gain)
 {
     const double clearly_uneven = 1.1;
     double imbalance = region->busiest_seconds / region->mean_seconds;
-    struct finding finding = {REGIME_IMBALANCE, .cause = "thread-imbalance", .place = host_of(out, region->place)};
+    struct finding finding = {REGIME_IMBALANCE, .cause = "thread-imbalance",
+                              .place = host_of(out, region->place)};
     struct buffer text = {0};
-    buffer_printf(&text, "Threads wait %s at the barriers of the OpenMP region in ", show_seconds(region->barrier_seconds).text);
+    buffer_printf(&text, "Threads wait %s at the barriers of the OpenMP region in ",
+                  show_seconds(region->barrier_seconds).text);
     place_add_text(&text, finding.place);
-    add_evidence(out, &finding, "in this region, threads work for %s and wait %s at barriers", show_seconds(region->work_seconds).text, show_seconds(region->barrier_seconds).text);
+    add_evidence(out, &finding, "in this region, threads work for %s and wait %s at barriers",
+                 show_seconds(region->work_seconds).text,
+                 show_seconds(region->barrier_seconds).text);
     add_evidence(out, &finding, "its busiest thread works %.2f times the mean", imbalance);
     if (imbalance >= clearly_uneven) {
-        buffer_printf(&text, ", as the busiest works %.2f times the mean; share its iterations evenly, for instance with a dynamic schedule", imbalance);
+        buffer_printf(&text,
+                      ", as the busiest works %.2f times the mean; share its iterations evenly, "
+                      "for instance with a dynamic schedule",
+                      imbalance);
         add_promise(out, finding, &text, (struct interval){0.65 * gain, 1.25 * gain});
         return;
     }
-    buffer_add_text(&text, ", though their sums of work are even; they are late by turns, or the region is too short for its barriers");
+    buffer_add_text(&text, ", though their sums of work are even; they are late by turns, or the "
+                           "region is too short for its barriers");
     finding.cause = NULL;
     finding.cost_seconds = gain;
     add_advice(out, finding, &text, out->wall_seconds);
@@ -164,12 +202,17 @@ void diagnose_openmp(const struct results *results, struct diagnosis_output *out
     array_each (region, &openmp->regions)
         work += region->work_seconds;
     /* While one thread is without a CPU the others wait for it, through no fault of the region. */
-    double preempted = (results->neighbours->behind[TAKER_OTHERS].seconds + results->neighbours->behind[TAKER_JOB].seconds) / ranks;
+    double preempted = (results->neighbours->behind[TAKER_OTHERS].seconds +
+                        results->neighbours->behind[TAKER_JOB].seconds) /
+                       ranks;
     array_each (region, &openmp->regions) {
-        double excused = fmin(preempted, out->wall_seconds.value) * (1 - 1 / threads) * region->work_seconds / fmax(work, 1e-9),
+        double excused = fmin(preempted, out->wall_seconds.value) * (1 - 1 / threads) *
+                         region->work_seconds / fmax(work, 1e-9),
                uneven = (region->busiest_seconds - region->mean_seconds) / ranks,
-               barrier = fmax(region->held_by_barrier - excused, fmin(region->held_by_barrier, uneven));
-        bool is_critical = is_notable(out, region->held_by_critical) && region->held_by_critical >= barrier / 4;
+               barrier =
+                   fmax(region->held_by_barrier - excused, fmin(region->held_by_barrier, uneven));
+        bool is_critical =
+            is_notable(out, region->held_by_critical) && region->held_by_critical >= barrier / 4;
         if (is_critical)
             report_critical(out, region, region->held_by_critical + barrier);
         else if (is_notable(out, barrier) && !out->has_explained[PART_LOCK] && cpus > 1)

@@ -7,6 +7,7 @@
 #include "base/units.h"
 
 #define MOST_OF 0.5
+#define LESSER_CAUSE_SHARE 0.2
 
 /* The waits of one kind in one function: a cure mends them together. */
 struct group {
@@ -29,14 +30,16 @@ static bool is_in_group(const struct wait *wait, const struct group *group)
 /* A rank that would wait for the others anyway gains nothing for the job. */
 static void weigh_ranks(struct group *group, const struct results *results)
 {
-    double *held = memory_new(results->ranks->count, sizeof *held), before = 0, after = 0, sum = 0, count = 0;
+    double *held = memory_new(results->ranks->count, sizeof *held), before = 0, after = 0, sum = 0,
+           count = 0;
     array_each (wait, results->waits)
         if (is_in_group(wait, group))
             array_each (rank, &wait->held_by_rank)
                 held[rank->rank] += rank->seconds;
     array_each (rank, results->ranks) {
-        double own = held[rank->row->id],
-               busy = quantity_known(rank->useful_seconds) ? rank->useful_seconds.value : rank->wall_seconds.value;
+        double own = held[rank->row->id], busy = quantity_known(rank->useful_seconds)
+                                                     ? rank->useful_seconds.value
+                                                     : rank->wall_seconds.value;
         if (!rank->is_selected || !rank->sampled)
             continue;
         group->held = fmax(group->held, own);
@@ -47,8 +50,10 @@ static void weigh_ranks(struct group *group, const struct results *results)
     }
     const struct balance *balance = results->balance;
     group->gain = count > 1 ? before - after : group->held;
-    group->late_rank = has_late_rank(balance) && held[balance->busiest_rank] - sum / count >= MOST_OF * balance->gain_seconds.value
-                           ? balance->busiest_rank : NO_ROW;
+    group->late_rank = has_late_rank(balance) && held[balance->busiest_rank] - sum / count >=
+                                                     MOST_OF * balance->gain_seconds.value
+                           ? balance->busiest_rank
+                           : NO_ROW;
     free(held);
 }
 
@@ -58,7 +63,8 @@ static struct map group_waits(const struct results *results, const struct diagno
     array_each (wait, results->waits) {
         if (wait->key.part == PART_MPI || !wait->held_by_rank.count)
             continue;
-        struct group *group = map_add(&groups, &(struct group_key){wait->key.place.function, wait->key.kind}, NULL);
+        struct group *group =
+            map_add(&groups, &(struct group_key){wait->key.place.function, wait->key.kind}, NULL);
         if (!group->longest || wait->counted_seconds > group->longest->counted_seconds)
             group->longest = wait;
         group->seconds += wait->counted_seconds;
@@ -82,7 +88,8 @@ static const char *share_of_run(const struct diagnosis_output *out, double secon
                        100 * fmin(1, seconds / out->wall_seconds.value));
 }
 
-static void add_holders(struct diagnosis_output *out, struct finding *finding, struct buffer *text, const placed_list *holders)
+static void add_holders(struct diagnosis_output *out, struct finding *finding, struct buffer *text,
+                        const placed_list *holders)
 {
     double all = 0;
     array_each (holder, holders)
@@ -91,7 +98,8 @@ static void add_holders(struct diagnosis_output *out, struct finding *finding, s
         return;
     buffer_add_text(text, " while another thread is in ");
     place_add_text(text, holders->items->place);
-    add_evidence(out, finding, "while they wait, `%s` takes %.0f%% of the time of the threads that hold a lock",
+    add_evidence(out, finding,
+                 "while they wait, `%s` takes %.0f%% of the time of the threads that hold a lock",
                  holders->items->place.function, 100 * holders->items->amount / all);
 }
 
@@ -101,7 +109,8 @@ static double idle_capacity(const struct results *results, const struct diagnosi
     double useful = 0;
     array_each (track, &results->profile->run->pivot.tracks)
         useful += results->threads->of_track[track->id].useful;
-    return out->wall_seconds.value - useful / fmax(1, results->accounting->sampled.ranks) / cpus_of_rank(results);
+    return out->wall_seconds.value -
+           useful / fmax(1, results->accounting->sampled.ranks) / cpus_of_rank(results);
 }
 
 void diagnose_locks(const struct results *results, struct diagnosis_output *out)
@@ -112,19 +121,25 @@ void diagnose_locks(const struct results *results, struct diagnosis_output *out)
         if (group->key.kind != WAIT_LOCK || (spins && group->longest->threads < 2))
             continue;
         /* Time in the kernel's part of a lock is work that would go too. */
-        double on_cpu = fmax(0, group->seconds - results->waits->blocked[PART_LOCK]) / cpus_of_rank(results),
+        double on_cpu = fmax(0, group->seconds - results->waits->blocked[PART_LOCK]) /
+                        cpus_of_rank(results),
                most = fmin(group->gain, idle_capacity(results, out) + on_cpu);
         if (!is_notable(out, most))
             continue;
-        struct finding finding = {"lock", .cause = "lock-contention", .place = group->longest->key.place};
+        struct finding finding = {"lock", .cause = "lock-contention",
+                                  .place = group->longest->key.place};
         struct buffer text = {0};
         buffer_printf(&text, "Threads wait %s for a lock in ", show_seconds(group->seconds).text);
         place_add_text(&text, finding.place);
-        add_evidence(out, &finding, "%" PRId64 " thread%s there for %s in all, and one at least for %s", group->longest->threads,
-                     group->longest->threads == 1 ? " waits" : "s wait", show_seconds(group->seconds).text, share_of_run(out, group->held));
+        add_evidence(out, &finding,
+                     "%" PRId64 " thread%s there for %s in all, and one at least for %s",
+                     group->longest->threads, group->longest->threads == 1 ? " waits" : "s wait",
+                     show_seconds(group->seconds).text, share_of_run(out, group->held));
         add_holders(out, &finding, &text, &results->waits->lock_holders);
-        buffer_add_text(&text, "; do that work outside the lock, or give each thread data of its own");
-        add_promise(out, finding, &text, (struct interval){0.7 * fmin(most, group->shared), 1.2 * most + on_cpu});
+        buffer_add_text(&text,
+                        "; do that work outside the lock, or give each thread data of its own");
+        add_promise(out, finding, &text,
+                    (struct interval){0.7 * fmin(most, group->shared), 1.2 * most + on_cpu});
         out->has_explained[PART_LOCK] = true;
     }
     map_free(&groups);
@@ -144,20 +159,28 @@ static struct remedy remedy_for(const struct group *group)
         return (struct remedy){"sleep", "sleeps", "wait for the event itself, or sleep less", most};
     case WAIT_IO:
         if (group->sync_seconds >= MOST_OF * group->seconds)
-            return (struct remedy){"file-sync", "waits for data to reach the disk", "sync less often, or in a thread of its own", most};
+            return (struct remedy){"file-sync", "waits for data to reach the disk",
+                                   "sync less often, or in a thread of its own", most};
         if (group->small_seconds >= MOST_OF * (group->seconds - group->sync_seconds))
-            return (struct remedy){"small-io", "reads or writes in small pieces", "gather the data, and move it in calls of a MiB or more", most};
-        return (struct remedy){"slow-io", "waits for files", "move less data, use fewer files or a faster file system, or overlap it with work", some};
+            return (struct remedy){"small-io", "reads or writes in small pieces",
+                                   "gather the data, and move it in calls of a MiB or more", most};
+        return (struct remedy){
+            "slow-io", "waits for files",
+            "move less data, use fewer files or a faster file system, or overlap it with work",
+            some};
     case WAIT_PIPE:
-        return (struct remedy){NULL, "waits for a pipe or a terminal", "speed up what is at its other end, or work meanwhile"};
+        return (struct remedy){NULL, "waits for a pipe or a terminal",
+                               "speed up what is at its other end, or work meanwhile"};
     case WAIT_NETWORK:
         return (struct remedy){NULL, "waits for the network", "ask less often, or work meanwhile"};
     case WAIT_CHILD:
         return (struct remedy){NULL, "waits for a child", "see what the child waits for"};
     case WAIT_GPU:
-        return (struct remedy){NULL, "waits for a GPU", "the GPU sets the pace there, so speed up its work or overlap it"};
+        return (struct remedy){NULL, "waits for a GPU",
+                               "the GPU sets the pace there, so speed up its work or overlap it"};
     default:
-        return (struct remedy){NULL, "is blocked", "no thread runs then, so look at what would wake it"};
+        return (struct remedy){NULL, "is blocked",
+                               "no thread runs then, so look at what would wake it"};
     }
 }
 
@@ -165,27 +188,36 @@ static void add_file(struct diagnosis_output *out, struct finding *finding, stru
                      const struct wait *wait, const file_list *files)
 {
     const struct file_use *file = wait->path ? file_named(files, wait->path) : NULL;
-    double calls = wait->calls > 0 ? wait->calls : file ? file->reads + file->writes : 0,
-           bytes = wait->calls > 0 ? wait->bytes : file ? file_bytes(file) : 0;
+    double calls = wait->calls > 0 ? wait->calls
+                   : file          ? file->reads + file->writes
+                                   : 0,
+           bytes = wait->calls > 0 ? wait->bytes
+                   : file          ? file_bytes(file)
+                                   : 0;
     if (wait->key.what)
         buffer_printf(text, ", most of all in `%s`", wait->key.what);
     if (wait->path)
         buffer_printf(text, " on `%s`", path_base(wait->path));
     if (!(calls > 0 && bytes > 0))
         return;
-    add_evidence(out, finding, "%s reads and writes move %s, which is %s each", show_count(calls).text,
-                 show_bytes(bytes).text, show_bytes(bytes / calls).text);
+    add_evidence(out, finding, "%s reads and writes move %s, which is %s each",
+                 show_count(calls).text, show_bytes(bytes).text, show_bytes(bytes / calls).text);
     if (text_equal(finding->cause, "small-io"))
-        buffer_printf(text, ", with %s calls of %s", show_count(calls).text, show_bytes(bytes / calls).text);
+        buffer_printf(text, ", with %s calls of %s", show_count(calls).text,
+                      show_bytes(bytes / calls).text);
 }
 
-static void report_stall(const struct results *results, struct diagnosis_output *out, const struct group *group)
+static void report_stall(const struct results *results, struct diagnosis_output *out,
+                         const struct group *group)
 {
     const struct wait *wait = group->longest;
     struct remedy remedy = remedy_for(group);
     bool is_late = group->late_rank != NO_ROW;
-    struct finding finding = {is_late ? REGIME_IMBALANCE : group->key.kind == WAIT_IO ? "io" : "off-cpu",
-                              .cost_seconds = group->gain, .cause = remedy.cause, .place = wait->key.place};
+    struct finding finding = {is_late                      ? REGIME_IMBALANCE
+                              : group->key.kind == WAIT_IO ? "io"
+                                                           : "off-cpu",
+                              .cost_seconds = group->gain, .cause = remedy.cause,
+                              .place = wait->key.place};
     struct buffer text = {0};
     if (is_late)
         buffer_printf(&text, "Load imbalance: rank %" PRId64 " is late, as ", group->late_rank);
@@ -194,20 +226,30 @@ static void report_stall(const struct results *results, struct diagnosis_output 
     else
         buffer_add_text(&text, is_late ? "it" : "The job");
     buffer_printf(&text, " %s for %s", remedy.doing, share_of_run(out, group->held));
-    add_evidence(out, &finding, "threads spend %s in %s there, and for %s no other work goes on that would hide it",
-                 show_seconds(group->seconds).text, wait->key.what ? pool_printf(out->strings, "`%s`", wait->key.what) : "a call that is unknown",
-                 show_seconds(group->held).text);
+    add_evidence(
+        out, &finding,
+        "threads spend %s in %s there, and for %s no other work goes on that would hide it",
+        show_seconds(group->seconds).text,
+        wait->key.what ? pool_printf(out->strings, "`%s`", wait->key.what)
+                       : "a call that is unknown",
+        show_seconds(group->held).text);
     if (group->key.kind == WAIT_IO)
         add_file(out, &finding, &text, wait, results->files);
     buffer_printf(&text, "; %s", remedy.advice);
+    if (fmin(group->sync_seconds, group->small_seconds) >= LESSER_CAUSE_SHARE * group->seconds)
+        buffer_printf(&text, ", and %s too",
+                      text_equal(remedy.cause, "file-sync") ? "gather the small writes"
+                                                            : "sync less often");
     if (is_late)
         out->late_rank = group->late_rank;
     out->has_explained[wait->key.part] = true;
-    /* A cure for syncing may leave the writes as they are. */
-    double sure = text_equal(remedy.cause, "file-sync") ? group->sync_seconds / group->seconds : 1;
+    /* A cure for syncing may leave the writes as they are, and the other way round. */
+    double sure = fmax(group->sync_seconds, group->seconds - group->sync_seconds) / group->seconds;
     finding.leads = !remedy.cause;
     if (remedy.cause)
-        add_promise(out, finding, &text, (struct interval){remedy.gain.low * sure * group->gain, remedy.gain.high * group->gain});
+        add_promise(out, finding, &text,
+                    (struct interval){remedy.gain.low * sure * group->gain,
+                                      remedy.gain.high * group->gain});
     else
         add_advice(out, finding, &text, out->wall_seconds);
 }
@@ -218,7 +260,8 @@ void diagnose_blocking(const struct results *results, struct diagnosis_output *o
     struct map groups = group_waits(results, out);
     map_each (struct group, group, &groups)
         if (group->key.kind != WAIT_LOCK && is_notable(out, group->gain) &&
-            (remedy_for(group).cause || group->gain >= least_unexplained_share * out->wall_seconds.value))
+            (remedy_for(group).cause ||
+             group->gain >= least_unexplained_share * out->wall_seconds.value))
             report_stall(results, out, group);
     map_free(&groups);
 }

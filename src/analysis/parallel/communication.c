@@ -58,9 +58,11 @@ static void name_site(struct mpi_total *site, const struct pivot *pivot, struct 
     const struct location_row *location = &pivot->locations.items[site->location];
     struct source_place place = place_of_location(pivot, site->location);
     site->caller = place.function;
-    site->place = place.file ? pool_printf(strings, "%s:%" PRId64, path_base(place.file), place.line)
-                             : pool_printf(strings, "%s+0x%" PRIx64, module_label(module_of(pivot, location->function)),
-                                           (uint64_t)location->address);
+    site->place = place.file
+                      ? pool_printf(strings, "%s:%" PRId64, path_base(place.file), place.line)
+                      : pool_printf(strings, "%s+0x%" PRIx64,
+                                    module_label(module_of(pivot, location->function)),
+                                    (uint64_t)location->address);
 }
 
 static int by_falling_time(const void *a_pointer, const void *b_pointer)
@@ -90,7 +92,8 @@ static void sum_calls(struct communication *mpi, const struct profile *profile,
     }
     double wall = 0;
     array_each (rank, ranks)
-        wall += quantity_known(rank->mpi_seconds) ? rank->wall_seconds.value + rank->overlap_seconds : 0;
+        wall += quantity_known(rank->mpi_seconds) ? rank->wall_seconds.value + rank->overlap_seconds
+                                                  : 0;
     map_each (struct call_sum, sum, &sums) {
         struct mpi_total *total =
             sum->key.location == NO_ROW ? array_push(&mpi->functions) : array_push(&mpi->sites);

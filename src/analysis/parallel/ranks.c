@@ -35,7 +35,9 @@ static struct mpi_sums *sum_mpi(const struct pivot *pivot)
         bool is_io = runtime_named(call->function) == RUNTIME_MPI_IO;
         sums[call->rank].bytes += is_io ? 0 : (double)call->bytes;
         sums[call->rank].file_calls += is_io ? seconds_of(call->time_ns) : 0;
-        sums[call->rank].calls += text_matches_any(call->function, "MPI_Init* MPI_Finalize") ? 0 : seconds_of(call->time_ns);
+        sums[call->rank].calls += text_matches_any(call->function, "MPI_Init* MPI_Finalize")
+                                      ? 0
+                                      : seconds_of(call->time_ns);
         sums[call->rank].polling +=
             text_matches_any(call->function, POLLS) ? seconds_of(call->time_ns) : 0;
     }
@@ -109,10 +111,10 @@ static void summarise_rank(struct rank_summary *rank, const struct profile *prof
     rank->overlap_seconds = mpi->overlap;
 }
 
-/* A rank that has lost its CPU takes longer, but has no more work. How much of that loss fell outside
- * MPI follows from what its busiest thread did there. */
-static void allow_for_preemption(rank_list *ranks, const struct pivot *pivot, const struct threads *threads,
-                                 const struct neighbours *neighbours)
+/* A rank that has lost its CPU takes longer, but has no more work. How much of that loss fell
+ * outside MPI follows from what its busiest thread did there. */
+static void allow_for_preemption(rank_list *ranks, const struct pivot *pivot,
+                                 const struct threads *threads, const struct neighbours *neighbours)
 {
     double *most_running = memory_new(ranks->count, sizeof *most_running);
     array_each (track, &pivot->tracks) {
@@ -122,20 +124,24 @@ static void allow_for_preemption(rank_list *ranks, const struct pivot *pivot, co
             continue;
         most_running[track->rank] = thread->running;
         double own = thread->running + thread->blocked - thread->in_mpi;
-        rank->preempted_seconds = fmin(neighbours->behind_others[track->id], fmax(0, rank->useful_seconds.value - own));
+        rank->preempted_seconds =
+            fmin(neighbours->behind_others[track->id], fmax(0, rank->useful_seconds.value - own));
     }
     array_each (rank, ranks) {
-        if (!(rank->preempted_seconds > fmax(LEAST_PREEMPTED_SECONDS, LEAST_PREEMPTED_SHARE * rank->wall_seconds.value)))
+        if (!(rank->preempted_seconds >
+              fmax(LEAST_PREEMPTED_SECONDS, LEAST_PREEMPTED_SHARE * rank->wall_seconds.value)))
             rank->preempted_seconds = 0;
         rank->useful_seconds.value -= rank->preempted_seconds;
         if (rank->preempted_seconds > 0)
-            rank->useful_seconds = quantity_doubt(rank->useful_seconds, "the time for which other jobs had the CPUs is left out");
+            rank->useful_seconds = quantity_doubt(
+                rank->useful_seconds, "the time for which other jobs had the CPUs is left out");
     }
     free(most_running);
 }
 
 rank_list ranks_summarise(const struct profile *profile, const struct accounting *accounting,
-                          const struct threads *threads, const struct neighbours *neighbours, const char *mpi_doubt)
+                          const struct threads *threads, const struct neighbours *neighbours,
+                          const char *mpi_doubt)
 {
     const struct pivot *pivot = &profile->run->pivot;
     struct mpi_sums *mpi = sum_mpi(pivot);
@@ -174,7 +180,8 @@ static void weigh_balance(struct balance *balance, const struct profile *profile
     if (count >= 2 && count < (double)profile->region.rank_count)
         doubt = pool_printf(strings, "only %.0f of the %zu ranks count", count,
                             profile->region.rank_count);
-    span -= busiest ? longest - busiest->useful_seconds.value : 0; /* as if none had been preempted */
+    span -=
+        busiest ? longest - busiest->useful_seconds.value : 0; /* as if none had been preempted */
     const char *lack = doubt ? doubt : NO_RECORD;
     struct quantity most =
         quantity_doubt(known_if(count >= 2, "busiest_useful_seconds",

@@ -10,8 +10,9 @@ struct rank_summary {
     bool is_selected, sampled;
     struct quantity wall_seconds, cpu_seconds, mpi_seconds, useful_seconds, sent_bytes;
     double mpi_span_seconds; /* from MPI_Init to MPI_Finalize */
-    double overlap_seconds;   /* in MPI calls beyond the first, where several threads are in one */
-    double preempted_seconds; /* outside MPI, for which other jobs had its CPU; they are not useful */
+    double overlap_seconds;  /* in MPI calls beyond the first, where several threads are in one */
+    double
+        preempted_seconds; /* outside MPI, for which other jobs had its CPU; they are not useful */
 };
 
 /* Indexed by rank, including the ranks that the selection leaves out. A serial run has one. */
@@ -28,7 +29,8 @@ struct balance {
 
 /* `mpi_doubt` tells why the time in MPI may be more than was counted, or is NULL. */
 rank_list ranks_summarise(const struct profile *profile, const struct accounting *accounting,
-                          const struct threads *threads, const struct neighbours *neighbours, const char *mpi_doubt);
+                          const struct threads *threads, const struct neighbours *neighbours,
+                          const char *mpi_doubt);
 struct balance balance_of(const struct profile *profile, const rank_list *ranks,
                           struct pool *strings);
 

@@ -56,7 +56,8 @@ static void enter_users_code(struct context *context, const struct pivot *pivot,
         context->purpose = PURPOSE_NONE;
     }
     /* A library without lines counts for its caller, and so does one that MPI has called. */
-    if (has_line || !(context->site_has_line || context->runtime || context->purpose || traits.purpose))
+    if (has_line ||
+        !(context->site_has_line || context->runtime || context->purpose || traits.purpose))
         *context = (struct context){(int32_t)location, context->region, .site_has_line = has_line,
                                     .is_in_pool = context->is_in_pool};
     else
@@ -68,16 +69,20 @@ struct context *contexts_of(const struct pivot *pivot)
     struct context *contexts = memory_new(pivot->frames.count, sizeof *contexts);
     struct function_traits *functions = memory_new(pivot->functions.count, sizeof *functions);
     array_each (function, &pivot->functions)
-        functions[function->id] = (struct function_traits){
-            runtime_of(pivot, function->id), purpose_of(function->name), is_runtime(pivot, function->id)};
+        functions[function->id] =
+            (struct function_traits){runtime_of(pivot, function->id), purpose_of(function->name),
+                                     is_runtime(pivot, function->id)};
     array_each (frame, &pivot->frames) {
         const struct location_row *location = &pivot->locations.items[frame->location];
         struct function_traits traits = functions[location->function];
         struct context *context = &contexts[frame->id];
-        *context = frame->parent == NO_ROW ? (struct context){NO_ROW, NO_ROW} : contexts[frame->parent];
+        *context =
+            frame->parent == NO_ROW ? (struct context){NO_ROW, NO_ROW} : contexts[frame->parent];
         /* A stripped library that jumps on to a nameless function is known only by the call. */
         const char *callee =
-            frame->parent == NO_ROW ? NULL : pivot->locations.items[pivot->frames.items[frame->parent].location].callee;
+            frame->parent == NO_ROW
+                ? NULL
+                : pivot->locations.items[pivot->frames.items[frame->parent].location].callee;
         if (callee)
             enter(context, runtime_named(callee), purpose_of(callee));
         context->is_in_pool |= traits.runtime == RUNTIME_OPENMP && context->site == NO_ROW;

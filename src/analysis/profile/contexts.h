@@ -6,7 +6,8 @@
 #include "analysis/profile/runtimes.h"
 
 struct context {
-    /* The innermost location on one of the user's lines; without one, outside the runtimes; or NO_ROW. */
+    /* The innermost location on one of the user's lines; without one, outside the runtimes; or
+     * NO_ROW. */
     int32_t site;
     int32_t region; /* the function that an OpenMP runtime has called, or NO_ROW */
     enum runtime runtime;

@@ -106,7 +106,8 @@ static bool is_hot_inside_mpi(const struct profile *profile, int64_t function)
 
 static bool is_hot_inside_openmp(const struct profile *profile, int64_t function)
 {
-    return !is_under_floor(profile, function) && runtime_of(&profile->run->pivot, function) == RUNTIME_OPENMP;
+    return !is_under_floor(profile, function) &&
+           runtime_of(&profile->run->pivot, function) == RUNTIME_OPENMP;
 }
 
 static const char *by_place(struct pool *strings, const struct hotspot *hotspot)

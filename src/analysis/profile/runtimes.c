@@ -6,6 +6,7 @@
 
 #define MPI_MODULES                                                                          \
     "libmpi.so* libmpi_* libmpich* libmpifort* libopen-pal* libopen-rte* libpmi* mca_*.so* " \
+    "libmca_* "                                                                              \
     "libucp* libuct* libucs* libfabric* libpsm* libfirn-mpi*"
 #define OPENMP_MODULES "libgomp* libomp.* libomp-* libiomp* libnvomp*"
 #define GPU_MODULES "libcuda.so* libcudart* libamdhip* libhsa-runtime* libze_*"
@@ -93,7 +94,8 @@ enum runtime runtime_named(const char *name)
 {
     if (text_matches_any(name, MPI_IO_FUNCTIONS))
         return RUNTIME_MPI_IO;
-    return text_matches_any(name, "GOMP_* gomp_* __kmp* omp_set_*lock") ? RUNTIME_OPENMP : RUNTIME_NONE;
+    return text_matches_any(name, "GOMP_* gomp_* __kmp* omp_set_*lock") ? RUNTIME_OPENMP
+                                                                        : RUNTIME_NONE;
 }
 
 enum runtime runtime_of(const struct pivot *pivot, int64_t function)
@@ -110,14 +112,16 @@ enum runtime runtime_of(const struct pivot *pivot, int64_t function)
 enum purpose purpose_of(const char *name)
 {
     static const char *const patterns[] = {
-        [PURPOSE_LOCK] = "*pthread_mutex_*lock *pthread_rwlock_*lock* *lll_lock_wa* mtx_*lock std::mutex::* "
-                         "std::*shared_mutex* std::sys::*Mutex::* std::sys::*RwLock::* parking_lot::raw_* "
-                         "GOMP_critical_* GOMP_atomic_* GOMP_ordered_* omp_set_*lock* __kmpc_critical* "
-                         "__kmpc_end_critical __kmpc_atomic* __kmpc_ordered __kmpc_set_*lock",
+        [PURPOSE_LOCK] =
+            "*pthread_mutex_*lock *pthread_rwlock_*lock* *lll_lock_wa* mtx_*lock std::mutex::* "
+            "std::*shared_mutex* std::sys::*Mutex::* std::sys::*RwLock::* parking_lot::raw_* "
+            "GOMP_critical_* GOMP_atomic_* GOMP_ordered_* omp_set_*lock* __kmpc_critical* "
+            "__kmpc_end_critical __kmpc_atomic* __kmpc_ordered __kmpc_set_*lock",
         [PURPOSE_SPIN_LOCK] = "pthread_spin_lock",
         [PURPOSE_JOIN] = "*pthread_*join* thrd_join std::thread::join",
-        [PURPOSE_SIGNAL] = "*pthread_cond_* cnd_*wait *sem_*wait* *pthread_barrier_wait std::condition_variable* "
-                           "std::__atomic_futex* std::sys::*Condvar::* *pthread_once*",
+        [PURPOSE_SIGNAL] =
+            "*pthread_cond_* cnd_*wait *sem_*wait* *pthread_barrier_wait std::condition_variable* "
+            "std::__atomic_futex* std::sys::*Condvar::* *pthread_once*",
     };
     for (enum purpose purpose = PURPOSE_LOCK; purpose < COUNT_OF(patterns); purpose++)
         if (text_matches_any(name, patterns[purpose]))

@@ -82,7 +82,8 @@ static void split_unsampled_time(struct time_split *split, const struct profile 
         quantity_from("seconds", unsampled, UNIT_SECONDS, accounting->sampled.cpu_seconds);
 }
 
-static void move_time(struct time_split *split, enum time_part from, enum time_part to, double *seconds)
+static void move_time(struct time_split *split, enum time_part from, enum time_part to,
+                      double *seconds)
 {
     double moved = fmin(fmax(0, *seconds), quantity_or_zero(split->parts[from].seconds));
     if (!quantity_known(split->parts[to].seconds))
@@ -96,13 +97,15 @@ static void move_time(struct time_split *split, enum time_part from, enum time_p
 static void place_kernel_time(struct time_split *split, const struct states *states)
 {
     static const enum time_part of_runtime[] = {
-        [RUNTIME_NONE] = PART_KERNEL,        [RUNTIME_MPI] = PART_MPI,    [RUNTIME_MPI_IO] = PART_IO,
-        [RUNTIME_OPENMP] = PART_OPENMP_WAIT, [RUNTIME_GPU] = PART_KERNEL,
+        [RUNTIME_NONE] = PART_KERNEL, [RUNTIME_MPI] = PART_MPI,
+        [RUNTIME_MPI_IO] = PART_IO,   [RUNTIME_OPENMP] = PART_OPENMP_WAIT,
+        [RUNTIME_GPU] = PART_KERNEL,
     };
     double seconds[PART_COUNT] = {0};
     array_each (sample, &states->on_cpu)
-        seconds[sample->state && wait_kind_of(states, sample) == WAIT_IO ? PART_IO : of_runtime[context_of(states, sample).runtime]] +=
-            sample->unseen_seconds;
+        seconds[sample->state && wait_kind_of(states, sample) == WAIT_IO
+                    ? PART_IO
+                    : of_runtime[context_of(states, sample).runtime]] += sample->unseen_seconds;
     for (enum time_part part = 0; part < PART_COUNT; part++) {
         if (part == PART_KERNEL)
             continue;
@@ -119,13 +122,15 @@ static void add_waits(struct time_split *split, const struct accounting *account
         runnable += sample->amount;
     split->parts[PART_CPU_WAIT].seconds = quantity_measured("seconds", runnable, UNIT_SECONDS);
     split->parts[PART_LOCK].seconds = quantity_measured("seconds", 0, UNIT_SECONDS);
-    split->parts[PART_OFF_CPU].seconds = quantity_from("seconds", 0, UNIT_SECONDS, accounting->sampled.wall_seconds);
+    split->parts[PART_OFF_CPU].seconds =
+        quantity_from("seconds", 0, UNIT_SECONDS, accounting->sampled.wall_seconds);
     for (enum time_part part = 0; part < PART_COUNT; part++) {
         split->parts[part].seconds.value += waits->blocked[part];
         sum += quantity_or_zero(split->parts[part].seconds);
     }
     /* Such as the time before the first look, or outside --delay and --duration. */
-    split->parts[PART_OFF_CPU].seconds.value += fmax(0, accounting->sampled.wall_seconds.value - sum);
+    split->parts[PART_OFF_CPU].seconds.value +=
+        fmax(0, accounting->sampled.wall_seconds.value - sum);
     place_kernel_time(split, states);
 }
 
@@ -144,12 +149,15 @@ static void reconcile_with_mpi_layer(struct time_split *split, const struct prof
             of_rank[call->rank] += seconds_of(call->time_ns);
     array_each (rank, &pivot->ranks) {
         counted += of_rank[rank->id];
-        once += fmin(of_rank[rank->id], seconds_of(rank->wall_ns)); /* however many threads are in MPI */
+        once += fmin(of_rank[rank->id],
+                     seconds_of(rank->wall_ns)); /* however many threads are in MPI */
     }
     free(of_rank);
     double sampled = split->parts[PART_MPI].seconds.value,
-           unsampled = (knows_states ? counted - split->parts[PART_CPU_WAIT].seconds.value : once) - sampled;
-    if (sampled - counted > UNCOUNTED_MPI_SHARE * accounting->sampled.wall_seconds.value + UNCOUNTED_MPI_SECONDS)
+           unsampled = (knows_states ? counted - split->parts[PART_CPU_WAIT].seconds.value : once) -
+                       sampled;
+    if (sampled - counted >
+        UNCOUNTED_MPI_SHARE * accounting->sampled.wall_seconds.value + UNCOUNTED_MPI_SECONDS)
         split->mpi_doubt = "samples show more time in MPI than its counted calls take";
     if (!knows_states)
         move_time(split, PART_OFF_CPU, PART_MPI, &unsampled);
@@ -158,7 +166,8 @@ static void reconcile_with_mpi_layer(struct time_split *split, const struct prof
 }
 
 struct time_split time_split_of(const struct profile *profile, const struct accounting *accounting,
-                                const struct costs *costs, const struct states *states, const struct waits *waits)
+                                const struct costs *costs, const struct states *states,
+                                const struct waits *waits)
 {
     struct time_split split = {0};
     split_sampled_time(&split, profile, accounting, costs);

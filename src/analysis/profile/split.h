@@ -1,6 +1,6 @@
-/* The run's time by kind. The whole is the wall time of all threads, less that in which they are idle.
- * Where the states of threads are unknown, it is their CPU time plus the wall time in which no thread
- * of a rank ran. In a parallel job it covers the sampled ranks. */
+/* The run's time by kind. The whole is the wall time of all threads, less that in which they are
+ * idle. Where the states of threads are unknown, it is their CPU time plus the wall time in which
+ * no thread of a rank ran. In a parallel job it covers the sampled ranks. */
 #ifndef FIRN_ANALYSIS_PROFILE_SPLIT_H
 #define FIRN_ANALYSIS_PROFILE_SPLIT_H
 
@@ -18,6 +18,7 @@ struct time_split {
 };
 
 struct time_split time_split_of(const struct profile *profile, const struct accounting *accounting,
-                                const struct costs *costs, const struct states *states, const struct waits *waits);
+                                const struct costs *costs, const struct states *states,
+                                const struct waits *waits);
 
 #endif

@@ -1,7 +1,6 @@
 #include "analysis/profile/states.h"
 
-#include <math.h>
-
+#include "analysis/profile/kernel_time.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -27,7 +26,8 @@ static int kind_of(const struct builder *builder, int64_t metric, int64_t state)
 
 static double amount_of(int kind, int64_t weight)
 {
-    return kind == STATE_TRANSFERS || kind == STATE_PAGE_FAULTS ? (double)weight : seconds_of(weight);
+    return kind == STATE_TRANSFERS || kind == STATE_PAGE_FAULTS ? (double)weight
+                                                                : seconds_of(weight);
 }
 
 static bool is_nowhere(const struct pivot *pivot, int64_t location)
@@ -40,17 +40,30 @@ static const struct state_row *state_at(const struct pivot *pivot, int64_t state
     return state == NO_ROW ? NULL : &pivot->states.items[state];
 }
 
-static struct state_sample from_sample(const struct pivot *pivot, const struct sample_row *row, double amount)
+static struct state_sample from_sample(const struct pivot *pivot, const struct sample_row *row,
+                                       double amount)
 {
-    return (struct state_sample){(int32_t)row->track, (int32_t)row->bucket, NO_ROW, (int32_t)row->location,
-                                 true, state_at(pivot, row->state), amount, (double)row->count};
+    return (struct state_sample){(int32_t)row->track,
+                                 (int32_t)row->bucket,
+                                 NO_ROW,
+                                 (int32_t)row->location,
+                                 true,
+                                 state_at(pivot, row->state),
+                                 amount,
+                                 (double)row->count};
 }
 
-static struct state_sample from_stack(const struct pivot *pivot, const struct stack_row *row, double amount)
+static struct state_sample from_stack(const struct pivot *pivot, const struct stack_row *row,
+                                      double amount)
 {
-    return (struct state_sample){(int32_t)row->track, (int32_t)row->bucket, (int32_t)row->frame,
-                                 (int32_t)pivot->frames.items[row->frame].location, row->cut,
-                                 state_at(pivot, row->state), amount, (double)row->count};
+    return (struct state_sample){(int32_t)row->track,
+                                 (int32_t)row->bucket,
+                                 (int32_t)row->frame,
+                                 (int32_t)pivot->frames.items[row->frame].location,
+                                 row->cut,
+                                 state_at(pivot, row->state),
+                                 amount,
+                                 (double)row->count};
 }
 
 /* A sample of a state that has a place also has a stack, which then stands for it. */
@@ -60,18 +73,22 @@ static void list_states(struct builder *builder)
     array_each (row, &pivot->samples) {
         int kind = kind_of(builder, row->metric, row->state);
         if (kind >= 0 && is_nowhere(pivot, row->location))
-            *array_push(&builder->states.of_kind[kind]) = from_sample(pivot, row, amount_of(kind, row->weight));
+            *array_push(&builder->states.of_kind[kind]) =
+                from_sample(pivot, row, amount_of(kind, row->weight));
         else if (row->metric == builder->cpu_metric && row->state != NO_ROW)
-            *array_push(&builder->states.holding) = from_sample(pivot, row, seconds_of(row->weight));
+            *array_push(&builder->states.holding) =
+                from_sample(pivot, row, seconds_of(row->weight));
     }
     array_each (row, &pivot->stacks) {
         int kind = kind_of(builder, row->metric, row->state);
         if (kind >= 0 && !is_nowhere(pivot, pivot->frames.items[row->frame].location))
-            *array_push(&builder->states.of_kind[kind]) = from_stack(pivot, row, amount_of(kind, row->weight));
+            *array_push(&builder->states.of_kind[kind]) =
+                from_stack(pivot, row, amount_of(kind, row->weight));
     }
 }
 
-static struct own_time *own_time(struct map *times, const struct pivot *pivot, int64_t track, int64_t location)
+static struct own_time *own_time(struct map *times, const struct pivot *pivot, int64_t track,
+                                 int64_t location)
 {
     return map_add(times, (int64_t[]){track, function_at(pivot, location)}, NULL);
 }
@@ -85,11 +102,14 @@ static void list_cpu_time(struct builder *builder)
     each_sample (row, &pivot->samples, cpu)
         own_time(&times, pivot, row->track, row->location)->seconds += seconds_of(row->weight);
     each_sample (row, &pivot->stacks, cpu)
-        own_time(&times, pivot, row->track, pivot->frames.items[row->frame].location)->drawn += stack_weight(row);
+        own_time(&times, pivot, row->track, pivot->frames.items[row->frame].location)->drawn +=
+            stack_weight(row);
     each_sample (row, &pivot->stacks, cpu) {
-        const struct own_time *own = own_time(&times, pivot, row->track, pivot->frames.items[row->frame].location);
+        const struct own_time *own =
+            own_time(&times, pivot, row->track, pivot->frames.items[row->frame].location);
         if (own->seconds > 0 && own->drawn > 0)
-            *array_push(&builder->states.on_cpu) = from_stack(pivot, row, own->seconds * stack_weight(row) / own->drawn);
+            *array_push(&builder->states.on_cpu) =
+                from_stack(pivot, row, own->seconds * stack_weight(row) / own->drawn);
     }
     each_sample (row, &pivot->samples, cpu)
         if (own_time(&times, pivot, row->track, row->location)->drawn <= 0)
@@ -97,64 +117,24 @@ static void list_cpu_time(struct builder *builder)
     map_free(&times);
 }
 
-static double *sum_by_track(const struct pivot *pivot, const state_sample_list *samples)
-{
-    double *sums = memory_new(pivot->tracks.count, sizeof *sums);
-    array_each (sample, samples)
-        sums[sample->track] += sample->amount;
-    return sums;
-}
-
-static bool yields(const struct pivot *pivot, const struct state_sample *sample)
-{
-    return sample->frame != NO_ROW &&
-           text_ends_with(pivot->functions.items[function_at(pivot, sample->location)].name, "sched_yield");
-}
-
-/* What a thread ran and no sample saw was in the kernel. The stops share that time. In a thread that
- * was never stopped, it is that of a loop around sched_yield if there is one: runtimes wait so. */
-static void add_unseen_kernel(struct builder *builder)
-{
-    const struct pivot *pivot = builder->pivot;
-    struct states *states = &builder->states;
-    double *unseen = sum_by_track(pivot, &states->of_kind[STATE_RUNNING]),
-           *stopped = sum_by_track(pivot, &states->of_kind[STATE_IN_KERNEL]),
-           *yielding = memory_new(pivot->tracks.count, sizeof *yielding);
-    array_each (sample, &states->on_cpu) {
-        unseen[sample->track] -= sample->amount;
-        yielding[sample->track] += yields(pivot, sample) ? sample->amount : 0;
-    }
-    array_each (sample, &states->on_cpu) {
-        if (yields(pivot, sample) && sample->amount > 0 && unseen[sample->track] > 2 * stopped[sample->track])
-            sample->unseen_seconds = (unseen[sample->track] - stopped[sample->track]) * sample->amount / yielding[sample->track];
-        sample->amount += sample->unseen_seconds;
-    }
-    array_each (sample, &states->of_kind[STATE_IN_KERNEL]) {
-        double scale = fmax(0, unseen[sample->track]) / stopped[sample->track];
-        sample->unseen_seconds = sample->amount *= scale <= 2 ? scale : 1;
-        *array_push(&states->on_cpu) = *sample;
-    }
-    free(unseen);
-    free(stopped);
-    free(yielding);
-}
-
 struct states states_of(const struct profile *profile)
 {
     const struct pivot *pivot = &profile->run->pivot;
     struct builder builder = {{pivot}, pivot, NO_ROW, memory_new(pivot->states.count, sizeof(int))};
     array_each (metric, &pivot->metrics)
-        builder.cpu_metric = text_equal(metric->name, METRIC_CPU_TIME) ? metric->id : builder.cpu_metric;
+        builder.cpu_metric =
+            text_equal(metric->name, METRIC_CPU_TIME) ? metric->id : builder.cpu_metric;
     array_each (state, &pivot->states)
         builder.kinds[state->id] = text_find(state->kind, state_kind_names, STATE_KIND_COUNT);
     if (pivot->states.count)
         list_states(&builder);
-    builder.states.are_known = builder.states.of_kind[STATE_RUNNING].count + builder.states.of_kind[STATE_BLOCKED].count > 0;
+    builder.states.are_known =
+        builder.states.of_kind[STATE_RUNNING].count + builder.states.of_kind[STATE_BLOCKED].count >
+        0;
     if (builder.states.are_known) {
         builder.states.contexts = contexts_of(pivot);
         list_cpu_time(&builder);
-        if (!profile->agent.sees_kernel && !sampler_traits(profile->agent.sampler).folds_kernel)
-            add_unseen_kernel(&builder);
+        weigh_kernel_time(&builder.states, profile);
     } else {
         states_free(&builder.states);
     }

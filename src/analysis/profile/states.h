@@ -1,10 +1,11 @@
-/* The samples of what each thread did, by the kind of their state, with the meaning of their stacks.
- * The analyses of waiting read these. */
+/* The samples of what each thread did, by the kind of their state, with the meaning of their
+ * stacks. The analyses of waiting read these. */
 #ifndef FIRN_ANALYSIS_PROFILE_STATES_H
 #define FIRN_ANALYSIS_PROFILE_STATES_H
 
 #include "analysis/profile/contexts.h"
 #include "analysis/profile/profile.h"
+#include "base/text.h"
 
 #define NO_STATES_REASON "the states of threads were not recorded"
 
@@ -25,8 +26,8 @@ struct states {
     const struct pivot *pivot;
     bool are_known; /* else all is empty: the run was recorded without them */
     state_sample_list of_kind[STATE_KIND_COUNT];
-    /* Each thread's CPU time by stack. That in the kernel is here even if the sampler cannot see it,
-     * as far as stops have. */
+    /* Each thread's CPU time by stack. That in the kernel is here even if the sampler cannot see
+     * it, as far as stops have. */
     state_sample_list on_cpu;
     state_sample_list holding; /* CPU time with a lock for which another thread waits */
     struct context *contexts;  /* by frame */
@@ -35,15 +36,27 @@ struct states {
 struct states states_of(const struct profile *profile);
 void states_free(struct states *states);
 
-static inline struct context context_of(const struct states *states, const struct state_sample *sample)
+static inline struct context context_of(const struct states *states,
+                                        const struct state_sample *sample)
 {
-    return sample->frame == NO_ROW ? (struct context){NO_ROW, NO_ROW} : states->contexts[sample->frame];
+    return sample->frame == NO_ROW ? (struct context){NO_ROW, NO_ROW}
+                                   : states->contexts[sample->frame];
 }
 
 static inline struct source_place place_of_sample(const struct states *states,
                                                   const struct state_sample *sample)
 {
     return place_of_location(states->pivot, context_of(states, sample).site);
+}
+
+static inline bool state_is_on(const struct state_row *state, enum state_object object)
+{
+    return state && state->object && strcmp(state->object, state_object_names[object]) == 0;
+}
+
+static inline bool state_calls(const struct state_row *state, const char *patterns)
+{
+    return state && state->call && text_matches_any(state->call, patterns);
 }
 
 #endif

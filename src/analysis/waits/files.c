@@ -7,8 +7,6 @@
 
 #define READS "*read* copy_file_range"
 #define WRITES "*write* sendfile"
-/* A call takes as long as moving so many bytes does. Only the shares of lines rest on it. */
-#define CALL_COST_BYTES 4096.0
 /* Loading libraries alone reads a little from files that are closed too soon to be seen. */
 #define LEAST_UNNAMED_BYTES (256.0 * KIB)
 
@@ -45,7 +43,8 @@ static void add_transfers(struct map *files, const struct states *states)
     }
 }
 
-static void add_time(struct map *files, struct map *lines, const struct states *states, enum state_kind kind)
+static void add_time(struct map *files, struct map *lines, const struct states *states,
+                     enum state_kind kind)
 {
     array_each (sample, &states->of_kind[kind]) {
         const struct state_row *state = sample->state;
@@ -57,9 +56,11 @@ static void add_time(struct map *files, struct map *lines, const struct states *
         struct line_key key = {state->path, place_of_sample(states, sample), state->call};
         struct file_line *line = &((struct line_use *)map_add(lines, &key, NULL))->line;
         double size = (double)state->size_bytes,
-               calls = state_calls(state, READS " " WRITES) ? sample->amount / (CALL_COST_BYTES + size) : 0;
-        *line = (struct file_line){key.place, key.call, line->seconds + sample->amount, line->calls + calls,
-                                   line->bytes + calls * fmax(1, size)};
+               calls = state_calls(state, READS " " WRITES)
+                           ? sample->amount / (CALL_COST_BYTES + size)
+                           : 0;
+        *line = (struct file_line){key.place, key.call, line->seconds + sample->amount,
+                                   line->calls + calls, line->bytes + calls * fmax(1, size)};
     }
 }
 
@@ -68,7 +69,8 @@ static void share_out(struct file_use *file, const char *patterns, double calls,
     struct file_line sum = {0};
     array_each (line, &file->lines)
         if (line->calls > 0 && text_matches_any(line->call, patterns))
-            sum = (struct file_line){.calls = sum.calls + line->calls, .bytes = sum.bytes + line->bytes};
+            sum = (struct file_line){.calls = sum.calls + line->calls,
+                                     .bytes = sum.bytes + line->bytes};
     array_each (line, &file->lines) {
         if (line->calls > 0 && text_matches_any(line->call, patterns)) {
             line->calls *= calls / sum.calls;
@@ -80,7 +82,8 @@ static void share_out(struct file_use *file, const char *patterns, double calls,
 static int by_falling_line_time(const void *a_pointer, const void *b_pointer)
 {
     const struct file_line *a = a_pointer, *b = b_pointer;
-    return a->seconds != b->seconds ? COMPARE(b->seconds, a->seconds) : COMPARE(a->place.line, b->place.line);
+    return a->seconds != b->seconds ? COMPARE(b->seconds, a->seconds)
+                                    : COMPARE(a->place.line, b->place.line);
 }
 
 static int by_falling_use(const void *a_pointer, const void *b_pointer)
@@ -104,7 +107,8 @@ file_list files_of(const struct states *states)
         share_out(file, READS, file->reads, file->read_bytes);
         share_out(file, WRITES, file->writes, file->written_bytes);
         array_sort(&file->lines, by_falling_line_time);
-        if (!text_equal(file->key, UNNAMED_FILES) || file->lines.count || file_bytes(file) >= LEAST_UNNAMED_BYTES)
+        if (!text_equal(file->key, UNNAMED_FILES) || file->lines.count ||
+            file_bytes(file) >= LEAST_UNNAMED_BYTES)
             *array_push(&list) = *file;
     }
     array_sort(&list, by_falling_use);

@@ -1,6 +1,7 @@
-/* A working thread's sleep or I/O holds its rank up as long as no other thread has work for all that
- * time. Any other wait does so only while no thread runs at all, and that time goes to the likeliest
- * cause first: a thread that joins another, or an idle pool, gets what nobody else explains. */
+/* A working thread's sleep or I/O holds its rank up as long as no other thread has work for all
+ * that time. Any other wait does so only while no thread runs at all, and that time goes to the
+ * likeliest cause first: a thread that joins another, or an idle pool, gets what nobody else
+ * explains. */
 #include "analysis/waits/holding.h"
 
 #include <math.h>
@@ -29,9 +30,9 @@ struct share {
 
 /* The same in one bucket. */
 struct in_bucket {
-    int64_t key[2];       /* the share's index and the bucket */
-    double longest, sum;  /* of the threads' time in it */
-    double in_call[2];    /* CPU time of the bucket's two busiest threads */
+    int64_t key[2];      /* the share's index and the bucket */
+    double longest, sum; /* of the threads' time in it */
+    double in_call[2];   /* CPU time of the bucket's two busiest threads */
     double threads;
 };
 
@@ -66,7 +67,8 @@ static struct share *share_of(struct scales *scales, const struct stretch *stret
 {
     struct share_key key = {
         rank_in(scales->pivot, stretch->bucket),
-        claim_of(&scales->waits[stretch->wait], stretch, scales->threads->of_track[stretch->track].is_worker),
+        claim_of(&scales->waits[stretch->wait], stretch,
+                 scales->threads->of_track[stretch->track].is_worker),
         stretch->wait,
     };
     return map_add(&scales->shares, &key, NULL);
@@ -79,20 +81,26 @@ static void sum_stretches(struct scales *scales, const stretch_list *stretches)
         struct share *share = share_of(scales, stretch);
         int64_t index = (int64_t)map_index(&scales->shares, share);
         share->seconds += stretch->seconds;
-        scales->waits[stretch->wait].threads += ++*sum_for(&seen, stretch->wait, stretch->track, 0) == 1;
+        scales->waits[stretch->wait].threads +=
+            ++*sum_for(&seen, stretch->wait, stretch->track, 0) == 1;
         if (stretch->is_alone) {
             share->alone += stretch->seconds;
-            share->longest_alone = fmax(share->longest_alone, *sum_for(&alone, index, stretch->track, 0) += stretch->seconds);
+            share->longest_alone =
+                fmax(share->longest_alone,
+                     *sum_for(&alone, index, stretch->track, 0) += stretch->seconds);
         }
-        if (share->key.claim != CLAIM_OWN_DOING && scales->waits[stretch->wait].key.kind != WAIT_LOCK)
+        if (share->key.claim != CLAIM_OWN_DOING &&
+            scales->waits[stretch->wait].key.kind != WAIT_LOCK)
             continue;
-        struct in_bucket *bucket = map_add(&scales->buckets, (int64_t[]){index, stretch->bucket}, NULL);
+        struct in_bucket *bucket =
+            map_add(&scales->buckets, (int64_t[]){index, stretch->bucket}, NULL);
         double *own = sum_for(&of_thread, index, stretch->bucket, stretch->track);
         bucket->threads += *own == 0;
         bucket->longest = fmax(bucket->longest, *own += stretch->seconds);
         bucket->sum += stretch->seconds;
         for (int i = 0; i < 2; i++)
-            if (!stretch->is_blocked && scales->threads->of_bucket[stretch->bucket].tracks[i] == stretch->track)
+            if (!stretch->is_blocked &&
+                scales->threads->of_bucket[stretch->bucket].tracks[i] == stretch->track)
                 bucket->in_call[i] += stretch->seconds;
     }
     map_free(&of_thread);
@@ -107,11 +115,14 @@ static void weigh_buckets(struct scales *scales)
         const struct busiest *busiest = &scales->threads->of_bucket[bucket->key[1]];
         double length = scales->profile->by_bucket[bucket->key[1]].seconds;
         if (share->key.claim == CLAIM_OWN_DOING) {
-            double left = fmax(busiest->seconds[0] - bucket->in_call[0], busiest->seconds[1] - bucket->in_call[1]);
+            double left = fmax(busiest->seconds[0] - bucket->in_call[0],
+                               busiest->seconds[1] - bucket->in_call[1]);
             share->held += fmax(0, fmin(bucket->longest, length - left));
-        } else if (share->key.claim == CLAIM_WORKER_IDLE) { /* a lock, which one more thread may hold */
+        } else if (share->key.claim ==
+                   CLAIM_WORKER_IDLE) { /* a lock, which one more thread may hold */
             share->held += fmin(bucket->longest, length);
-            share->shared += bucket->sum / fmax(bucket->threads, 1 + bucket->sum / fmax(length, 1e-9));
+            share->shared +=
+                bucket->sum / fmax(bucket->threads, 1 + bucket->sum / fmax(length, 1e-9));
         }
     }
 }
@@ -128,7 +139,8 @@ static void share_out_stalls(struct scales *scales)
 {
     double *stalled = memory_new(scales->pivot->ranks.count, sizeof *stalled);
     array_each (track, &scales->pivot->tracks)
-        stalled[track->rank] = fmax(stalled[track->rank], scales->threads->of_track[track->id].alone);
+        stalled[track->rank] =
+            fmax(stalled[track->rank], scales->threads->of_track[track->id].alone);
     ARRAY(struct share *) order = {0};
     map_each (struct share, share, &scales->shares)
         *array_push(&order) = share;
@@ -137,13 +149,15 @@ static void share_out_stalls(struct scales *scales)
         struct share *share = *entry;
         enum claim claim = share->key.claim;
         double *left = &stalled[share->key.rank], taken = fmin(*left, share->alone);
-        bool is_lock = claim == CLAIM_WORKER_IDLE && scales->waits[share->key.wait].key.kind == WAIT_LOCK;
+        bool is_lock =
+            claim == CLAIM_WORKER_IDLE && scales->waits[share->key.wait].key.kind == WAIT_LOCK;
         *left -= taken;
         if (claim == CLAIM_OWN_DOING)
             share->held = fmax(share->held, share->longest_alone);
         else if (!is_lock)
             share->held = taken;
-        share->counted_share = claim <= CLAIM_MPI || is_lock ? 1 : taken / fmax(share->seconds, 1e-9);
+        share->counted_share =
+            claim <= CLAIM_MPI || is_lock ? 1 : taken / fmax(share->seconds, 1e-9);
     }
     array_free(&order);
     free(stalled);
@@ -169,7 +183,12 @@ static void add_to_waits(struct scales *scales)
 void weigh_waits(struct wait *waits, stretch_list *stretches, const struct profile *profile,
                  const struct threads *threads, const struct openmp *openmp)
 {
-    struct scales scales = {waits, profile, &profile->run->pivot, threads, MAP_OF(struct share), MAP_OF(struct in_bucket)};
+    struct scales scales = {waits,
+                            profile,
+                            &profile->run->pivot,
+                            threads,
+                            MAP_OF(struct share),
+                            MAP_OF(struct in_bucket)};
     sum_stretches(&scales, stretches);
     weigh_buckets(&scales);
     share_out_stalls(&scales);

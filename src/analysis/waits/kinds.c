@@ -3,14 +3,16 @@
 #define GPU_DEVICES "/dev/nvidia* /dev/kfd /dev/dri/*"
 
 const char *const wait_kind_names[WAIT_KIND_COUNT] = {
-    [WAIT_LOCK] = "lock",       [WAIT_IO] = "io",       [WAIT_SLEEP] = "sleep",   [WAIT_PIPE] = "pipe",
-    [WAIT_NETWORK] = "network", [WAIT_CHILD] = "child", [WAIT_OPENMP] = "openmp", [WAIT_GPU] = "gpu",
-    [WAIT_CPU] = "cpu",         [WAIT_OTHER] = "other",
+    [WAIT_LOCK] = "lock",     [WAIT_IO] = "io",           [WAIT_SLEEP] = "sleep",
+    [WAIT_PIPE] = "pipe",     [WAIT_NETWORK] = "network", [WAIT_CHILD] = "child",
+    [WAIT_OPENMP] = "openmp", [WAIT_GPU] = "gpu",         [WAIT_CPU] = "cpu",
+    [WAIT_OTHER] = "other",
 };
 
 static enum wait_kind kind_by_call(const struct state_row *state)
 {
-    if (state_is_on(state, OBJECT_DEVICE) && state->path && text_matches_any(state->path, GPU_DEVICES))
+    if (state_is_on(state, OBJECT_DEVICE) && state->path &&
+        text_matches_any(state->path, GPU_DEVICES))
         return WAIT_GPU;
     if (state_is_on(state, OBJECT_FILE) || state_is_on(state, OBJECT_DEVICE))
         return WAIT_IO;
@@ -23,7 +25,8 @@ static enum wait_kind kind_by_call(const struct state_row *state)
     if (state_calls(state, "wait4 waitid vfork clone*"))
         return WAIT_CHILD;
     /* A thread that is blocked in a page fault waits for the page to be read. */
-    if (state_calls(state, CALL_PAGE_FAULT) && text_equal(state->kind, state_kind_names[STATE_BLOCKED]))
+    if (state_calls(state, CALL_PAGE_FAULT) &&
+        text_equal(state->kind, state_kind_names[STATE_BLOCKED]))
         return WAIT_IO;
     return WAIT_OTHER;
 }
@@ -52,8 +55,10 @@ enum wait_kind wait_kind_of(const struct states *states, const struct state_samp
 bool is_spinning(const struct states *states, const struct state_sample *sample)
 {
     struct context context = context_of(states, sample);
-    enum runtime runtime = sample->frame == NO_ROW
-                               ? runtime_of(states->pivot, function_at(states->pivot, sample->location))
-                               : context.runtime;
-    return runtime == RUNTIME_MPI || runtime == RUNTIME_OPENMP || context.purpose == PURPOSE_SPIN_LOCK;
+    enum runtime runtime =
+        sample->frame == NO_ROW
+            ? runtime_of(states->pivot, function_at(states->pivot, sample->location))
+            : context.runtime;
+    return runtime == RUNTIME_MPI || runtime == RUNTIME_OPENMP ||
+           context.purpose == PURPOSE_SPIN_LOCK;
 }

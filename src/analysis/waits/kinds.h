@@ -3,7 +3,6 @@
 #define FIRN_ANALYSIS_WAITS_KINDS_H
 
 #include "analysis/profile/states.h"
-#include "base/text.h"
 
 enum wait_kind {
     WAIT_LOCK,
@@ -25,15 +24,5 @@ extern const char *const wait_kind_names[WAIT_KIND_COUNT];
 enum wait_kind wait_kind_of(const struct states *states, const struct state_sample *sample);
 /* Whether a sample of CPU time is of a thread that spins until another is done. */
 bool is_spinning(const struct states *states, const struct state_sample *sample);
-
-static inline bool state_is_on(const struct state_row *state, enum state_object object)
-{
-    return state && state->object && strcmp(state->object, state_object_names[object]) == 0;
-}
-
-static inline bool state_calls(const struct state_row *state, const char *patterns)
-{
-    return state && state->call && text_matches_any(state->call, patterns);
-}
 
 #endif

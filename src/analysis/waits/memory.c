@@ -16,7 +16,8 @@ enum {
     LEAST_RELEASING_BUCKETS = 3,
 };
 
-static struct quantity peak_of(const struct profile *profile, const struct counter_summary *resident, struct timeline timeline)
+static struct quantity peak_of(const struct profile *profile,
+                               const struct counter_summary *resident, struct timeline timeline)
 {
     const struct pivot *pivot = &profile->run->pivot;
     double largest = (double)profile->run->manifest.ending.peak_rss_bytes, together = 0;
@@ -30,7 +31,11 @@ static struct quantity peak_of(const struct profile *profile, const struct count
         return quantity_unavailable("peak_bytes", UNIT_BYTES, "no reading of it was taken");
     struct quantity peak = quantity_measured("peak_bytes", fmax(largest, together), UNIT_BYTES);
     bool is_of_several = pivot->ranks.count > 1 || together > 1.02 * largest;
-    return quantity_doubt(peak, is_of_several ? "it adds up processes at intervals, and counts the pages that they share for each" : NULL);
+    return quantity_doubt(
+        peak,
+        is_of_several
+            ? "it adds up processes at intervals, and counts the pages that they share for each"
+            : NULL);
 }
 
 static bool is_fault(const struct state_sample *sample)
@@ -39,7 +44,8 @@ static bool is_fault(const struct state_sample *sample)
 }
 
 /* A thread's faults are counted exactly, and go to its functions as their time in faults does. */
-static void list_functions(struct memory_use *memory, const struct states *states, const double *faults)
+static void list_functions(struct memory_use *memory, const struct states *states,
+                           const double *faults)
 {
     double *seconds = memory_new(states->pivot->tracks.count, sizeof *seconds);
     struct place_tally times = place_tally_new();
@@ -51,12 +57,14 @@ static void list_functions(struct memory_use *memory, const struct states *state
             continue;
         struct source_place place = place_of_sample(states, sample);
         place_tally_add(&times, place, sample->amount);
-        *sum_for(&counts, (intptr_t)place.function, 0, 0) += faults[sample->track] * sample->amount / seconds[sample->track];
+        *sum_for(&counts, (intptr_t)place.function, 0, 0) +=
+            faults[sample->track] * sample->amount / seconds[sample->track];
     }
     placed_list list = place_tally_by_function(&times);
     array_each (function, &list)
         *array_push(&memory->functions) = (struct faulting_function){
-            function->place, sum_at(&counts, (intptr_t)function->place.function, 0, 0), function->amount};
+            function->place, sum_at(&counts, (intptr_t)function->place.function, 0, 0),
+            function->amount};
     array_free(&list);
     map_free(&counts);
     place_tally_free(&times);
@@ -75,7 +83,8 @@ static size_t time_faults(struct memory_use *memory, const struct states *states
         if (!releases && !is_fault(sample))
             continue;
         *(releases ? &memory->release_seconds : &seconds) += sample->amount;
-        *sum_for(&of_thread, track_of(pivot, sample->track)->rank, sample->track, 0) += sample->amount;
+        *sum_for(&of_thread, track_of(pivot, sample->track)->rank, sample->track, 0) +=
+            sample->amount;
         if (releases) {
             *sum_for(&releasing, sample->bucket, 0, 0) += 1;
             place_tally_add(&releasers, place_of_sample(states, sample), sample->amount);
@@ -116,11 +125,14 @@ static double steady_growth(const float *levels, size_t bins, size_t *length)
     last -= last > first && levels[last] <= levels[last - 1];
     double growth = levels[last] - levels[first];
     *length = last - first;
-    if (*length < QUARTERS - 1 || !(growth >= fmax(LEAST_GROWTH_BYTES, LEAST_GROWTH_SHARE * levels[last])))
+    if (*length < QUARTERS - 1 ||
+        !(growth >= fmax(LEAST_GROWTH_BYTES, LEAST_GROWTH_SHARE * levels[last])))
         return 0;
     size_t parts = *length < QUARTERS ? *length : QUARTERS;
     for (size_t part = 0; part < parts; part++)
-        if (!(levels[first + *length * (part + 1) / parts] - levels[first + *length * part / parts] >= growth / (double)(4 * parts)))
+        if (!(levels[first + *length * (part + 1) / parts] -
+                  levels[first + *length * part / parts] >=
+              growth / (double)(4 * parts)))
             return 0;
     return growth;
 }
@@ -130,7 +142,8 @@ static void find_growth(struct memory_use *memory, const struct pivot *pivot,
 {
     double all = 0;
     for (size_t rank = 0, length; resident && rank < pivot->ranks.count; rank++) {
-        double growth = steady_growth(resident->track + rank * timeline.bins, timeline.bins, &length);
+        double growth =
+            steady_growth(resident->track + rank * timeline.bins, timeline.bins, &length);
         all += growth;
         if (growth > memory->growth_bytes) {
             memory->growth_bytes = growth;
@@ -138,7 +151,8 @@ static void find_growth(struct memory_use *memory, const struct pivot *pivot,
             memory->growing_rank = (int64_t)rank;
         }
     }
-    /* A function that frees what it takes faults in far more than stays, so the nearest is the one. */
+    /* A function that frees what it takes faults in far more than stays, so the nearest is the one.
+     */
     double nearest = INFINITY;
     array_each (function, &memory->functions) {
         double distance = fabs(log(fmax(1, function->faults) * PAGE_BYTES / all));
@@ -166,17 +180,21 @@ struct memory_use memory_use_of(const struct profile *profile, const struct acco
     size_t releasing_buckets = time_faults(&memory, states);
     find_growth(&memory, pivot, resident, timeline);
 
-    double most = most_faults(pivot, faults), peak = (double)profile->run->manifest.ending.peak_rss_bytes;
-    memory.is_touched_again = most * PAGE_BYTES > 2 * fmax(peak, resident ? resident->most : 0) ||
-                              (releasing_buckets >= LEAST_RELEASING_BUCKETS && !memory.growth_bytes);
+    double most = most_faults(pivot, faults),
+           peak = (double)profile->run->manifest.ending.peak_rss_bytes;
+    memory.is_touched_again =
+        most * PAGE_BYTES > 2 * fmax(peak, resident ? resident->most : 0) ||
+        (releasing_buckets >= LEAST_RELEASING_BUCKETS && !memory.growth_bytes);
     memory.faults = quantity_measured("page_faults", all, UNIT_COUNT);
     if (!states->are_known) {
         memory.faults = quantity_unavailable("page_faults", UNIT_COUNT, NO_STATES_REASON);
-        memory.fault_seconds = quantity_unavailable("fault_seconds", UNIT_SECONDS, NO_STATES_REASON);
+        memory.fault_seconds =
+            quantity_unavailable("fault_seconds", UNIT_SECONDS, NO_STATES_REASON);
     } else if (!memory.functions.count) {
         double seconds = fmin(all * USUAL_FAULT_SECONDS, accounting->sampled.system_seconds);
-        memory.fault_seconds = quantity_doubt(quantity_measured("fault_seconds", seconds, UNIT_SECONDS),
-                                              "no sample met a fault, so each is taken to last a microsecond");
+        memory.fault_seconds =
+            quantity_doubt(quantity_measured("fault_seconds", seconds, UNIT_SECONDS),
+                           "no sample met a fault, so each is taken to last a microsecond");
         memory.held_seconds = seconds * most / fmax(1, all);
     }
     free(faults);

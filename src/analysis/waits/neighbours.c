@@ -17,11 +17,11 @@ struct census {
     const struct profile *profile;
     const struct pivot *pivot;
     double slot_seconds;
-    struct map on_cpu;        /* by host, slot and CPU: the job's running */
-    struct map of_thread;     /* by track, slot and CPU: its running */
-    struct map waiting;       /* likewise, its waiting */
-    struct map demand;        /* by track and slot: both */
-    struct map busy_threads;  /* by host and slot */
+    struct map on_cpu;       /* by host, slot and CPU: the job's running */
+    struct map of_thread;    /* by track, slot and CPU: its running */
+    struct map waiting;      /* likewise, its waiting */
+    struct map demand;       /* by track and slot: both */
+    struct map busy_threads; /* by host and slot */
 };
 
 static int64_t slot_of(const struct census *census, const struct state_sample *sample)
@@ -39,7 +39,8 @@ static void take_census(struct census *census, const struct states *states)
 {
     array_each (sample, &states->of_kind[STATE_RUNNING]) {
         int64_t slot = slot_of(census, sample), cpu = sample->state->cpu;
-        *sum_for(&census->on_cpu, host_of(census->pivot, sample->track), slot, cpu) += sample->amount;
+        *sum_for(&census->on_cpu, host_of(census->pivot, sample->track), slot, cpu) +=
+            sample->amount;
         *sum_for(&census->of_thread, sample->track, slot, cpu) += sample->amount;
         *sum_for(&census->demand, sample->track, slot, 0) += sample->amount;
     }
@@ -49,19 +50,21 @@ static void take_census(struct census *census, const struct states *states)
         *sum_for(&census->demand, sample->track, slot, 0) += sample->amount;
     }
     map_each (struct keyed_sum, demand, &census->demand)
-        *sum_for(&census->busy_threads, host_of(census->pivot, demand->key[0]), demand->key[1], 0) +=
-            demand->sum >= BUSY_SHARE * census->slot_seconds;
+        *sum_for(&census->busy_threads, host_of(census->pivot, demand->key[0]), demand->key[1],
+                 0) += demand->sum >= BUSY_SHARE * census->slot_seconds;
 }
 
 static double busy_threads_around(const struct census *census, const struct state_sample *sample)
 {
-    return sum_at(&census->busy_threads, host_of(census->pivot, sample->track), slot_of(census, sample), 0);
+    return sum_at(&census->busy_threads, host_of(census->pivot, sample->track),
+                  slot_of(census, sample), 0);
 }
 
 static double share_of_job(const struct census *census, const struct state_sample *sample)
 {
     int64_t slot = slot_of(census, sample), cpu = sample->state->cpu;
-    /* Threads that may run anywhere, and would all fit, share a CPU only if others hold the rest. */
+    /* Threads that may run anywhere, and would all fit, share a CPU only if others hold the rest.
+     */
     if (sample->state->allowed_cpus >= census->profile->run->manifest.machine.allowed_threads &&
         busy_threads_around(census, sample) <= (double)sample->state->allowed_cpus)
         return 0;
@@ -91,7 +94,8 @@ static void find_worst_rank(struct cpu_waiting *waiting, const struct map *secon
     struct place_tally places = place_tally_new();
     array_each (sample, &states->on_cpu)
         if (rank_in(pivot, sample->bucket) == waiting->rank && !is_spinning(states, sample))
-            place_tally_add(&places, place_of_sample(states, sample), sample->amount * of_track[sample->track]);
+            place_tally_add(&places, place_of_sample(states, sample),
+                            sample->amount * of_track[sample->track]);
     waiting->place = place_tally_top(&places).place;
     place_tally_free(&places);
     free(longest);
@@ -103,11 +107,14 @@ struct neighbours neighbours_of(const struct profile *profile, const struct stat
                                 const struct threads *threads, struct timeline timeline)
 {
     const struct pivot *pivot = states->pivot;
-    struct neighbours neighbours = {.behind_others = memory_new(pivot->tracks.count, sizeof(double))};
+    struct neighbours neighbours = {.behind_others =
+                                        memory_new(pivot->tracks.count, sizeof(double))};
     if (!states->are_known)
         return neighbours;
     const struct map none = MAP_OF(struct keyed_sum);
-    struct census census = {profile, pivot, fmax(1, BINS_PER_SLOT * timeline.bin_seconds), none, none, none, none, none};
+    struct census census = {profile, pivot, fmax(1, BINS_PER_SLOT * timeline.bin_seconds),
+                            none,    none,  none,
+                            none,    none};
     struct map seconds[TAKERS] = {none, none};
     take_census(&census, states);
     double most = 0;
@@ -127,9 +134,11 @@ struct neighbours neighbours_of(const struct profile *profile, const struct stat
         map_free(&seconds[taker]);
     }
     array_each (track, &pivot->tracks)
-        if (pivot->ranks.items[track->rank].host == pivot->ranks.items[neighbours.behind[TAKER_JOB].rank].host)
+        if (pivot->ranks.items[track->rank].host ==
+            pivot->ranks.items[neighbours.behind[TAKER_JOB].rank].host)
             neighbours.useful_seconds += threads->of_track[track->id].useful;
-    struct map *maps[] = {&census.on_cpu, &census.of_thread, &census.waiting, &census.demand, &census.busy_threads};
+    struct map *maps[] = {&census.on_cpu, &census.of_thread, &census.waiting, &census.demand,
+                          &census.busy_threads};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     return neighbours;

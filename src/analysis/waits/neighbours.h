@@ -12,17 +12,18 @@ enum taker {
 };
 
 struct cpu_waiting {
-    double seconds;            /* of all threads */
-    double held_seconds;       /* of the working thread that waits longest at each time, in the worst rank */
-    int64_t rank;              /* that one */
+    double seconds; /* of all threads */
+    double
+        held_seconds; /* of the working thread that waits longest at each time, in the worst rank */
+    int64_t rank;     /* that one */
     struct source_place place; /* where that rank's waiting threads run most */
 };
 
 struct neighbours {
     struct cpu_waiting behind[TAKERS];
     double *behind_others; /* of each track */
-    /* When the job's own threads were most in each other's way: how many were busy on that host, and
-     * to how many CPUs those that waited were bound. */
+    /* When the job's own threads were most in each other's way: how many were busy on that host,
+     * and to how many CPUs those that waited were bound. */
     int64_t busy_threads, allowed_cpus;
     double useful_seconds; /* of the threads on that host, over the whole run */
 };

@@ -1,6 +1,6 @@
 /* A thread of the pool that waits has no frame of the user's, so its stack does not tell what for.
- * As long as the master is outside regions, it waits for the serial part. The rest is waiting at the
- * ends of regions, and goes to them as their threads' work is uneven. */
+ * As long as the master is outside regions, it waits for the serial part. The rest is waiting at
+ * the ends of regions, and goes to them as their threads' work is uneven. */
 #include "analysis/waits/openmp.h"
 
 #include <math.h>
@@ -13,7 +13,8 @@
 
 struct member {
     bool is_in_pool, has_region;
-    double in_regions, outside, computing_outside, unplaced; /* the last is waiting without a region */
+    double in_regions, outside, computing_outside,
+        unplaced; /* the last is waiting without a region */
 };
 
 struct omp_team {
@@ -57,7 +58,8 @@ static void sum_member(struct builder *builder, const struct state_sample *sampl
     struct member *member = &builder->members[sample->track];
     const struct pivot *pivot = builder->states->pivot;
     bool waits = context.runtime == RUNTIME_OPENMP ||
-                 (sample->frame == NO_ROW && runtime_of(pivot, function_at(pivot, sample->location)) == RUNTIME_OPENMP);
+                 (sample->frame == NO_ROW &&
+                  runtime_of(pivot, function_at(pivot, sample->location)) == RUNTIME_OPENMP);
     member->is_in_pool |= context.is_in_pool && !sample->is_cut;
     if (context.region != NO_ROW) {
         struct team_region *region = region_of(builder, sample->track, context.region);
@@ -66,12 +68,14 @@ static void sum_member(struct builder *builder, const struct state_sample *sampl
         if (!waits)
             *sum_for(&builder->work, sample->track, context.region, 0) += sample->amount;
         else
-            *(context.purpose == PURPOSE_LOCK ? &region->critical : &region->barrier) += sample->amount;
+            *(context.purpose == PURPOSE_LOCK ? &region->critical : &region->barrier) +=
+                sample->amount;
     } else if (waits) {
         member->unplaced += sample->amount;
     } else if (!sample->is_cut) {
         member->outside += sample->amount;
-        member->computing_outside += is_on_cpu && context.runtime == RUNTIME_NONE ? sample->amount : 0;
+        member->computing_outside +=
+            is_on_cpu && context.runtime == RUNTIME_NONE ? sample->amount : 0;
     }
 }
 
@@ -84,7 +88,8 @@ static void form_teams(struct builder *builder)
             continue;
         struct omp_team *team = team_of(builder, track->id);
         team->threads++;
-        if (!member->is_in_pool && (team->master == NO_ROW || member->in_regions > members[team->master].in_regions))
+        if (!member->is_in_pool &&
+            (team->master == NO_ROW || member->in_regions > members[team->master].in_regions))
             team->master = track->id;
     }
     map_each (struct omp_team, team, &builder->teams)
@@ -99,7 +104,9 @@ static double idle_seconds(const struct builder *builder, int64_t track, int64_t
 {
     const struct thread_time *times = builder->threads->of_track;
     double before_birth = fmax(0, thread_life(&times[master]) - thread_life(&times[track]));
-    return track == master ? 0 : fmin(builder->members[track].unplaced, fmax(0, builder->members[master].outside - before_birth));
+    return track == master ? 0
+                           : fmin(builder->members[track].unplaced,
+                                  fmax(0, builder->members[master].outside - before_birth));
 }
 
 static void sum_teams(struct builder *builder)
@@ -107,7 +114,8 @@ static void sum_teams(struct builder *builder)
     struct openmp *openmp = &builder->openmp;
     array_each (track, &builder->states->pivot->tracks) {
         const struct member *member = &builder->members[track->id];
-        struct omp_team *team = member->is_in_pool || member->has_region ? team_of(builder, track->id) : NULL;
+        struct omp_team *team =
+            member->is_in_pool || member->has_region ? team_of(builder, track->id) : NULL;
         if (!team || !team->threads)
             continue;
         double idle = idle_seconds(builder, track->id, team->master);
@@ -131,7 +139,8 @@ static void sum_teams(struct builder *builder)
 /* What the threads would wait at its end if each region were run once. */
 static double unevenness(const struct team_region *region, const struct omp_team *team)
 {
-    return (double)team->threads * region->busiest - (1 - EVEN_PART) * region->work + region->critical;
+    return (double)team->threads * region->busiest - (1 - EVEN_PART) * region->work +
+           region->critical;
 }
 
 static struct openmp_region *result_for(struct builder *builder, int64_t function)
@@ -141,7 +150,8 @@ static struct openmp_region *result_for(struct builder *builder, int64_t functio
             return region;
     const struct function_row *row = &builder->states->pivot->functions.items[function];
     struct openmp_region *region = array_push(&builder->openmp.regions);
-    *region = (struct openmp_region){function, {row->name, row->line > 0 ? row->file : NULL, row->line}};
+    *region =
+        (struct openmp_region){function, {row->name, row->line > 0 ? row->file : NULL, row->line}};
     return region;
 }
 
@@ -156,7 +166,8 @@ static void sum_regions(struct builder *builder)
             continue;
         struct openmp_region *result = result_for(builder, region->key[1]);
         double threads = (double)team->threads,
-               barrier = region->barrier + team->unplaced * unevenness(region, team) / fmax(1e-9, team->unevenness);
+               barrier = region->barrier +
+                         team->unplaced * unevenness(region, team) / fmax(1e-9, team->unevenness);
         result->work_seconds += region->work;
         result->busiest_seconds += region->busiest;
         result->mean_seconds += region->work / threads;
@@ -189,7 +200,9 @@ static void tally_region(struct place_tally tallies[TALLIES], const struct state
             place_tally_add(&tallies[TALLY_CRITICAL], place, sample->amount);
         for (int64_t at = sample->frame; at != NO_ROW; at = pivot->frames.items[at].parent)
             if (function_at(pivot, pivot->frames.items[at].location) == function)
-                place_tally_add(&tallies[TALLY_OWN_LINES], place_of_location(pivot, pivot->frames.items[at].location), sample->amount);
+                place_tally_add(&tallies[TALLY_OWN_LINES],
+                                place_of_location(pivot, pivot->frames.items[at].location),
+                                sample->amount);
     }
 }
 
@@ -214,9 +227,10 @@ static struct placed_amount find_serial_function(const struct builder *builder)
     struct place_tally serial = place_tally_new();
     array_each (sample, &states->on_cpu) {
         struct context context = context_of(states, sample);
-        if (builder->openmp.is_in_team[sample->track] && !sample->is_cut && context.region == NO_ROW &&
-            context.runtime == RUNTIME_NONE)
-            place_tally_add(&serial, place_of_location(states->pivot, context.site), sample->amount);
+        if (builder->openmp.is_in_team[sample->track] && !sample->is_cut &&
+            context.region == NO_ROW && context.runtime == RUNTIME_NONE)
+            place_tally_add(&serial, place_of_location(states->pivot, context.site),
+                            sample->amount);
     }
     struct placed_amount top = place_tally_top(&serial);
     place_tally_free(&serial);

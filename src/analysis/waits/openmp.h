@@ -1,5 +1,5 @@
-/* Where OpenMP's threads work and wait, whether they spin or sleep. Seconds are summed over threads,
- * and those called `held` are wall time, in the rank that has most. */
+/* Where OpenMP's threads work and wait, whether they spin or sleep. Seconds are summed over
+ * threads, and those called `held` are wall time, in the rank that has most. */
 #ifndef FIRN_ANALYSIS_WAITS_OPENMP_H
 #define FIRN_ANALYSIS_WAITS_OPENMP_H
 
@@ -19,7 +19,7 @@ struct openmp_region {
 };
 
 struct openmp {
-    int64_t threads;                      /* of the largest team; 0 if the job makes no real use of OpenMP */
+    int64_t threads; /* of the largest team; 0 if the job makes no real use of OpenMP */
     ARRAY(struct openmp_region) regions;  /* by falling time */
     double master_seconds;                /* the life of the threads that open regions */
     double serial_seconds;                /* of that, outside them */

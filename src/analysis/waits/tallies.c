@@ -31,7 +31,8 @@ void place_tally_add(struct place_tally *tally, struct source_place place, doubl
 static int by_falling_amount(const void *a_pointer, const void *b_pointer)
 {
     const struct placed_amount *a = a_pointer, *b = b_pointer;
-    return a->amount != b->amount ? COMPARE(b->amount, a->amount) : COMPARE(a->place.line, b->place.line);
+    return a->amount != b->amount ? COMPARE(b->amount, a->amount)
+                                  : COMPARE(a->place.line, b->place.line);
 }
 
 placed_list place_tally_by_function(const struct place_tally *tally)

@@ -66,8 +66,9 @@ static void find_workers(struct threads *threads, const struct pivot *pivot)
 struct threads threads_of(const struct states *states)
 {
     const struct pivot *pivot = states->pivot;
-    struct threads threads = {memory_new(pivot->tracks.count, sizeof(struct thread_time)),
-                              memory_new(states->are_known ? pivot->buckets.count : 0, sizeof(struct busiest))};
+    struct threads threads = {
+        memory_new(pivot->tracks.count, sizeof(struct thread_time)),
+        memory_new(states->are_known ? pivot->buckets.count : 0, sizeof(struct busiest))};
     sum_cpu_time(&threads, states);
     array_each (sample, &states->of_kind[STATE_BLOCKED]) {
         struct thread_time *thread = &threads.of_track[sample->track];

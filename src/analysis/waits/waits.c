@@ -18,7 +18,8 @@ struct builder {
     struct map paths;       /* seconds by wait and path */
 };
 
-static const char *what_of(const struct states *states, const struct state_sample *sample, enum wait_kind kind)
+static const char *what_of(const struct states *states, const struct state_sample *sample,
+                           enum wait_kind kind)
 {
     struct context context = context_of(states, sample);
     if (kind == WAIT_LOCK)
@@ -45,38 +46,46 @@ static struct wait *wait_for(struct builder *builder, enum wait_kind kind, enum 
     return map_add(&builder->waits, &(struct wait_key){place, what, kind, part}, NULL);
 }
 
-static void add_stretch(struct builder *builder, const struct state_sample *sample, enum wait_kind kind, bool is_blocked)
+static void add_stretch(struct builder *builder, const struct state_sample *sample,
+                        enum wait_kind kind, bool is_blocked)
 {
     const struct states *states = builder->states;
     const struct state_row *state = sample->state;
     bool is_in_team = kind == WAIT_OPENMP && builder->openmp->is_in_team[sample->track];
     struct wait *wait = wait_for(builder, kind, part_of(kind, context_of(states, sample).runtime),
-                                 place_of_sample(states, sample), is_in_team ? in_team : what_of(states, sample, kind));
+                                 place_of_sample(states, sample),
+                                 is_in_team ? in_team : what_of(states, sample, kind));
     int32_t index = (int32_t)map_index(&builder->waits, wait);
-    *array_push(&builder->stretches) = (struct stretch){index, sample->track, sample->bucket, is_blocked,
-                                                        is_blocked && state->is_alone, sample->amount};
+    *array_push(&builder->stretches) = (struct stretch){
+        index,         sample->track, sample->bucket, is_blocked, is_blocked && state->is_alone,
+        sample->amount};
     if (kind != WAIT_IO)
         return;
-    wait->small_seconds += state->size_bytes && state->size_bytes < SMALL_CALL_BYTES ? sample->amount : 0;
+    wait->small_seconds +=
+        state->size_bytes && state->size_bytes < SMALL_CALL_BYTES ? sample->amount : 0;
     double seconds = *sum_for(&builder->paths, index, (intptr_t)state->path, 0) += sample->amount;
-    if (state->path && (!wait->path || seconds > sum_at(&builder->paths, index, (intptr_t)wait->path, 0)))
+    if (state->path &&
+        (!wait->path || seconds > sum_at(&builder->paths, index, (intptr_t)wait->path, 0)))
         wait->path = state->path;
 }
 
-/* Taking a free lock costs CPU time too, so only the kernel's part of it, and spinning, are waits. */
+/* Taking a free lock costs CPU time too, so only the kernel's part of it, and spinning, are waits.
+ */
 static bool is_at_held_lock(const struct states *states, const struct state_sample *sample)
 {
     const struct pivot *pivot = states->pivot;
     struct context context = context_of(states, sample);
-    if (context.runtime != RUNTIME_NONE || (context.purpose != PURPOSE_LOCK && context.purpose != PURPOSE_SPIN_LOCK))
+    if (context.runtime != RUNTIME_NONE ||
+        (context.purpose != PURPOSE_LOCK && context.purpose != PURPOSE_SPIN_LOCK))
         return false;
     int64_t frame = sample->frame;
     if (text_equal(module_of(pivot, function_at(pivot, sample->location))->kind, KIND_KERNEL) &&
         pivot->frames.items[frame].parent != NO_ROW)
         frame = pivot->frames.items[frame].parent;
     return context.purpose == PURPOSE_SPIN_LOCK || state_calls(sample->state, "futex") ||
-           text_matches_any(pivot->functions.items[function_at(pivot, pivot->frames.items[frame].location)].name,
-                            "*lll_lock_wa* *futex*");
+           text_matches_any(
+               pivot->functions.items[function_at(pivot, pivot->frames.items[frame].location)].name,
+               "*lll_lock_wa* *futex*");
 }
 
 static void list_stretches(struct builder *builder)
@@ -92,7 +101,8 @@ static void list_stretches(struct builder *builder)
             add_stretch(builder, sample, WAIT_LOCK, false);
 }
 
-/* The MPI layer's clock has the whole of these calls, of which samples see only the kernel's part. */
+/* The MPI layer's clock has the whole of these calls, of which samples see only the kernel's part.
+ */
 static void add_mpi_io(struct builder *builder)
 {
     const struct pivot *pivot = builder->states->pivot;
@@ -100,16 +110,20 @@ static void add_mpi_io(struct builder *builder)
         if (runtime_named(call->function) != RUNTIME_MPI_IO)
             continue;
         struct source_place place = place_of_location(pivot, call->location);
-        const struct wait *sampled = map_find(&builder->waits, &(struct wait_key){place, in_mpi_io, WAIT_IO, PART_IO});
+        const struct wait *sampled =
+            map_find(&builder->waits, &(struct wait_key){place, in_mpi_io, WAIT_IO, PART_IO});
         const char *path = sampled ? sampled->path : NULL;
         struct wait *wait = wait_for(builder, WAIT_IO, PART_IO, place, call->function);
         double seconds = seconds_of(call->time_ns);
         wait->path = path;
         wait->counted_seconds = wait->seconds += seconds;
-        wait->small_seconds += call->bytes && call->bytes < call->count * SMALL_CALL_BYTES ? seconds : 0;
+        wait->small_seconds +=
+            call->bytes && call->bytes < call->count * SMALL_CALL_BYTES ? seconds : 0;
         wait->calls += (double)call->count;
         wait->bytes += (double)call->bytes;
-        struct rank_amount *last = wait->held_by_rank.count ? &wait->held_by_rank.items[wait->held_by_rank.count - 1] : NULL;
+        struct rank_amount *last = wait->held_by_rank.count
+                                       ? &wait->held_by_rank.items[wait->held_by_rank.count - 1]
+                                       : NULL;
         if (!last || last->rank != call->rank) {
             *(last = array_push(&wait->held_by_rank)) = (struct rank_amount){call->rank};
             wait->threads++;
@@ -123,7 +137,8 @@ static void add_summed(struct builder *builder, enum wait_kind kind, struct sour
 {
     if (!(seconds > 0))
         return;
-    struct wait *wait = wait_for(builder, kind, kind == WAIT_CPU ? PART_CPU_WAIT : PART_OPENMP_WAIT, place, what);
+    struct wait *wait =
+        wait_for(builder, kind, kind == WAIT_CPU ? PART_CPU_WAIT : PART_OPENMP_WAIT, place, what);
     wait->counted_seconds = wait->seconds += seconds;
     wait->held_seconds += held_seconds;
     wait->threads = kind == WAIT_OPENMP ? builder->openmp->threads : 0;
@@ -132,11 +147,13 @@ static void add_summed(struct builder *builder, enum wait_kind kind, struct sour
 static void add_openmp(struct builder *builder)
 {
     const struct openmp *openmp = builder->openmp;
-    add_summed(builder, WAIT_OPENMP, openmp->serial_function.place, "serial part", openmp->idle_seconds,
-               openmp->held_by_serial * (1 - 1 / (double)openmp->threads));
+    add_summed(builder, WAIT_OPENMP, openmp->serial_function.place, "serial part",
+               openmp->idle_seconds, openmp->held_by_serial * (1 - 1 / (double)openmp->threads));
     array_each (region, &openmp->regions) {
-        add_summed(builder, WAIT_OPENMP, region->place, "barrier", region->barrier_seconds, region->held_by_barrier);
-        add_summed(builder, WAIT_OPENMP, region->critical_place, "critical section", region->critical_seconds, region->held_by_critical);
+        add_summed(builder, WAIT_OPENMP, region->place, "barrier", region->barrier_seconds,
+                   region->held_by_barrier);
+        add_summed(builder, WAIT_OPENMP, region->critical_place, "critical section",
+                   region->critical_seconds, region->held_by_critical);
     }
 }
 
@@ -155,12 +172,14 @@ static placed_list find_lock_holders(const struct builder *builder)
     struct map waiting = MAP_OF(struct keyed_sum);
     array_each (stretch, &builder->stretches)
         if (((struct wait *)builder->waits.entries)[stretch->wait].key.kind == WAIT_LOCK)
-            *sum_for(&waiting, stretch->bucket, track_of(pivot, stretch->track)->pid, 0) += stretch->counted_share * stretch->seconds;
+            *sum_for(&waiting, stretch->bucket, track_of(pivot, stretch->track)->pid, 0) +=
+                stretch->counted_share * stretch->seconds;
     bool are_named = holders.lines.count;
     array_each (sample, &states->on_cpu)
         if (!are_named && waiting.count && context_of(states, sample).purpose == PURPOSE_NONE)
             place_tally_add(&holders, place_of_sample(states, sample),
-                            sample->amount * sum_at(&waiting, sample->bucket, track_of(pivot, sample->track)->pid, 0));
+                            sample->amount * sum_at(&waiting, sample->bucket,
+                                                    track_of(pivot, sample->track)->pid, 0));
     placed_list list = place_tally_by_function(&holders);
     place_tally_free(&holders);
     map_free(&waiting);
@@ -194,7 +213,8 @@ struct waits waits_of(const struct profile *profile, const struct states *states
                       const struct openmp *openmp)
 {
     struct waits waits = {.idle_of_track = memory_new(states->pivot->tracks.count, sizeof(double))};
-    struct builder builder = {states, openmp, MAP_OF(struct wait), .paths = MAP_OF(struct keyed_sum)};
+    struct builder builder = {states, openmp, MAP_OF(struct wait),
+                              .paths = MAP_OF(struct keyed_sum)};
     list_stretches(&builder);
     weigh_waits(builder.waits.entries, &builder.stretches, profile, threads, openmp);
     sum_blocked_time(&waits, &builder);
@@ -205,7 +225,8 @@ struct waits waits_of(const struct profile *profile, const struct states *states
     add_openmp(&builder);
     for (enum taker taker = 0; taker < TAKERS; taker++) {
         const struct cpu_waiting *behind = &neighbours->behind[taker];
-        add_summed(&builder, WAIT_CPU, behind->place, taker == TAKER_JOB ? "behind the job's threads" : "behind other jobs",
+        add_summed(&builder, WAIT_CPU, behind->place,
+                   taker == TAKER_JOB ? "behind the job's threads" : "behind other jobs",
                    behind->seconds, behind->held_seconds);
     }
     map_each (struct wait, wait, &builder.waits) {

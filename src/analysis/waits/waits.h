@@ -31,10 +31,10 @@ struct wait {
 struct waits {
     struct wait *items; /* by falling counted time, and then by falling time */
     size_t count, capacity;
-    double *counted_shares;       /* of each blocked sample */
-    double blocked[PART_COUNT];   /* the counted seconds in which threads were blocked */
-    double *idle_of_track;        /* its blocked seconds that are not counted */
-    placed_list lock_holders;     /* what threads do while others wait for a lock of theirs */
+    double *counted_shares;     /* of each blocked sample */
+    double blocked[PART_COUNT]; /* the counted seconds in which threads were blocked */
+    double *idle_of_track;      /* its blocked seconds that are not counted */
+    placed_list lock_holders;   /* what threads do while others wait for a lock of theirs */
 };
 
 struct waits waits_of(const struct profile *profile, const struct states *states,

@@ -10,10 +10,11 @@ enum {
 };
 
 static const char *const wait_labels[WAIT_KIND_COUNT] = {
-    [WAIT_LOCK] = "[wait: lock]",       [WAIT_IO] = "[wait: I/O]",          [WAIT_SLEEP] = "[wait: sleep]",
-    [WAIT_PIPE] = "[wait: pipe]",       [WAIT_NETWORK] = "[wait: network]", [WAIT_CHILD] = "[wait: child]",
-    [WAIT_OPENMP] = "[wait: OpenMP]",   [WAIT_GPU] = "[wait: GPU]",         [WAIT_CPU] = "[wait: CPU]",
-    [WAIT_OTHER] = "[wait: other]",
+    [WAIT_LOCK] = "[wait: lock]",       [WAIT_IO] = "[wait: I/O]",
+    [WAIT_SLEEP] = "[wait: sleep]",     [WAIT_PIPE] = "[wait: pipe]",
+    [WAIT_NETWORK] = "[wait: network]", [WAIT_CHILD] = "[wait: child]",
+    [WAIT_OPENMP] = "[wait: OpenMP]",   [WAIT_GPU] = "[wait: GPU]",
+    [WAIT_CPU] = "[wait: CPU]",         [WAIT_OTHER] = "[wait: other]",
 };
 
 struct builder {
@@ -29,21 +30,23 @@ static int64_t child_of(struct builder *builder, int64_t parent, int64_t key)
     bool added;
     const void *edge = map_add(&builder->edges, (int64_t[]){parent, key, 0}, &added);
     if (added)
-        *array_push(&builder->tree.nodes) = (struct call_node){
-            parent, key >= 0 ? key : NO_ROW,
-            key >= 0               ? builder->pivot->functions.items[key].name
-            : key == KEY_CUT       ? "[stack cut]"
-            : key == KEY_UNSAMPLED ? "[running, not sampled]"
-                                   : wait_labels[-1 - key]};
+        *array_push(&builder->tree.nodes) =
+            (struct call_node){parent, key >= 0 ? key : NO_ROW,
+                               key >= 0               ? builder->pivot->functions.items[key].name
+                               : key == KEY_CUT       ? "[stack cut]"
+                               : key == KEY_UNSAMPLED ? "[running, not sampled]"
+                                                      : wait_labels[-1 - key]};
     return (int64_t)map_index(&builder->edges, edge) + 1;
 }
 
 static int64_t node_of(struct builder *builder, const struct state_sample *sample)
 {
     const struct pivot *pivot = builder->pivot;
-    int64_t path[MOST_FRAMES], node = sample->is_cut ? child_of(builder, CALL_ROOT, KEY_CUT) : CALL_ROOT;
+    int64_t path[MOST_FRAMES],
+        node = sample->is_cut ? child_of(builder, CALL_ROOT, KEY_CUT) : CALL_ROOT;
     size_t depth = 0;
-    for (int64_t at = sample->frame; at != NO_ROW && depth < MOST_FRAMES; at = pivot->frames.items[at].parent)
+    for (int64_t at = sample->frame; at != NO_ROW && depth < MOST_FRAMES;
+         at = pivot->frames.items[at].parent)
         path[depth++] = function_at(pivot, pivot->frames.items[at].location);
     if (!depth)
         path[depth++] = function_at(pivot, sample->location);
@@ -76,12 +79,16 @@ struct call_tree wall_tree_of(const struct states *states, const struct threads 
     const state_sample_list *blocked = &states->of_kind[STATE_BLOCKED];
     array_each (sample, blocked) {
         double seconds = sample->amount * waits->counted_shares[sample - blocked->items];
-        int64_t caller = seconds > 0 && sample->frame != NO_ROW ? node_of(&builder, sample) : CALL_ROOT;
+        int64_t caller =
+            seconds > 0 && sample->frame != NO_ROW ? node_of(&builder, sample) : CALL_ROOT;
         if (seconds > 0)
-            add_weight(&builder, child_of(&builder, caller, KEY_OF_WAIT(wait_kind_of(states, sample))), seconds);
+            add_weight(&builder,
+                       child_of(&builder, caller, KEY_OF_WAIT(wait_kind_of(states, sample))),
+                       seconds);
     }
     add_weight(&builder, child_of(&builder, CALL_ROOT, KEY_OF_WAIT(WAIT_CPU)), runnable);
-    add_weight(&builder, child_of(&builder, CALL_ROOT, KEY_UNSAMPLED), unsampled > 0 ? unsampled : 0);
+    add_weight(&builder, child_of(&builder, CALL_ROOT, KEY_UNSAMPLED),
+               unsampled > 0 ? unsampled : 0);
     call_tree_sum(&builder.tree);
     map_free(&builder.edges);
     return builder.tree;

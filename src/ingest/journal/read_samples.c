@@ -63,7 +63,8 @@ static bool add_metric(struct reading *reading, const struct metric_record *reco
 /* Ranks share the rows of states too. */
 static bool add_state(struct reading *reading, const struct state_record *record)
 {
-    if (!is_amount(record->size_bytes) || !is_amount(record->cpu) || !is_amount(record->allowed_cpus))
+    if (!is_amount(record->size_bytes) || !is_amount(record->cpu) ||
+        !is_amount(record->allowed_cpus))
         return false;
     struct state_row row = {
         .kind = pool_add(reading->strings, record->kind),

@@ -34,7 +34,7 @@ struct reading {
         int64_t metric, track, phase, state;
     } sampled; /* the rows that the next samples and stacks belong to; the track may be NO_ROW */
     struct map modules, frames, tracks, phases, states; /* in the order of their tables */
-    row_list bucket_frames;                     /* the row of each frame of the bucket in hand */
+    row_list bucket_frames; /* the row of each frame of the bucket in hand */
     size_t frames_after_merge;
 };
 

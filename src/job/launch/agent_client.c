@@ -80,7 +80,9 @@ int agent_start(struct helper *agent, struct agent_orders *orders, struct buffer
         return -1;
     }
     meet_needs(environment, agent->pid, &report.needs);
-    orders->states = report.needs.states_fd ? path_of("/proc/%d/fd/%d", agent->pid, report.needs.states_fd) : path_of("%s", "");
+    orders->states = report.needs.states_fd
+                         ? path_of("/proc/%d/fd/%d", agent->pid, report.needs.states_fd)
+                         : path_of("%s", "");
     *err = report.detail;
     return 0;
 }

@@ -19,9 +19,9 @@ void agent_note_launch(const struct helper *agent, int64_t launch_ns);
 bool agent_finish(const struct helper *agent, const struct accounts *closing,
                   struct agent_report *report);
 
-/* firn's own part in sampling: the timer, and the states of threads. It passes signals on meanwhile,
- * and leaves the application to be waited for. It returns at once if the agent wants neither.
- * `target` is NULL unless firn has attached to the application. */
+/* firn's own part in sampling: the timer, and the states of threads. It passes signals on
+ * meanwhile, and leaves the application to be waited for. It returns at once if the agent wants
+ * neither. `target` is NULL unless firn has attached to the application. */
 void agent_sample_until_exit(const struct agent_orders *orders, const struct buffer *environment,
                              struct witnesses *witnesses, struct target *target);
 

@@ -223,8 +223,7 @@ static int attach_sampler(struct watch *watch, struct error *err)
         return 0;
     if (text_equal(wanted, "perf"))
         return error_set(err, "%s; leave out --sampler perf to try the timer", no_perf.text);
-    if (watch->orders.reach < REACH_STOPS ||
-        start_agent(watch, "timer", &no_timer) < 0)
+    if (watch->orders.reach < REACH_STOPS || start_agent(watch, "timer", &no_timer) < 0)
         return text_equal(wanted, "timer")
                    ? error_set(err, "%s; leave out --sampler timer to try perf events",
                                no_timer.text)

@@ -2,13 +2,15 @@
 #include "run/tables/declare.h"
 
 const char *const state_kind_names[STATE_KIND_COUNT] = {
-    [STATE_RUNNING] = "running",     [STATE_RUNNABLE] = "runnable",   [STATE_BLOCKED] = "blocked",
-    [STATE_IN_KERNEL] = "in-kernel", [STATE_TRANSFERS] = "transfers", [STATE_PAGE_FAULTS] = "page-faults",
+    [STATE_RUNNING] = "running",     [STATE_RUNNABLE] = "runnable",
+    [STATE_BLOCKED] = "blocked",     [STATE_IN_KERNEL] = "in-kernel",
+    [STATE_TRANSFERS] = "transfers", [STATE_PAGE_FAULTS] = "page-faults",
 };
 
 const char *const state_object_names[OBJECT_COUNT] = {
-    [OBJECT_NONE] = "",         [OBJECT_FILE] = "file",   [OBJECT_DEVICE] = "device", [OBJECT_PIPE] = "pipe",
-    [OBJECT_SOCKET] = "socket", [OBJECT_MUTEX] = "mutex", [OBJECT_CLOCK] = "clock",
+    [OBJECT_NONE] = "",       [OBJECT_FILE] = "file",     [OBJECT_DEVICE] = "device",
+    [OBJECT_PIPE] = "pipe",   [OBJECT_SOCKET] = "socket", [OBJECT_MUTEX] = "mutex",
+    [OBJECT_CLOCK] = "clock",
 };
 
 static bool is_cpu_time(const struct pivot *pivot, int64_t metric)

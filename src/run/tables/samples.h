@@ -13,7 +13,8 @@
 #define METRIC_PAGE_FAULTS "page-faults"
 
 /* By enum state_kind and enum state_object of wire/states.h. */
-extern const char *const state_kind_names[STATE_KIND_COUNT], *const state_object_names[OBJECT_COUNT];
+extern const char *const state_kind_names[STATE_KIND_COUNT],
+    *const state_object_names[OBJECT_COUNT];
 
 struct metric_row {
     int64_t id;

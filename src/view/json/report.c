@@ -93,7 +93,9 @@ static void put_findings(json_t *findings, const struct analysis *analysis)
             json_push(evidence, json_text(finding->evidence[i]));
         struct interval expected = finding->expected_seconds;
         json_put(json, "expected_gain_seconds",
-                 expected.high > 0 ? json_pack("{soso}", "low", json_number(expected.low), "high", json_number(expected.high)) : json_null());
+                 expected.high > 0 ? json_pack("{soso}", "low", json_number(expected.low), "high",
+                                               json_number(expected.high))
+                                   : json_null());
     }
 }
 
@@ -231,7 +233,10 @@ static void put_hotspot(json_t *json, const struct analysis *analysis,
     json_put_text(json, "label", hotspot->label);
     json_put_text(json, "signature", function->signature);
     json_put_text(json, "module", hotspot->module);
-    json_put_text(json, "runtime", hotspot->is_inside_mpi ? "mpi" : hotspot->is_inside_openmp ? "openmp" : NULL);
+    json_put_text(json, "runtime",
+                  hotspot->is_inside_mpi      ? "mpi"
+                  : hotspot->is_inside_openmp ? "openmp"
+                                              : NULL);
     json_put_text(json, "file", function->file);
     json_put(json, "line", function->line > 0 ? json_integer(function->line) : json_null());
     json_put_text(json, "resolution", function->resolution);
@@ -312,7 +317,8 @@ static json_t *selection_json(const struct profile *profile)
     return json;
 }
 
-static void put_call_tree(json_t *tree, const struct analysis *analysis, const struct call_tree *calls)
+static void put_call_tree(json_t *tree, const struct analysis *analysis,
+                          const struct call_tree *calls)
 {
     const struct pivot *pivot = &analysis->run->pivot;
     const struct call_node *nodes = calls->nodes.items;

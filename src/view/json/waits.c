@@ -2,7 +2,8 @@
 
 #include <math.h>
 
-#define SHARED_OUT "the kernel counts bytes and calls by thread, and they are shared out among its files"
+#define SHARED_OUT \
+    "the kernel counts bytes and calls by thread, and they are shared out among its files"
 #define SHARED_BY_SAMPLES "it is shared out by samples"
 enum {
     MOST_WAITS = 200,
@@ -18,7 +19,8 @@ static void put_seconds(json_t *json, const char *key, double seconds)
     quantity_put(json, key, quantity_measured(key, seconds, UNIT_SECONDS));
 }
 
-static void put_estimate(json_t *json, const char *key, double value, enum unit unit, const char *reason)
+static void put_estimate(json_t *json, const char *key, double value, enum unit unit,
+                         const char *reason)
 {
     quantity_put(json, key, quantity_doubt(quantity_measured(key, value, unit), reason));
 }
@@ -58,7 +60,8 @@ static void put_waits(json_t *list, const struct waits *waits)
         json_put_text(json, "what", wait->key.what);
         json_put_text(json, "path", wait->path);
         put_seconds(json, "seconds", wait->seconds);
-        put_estimate(json, "held_seconds", wait->held_seconds, UNIT_SECONDS, "it follows from what the other threads do meanwhile");
+        put_estimate(json, "held_seconds", wait->held_seconds, UNIT_SECONDS,
+                     "it follows from what the other threads do meanwhile");
         json_put_bool(json, "idle", wait_is_idle(wait));
         json_put(json, "threads", wait->threads ? json_integer(wait->threads) : json_null());
     }
@@ -73,7 +76,8 @@ static void put_file(json_t *json, const struct file_use *file)
     put_seconds(json, "seconds", file->seconds);
     put_seconds(json, "sync_seconds", file->sync_seconds);
     json_put_number(json, "bytes_per_read", file->reads > 0 ? file->read_bytes / file->reads : NAN);
-    json_put_number(json, "bytes_per_write", file->writes > 0 ? file->written_bytes / file->writes : NAN);
+    json_put_number(json, "bytes_per_write",
+                    file->writes > 0 ? file->written_bytes / file->writes : NAN);
     json_t *lines = json_put_array(json, "lines");
     for (size_t i = 0; i < file->lines.count && i < MOST_LINES; i++) {
         const struct file_line *line = &file->lines.items[i];
@@ -92,7 +96,10 @@ static json_t *openmp_json(const struct openmp *openmp)
         return json_null();
     json_t *json = json_object();
     json_put_int(json, "threads", openmp->threads);
-    quantity_put(json, "serial_share", quantity_measured("serial_share", fmin(1, openmp->serial_seconds / openmp->master_seconds), UNIT_RATIO));
+    quantity_put(json, "serial_share",
+                 quantity_measured("serial_share",
+                                   fmin(1, openmp->serial_seconds / openmp->master_seconds),
+                                   UNIT_RATIO));
     put_seconds(json, "serial_seconds", openmp->serial_seconds);
     put_seconds(json, "idle_seconds", openmp->idle_seconds);
     json_t *regions = json_put_array(json, "regions");
@@ -101,7 +108,9 @@ static json_t *openmp_json(const struct openmp *openmp)
         place_json_put(item, region->place);
         put_seconds(item, "work_seconds", region->work_seconds);
         put_estimate(item, "barrier_seconds", region->barrier_seconds, UNIT_SECONDS,
-                     openmp->regions.count > 1 ? "waiting at the ends of regions is shared out as their work is uneven" : NULL);
+                     openmp->regions.count > 1
+                         ? "waiting at the ends of regions is shared out as their work is uneven"
+                         : NULL);
         put_seconds(item, "critical_seconds", region->critical_seconds);
         json_put_number(item, "imbalance", region->busiest_seconds / region->mean_seconds);
     }
@@ -113,7 +122,8 @@ static void put_memory(json_t *json, const struct memory_use *memory)
     quantity_put(json, "peak_bytes", memory->peak_bytes);
     quantity_put(json, "page_faults", memory->faults);
     quantity_put(json, "fault_seconds", memory->fault_seconds);
-    json_put_number(json, "growth_bytes_per_second", memory->growth_bytes > 0 ? memory->growth_bytes / memory->growth_seconds : NAN);
+    json_put_number(json, "growth_bytes_per_second",
+                    memory->growth_bytes > 0 ? memory->growth_bytes / memory->growth_seconds : NAN);
     json_t *functions = json_put_array(json, "functions");
     for (size_t i = 0; i < memory->functions.count && i < MOST_FUNCTIONS; i++) {
         const struct faulting_function *function = &memory->functions.items[i];
@@ -126,7 +136,8 @@ static void put_memory(json_t *json, const struct memory_use *memory)
 
 void waits_json_put(json_t *report, const struct analysis *analysis, bool terse)
 {
-    put_threads(json_put_array(report, "threads"), analysis, terse ? MOST_TERSE_THREADS : MOST_THREADS);
+    put_threads(json_put_array(report, "threads"), analysis,
+                terse ? MOST_TERSE_THREADS : MOST_THREADS);
     put_waits(json_put_array(report, "waits"), &analysis->waits);
     json_t *files = json_put_array(report, "files");
     for (size_t i = 0; i < analysis->files.count && i < MOST_FILES; i++)

@@ -125,8 +125,10 @@ static bool is_cpu_time(const struct pivot *pivot, int64_t metric)
 static bool cut_amount(bool is_cpu, double share, double *carry, int64_t *count, int64_t *weight)
 {
     if (share > 0 && share < 1) {
-        int64_t kept = is_cpu ? round_on(carry, share * (double)*count) : llround(ceil(share * (double)*count));
-        *weight = is_cpu ? scaled_by_count(*weight, kept, *count) : llround(share * (double)*weight);
+        int64_t kept = is_cpu ? round_on(carry, share * (double)*count)
+                              : llround(ceil(share * (double)*count));
+        *weight =
+            is_cpu ? scaled_by_count(*weight, kept, *count) : llround(share * (double)*weight);
         *count = kept;
     }
     return share > 0 && (*count || !is_cpu);

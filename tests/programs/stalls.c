@@ -1,0 +1,364 @@
+/* stalls MODE [cured] [SCALE]: a program that loses time for one cause, or the same work without
+ * that cause. It prints, as JSON, for how long its threads have waited by their own clocks. */
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <stdbool.h>
+#include <unistd.h>
+
+#include "burn.h"
+
+/* As an optimising compiler leaves it: a last call becomes a jump. */
+#define OWN_FRAME __attribute__((noinline))
+
+static bool is_cured;
+static int steps = 100;
+static _Atomic long waited_us;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
+static void *volatile kept;
+
+#define TIMED(statement)                                                  \
+    do {                                                                  \
+        double start = seconds_on(CLOCK_MONOTONIC);                       \
+        statement;                                                        \
+        waited_us += (long)(1e6 * (seconds_on(CLOCK_MONOTONIC) - start)); \
+    } while (0)
+
+APART static void work(long turns)
+{
+    SPIN(turns);
+}
+
+APART static void prepare(long turns)
+{
+    SPIN(turns);
+}
+
+static void in_threads(int count, void *(*body)(void *))
+{
+    pthread_t threads[8];
+    for (int i = 0; i < count; i++)
+        REQUIRE(pthread_create(&threads[i], NULL, body, NULL) == 0);
+    for (int i = 0; i < count; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void in_background(int count, void *(*body)(void *))
+{
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 1 << 17);
+    for (int i = 0; i < count; i++)
+        REQUIRE(pthread_create(&(pthread_t){0}, &small, body, NULL) == 0);
+}
+
+APART static void *update_table(void *unused)
+{
+    for (int step = 0; step < 4 * steps; step++) {
+        prepare(is_cured ? 2000000 : 400000);
+        TIMED(pthread_mutex_lock(&mutex)); /* the contended lock */
+        work(is_cured ? 0 : 1600000);
+        pthread_mutex_unlock(&mutex);
+    }
+    return unused;
+}
+
+static void lock(char **arguments)
+{
+    (void)arguments;
+    in_threads(2, update_table);
+}
+
+OWN_FRAME static void poll_server(void)
+{
+    usleep(10000); /* the sleep */
+}
+
+static void nap(char **arguments)
+{
+    (void)arguments;
+    for (int step = 0; step < steps; step++) {
+        work(5000000);
+        if (!is_cured)
+            TIMED(poll_server());
+    }
+}
+
+static void *park(void *unused)
+{
+    pthread_mutex_lock(&mutex);
+    for (;;)
+        pthread_cond_wait(&never, &mutex);
+    return unused;
+}
+
+static void *beat(void *unused)
+{
+    for (;;)
+        usleep(30000);
+    return unused;
+}
+
+static void *compute(void *unused)
+{
+    work(10000000L * steps);
+    return unused;
+}
+
+/* Much waiting, none of which holds anything up. */
+static void idle(char **arguments)
+{
+    (void)arguments;
+    in_background(4, park);
+    in_background(1, beat);
+    in_threads(1, compute);
+}
+
+static void nap_among_idlers(char **arguments)
+{
+    in_background(4, park);
+    in_background(1, beat);
+    nap(arguments);
+}
+
+static void crowd(char **arguments)
+{
+    (void)arguments;
+    in_background(1000, park);
+    usleep(10000U * (unsigned)steps);
+}
+
+static int create(const char *name)
+{
+    int fd = open(name, O_CREAT | O_RDWR | O_TRUNC, 0644);
+    REQUIRE(fd >= 0);
+    return fd;
+}
+
+APART static void write_records(int fd)
+{
+    static const char records[8 * 10000];
+    size_t size = is_cured ? sizeof records : 8;
+    for (size_t at = 0; at < sizeof records; at += size)
+        REQUIRE(write(fd, records + at, size) == (ssize_t)size); /* the small write */
+}
+
+static void small_writes(char **arguments)
+{
+    (void)arguments;
+    int fd = create("records.dat");
+    for (int step = 0; step < steps; step++) {
+        work(4000000);
+        TIMED(write_records(fd));
+    }
+}
+
+OWN_FRAME static void commit(int fd)
+{
+    fsync(fd); /* the sync */
+}
+
+static void syncs(char **arguments)
+{
+    (void)arguments;
+    int fd = create("journal.dat");
+    for (int step = 0; step < 40 * steps; step++) {
+        work(100000);
+        TIMED(REQUIRE(write(fd, &step, sizeof step) > 0); if (!is_cured) commit(fd));
+    }
+}
+
+/* Known amounts through three files and a pipe: in order, at offsets, and through stdio. */
+static void files(char **arguments)
+{
+    (void)arguments;
+    static char block[1 << 16];
+    int in_order = create("in order.dat"), at_offsets = create("offsets.dat"), ends[2];
+    FILE *text = fopen("text.txt", "w");
+    REQUIRE(text && pipe(ends) == 0);
+    for (int step = 0; step < 10 * steps; step++) {
+        REQUIRE(write(in_order, block, sizeof block) > 0);
+        work(200000);
+    }
+    for (int step = 0; step < 4000 * steps; step++)
+        REQUIRE(pwrite(at_offsets, block, 100, step % 1000 * 100L) == 100);
+    for (int step = 0; step < 1000 * steps; step++)
+        REQUIRE(write(ends[1], block, 500) == 500 && read(ends[0], block, 500) == 500);
+    for (int step = 0; step < 10000 * steps; step++)
+        fprintf(text, "%9d\n", step);
+    fclose(text);
+    lseek(in_order, 0, SEEK_SET);
+    while (read(in_order, block, sizeof block / 4) > 0)
+        work(20000);
+}
+
+APART static void advance(void)
+{
+    enum {
+        COUNT = 5000000
+    };
+    double *temporary = is_cured && kept ? kept : malloc(COUNT * sizeof(double));
+    for (int i = 0; i < COUNT; i++)
+        temporary[i] = i; /* the first touch */
+    kept = temporary;
+    if (!is_cured)
+        free(temporary);
+}
+
+static void churn(char **arguments)
+{
+    (void)arguments;
+    for (int step = 0; step < steps / 2; step++) {
+        work(5000000);
+        advance();
+    }
+}
+
+OWN_FRAME static void save_history(size_t size)
+{
+    if (is_cured)
+        free(kept);
+    memset(kept = malloc(size), 1, size); /* the growth */
+}
+
+static void leak(char **arguments)
+{
+    (void)arguments;
+    for (int step = 0; step < 4 * steps; step++) {
+        work(3000000);
+        save_history(2 << 20);
+    }
+}
+
+static void *compute_on_first_cpu(void *unused)
+{
+    cpu_set_t allowed, first;
+    size_t cpu = 0;
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    while (!CPU_ISSET(cpu, &allowed))
+        cpu++;
+    CPU_ZERO(&first);
+    CPU_SET(cpu, &first);
+    if (!is_cured)
+        sched_setaffinity(0, sizeof first, &first);
+    double cpu_seconds = -seconds_on(CLOCK_THREAD_CPUTIME_ID);
+    TIMED(work(7000000L * steps));
+    waited_us -= (long)(1e6 * (cpu_seconds + seconds_on(CLOCK_THREAD_CPUTIME_ID)));
+    return unused;
+}
+
+static void bound(char **arguments)
+{
+    (void)arguments;
+    in_threads(2, compute_on_first_cpu);
+}
+
+/* For a run beside another job on that CPU. */
+static void alone(char **arguments)
+{
+    (void)arguments;
+    is_cured = false;
+    compute_on_first_cpu(NULL);
+}
+
+#ifdef _OPENMP
+#include <omp.h>
+
+/* The team's time in the statement, less what its threads have worked. */
+#define IN_TEAM(statement)                                                            \
+    do {                                                                              \
+        double begun = omp_get_wtime();                                               \
+        statement;                                                                    \
+        waited_us += (long)(1e6 * omp_get_max_threads() * (omp_get_wtime() - begun)); \
+    } while (0)
+#define WORKING(statement)                                    \
+    do {                                                      \
+        double since = omp_get_wtime();                       \
+        statement;                                            \
+        waited_us -= (long)(1e6 * (omp_get_wtime() - since)); \
+    } while (0)
+
+APART static void evenly(void (*part)(long), long turns)
+{
+#pragma omp parallel for
+    for (int i = 0; i < 64; i++)
+        WORKING(part(turns / 64));
+}
+
+static void serial(char **arguments)
+{
+    (void)arguments;
+    for (int step = 0; step < steps; step++) {
+        if (is_cured)
+            IN_TEAM(evenly(prepare, 10000000));
+        else
+            IN_TEAM(WORKING(prepare(10000000)));
+        IN_TEAM(evenly(work, 10000000));
+    }
+}
+
+APART static void triangular(void)
+{
+#pragma omp parallel for schedule(static, is_cured ? 1 : 32)
+    for (long i = 0; i < 64; i++)
+        WORKING(work(200 * i * i));
+}
+
+static void uneven(char **arguments)
+{
+    (void)arguments;
+    for (int step = 0; step < steps; step++)
+        IN_TEAM(triangular());
+}
+
+APART static void accumulate(void)
+{
+#pragma omp parallel for
+    for (int i = 0; i < 1000; i++) {
+        if (is_cured) {
+            WORKING(work(15000));
+            continue;
+        }
+#pragma omp critical /* the critical section */
+        WORKING(work(15000));
+    }
+}
+
+static void critical(char **arguments)
+{
+    (void)arguments;
+    for (int step = 0; step < steps; step++)
+        IN_TEAM(accumulate());
+}
+#endif
+
+static const struct mode modes[] = {
+    {"lock", lock},         {"nap", nap},
+    {"idle", idle},         {"nap-among-idlers", nap_among_idlers},
+    {"crowd", crowd},       {"sync", syncs},
+    {"files", files},       {"small-writes", small_writes},
+    {"churn", churn},       {"leak", leak},
+    {"bound", bound},       {"alone", alone},
+#ifdef _OPENMP
+    {"serial", serial},     {"uneven", uneven},
+    {"critical", critical},
+#endif
+};
+
+int main(int argc, char **argv)
+{
+    for (int i = 2; i < argc; i++) {
+        is_cured |= strcmp(argv[i], "cured") == 0;
+        steps = strtod(argv[i], NULL) > 0 ? (int)(steps * strtod(argv[i], NULL)) : steps;
+    }
+    for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++) {
+        if (strcmp(argv[1], modes[i].name) == 0) {
+            modes[i].run(argv + 2);
+            printf("{\"waited\": %.6f}\n", (double)waited_us * 1e-6);
+            return 0;
+        }
+    }
+    return 98;
+}
