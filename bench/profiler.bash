@@ -48,7 +48,7 @@ overhead() {
     local beside
     beside="perf without stacks $(median <peer)%"
     verdict "% of a busy core, with stacks" "$beside" "$(median <stacks)" 3
-    verdict "  and register samples (default)" "$beside" "$(median <default)" 3.5
+    verdict "  and register samples (default)" "$beside" "$(median <default)" 3
     verdict "  with the timer" "$beside" "$(median <timed)" 2
 }
 
@@ -82,6 +82,37 @@ long_overhead() {
     done
     for sampler in perf timer; do
         verdict "% of a core in an hour's job, $sampler" "an hour's schedule in 15 s" "$(median <"long-$sampler")" 1
+    done
+}
+
+# A million calls of each kind, over the same without firn.
+waits_overhead() {
+    cc -O2 -g -pthread "$root/bench/calls.c" -o calls
+    local kind sampler
+    for kind in writes locks; do
+        for sampler in perf timer; do
+            for _ in {1..21}; do
+                calc "$(with_firn --sampler $sampler -- ./calls $kind) / $(./calls $kind)"
+            done >ratios
+            verdict "a million $kind, $sampler" "over a bare run of $(./calls $kind) s" "$(median <ratios)" 1.05
+        done
+    done
+}
+
+# cpu_seconds COMMAND...: of it and of all that it has waited for.
+cpu_seconds() {
+    local TIMEFORMAT='%U + %S'
+    calc "$({ time "$@" >/dev/null 2>&1; } 2>&1)"
+}
+
+# All of firn's processes count, and so does the report.
+idle_threads() {
+    cc -O2 -g -pthread "$root/bench/calls.c" -o calls
+    local sampler bare
+    bare=$(cpu_seconds ./calls idle)
+    for sampler in perf timer; do
+        verdict "% of a core, 1,000 idle threads" "$sampler, for 10 s" \
+            "$(calc "10 * ($(cpu_seconds with_firn --sampler $sampler -- ./calls idle) - $bare)")" 2
     done
 }
 

@@ -208,13 +208,17 @@ static bool is_short_jump(uint8_t opcode)
     return opcode == 0xeb || opcode >> 4 == 7;
 }
 
-/* Other bytes may look like a reference by chance, which errs on the safe side. */
-static bool refers_to(struct cursor bytes, uint64_t start, bool is_code, uint64_t function)
+/* Other bytes may look like a reference by chance, which errs on the safe side. A module that may
+ * be loaded anywhere has small addresses, and holds them only as whole words, to be relocated. */
+static bool refers_to(struct cursor bytes, uint64_t start, bool is_code, bool is_movable,
+                      uint64_t function)
 {
     for (size_t i = 0; i + sizeof(int32_t) <= bytes.left; i++) {
         int32_t word;
         memcpy(&word, bytes.at + i, sizeof word);
-        if ((uint32_t)word == (uint32_t)function)
+        bool is_whole = (start + i) % sizeof function == 0 && i + sizeof function <= bytes.left &&
+                        memcmp(bytes.at + i, &function, sizeof function) == 0;
+        if (is_movable ? is_whole : (uint32_t)word == (uint32_t)function)
             return true;
         uint64_t distance = function - (start + i);
         uint8_t opcode = i ? bytes.at[i - 1] : 0;
@@ -228,14 +232,16 @@ static bool refers_to(struct cursor bytes, uint64_t start, bool is_code, uint64_
 bool calls_are_only_way_to(const struct calls *calls, uint64_t function)
 {
     size_t searched = 0;
+    GElf_Ehdr header;
     GElf_Phdr segment;
+    bool is_movable = gelf_getehdr(binary_elf(calls->binary), &header) && header.e_type == ET_DYN;
     for (int i = 0; gelf_getphdr(binary_elf(calls->binary), i, &segment); i++) {
         if (segment.p_type != PT_LOAD)
             continue;
         struct cursor bytes = binary_bytes_from(calls->binary, segment.p_vaddr);
         searched += bytes.left;
         if (searched > MAX_SEARCHED_BYTES ||
-            refers_to(bytes, segment.p_vaddr, segment.p_flags & PF_X, function))
+            refers_to(bytes, segment.p_vaddr, segment.p_flags & PF_X, is_movable, function))
             return false;
     }
     return true;
