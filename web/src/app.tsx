@@ -5,18 +5,22 @@ import { everything, type Selection } from "./columns";
 import { Communication } from "./communication";
 import { ComparisonView, type Comparison } from "./comparison";
 import { Detail } from "./detail";
+import { Files } from "./files";
 import { FlameGraph } from "./flame";
 import * as format from "./format";
 import { Inventory } from "./inventory";
+import { MemoryView } from "./memory";
+import { OpenMpView } from "./openmp";
 import { Phases } from "./phases";
 import { Provenance, SimulationProvenance } from "./provenance";
 import { Ranks } from "./ranks";
-import type { Card, Report } from "./report";
+import { hasStates, type Card, type Report } from "./report";
 import { useOpenHotspot } from "./route";
 import { SimulationView, type Simulation } from "./simulation";
 import { Synthesis } from "./synthesis";
 import { TimelineView } from "./timeline";
 import { Timings } from "./timings";
+import { Waits } from "./waits";
 import { Sentence } from "./widgets";
 
 function switchTheme(): void {
@@ -92,6 +96,7 @@ function Hotspots({ report }: { report: Report }): JSX.Element {
 }
 
 export function App({ report }: { report: Report }): JSX.Element {
+  const { call_tree: cpu, wall_tree: wall } = report;
   const timeline = report.counters.length > 0 && <TimelineView report={report} />;
   const sensors = report.card && <CardView card={report.card} folded />;
   return (
@@ -106,9 +111,13 @@ export function App({ report }: { report: Report }): JSX.Element {
         {report.mpi.calls.length > 0 && <Communication report={report} />}
         {report.trace && <Timings {...report.trace} />}
         <div id="hotspots">{report.hotspots.length > 0 && <Hotspots report={report} />}</div>
+        {hasStates(report) && <Waits report={report} />}
+        {report.files.length > 0 && <Files files={report.files} />}
+        {report.openmp && <OpenMpView openmp={report.openmp} />}
+        <MemoryView memory={report.memory} />
         {!report.balance && timeline}
         {!report.balance && sensors}
-        {report.call_tree.length > 1 && <FlameGraph nodes={report.call_tree} />}
+        {(cpu.length > 1 || wall.length > 1) && <FlameGraph cpu={cpu} wall={wall} />}
       </main>
     </>
   );

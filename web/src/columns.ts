@@ -36,12 +36,15 @@ export interface Selection {
   regime: string;
   onlyEstimated: boolean;
   onlyWithoutSource: boolean;
+  /** The runtimes whose hotspots are listed one by one. */
+  unfolded: string[];
   sortBy: number;
   rising: boolean;
 }
 
-export const everything: Selection =
-  { text: "", regime: "", onlyEstimated: false, onlyWithoutSource: false, sortBy: 0, rising: false };
+export const everything: Selection = {
+  text: "", regime: "", onlyEstimated: false, onlyWithoutSource: false, unfolded: [], sortBy: 0, rising: false,
+};
 
 function matches(hotspot: Hotspot, selection: Selection): boolean {
   const words = `${hotspot.label} ${hotspot.module} ${format.baseName(hotspot.file ?? "")}`.toLowerCase();

@@ -8,6 +8,7 @@ import { HotspotLink } from "./widgets";
 
 const ROW_PIXELS = 22;
 const NARROWEST_SHARE = 0.002;
+const NOTABLE_SHARE = 0.1;
 
 interface Call {
   parent: number | null;
@@ -90,9 +91,19 @@ export function Flames<Node extends Call>({
   );
 }
 
-export function FlameGraph({ nodes }: { nodes: CallNode[] }): JSX.Element {
+/** The share of the wall time that CPU time does not show: waits, and unsampled time in system calls. */
+const hiddenShare = (cpu: CallNode[], wall: CallNode[]): number =>
+  1 - (cpu[0]?.seconds ?? 0) / (wall[0]?.seconds ?? 0);
+
+/** One of the trees may be empty: a run may only sleep, or come without the states of its threads. */
+export function FlameGraph({ cpu, wall }: { cpu: CallNode[]; wall: CallNode[] }): JSX.Element {
+  const [hasCpu, hasWall] = [cpu.length > 1, wall.length > 1];
+  const [byWall, setByWall] = useState(hasWall && (!hasCpu || hiddenShare(cpu, wall) >= NOTABLE_SHARE));
+  const nodes = byWall ? wall : cpu;
   const root = useMemo(() => layOut(nodes), [nodes]);
-  const colours = useMemo(() => moduleColours(root), [root]);
+  // One tree sets the colours of both, so that a module keeps its own.
+  const colours = useMemo(() => moduleColours(layOut(hasCpu ? cpu : wall)), [cpu, wall]);
+  const width = byWall ? "wall time, summed over threads and without idle waits" : "CPU time";
   return (
     <section class="card" aria-label="Flame graph">
       <header>
@@ -103,12 +114,24 @@ export function FlameGraph({ nodes }: { nodes: CallNode[] }): JSX.Element {
               <span class={`swatch module-${colour}`} /> {module}
             </li>
           ))}
+          {byWall && <li><span class="swatch waiting" /> waiting</li>}
         </ul>
       </header>
-      <p class="quiet">Callers stand above their callees, and width is CPU time. Choose a box to zoom in.</p>
+      {hasCpu && hasWall && (
+        <div class="filters" role="radiogroup" aria-label="Width of a box">
+          {[false, true].map((choice) => (
+            <label key={choice}>
+              <input type="radio" name="flame" checked={choice === byWall} onChange={() => setByWall(choice)} />{" "}
+              {choice ? "Wall time" : "CPU time"}
+            </label>
+          ))}
+        </div>
+      )}
+      <p class="quiet">Callers stand above their callees, and width is {width}. Choose a box to zoom in.</p>
       <Flames
+        key={width}
         root={root}
-        paint={({ module }) => [`module-${colours.get(module) ?? "other"}`]}
+        paint={({ module, wait }) => [wait ? "waiting" : `module-${colours.get(module) ?? "other"}`]}
         tell={describe}
         caption={({ name, hotspot_id: id }) => (
           <HotspotLink id={id}>

@@ -1,8 +1,8 @@
 // Every hotspot above the floor, sortable and filterable.
-import type { JSX } from "preact";
+import { Fragment, type ComponentChildren, type JSX } from "preact";
 import { columns, counted, NO_REGIME, select, type Selection } from "./columns";
 import * as format from "./format";
-import type { Hotspot, Quantity, Report } from "./report";
+import { hasStates, type Hotspot, type Quantity, type Report } from "./report";
 import { Bar, HotspotLink, Value } from "./widgets";
 
 interface Controls {
@@ -62,14 +62,15 @@ function Heading({ index, selection, change }: Controls & { index: number }): JS
   );
 }
 
-function Row({ hotspot }: { hotspot: Hotspot }): JSX.Element {
+/** `part` is the colour of the runtime under whose row it stands. */
+function Row({ hotspot, part }: { hotspot: Hotspot; part?: string }): JSX.Element {
   return (
-    <tr id={`row-${hotspot.id}`}>
+    <tr id={`row-${hotspot.id}`} class={part && "inner"}>
       <th scope="row">
         <HotspotLink id={hotspot.id}><code>{hotspot.label}</code></HotspotLink>{" "}
         <span class="quiet">{hotspot.module !== hotspot.name && hotspot.module}</span>
       </th>
-      <td class="bar-cell"><Bar of={hotspot.share} /></td>
+      <td class="bar-cell"><Bar of={hotspot.share} part={part} /></td>
       {columns.map((column) => (
         <td key={column.title} class="number"><Value of={column.pick(hotspot)} format={column.format} /></td>
       ))}
@@ -79,13 +80,19 @@ function Row({ hotspot }: { hotspot: Hotspot }): JSX.Element {
   );
 }
 
-function OthersRow({ others }: Pick<Report, "others">): JSX.Element {
+type Sum = Pick<Report["others"], "share" | "seconds" | "samples">;
+
+function SumRow({ sum, part, children }: {
+  sum: Sum;
+  part: string;
+  children: ComponentChildren;
+}): JSX.Element {
   const known: Record<string, Quantity> =
-    { "Share": others.share, "CPU time": others.seconds, "Samples": counted(others.samples) };
+    { "Share": sum.share, "CPU time": sum.seconds, "Samples": counted(sum.samples) };
   return (
     <tr class="others">
-      <th scope="row">others <span class="quiet">{others.functions} under the floor</span></th>
-      <td class="bar-cell"><Bar of={others.share} part="unsampled" /></td>
+      <th scope="row">{children}</th>
+      <td class="bar-cell"><Bar of={sum.share} part={part} /></td>
       {columns.map(({ title, format }) => (
         <td key={title} class="number">{known[title] && <Value of={known[title]} format={format} />}</td>
       ))}
@@ -94,8 +101,48 @@ function OthersRow({ others }: Pick<Report, "others">): JSX.Element {
   );
 }
 
+const RUNTIMES = [
+  { key: "mpi", name: "MPI", part: "mpi" },
+  { key: "openmp", name: "OpenMP", part: "openmp_wait" },
+];
+
+/** A sum is an estimate if one of its terms is. */
+const total = (terms: Quantity[]): Quantity => ({
+  ...(terms.find(({ quality }) => quality === "estimated") ?? counted(0)),
+  value: terms.reduce((sum, { value }) => sum + (value ?? 0), 0),
+});
+
+/** The functions in which a runtime spins would crowd out the user's own, so one row stands for them. */
+function RuntimeRows({ rows, selection, change }: Controls & { rows: Hotspot[] }): JSX.Element {
+  const { unfolded } = selection;
+  const groups = RUNTIMES.map(({ key, name, part }) => {
+    const inside = rows.filter(({ runtime }) => runtime === key);
+    const isOpen = unfolded.includes(key);
+    const toggle = (): void =>
+      change({ unfolded: isOpen ? unfolded.filter((k) => k !== key) : [...unfolded, key] });
+    const sum = {
+      share: total(inside.map(({ share }) => share)),
+      seconds: total(inside.map(({ seconds }) => seconds)),
+      samples: inside.reduce((all, { samples }) => all + samples, 0),
+    };
+    return inside.length > 0 && (
+      <Fragment key={key}>
+        <SumRow sum={sum} part={part}>
+          <button aria-expanded={isOpen} onClick={toggle}>inside {name}</button>{" "}
+          <span class="quiet">{inside.length} {inside.length > 1 ? "hotspots" : "hotspot"}</span>
+        </SumRow>
+        {isOpen && inside.map((hotspot) => <Row key={hotspot.id} hotspot={hotspot} part={part} />)}
+      </Fragment>
+    );
+  });
+  return <>{groups}</>;
+}
+
 export function Inventory({ report, ...controls }: Controls & { report: Report }): JSX.Element {
   const rows = select(report.hotspots, controls.selection);
+  // A search by name shows what it finds.
+  const folds = hasStates(report) && !controls.selection.text.trim();
+  const own = rows.filter(({ runtime }) => !folds || !runtime);
   return (
     <section class="card" aria-label="Inventory">
       <header>
@@ -114,8 +161,13 @@ export function Inventory({ report, ...controls }: Controls & { report: Report }
             </tr>
           </thead>
           <tbody>
-            {rows.map((hotspot) => <Row key={hotspot.id} hotspot={hotspot} />)}
-            {report.others.functions > 0 && <OthersRow others={report.others} />}
+            {own.map((hotspot) => <Row key={hotspot.id} hotspot={hotspot} />)}
+            {folds && <RuntimeRows rows={rows} {...controls} />}
+            {report.others.functions > 0 && (
+              <SumRow sum={report.others} part="unsampled">
+                others <span class="quiet">{report.others.functions} under the floor</span>
+              </SumRow>
+            )}
           </tbody>
         </table>
       </div>

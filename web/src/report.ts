@@ -39,6 +39,7 @@ export interface Hotspot {
   label: string;
   signature: string | null;
   module: string;
+  runtime: "mpi" | "openmp" | null;
   file: string | null;
   line: number | null;
   resolution: string;
@@ -161,6 +162,81 @@ export interface CallNode {
   hotspot_id: string | null;
   seconds: number;
   share: number;
+  /** In the tree of wall time, the kind of a box that is a wait. */
+  wait?: string | null;
+}
+
+export interface Place {
+  function: string | null;
+  file: string | null;
+  line: number | null;
+}
+
+export interface Wait extends Place {
+  kind: string;
+  what: string | null;
+  path: string | null;
+  seconds: Quantity;
+  held_seconds: Quantity;
+  idle: boolean;
+  threads: number | null;
+}
+
+export interface Thread {
+  rank: number;
+  pid: number;
+  tid: number;
+  wall_seconds: number;
+  running_seconds: number;
+  cpu_wait_seconds: number;
+  blocked_seconds: number;
+  /** A part of `blocked_seconds`. */
+  idle_seconds: number;
+}
+
+export interface FileLine extends Place {
+  call: string | null;
+  seconds: Quantity;
+  calls: Quantity;
+  bytes: Quantity;
+}
+
+export interface FileUse {
+  path: string;
+  seconds: Quantity;
+  read_bytes: Quantity;
+  written_bytes: Quantity;
+  calls: Quantity;
+  bytes_per_read: number | null;
+  bytes_per_write: number | null;
+  lines: FileLine[];
+}
+
+export interface Region extends Place {
+  work_seconds: Quantity;
+  barrier_seconds: Quantity;
+  critical_seconds: Quantity;
+  imbalance: number | null;
+}
+
+export interface OpenMp {
+  threads: number;
+  serial_share: Quantity;
+  idle_seconds: Quantity;
+  regions: Region[];
+}
+
+export interface Faults extends Place {
+  page_faults: Quantity;
+  seconds: Quantity;
+}
+
+export interface Memory {
+  peak_bytes: Quantity;
+  page_faults: Quantity;
+  fault_seconds: Quantity;
+  growth_bytes_per_second: number | null;
+  functions: Faults[];
 }
 
 export type Facts = Record<string, string | number | null>;
@@ -197,13 +273,14 @@ export interface Report {
     command: string[];
     started: string;
     launcher: string | null;
+    wall_seconds: number | null;
     complete: boolean;
     text: string;
   };
   sampling: { text: string };
   degradations: { name: string; reason: string; remedy: string }[];
   split: { key: string; label: string; seconds: Quantity; share: Quantity }[];
-  findings: { kind: string; text: string; hotspot_id: string | null }[];
+  findings: { kind: string; text: string; hotspot_id: string | null; evidence: string[] }[];
   costs: Cost[];
   hotspots: Hotspot[];
   others: { functions: number; samples: number; share: Quantity; seconds: Quantity };
@@ -214,12 +291,21 @@ export interface Report {
   counters: Counter[];
   ratios: { name: string; value: Quantity }[];
   timeline: Timeline;
+  threads: Thread[];
+  waits: Wait[];
+  files: FileUse[];
+  openmp: OpenMp | null;
+  memory: Memory;
   call_tree: CallNode[];
+  wall_tree: CallNode[];
   machine: Facts;
   provenance: Facts;
   settings: { key: string; value: string | null; origin: string }[];
   modules: { kind: string; path: string; build_id: string | null }[];
 }
+
+/** Older releases did not record the states of threads, and their runs keep the page that they had. */
+export const hasStates = (report: Report): boolean => report.threads.length > 0;
 
 export interface Block {
   heading?: string;

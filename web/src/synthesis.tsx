@@ -1,8 +1,10 @@
 // The first screen: where the time went, and what to try.
 import type { JSX } from "preact";
 import * as format from "./format";
-import type { Cost, Report } from "./report";
+import { Peak } from "./memory";
+import { hasStates, type Cost, type Report } from "./report";
 import { isPlaced, RooflineChart } from "./roofline";
+import { LargestWaits } from "./waits";
 import { Bar, CostName, explain, HotspotLink, Sentence, Value } from "./widgets";
 
 const LEAST_SHOWN_SHARE = 0.005;
@@ -53,6 +55,12 @@ function Findings({ findings }: Pick<Report, "findings">): JSX.Element {
         <li key={finding.text}>
           <Sentence text={finding.text} />{" "}
           {finding.hotspot_id && <HotspotLink id={finding.hotspot_id}>Details&nbsp;›</HotspotLink>}
+          {finding.evidence.length > 0 && (
+            <details>
+              <summary>Evidence</summary>
+              {finding.evidence.map((text) => <p key={text}><Sentence text={text} /></p>)}
+            </details>
+          )}
         </li>
       ))}
     </ol>
@@ -83,10 +91,12 @@ export function Synthesis({ report }: { report: Report }): JSX.Element {
         <h2>Where the time went</h2>
         <Split split={report.split} />
         {report.balance && <p><Sentence text={report.balance.text} /> <a href="#ranks">Ranks&nbsp;›</a></p>}
+        {hasStates(report) && <Peak memory={report.memory} />}
         {costs.length > 0 && <h3>Largest costs, as shares of the sampled CPU time</h3>}
         <ul class="bars">
           {costs.map((cost, i) => <CostRow key={i} cost={cost} />)}
         </ul>
+        <LargestWaits report={report} />
       </section>
       <section class="card">
         <h2>What to try</h2>

@@ -1,6 +1,8 @@
 // A table that sorts by any column, and shows a long list a page at a time.
 import type { ComponentChildren, JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
+import type { Quantity } from "./report";
+import { Value } from "./widgets";
 
 export interface Column<Row> {
   title: string;
@@ -82,4 +84,12 @@ export function numbers<Row>(
     return value === null ? "" : show(value);
   };
   return { title, key, cell };
+}
+
+export function quantities<Row>(
+  title: string,
+  pick: (row: Row) => Quantity,
+  show: (value: number) => string,
+): Column<Row> {
+  return { title, key: (row) => pick(row).value, cell: (row) => <Value of={pick(row)} format={show} /> };
 }

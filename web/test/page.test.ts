@@ -1,6 +1,6 @@
 // The page of a real run, in a real browser. Where a live figure matters, the page is held against the JSON.
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import type { BrowserContextOptions } from "playwright-core";
@@ -46,6 +46,7 @@ beforeAll(async () => {
   execFileSync("gcc", ["-O2", "-g", `${programs}/shapes.c`, "-o", `${work}/shapes`]);
   record("run", "sh", "-c", "./split; ./bare 0.18", MARKUP);
   record("deep", "./shapes", "recursion", "5000");
+  execFileSync("gcc", ["-O2", "-g", "-fopenmp", `${programs}/stalls.c`, "-o", `${work}/stalls`]);
   record("short", "true");
   cpSync(join(root, "tests/runs/format-1"), `${work}/heat`, { recursive: true });
   execFileSync(join(root, "build/firn"), ["report", `${work}/heat`]);
@@ -137,6 +138,7 @@ test("an estimate is hatched and gives its reason", async () => {
 
 test("the flame graph zooms", async () => {
   const page = await open("run");
+  await page.getByRole("radio", { name: "CPU time" }).check();
   const box = (name) => page.locator(".flame").getByRole("button", { name, exact: true });
   const { share } = reportOf("run").call_tree.find(({ name }) => name === "left");
   const whole = (await box("all").boundingBox()).width;
@@ -398,4 +400,141 @@ test("a comparison names the slower function, and colours it in the flame graph"
   const wide = (await box.boundingBox()).width;
   await page.getByRole("button", { name: "Widths of the new run" }).click();
   await expect.poll(async () => (await box.boundingBox()).width).toBeLessThan(0.7 * wide);
+});
+
+const region = (page, name) => page.getByRole("region", { name, exact: true });
+const rowsOf = (page, name) => page.getByRole("table", { name, exact: true }).locator("tbody tr");
+const flameBox = (page, name) => page.locator(".flame").getByRole("button", { name, exact: true });
+const colourOf = (element) => element.evaluate((node) => getComputedStyle(node).backgroundColor);
+
+/** The page of a run with some of its data replaced, for what no quick program gives on every machine. */
+function openAltered(name, alter, options: BrowserContextOptions = {}) {
+  const [head, rest] = readFileSync(`${work}/${name}/report.html`, "utf8").split(/(?<=application\/json">)/);
+  const end = rest.indexOf("</script>");
+  const report = JSON.parse(rest.slice(0, end));
+  alter(report);
+  const data = JSON.stringify(report).replaceAll("<", "\\u003c");
+  mkdirSync(`${work}/altered`, { recursive: true });
+  writeFileSync(`${work}/altered/report.html`, head + data + rest.slice(end));
+  return open("altered", options);
+}
+
+test("a lock's wait names its line, and the join is behind a switch", async () => {
+  record("lock", "./stalls", "lock", "0.5");
+  const page = await open("lock");
+  const lock = rowsOf(page, "Waits").filter({ hasText: "lock: mutex" }).first();
+  expect(await lock.textContent()).toMatch(/update_tablestalls\.c:\d+/);
+  const join = rowsOf(page, "Waits").filter({ hasText: "child: join" });
+  expect(await join.count()).toBe(0);
+  await page.getByLabel("Show idle waits").check();
+  await expect.poll(() => join.count()).toBeGreaterThan(0);
+  expect(await rowsOf(page, "Threads").count()).toBe(3);
+  expect(await page.locator(".synthesis").textContent()).toMatch(/holds ~?[\d.]+ MiB of memory at its peak/);
+  expect(await region(page, "OpenMP").count()).toBe(0);
+
+  await page.getByLabel("Wall time", { exact: true }).check();
+  const wait = flameBox(page, "[wait: lock]").first();
+  expect(await colourOf(wait)).toBe(await colourOf(region(page, "Flame graph").locator(".swatch.waiting")));
+  await wait.click();
+  await page.getByLabel("CPU time", { exact: true }).check();
+  await expect.poll(() => wait.count()).toBe(0);
+  expect(await flameBox(page, "prepare").count()).toBeGreaterThan(0);
+});
+
+test("the first screen leaves out idle, negligible and MPI's waits", async () => {
+  const page = await openAltered("run", (report) => {
+    const wait = (what, value, idle = false) => {
+      const seconds = { value, quality: "measured" };
+      return { kind: "sleep", what, idle, seconds, held_seconds: seconds, threads: 1 };
+    };
+    report.run.wall_seconds = 10;
+    report.waits = [wait("MPI", 5), wait("pool", 4, true), wait("b", 1), wait(MARKUP, 2), wait("tiny", 0.1)];
+  });
+  expect(await page.getByLabel("Largest waits").locator("li").allTextContents()).toEqual([
+    `sleep: ${MARKUP} 2.00 s20.0%`,
+    "sleep: b 1.00 s10.0%",
+  ]);
+});
+
+test("the flame graph opens on wall time only if much of that is waiting", async () => {
+  for (const [share, choice] of [[0.02, "CPU time"], [0.4, "Wall time"]] as const) {
+    const page = await openAltered("run", (report) => {
+      const [all, ...calls] = report.call_tree;
+      const seconds = all.seconds / (1 - share);
+      const wait = { parent: 0, name: "[wait: CPU]", wait: "cpu", seconds: share * seconds, share };
+      report.wall_tree = [{ ...all, seconds }, ...calls, wait];
+    });
+    expect(await page.getByRole("radio", { name: choice }).isChecked()).toBe(true);
+  }
+});
+
+test("a run that only sleeps has a flame graph, and its finding has evidence", async () => {
+  record("asleep", "sleep", "1");
+  const page = await open("asleep");
+  expect(await flameBox(page, "[wait: sleep]").count()).toBe(1);
+  expect(await page.getByRole("radio").count()).toBe(0);
+  const finding = page.locator(".findings li", { hasText: "clock_nanosleep" });
+  expect(await finding.locator("details p").first().isVisible()).toBe(false);
+  await finding.getByText("Evidence").click();
+  expect(await finding.locator("details p").first().innerText()).toMatch(/^threads spend .* clock_nanosleep/);
+});
+
+test("of ten thousand threads a few are shown, and idle time is not shown as blocked too", async () => {
+  const page = await openAltered("run", (report) => {
+    const times = { cpu_wait_seconds: 1, blocked_seconds: 5, idle_seconds: 3 };
+    report.threads = Array.from({ length: 10000 }, (_, tid) => (
+      { rank: 0, pid: 1, tid, running_seconds: tid / 2500, wall_seconds: 6 + tid / 2500, ...times }
+    ));
+  });
+  expect(await rowsOf(page, "Threads").count()).toBe(8);
+  const first = rowsOf(page, "Threads").first();
+  expect(await first.locator(".number").allTextContents())
+    .toEqual(["9999", "4.00 s", "1.00 s", "2.00 s", "3.00 s"]);
+  const parts = await first.locator(".fill").all();
+  const widths = await first.locator(".fill").evaluateAll((all) => all.map(({ style }) => style.width));
+  expect(widths.map((width) => Math.round(parseFloat(width)))).toEqual([40, 10, 20, 30]);
+  expect(new Set(await Promise.all(parts.map(colourOf))).size).toBe(4);
+});
+
+test("a file's long path stays text and fits a phone, and opens on its lines", async () => {
+  const folder = `<img src=x onerror=alert(1)>${"long".repeat(50)}`;
+  mkdirSync(`${work}/${folder}`);
+  record("files", "sh", "-c", 'cd "$0" && exec ../stalls small-writes', folder);
+  const page = await open("files", { viewport: { width: 390, height: 720 } });
+  const row = rowsOf(page, "Files").filter({ hasText: `${folder}/records.dat` });
+  await row.locator("summary").click();
+  expect(await row.locator("li").first().innerText()).toMatch(/^write in write_records stalls\.c:\d+ takes/);
+  const time = await row.locator("td").nth(1).boundingBox();
+  expect(time.x + time.width).toBeLessThan(390);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(390);
+});
+
+test("OpenMP's regions are listed, and the runtime's insides are folded into one row", async () => {
+  record("critical", "env", "OMP_NUM_THREADS=2", "./stalls", "critical", "0.5");
+  expect(await rowsOf(await open("critical"), "Regions").first().textContent()).toMatch(/^accumulate/);
+
+  const page = await openAltered("run", ({ hotspots }) => {
+    for (const hotspot of hotspots.filter(({ name }) => ["alpha", "host"].includes(name)))
+      Object.assign(hotspot, { runtime: "openmp", share: { ...hotspot.share, value: 0.2 } });
+  });
+  expect(await names(page)).toEqual(["beta", "bare"]);
+  expect(await inventory(page).locator(".others").first().textContent()).toMatch(/OpenMP 2 hotspots~?40\.0%/);
+  await page.getByLabel("Filter by name").fill("alpha");
+  await expect.poll(() => names(page)).toEqual(["alpha"]);
+  await page.getByLabel("Filter by name").fill("");
+  await page.getByRole("button", { name: "inside OpenMP" }).click();
+  await expect.poll(() => names(page)).toEqual(["beta", "bare", "alpha", "host"]);
+});
+
+test("page faults are listed by function", async () => {
+  record("churn", "./stalls", "churn", "0.5");
+  expect(await rowsOf(await open("churn"), "Page faults").first().textContent()).toMatch(/^advancestalls\.c/);
+});
+
+test("the run of an older release has none of the views of waiting", async () => {
+  const page = await open("heat");
+  expect(await region(page, "Flame graph").count()).toBe(1);
+  for (const name of ["Waits", "Files", "OpenMP", "Memory"]) expect(await region(page, name).count()).toBe(0);
+  expect(await page.getByRole("radio").count()).toBe(0);
+  expect(await page.locator(".synthesis").textContent()).not.toMatch(/Evidence|at its peak|Largest waits/);
 });
