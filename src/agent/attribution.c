@@ -152,7 +152,7 @@ static void count_amount(struct attribution *attribution, struct thread_record t
     bool has_stack = waiter && waiter->stack.count;
     tally_sample(&attribution->tally, thread,
                  has_stack ? waiter->stack.items[0] : special_point(attribution, MODULE_UNKNOWN),
-                 sample->stands_for, sample->weight);
+                 sample->weight);
     if (has_stack)
         tally_stack(&attribution->tally, thread, waiter->stack.items, waiter->stack.count,
                     waiter->is_cut, sample->weight);
@@ -197,7 +197,7 @@ static bool count_sample(struct attribution *attribution, struct event *event)
     if (sample->role == SAMPLE_TIME && !sample->metric)
         thread.state = waiters_take_holding(&attribution->waiters, sample->tid, event->time_ns);
     if (sample->role == SAMPLE_TIME || sample->role == SAMPLE_WAIT)
-        tally_sample(&attribution->tally, thread, point, 1, sample->weight);
+        tally_sample(&attribution->tally, thread, point, sample->weight);
     else if (sample->role == SAMPLE_WORK)
         tally_work(&attribution->tally, sample->stands_for, thread.phase, point);
     if (sample->snapshot && sample->has_stack)

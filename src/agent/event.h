@@ -35,7 +35,7 @@ enum sample_role {
     SAMPLE_FIRST_CLOCK, /* only for a pair of register samples */
     SAMPLE_SECOND_CLOCK,
     SAMPLE_WORK,
-    SAMPLE_AMOUNT, /* adds `stands_for` counts and its weight to its metric, at no place */
+    SAMPLE_AMOUNT, /* adds its weight to its metric, at no place */
     SAMPLE_WAIT,   /* as SAMPLE_TIME, and the thread's stack is remembered */
     SAMPLE_STILL,  /* as SAMPLE_TIME, with that stack */
 };

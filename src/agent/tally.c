@@ -47,12 +47,18 @@ void tally_free(struct tally *tally)
     map_free(&tally->work);
 }
 
+/* Of a thread's states only the amounts are kept, so that counts are those of CPU samples. */
+static bool counts(struct thread_record thread)
+{
+    return !thread.metric || !thread.state;
+}
+
 void tally_sample(struct tally *tally, struct thread_record thread, struct code_point point,
-                  int64_t count, int64_t weight)
+                  int64_t weight)
 {
     struct sample_count *entry =
         map_add(&tally->samples, &(struct sample_key){thread, point}, NULL);
-    entry->count += count;
+    entry->count += counts(thread);
     entry->weight += weight;
 }
 
@@ -66,7 +72,7 @@ void tally_stack(struct tally *tally, struct thread_record thread, const struct 
     }
     struct stack_count *entry =
         map_add(&tally->stacks, &(struct stack_key){thread, frame, cut}, NULL);
-    entry->count++;
+    entry->count += counts(thread);
     entry->weight += weight;
 }
 

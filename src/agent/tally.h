@@ -16,7 +16,7 @@ struct tally {
 void tally_init(struct tally *tally);
 void tally_free(struct tally *tally);
 void tally_sample(struct tally *tally, struct thread_record thread, struct code_point point,
-                  int64_t count, int64_t weight);
+                  int64_t weight);
 /* Points go from the innermost outwards. */
 void tally_stack(struct tally *tally, struct thread_record thread, const struct code_point *points,
                  size_t count, bool cut, int64_t weight);

@@ -43,8 +43,7 @@ static struct note note_for(const struct observer *observer, const struct thread
                             enum note_kind kind, struct state state)
 {
     return (struct note){
-        kind,           NO_PAYLOAD, thread->pid, thread->key, .time_ns = observer->now_ns,
-        .state = state, .count = 1};
+        kind, NO_PAYLOAD, thread->pid, thread->key, .time_ns = observer->now_ns, .state = state};
 }
 
 static void post_amount(const struct observer *observer, const struct thread *thread,
@@ -52,7 +51,6 @@ static void post_amount(const struct observer *observer, const struct thread *th
 {
     struct note note = note_for(observer, thread, NOTE_STATE, state);
     note.weight_ns = amount;
-    note.count = state.kind == STATE_PAGE_FAULTS ? amount : 1;
     if (amount > 0)
         note_post(observer->mailbox, &note);
 }

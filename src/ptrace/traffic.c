@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "process/procfs.h"
@@ -137,10 +138,13 @@ static bool is_followed(const struct traffic *traffic, int fd)
     return false;
 }
 
-static void follow_new_file(struct traffic *traffic, pid_t pid, struct open_file found,
-                            int64_t left[DIRECTIONS], int64_t now_ns)
+static void follow_new_file(struct traffic *traffic, pid_t pid, struct paths *paths,
+                            struct open_file found, int64_t left[DIRECTIONS], int64_t now_ns)
 {
-    if (!read_position(pid, &found))
+    if (is_followed(traffic, found.fd))
+        return;
+    found.referent = paths_of_descriptor(paths, pid, found.fd);
+    if (found.referent.object != OBJECT_FILE || !read_position(pid, &found))
         return;
     struct open_file *file = file_for(traffic, found.referent);
     if (file->fd >= 0)
@@ -161,14 +165,13 @@ static void find_new_files(struct traffic *traffic, pid_t pid, struct paths *pat
     for (const struct dirent *entry;
          listing && traffic->files.count < MOST_OPEN_FILES && (entry = readdir(listing));) {
         struct open_file found = {(int)strtol(entry->d_name, NULL, 10)};
-        if (entry->d_name[0] == '.' || is_followed(traffic, found.fd))
-            continue;
-        found.referent = paths_of_descriptor(paths, pid, found.fd);
-        if (found.referent.object == OBJECT_FILE)
-            follow_new_file(traffic, pid, found, left, now_ns);
+        if (found.fd > STDERR_FILENO)
+            follow_new_file(traffic, pid, paths, found, left, now_ns);
     }
     if (listing)
         closedir(listing);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) /* last, as others have moved them too */
+        follow_new_file(traffic, pid, paths, (struct open_file){fd}, left, now_ns);
 }
 
 /* How likely a file is to have had bytes that no position explains, as a rank. Without a new
@@ -180,8 +183,8 @@ static int likelihood(const struct traffic *traffic, const struct open_file *fil
     bool has_sought = now_ns - file->sought_ns < RECENT_NS;
     if (!use->last_ns || (use->moves_position && file->fd >= 0 && !has_sought))
         return 0;
-    if (use->sampled_bytes > 0 ||
-        use->moves_position) /* the second was closed, or sought, meanwhile */
+    /* One whose position tells all has been closed or sought meanwhile. */
+    if (use->sampled_bytes > 0 || use->moves_position)
         return 2;
     double ratio = (double)traffic->unsettled.bytes[way] /
                    (double)(traffic->unsettled.calls[way] * use->size_bytes);
@@ -259,11 +262,11 @@ static void post(struct traffic *traffic, enum direction way, pid_t pid, struct 
                 .time_ns = now_ns,
                 .weight_ns = use->bytes,
                 .state = {STATE_TRANSFERS, file->referent.object, .path = file->referent.path},
-                .count = llround((double)*calls * own / fmax(all, own)),
+                .calls = llround((double)*calls * own / fmax(all, own)),
             };
             snprintf(note.state.call, sizeof note.state.call, way == READING ? "read" : "write");
             note_post(mailbox, &note);
-            *calls -= note.count;
+            *calls -= note.calls;
             all -= own;
         }
         use->bytes = 0;

@@ -69,7 +69,8 @@ struct note {
     int64_t weight_ns, seen_ns;
     uint64_t pc;
     struct state state;
-    int64_t count; /* of the calls or faults of a state; weight_ns then holds bytes or faults */
+    int64_t
+        calls; /* of STATE_TRANSFERS, whose weight is bytes; that of page faults is their number */
 };
 
 struct payload {

@@ -10,7 +10,7 @@ enum state_kind {
     STATE_RUNNABLE, /* it waits for a CPU */
     STATE_BLOCKED,
     STATE_IN_KERNEL,   /* it runs a system call, or a page fault */
-    STATE_TRANSFERS,   /* no moment, but a count of calls with their bytes */
+    STATE_TRANSFERS,   /* no moment, but bytes or calls that were counted */
     STATE_PAGE_FAULTS, /* likewise, a count of faults */
     STATE_KIND_COUNT,
 };

@@ -197,7 +197,7 @@ export SETTING=$DENSE_SAMPLING
     for sampler in $(samplers); do
         profile "$sampler" -- sh -c 'sleep 1; ./app 0.2'
         check '.run | .wall_seconds as $wall | .cpu_seconds.value | between(0.2; $wall - 0.9)'
-        check 'part("off_cpu").seconds.value > 0.9 and .findings[0].kind == "off-cpu"'
+        check 'part("off_cpu").seconds.value > 0.9 and own_findings[0].kind == "off-cpu"'
     done
 }
 

@@ -7,6 +7,7 @@ load simulation
 
 @test "a planted slowdown is named across a rebuild, and its threshold sets the exit code" {
     build app three_parts.c
+    printf '[sampling]\nwaits = false\n' >firn.toml # what other jobs take would not fit the wall times below
     firn run -q -o base -- ./app 0.6 1
     mkdir moved
     (echo && cat "$PROGRAMS/three_parts.c") >moved/three_parts.c

@@ -64,8 +64,8 @@ check_known_calls() {
             rm -rf run
             $runner firn run -o run -- "mpirun.$mpi" -n 2 ./app 2>summary
             analyse run
-            check '.run.name == "app" and .balance.busiest_rank == 1 and .findings[0].kind == "imbalance"'
-            check '.findings[0].text | test("rank 1 is late.*`work`.*rank 0 waits.*`MPI_Recv` for rank 1")'
+            check '.run.name == "app" and .balance.busiest_rank == 1 and own_findings[0].kind == "imbalance"'
+            check 'own_findings[0].text | test("rank 1 is late.*`work`.*rank 0 waits.*`MPI_Recv` for rank 1")'
             check '.ranks[0] | (.wall_seconds.value - 0.2) as $most | .mpi_seconds.value | between(0.3; $most)'
             check '.balance | .parallel_efficiency.value / .load_balance.value / .communication_efficiency.value | near(1; 1e-6)'
             check 'hot("work") | .busiest_rank == 1 and .threads == 2'

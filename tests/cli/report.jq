@@ -7,6 +7,8 @@ def caller($name): first(.callers[] | select(.name | test("(^|::)" + $name + "$"
 def on_line($line): first(.lines[] | select(.line == $line)) // error("no line \($line) among \([.lines[].line])");
 def part($key): first(.split[] | select(.key == $key)) // error("no part \($key)");
 def finding($cause): first(.findings[] | select(.cause == $cause)) // error("no \($cause) among \([.findings[].cause])");
+# The findings, but for those that other load on the machine brings about.
+def own_findings: [.findings[] | select(.cause != "busy-node" and .cause != "oversubscription")];
 def call($name): first(.mpi.calls[] | select(.name == $name)) // error("no call \($name)");
 def counter($name): first(.counters[] | select(.event == $name)) // error("no counter \($name)");
 def row($title): first((.stats // .) | .gauges[], .counters[] | select(.label == $title)) // error("no row \($title)");

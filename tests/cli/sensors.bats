@@ -203,7 +203,7 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
     put gpus/1 reasons=0x4
     CC=mpicc.openmpi build stream mpi_stream.c
     profile auto -- mpirun.openmpi -n 2 sh -c 'export CUDA_VISIBLE_DEVICES=$OMPI_COMM_WORLD_RANK; exec ./stream 1 $OMPI_COMM_WORLD_RANK'
-    check '[.findings[:2][].kind] | sort == ["imbalance", "throttled-gpu"]'
+    check '[own_findings[:2][].kind] | sort == ["imbalance", "throttled-gpu"]'
     grep -q "GPU 1 on .*, under the late rank 1, is throttled (power) for 100%" summary
 }
 

@@ -59,7 +59,7 @@ counted() {
     local unless_late='(hottest.share.reason // "" | contains("tick")) or'
     truth=$(profile timer -- ./app paced 0.001 1)
     check "$unless_late (.sampling.samples as \$n | hot(\"plan\").share.value | is_share(1 - $truth; \$n))"
-    truth=$(profile timer -- ./app frequent-calls 1)
+    truth=$(profile timer -- ./app frequent-calls 2) # on a busy CPU, `compute` would be under the floor in less
     check "$unless_late (.sampling.samples as \$n | hot(\"compute\").share.value | is_share($truth; \$n / 4))"
 }
 

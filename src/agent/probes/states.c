@@ -17,7 +17,7 @@ struct known_state {
 struct states {
     struct shared shared;
     struct recording *recording;
-    int32_t metrics[STATE_KIND_COUNT];
+    int32_t metrics[STATE_KIND_COUNT], calls_metric;
     struct map known; /* in the order of the journal's numbers */
     const char *paths[MOST_PATHS];
     struct pool strings;
@@ -46,6 +46,7 @@ static void *states_open(struct recording *recording)
         recording_add_metric(recording, METRIC_WALL_TIME, "ns");
     metrics[STATE_IN_KERNEL] = recording_add_metric(recording, METRIC_KERNEL_TIME, "ns");
     metrics[STATE_TRANSFERS] = recording_add_metric(recording, METRIC_IO_BYTES, "byte");
+    states->calls_metric = recording_add_metric(recording, METRIC_IO_CALLS, "count");
     metrics[STATE_PAGE_FAULTS] = recording_add_metric(recording, METRIC_PAGE_FAULTS, "count");
     return states;
 }
@@ -91,9 +92,11 @@ static void queue_note(struct states *states, const struct note *note, struct sn
         .has_stack = snapshot,
         .pc = note->pc,
         .weight = note->weight_ns,
-        .stands_for = note->count,
         .snapshot = snapshot,
     };
+    if (note->calls)
+        event_add(queue, EVENT_SAMPLE, note->pid, note->time_ns)->sample = (struct sample){
+            SAMPLE_AMOUNT, note->tid, states->calls_metric, state, .weight = note->calls};
 }
 
 static void read_note(void *context, struct note note, const struct payload *payload)

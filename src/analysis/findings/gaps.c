@@ -10,6 +10,7 @@
 #include "base/units.h"
 
 #define WORTH_A_WORD 0.02
+#define NOTABLE_WAIT_SECONDS 0.1
 #define NOTABLE_SPREAD_SECONDS 1
 
 struct gap_list {
@@ -87,10 +88,29 @@ static void state_unseen_time(struct gap_list *gaps, const struct results *resul
         system >= WORTH_A_WORD * results->accounting->sampled.cpu_seconds.value)
         add_gap(gaps, "%s in the kernel %s.", show_seconds(system).text,
                 timer ? "is charged to the code that caused it"
-                      : "has no samples and no callers; that takes kernel.perf_event_paranoid=1");
+                      : "is in no hotspot; that takes kernel.perf_event_paranoid=1");
     if (results->accounting->follows_tick)
         add_gap(gaps, "Samples were timed by the kernel's tick, as ptrace was refused or the CPUs "
                       "were too busy, so work that a clock paces may be misjudged.");
+}
+
+static void state_waits(struct gap_list *gaps, const struct results *results)
+{
+    double blocked = 0, unplaced = 0;
+    array_each (sample, &results->states->of_kind[STATE_BLOCKED]) {
+        double seconds =
+            sample->amount *
+            results->waits->counted_shares[sample - results->states->of_kind[STATE_BLOCKED].items];
+        blocked += seconds;
+        unplaced += sample->frame == NO_ROW ? seconds : 0;
+    }
+    if (unplaced > blocked / 2 &&
+        unplaced >= 2.5 * WORTH_A_WORD * results->accounting->sampled.wall_seconds.value &&
+        unplaced >= NOTABLE_WAIT_SECONDS)
+        add_gap(gaps,
+                "For %s it is unknown where threads are blocked, as firn may not read their "
+                "memory; that takes leave to use ptrace.",
+                show_seconds(unplaced).text);
 }
 
 static void state_cut_stacks(struct gap_list *gaps, const struct results *results)
@@ -273,6 +293,7 @@ static void state_all(struct gap_list *gaps, const struct results *results)
         add_gap(gaps, "Where the CPU time went is unknown, since nothing was sampled.");
         return;
     }
+    state_waits(gaps, results);
     state_floor(gaps, results);
     if (!results->hotspots->count && results->accounting->cpu_seconds.value < 0.1)
         return;

@@ -133,7 +133,8 @@ void diagnose_throttled_gpu(const struct results *results, struct diagnosis_outp
         "gpu_throttled", worst->value * results->accounting->wall_seconds.value, UNIT_SECONDS);
     add_advice(out,
                (struct finding){"throttled-gpu", .cost_seconds = is_late ? INFINITY : held.value,
-                                .gain_seconds = is_late ? balance->gain_seconds : held},
+                                .gain_seconds = is_late ? balance->gain_seconds : held,
+                                .leads = is_late},
                &text, held);
 }
 

@@ -230,13 +230,13 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
     double least_seconds = text_equal(balance->communication_efficiency.reason, PRORATED_REASON)
                                ? LEAST_PRORATED_SECONDS
                                : LEAST_SECONDS;
+    if (!(share >= LEAST_SHARE && seconds >= least_seconds) ||
+        find_early_entry(results, out, seconds))
+        return;
     /* While one rank is without a CPU the others wait in MPI, and so does it. */
     double preempted = results->neighbours->behind[TAKER_OTHERS].seconds +
                        results->neighbours->behind[TAKER_JOB].seconds;
     if (out->has_explained[PART_CPU_WAIT] && preempted > seconds / 2)
-        return;
-    if (!(share >= LEAST_SHARE && seconds >= least_seconds) ||
-        find_early_entry(results, out, seconds))
         return;
     const char *function = longest_function(results, balance->busiest_rank, &longest);
     struct buffer text = {0};

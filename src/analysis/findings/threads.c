@@ -78,11 +78,13 @@ void diagnose_oversubscription(const struct results *results, struct diagnosis_o
     struct buffer text = {0};
     struct finding finding = begin_cpu_finding(results, out, waiting, &text);
     double threads = fmax(1, (double)neighbours->busy_threads), wall = out->wall_seconds.value,
-           here = fmin(waiting->held_seconds,
-                       wall - neighbours->useful_seconds / fmin(threads, machine_cpus(machine))),
+           even = wall - quantity_or_zero(
+                             results->balance->gain_seconds), /* a late rank has its own finding */
+        here = fmin(waiting->held_seconds,
+                    even - neighbours->useful_seconds / fmin(threads, machine_cpus(machine))),
            with_more =
                fmin(waiting->held_seconds,
-                    wall - neighbours->useful_seconds / fmin(threads, (double)machine->threads));
+                    even - neighbours->useful_seconds / fmin(threads, (double)machine->threads));
     bool is_bound = neighbours->allowed_cpus < machine->allowed_threads;
     finding.cause = "oversubscription";
     add_evidence(out, &finding,

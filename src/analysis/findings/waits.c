@@ -153,10 +153,10 @@ struct remedy {
 
 static struct remedy remedy_for(const struct group *group)
 {
-    const struct interval most = {0.75, 1.25}, some = {0.5, 1};
+    const struct interval all = {0.8, 1.1}, most = {0.7, 1.25}, some = {0.5, 1};
     switch (group->key.kind) {
     case WAIT_SLEEP:
-        return (struct remedy){"sleep", "sleeps", "wait for the event itself, or sleep less", most};
+        return (struct remedy){"sleep", "sleeps", "wait for the event itself, or sleep less", all};
     case WAIT_IO:
         if (group->sync_seconds >= MOST_OF * group->seconds)
             return (struct remedy){"file-sync", "waits for data to reach the disk",
@@ -226,13 +226,12 @@ static void report_stall(const struct results *results, struct diagnosis_output 
     else
         buffer_add_text(&text, is_late ? "it" : "The job");
     buffer_printf(&text, " %s for %s", remedy.doing, share_of_run(out, group->held));
-    add_evidence(
-        out, &finding,
-        "threads spend %s in %s there, and for %s no other work goes on that would hide it",
-        show_seconds(group->seconds).text,
-        wait->key.what ? pool_printf(out->strings, "`%s`", wait->key.what)
-                       : "a call that is unknown",
-        show_seconds(group->held).text);
+    add_evidence(out, &finding,
+                 "threads wait %s there, and for %s no other work goes on that would hide it",
+                 show_seconds(group->seconds).text, show_seconds(group->held).text);
+    if (wait->key.what)
+        add_evidence(out, &finding, "%s of that is in `%s`",
+                     show_seconds(wait->counted_seconds).text, wait->key.what);
     if (group->key.kind == WAIT_IO)
         add_file(out, &finding, &text, wait, results->files);
     buffer_printf(&text, "; %s", remedy.advice);

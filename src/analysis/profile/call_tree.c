@@ -77,17 +77,26 @@ static bool is_mpi_layer_frame(const struct pivot *pivot, int64_t function)
            strncasecmp(pivot->functions.items[function].name, "MPI_", strlen("MPI_")) != 0;
 }
 
-static int64_t node_of_stack(struct builder *builder, const struct stack_row *stack)
+size_t call_path(const struct pivot *pivot, int64_t frame, int64_t path[MOST_FRAMES], bool *is_cut)
 {
-    const struct frame_row *frames = builder->pivot->frames.items;
-    int64_t path[MOST_FRAMES], at = stack->frame;
+    const struct frame_row *frames = pivot->frames.items;
     size_t depth = 0;
-    for (int seen = 0; at != NO_ROW && seen < MOST_FRAMES; seen++, at = frames[at].parent) {
-        int64_t function = function_at(builder->pivot, frames[at].location);
-        if (!depth || !is_mpi_layer_frame(builder->pivot, function))
+    for (int seen = 0; frame != NO_ROW && seen < MOST_FRAMES;
+         seen++, frame = frames[frame].parent) {
+        int64_t function = function_at(pivot, frames[frame].location);
+        if (!depth || !is_mpi_layer_frame(pivot, function))
             path[depth++] = function;
     }
-    int64_t node = stack->cut || at != NO_ROW ? child_of(builder, CALL_ROOT, CUT_STACK) : CALL_ROOT;
+    *is_cut |= frame != NO_ROW;
+    return depth;
+}
+
+static int64_t node_of_stack(struct builder *builder, const struct stack_row *stack)
+{
+    int64_t path[MOST_FRAMES];
+    bool is_cut = stack->cut;
+    size_t depth = call_path(builder->pivot, stack->frame, path, &is_cut);
+    int64_t node = is_cut ? child_of(builder, CALL_ROOT, CUT_STACK) : CALL_ROOT;
     while (depth > 0)
         node = child_of(builder, node, path[--depth]);
     return node;

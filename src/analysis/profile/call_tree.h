@@ -51,6 +51,8 @@ struct call_tree {
 /* `slot_ns` is pivot_merged_slot_ns of the whole run. */
 struct call_tree call_tree_build(const struct pivot *pivot, struct chosen_metric metric,
                                  int64_t slot_ns);
+/* The functions of a stack, from the innermost outwards. Sets *is_cut if there are too many. */
+size_t call_path(const struct pivot *pivot, int64_t frame, int64_t path[MOST_FRAMES], bool *is_cut);
 /* Gives each node its weight from the own weights. */
 void call_tree_sum(struct call_tree *tree);
 void call_tree_free(struct call_tree *tree);

@@ -49,8 +49,7 @@ static struct state_sample from_sample(const struct pivot *pivot, const struct s
                                  (int32_t)row->location,
                                  true,
                                  state_at(pivot, row->state),
-                                 amount,
-                                 (double)row->count};
+                                 amount};
 }
 
 static struct state_sample from_stack(const struct pivot *pivot, const struct stack_row *row,
@@ -62,8 +61,7 @@ static struct state_sample from_stack(const struct pivot *pivot, const struct st
                                  (int32_t)pivot->frames.items[row->frame].location,
                                  row->cut,
                                  state_at(pivot, row->state),
-                                 amount,
-                                 (double)row->count};
+                                 amount};
 }
 
 /* A sample of a state that has a place also has a stack, which then stands for it. */
@@ -72,7 +70,10 @@ static void list_states(struct builder *builder)
     const struct pivot *pivot = builder->pivot;
     array_each (row, &pivot->samples) {
         int kind = kind_of(builder, row->metric, row->state);
-        if (kind >= 0 && is_nowhere(pivot, row->location))
+        if (kind == STATE_TRANSFERS &&
+            text_equal(pivot->metrics.items[row->metric].name, METRIC_IO_CALLS))
+            *array_push(&builder->states.io_calls) = from_sample(pivot, row, (double)row->weight);
+        else if (kind >= 0 && is_nowhere(pivot, row->location))
             *array_push(&builder->states.of_kind[kind]) =
                 from_sample(pivot, row, amount_of(kind, row->weight));
         else if (row->metric == builder->cpu_metric && row->state != NO_ROW)
@@ -148,6 +149,7 @@ void states_free(struct states *states)
         array_free(&states->of_kind[kind]);
     array_free(&states->on_cpu);
     array_free(&states->holding);
+    array_free(&states->io_calls);
     free(states->contexts);
     states->contexts = NULL;
 }

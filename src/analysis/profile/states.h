@@ -15,9 +15,8 @@ struct state_sample {
     int32_t location; /* the innermost */
     bool is_cut;
     const struct state_row *state; /* NULL for most CPU time */
-    double amount;                 /* in seconds, bytes or faults */
-    double count;
-    double unseen_seconds; /* of CPU time: the part of it that the sampler could not see */
+    double amount;                 /* in seconds, bytes, calls or faults */
+    double unseen_seconds;         /* of CPU time: the part of it that the sampler could not see */
 };
 
 typedef ARRAY(struct state_sample) state_sample_list;
@@ -29,8 +28,9 @@ struct states {
     /* Each thread's CPU time by stack. That in the kernel is here even if the sampler cannot see
      * it, as far as stops have. */
     state_sample_list on_cpu;
-    state_sample_list holding; /* CPU time with a lock for which another thread waits */
-    struct context *contexts;  /* by frame */
+    state_sample_list holding;  /* CPU time with a lock for which another thread waits */
+    state_sample_list io_calls; /* beside the bytes of the transfers */
+    struct context *contexts;   /* by frame */
 };
 
 struct states states_of(const struct profile *profile);

@@ -31,15 +31,16 @@ static struct file_use *file_for(struct map *files, const struct state_row *stat
     return map_add(files, &path, NULL);
 }
 
-static void add_transfers(struct map *files, const struct states *states)
+static void add_transfers(struct map *files, const state_sample_list *samples, bool are_calls)
 {
-    array_each (sample, &states->of_kind[STATE_TRANSFERS]) {
+    array_each (sample, samples) {
         if (state_is_on(sample->state, OBJECT_PIPE) || state_is_on(sample->state, OBJECT_SOCKET))
             continue;
         struct file_use *file = file_for(files, sample->state);
-        bool reads = state_calls(sample->state, READS);
-        *(reads ? &file->read_bytes : &file->written_bytes) += sample->amount;
-        *(reads ? &file->reads : &file->writes) += sample->count;
+        if (state_calls(sample->state, READS))
+            *(are_calls ? &file->reads : &file->read_bytes) += sample->amount;
+        else
+            *(are_calls ? &file->writes : &file->written_bytes) += sample->amount;
     }
 }
 
@@ -97,7 +98,8 @@ static int by_falling_use(const void *a_pointer, const void *b_pointer)
 file_list files_of(const struct states *states)
 {
     struct map files = MAP_OF(struct file_use), lines = MAP_OF(struct line_use);
-    add_transfers(&files, states);
+    add_transfers(&files, &states->of_kind[STATE_TRANSFERS], false);
+    add_transfers(&files, &states->io_calls, true);
     add_time(&files, &lines, states, STATE_BLOCKED);
     add_time(&files, &lines, states, STATE_IN_KERNEL);
     map_each (struct line_use, use, &lines)

@@ -73,9 +73,11 @@ static double share_of_job(const struct census *census, const struct state_sampl
     return fmin(1, of_others / fmax(1e-9, sum_at(&census->waiting, sample->track, slot, cpu)));
 }
 
-/* `seconds` holds the waiting by track and bucket. */
+/* `seconds` holds the waiting by track and bucket. The kernel tells of a wait at its end, so a
+ * bucket may have more than its length. */
 static void find_worst_rank(struct cpu_waiting *waiting, const struct map *seconds,
-                            const struct states *states, const struct threads *threads)
+                            const struct profile *profile, const struct states *states,
+                            const struct threads *threads)
 {
     const struct pivot *pivot = states->pivot;
     double *longest = memory_new(pivot->buckets.count, sizeof *longest),
@@ -85,7 +87,8 @@ static void find_worst_rank(struct cpu_waiting *waiting, const struct map *secon
         waiting->seconds += cell->sum;
         of_track[cell->key[0]] += cell->sum;
         if (threads->of_track[cell->key[0]].is_worker)
-            longest[cell->key[1]] = fmax(longest[cell->key[1]], cell->sum);
+            longest[cell->key[1]] = fmax(longest[cell->key[1]],
+                                         fmin(cell->sum, profile->by_bucket[cell->key[1]].seconds));
     }
     array_each (bucket, &pivot->buckets)
         if ((of_rank[bucket->rank] += longest[bucket->id]) > waiting->held_seconds)
@@ -130,7 +133,7 @@ struct neighbours neighbours_of(const struct profile *profile, const struct stat
         }
     }
     for (enum taker taker = 0; taker < TAKERS; taker++) {
-        find_worst_rank(&neighbours.behind[taker], &seconds[taker], states, threads);
+        find_worst_rank(&neighbours.behind[taker], &seconds[taker], profile, states, threads);
         map_free(&seconds[taker]);
     }
     array_each (track, &pivot->tracks)

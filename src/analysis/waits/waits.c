@@ -9,6 +9,7 @@
 
 /* Other analyses tell these waits apart, and take their place. As keys, they need one address. */
 static const char in_team[] = "in a team", in_mpi_io[] = "MPI-IO";
+static const char serial_part[] = "serial part";
 
 struct builder {
     const struct states *states;
@@ -141,13 +142,13 @@ static void add_summed(struct builder *builder, enum wait_kind kind, struct sour
         wait_for(builder, kind, kind == WAIT_CPU ? PART_CPU_WAIT : PART_OPENMP_WAIT, place, what);
     wait->counted_seconds = wait->seconds += seconds;
     wait->held_seconds += held_seconds;
-    wait->threads = kind == WAIT_OPENMP ? builder->openmp->threads : 0;
+    wait->threads = kind == WAIT_OPENMP ? builder->openmp->threads - (what == serial_part) : 0;
 }
 
 static void add_openmp(struct builder *builder)
 {
     const struct openmp *openmp = builder->openmp;
-    add_summed(builder, WAIT_OPENMP, openmp->serial_function.place, "serial part",
+    add_summed(builder, WAIT_OPENMP, openmp->serial_function.place, serial_part,
                openmp->idle_seconds, openmp->held_by_serial * (1 - 1 / (double)openmp->threads));
     array_each (region, &openmp->regions) {
         add_summed(builder, WAIT_OPENMP, region->place, "barrier", region->barrier_seconds,

@@ -42,12 +42,10 @@ static int64_t child_of(struct builder *builder, int64_t parent, int64_t key)
 static int64_t node_of(struct builder *builder, const struct state_sample *sample)
 {
     const struct pivot *pivot = builder->pivot;
-    int64_t path[MOST_FRAMES],
-        node = sample->is_cut ? child_of(builder, CALL_ROOT, KEY_CUT) : CALL_ROOT;
-    size_t depth = 0;
-    for (int64_t at = sample->frame; at != NO_ROW && depth < MOST_FRAMES;
-         at = pivot->frames.items[at].parent)
-        path[depth++] = function_at(pivot, pivot->frames.items[at].location);
+    int64_t path[MOST_FRAMES];
+    bool is_cut = sample->is_cut;
+    size_t depth = call_path(pivot, sample->frame, path, &is_cut);
+    int64_t node = is_cut ? child_of(builder, CALL_ROOT, KEY_CUT) : CALL_ROOT;
     if (!depth)
         path[depth++] = function_at(pivot, sample->location);
     while (depth > 0)

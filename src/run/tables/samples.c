@@ -54,12 +54,12 @@ static int64_t stack_cpu_ns(const void *pivot, const void *row)
 const struct table_schema samples_tables[] = {
     {TABLE(metrics, metric_row, "What samples measure."), .columns = {
         {ID(metric_row)},
-        {COLUMN(metric_row, name, "`cpu-time` is the one that the samplers record; `wall-time`, `kernel-time`, `io-bytes` and `page-faults` have a state")},
+        {COLUMN(metric_row, name, "`cpu-time` is the one that the samplers record; `wall-time`, `kernel-time`, `io-bytes`, `io-calls` and `page-faults` have a state")},
         {COLUMN(metric_row, unit, "of a sample's `weight`; `ns` for a time")},
     }},
     {TABLE(states, state_row, "What a thread was doing. A sample of `wall-time` is `running`, `runnable` or `blocked`, and only the last has a location."), .columns = {
         {ID(state_row)},
-        {COLUMN(state_row, kind, "`running`, `runnable` (it waits for a CPU), `blocked`, `in-kernel`; or `transfers` and `page-faults`, whose samples count calls and faults")},
+        {COLUMN(state_row, kind, "`running`, `runnable` (it waits for a CPU), `blocked`, `in-kernel`; or `transfers` and `page-faults`, which are counts and no moments")},
         {OPTIONAL(state_row, call, "the system call, or `page-fault`; of `transfers`, `read` or `write`")},
         {OPTIONAL(state_row, object, "what the call works on: `file`, `device`, `pipe`, `socket`, `mutex` or `clock`")},
         {OPTIONAL(state_row, path, "of the file or the device")},
@@ -85,7 +85,7 @@ const struct table_schema samples_tables[] = {
         {ROW_OF(buckets, sample_row, bucket, "when")},
         {ROW_OF(phases, sample_row, phase, "the innermost phase that was open, or -1"), .optional = true},
         {ROW_OF(locations, sample_row, location, "where")},
-        {AMOUNT(sample_row, count, "samples")},
+        {AMOUNT(sample_row, count, "samples; 0 for the metrics that have a state, so that the sum is that of CPU samples")},
         {AMOUNT(sample_row, weight, "how much of the metric they stand for")},
         {ROW_OF(states, sample_row, state, "what the thread was doing, or -1"), .optional = true},
         {DERIVED(weight_ns, sample_cpu_ns, "`weight` if the metric is `cpu-time`, and else 0")},
@@ -104,7 +104,7 @@ const struct table_schema samples_tables[] = {
         {ROW_OF(phases, stack_row, phase, "the innermost phase that was open, or -1"), .optional = true},
         {ROW_OF(frames, stack_row, frame, "the innermost frame")},
         {AMOUNT(stack_row, cut, "1 if unwinding stopped before the thread's first function")},
-        {AMOUNT(stack_row, count, "samples")},
+        {AMOUNT(stack_row, count, "samples, as in `samples`")},
         {AMOUNT(stack_row, weight, "how much of the metric they were drawn for; 0 in a run whose stacks all weigh alike")},
         {AMOUNT(stack_row, merged, "of those samples, how many had another, rare stack with the same innermost frame")},
         {ROW_OF(states, stack_row, state, "what the thread was doing, or -1"), .optional = true},

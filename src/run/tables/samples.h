@@ -10,6 +10,7 @@
 #define METRIC_WALL_TIME "wall-time"
 #define METRIC_KERNEL_TIME "kernel-time"
 #define METRIC_IO_BYTES "io-bytes"
+#define METRIC_IO_CALLS "io-calls"
 #define METRIC_PAGE_FAULTS "page-faults"
 
 /* By enum state_kind and enum state_object of wire/states.h. */

@@ -73,7 +73,8 @@ static void put_file(json_t *json, const struct file_use *file)
     put_estimate(json, "read_bytes", file->read_bytes, UNIT_BYTES, SHARED_OUT);
     put_estimate(json, "written_bytes", file->written_bytes, UNIT_BYTES, SHARED_OUT);
     put_estimate(json, "calls", file->reads + file->writes, UNIT_COUNT, SHARED_OUT);
-    put_seconds(json, "seconds", file->seconds);
+    put_estimate(json, "seconds", file->seconds, UNIT_SECONDS,
+                 file->seconds > 0 ? NULL : "no sample has met a call on it");
     put_seconds(json, "sync_seconds", file->sync_seconds);
     json_put_number(json, "bytes_per_read", file->reads > 0 ? file->read_bytes / file->reads : NAN);
     json_put_number(json, "bytes_per_write",
@@ -122,6 +123,7 @@ static void put_memory(json_t *json, const struct memory_use *memory)
     quantity_put(json, "peak_bytes", memory->peak_bytes);
     quantity_put(json, "page_faults", memory->faults);
     quantity_put(json, "fault_seconds", memory->fault_seconds);
+    put_seconds(json, "release_seconds", memory->release_seconds);
     json_put_number(json, "growth_bytes_per_second",
                     memory->growth_bytes > 0 ? memory->growth_bytes / memory->growth_seconds : NAN);
     json_t *functions = json_put_array(json, "functions");

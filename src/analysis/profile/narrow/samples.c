@@ -120,18 +120,16 @@ static bool is_cpu_time(const struct pivot *pivot, int64_t metric)
     return text_equal(pivot->metrics.items[metric].name, METRIC_CPU_TIME);
 }
 
-/* Samples of CPU time stay whole. One sample of another metric may stand for a long wait, so its
- * weight is cut. Returns whether anything is left. */
-static bool cut_amount(bool is_cpu, double share, double *carry, int64_t *count, int64_t *weight)
+/* Samples stay whole, and an amount without any is cut. Returns whether anything is left. */
+static bool cut_amount(double share, double *carry, int64_t *count, int64_t *weight)
 {
     if (share > 0 && share < 1) {
-        int64_t kept = is_cpu ? round_on(carry, share * (double)*count)
-                              : llround(ceil(share * (double)*count));
+        int64_t kept = *count ? round_on(carry, share * (double)*count) : 0;
         *weight =
-            is_cpu ? scaled_by_count(*weight, kept, *count) : llround(share * (double)*weight);
+            *count ? scaled_by_count(*weight, kept, *count) : llround(share * (double)*weight);
         *count = kept;
     }
-    return share > 0 && (*count || !is_cpu);
+    return share > 0 && (*count || *weight);
 }
 
 static void keep_stacks(struct pivot *into, const struct cutter *cutter)
@@ -142,7 +140,7 @@ static void keep_stacks(struct pivot *into, const struct cutter *cutter)
     array_each (stack, &whole->stacks) {
         double share = share_of(cutter, key_of_stack(whole, stack), stack->phase);
         struct stack_row row = *stack;
-        if (!cut_amount(is_cpu_time(whole, row.metric), share, &carry, &row.count, &row.weight))
+        if (!cut_amount(share, &carry, &row.count, &row.weight))
             continue;
         row.bucket = cutter->narrowing->buckets[stack->bucket];
         row.merged = scaled_by_count(stack->merged, row.count, stack->count);
@@ -158,7 +156,7 @@ static void keep_samples(struct pivot *into, const struct cutter *cutter)
     array_each (sample, &whole->samples) {
         double share = share_of(cutter, key_of_sample(whole, sample), sample->phase);
         struct sample_row row = *sample;
-        if (!cut_amount(is_cpu_time(whole, row.metric), share, &carry, &row.count, &row.weight))
+        if (!cut_amount(share, &carry, &row.count, &row.weight))
             continue;
         row.bucket = cutter->narrowing->buckets[sample->bucket];
         *array_push(&into->samples) = row;
