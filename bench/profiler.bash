@@ -109,10 +109,14 @@ cpu_seconds() {
 idle_threads() {
     cc -O2 -g -pthread "$root/bench/calls.c" -o calls
     local sampler bare
-    bare=$(cpu_seconds ./calls idle)
+    for _ in {1..5}; do
+        bare=$(cpu_seconds ./calls idle)
+        for sampler in perf timer; do
+            calc "10 * ($(cpu_seconds with_firn --sampler $sampler -- ./calls idle) - $bare)" >>"idle-$sampler"
+        done
+    done
     for sampler in perf timer; do
-        verdict "% of a core, 1,000 idle threads" "$sampler, for 10 s" \
-            "$(calc "10 * ($(cpu_seconds with_firn --sampler $sampler -- ./calls idle) - $bare)")" 2
+        verdict "% of a core, 1,000 idle threads" "$sampler, for 10 s" "$(median <"idle-$sampler")" 2
     done
 }
 

@@ -115,6 +115,7 @@ core_sources = files(
     'ptrace/mappings.c',
     'ptrace/observer.c',
     'ptrace/paths.c',
+    'ptrace/rota.c',
     'ptrace/sampler.c',
     'ptrace/schedule.c',
     'ptrace/stop.c',

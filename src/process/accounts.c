@@ -8,6 +8,10 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+enum {
+    FEW_THREADS = 256
+};
+
 struct known_thread {
     int64_t key, switches;
 };
@@ -105,26 +109,34 @@ void process_tree_walk(struct process_tree *tree, pid_list *pids)
     tree->threads = seen;
 }
 
-bool accounts_of_tree(struct process_tree *tree, pid_t root, struct accounts *accounts)
+bool accounts_of_tree(struct process_tree *tree, pid_t root, double most_cost,
+                      struct accounts *accounts)
 {
-    pid_list pids = {0};
-    *array_push(&pids) = root;
-    process_tree_walk(tree, &pids);
+    if (now_ns() >= tree->walk_at_ns) {
+        int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        tree->pids.count = 0;
+        *array_push(&tree->pids) = root;
+        process_tree_walk(tree, &tree->pids);
+        spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        tree->walk_at_ns = tree->threads.count > FEW_THREADS
+                               ? now_ns() + (int64_t)((double)spent_ns / most_cost)
+                               : 0;
+    }
     *accounts = accounts_unknown();
-    array_each (pid, &pids) {
+    array_each (pid, &tree->pids) {
         struct proc_stat stat;
         if (!proc_stat_read(*pid, &stat))
             continue;
         struct accounts own = accounts_of_process(*pid, &stat);
         accounts_add(accounts, &own);
     }
-    array_free(&pids);
     accounts->totals[SOURCE_SWITCHES] = tree->switches;
     return accounts->totals[SOURCE_RESIDENT_BYTES] > 0;
 }
 
 void process_tree_free(struct process_tree *tree)
 {
+    array_free(&tree->pids);
     map_free(&tree->threads);
 }
 

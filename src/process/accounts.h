@@ -14,6 +14,8 @@
 struct process_tree {
     struct map threads; /* the kernel forgets the context switches of one that has ended */
     int64_t switches;
+    pid_list pids; /* as of the last walk */
+    int64_t walk_at_ns;
 };
 
 struct accounts accounts_unknown(void);
@@ -23,8 +25,10 @@ struct accounts accounts_of_process(pid_t pid, const struct proc_stat *stat);
 
 /* Adds to the processes their descendants, each once, and counts the switches of them all. */
 void process_tree_walk(struct process_tree *tree, pid_list *pids);
-/* False if the process has ended. */
-bool accounts_of_tree(struct process_tree *tree, pid_t root, struct accounts *accounts);
+/* False if the process has ended. Among very many threads, it looks for new processes and counts
+ * switches only as often as takes `most_cost` of a core. */
+bool accounts_of_tree(struct process_tree *tree, pid_t root, double most_cost,
+                      struct accounts *accounts);
 void process_tree_free(struct process_tree *tree);
 /* A zombie does not run. */
 bool process_runs(pid_t pid);

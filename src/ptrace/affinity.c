@@ -38,13 +38,15 @@ void affinity_restore(struct affinity *affinity)
     affinity->cpu = -1;
 }
 
-void affinity_update(struct affinity *affinity, const struct tasks *tasks)
+void affinity_update(struct affinity *affinity, const struct tasks *tasks, const pid_list *busy)
 {
     cpu_set_t wanted, next;
     CPU_ZERO(&wanted);
-    map_each (struct thread, thread, &tasks->threads)
-        if (affinity_is_needed(thread) && thread->idle_rounds < RECENT_ROUNDS)
+    array_each (tid, busy) {
+        const struct thread *thread = map_find(&tasks->threads, tid);
+        if (thread && affinity_is_needed(thread) && thread->idle_rounds < RECENT_ROUNDS)
             CPU_SET((size_t)thread->cpu, &wanted);
+    }
     affinity->cpu_count = CPU_COUNT(&wanted);
     if (!affinity->cpu_count) {
         affinity_restore(affinity);

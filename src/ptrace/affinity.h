@@ -21,7 +21,7 @@ void affinity_note_stop(struct thread *thread, bool was_from_afar, bool was_at_s
 bool affinity_is_needed(const struct thread *thread);
 /* Moves to the next CPU whose thread needs the sampler there, or else restores the usual
  * affinity. */
-void affinity_update(struct affinity *affinity, const struct tasks *tasks);
+void affinity_update(struct affinity *affinity, const struct tasks *tasks, const pid_list *busy);
 void affinity_restore(struct affinity *affinity);
 
 #endif

@@ -72,6 +72,10 @@ static bool post(const struct buffer *lines, pid_t pid, int64_t sample_ns, struc
 void mappings_update(struct mappings *mappings, pid_t pid, pid_t tid, uint64_t address,
                      int64_t time_ns, struct mailbox *mailbox)
 {
+    if (address == mappings->checked_address && time_ns == mappings->checked_ns)
+        return;
+    mappings->checked_address = address;
+    mappings->checked_ns = time_ns;
     if (still_hold(mappings, tid, address))
         return;
     struct buffer lines = {0};

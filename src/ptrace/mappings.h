@@ -18,6 +18,8 @@ struct mappings {
     ARRAY(struct code_range) ranges;
     uint64_t text_hash;
     int64_t stale_at_ns;
+    uint64_t checked_address; /* a crowd of threads blocks at one address */
+    int64_t checked_ns;
 };
 
 /* Posts the mappings anew if they no longer hold for a sample at this address and time. */

@@ -10,12 +10,12 @@
 /* Two of the kernel's ticks of system time within about a second. One may fall anywhere. */
 #define NOTABLE_KERNEL_NS (15 * NS_PER_MS)
 #define LONGEST_TICK_NS (10 * NS_PER_MS)
+#define NEWBORN_NS 200000 /* of CPU time; what it has read so far is counted later */
 #define KERNEL_MEMORY_NS NS_PER_S
 enum {
     CORRECTING_LOOKS = 4, /* blocked time catches up with the accounts over this many */
     MOST_OWED_PERIODS = 64,
-    CROWD = 32,   /* in a rank of more threads, a parked one is told of ever more rarely: */
-    LAZINESS = 8, /* after this part of the time that it has been blocked */
+    LAZINESS = 8, /* in a crowd, a wait is posted after this part of the time that it has lasted */
 };
 
 void observer_init(struct observer *observer, struct mailbox *mailbox, struct tasks *tasks,
@@ -37,6 +37,7 @@ void observer_begin_round(struct observer *observer, int64_t period_ns)
     observer->now_ns = now;
     observer->period_ns = period_ns;
     observer->saw_runner = false;
+    observer->calm_rounds++;
 }
 
 static struct note note_for(const struct observer *observer, const struct thread *thread,
@@ -78,7 +79,8 @@ static bool count_io(const struct observer *observer, struct thread *thread)
 {
     struct io_counts before = thread->observed.io, *now = &thread->observed.io;
     struct traffic *traffic = traffic_of(observer, thread);
-    if (!traffic || !io_counts_read(thread->io_fd, now))
+    if (!traffic || (thread->io_fd < 0 && thread->observed.accounts.cpu_ns < NEWBORN_NS) ||
+        !thread_read_io(thread, now))
         return false;
     traffic_add(traffic, thread->key, &before, now);
     return memcmp(&before, now, sizeof before) != 0;
@@ -218,6 +220,7 @@ static void begin_wait(struct observer *observer, struct thread *thread, struct 
         observed->is_told = false;
     }
     observed->blocked_since_ns = observer->now_ns;
+    observer->calm_rounds = 0;
     observed->was_short = true;
     add_blocked_time(observer, thread, corrected(observer, observed, observer->period_ns), true);
     if (is_over)
@@ -232,9 +235,8 @@ static void begin_wait(struct observer *observer, struct thread *thread, struct 
 static bool may_stay_untold(const struct observer *observer, const struct thread *thread)
 {
     const struct observed *observed = &thread->observed;
-    return observer->tasks->threads.count > CROWD && thread->key != thread->pid &&
-           observed->is_told && observed->wait.object != OBJECT_FILE &&
-           observed->wait.object != OBJECT_MUTEX &&
+    return tasks_are_crowd(observer->tasks) && thread->key != thread->pid && observed->is_told &&
+           observed->wait.object != OBJECT_FILE && observed->wait.object != OBJECT_MUTEX &&
            observer->now_ns - observed->posted_ns <
                (observer->now_ns - observed->blocked_since_ns) / LAZINESS;
 }
@@ -277,10 +279,10 @@ static void follow_wait(struct observer *observer, struct thread *thread, bool i
         if (is_blocked)
             begin_wait(observer, thread, call);
     }
-    if (observed->blocked_since_ns && observed->wait.object == OBJECT_MUTEX) {
+    if (observed->blocked_since_ns && observed->call.number == SYS_futex)
         observed->worked_ns = observer->now_ns;
+    if (observed->blocked_since_ns && observed->wait.object == OBJECT_MUTEX)
         note_holder(observer, thread);
-    }
 }
 
 /* The accounts of a thread that has only run leave some time too: they lag by a tick, which a later
@@ -314,6 +316,9 @@ void observer_look(struct observer *observer, struct thread *thread, const struc
     post_cpu_times(observer, thread, ran_ns, queued_ns);
     if (has_run)
         count_kernel_work(observer, thread);
+    if ((has_run && observed->worked_ns == observer->now_ns) ||
+        observed->owed_ns - observed->lag_ns > observer->period_ns)
+        observer->calm_rounds = 0;
     observed->looked_ns = observer->now_ns;
 }
 
@@ -357,7 +362,7 @@ void observer_pass_over(struct observer *observer, struct thread *thread)
     thread->observed =
         (struct observed){thread->seen, .looked_ns = observer->now_ns = now_ns(),
                           .faults = thread->faults, .system_ticks = thread->system_ticks};
-    io_counts_read(thread->io_fd, &thread->observed.io);
+    thread_read_io(thread, &thread->observed.io);
 }
 
 void observer_take_leave(struct observer *observer, struct thread *thread, bool is_end_of_run)

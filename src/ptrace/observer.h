@@ -20,7 +20,8 @@ struct observer {
 
     int64_t now_ns, elapsed_ns, period_ns; /* of the round in hand */
     bool saw_runner;
-    int64_t stalled_ns; /* all the time so far in which no thread ran */
+    int64_t calm_rounds; /* in which no thread has blocked anew, faulted, read or written */
+    int64_t stalled_ns;  /* all the time so far in which no thread ran */
     ARRAY(struct blocked_time) blocked;
 };
 

@@ -11,6 +11,7 @@
 #include "ptrace/affinity.h"
 #include "ptrace/budget.h"
 #include "ptrace/observer.h"
+#include "ptrace/rota.h"
 #include "ptrace/schedule.h"
 #include "ptrace/tasks.h"
 #include "ptrace/thread_state.h"
@@ -24,9 +25,9 @@
 #define WATCHING_NS (50 * NS_PER_MS) /* between two looks for new threads, outside the window */
 #define SETTLING_NS (200 * NS_PER_MS)
 enum {
-    IDLE_ROUNDS = 256, /* after so many without running, a thread is looked at less often: */
-    IDLE_STRIDE = 8,
-    FEW_THREADS = 32, /* with more, both happen sooner and go further */
+    CALM_ROUNDS = 128, /* after so many with nothing new to see, rounds are longer: */
+    CALM_STRETCH = 4,
+    STILL_ROUNDS = 160, /* after so many in which nothing ran, all threads get an idle one's looks */
     MOST_MISSED_PERIODS = 64,
     CONTENDED_ROUNDS = 32,
     FREE_RESTARTS = 3,
@@ -37,12 +38,15 @@ struct sampler {
     struct mailbox *mailbox; /* which sets the pace: the timer's, or else that of the states */
     bool is_timer, may_stop;
     struct tasks tasks;
+    struct rota rota;
     struct observer observer;
     pid_list attached;
     struct schedule schedule;
     struct wakeups wakeups;
     int64_t round, due_ns, period_ns;
-    int64_t covered_ns; /* the end of the time for which the rounds so far stand */
+    int64_t calm_stretch; /* a factor of period_ns */
+    int64_t ran_in_round; /* the last in which a thread ran */
+    int64_t covered_ns;   /* the end of the time for which the rounds so far stand */
     struct budget budget;
     struct affinity affinity;
     bool is_watching; /* it takes no samples now */
@@ -204,13 +208,12 @@ static bool request_stop(struct sampler *sampler, struct thread *thread)
     return false;
 }
 
-/* In how many rounds a thread gets one look. A crowd of idle threads gets as many as a few. */
-static int64_t stride_of(const struct sampler *sampler, const struct thread *thread)
+static void note_cpu_time(struct sampler *sampler, struct thread *thread)
 {
-    int64_t crowding = 1 + (int64_t)sampler->tasks.threads.count / FEW_THREADS;
-    return thread->idle_rounds * crowding * crowding < IDLE_ROUNDS
-               ? 1
-               : IDLE_STRIDE * (1 + crowding / 2);
+    struct process *process = map_find(&sampler->tasks.processes, &thread->pid);
+    if (process)
+        process->seen_cpu_ns += thread->seen.cpu_ns - thread->noted_cpu_ns;
+    thread->noted_cpu_ns = thread->seen.cpu_ns;
 }
 
 static void observe(struct sampler *sampler, struct thread *thread, const struct schedstat *now,
@@ -240,9 +243,6 @@ static bool wants_stop(const struct sampler *sampler, const struct thread *threa
 /* False if the thread is gone. */
 static bool visit(struct sampler *sampler, struct thread *thread, struct visit round)
 {
-    int64_t stride = stride_of(sampler, thread);
-    if ((sampler->round + thread->key) % stride)
-        return true;
     if (thread->stop.phase == STOP_REQUESTED || sampler->round < thread->resting_until_round) {
         observe_only(sampler, thread);
         return true;
@@ -250,10 +250,12 @@ static bool visit(struct sampler *sampler, struct thread *thread, struct visit r
     struct schedstat before = thread->seen;
     if (!schedstat_read(thread->schedstat_fd, &thread->seen))
         return false;
+    note_cpu_time(sampler, thread);
     bool has_run = thread->was_passed_over || thread->seen.timeslices != before.timeslices ||
                    thread->seen.cpu_ns != before.cpu_ns;
     thread->contended_rounds -= has_run && thread->contended_rounds > 0;
     note_contention(thread, &before, &thread->seen);
+    sampler->ran_in_round = has_run ? sampler->round : sampler->ran_in_round;
     thread->idle_rounds = has_run ? 0 : thread->idle_rounds + 1;
     enum thread_state state = has_run ? thread_state(&sampler->tasks, thread) : THREAD_NOT_RUNNING;
     thread->untouchable_rounds += state == THREAD_LEAVE_ALONE;
@@ -264,7 +266,8 @@ static bool visit(struct sampler *sampler, struct thread *thread, struct visit r
         return true;
     }
     thread->visit = round;
-    thread->visit.period_ns *= stride;
+    if (thread->was_idle)
+        thread->visit.period_ns *= IDLE_STRIDE / sampler->calm_stretch;
     thread->visit.is_from_afar = thread->cpu != sched_getcpu();
     if (affinity_is_needed(thread) && sampler->affinity.cpu >= 0) {
         if (thread->visit.is_from_afar)
@@ -311,8 +314,9 @@ static void run_round(struct sampler *sampler)
     sampler->budget.rounds++;
     tasks_discover(tasks);
     observer_begin_round(&sampler->observer, round.period_ns);
-    for (size_t i = tasks->threads.count; i-- > 0;) {
-        struct thread *thread = (struct thread *)tasks->threads.entries + i;
+    rota_choose(&sampler->rota, tasks, (double)sampler->calm_stretch);
+    for (size_t i = sampler->rota.due.count; i-- > 0;) {
+        struct thread *thread = map_find(&tasks->threads, &sampler->rota.due.items[i]);
         if (!visit(sampler, thread, round) && !is_listed(sampler, thread->key))
             forget(sampler, thread);
     }
@@ -333,6 +337,14 @@ static void observe_last(struct sampler *sampler)
     observer_end_round(&sampler->observer);
 }
 
+/* The timer needs its pace while any thread runs. The accounts keep for any length of time. */
+static int64_t choose_stretch(const struct sampler *sampler)
+{
+    int64_t still_rounds = sampler->round - sampler->ran_in_round,
+            calm_rounds = sampler->is_timer ? still_rounds : sampler->observer.calm_rounds;
+    return still_rounds > STILL_ROUNDS ? IDLE_STRIDE : calm_rounds > CALM_ROUNDS ? CALM_STRETCH : 1;
+}
+
 static void plan_round(struct sampler *sampler)
 {
     const struct mailbox *mailbox = sampler->mailbox;
@@ -341,8 +353,10 @@ static void plan_round(struct sampler *sampler)
         array_each (tid, &sampler->attached)
             stop_reconcile(&attached_thread(sampler, tid)->stop);
     serve_stops(sampler);
+    sampler->calm_stretch = choose_stretch(sampler);
     sampler->period_ns =
-        (int64_t)((double)(mailbox->period_ns * mailbox->thinning) * sampler->budget.stretch);
+        (int64_t)((double)(mailbox->period_ns * mailbox->thinning * sampler->calm_stretch) *
+                  sampler->budget.stretch);
     sampler->due_ns = schedule_next(&sampler->schedule, sampler->period_ns, now);
 }
 
@@ -428,6 +442,7 @@ static void let_go(struct sampler *sampler)
     affinity_restore(&sampler->affinity);
     sampler->tasks.walk_at_ns = 0;
     tasks_discover(&sampler->tasks); /* the agent names those that outlive the command */
+    rota_free(&sampler->rota);
     tasks_free(&sampler->tasks);
     wakeups_close(&sampler->wakeups);
     array_free(&sampler->attached);
@@ -456,7 +471,7 @@ void ptrace_sample_until_exit(const struct sampling_orders *orders, struct witne
     for (int64_t pinned_round = 0; target ? !target_is_done(target) : !has_ended(child);) {
         /* A thread that is slow to stop must not tie us to its CPU. */
         if (sampler.round - pinned_round > awaits_stop(&sampler)) {
-            affinity_update(&sampler.affinity, &sampler.tasks);
+            affinity_update(&sampler.affinity, &sampler.tasks, &sampler.rota.due);
             pinned_round = sampler.round;
         }
         siginfo_t info;

@@ -24,14 +24,19 @@ static void add_thread(struct tasks *tasks, pid_t pid, pid_t tid)
 {
     bool added;
     struct thread *thread = map_add(&tasks->threads, &tid, &added);
-    if (added)
-        *thread = (struct thread){tid,
-                                  pid,
-                                  open_in(pid, tid, "stat"),
-                                  open_in(pid, tid, "schedstat"),
-                                  open_in(pid, tid, "io"),
-                                  -1,
-                                  .stop.tid = tid};
+    if (!added)
+        return;
+    *thread = (struct thread){tid,
+                              pid,
+                              open_in(pid, tid, "stat"),
+                              open_in(pid, tid, "schedstat"),
+                              -1,
+                              -1,
+                              .stop.tid = tid};
+    *array_push(&tasks->fresh) = tid;
+    /* Once a process has ended, an ordinary user can no longer open this. */
+    if (tid == pid)
+        thread->io_fd = open_in(pid, tid, "io");
 }
 
 /* LeakSanitizer and crash reporters inspect a process from a clone that sends no signal when it
@@ -185,6 +190,7 @@ void tasks_free(struct tasks *tasks)
     map_free(&tasks->threads);
     map_free(&tasks->processes);
     array_free(&tasks->ancestors);
+    array_free(&tasks->fresh);
     close(tasks->last_pid_fd);
     close(tasks->own_sched_fd);
 }
@@ -230,6 +236,13 @@ bool thread_read_stat(const struct thread *thread, struct proc_stat *stat)
 {
     struct proc_text text;
     return proc_read_again(thread->stat_fd, &text) > 0 && proc_stat_parse(&text, stat);
+}
+
+bool thread_read_io(struct thread *thread, struct io_counts *counts)
+{
+    if (thread->io_fd < 0)
+        thread->io_fd = open_in(thread->pid, thread->key, "io");
+    return io_counts_read(thread->io_fd, counts);
 }
 
 bool thread_refresh(struct thread *thread, struct proc_stat *stat)

@@ -20,7 +20,7 @@ struct observed {
     struct io_counts io;
     bool has_faulted;  /* between the last two looks */
     double kernel_ns;  /* its recent system time, which fades */
-    int64_t worked_ns; /* when it last faulted, read, wrote or met a held lock */
+    int64_t worked_ns; /* when it last faulted, read, wrote or waited for another thread */
     int64_t held_ns;   /* when it last held a lock for which another thread waited */
     int64_t owed_ns;   /* blocked time that is not posted yet */
     int64_t lag_ns;    /* the part of that which has come about while it only ran */
@@ -38,7 +38,7 @@ struct observed {
 
 struct thread {
     pid_t key, pid;
-    int stat_fd, schedstat_fd, io_fd, sched_fd; /* sched_fd is opened on first use */
+    int stat_fd, schedstat_fd, io_fd, sched_fd; /* the last two are opened on first use */
     /* As its stat was last read. */
     char letter; /* of its state */
     int cpu;     /* on which it last ran */
@@ -48,6 +48,8 @@ struct thread {
 
     /* The rest is the sampler's. */
     struct schedstat seen;
+    bool is_due, was_idle;                      /* in this round; see rota.c */
+    int64_t noted_cpu_ns;                       /* in its process's seen_cpu_ns */
     bool was_passed_over;                       /* it was running, and was not stopped */
     int64_t untouchable_rounds;                 /* since its last sample */
     int64_t suspicious_samples, pinned_samples; /* both count down; see affinity.c */
@@ -67,11 +69,13 @@ struct process {
     pid_t inspector; /* a child that shares its memory and will attach to its threads, or 0 */
     struct mappings mappings;
     struct traffic traffic;
-    int64_t sampled_ns, known_cpu_ns; /* for weights.c */
+    int64_t sampled_ns, known_cpu_ns;   /* for weights.c */
+    int64_t seen_cpu_ns, unseen_cpu_ns; /* by the looks at its threads; for rota.c */
 };
 
 struct tasks {
     struct map processes, threads;
+    pid_list fresh;          /* the threads that were added since the rota last asked */
     struct mailbox *mailbox; /* the timer's, which is told of processes and their code; or NULL */
     const char *marker;      /* NAME=VALUE in the environment of the application's processes */
     pid_list ancestors;      /* of firn */
@@ -89,6 +93,12 @@ void tasks_discover(struct tasks *tasks);
 /* The last thread in the map moves into the forgotten one's place. */
 void tasks_forget(struct tasks *tasks, struct thread *thread);
 
+static inline bool tasks_are_crowd(const struct tasks *tasks)
+{
+    const size_t few_threads = 32;
+    return tasks->threads.count > few_threads;
+}
+
 /* Call it before a stack with that address and time is posted. */
 void tasks_tell_mappings(struct tasks *tasks, const struct thread *thread, uint64_t address,
                          int64_t time_ns);
@@ -100,6 +110,7 @@ bool thread_copy_stack(const struct thread *thread, const uint64_t registers[REG
 /* Reads the thread's stat, and keeps a few of its fields. False once the thread is gone. */
 bool thread_refresh(struct thread *thread, struct proc_stat *stat);
 bool thread_is_runnable(struct thread *thread); /* refreshes it */
+bool thread_read_io(struct thread *thread, struct io_counts *counts);
 bool thread_read_stat(const struct thread *thread, struct proc_stat *stat);
 bool schedstat_read(int fd, struct schedstat *schedstat);
 

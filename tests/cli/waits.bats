@@ -138,7 +138,7 @@ found() {
 @test "without ptrace a sleep has its time but no place, and the report says so; a setting turns it all off" {
     build app stalls.c
     build refuse_perf refuse_perf.c
-    ./refuse_perf --and-ptrace --kill firn run -q -o run -- ./app nap 0.5
+    ./refuse_perf --kill --and-ptrace firn run -q -o run -- ./app nap 0.5
     analyse run
     check '.threads[0].blocked_seconds > 0.3 and any(.findings[]; .kind == "off-cpu") and gap("where threads are blocked")'
     printf '[sampling]\nwaits = false\n' >firn.toml

@@ -316,13 +316,13 @@ static void uneven(char **arguments)
 APART static void accumulate(void)
 {
 #pragma omp parallel for
-    for (int i = 0; i < 1000; i++) {
+    for (int i = 0; i < 250; i++) {
         if (is_cured) {
-            WORKING(work(15000));
+            WORKING(work(60000));
             continue;
         }
 #pragma omp critical /* the critical section */
-        WORKING(work(15000));
+        WORKING(work(60000));
     }
 }
 

@@ -216,14 +216,14 @@ static void read_if_due(struct counters *counters)
     if (now < counters->due_ns - width_ns / 50) /* a little early saves a wake-up */
         return;
     int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    double most = counters->orders->counters.interval_ns ? MOST_COST_ON_REQUEST : MOST_COST;
     struct accounts accounts;
     struct growth *growth = counters->recording->growth;
     if (growth)
         accounts = growth_read(growth);
-    if (growth || accounts_of_tree(&counters->tree, counters->orders->pid, &accounts))
+    if (growth || accounts_of_tree(&counters->tree, counters->orders->pid, most / 4, &accounts))
         write_points(counters, &accounts);
     spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    double most = counters->orders->counters.interval_ns ? MOST_COST_ON_REQUEST : MOST_COST;
     int64_t earliest_ns = now + (int64_t)((double)spent_ns / most);
     counters->due_ns += width_ns;
     if (counters->due_ns < earliest_ns)

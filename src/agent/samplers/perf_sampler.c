@@ -28,6 +28,7 @@
 /* It runs without a pause for so long; later, for one burst in every age / SECOND_CLOCK_NS + 1. */
 #define SECOND_CLOCK_NS (6 * NS_PER_S)
 #define BURST_NS (125 * NS_PER_MS)
+#define TOGGLE_REST 1000 /* a burst lasts at least so many times what its start has cost */
 #define FOLLOW_NS NS_PER_S
 #define DRAIN_NS (250 * NS_PER_MS)
 /* Primes, for a few hundred samples a second from a core that is busy with that work. */
@@ -47,7 +48,7 @@ struct perf_state {
     bool wants_pairs, is_in_burst, is_thinned;
     int64_t delayed_task_ns, stopped_task_ns; /* the application's CPU time at the window's edges */
     int64_t launch_ns, begun_ns, thin_after_ns, second_clock_ns, toggle_at_ns, thin_at_ns,
-        follow_at_ns;
+        follow_at_ns, burst_ns;
 };
 
 /* One to two percent off the round figure, and different in each run: no loop can keep in step. */
@@ -224,6 +225,7 @@ static void plan_from(struct perf_state *state, int64_t now)
     state->thin_at_ns = state->thin_after_ns ? now + state->thin_after_ns : INT64_MAX;
     state->toggle_at_ns = state->wants_pairs ? now + state->second_clock_ns : INT64_MAX;
     state->is_in_burst = true;
+    state->burst_ns = BURST_NS;
 }
 
 static int perf_sampler_open(struct sampler *sampler, const struct agent_orders *orders,
@@ -269,22 +271,27 @@ static int perf_sampler_open(struct sampler *sampler, const struct agent_orders 
     return 0;
 }
 
-/* A pair stands for the gaps around its burst, too. The gaps vary, so that the bursts do
- * not keep step with the application's phases. */
+/* A pair stands for the gaps around its burst, too. The gaps vary, so that the bursts do not keep
+ * step with the application's phases. The kernel switches each thread's copy of the clock, idle or
+ * not, so bursts and gaps are longer among many threads. */
 static void toggle_second_clock(struct perf_state *state, int64_t now)
 {
     state->is_in_burst = !state->is_in_burst;
     int64_t spacing = (now - state->begun_ns) / state->second_clock_ns + 1;
-    int64_t gap_ns = (spacing - 1) * BURST_NS;
-    state->toggle_at_ns =
-        now + (state->is_in_burst
-                   ? BURST_NS
-                   : gap_ns / 2 + (int64_t)(hash_bytes(&now, sizeof now) % (uint64_t)gap_ns));
     if (state->is_in_burst)
         state->events.kinds.items[state->second_clock].reading.stands_for = spacing;
+    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
     perf_events_enable(&state->events, state->second_clock, state->is_in_burst);
     if (state->is_thinned)
         perf_events_enable(&state->events, state->fast_clock, state->is_in_burst);
+    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (state->is_in_burst)
+        state->burst_ns = TOGGLE_REST * spent_ns > BURST_NS ? TOGGLE_REST * spent_ns : BURST_NS;
+    int64_t gap_ns = (spacing - 1) * state->burst_ns;
+    state->toggle_at_ns =
+        now + (state->is_in_burst
+                   ? state->burst_ns
+                   : gap_ns / 2 + (int64_t)(hash_bytes(&now, sizeof now) % (uint64_t)gap_ns));
 }
 
 /* The ring tells of a loss only with the next record that fits, and there may be none. */
