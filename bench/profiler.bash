@@ -85,16 +85,21 @@ long_overhead() {
     done
 }
 
-# A million calls of each kind, over the same without firn.
+# A million calls of each kind, over the same without firn. Sums are compared: where CPUs differ in
+# speed, a run that moves between them has another median though nothing slows it.
 waits_overhead() {
     cc -O2 -g -pthread "$root/bench/calls.c" -o calls
     local kind sampler
     for kind in writes locks; do
+        for _ in {1..150}; do
+            ./calls $kind >>"$kind-bare"
+            for sampler in perf timer; do
+                with_firn --sampler $sampler -- ./calls $kind >>"$kind-$sampler"
+            done
+        done
         for sampler in perf timer; do
-            for _ in {1..21}; do
-                calc "$(with_firn --sampler $sampler -- ./calls $kind) / $(./calls $kind)"
-            done >ratios
-            verdict "a million $kind, $sampler" "over a bare run of $(./calls $kind) s" "$(median <ratios)" 1.05
+            verdict "a million $kind, $sampler" "over a bare run of $(median <"$kind-bare") s" \
+                "$(calc "($(paste -sd+ "$kind-$sampler")) / ($(paste -sd+ "$kind-bare"))")" 1.05
         done
     done
 }

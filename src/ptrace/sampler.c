@@ -27,7 +27,8 @@
 enum {
     CALM_ROUNDS = 128, /* after so many with nothing new to see, rounds are longer: */
     CALM_STRETCH = 4,
-    STILL_ROUNDS = 160, /* after so many in which nothing ran, all threads get an idle one's looks */
+    STILL_ROUNDS =
+        160, /* after so many in which nothing ran, all threads get an idle one's looks */
     MOST_MISSED_PERIODS = 64,
     CONTENDED_ROUNDS = 32,
     FREE_RESTARTS = 3,
@@ -130,8 +131,13 @@ static void take_sample(struct sampler *sampler, struct thread *thread)
         affinity_note_stop(thread, thread->visit.is_from_afar,
                            syscall_is_returning(&thread->stop.registers) ||
                                sample.kernel.kind == NOTE_STATE);
-    if (affinity_is_needed(thread)) /* it may have woken on another CPU */
+    if (affinity_is_needed(thread)) { /* it may have woken on another CPU */
+        int cpu = thread->cpu;
         thread_state(&sampler->tasks, thread);
+        /* The timer's samples of the program's own code are worth a move. */
+        affinity_note_move(thread, thread->cpu != cpu &&
+                                       (!sampler->is_timer || sample.kernel.kind == NOTE_STATE));
+    }
     if (counts)
         post_sample(sampler, thread, sample, &now);
     note_contention(thread, &thread->seen, &now);
@@ -269,10 +275,11 @@ static bool visit(struct sampler *sampler, struct thread *thread, struct visit r
     if (thread->was_idle)
         thread->visit.period_ns *= IDLE_STRIDE / sampler->calm_stretch;
     thread->visit.is_from_afar = thread->cpu != sched_getcpu();
-    if (affinity_is_needed(thread) && sampler->affinity.cpu >= 0) {
-        if (thread->visit.is_from_afar)
+    const struct affinity *affinity = &sampler->affinity;
+    if (affinity_is_needed(thread) && (affinity->cpu >= 0 || affinity->is_resting)) {
+        if (thread->visit.is_from_afar || affinity->is_resting)
             return true;
-        thread->visit.period_ns *= sampler->affinity.cpu_count;
+        thread->visit.period_ns *= affinity->turns;
     }
     if (state != THREAD_RUNNING)
         return true;
