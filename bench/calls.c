@@ -1,5 +1,5 @@
-/* calls writes|locks|idle: prints the seconds of a million small writes or uncontended locks, or keeps
- * 1,000 threads idle for ten seconds. */
+/* calls writes|locks|idle: prints the seconds of a million small writes or uncontended locks, or
+ * keeps 1,000 threads idle for ten seconds. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>

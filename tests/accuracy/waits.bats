@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Each cause of waiting is the first finding for an ordinary user, with and without perf events. Its time is what the program
 # has measured, and the cure gains what the finding expects. The cured program has no such finding.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2034 # figure reads CASE
 
 load all
 

@@ -159,8 +159,9 @@ static void report_critical(struct diagnosis_output *out, const struct openmp_re
         "in this region, threads work for %s, wait %s for the critical section, and %s at barriers",
         show_seconds(region->work_seconds).text, show_seconds(region->critical_seconds).text,
         show_seconds(region->barrier_seconds).text);
+    /* While the lock passes to a thread that sleeps, neither works. */
     add_promise(out, finding, &text,
-                (struct interval){0.7 * fmin(most, region->held_by_critical), 1.25 * most});
+                (struct interval){0.7 * fmin(most, region->held_by_critical), 1.4 * most});
 }
 
 static void report_barrier(struct diagnosis_output *out, const struct openmp_region *region,
