@@ -222,7 +222,9 @@ static void begin_wait(struct observer *observer, struct thread *thread, struct 
     observed->blocked_since_ns = observer->now_ns;
     observer->calm_rounds = 0;
     observed->was_short = true;
-    add_blocked_time(observer, thread, corrected(observer, observed, observer->period_ns), true);
+    add_blocked_time(observer, thread,
+                     corrected(observer, observed, observer->period_ns + observed->head_start_ns),
+                     true);
     if (is_over)
         return;
     tell_stack(observer, thread);
@@ -256,7 +258,8 @@ static void go_on_waiting(struct observer *observer, struct thread *thread)
 static void end_wait(struct observer *observer, struct thread *thread)
 {
     struct observed *observed = &thread->observed;
-    int64_t unseen_ns = observer->now_ns - observer->elapsed_ns - observed->posted_ns;
+    int64_t unseen_ns =
+        observer->now_ns - observer->elapsed_ns - observed->head_start_ns - observed->posted_ns;
     int64_t amount_ns = unseen_ns < observed->owed_ns ? unseen_ns : observed->owed_ns;
     add_blocked_time(observer, thread, amount_ns, false);
     if (amount_ns > 0) /* before the stack of the next wait replaces this one's */
@@ -309,6 +312,8 @@ void observer_look(struct observer *observer, struct thread *thread, const struc
     if (observed->looked_ns)
         owe(observer, observed, observer->now_ns - observed->looked_ns - ran_ns - queued_ns,
             has_only_run && ran_ns > 0);
+    int64_t skipped_ns = (thread->stride - 1) * observer->period_ns - ran_ns - queued_ns;
+    observed->head_start_ns = !is_runnable && skipped_ns > 0 ? skipped_ns / 2 : 0;
     observed->accounts = *now;
     observer->saw_runner |= is_runnable;
     /* First, as a wait may last only microseconds. */

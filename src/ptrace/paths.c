@@ -65,7 +65,7 @@ struct referent paths_of_descriptor(struct paths *paths, pid_t tid, int fd)
     const struct known_path *known = map_find(&paths->known, &hash);
     if (known)
         return known->referent;
-    struct referent referent = {object_at(link.text, path.text),
+    struct referent referent = {(uint8_t)object_at(link.text, path.text),
                                 (uint16_t)(paths->known.count + 1)};
     if (referent.path >= MOST_PATHS || !tell(paths->mailbox, referent.path, path.text))
         return (struct referent){referent.object};

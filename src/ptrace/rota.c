@@ -4,23 +4,34 @@
 
 #include "base/clock.h"
 
-#define CPU_PER_LOOK_NS \
-    400000 /* in a crowd, a thread earns a further look for each that it has run */
+/* In a crowd, a thread earns a further look for each such time that it has run. */
+#define CPU_PER_LOOK_NS 400000
 #define AUDIT_NS (30 * NS_PER_MS)
 #define LAG_NS (5 * NS_PER_MS) /* of a running thread's accounts */
+#define LONGEST_ALERT_NS (2 * NS_PER_S)
 enum {
     IDLE_ROUNDS = 256, /* after so many without running, a thread is idle */
     AUDIT_REST = 2000, /* the pause after an audit, as a multiple of its cost */
+    ALERT_FACTOR = 10, /* an alert lasts so many times the work that has raised it */
 };
 
-static bool is_idle(const struct tasks *tasks, const struct thread *thread)
+static bool has_used_its_looks(const struct thread *thread)
 {
-    bool is_in_crowd = tasks_are_crowd(tasks) && thread->key != thread->pid;
-    return thread->idle_rounds >= IDLE_ROUNDS ||
-           (is_in_crowd && thread->idle_rounds > thread->seen.cpu_ns / CPU_PER_LOOK_NS);
+    return thread->key != thread->pid &&
+           thread->idle_rounds > thread->seen.cpu_ns / CPU_PER_LOOK_NS;
 }
 
-static void keep_busy_threads(struct rota *rota, struct tasks *tasks)
+static bool is_idle(const struct tasks *tasks, const struct thread *thread, bool is_alert)
+{
+    if (!tasks_are_crowd(tasks))
+        return thread->idle_rounds >= IDLE_ROUNDS;
+    bool has_worked = thread->seen.cpu_ns >= CPU_PER_LOOK_NS;
+    return thread->key != thread->pid &&
+           (thread->idle_rounds >= IDLE_ROUNDS || (thread->was_idle && thread->idle_rounds) ||
+            (has_used_its_looks(thread) && !(is_alert && has_worked)));
+}
+
+static void keep_busy_threads(struct rota *rota, struct tasks *tasks, bool is_alert)
 {
     size_t kept = 0;
     array_each (tid, &tasks->fresh)
@@ -33,8 +44,7 @@ static void keep_busy_threads(struct rota *rota, struct tasks *tasks)
     }
     array_each (tid, &rota->due) {
         struct thread *thread = map_find(&tasks->threads, tid);
-        if (!thread || thread->is_due ||
-            (is_idle(tasks, thread) && !(tasks_are_crowd(tasks) && *tid == thread->pid)))
+        if (!thread || thread->is_due || is_idle(tasks, thread, is_alert))
             continue;
         thread->is_due = true;
         thread->was_idle = false;
@@ -43,26 +53,38 @@ static void keep_busy_threads(struct rota *rota, struct tasks *tasks)
     rota->due.count = kept;
 }
 
-/* Whether a process has used more CPU time than the looks have found, so that an idle thread works.
- */
-static bool has_unseen_work(struct rota *rota, struct tasks *tasks)
+void rota_note_look(struct tasks *tasks, struct thread *thread)
 {
-    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    bool has_any = false;
+    struct process *process = map_find(&tasks->processes, &thread->pid);
+    if (process && !thread->was_idle && !has_used_its_looks(thread))
+        process->busy_cpu_ns += thread->seen.cpu_ns - thread->noted_cpu_ns;
+    thread->noted_cpu_ns = thread->seen.cpu_ns;
+}
+
+/* What a process has used beyond its busy threads' time is the work of those that seemed idle. */
+static void audit(struct rota *rota, struct tasks *tasks, int64_t now)
+{
+    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID), found_ns = 0;
+    int64_t lag_ns = LAG_NS;
+    array_each (tid, &rota->due) {
+        const struct thread *thread = map_find(&tasks->threads, tid);
+        lag_ns += thread && !thread->idle_rounds ? LAG_NS : 0;
+    }
     map_each (struct process, process, &tasks->processes) {
         clockid_t clock;
         if (clock_getcpuclockid(process->key, &clock) != 0)
             continue;
-        int64_t unseen_ns = clock_ns(clock) - process->seen_cpu_ns;
-        bool has_grown =
-            unseen_ns - process->unseen_cpu_ns > LAG_NS * (int64_t)(rota->due.count + 1);
-        if (has_grown || unseen_ns < process->unseen_cpu_ns)
-            process->unseen_cpu_ns = unseen_ns;
-        has_any |= has_grown;
+        int64_t other_ns = clock_ns(clock) - process->busy_cpu_ns,
+                growth_ns = other_ns - process->other_cpu_ns;
+        if (growth_ns > lag_ns || growth_ns < 0)
+            process->other_cpu_ns = other_ns;
+        found_ns += growth_ns > lag_ns ? growth_ns : 0;
     }
     spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    rota->audit_at_ns = now_ns() + AUDIT_NS + AUDIT_REST * spent_ns;
-    return has_any;
+    rota->audit_at_ns = now + AUDIT_NS + AUDIT_REST * spent_ns;
+    int64_t alert_ns =
+        (rota->alert_until_ns > now ? rota->alert_until_ns - now : 0) + ALERT_FACTOR * found_ns;
+    rota->alert_until_ns = now + (alert_ns < LONGEST_ALERT_NS ? alert_ns : LONGEST_ALERT_NS);
 }
 
 /* In a period. It grows again in a vast crowd, so that threads which have ended do not pile up. */
@@ -71,26 +93,33 @@ static double slow_turns(double threads)
     return 32 / threads + threads / 8192;
 }
 
-void rota_choose(struct rota *rota, struct tasks *tasks, double periods)
+static void add_idle_threads(struct rota *rota, struct tasks *tasks, double turns)
 {
     size_t count = tasks->threads.count;
-    keep_busy_threads(rota, tasks);
-    if (tasks_are_crowd(tasks) && !rota->hurried && now_ns() >= rota->audit_at_ns &&
-        has_unseen_work(rota, tasks))
-        rota->hurried = count;
-    bool is_slow = tasks_are_crowd(tasks) && !rota->hurried;
-    rota->turns = fmin(
-        rota->turns + periods * (is_slow ? slow_turns((double)count) : (double)count / IDLE_STRIDE),
-        (double)count);
-    for (; rota->turns >= 1; rota->turns--) {
-        struct thread *thread =
-            (struct thread *)tasks->threads.entries + (rota->cursor = (rota->cursor + 1) % count);
-        rota->hurried -= rota->hurried > 0;
+    rota->turns = fmin(rota->turns + turns, (double)count);
+    size_t whole_turns = (size_t)rota->turns;
+    rota->turns -= (double)whole_turns;
+    while (whole_turns-- > 0) {
+        rota->cursor = (rota->cursor + 1) % count;
+        struct thread *thread = (struct thread *)tasks->threads.entries + rota->cursor;
         if (thread->is_due)
             continue;
         thread->is_due = thread->was_idle = true;
         *array_push(&rota->due) = thread->key;
     }
+}
+
+void rota_choose(struct rota *rota, struct tasks *tasks, double periods)
+{
+    int64_t now = now_ns();
+    double count = (double)tasks->threads.count;
+    if (tasks_are_crowd(tasks) && now >= rota->audit_at_ns)
+        audit(rota, tasks, now);
+    bool is_alert = now < rota->alert_until_ns;
+    keep_busy_threads(rota, tasks, is_alert);
+    add_idle_threads(
+        rota, tasks,
+        periods * (tasks_are_crowd(tasks) && !is_alert ? slow_turns(count) : count / IDLE_STRIDE));
 }
 
 void rota_free(struct rota *rota)

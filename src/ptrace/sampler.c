@@ -214,14 +214,6 @@ static bool request_stop(struct sampler *sampler, struct thread *thread)
     return false;
 }
 
-static void note_cpu_time(struct sampler *sampler, struct thread *thread)
-{
-    struct process *process = map_find(&sampler->tasks.processes, &thread->pid);
-    if (process)
-        process->seen_cpu_ns += thread->seen.cpu_ns - thread->noted_cpu_ns;
-    thread->noted_cpu_ns = thread->seen.cpu_ns;
-}
-
 static void observe(struct sampler *sampler, struct thread *thread, const struct schedstat *now,
                     bool has_run)
 {
@@ -235,6 +227,7 @@ static void observe_only(struct sampler *sampler, struct thread *thread)
     struct schedstat now;
     if (sampler->observer.mailbox && schedstat_read(thread->schedstat_fd, &now)) {
         thread_is_runnable(thread);
+        thread->stride = 1;
         observe(sampler, thread, &now, true);
     }
 }
@@ -256,7 +249,7 @@ static bool visit(struct sampler *sampler, struct thread *thread, struct visit r
     struct schedstat before = thread->seen;
     if (!schedstat_read(thread->schedstat_fd, &thread->seen))
         return false;
-    note_cpu_time(sampler, thread);
+    rota_note_look(&sampler->tasks, thread);
     bool has_run = thread->was_passed_over || thread->seen.timeslices != before.timeslices ||
                    thread->seen.cpu_ns != before.cpu_ns;
     thread->contended_rounds -= has_run && thread->contended_rounds > 0;
@@ -266,14 +259,14 @@ static bool visit(struct sampler *sampler, struct thread *thread, struct visit r
     enum thread_state state = has_run ? thread_state(&sampler->tasks, thread) : THREAD_NOT_RUNNING;
     thread->untouchable_rounds += state == THREAD_LEAVE_ALONE;
     thread->was_passed_over = state != THREAD_NOT_RUNNING;
+    thread->stride = thread->was_idle ? IDLE_STRIDE / sampler->calm_stretch : 1;
     observe(sampler, thread, &thread->seen, has_run);
     if (!wants_stop(sampler, thread)) {
         thread->sampled_cpu_ns = thread->untouchable_rounds = thread->pinned_samples = 0;
         return true;
     }
     thread->visit = round;
-    if (thread->was_idle)
-        thread->visit.period_ns *= IDLE_STRIDE / sampler->calm_stretch;
+    thread->visit.period_ns *= thread->stride;
     thread->visit.is_from_afar = thread->cpu != sched_getcpu();
     const struct affinity *affinity = &sampler->affinity;
     if (affinity_is_needed(thread) && (affinity->cpu >= 0 || affinity->is_resting)) {
@@ -349,6 +342,8 @@ static int64_t choose_stretch(const struct sampler *sampler)
 {
     int64_t still_rounds = sampler->round - sampler->ran_in_round,
             calm_rounds = sampler->is_timer ? still_rounds : sampler->observer.calm_rounds;
+    if (now_ns() < sampler->rota.alert_until_ns)
+        return 1;
     return still_rounds > STILL_ROUNDS ? IDLE_STRIDE : calm_rounds > CALM_ROUNDS ? CALM_STRETCH : 1;
 }
 

@@ -18,12 +18,13 @@ struct observed {
     struct schedstat accounts; /* at the last look, as are the next */
     int64_t looked_ns, faults, system_ticks;
     struct io_counts io;
-    bool has_faulted;  /* between the last two looks */
-    double kernel_ns;  /* its recent system time, which fades */
-    int64_t worked_ns; /* when it last faulted, read, wrote or waited for another thread */
-    int64_t held_ns;   /* when it last held a lock for which another thread waited */
-    int64_t owed_ns;   /* blocked time that is not posted yet */
-    int64_t lag_ns;    /* the part of that which has come about while it only ran */
+    bool has_faulted;      /* between the last two looks */
+    double kernel_ns;      /* its recent system time, which fades */
+    int64_t worked_ns;     /* when it last faulted, read, wrote or waited for another thread */
+    int64_t held_ns;       /* when it last held a lock for which another thread waited */
+    int64_t owed_ns;       /* blocked time that is not posted yet */
+    int64_t lag_ns;        /* the part of that which has come about while it only ran */
+    int64_t head_start_ns; /* of a new wait, in the rounds that an idle thread was not looked at */
 
     struct call interrupted;   /* by a stop; the kernel may go on with it under another number */
     uint64_t told_sp, told_pc; /* of the stack that the agent remembers */
@@ -49,7 +50,8 @@ struct thread {
     /* The rest is the sampler's. */
     struct schedstat seen;
     bool is_due, was_idle;                      /* in this round; see rota.c */
-    int64_t noted_cpu_ns;                       /* in its process's seen_cpu_ns */
+    int64_t stride;                             /* for how many rounds this look stands */
+    int64_t noted_cpu_ns;                       /* by the rota */
     bool was_passed_over;                       /* it was running, and was not stopped */
     int64_t untouchable_rounds;                 /* since its last sample */
     int64_t suspicious_samples, pinned_samples; /* both count down; see affinity.c */
@@ -70,8 +72,8 @@ struct process {
     pid_t inspector; /* a child that shares its memory and will attach to its threads, or 0 */
     struct mappings mappings;
     struct traffic traffic;
-    int64_t sampled_ns, known_cpu_ns;   /* for weights.c */
-    int64_t seen_cpu_ns, unseen_cpu_ns; /* by the looks at its threads; for rota.c */
+    int64_t sampled_ns, known_cpu_ns;  /* for weights.c */
+    int64_t busy_cpu_ns, other_cpu_ns; /* of its busy threads, and the rest; for rota.c */
 };
 
 struct tasks {

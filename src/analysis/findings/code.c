@@ -24,7 +24,7 @@ static double wall_cost(const struct results *results, double cpu_seconds)
 static void add_where(struct buffer *text, const struct hotspot *hotspot)
 {
     const struct line_share *top = hotspot->source.lines.items;
-    if (hotspot->source.lines.count)
+    if (top && hotspot->source.lines.count)
         buffer_printf(text, " (%.0f%% of it on `%s:%" PRId64 "`)", top->share.value * 100,
                       path_base(top->file), top->line);
 }

@@ -147,7 +147,7 @@ static void share_out_stalls(struct scales *scales)
     array_sort(&order, by_claim);
     array_each (entry, &order) {
         struct share *share = *entry;
-        enum claim claim = share->key.claim;
+        enum claim claim = (enum claim)share->key.claim;
         double *left = &stalled[share->key.rank], taken = fmin(*left, share->alone);
         bool is_lock =
             claim == CLAIM_WORKER_IDLE && scales->waits[share->key.wait].key.kind == WAIT_LOCK;

@@ -184,7 +184,7 @@ struct memory_use memory_use_of(const struct profile *profile, const struct acco
            peak = (double)profile->run->manifest.ending.peak_rss_bytes;
     memory.is_touched_again =
         most * PAGE_BYTES > 2 * fmax(peak, resident ? resident->most : 0) ||
-        (releasing_buckets >= LEAST_RELEASING_BUCKETS && !memory.growth_bytes);
+        (releasing_buckets >= LEAST_RELEASING_BUCKETS && memory.growth_bytes == 0);
     memory.faults = quantity_measured("page_faults", all, UNIT_COUNT);
     if (!states->are_known) {
         memory.faults = quantity_unavailable("page_faults", UNIT_COUNT, NO_STATES_REASON);

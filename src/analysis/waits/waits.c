@@ -193,7 +193,8 @@ static void sum_blocked_time(struct waits *waits, const struct builder *builder)
     waits->counted_shares = memory_new(count, sizeof(double));
     for (size_t i = 0; i < count; i++) {
         const struct stretch *stretch = &builder->stretches.items[i];
-        enum time_part part = ((struct wait *)builder->waits.entries)[stretch->wait].key.part;
+        enum time_part part =
+            (enum time_part)((struct wait *)builder->waits.entries)[stretch->wait].key.part;
         waits->counted_shares[i] = stretch->counted_share;
         waits->blocked[part] += stretch->counted_share * stretch->seconds;
         waits->idle_of_track[stretch->track] += (1 - stretch->counted_share) * stretch->seconds;
