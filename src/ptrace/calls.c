@@ -13,6 +13,7 @@
 enum {
     CONTENDED = 2, /* the word of a mutex that has waiters, in glibc, libgomp and Rust */
     SIZE_DIGITS = 3,
+    UNKNOWN_CALL = -2,
 };
 
 enum form {
@@ -87,6 +88,8 @@ bool call_of_blocked(pid_t pid, pid_t tid, struct call *call)
         call->arguments[i] = strtoull(rest, &rest, 16);
     call->sp = strtoull(rest, &rest, 16);
     call->pc = strtoull(rest, &rest, 16);
+    if (call->sp <= UINT32_MAX && call->pc <= UINT32_MAX && call->number != NO_CALL)
+        call->number = UNKNOWN_CALL; /* 32-bit programs number them otherwise */
     return true;
 }
 

@@ -351,6 +351,14 @@ static void post_blocked_time(const struct observer *observer, const struct bloc
     }
 }
 
+bool observer_will_read_files(const struct observer *observer)
+{
+    map_each (struct process, process, &observer->tasks->processes)
+        if (traffic_is_due(&process->traffic, observer->now_ns))
+            return true;
+    return false;
+}
+
 void observer_end_round(struct observer *observer)
 {
     observer->stalled_ns += observer->saw_runner ? 0 : observer->elapsed_ns;

@@ -34,6 +34,8 @@ void observer_begin_round(struct observer *observer, int64_t period_ns);
 /* `has_run` tells that thread_state has just been called, as the thread may have run. */
 void observer_look(struct observer *observer, struct thread *thread, const struct schedstat *now,
                    bool has_run);
+/* Whether the end of this round will, which may take milliseconds. */
+bool observer_will_read_files(const struct observer *observer);
 void observer_end_round(struct observer *observer);
 /* Leaves out all that the thread has done so far. */
 void observer_pass_over(struct observer *observer, struct thread *thread);

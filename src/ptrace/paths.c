@@ -1,11 +1,14 @@
 #include "ptrace/paths.h"
 
-#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/text.h"
+#include "process/procfs.h"
 
 #define DELETED " (deleted)"
 
@@ -14,28 +17,63 @@ struct known_path {
     struct referent referent;
 };
 
+struct known_mount {
+    int64_t key;
+    bool is_local;
+};
+
 struct paths paths_new(struct mailbox *mailbox)
 {
-    return (struct paths){mailbox, MAP_OF(struct known_path)};
+    return (struct paths){mailbox, MAP_OF(struct known_path), MAP_OF(struct known_mount)};
 }
 
 void paths_free(struct paths *paths)
 {
     map_free(&paths->known);
+    map_free(&paths->mounts);
 }
 
-static enum state_object object_at(const char *link, const char *path)
+/* Its line in mountinfo begins with the mount's number, and has the type after a dash. */
+static bool is_local_mount(pid_t tid, int64_t mount)
 {
-    struct statx file;
-    if (text_matches_any(path, "/dev/pts/* /dev/tty*"))
+    struct buffer text = {0};
+    struct error ignored;
+    char type[32] = "";
+    buffer_add_text(&text, "\n");
+    file_read(path_of("/proc/%d/mountinfo", tid).text, 0, 4 * MIB, &text, &ignored);
+    const char *line = strstr(buffer_text(&text), path_of("\n%" PRId64 " ", mount).text),
+               *dash = line ? strstr(line, " - ") : NULL;
+    if (dash)
+        sscanf(dash, " - %31s", type);
+    buffer_free(&text);
+    return text_matches_any(type, "ext? xfs btrfs f2fs zfs *tmpfs ramfs overlay");
+}
+
+static bool is_local(struct paths *paths, pid_t tid, int fd)
+{
+    struct proc_text info;
+    proc_read(path_of("/proc/%d/fdinfo/%d", tid, fd), &info);
+    int64_t id = proc_number(&info, "\nmnt_id:");
+    bool added;
+    struct known_mount *mount = map_add(&paths->mounts, &id, &added);
+    if (added)
+        mount->is_local = is_local_mount(tid, id);
+    return mount->is_local;
+}
+
+/* A file system with a server is never asked, as it may not answer. */
+static enum state_object object_at(struct paths *paths, pid_t tid, int fd, const char *path)
+{
+    struct stat file;
+    if (text_matches_any(path, "/dev/pts/* /dev/tty* /dev/ptmx"))
         return OBJECT_PIPE;
     if (text_matches_any(path, "/proc/* /sys/* /memfd:*"))
         return OBJECT_DEVICE;
-    if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE, &file) < 0)
+    if (!is_local(paths, tid, fd) || stat(path_of("/proc/%d/fd/%d", tid, fd).text, &file) < 0)
         return OBJECT_FILE;
-    return S_ISFIFO(file.stx_mode)  ? OBJECT_PIPE
-           : S_ISCHR(file.stx_mode) ? OBJECT_DEVICE
-                                    : OBJECT_FILE;
+    return S_ISFIFO(file.st_mode)  ? OBJECT_PIPE
+           : S_ISCHR(file.st_mode) ? OBJECT_DEVICE
+                                   : OBJECT_FILE;
 }
 
 static bool tell(struct mailbox *mailbox, uint16_t number, const char *path)
@@ -65,7 +103,7 @@ struct referent paths_of_descriptor(struct paths *paths, pid_t tid, int fd)
     const struct known_path *known = map_find(&paths->known, &hash);
     if (known)
         return known->referent;
-    struct referent referent = {(uint8_t)object_at(link.text, path.text),
+    struct referent referent = {(uint8_t)object_at(paths, tid, fd, path.text),
                                 (uint16_t)(paths->known.count + 1)};
     if (referent.path >= MOST_PATHS || !tell(paths->mailbox, referent.path, path.text))
         return (struct referent){referent.object};

@@ -15,7 +15,7 @@ struct referent {
 
 struct paths {
     struct mailbox *mailbox;
-    struct map known;
+    struct map known, mounts;
 };
 
 struct paths paths_new(struct mailbox *mailbox);

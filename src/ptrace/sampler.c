@@ -23,6 +23,7 @@
 #define MOST_SWITCH_NS 200000
 #define CONTENTION_NS 700000 /* of waiting between two looks; firn and its agent cause less */
 #define WATCHING_NS (50 * NS_PER_MS) /* between two looks for new threads, outside the window */
+#define STOPPING_NS 500000           /* a thread that takes longer to stop is in a long call */
 #define SETTLING_NS (200 * NS_PER_MS)
 enum {
     CALM_ROUNDS = 128, /* after so many with nothing new to see, rounds are longer: */
@@ -32,6 +33,8 @@ enum {
     MOST_MISSED_PERIODS = 64,
     CONTENDED_ROUNDS = 32,
     FREE_RESTARTS = 3,
+    LOOKS_PER_SERVING = 8, /* a stopped thread waits for no more looks at others */
+    WATCHING_REST = 500,   /* the pause after watching, as a multiple of its cost */
 };
 
 struct sampler {
@@ -296,6 +299,25 @@ static void forget(struct sampler *sampler, struct thread *thread)
     tasks_forget(&sampler->tasks, thread);
 }
 
+static bool awaits_stop(const struct sampler *sampler)
+{
+    array_each (tid, &sampler->attached)
+        if (attached_thread(sampler, tid)->stop.phase == STOP_REQUESTED)
+            return true;
+    return false;
+}
+
+/* Waits a moment for the threads that are still attached. */
+static void settle(struct sampler *sampler, bool awaits_transfers, int64_t most_ns)
+{
+    int64_t end_ns = now_ns() + most_ns;
+    for (serve_stops(sampler);
+         (awaits_transfers ? sampler->attached.count > 0 : awaits_stop(sampler)) &&
+         now_ns() < end_ns;
+         serve_stops(sampler))
+        signals_await_child(end_ns);
+}
+
 static void run_round(struct sampler *sampler)
 {
     struct tasks *tasks = &sampler->tasks;
@@ -319,7 +341,11 @@ static void run_round(struct sampler *sampler)
         struct thread *thread = map_find(&tasks->threads, &sampler->rota.due.items[i]);
         if (!visit(sampler, thread, round) && !is_listed(sampler, thread->key))
             forget(sampler, thread);
+        if (i && i % LOOKS_PER_SERVING == 0)
+            serve_stops(sampler);
     }
+    if (observer_will_read_files(&sampler->observer)) /* no thread should stand meanwhile */
+        settle(sampler, false, STOPPING_NS);
     observer_end_round(&sampler->observer);
 }
 
@@ -369,25 +395,33 @@ static void watch_only(struct sampler *sampler)
     array_each (tid, &sampler->attached)
         stop_reconcile(&attached_thread(sampler, tid)->stop);
     serve_stops(sampler);
+    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
     tasks_discover(tasks);
+    tasks->fresh.count = 0;
     for (size_t i = tasks->threads.count; i-- > 0;) {
         struct thread *thread = (struct thread *)tasks->threads.entries + i;
         if (!is_listed(sampler, thread->key) &&
             !schedstat_read(thread->schedstat_fd, &thread->seen))
             tasks_forget(tasks, thread);
     }
-    int64_t now = now_ns();
+    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t now = now_ns(), pause_ns = WATCHING_NS + WATCHING_REST * spent_ns;
     int64_t edge_ns = window_next_edge_ns(mailbox_window(sampler->mailbox), now);
-    sampler->due_ns = edge_ns - now < WATCHING_NS ? edge_ns : now + WATCHING_NS;
+    sampler->due_ns = edge_ns - now < pause_ns ? edge_ns : now + pause_ns;
     sampler->is_watching = true;
 }
 
 static void begin_rounds(struct sampler *sampler)
 {
-    map_each (struct thread, thread, &sampler->tasks.threads)
-        if (sampler->observer.mailbox && sampler->is_watching &&
-            schedstat_read(thread->schedstat_fd, &thread->seen))
+    sampler->tasks.walk_at_ns = 0;
+    if (sampler->is_watching)
+        tasks_discover(&sampler->tasks);
+    map_each (struct thread, thread, &sampler->tasks.threads) {
+        *array_push(&sampler->tasks.fresh) = thread->key;
+        if (sampler->is_watching && schedstat_read(thread->schedstat_fd, &thread->seen) &&
+            sampler->observer.mailbox)
             observer_pass_over(&sampler->observer, thread);
+    }
     sampler->is_watching = false;
     sampler->schedule.period_start_ns = sampler->covered_ns = now_ns();
     sampler->budget = budget_start();
@@ -407,25 +441,6 @@ static void do_what_is_due(struct sampler *sampler)
     }
 }
 
-static bool awaits_stop(const struct sampler *sampler)
-{
-    array_each (tid, &sampler->attached)
-        if (attached_thread(sampler, tid)->stop.phase == STOP_REQUESTED)
-            return true;
-    return false;
-}
-
-/* Waits a moment for the threads that are still attached. */
-static void settle(struct sampler *sampler, bool awaits_transfers)
-{
-    int64_t end_ns = now_ns() + SETTLING_NS;
-    for (serve_stops(sampler);
-         (awaits_transfers ? sampler->attached.count > 0 : awaits_stop(sampler)) &&
-         now_ns() < end_ns;
-         serve_stops(sampler))
-        signals_await_child(end_ns);
-}
-
 static bool has_ended(pid_t child)
 {
     siginfo_t info = {0};
@@ -435,10 +450,10 @@ static bool has_ended(pid_t child)
 
 static void let_go(struct sampler *sampler)
 {
-    settle(sampler, true);
+    settle(sampler, true, SETTLING_NS);
     array_each (tid, &sampler->attached)
         stop_hurry(&attached_thread(sampler, tid)->stop);
-    settle(sampler, true);
+    settle(sampler, true, SETTLING_NS);
     observe_last(sampler);
     observer_free(&sampler->observer);
     affinity_restore(&sampler->affinity);
@@ -482,7 +497,7 @@ void ptrace_sample_until_exit(const struct sampling_orders *orders, struct witne
         if (target) {
             target_take_signal(target, number);
         } else if (number && number != SIGCHLD) {
-            settle(&sampler, false); /* passing a signal on takes a while */
+            settle(&sampler, false, SETTLING_NS); /* passing a signal on takes a while */
             signals_relay(&info, child, witnesses);
         }
         if (now_ns() >= sampler.due_ns)

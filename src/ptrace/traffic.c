@@ -14,6 +14,7 @@
 enum {
     REST = 150, /* the pause after reading /proc, as a multiple of its cost */
     MOST_OPEN_FILES = 256,
+    MOST_DESCRIPTORS = 1024, /* are searched for files; samples may still name later ones */
     STEADY_SAMPLES = 8,
     FEW_BYTES = 4096, /* are not worth a search */
 };
@@ -162,8 +163,9 @@ static void find_new_files(struct traffic *traffic, pid_t pid, struct paths *pat
                            int64_t left[DIRECTIONS], int64_t now_ns)
 {
     DIR *listing = opendir(path_of("/proc/%d/fd", pid).text);
-    for (const struct dirent *entry;
-         listing && traffic->files.count < MOST_OPEN_FILES && (entry = readdir(listing));) {
+    int left_to_try = MOST_DESCRIPTORS;
+    for (const struct dirent *entry; listing && traffic->files.count < MOST_OPEN_FILES &&
+                                     left_to_try-- > 0 && (entry = readdir(listing));) {
         struct open_file found = {(int)strtol(entry->d_name, NULL, 10)};
         if (found.fd > STDERR_FILENO)
             follow_new_file(traffic, pid, paths, found, left, now_ns);
@@ -287,12 +289,17 @@ static void forget_closed_files(struct traffic *traffic, int64_t now_ns)
     traffic->files.count = kept;
 }
 
+bool traffic_is_due(const struct traffic *traffic, int64_t now_ns)
+{
+    return traffic->unsettled.calls[READING] + traffic->unsettled.calls[WRITING] &&
+           now_ns >= traffic->settle_at_ns;
+}
+
 void traffic_settle(struct traffic *traffic, pid_t pid, struct paths *paths, int64_t now_ns,
                     bool is_last)
 {
     struct io_counts *unsettled = &traffic->unsettled;
-    if (!(unsettled->calls[READING] + unsettled->calls[WRITING]) ||
-        (now_ns < traffic->settle_at_ns && !is_last))
+    if (!traffic_is_due(traffic, is_last ? INT64_MAX : now_ns))
         return;
     int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
     int64_t left[DIRECTIONS] = {unsettled->bytes[READING], unsettled->bytes[WRITING]};

@@ -48,6 +48,7 @@ void traffic_note_sample(struct traffic *traffic, enum direction direction,
 /* Posts the unsettled bytes by file. They may wait for a later call, unless this is the last. */
 void traffic_settle(struct traffic *traffic, pid_t pid, struct paths *paths, int64_t now_ns,
                     bool is_last);
+bool traffic_is_due(const struct traffic *traffic, int64_t now_ns);
 void traffic_free(struct traffic *traffic);
 
 #endif

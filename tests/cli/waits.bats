@@ -57,6 +57,22 @@ found() {
     check '.run.wall_seconds as $wall | [.split[].seconds.value] | add | at_most(1.5 * $wall)'
 }
 
+@test "tasks that go round a crowd of threads keep their CPU time under the timer" {
+    need_ptrace
+    build app stalls.c
+    under timer ./app pool
+    check "(.hotspots[] | select(.name == \"work\").seconds.value) / $(jq .waited truth) | between(0.6; 1.2)"
+}
+
+@test "a stall that many threads share is not idle, and a named pipe is no file" {
+    need_ptrace
+    build app stalls.c
+    mkfifo -m 666 fifo
+    { sleep 1 && printf %16s x; } >fifo 3>&- &
+    under auto ./app starved
+    check '.waits[] | select(.function == "await_input" and .what == "read") | .kind == "pipe" and .threads == 16 and (.idle | not)'
+}
+
 @test "a contended lock is found with what its holder runs" {
     need_ptrace
     build app stalls.c
@@ -105,6 +121,8 @@ found() {
         check '.openmp.regions[0] | .function == "triangular [OpenMP]" and .imbalance > 1.4 and .barrier_seconds.value > 0.1 and .critical_seconds.value == 0'
         lacks "$(sed -n '/^Hotspots/,/^$/p' summary)" omp.so
     done
+    under auto ./gnu nested 0.3
+    check '.openmp.threads | between(2; 6)'
     OMP_WAIT_POLICY=active under auto ./gnu critical 0.3
     check ".waits[] | select(.what == \"critical section\") | .line == $(line_of stalls.c 'the critical section')"
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdbool.h>
 #include <unistd.h>
 
@@ -38,7 +39,7 @@ APART static void prepare(long turns)
 
 static void in_threads(int count, void *(*body)(void *))
 {
-    pthread_t threads[8];
+    pthread_t threads[16];
     for (int i = 0; i < count; i++)
         REQUIRE(pthread_create(&threads[i], NULL, body, NULL) == 0);
     for (int i = 0; i < count; i++)
@@ -123,11 +124,48 @@ static void nap_among_idlers(char **arguments)
     nap(arguments);
 }
 
-static void crowd(char **arguments)
+enum {
+    POOL_THREADS = 100
+};
+static sem_t tasks, done;
+
+static void *take_tasks(void *unused)
+{
+    while (sem_wait(&tasks) == 0) {
+        double start = seconds_on(CLOCK_THREAD_CPUTIME_ID);
+        work(4000000);
+        waited_us += (long)(1e6 * (seconds_on(CLOCK_THREAD_CPUTIME_ID) - start));
+        sem_post(&done);
+    }
+    return unused;
+}
+
+/* One short task at a time goes round a crowd. The main thread waits for their CPU time. */
+static void pool(char **arguments)
 {
     (void)arguments;
-    in_background(1000, park);
-    usleep(10000U * (unsigned)steps);
+    REQUIRE(sem_init(&tasks, 0, 0) == 0 && sem_init(&done, 0, 0) == 0);
+    in_background(POOL_THREADS, take_tasks);
+    usleep(200000);
+    for (int step = 0; step < 4 * steps; step++) {
+        sem_post(&tasks);
+        sem_wait(&done);
+    }
+}
+
+APART static void *await_input(void *unused)
+{
+    int fd = open("fifo", O_RDWR);
+    work(2000000);
+    REQUIRE(read(fd, &(char){0}, 1) == 1);
+    return unused;
+}
+
+/* Each of many threads reads a byte from the named pipe `fifo`. */
+static void starved(char **arguments)
+{
+    (void)arguments;
+    in_threads(16, await_input);
 }
 
 static int create(const char *name)
@@ -332,18 +370,36 @@ static void critical(char **arguments)
     for (int step = 0; step < steps; step++)
         IN_TEAM(accumulate());
 }
+
+/* libgomp starts new threads for each inner region. */
+static void nested(char **arguments)
+{
+    omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 0)
+        uneven(arguments);
+}
 #endif
 
 static const struct mode modes[] = {
-    {"lock", lock},         {"nap", nap},
-    {"idle", idle},         {"nap-among-idlers", nap_among_idlers},
-    {"crowd", crowd},       {"sync", syncs},
-    {"files", files},       {"small-writes", small_writes},
-    {"churn", churn},       {"leak", leak},
-    {"bound", bound},       {"alone", alone},
+    {"lock", lock},
+    {"nap", nap},
+    {"idle", idle},
+    {"nap-among-idlers", nap_among_idlers},
+    {"pool", pool},
+    {"starved", starved},
+    {"sync", syncs},
+    {"files", files},
+    {"small-writes", small_writes},
+    {"churn", churn},
+    {"leak", leak},
+    {"bound", bound},
+    {"alone", alone},
 #ifdef _OPENMP
-    {"serial", serial},     {"uneven", uneven},
+    {"serial", serial},
+    {"uneven", uneven},
     {"critical", critical},
+    {"nested", nested},
 #endif
 };
 

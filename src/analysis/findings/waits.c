@@ -7,6 +7,7 @@
 #include "base/units.h"
 
 #define MOST_OF 0.5
+#define LEAST_OVERLAP 0.15
 #define LESSER_CAUSE_SHARE 0.2
 
 /* The waits of one kind in one function: a cure mends them together. */
@@ -88,13 +89,16 @@ static const char *share_of_run(const struct diagnosis_output *out, double secon
                        100 * fmin(1, seconds / out->wall_seconds.value));
 }
 
+/* Holders are not kept by lock. The foremost is named if it and this share of all waiting for locks
+ * are too large not to overlap. */
 static void add_holders(struct diagnosis_output *out, struct finding *finding, struct buffer *text,
-                        const placed_list *holders)
+                        const placed_list *holders, double share)
 {
     double all = 0;
     array_each (holder, holders)
         all += holder->amount;
-    if (!holders->count || !holders->items->place.function)
+    if (!holders->count || !holders->items->place.function ||
+        share + holders->items->amount / all < 1 + LEAST_OVERLAP)
         return;
     buffer_add_text(text, " while another thread is in ");
     place_add_text(text, holders->items->place);
@@ -116,6 +120,9 @@ static double idle_capacity(const struct results *results, const struct diagnosi
 void diagnose_locks(const struct results *results, struct diagnosis_output *out)
 {
     struct map groups = group_waits(results, out);
+    double all_seconds = 0;
+    map_each (struct group, group, &groups)
+        all_seconds += group->key.kind == WAIT_LOCK ? group->seconds : 0;
     map_each (struct group, group, &groups) {
         bool spins = text_equal(group->longest->key.what, "spin lock");
         if (group->key.kind != WAIT_LOCK || (spins && group->longest->threads < 2))
@@ -135,7 +142,8 @@ void diagnose_locks(const struct results *results, struct diagnosis_output *out)
                      "%" PRId64 " thread%s there for %s in all, and one at least for %s",
                      group->longest->threads, group->longest->threads == 1 ? " waits" : "s wait",
                      show_seconds(group->seconds).text, share_of_run(out, group->held));
-        add_holders(out, &finding, &text, &results->waits->lock_holders);
+        add_holders(out, &finding, &text, &results->waits->lock_holders,
+                    group->seconds / all_seconds);
         buffer_add_text(&text,
                         "; do that work outside the lock, or give each thread data of its own");
         add_promise(out, finding, &text,
@@ -180,7 +188,7 @@ static struct remedy remedy_for(const struct group *group)
                                "the GPU sets the pace there, so speed up its work or overlap it"};
     default:
         return (struct remedy){NULL, "is blocked",
-                               "no thread runs then, so look at what would wake it"};
+                               "no thread was seen to run then, so look at what would wake it"};
     }
 }
 

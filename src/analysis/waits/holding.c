@@ -108,16 +108,48 @@ static void sum_stretches(struct scales *scales, const stretch_list *stretches)
     map_free(&seen);
 }
 
+static double slack_of(const struct scales *scales, int64_t bucket, const double in_call[2])
+{
+    const struct busiest *busiest = &scales->threads->of_bucket[bucket];
+    return fmax(0, scales->profile->by_bucket[bucket].seconds -
+                       fmax(busiest->seconds[0] - in_call[0], busiest->seconds[1] - in_call[1]));
+}
+
+/* What each wait of a bucket could hold up by itself, summed. Together they have only its slack. */
+struct demand {
+    double held, in_call[2];
+};
+
+static double held_by_itself(const struct scales *scales, const struct in_bucket *bucket)
+{
+    return fmin(bucket->longest, slack_of(scales, bucket->key[1], bucket->in_call));
+}
+
+static struct share *share_in(const struct scales *scales, const struct in_bucket *bucket)
+{
+    return (struct share *)scales->shares.entries + bucket->key[0];
+}
+
 static void weigh_buckets(struct scales *scales)
 {
+    struct demand *demands =
+        memory_new(scales->buckets.count ? scales->pivot->buckets.count : 0, sizeof *demands);
     map_each (struct in_bucket, bucket, &scales->buckets) {
-        struct share *share = (struct share *)scales->shares.entries + bucket->key[0];
-        const struct busiest *busiest = &scales->threads->of_bucket[bucket->key[1]];
+        struct demand *demand = &demands[bucket->key[1]];
+        if (share_in(scales, bucket)->key.claim != CLAIM_OWN_DOING)
+            continue;
+        demand->held += held_by_itself(scales, bucket);
+        for (int i = 0; i < 2; i++)
+            demand->in_call[i] += bucket->in_call[i];
+    }
+    map_each (struct in_bucket, bucket, &scales->buckets) {
+        struct share *share = share_in(scales, bucket);
+        const struct demand *demand = &demands[bucket->key[1]];
         double length = scales->profile->by_bucket[bucket->key[1]].seconds;
         if (share->key.claim == CLAIM_OWN_DOING) {
-            double left = fmax(busiest->seconds[0] - bucket->in_call[0],
-                               busiest->seconds[1] - bucket->in_call[1]);
-            share->held += fmax(0, fmin(bucket->longest, length - left));
+            share->held += held_by_itself(scales, bucket) *
+                           fmin(1, slack_of(scales, bucket->key[1], demand->in_call) /
+                                       fmax(demand->held, 1e-9));
         } else if (share->key.claim ==
                    CLAIM_WORKER_IDLE) { /* a lock, which one more thread may hold */
             share->held += fmin(bucket->longest, length);
@@ -125,6 +157,7 @@ static void weigh_buckets(struct scales *scales)
                 bucket->sum / fmax(bucket->threads, 1 + bucket->sum / fmax(length, 1e-9));
         }
     }
+    free(demands);
 }
 
 static int by_claim(const void *a_pointer, const void *b_pointer)

@@ -9,11 +9,30 @@ const char *const wait_kind_names[WAIT_KIND_COUNT] = {
     [WAIT_OTHER] = "other",
 };
 
+static bool is_blocked(const struct state_row *state)
+{
+    return text_equal(state->kind, state_kind_names[STATE_BLOCKED]);
+}
+
+/* TBB's idle threads sleep on a word that looks like a mutex's. */
+static bool is_called_by_tbb(const struct pivot *pivot, const struct state_sample *sample)
+{
+    int64_t caller = sample->frame == NO_ROW ? NO_ROW : pivot->frames.items[sample->frame].parent;
+    if (caller == NO_ROW)
+        return false;
+    int64_t function = function_at(pivot, pivot->frames.items[caller].location);
+    return text_starts_with(module_label(module_of(pivot, function)), "libtbb") ||
+           text_starts_with(pivot->functions.items[function].name, "tbb::");
+}
+
 static enum wait_kind kind_by_call(const struct state_row *state)
 {
     if (state_is_on(state, OBJECT_DEVICE) && state->path &&
         text_matches_any(state->path, GPU_DEVICES))
         return WAIT_GPU;
+    /* A lock on a file, or a ring of requests that may as well be for sockets. */
+    if (state_calls(state, "flock fcntl io_uring_enter") && is_blocked(state))
+        return WAIT_OTHER;
     if (state_is_on(state, OBJECT_FILE) || state_is_on(state, OBJECT_DEVICE))
         return WAIT_IO;
     if (state_is_on(state, OBJECT_CLOCK))
@@ -25,8 +44,7 @@ static enum wait_kind kind_by_call(const struct state_row *state)
     if (state_calls(state, "wait4 waitid vfork clone*"))
         return WAIT_CHILD;
     /* A thread that is blocked in a page fault waits for the page to be read. */
-    if (state_calls(state, CALL_PAGE_FAULT) &&
-        text_equal(state->kind, state_kind_names[STATE_BLOCKED]))
+    if (state_calls(state, CALL_PAGE_FAULT) && is_blocked(state))
         return WAIT_IO;
     return WAIT_OTHER;
 }
@@ -48,7 +66,9 @@ enum wait_kind wait_kind_of(const struct states *states, const struct state_samp
     if (context.purpose == PURPOSE_JOIN)
         return WAIT_CHILD;
     if (context.purpose == PURPOSE_NONE)
-        return state_is_on(sample->state, OBJECT_MUTEX) ? WAIT_LOCK : WAIT_OTHER;
+        return state_is_on(sample->state, OBJECT_MUTEX) && !is_called_by_tbb(states->pivot, sample)
+                   ? WAIT_LOCK
+                   : WAIT_OTHER;
     return context.purpose == PURPOSE_SIGNAL ? WAIT_OTHER : WAIT_LOCK;
 }
 

@@ -5,11 +5,13 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 /* Of the master's life in regions. With less, the pool is a library's, and is idle. */
 #define LEAST_PARALLEL_SHARE 0.02
-#define EVEN_PART 0.02 /* a region whose threads seem even is taken to be off by so much */
+#define REPLACED_FACTOR 1.5 /* so many times the threads that live at once is no rounding */
+#define EVEN_PART 0.02      /* a region whose threads seem even is taken to be off by so much */
 
 struct member {
     bool is_in_pool, has_region;
@@ -20,7 +22,7 @@ struct member {
 struct omp_team {
     int64_t key[2]; /* a rank and a process */
     int64_t master, threads;
-    double unplaced, unevenness;
+    double most_alive, unplaced, unevenness;
 };
 
 struct team_region {
@@ -35,6 +37,7 @@ struct builder {
     struct member *members; /* by track */
     struct map teams, regions;
     struct map work; /* by track and region */
+    size_t *numbers; /* by function: 1 more than its index among the results, or 0 */
 };
 
 static struct omp_team *team_of(struct builder *builder, int64_t track)
@@ -79,12 +82,41 @@ static void sum_member(struct builder *builder, const struct state_sample *sampl
     }
 }
 
+static bool is_member(const struct builder *builder, int64_t track)
+{
+    return builder->members[track].is_in_pool || builder->members[track].has_region;
+}
+
+/* libgomp replaces threads when regions nest or differ in size, so only those count that live at
+ * one time. */
+static void limit_teams(struct builder *builder)
+{
+    struct map lives = MAP_OF(struct keyed_sum);
+    for (enum state_kind kind = STATE_RUNNING; kind <= STATE_BLOCKED; kind++)
+        array_each (sample, &builder->states->of_kind[kind])
+            if (is_member(builder, sample->track))
+                *sum_for(&lives,
+                         (int64_t)map_index(&builder->teams, team_of(builder, sample->track)),
+                         sample->bucket, 0) += sample->amount;
+    map_each (struct keyed_sum, life, &lives) {
+        struct omp_team *team = (struct omp_team *)builder->teams.entries + life->key[0];
+        const struct bucket_row *bucket = &builder->states->pivot->buckets.items[life->key[1]];
+        team->most_alive =
+            fmax(team->most_alive,
+                 life->sum / fmax(1e-9, seconds_of(bucket->end_ns - bucket->start_ns)));
+    }
+    map_each (struct omp_team, team, &builder->teams)
+        if ((double)team->threads > REPLACED_FACTOR * team->most_alive && team->threads > 2)
+            team->threads = llround(fmax(2, team->most_alive));
+    map_free(&lives);
+}
+
 static void form_teams(struct builder *builder)
 {
     const struct member *members = builder->members;
     array_each (track, &builder->states->pivot->tracks) {
         const struct member *member = &members[track->id];
-        if (!member->is_in_pool && !member->has_region)
+        if (!is_member(builder, track->id))
             continue;
         struct omp_team *team = team_of(builder, track->id);
         team->threads++;
@@ -92,6 +124,7 @@ static void form_teams(struct builder *builder)
             (team->master == NO_ROW || member->in_regions > members[team->master].in_regions))
             team->master = track->id;
     }
+    limit_teams(builder);
     map_each (struct omp_team, team, &builder->teams)
         if (team->threads < 2 || team->master == NO_ROW ||
             members[team->master].in_regions + members[team->master].unplaced <
@@ -114,8 +147,7 @@ static void sum_teams(struct builder *builder)
     struct openmp *openmp = &builder->openmp;
     array_each (track, &builder->states->pivot->tracks) {
         const struct member *member = &builder->members[track->id];
-        struct omp_team *team =
-            member->is_in_pool || member->has_region ? team_of(builder, track->id) : NULL;
+        struct omp_team *team = is_member(builder, track->id) ? team_of(builder, track->id) : NULL;
         if (!team || !team->threads)
             continue;
         double idle = idle_seconds(builder, track->id, team->master);
@@ -134,6 +166,10 @@ static void sum_teams(struct builder *builder)
         region->work += work->sum;
         region->busiest = fmax(region->busiest, work->sum);
     }
+    map_each (struct team_region, region, &builder->regions) {
+        int64_t threads = ((struct omp_team *)builder->teams.entries)[region->key[0]].threads;
+        region->busiest = fmax(region->busiest, threads ? region->work / (double)threads : 0);
+    }
 }
 
 /* What the threads would wait at its end if each region were run once. */
@@ -145,9 +181,10 @@ static double unevenness(const struct team_region *region, const struct omp_team
 
 static struct openmp_region *result_for(struct builder *builder, int64_t function)
 {
-    array_each (region, &builder->openmp.regions)
-        if (region->function == function)
-            return region;
+    size_t *number = &builder->numbers[function];
+    if (*number)
+        return &builder->openmp.regions.items[*number - 1];
+    *number = builder->openmp.regions.count + 1;
     const struct function_row *row = &builder->states->pivot->functions.items[function];
     struct openmp_region *region = array_push(&builder->openmp.regions);
     *region =
@@ -178,47 +215,57 @@ static void sum_regions(struct builder *builder)
     }
 }
 
-enum {
-    TALLY_WORK,
-    TALLY_CRITICAL,
-    TALLY_OWN_LINES,
-    TALLIES,
+struct region_tallies {
+    struct place_tally work, critical, own_lines;
 };
 
-static void tally_region(struct place_tally tallies[TALLIES], const struct states *states,
-                         const state_sample_list *samples, int64_t function)
+static void tally_regions(struct region_tallies *all, const struct builder *builder,
+                          const state_sample_list *samples)
 {
-    const struct pivot *pivot = states->pivot;
+    const struct pivot *pivot = builder->states->pivot;
     array_each (sample, samples) {
-        struct context context = context_of(states, sample);
-        if (context.region != function)
+        struct context context = context_of(builder->states, sample);
+        if (context.region == NO_ROW || !builder->numbers[context.region])
             continue;
+        struct region_tallies *tallies = &all[builder->numbers[context.region] - 1];
         struct source_place place = place_of_location(pivot, context.site);
         if (context.runtime != RUNTIME_OPENMP)
-            place_tally_add(&tallies[TALLY_WORK], place, sample->amount);
+            place_tally_add(&tallies->work, place, sample->amount);
         else if (context.purpose == PURPOSE_LOCK)
-            place_tally_add(&tallies[TALLY_CRITICAL], place, sample->amount);
+            place_tally_add(&tallies->critical, place, sample->amount);
         for (int64_t at = sample->frame; at != NO_ROW; at = pivot->frames.items[at].parent)
-            if (function_at(pivot, pivot->frames.items[at].location) == function)
-                place_tally_add(&tallies[TALLY_OWN_LINES],
+            if (function_at(pivot, pivot->frames.items[at].location) == context.region)
+                place_tally_add(&tallies->own_lines,
                                 place_of_location(pivot, pivot->frames.items[at].location),
                                 sample->amount);
     }
 }
 
 /* gcc gives a region no line of its own, so its foremost line stands for it. */
-static void place_region(struct openmp_region *region, const struct states *states)
+static void place_region(struct openmp_region *region, struct region_tallies *tallies)
 {
-    struct place_tally tallies[TALLIES] = {place_tally_new(), place_tally_new(), place_tally_new()};
-    tally_region(tallies, states, &states->on_cpu, region->function);
-    tally_region(tallies, states, &states->of_kind[STATE_BLOCKED], region->function);
-    region->hottest = place_tally_top(&tallies[TALLY_WORK]);
-    region->critical_place = place_tally_top(&tallies[TALLY_CRITICAL]).place;
-    struct source_place foremost = place_tally_top(&tallies[TALLY_OWN_LINES]).place;
+    region->hottest = place_tally_top(&tallies->work);
+    region->critical_place = place_tally_top(&tallies->critical).place;
+    struct source_place foremost = place_tally_top(&tallies->own_lines).place;
     if (!region->place.file)
         region->place = (struct source_place){region->place.function, foremost.file, foremost.line};
-    for (int i = 0; i < TALLIES; i++)
-        place_tally_free(&tallies[i]);
+    place_tally_free(&tallies->work);
+    place_tally_free(&tallies->critical);
+    place_tally_free(&tallies->own_lines);
+}
+
+static void place_regions(struct builder *builder)
+{
+    size_t count = builder->openmp.regions.count;
+    struct region_tallies *tallies = memory_new(count, sizeof *tallies);
+    for (size_t i = 0; i < count; i++)
+        tallies[i] =
+            (struct region_tallies){place_tally_new(), place_tally_new(), place_tally_new()};
+    tally_regions(tallies, builder, &builder->states->on_cpu);
+    tally_regions(tallies, builder, &builder->states->of_kind[STATE_BLOCKED]);
+    for (size_t i = 0; i < count; i++)
+        place_region(&builder->openmp.regions.items[i], &tallies[i]);
+    free(tallies);
 }
 
 static struct placed_amount find_serial_function(const struct builder *builder)
@@ -260,6 +307,7 @@ struct openmp openmp_of(const struct states *states, const struct threads *threa
         MAP_OF(struct omp_team),
         MAP_OF(struct team_region),
         MAP_OF(struct keyed_sum),
+        memory_new(states->pivot->functions.count, sizeof(size_t)),
     };
     array_each (sample, &states->on_cpu)
         sum_member(&builder, sample, true);
@@ -268,12 +316,12 @@ struct openmp openmp_of(const struct states *states, const struct threads *threa
     form_teams(&builder);
     sum_teams(&builder);
     sum_regions(&builder);
+    place_regions(&builder);
     array_sort(&builder.openmp.regions, by_falling_time);
-    array_each (region, &builder.openmp.regions)
-        place_region(region, states);
     if (builder.openmp.threads)
         builder.openmp.serial_function = find_serial_function(&builder);
     free(builder.members);
+    free(builder.numbers);
     map_free(&builder.teams);
     map_free(&builder.regions);
     map_free(&builder.work);

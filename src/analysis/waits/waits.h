@@ -45,7 +45,9 @@ void waits_free(struct waits *waits);
 static inline bool wait_is_idle(const struct wait *wait)
 {
     const double stray_share = 0.1;
-    return wait->counted_seconds < stray_share * wait->seconds;
+    /* Many threads may share one stall, which counts only once. */
+    return wait->counted_seconds < stray_share * wait->seconds &&
+           wait->held_seconds * (double)wait->threads < stray_share * wait->seconds;
 }
 
 #endif

@@ -71,12 +71,28 @@ static void place_in_tree(struct merger *merger)
     free(nodes);
 }
 
-/* Each metric weighs as much as the first, or idle threads would make every busy stack rare. */
+/* All of the first metric. Of the others, what the ranks would have with only the heaviest thread.
+ */
+static double *weigh_metrics(const struct pivot *pivot)
+{
+    size_t metrics = pivot->metrics.count;
+    double *totals = memory_new(metrics, sizeof *totals),
+           *of_track = memory_new(metrics * pivot->tracks.count, sizeof *of_track);
+    array_each (row, &pivot->stacks) {
+        double *own = &of_track[(size_t)row->track * metrics + (size_t)row->metric];
+        *own += stack_weight(row);
+        totals[row->metric] = row->metric
+                                  ? fmax(totals[row->metric], *own * (double)pivot->ranks.count)
+                                  : totals[0] + stack_weight(row);
+    }
+    free(of_track);
+    return totals;
+}
+
+/* Each metric weighs as much as the first, or idle threads would make every other stack rare. */
 static void weigh_stacks(struct merger *merger)
 {
-    double *totals = memory_new(merger->pivot->metrics.count, sizeof *totals);
-    array_each (row, &merger->pivot->stacks)
-        totals[row->metric] += stack_weight(row);
+    double *totals = weigh_metrics(merger->pivot);
     array_each (row, &merger->pivot->stacks) {
         struct distinct *stack =
             map_add(&merger->stacks, &(struct distinct_key){row->frame, row->cut}, NULL);
