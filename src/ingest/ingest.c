@@ -123,7 +123,7 @@ static void note_unsampled_time(const struct draft *draft)
         run_degrade(
             run, DEGRADED_SAMPLING_INCOMPLETE,
             "samples cover only %s of the CPU time of %s; the rest ran in processes that were "
-            "too short, or out of the sampler's reach",
+            "too short, in threads that block all the time, or out of the sampler's reach",
             show_share(least).text,
             run_is_parallel(run) ? ranges_phrase(&missed, "rank") : "the command");
     ranges_free(&missed);

@@ -86,11 +86,23 @@ static bool count_io(const struct observer *observer, struct thread *thread)
     return memcmp(&before, now, sizeof before) != 0;
 }
 
+static void count_reservations(const struct observer *observer, const struct thread *thread)
+{
+    struct process *process = map_find(&observer->tasks->processes, &thread->pid);
+    if (!process || thread->virtual_bytes <= process->most_virtual_bytes)
+        return;
+    if (process->most_virtual_bytes)
+        post_amount(observer, thread, (struct state){STATE_RESERVED},
+                    thread->virtual_bytes - process->most_virtual_bytes);
+    process->most_virtual_bytes = thread->virtual_bytes;
+}
+
 static void count_kernel_work(const struct observer *observer, struct thread *thread)
 {
     struct observed *observed = &thread->observed;
     int64_t faults = thread->faults - observed->faults;
     post_amount(observer, thread, (struct state){STATE_PAGE_FAULTS}, faults);
+    count_reservations(observer, thread);
     if (count_io(observer, thread) || faults > 0)
         observed->worked_ns = observer->now_ns;
     observed->has_faulted = faults > 0;

@@ -253,6 +253,7 @@ bool thread_refresh(struct thread *thread, struct proc_stat *stat)
     thread->letter = stat->state;
     thread->cpu = (int)stat->field[STAT_CPU];
     thread->faults = stat->field[STAT_MINOR] + stat->field[STAT_MAJOR];
+    thread->virtual_bytes = stat->field[STAT_VIRTUAL_BYTES];
     thread->system_ticks = stat->field[STAT_SYSTEM];
     return true;
 }

@@ -43,7 +43,7 @@ struct thread {
     /* As its stat was last read. */
     char letter; /* of its state */
     int cpu;     /* on which it last ran */
-    int64_t faults, system_ticks;
+    int64_t faults, system_ticks, virtual_bytes;
     struct stop stop;
     struct observed observed;
 
@@ -72,6 +72,7 @@ struct process {
     pid_t inspector; /* a child that shares its memory and will attach to its threads, or 0 */
     struct mappings mappings;
     struct traffic traffic;
+    int64_t most_virtual_bytes;
     int64_t sampled_ns, known_cpu_ns;  /* for weights.c */
     int64_t busy_cpu_ns, other_cpu_ns; /* of its busy threads, and the rest; for rota.c */
 };

@@ -12,6 +12,7 @@ enum state_kind {
     STATE_IN_KERNEL,   /* it runs a system call, or a page fault */
     STATE_TRANSFERS,   /* no moment, but bytes or calls that were counted */
     STATE_PAGE_FAULTS, /* likewise, a count of faults */
+    STATE_RESERVED,    /* and the bytes by which its address space has outgrown its former peak */
     STATE_KIND_COUNT,
 };
 

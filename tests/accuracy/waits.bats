@@ -27,7 +27,7 @@ stalls() {
         ${SPOIL:-:}
         measure "$sampler" "${@:4}"
         check ".findings[0] | .cause == \"$1\" and .function == \"$2\" and .line > 0"
-        [[ -z $3 ]] || figure "share of the time waited" "([.waits[] | select(.kind == \"$3\").seconds.value] | add) / .run.wall_seconds / ${RANKS:-1}" \
+        [[ -z $3 ]] || figure "share of the time waited" "([.waits[] | select(.kind == \"$3\" and (.idle | not)).seconds.value] | add) / .run.wall_seconds / ${RANKS:-1}" \
             "$(jq .waited truth) / .run.wall_seconds / ${RANKS:-1}" 0.05
         figure "seconds gained" '.findings[0].expected_gain_seconds | (.low + .high) / 2' ".run.wall_seconds - $cured" \
             "$(LC_ALL=C printf %.3g "$(ask '.findings[0].expected_gain_seconds | (.high - .low) / 2')")"
@@ -38,6 +38,11 @@ stalls() {
 @test "a contended lock" {
     build app stalls.c
     stalls lock-contention update_table lock ./app lock
+}
+
+@test "a barrier of POSIX threads" {
+    build app stalls.c
+    stalls thread-imbalance work_by_turns other ./app turns
 }
 
 @test "a sleep" {

@@ -84,6 +84,15 @@ found() {
     done
 }
 
+@test "a thread that is starved of a lock is not idle, nor are threads that take turns at a barrier" {
+    need_ptrace
+    build app stalls.c
+    under auto ./app greedy 0.3
+    check '.waits[] | select(.kind == "lock") | .function == "take_all" and (.idle | not)'
+    under auto ./app turns 0.3
+    check ".waits[] | select(.what == \"barrier\") | .line == $(line_of stalls.c 'the barrier') and (.idle | not)"
+}
+
 @test "small writes are found with their file, its bytes and its calls" {
     need_ptrace
     build app stalls.c
@@ -106,6 +115,8 @@ found() {
     under auto ./app leak
     found memory-growth save_history stalls.c 'the growth'
     check '[.findings[].cause] | index("page-faults") == null'
+    under auto ./app fill
+    check '.memory.peak_bytes.value > 2e8 and ([.findings[].cause] | index("memory-growth") == null)'
 }
 
 @test "OpenMP's serial part, barriers and critical sections are told apart, in both runtimes" {
@@ -115,7 +126,7 @@ found() {
     export OMP_NUM_THREADS=2
     for app in "passive ./gnu" "active ./llvm"; do
         export OMP_WAIT_POLICY=${app% *}
-        under auto "${app#* }" serial 0.3
+        under auto "${app#* }" "$([[ $app == *gnu ]] && echo large-frame || echo serial)" 0.3
         check '(.openmp.serial_share.value | between(0.1; 0.9)) and any(.waits[]; .what == "serial part" and .function == "prepare")'
         under auto "${app#* }" uneven 0.3
         check '.openmp.regions[0] | .function == "triangular [OpenMP]" and .imbalance > 1.4 and .barrier_seconds.value > 0.1 and .critical_seconds.value == 0'

@@ -72,6 +72,42 @@ static void lock(char **arguments)
     in_threads(2, update_table);
 }
 
+/* Whichever thread comes first does all the work. */
+APART static void *take_all(void *unused)
+{
+    static bool is_taken;
+    pthread_mutex_lock(&mutex);
+    work(is_taken ? 0 : 10000000L * steps);
+    is_taken = true;
+    pthread_mutex_unlock(&mutex);
+    return unused;
+}
+
+static void greedy(char **arguments)
+{
+    (void)arguments;
+    in_threads(2, take_all);
+}
+
+static pthread_barrier_t barrier;
+
+APART static void *work_by_turns(void *unused)
+{
+    static _Atomic int started;
+    for (int own = started++, step = 0; step < steps; step++) {
+        work(is_cured ? 6000000 : step % 2 == own ? 11000000 : 1000000);
+        TIMED(pthread_barrier_wait(&barrier)); /* the barrier */
+    }
+    return unused;
+}
+
+static void by_turns(char **arguments)
+{
+    (void)arguments;
+    pthread_barrier_init(&barrier, NULL, 2);
+    in_threads(2, work_by_turns);
+}
+
 OWN_FRAME static void poll_server(void)
 {
     usleep(10000); /* the sleep */
@@ -270,6 +306,18 @@ static void leak(char **arguments)
     }
 }
 
+/* It grows as steadily, but into one array. */
+static void fill(char **arguments)
+{
+    (void)arguments;
+    const size_t size = 1 << 20;
+    char *array = kept = malloc(2 * (size_t)steps * size);
+    for (size_t step = 0; step < 2 * (size_t)steps; step++) {
+        work(5000000);
+        memset(array + step * size, 1, size);
+    }
+}
+
 static void *compute_on_first_cpu(void *unused)
 {
     cpu_set_t allowed, first;
@@ -337,6 +385,15 @@ static void serial(char **arguments)
     }
 }
 
+/* As Fortran's local arrays do, it cuts the stack. */
+static void large_frame(char **arguments)
+{
+    char array[200000];
+    kept = array;
+    serial(arguments);
+    kept = NULL;
+}
+
 APART static void triangular(void)
 {
 #pragma omp parallel for schedule(static, is_cured ? 1 : 32)
@@ -383,6 +440,9 @@ static void nested(char **arguments)
 
 static const struct mode modes[] = {
     {"lock", lock},
+    {"greedy", greedy},
+    {"turns", by_turns},
+    {"fill", fill},
     {"nap", nap},
     {"idle", idle},
     {"nap-among-idlers", nap_among_idlers},
@@ -400,6 +460,7 @@ static const struct mode modes[] = {
     {"uneven", uneven},
     {"critical", critical},
     {"nested", nested},
+    {"large-frame", large_frame},
 #endif
 };
 

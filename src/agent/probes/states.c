@@ -48,6 +48,7 @@ static void *states_open(struct recording *recording)
     metrics[STATE_TRANSFERS] = recording_add_metric(recording, METRIC_IO_BYTES, "byte");
     states->calls_metric = recording_add_metric(recording, METRIC_IO_CALLS, "count");
     metrics[STATE_PAGE_FAULTS] = recording_add_metric(recording, METRIC_PAGE_FAULTS, "count");
+    metrics[STATE_RESERVED] = recording_add_metric(recording, METRIC_RESERVED_BYTES, "byte");
     return states;
 }
 

@@ -292,9 +292,34 @@ static const char *with_unsampled_kernel(struct run_comparison *comparison, cons
     if (!(fabs(seconds[NEW] - seconds[BASE]) > least))
         return text;
     return pool_printf(&comparison->strings,
-                       "The time in the kernel changes most, from %s to %s; --sampler timer tells "
-                       "which code causes it. Outside the kernel: %s",
+                       "The time in the kernel changes most, from %s to %s; each run's report "
+                       "tells which calls and page faults cause it. Outside the kernel: %s",
                        show_seconds(seconds[BASE]).text, show_seconds(seconds[NEW]).text, text);
+}
+
+/* Hotspots have no blocked time, so the largest change in waiting is told beside them. */
+static const char *with_waits(struct run_comparison *comparison, const char *text)
+{
+    const double least_share = 0.1; /* of the base's wall time */
+    const struct analysis *base = comparison->sides[BASE].measured,
+                          *new = comparison->sides[NEW].measured;
+    const struct time_share *before = NULL, *after = NULL;
+    double most = fmax(LEAST_KERNEL_SECONDS, least_share * base->accounting.wall_seconds.value);
+    const enum time_part parts[] = {PART_LOCK, PART_OPENMP_WAIT, PART_IO, PART_OFF_CPU};
+    for (size_t i = 0; i < COUNT_OF(parts) && base->states.are_known && new->states.are_known;
+         i++) {
+        const struct time_share *a = &base->split.parts[parts[i]], *b = &new->split.parts[parts[i]];
+        if (fabs(b->seconds.value - a->seconds.value) > most) {
+            most = fabs(b->seconds.value - a->seconds.value);
+            before = a;
+            after = b;
+        }
+    }
+    return before ? pool_printf(&comparison->strings,
+                                "%s Of the threads' time, \"%s\" goes from %s to %s.", text,
+                                before->label, show_seconds(before->seconds.value).text,
+                                show_seconds(after->seconds.value).text)
+                  : text;
 }
 
 /* Returns whether --delay and --duration have left the same time of both runs to the sampler. */
@@ -332,8 +357,9 @@ static void compare_profiles(struct run_comparison *comparison)
         return;
     comparison->costs = compare_costs(runs, &comparison->strings);
     comparison->calls = overlay_call_trees(runs, &comparison->strings);
-    comparison->costs_text = with_unsampled_kernel(
-        comparison, describe_cost_changes(&comparison->costs, &comparison->strings));
+    comparison->costs_text = with_waits(
+        comparison, with_unsampled_kernel(comparison, describe_cost_changes(&comparison->costs,
+                                                                            &comparison->strings)));
 }
 
 /* Most runs of one program have the same name. */

@@ -34,13 +34,13 @@ struct source_place host_of(struct diagnosis_output *out, struct source_place pl
 void add_fact(struct diagnosis_output *out, const char *kind, struct buffer *text);
 
 /* waits.c */
-diagnosis diagnose_locks, diagnose_blocking;
+diagnosis diagnose_locks, diagnose_barriers, diagnose_blocking;
 /* threads.c */
 diagnosis diagnose_busy_node, diagnose_oversubscription, diagnose_openmp;
 /* The CPUs that a rank's threads can use side by side. */
 double cpus_of_rank(const struct results *results);
 /* memory.c */
-diagnosis diagnose_page_faults, diagnose_growth;
+diagnosis diagnose_page_faults, diagnose_growth, diagnose_first_touch;
 /* code.c */
 diagnosis diagnose_hotspots, diagnose_libraries, diagnose_off_cpu, diagnose_unsampled_kernel;
 /* ranks.c */

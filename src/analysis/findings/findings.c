@@ -16,8 +16,8 @@ enum {
 /* Causes come before their effects, which are then left out. */
 /* clang-format off */
 static diagnosis *const diagnoses[] = {
-    diagnose_busy_node, diagnose_oversubscription, diagnose_locks, diagnose_blocking, diagnose_openmp,
-    diagnose_page_faults, diagnose_growth,
+    diagnose_busy_node, diagnose_oversubscription, diagnose_locks, diagnose_barriers, diagnose_blocking,
+    diagnose_openmp, diagnose_page_faults, diagnose_growth, diagnose_first_touch,
     diagnose_hotspots, diagnose_libraries, diagnose_late_rank, diagnose_communication,
     diagnose_idle_gpus, diagnose_unused_gpus, diagnose_throttled_gpu,
     diagnose_off_cpu, diagnose_unsampled_kernel, diagnose_energy,

@@ -5,6 +5,8 @@
 #include "analysis/findings/diagnoses.h"
 #include "base/units.h"
 
+#define LEAST_FIRST_TOUCH_SHARE 0.1
+
 void diagnose_page_faults(const struct results *results, struct diagnosis_output *out)
 {
     const struct memory_use *memory = results->memory;
@@ -41,11 +43,30 @@ void diagnose_page_faults(const struct results *results, struct diagnosis_output
     out->has_explained_faults = true;
 }
 
+/* No cure is sure here, as the program needs those pages. */
+void diagnose_first_touch(const struct results *results, struct diagnosis_output *out)
+{
+    const struct memory_use *memory = results->memory;
+    if (out->has_explained_faults || !memory->functions.count ||
+        !is_notable(out, memory->held_seconds) ||
+        memory->held_seconds < LEAST_FIRST_TOUCH_SHARE * out->wall_seconds.value)
+        return;
+    struct finding finding = {"memory", .cost_seconds = memory->held_seconds,
+                              .place = memory->functions.items->place};
+    struct buffer text = {0};
+    buffer_printf(&text, "Touching fresh memory takes %s in %s page faults, most of all in ",
+                  show_seconds(memory->held_seconds).text, show_count(memory->faults.value).text);
+    place_add_text(&text, finding.place);
+    buffer_add_text(&text, "; use less of it, or ask for huge pages with madvise");
+    add_advice(out, finding, &text, out->wall_seconds);
+    out->has_explained_faults = true;
+}
+
 void diagnose_growth(const struct results *results, struct diagnosis_output *out)
 {
     const struct memory_use *memory = results->memory;
     const struct faulting_function *grower = memory->grower;
-    if (!(memory->growth_bytes > 0))
+    if (!(memory->growth_bytes > 0) || memory->only_fills)
         return;
     struct finding finding = {"memory", .cause = "memory-growth",
                               .place = grower ? grower->place : (struct source_place){0}};

@@ -216,9 +216,11 @@ void diagnose_openmp(const struct results *results, struct diagnosis_output *out
                    fmax(region->held_by_barrier - excused, fmin(region->held_by_barrier, uneven));
         bool is_critical =
             is_notable(out, region->held_by_critical) && region->held_by_critical >= barrier / 4;
+        bool is_due_to_lock =
+            out->has_explained[PART_LOCK] && region->locked_seconds >= region->barrier_seconds / 4;
         if (is_critical)
             report_critical(out, region, region->held_by_critical + barrier);
-        else if (is_notable(out, barrier) && !out->has_explained[PART_LOCK] && cpus > 1)
+        else if (is_notable(out, barrier) && !is_due_to_lock && cpus > 1)
             report_barrier(out, region, barrier);
         else
             continue;

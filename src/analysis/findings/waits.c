@@ -91,7 +91,7 @@ static const char *share_of_run(const struct diagnosis_output *out, double secon
 
 /* Holders are not kept by lock. The foremost is named if it and this share of all waiting for locks
  * are too large not to overlap. */
-static void add_holders(struct diagnosis_output *out, struct finding *finding, struct buffer *text,
+static bool add_holders(struct diagnosis_output *out, struct finding *finding, struct buffer *text,
                         const placed_list *holders, double share)
 {
     double all = 0;
@@ -99,12 +99,13 @@ static void add_holders(struct diagnosis_output *out, struct finding *finding, s
         all += holder->amount;
     if (!holders->count || !holders->items->place.function ||
         share + holders->items->amount / all < 1 + LEAST_OVERLAP)
-        return;
+        return false;
     buffer_add_text(text, " while another thread is in ");
     place_add_text(text, holders->items->place);
     add_evidence(out, finding,
                  "while they wait, `%s` takes %.0f%% of the time of the threads that hold a lock",
                  holders->items->place.function, 100 * holders->items->amount / all);
+    return true;
 }
 
 /* The most that threads could gain if they all ran side by side. */
@@ -138,17 +139,39 @@ void diagnose_locks(const struct results *results, struct diagnosis_output *out)
         struct buffer text = {0};
         buffer_printf(&text, "Threads wait %s for a lock in ", show_seconds(group->seconds).text);
         place_add_text(&text, finding.place);
-        add_evidence(out, &finding,
-                     "%" PRId64 " thread%s there for %s in all, and one at least for %s",
-                     group->longest->threads, group->longest->threads == 1 ? " waits" : "s wait",
-                     show_seconds(group->seconds).text, share_of_run(out, group->held));
-        add_holders(out, &finding, &text, &results->waits->lock_holders,
-                    group->seconds / all_seconds);
-        buffer_add_text(&text,
-                        "; do that work outside the lock, or give each thread data of its own");
+        add_evidence(out, &finding, "in %s some thread waits there",
+                     share_of_run(out, group->held));
+        bool is_named = add_holders(out, &finding, &text, &results->waits->lock_holders,
+                                    group->seconds / all_seconds);
+        buffer_printf(&text, "; %s, or give each thread data of its own",
+                      is_named ? "do that work outside the lock"
+                               : "take the lock less often or for less long");
         add_promise(out, finding, &text,
                     (struct interval){0.7 * fmin(most, group->shared), 1.2 * most + on_cpu});
         out->has_explained[PART_LOCK] = true;
+    }
+    map_free(&groups);
+}
+
+void diagnose_barriers(const struct results *results, struct diagnosis_output *out)
+{
+    struct map groups = group_waits(results, out);
+    /* While one thread is without a CPU the others wait for it, however even their work. */
+    double preempted = results->neighbours->behind[TAKER_OTHERS].held_seconds;
+    map_each (struct group, group, &groups) {
+        double gain =
+            fmin(fmin(group->shared, group->gain), idle_capacity(results, out)) - preempted;
+        if (!wait_is_at_barrier(group->longest) || !is_notable(out, gain))
+            continue;
+        struct finding finding = {REGIME_IMBALANCE, .cause = "thread-imbalance",
+                                  .place = group->longest->key.place};
+        struct buffer text = {0};
+        buffer_printf(&text, "Threads wait %s at a barrier in ", show_seconds(group->seconds).text);
+        place_add_text(&text, finding.place);
+        buffer_add_text(&text, "; give each as much work as the others between two barriers");
+        add_evidence(out, &finding, "in %s some thread waits there",
+                     share_of_run(out, group->held));
+        add_promise(out, finding, &text, (struct interval){0.6 * gain, 1.25 * gain});
     }
     map_free(&groups);
 }
@@ -170,8 +193,9 @@ static struct remedy remedy_for(const struct group *group)
             return (struct remedy){"file-sync", "waits for data to reach the disk",
                                    "sync less often, or in a thread of its own", most};
         if (group->small_seconds >= MOST_OF * (group->seconds - group->sync_seconds))
-            return (struct remedy){"small-io", "reads or writes in small pieces",
-                                   "gather the data, and move it in calls of a MiB or more", most};
+            return (struct remedy){
+                "small-io", "reads or writes in small pieces",
+                "flush less often or buffer more, so that a call moves a MiB or so", most};
         return (struct remedy){
             "slow-io", "waits for files",
             "move less data, use fewer files or a faster file system, or overlap it with work",
@@ -180,7 +204,8 @@ static struct remedy remedy_for(const struct group *group)
         return (struct remedy){NULL, "waits for a pipe or a terminal",
                                "speed up what is at its other end, or work meanwhile"};
     case WAIT_NETWORK:
-        return (struct remedy){NULL, "waits for the network", "ask less often, or work meanwhile"};
+        return (struct remedy){NULL, "waits for a socket or an event",
+                               "ask less often, or work meanwhile"};
     case WAIT_CHILD:
         return (struct remedy){NULL, "waits for a child", "see what the child waits for"};
     case WAIT_GPU:
@@ -266,7 +291,8 @@ void diagnose_blocking(const struct results *results, struct diagnosis_output *o
     const double least_unexplained_share = 0.2;
     struct map groups = group_waits(results, out);
     map_each (struct group, group, &groups)
-        if (group->key.kind != WAIT_LOCK && is_notable(out, group->gain) &&
+        if (group->key.kind != WAIT_LOCK && !wait_is_at_barrier(group->longest) &&
+            is_notable(out, group->gain) &&
             (remedy_for(group).cause ||
              group->gain >= least_unexplained_share * out->wall_seconds.value))
             report_stall(results, out, group);

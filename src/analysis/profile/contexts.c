@@ -4,6 +4,8 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
+#include "symbols/demangle.h"
 
 struct function_traits {
     enum runtime runtime;
@@ -49,7 +51,12 @@ static void enter_users_code(struct context *context, const struct pivot *pivot,
                              struct function_traits traits)
 {
     bool has_line = place_of_location(pivot, location).file;
-    if (context->runtime == RUNTIME_OPENMP) {
+    const char *name = pivot->functions.items[function_at(pivot, location)].name;
+    if (context->entry == NO_ROW && !text_equal(name, "_start"))
+        context->entry = (int32_t)function_at(pivot, location);
+    /* The name tells where a large frame has cut the runtime off the stack. */
+    if (context->runtime == RUNTIME_OPENMP ||
+        (context->site == NO_ROW && text_ends_with(name, REGION_SUFFIX))) {
         context->region =
             context->region == NO_ROW ? (int32_t)function_at(pivot, location) : context->region;
         context->runtime = RUNTIME_NONE;
@@ -58,8 +65,8 @@ static void enter_users_code(struct context *context, const struct pivot *pivot,
     /* A library without lines counts for its caller, and so does one that MPI has called. */
     if (has_line ||
         !(context->site_has_line || context->runtime || context->purpose || traits.purpose))
-        *context = (struct context){(int32_t)location, context->region, .site_has_line = has_line,
-                                    .is_in_pool = context->is_in_pool};
+        *context = (struct context){(int32_t)location, context->region, context->entry,
+                                    .site_has_line = has_line, .is_in_pool = context->is_in_pool};
     else
         enter(context, RUNTIME_NONE, traits.purpose);
 }
@@ -76,8 +83,8 @@ struct context *contexts_of(const struct pivot *pivot)
         const struct location_row *location = &pivot->locations.items[frame->location];
         struct function_traits traits = functions[location->function];
         struct context *context = &contexts[frame->id];
-        *context =
-            frame->parent == NO_ROW ? (struct context){NO_ROW, NO_ROW} : contexts[frame->parent];
+        *context = frame->parent == NO_ROW ? (struct context){NO_ROW, NO_ROW, NO_ROW}
+                                           : contexts[frame->parent];
         /* A stripped library that jumps on to a nameless function is known only by the call. */
         const char *callee =
             frame->parent == NO_ROW

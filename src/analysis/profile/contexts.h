@@ -10,6 +10,7 @@ struct context {
      * NO_ROW. */
     int32_t site;
     int32_t region; /* the function that an OpenMP runtime has called, or NO_ROW */
+    int32_t entry;  /* the outermost function that is the user's, or NO_ROW */
     enum runtime runtime;
     enum purpose purpose;
     bool site_has_line;

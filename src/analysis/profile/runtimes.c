@@ -119,9 +119,9 @@ enum purpose purpose_of(const char *name)
             "__kmpc_end_critical __kmpc_atomic* __kmpc_ordered __kmpc_set_*lock",
         [PURPOSE_SPIN_LOCK] = "pthread_spin_lock",
         [PURPOSE_JOIN] = "*pthread_*join* thrd_join std::thread::join",
-        [PURPOSE_SIGNAL] =
-            "*pthread_cond_* cnd_*wait *sem_*wait* *pthread_barrier_wait std::condition_variable* "
-            "std::__atomic_futex* std::sys::*Condvar::* *pthread_once*",
+        [PURPOSE_BARRIER] = "*pthread_barrier_wait std::barrier<* std::*::Barrier::wait",
+        [PURPOSE_SIGNAL] = "*pthread_cond_* cnd_*wait *sem_*wait* std::condition_variable* "
+                           "std::__atomic_futex* std::sys::*Condvar::* *pthread_once*",
     };
     for (enum purpose purpose = PURPOSE_LOCK; purpose < COUNT_OF(patterns); purpose++)
         if (text_matches_any(name, patterns[purpose]))

@@ -34,7 +34,8 @@ enum purpose {
     PURPOSE_LOCK,
     PURPOSE_SPIN_LOCK,
     PURPOSE_JOIN,
-    PURPOSE_SIGNAL, /* a condition variable, a semaphore or a barrier */
+    PURPOSE_BARRIER,
+    PURPOSE_SIGNAL, /* a condition variable or a semaphore */
 };
 
 struct library_activity {

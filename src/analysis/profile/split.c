@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+#define LEAST_KERNEL_SHARE 0.05 /* the timer has too few samples to tell less */
 #define UNCOUNTED_MPI_SHARE 0.1
 #define UNCOUNTED_MPI_SECONDS 0.1
 
@@ -114,6 +115,21 @@ static void place_kernel_time(struct time_split *split, const struct states *sta
     }
 }
 
+/* The timer's samples are of the code that called the kernel, but it knows which were in there. */
+static void take_out_kernel_time(struct time_split *split, const struct accounting *accounting,
+                                 const struct states *states)
+{
+    double seconds = 0;
+    array_each (sample, &states->of_kind[STATE_IN_KERNEL])
+        if (context_of(states, sample).runtime == RUNTIME_NONE &&
+            wait_kind_of(states, sample) != WAIT_IO)
+            seconds += sample->amount;
+    if (!(seconds > LEAST_KERNEL_SHARE * split->parts[PART_COMPUTE].seconds.value))
+        return;
+    split->parts[PART_KERNEL].seconds = sampled_seconds(accounting, "seconds", 0);
+    move_time(split, PART_COMPUTE, PART_KERNEL, &seconds);
+}
+
 static void add_waits(struct time_split *split, const struct accounting *accounting,
                       const struct states *states, const struct waits *waits)
 {
@@ -132,6 +148,11 @@ static void add_waits(struct time_split *split, const struct accounting *account
     split->parts[PART_OFF_CPU].seconds.value +=
         fmax(0, accounting->sampled.wall_seconds.value - sum);
     place_kernel_time(split, states);
+    if (accounting->traits.folds_kernel)
+        take_out_kernel_time(split, accounting, states);
+    double locking = waits->locking_seconds;
+    move_time(split, PART_KERNEL, PART_LOCK, &locking);
+    move_time(split, PART_COMPUTE, PART_LOCK, &locking);
 }
 
 /* Samples miss the time in which MPI is in a kernel that they may not see, and without states that

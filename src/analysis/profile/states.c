@@ -26,8 +26,9 @@ static int kind_of(const struct builder *builder, int64_t metric, int64_t state)
 
 static double amount_of(int kind, int64_t weight)
 {
-    return kind == STATE_TRANSFERS || kind == STATE_PAGE_FAULTS ? (double)weight
-                                                                : seconds_of(weight);
+    return kind == STATE_TRANSFERS || kind == STATE_PAGE_FAULTS || kind == STATE_RESERVED
+               ? (double)weight
+               : seconds_of(weight);
 }
 
 static bool is_nowhere(const struct pivot *pivot, int64_t location)

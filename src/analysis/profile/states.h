@@ -39,7 +39,7 @@ void states_free(struct states *states);
 static inline struct context context_of(const struct states *states,
                                         const struct state_sample *sample)
 {
-    return sample->frame == NO_ROW ? (struct context){NO_ROW, NO_ROW}
+    return sample->frame == NO_ROW ? (struct context){NO_ROW, NO_ROW, NO_ROW}
                                    : states->contexts[sample->frame];
 }
 

@@ -44,6 +44,12 @@ struct scales {
     struct map shares, buckets;
 };
 
+/* Such a wait keeps a worker from its work, whatever the others do. */
+static bool is_for_a_peer(const struct wait *wait)
+{
+    return wait->key.kind == WAIT_LOCK || wait_is_at_barrier(wait);
+}
+
 static enum claim claim_of(const struct wait *wait, const struct stretch *stretch, bool is_worker)
 {
     bool polls = wait->key.what && text_matches_any(wait->key.what, "epoll_* *poll *select*");
@@ -65,10 +71,12 @@ static enum claim claim_of(const struct wait *wait, const struct stretch *stretc
 
 static struct share *share_of(struct scales *scales, const struct stretch *stretch)
 {
+    const struct wait *wait = &scales->waits[stretch->wait];
+    const struct thread_time *thread = &scales->threads->of_track[stretch->track];
     struct share_key key = {
         rank_in(scales->pivot, stretch->bucket),
-        claim_of(&scales->waits[stretch->wait], stretch,
-                 scales->threads->of_track[stretch->track].is_worker),
+        claim_of(wait, stretch,
+                 thread->is_worker || (thread->is_like_a_worker && is_for_a_peer(wait))),
         stretch->wait,
     };
     return map_add(&scales->shares, &key, NULL);
@@ -89,8 +97,7 @@ static void sum_stretches(struct scales *scales, const stretch_list *stretches)
                 fmax(share->longest_alone,
                      *sum_for(&alone, index, stretch->track, 0) += stretch->seconds);
         }
-        if (share->key.claim != CLAIM_OWN_DOING &&
-            scales->waits[stretch->wait].key.kind != WAIT_LOCK)
+        if (share->key.claim != CLAIM_OWN_DOING && !is_for_a_peer(&scales->waits[stretch->wait]))
             continue;
         struct in_bucket *bucket =
             map_add(&scales->buckets, (int64_t[]){index, stretch->bucket}, NULL);
@@ -182,15 +189,15 @@ static void share_out_stalls(struct scales *scales)
         struct share *share = *entry;
         enum claim claim = (enum claim)share->key.claim;
         double *left = &stalled[share->key.rank], taken = fmin(*left, share->alone);
-        bool is_lock =
-            claim == CLAIM_WORKER_IDLE && scales->waits[share->key.wait].key.kind == WAIT_LOCK;
+        bool always_counts =
+            claim == CLAIM_WORKER_IDLE && is_for_a_peer(&scales->waits[share->key.wait]);
         *left -= taken;
         if (claim == CLAIM_OWN_DOING)
             share->held = fmax(share->held, share->longest_alone);
-        else if (!is_lock)
+        else if (!always_counts)
             share->held = taken;
         share->counted_share =
-            claim <= CLAIM_MPI || is_lock ? 1 : taken / fmax(share->seconds, 1e-9);
+            claim <= CLAIM_MPI || always_counts ? 1 : taken / fmax(share->seconds, 1e-9);
     }
     array_free(&order);
     free(stalled);

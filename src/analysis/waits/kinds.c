@@ -30,8 +30,9 @@ static enum wait_kind kind_by_call(const struct state_row *state)
     if (state_is_on(state, OBJECT_DEVICE) && state->path &&
         text_matches_any(state->path, GPU_DEVICES))
         return WAIT_GPU;
-    /* A lock on a file, or a ring of requests that may as well be for sockets. */
-    if (state_calls(state, "flock fcntl io_uring_enter") && is_blocked(state))
+    if (state_calls(state, "flock fcntl") && is_blocked(state))
+        return WAIT_LOCK;
+    if (state_calls(state, "io_uring_enter") && is_blocked(state)) /* it may be for sockets */
         return WAIT_OTHER;
     if (state_is_on(state, OBJECT_FILE) || state_is_on(state, OBJECT_DEVICE))
         return WAIT_IO;
@@ -69,7 +70,8 @@ enum wait_kind wait_kind_of(const struct states *states, const struct state_samp
         return state_is_on(sample->state, OBJECT_MUTEX) && !is_called_by_tbb(states->pivot, sample)
                    ? WAIT_LOCK
                    : WAIT_OTHER;
-    return context.purpose == PURPOSE_SIGNAL ? WAIT_OTHER : WAIT_LOCK;
+    return context.purpose == PURPOSE_SIGNAL || context.purpose == PURPOSE_BARRIER ? WAIT_OTHER
+                                                                                   : WAIT_LOCK;
 }
 
 bool is_spinning(const struct states *states, const struct state_sample *sample)

@@ -10,7 +10,8 @@
 #define PAGE_BYTES 4096.0
 #define USUAL_FAULT_SECONDS 1e-6 /* where no stop has timed any */
 #define LEAST_GROWTH_BYTES (64.0 * MIB)
-#define LEAST_GROWTH_SHARE 0.3 /* of the peak */
+#define LEAST_GROWTH_SHARE 0.3    /* of the peak */
+#define LEAST_RESERVED_SHARE 0.25 /* of the growth */
 enum {
     QUARTERS = 4,
     LEAST_RELEASING_BUCKETS = 3,
@@ -163,6 +164,22 @@ static void find_growth(struct memory_use *memory, const struct pivot *pivot,
     }
 }
 
+/* Whether the rank keeps asking for memory. One that fills an array has asked for it all at once.
+ */
+static bool keeps_reserving(const struct memory_use *memory, const struct states *states)
+{
+    struct map by_bucket = MAP_OF(struct keyed_sum);
+    double all = 0, most = 0;
+    array_each (sample, &states->of_kind[STATE_RESERVED]) {
+        if (track_of(states->pivot, sample->track)->rank != memory->growing_rank)
+            continue;
+        all += sample->amount;
+        most = fmax(most, *sum_for(&by_bucket, sample->bucket, 0, 0) += sample->amount);
+    }
+    map_free(&by_bucket);
+    return all - most >= LEAST_RESERVED_SHARE * memory->growth_bytes;
+}
+
 struct memory_use memory_use_of(const struct profile *profile, const struct accounting *accounting,
                                 const struct states *states, const counter_list *counters,
                                 struct timeline timeline)
@@ -179,6 +196,7 @@ struct memory_use memory_use_of(const struct profile *profile, const struct acco
     list_functions(&memory, states, faults);
     size_t releasing_buckets = time_faults(&memory, states);
     find_growth(&memory, pivot, resident, timeline);
+    memory.only_fills = states->are_known && !keeps_reserving(&memory, states);
 
     double most = most_faults(pivot, faults),
            peak = (double)profile->run->manifest.ending.peak_rss_bytes;

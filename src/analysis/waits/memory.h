@@ -19,6 +19,7 @@ struct memory_use {
     double held_seconds;                       /* by both, of wall time */
     ARRAY(struct faulting_function) functions; /* by falling time */
     struct source_place releaser;
+    bool only_fills;       /* it grows into memory that it has reserved at once */
     bool is_touched_again; /* the same amount of memory is faulted in over and over */
 
     /* Of the rank that grows most, if it does so from its start to its end; else 0. */

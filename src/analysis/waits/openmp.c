@@ -27,7 +27,7 @@ struct omp_team {
 
 struct team_region {
     int64_t key[2]; /* the team's index and the function */
-    double work, busiest, barrier, critical;
+    double work, busiest, barrier, critical, locked;
 };
 
 struct builder {
@@ -36,8 +36,9 @@ struct builder {
     const struct threads *threads;
     struct member *members; /* by track */
     struct map teams, regions;
-    struct map work; /* by track and region */
-    size_t *numbers; /* by function: 1 more than its index among the results, or 0 */
+    struct map work;        /* by track and region */
+    bool *runs_in_parallel; /* by function */
+    size_t *numbers;        /* by function: 1 more than its index among the results, or 0 */
 };
 
 static struct omp_team *team_of(struct builder *builder, int64_t track)
@@ -55,6 +56,35 @@ static struct team_region *region_of(struct builder *builder, int64_t track, int
     return map_add(&builder->regions, (int64_t[]){team, function}, NULL);
 }
 
+static int64_t outermost_function(const struct pivot *pivot, const struct state_sample *sample)
+{
+    int64_t location = sample->location;
+    for (int64_t at = sample->frame; at != NO_ROW; at = pivot->frames.items[at].parent)
+        location = pivot->frames.items[at].location;
+    return function_at(pivot, location);
+}
+
+static void find_parallel_code(struct builder *builder)
+{
+    const struct states *states = builder->states;
+    const struct pivot *pivot = states->pivot;
+    for (size_t frame = 0; states->contexts && frame < pivot->frames.count; frame++)
+        builder->runs_in_parallel[function_at(pivot, pivot->frames.items[frame].location)] |=
+            states->contexts[frame].region != NO_ROW;
+    array_each (sample, &states->on_cpu)
+        if (sample->is_cut &&
+            track_of(pivot, sample->track)->tid != track_of(pivot, sample->track)->pid)
+            builder->runs_in_parallel[outermost_function(pivot, sample)] = true;
+}
+
+/* A cut stack may lack its region, unless it begins in a function that only the main thread runs.
+ */
+static bool may_lack_region(const struct builder *builder, const struct state_sample *sample)
+{
+    return sample->is_cut &&
+           builder->runs_in_parallel[outermost_function(builder->states->pivot, sample)];
+}
+
 static void sum_member(struct builder *builder, const struct state_sample *sample, bool is_on_cpu)
 {
     struct context context = context_of(builder->states, sample);
@@ -66,6 +96,8 @@ static void sum_member(struct builder *builder, const struct state_sample *sampl
     member->is_in_pool |= context.is_in_pool && !sample->is_cut;
     if (context.region != NO_ROW) {
         struct team_region *region = region_of(builder, sample->track, context.region);
+        bool is_at_lock = context.purpose == PURPOSE_LOCK || context.purpose == PURPOSE_SPIN_LOCK;
+        region->locked += is_at_lock && !waits ? sample->amount : 0;
         member->has_region = true;
         member->in_regions += sample->amount;
         if (!waits)
@@ -75,7 +107,7 @@ static void sum_member(struct builder *builder, const struct state_sample *sampl
                 sample->amount;
     } else if (waits) {
         member->unplaced += sample->amount;
-    } else if (!sample->is_cut) {
+    } else if (!may_lack_region(builder, sample)) {
         member->outside += sample->amount;
         member->computing_outside +=
             is_on_cpu && context.runtime == RUNTIME_NONE ? sample->amount : 0;
@@ -209,6 +241,7 @@ static void sum_regions(struct builder *builder)
         result->busiest_seconds += region->busiest;
         result->mean_seconds += region->work / threads;
         result->barrier_seconds += barrier;
+        result->locked_seconds += region->locked;
         result->critical_seconds += region->critical;
         result->held_by_barrier = fmax(result->held_by_barrier, barrier / threads);
         result->held_by_critical = fmax(result->held_by_critical, region->critical / threads);
@@ -274,7 +307,7 @@ static struct placed_amount find_serial_function(const struct builder *builder)
     struct place_tally serial = place_tally_new();
     array_each (sample, &states->on_cpu) {
         struct context context = context_of(states, sample);
-        if (builder->openmp.is_in_team[sample->track] && !sample->is_cut &&
+        if (builder->openmp.is_in_team[sample->track] && !may_lack_region(builder, sample) &&
             context.region == NO_ROW && context.runtime == RUNTIME_NONE)
             place_tally_add(&serial, place_of_location(states->pivot, context.site),
                             sample->amount);
@@ -307,8 +340,10 @@ struct openmp openmp_of(const struct states *states, const struct threads *threa
         MAP_OF(struct omp_team),
         MAP_OF(struct team_region),
         MAP_OF(struct keyed_sum),
+        memory_new(states->pivot->functions.count, sizeof(bool)),
         memory_new(states->pivot->functions.count, sizeof(size_t)),
     };
+    find_parallel_code(&builder);
     array_each (sample, &states->on_cpu)
         sum_member(&builder, sample, true);
     array_each (sample, &states->of_kind[STATE_BLOCKED])
@@ -322,6 +357,7 @@ struct openmp openmp_of(const struct states *states, const struct threads *threa
         builder.openmp.serial_function = find_serial_function(&builder);
     free(builder.members);
     free(builder.numbers);
+    free(builder.runs_in_parallel);
     map_free(&builder.teams);
     map_free(&builder.regions);
     map_free(&builder.work);

@@ -15,6 +15,7 @@ struct openmp_region {
     double critical_seconds;            /* waiting for a critical section or a lock */
     struct source_place critical_place; /* where most of that is */
     struct placed_amount hottest;       /* the function with the most of its work */
+    double locked_seconds;              /* of the work, at locks that are not OpenMP's */
     double held_by_barrier, held_by_critical;
 };
 

@@ -63,6 +63,23 @@ static void find_workers(struct threads *threads, const struct pivot *pivot)
     free(most);
 }
 
+static void find_peers(struct threads *threads, const struct states *states)
+{
+    const struct pivot *pivot = states->pivot;
+    bool *is_run = memory_new(pivot->functions.count, sizeof *is_run),
+         *is_visited = memory_new(pivot->frames.count, sizeof *is_visited);
+    array_each (sample, &states->on_cpu)
+        for (int64_t at = threads->of_track[sample->track].is_worker ? sample->frame : NO_ROW;
+             at != NO_ROW && !is_visited[at]; at = pivot->frames.items[at].parent)
+            is_visited[at] = is_run[function_at(pivot, pivot->frames.items[at].location)] = true;
+    array_each (sample, &states->of_kind[STATE_BLOCKED]) {
+        int32_t entry = context_of(states, sample).entry;
+        threads->of_track[sample->track].is_like_a_worker |= entry != NO_ROW && is_run[entry];
+    }
+    free(is_run);
+    free(is_visited);
+}
+
 struct threads threads_of(const struct states *states)
 {
     const struct pivot *pivot = states->pivot;
@@ -77,6 +94,8 @@ struct threads threads_of(const struct states *states)
         thread->in_mpi += context_of(states, sample).runtime == RUNTIME_MPI ? sample->amount : 0;
     }
     find_workers(&threads, pivot);
+    if (states->are_known)
+        find_peers(&threads, states);
     return threads;
 }
 

@@ -12,6 +12,7 @@ struct thread_time {
     double alone;                      /* blocked while no thread of its rank ran */
     double in_mpi;                     /* running or blocked */
     bool is_worker;                    /* it does a fair part of its rank's work */
+    bool is_like_a_worker; /* it was started for code that one runs, and may be starved of work */
 };
 
 /* The two threads of a rank that have most to do in a bucket. */

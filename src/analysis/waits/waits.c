@@ -9,14 +9,15 @@
 
 /* Other analyses tell these waits apart, and take their place. As keys, they need one address. */
 static const char in_team[] = "in a team", in_mpi_io[] = "MPI-IO";
-static const char serial_part[] = "serial part";
+static const char serial_part[] = "serial part", at_barrier[] = WHAT_BARRIER;
 
 struct builder {
     const struct states *states;
     const struct openmp *openmp;
     struct map waits;
     stretch_list stretches; /* those of the blocked samples come first, in their order */
-    struct map paths;       /* seconds by wait and path */
+    double locking_seconds;
+    struct map paths; /* seconds by wait and path */
 };
 
 static const char *what_of(const struct states *states, const struct state_sample *sample,
@@ -24,7 +25,11 @@ static const char *what_of(const struct states *states, const struct state_sampl
 {
     struct context context = context_of(states, sample);
     if (kind == WAIT_LOCK)
-        return context.purpose == PURPOSE_SPIN_LOCK ? "spin lock" : "mutex";
+        return context.purpose == PURPOSE_SPIN_LOCK        ? "spin lock"
+               : state_calls(sample->state, "flock fcntl") ? "file lock"
+                                                           : "mutex";
+    if (kind == WAIT_OTHER && context.purpose == PURPOSE_BARRIER)
+        return at_barrier;
     if (context.runtime == RUNTIME_MPI || context.runtime == RUNTIME_MPI_IO)
         return context.runtime == RUNTIME_MPI ? "MPI" : in_mpi_io;
     if (!state_calls(sample->state, "futex"))
@@ -57,9 +62,14 @@ static void add_stretch(struct builder *builder, const struct state_sample *samp
                                  place_of_sample(states, sample),
                                  is_in_team ? in_team : what_of(states, sample, kind));
     int32_t index = (int32_t)map_index(&builder->waits, wait);
-    *array_push(&builder->stretches) = (struct stretch){
-        index,         sample->track, sample->bucket, is_blocked, is_blocked && state->is_alone,
-        sample->amount};
+    *array_push(&builder->stretches) = (struct stretch){index,
+                                                        sample->track,
+                                                        sample->bucket,
+                                                        is_blocked,
+                                                        is_blocked && state->is_alone,
+                                                        .seconds = sample->amount};
+    if (!is_blocked && kind == WAIT_LOCK)
+        builder->locking_seconds += sample->amount;
     if (kind != WAIT_IO)
         return;
     wait->small_seconds +=
@@ -164,8 +174,17 @@ static placed_list find_lock_holders(const struct builder *builder)
     const struct states *states = builder->states;
     const struct pivot *pivot = states->pivot;
     struct place_tally holders = place_tally_new();
-    array_each (sample, &states->holding)
-        place_tally_add(&holders, place_of_location(pivot, sample->location), sample->amount);
+    array_each (sample, &states->holding) {
+        /* Taking and leaving the lock is no work that could be done outside it. */
+        bool is_locking =
+            purpose_of(pivot->functions.items[function_at(pivot, sample->location)].name) ==
+                PURPOSE_LOCK ||
+            text_equal(module_of(pivot, function_at(pivot, sample->location))->kind, KIND_KERNEL);
+        place_tally_add(&holders,
+                        is_locking ? (struct source_place){0}
+                                   : place_of_location(pivot, sample->location),
+                        sample->amount);
+    }
     array_each (sample, &states->of_kind[STATE_BLOCKED])
         if (sample->state->holds_lock)
             place_tally_add(&holders, place_of_sample(states, sample), sample->amount);
@@ -210,6 +229,17 @@ static int by_weight(const void *a_pointer, const void *b_pointer)
     return order ? order : COMPARE(a->key.place.line, b->key.place.line);
 }
 
+/* Threads that take turns at CPUs which are all busy hold nothing up. */
+static double unused_seconds(const struct profile *profile, const struct neighbours *neighbours)
+{
+    double wall = 0;
+    array_each (rank, &profile->run->pivot.ranks)
+        wall = fmax(wall, seconds_of(rank->wall_ns));
+    double cpus =
+        fmin((double)neighbours->busy_threads, machine_cpus(&profile->run->manifest.machine));
+    return fmax(0, wall - neighbours->useful_seconds / fmax(1, cpus));
+}
+
 struct waits waits_of(const struct profile *profile, const struct states *states,
                       const struct threads *threads, const struct neighbours *neighbours,
                       const struct openmp *openmp)
@@ -220,6 +250,7 @@ struct waits waits_of(const struct profile *profile, const struct states *states
     list_stretches(&builder);
     weigh_waits(builder.waits.entries, &builder.stretches, profile, threads, openmp);
     sum_blocked_time(&waits, &builder);
+    waits.locking_seconds = builder.locking_seconds;
     waits.lock_holders = find_lock_holders(&builder);
     size_t sampled = builder.waits.count;
     add_mpi_io(&builder);
@@ -227,9 +258,11 @@ struct waits waits_of(const struct profile *profile, const struct states *states
     add_openmp(&builder);
     for (enum taker taker = 0; taker < TAKERS; taker++) {
         const struct cpu_waiting *behind = &neighbours->behind[taker];
-        add_summed(&builder, WAIT_CPU, behind->place,
-                   taker == TAKER_JOB ? "behind the job's threads" : "behind other jobs",
-                   behind->seconds, behind->held_seconds);
+        add_summed(
+            &builder, WAIT_CPU, behind->place,
+            taker == TAKER_JOB ? "behind the job's threads" : "behind other jobs", behind->seconds,
+            taker == TAKER_JOB ? fmin(behind->held_seconds, unused_seconds(profile, neighbours))
+                               : behind->held_seconds);
     }
     map_each (struct wait, wait, &builder.waits) {
         if (wait->key.what == in_team || (has_mpi_io && wait->key.what == in_mpi_io))

@@ -5,6 +5,8 @@
 #include "analysis/waits/neighbours.h"
 #include "analysis/waits/openmp.h"
 
+#define WHAT_BARRIER "barrier"
+
 struct rank_amount {
     int64_t rank;
     double seconds;
@@ -21,7 +23,8 @@ struct wait {
     double counted_seconds; /* of those, not of a thread that is idle or in the background */
     double small_seconds;   /* of those, in small reads and writes */
     double held_seconds;    /* of wall time, in the rank that it holds up most */
-    double shared_seconds;  /* of a lock: the mean over the threads that work at the time */
+    double shared_seconds;  /* of a lock or a barrier: the mean over the threads that work at the
+                               time */
     int64_t threads;
     double calls, bytes; /* of MPI-IO; else 0 */
     const char *path;    /* of the file with most of its time, or NULL */
@@ -33,6 +36,7 @@ struct waits {
     size_t count, capacity;
     double *counted_shares;     /* of each blocked sample */
     double blocked[PART_COUNT]; /* the counted seconds in which threads were blocked */
+    double locking_seconds;     /* on a CPU, at a lock that another thread holds */
     double *idle_of_track;      /* its blocked seconds that are not counted */
     placed_list lock_holders;   /* what threads do while others wait for a lock of theirs */
 };
@@ -41,6 +45,11 @@ struct waits waits_of(const struct profile *profile, const struct states *states
                       const struct threads *threads, const struct neighbours *neighbours,
                       const struct openmp *openmp);
 void waits_free(struct waits *waits);
+
+static inline bool wait_is_at_barrier(const struct wait *wait)
+{
+    return wait->key.kind == WAIT_OTHER && text_equal(wait->key.what, WHAT_BARRIER);
+}
 
 static inline bool wait_is_idle(const struct wait *wait)
 {

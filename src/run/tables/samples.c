@@ -5,6 +5,7 @@ const char *const state_kind_names[STATE_KIND_COUNT] = {
     [STATE_RUNNING] = "running",     [STATE_RUNNABLE] = "runnable",
     [STATE_BLOCKED] = "blocked",     [STATE_IN_KERNEL] = "in-kernel",
     [STATE_TRANSFERS] = "transfers", [STATE_PAGE_FAULTS] = "page-faults",
+    [STATE_RESERVED] = "reserved",
 };
 
 const char *const state_object_names[OBJECT_COUNT] = {
@@ -54,12 +55,12 @@ static int64_t stack_cpu_ns(const void *pivot, const void *row)
 const struct table_schema samples_tables[] = {
     {TABLE(metrics, metric_row, "What samples measure."), .columns = {
         {ID(metric_row)},
-        {COLUMN(metric_row, name, "`cpu-time` is the one that the samplers record; `wall-time`, `kernel-time`, `io-bytes`, `io-calls` and `page-faults` have a state")},
+        {COLUMN(metric_row, name, "`cpu-time` is the one that the samplers record; `wall-time`, `kernel-time`, `io-bytes`, `io-calls`, `page-faults` and `reserved-bytes` have a state")},
         {COLUMN(metric_row, unit, "of a sample's `weight`; `ns` for a time")},
     }},
     {TABLE(states, state_row, "What a thread was doing. A sample of `wall-time` is `running`, `runnable` or `blocked`, and only the last has a location."), .columns = {
         {ID(state_row)},
-        {COLUMN(state_row, kind, "`running`, `runnable` (it waits for a CPU), `blocked`, `in-kernel`; or `transfers` and `page-faults`, which are counts and no moments")},
+        {COLUMN(state_row, kind, "`running`, `runnable` (it waits for a CPU), `blocked`, `in-kernel`; or `transfers`, `page-faults` and `reserved` (growth of the address space), which are counts and no moments")},
         {OPTIONAL(state_row, call, "the system call, or `page-fault`; of `transfers`, `read` or `write`")},
         {OPTIONAL(state_row, object, "what the call works on: `file`, `device`, `pipe`, `socket`, `mutex` or `clock`")},
         {OPTIONAL(state_row, path, "of the file or the device")},

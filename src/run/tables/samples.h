@@ -12,6 +12,7 @@
 #define METRIC_IO_BYTES "io-bytes"
 #define METRIC_IO_CALLS "io-calls"
 #define METRIC_PAGE_FAULTS "page-faults"
+#define METRIC_RESERVED_BYTES "reserved-bytes"
 
 /* By enum state_kind and enum state_object of wire/states.h. */
 extern const char *const state_kind_names[STATE_KIND_COUNT],
