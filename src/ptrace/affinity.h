@@ -4,7 +4,7 @@
  * where its own timer interrupts the thread at an exact moment.
  *
  * The kernel then wakes the stopped thread on another CPU, if one is idle. Waking that CPU can take
- * ten times as long as the stop, so such a thread is stopped more rarely. */
+ * ten times as long as the stop, so beside perf events such a thread is stopped more rarely. */
 #ifndef FIRN_PTRACE_AFFINITY_H
 #define FIRN_PTRACE_AFFINITY_H
 

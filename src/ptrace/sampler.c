@@ -137,9 +137,8 @@ static void take_sample(struct sampler *sampler, struct thread *thread)
     if (affinity_is_needed(thread)) { /* it may have woken on another CPU */
         int cpu = thread->cpu;
         thread_state(&sampler->tasks, thread);
-        /* The timer's samples of the program's own code are worth a move. */
-        affinity_note_move(thread, thread->cpu != cpu &&
-                                       (!sampler->is_timer || sample.kernel.kind == NOTE_STATE));
+        if (!sampler->is_timer) /* which has no other samples, and cannot spare any */
+            affinity_note_move(thread, thread->cpu != cpu);
     }
     if (counts)
         post_sample(sampler, thread, sample, &now);

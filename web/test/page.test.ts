@@ -476,7 +476,7 @@ test("a run that only sleeps has a flame graph, and its finding has evidence", a
   const finding = page.locator(".findings li", { hasText: "clock_nanosleep" });
   expect(await finding.locator("details p").first().isVisible()).toBe(false);
   await finding.getByText("Evidence").click();
-  expect(await finding.locator("details p").first().innerText()).toMatch(/^threads spend .* clock_nanosleep/);
+  expect(await finding.locator("details p").first().innerText()).toMatch(/^threads wait .* there/);
 });
 
 test("of ten thousand threads a few are shown, and idle time is not shown as blocked too", async () => {
