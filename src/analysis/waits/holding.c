@@ -175,12 +175,29 @@ static int by_claim(const void *a_pointer, const void *b_pointer)
                                         : COMPARE(a, b);
 }
 
+/* For each rank, the time in which no thread ran. The looks tell it, and the scheduler's accounts
+ * bound it: on a busy machine, firn gets to look more often while the job sleeps. */
+static double *stalled_seconds(const struct scales *scales)
+{
+    struct most {
+        double alone, life, busy;
+    } *of_rank = memory_new(scales->pivot->ranks.count, sizeof *of_rank);
+    double *stalled = memory_new(scales->pivot->ranks.count, sizeof *stalled);
+    array_each (track, &scales->pivot->tracks) {
+        const struct thread_time *thread = &scales->threads->of_track[track->id];
+        struct most *most = &of_rank[track->rank];
+        *most =
+            (struct most){fmax(most->alone, thread->alone), fmax(most->life, thread_life(thread)),
+                          fmax(most->busy, thread->running + thread->runnable)};
+        stalled[track->rank] = fmin(most->alone, most->life - most->busy);
+    }
+    free(of_rank);
+    return stalled;
+}
+
 static void share_out_stalls(struct scales *scales)
 {
-    double *stalled = memory_new(scales->pivot->ranks.count, sizeof *stalled);
-    array_each (track, &scales->pivot->tracks)
-        stalled[track->rank] =
-            fmax(stalled[track->rank], scales->threads->of_track[track->id].alone);
+    double *stalled = stalled_seconds(scales);
     ARRAY(struct share *) order = {0};
     map_each (struct share, share, &scales->shares)
         *array_push(&order) = share;
