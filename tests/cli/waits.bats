@@ -124,7 +124,8 @@ found() {
     CC=gcc build gnu stalls.c -fopenmp
     CC=clang build llvm stalls.c -fopenmp
     export OMP_NUM_THREADS=2
-    for app in "passive ./gnu" "active ./llvm"; do
+    # On a busy machine LLVM's spinning threads yield, and so wait for a CPU.
+    for app in "active ./gnu" "passive ./llvm"; do
         export OMP_WAIT_POLICY=${app% *}
         under auto "${app#* }" "$([[ $app == *gnu ]] && echo large-frame || echo serial)" 0.3
         check '(.openmp.serial_share.value | between(0.1; 0.9)) and any(.waits[]; .what == "serial part" and .function == "prepare")'
