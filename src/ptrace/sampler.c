@@ -137,8 +137,9 @@ static void take_sample(struct sampler *sampler, struct thread *thread)
     if (affinity_is_needed(thread)) { /* it may have woken on another CPU */
         int cpu = thread->cpu;
         thread_state(&sampler->tasks, thread);
-        if (!sampler->is_timer) /* which has no other samples, and cannot spare any */
-            affinity_note_move(thread, thread->cpu != cpu);
+        /* Perf events tell how long it is in the kernel, so those stops may be biased. */
+        if (!sampler->is_timer && thread->cpu != cpu)
+            affinity_give_up(thread);
     }
     if (counts)
         post_sample(sampler, thread, sample, &now);
@@ -270,11 +271,10 @@ static bool visit(struct sampler *sampler, struct thread *thread, struct visit r
     thread->visit = round;
     thread->visit.period_ns *= thread->stride;
     thread->visit.is_from_afar = thread->cpu != sched_getcpu();
-    const struct affinity *affinity = &sampler->affinity;
-    if (affinity_is_needed(thread) && (affinity->cpu >= 0 || affinity->is_resting)) {
-        if (thread->visit.is_from_afar || affinity->is_resting)
+    if (affinity_is_needed(thread) && sampler->affinity.cpu >= 0) {
+        if (thread->visit.is_from_afar)
             return true;
-        thread->visit.period_ns *= affinity->turns;
+        thread->visit.period_ns *= sampler->affinity.cpu_count;
     }
     if (state != THREAD_RUNNING)
         return true;

@@ -55,7 +55,7 @@ struct thread {
     bool was_passed_over;                       /* it was running, and was not stopped */
     int64_t untouchable_rounds;                 /* since its last sample */
     int64_t suspicious_samples, pinned_samples; /* both count down; see affinity.c */
-    double recent_moves;                        /* to another CPU, by its last stops */
+    bool is_left_in_place;
     int64_t contended_rounds; /* counts down from the last time that it waited for a CPU */
     int64_t sampled_in_round, idle_rounds, restarts, resting_until_round;
     int64_t sampled_cpu_ns; /* for how much of its CPU time samples stand; 0 before the first */

@@ -3,7 +3,10 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "base/memory.h"
+
+#define BUCKET_SLACK_SECONDS 0.005
 
 /* Seconds of one thread. */
 struct sums {
@@ -120,10 +123,43 @@ static void add_kernel_samples(struct states *states, const struct sums *sums, b
     }
 }
 
+/* A stop from another CPU finds a thread in the kernel too often. So in no bucket do the stops
+ * stand for more than the time that the samples leave for the kernel. */
+static void limit_by_bucket(struct states *states)
+{
+    struct cell {
+        int64_t key[2];
+        double stopped, left;
+    } * cell;
+    const struct pivot *pivot = states->pivot;
+    struct map cells = MAP_OF(struct cell);
+    array_each (sample, &states->of_kind[STATE_IN_KERNEL]) {
+        cell = map_add(&cells, (int64_t[]){sample->track, sample->bucket}, NULL);
+        cell->stopped += sample->amount;
+    }
+    array_each (sample, &states->of_kind[STATE_RUNNING])
+        if ((cell = map_find(&cells, (int64_t[]){sample->track, sample->bucket})))
+            cell->left += sample->amount;
+    array_each (row, &pivot->samples)
+        if ((cell = map_find(&cells, (int64_t[]){row->track, row->bucket})) &&
+            text_equal(pivot->metrics.items[row->metric].name, METRIC_CPU_TIME) &&
+            !text_equal(module_of(pivot, function_at(pivot, row->location))->kind, KIND_KERNEL))
+            cell->left -= seconds_of(row->weight);
+    array_each (sample, &states->of_kind[STATE_IN_KERNEL]) {
+        cell = map_find(&cells, (int64_t[]){sample->track, sample->bucket});
+        /* Both sums are rough, as they are read at different moments. */
+        sample->amount *=
+            fmin(1, (fmax(0, cell->left) + BUCKET_SLACK_SECONDS) / fmax(1e-9, cell->stopped));
+    }
+    map_free(&cells);
+}
+
 void weigh_kernel_time(struct states *states, const struct profile *profile)
 {
     bool is_timer = sampler_traits(profile->agent.sampler).folds_kernel,
          is_unseen = !is_timer && !profile->agent.sees_kernel;
+    if (!is_timer)
+        limit_by_bucket(states);
     struct sums *sums = sum_by_track(states);
     if (is_timer)
         share_out_system_time(sums, profile);
