@@ -39,7 +39,7 @@ void diagnose_page_faults(const struct results *results, struct diagnosis_output
                      "giving memory back to the kernel takes %s of that time, most of all in `%s`",
                      show_seconds(memory->release_seconds).text, memory->releaser.function);
     /* Pages that are kept also stay in the caches and the TLB. */
-    add_promise(out, finding, &text, (struct interval){0.6 * held, 1.25 * held});
+    add_promise(out, finding, &text, (struct interval){0.6 * held, 1.45 * held});
     out->has_explained_faults = true;
 }
 
