@@ -32,6 +32,7 @@ enum {
         160, /* after so many in which nothing ran, all threads get an idle one's looks */
     MOST_MISSED_PERIODS = 64,
     CONTENDED_ROUNDS = 32,
+    COMPANY_ROUNDS = 16, /* for which a thread counts as one that another may wait for */
     FREE_RESTARTS = 3,
     LOOKS_PER_SERVING = 8, /* a stopped thread waits for no more looks at others */
     WATCHING_REST = 500,   /* the pause after watching, as a multiple of its cost */
@@ -40,7 +41,7 @@ enum {
 struct sampler {
     pid_t child;
     struct mailbox *mailbox; /* which sets the pace: the timer's, or else that of the states */
-    bool is_timer, may_stop;
+    bool is_timer, may_stop, is_rank;
     struct tasks tasks;
     struct rota rota;
     struct observer observer;
@@ -51,6 +52,8 @@ struct sampler {
     int64_t calm_stretch; /* a factor of period_ns */
     int64_t ran_in_round; /* the last in which a thread ran */
     int64_t covered_ns;   /* the end of the time for which the rounds so far stand */
+    pid_t last_stopped;
+    int64_t company_until_round;
     struct budget budget;
     struct affinity affinity;
     bool is_watching; /* it takes no samples now */
@@ -197,6 +200,13 @@ static bool has_attached_thread(const struct sampler *sampler, pid_t pid)
     return false;
 }
 
+static void note_company(struct sampler *sampler, pid_t stopped)
+{
+    if (sampler->is_rank || (sampler->last_stopped && sampler->last_stopped != stopped))
+        sampler->company_until_round = sampler->round + COMPANY_ROUNDS;
+    sampler->last_stopped = stopped;
+}
+
 /* A request also fails when a SIGCHLD interrupts it, so serve the pending stops and ask again. */
 static bool request_stop(struct sampler *sampler, struct thread *thread)
 {
@@ -207,6 +217,7 @@ static bool request_stop(struct sampler *sampler, struct thread *thread)
             return true;
         if (stop_request(&thread->stop, has_sibling)) {
             note_attached(sampler, thread->key);
+            note_company(sampler, thread->key);
             sampler->budget.stops++;
             return true;
         }
@@ -384,7 +395,8 @@ static void plan_round(struct sampler *sampler)
     sampler->period_ns =
         (int64_t)((double)(mailbox->period_ns * mailbox->thinning * sampler->calm_stretch) *
                   sampler->budget.stretch);
-    sampler->due_ns = schedule_next(&sampler->schedule, sampler->period_ns, now);
+    sampler->due_ns = schedule_next(&sampler->schedule, sampler->period_ns, now,
+                                    sampler->round < sampler->company_until_round);
 }
 
 /* Outside the window nothing is stopped, but threads and processes are still followed. */
@@ -475,6 +487,7 @@ void ptrace_sample_until_exit(const struct sampling_orders *orders, struct witne
         .mailbox = orders->timer ? orders->timer : orders->states,
         .is_timer = orders->timer,
         .may_stop = orders->reach == REACH_STOPS,
+        .is_rank = orders->is_rank,
         .wakeups = wakeups_open(orders->reach >= REACH_STACKS),
     };
     descriptors_raise_limit();

@@ -26,6 +26,7 @@ struct sampling_orders {
     pid_t child;
     struct target *target; /* or NULL; else `child` is no child, and no signal is passed on */
     enum reach reach;
+    bool is_rank;
     struct mailbox *timer, *states; /* either may be NULL */
     const char
         *marker; /* a NAME=VALUE that only the application's processes have in their environment */

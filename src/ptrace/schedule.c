@@ -14,9 +14,9 @@ enum {
 static const double steps[] = {0.6180339887498949, 0.4142135623730951, 0.7236067977499790,
                                0.3660254037844386};
 
-int64_t schedule_next(struct schedule *schedule, int64_t period_ns, int64_t now_ns)
+int64_t schedule_next(struct schedule *schedule, int64_t period_ns, int64_t now_ns, bool is_random)
 {
-    if (schedule->count++ % SAMPLES_PER_STEP == 0) {
+    if (schedule->count++ % SAMPLES_PER_STEP == 0 || is_random) {
         uint64_t chance = hash_bytes(&now_ns, sizeof now_ns);
         schedule->step = steps[chance % COUNT_OF(steps)];
         schedule->place = ldexp((double)chance, -64);

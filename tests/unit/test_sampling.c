@@ -18,11 +18,27 @@ TEST(the_timer_sees_each_part_of_a_paced_loop_alike)
         int64_t loop_ns = llround(loops_ms[trial % COUNT_OF(loops_ms)] * NS_PER_MS), early = 0;
         struct schedule schedule = {.period_start_ns = now};
         for (int sample = 0; sample < 500; sample++) {
-            now = schedule_next(&schedule, 4 * NS_PER_MS, now);
+            now = schedule_next(&schedule, 4 * NS_PER_MS, now, false);
             early += (now + phase) % loop_ns < loop_ns / 4;
         }
         /* Independent moments would be off by this much in one trial of three. */
         assert_between((double)early / 500, 0.23, 0.27);
+    }
+}
+
+TEST(the_timer_sees_both_halves_of_a_rhythm_that_each_stop_resets)
+{
+    for (size_t trial = 0; trial < 400; trial++) {
+        int64_t now = random_count(0, 1000 * NS_PER_S), rhythm_ns = random_count(50000, 2000000);
+        int64_t early = 0;
+        struct schedule schedule = {.period_start_ns = now};
+        for (int sample = 0; sample < 500; sample++) {
+            int64_t stop = now;
+            now = schedule_next(&schedule, 8 * NS_PER_MS, now, true);
+            early += (now - stop) % rhythm_ns < rhythm_ns / 2;
+        }
+        /* With two lengths of gap it is often 0 or 1. */
+        assert_between((double)early / 500, 0.4, 0.6);
     }
 }
 
@@ -153,6 +169,7 @@ TEST(rare_stacks_are_merged_and_their_totals_kept)
 }
 
 RUN_TESTS(cmocka_unit_test(the_timer_sees_each_part_of_a_paced_loop_alike),
+          cmocka_unit_test(the_timer_sees_both_halves_of_a_rhythm_that_each_stop_resets),
           cmocka_unit_test(stacks_that_find_no_room_are_counted),
           cmocka_unit_test(thinned_samples_weigh_more_and_widen_the_interval),
           cmocka_unit_test(dropped_stacks_make_callers_estimates_and_late_samples_shares),

@@ -126,6 +126,7 @@ void agent_sample_until_exit(const struct agent_orders *orders, const struct buf
         .child = orders->pid,
         .target = target,
         .reach = orders->reach,
+        .is_rank = orders->ranks_on_node > 0,
         .timer = *timer && !orders->preloads_timer ? map_mailbox(strchr(timer, '=') + 1) : NULL,
         .states = map_mailbox(orders->states.text),
         .marker = *timer ? timer : find_setting(environment, MARKERS_VARIABLE "="),
