@@ -3,7 +3,8 @@
  * loop that a clock paces, the kernel's tick included, and keep in step with none.
  *
  * That leaves two lengths of gap only. Where threads wait for each other, a stop resets their
- * rhythm, and the next sample would meet it at one of two points. There the place is random. */
+ * rhythm, and the next sample would meet it at one of two points. There chance moves the place,
+ * by so little that long loops are still sampled evenly. */
 #ifndef FIRN_PTRACE_SCHEDULE_H
 #define FIRN_PTRACE_SCHEDULE_H
 
@@ -18,6 +19,6 @@ struct schedule {
 };
 
 /* The time of the next sample. Periods that ended before now_ns are passed over. */
-int64_t schedule_next(struct schedule *schedule, int64_t period_ns, int64_t now_ns, bool is_random);
+int64_t schedule_next(struct schedule *schedule, int64_t period_ns, int64_t now_ns, bool jitters);
 
 #endif

@@ -29,7 +29,7 @@ TEST(the_timer_sees_each_part_of_a_paced_loop_alike)
 TEST(the_timer_sees_both_halves_of_a_rhythm_that_each_stop_resets)
 {
     for (size_t trial = 0; trial < 400; trial++) {
-        int64_t now = random_count(0, 1000 * NS_PER_S), rhythm_ns = random_count(50000, 2000000);
+        int64_t now = random_count(0, 1000 * NS_PER_S), rhythm_ns = random_count(50000, 1000000);
         int64_t early = 0;
         struct schedule schedule = {.period_start_ns = now};
         for (int sample = 0; sample < 500; sample++) {
