@@ -109,6 +109,15 @@ static void add_idle_threads(struct rota *rota, struct tasks *tasks, double turn
     }
 }
 
+/* A sample of an idle thread weighs as much as its stride, so a few would swamp the others. Where
+ * a round has many busy threads to look at, it can afford as many idle ones. */
+static int64_t choose_stride(const struct rota *rota, const struct tasks *tasks, double periods,
+                             bool is_alert)
+{
+    double affordable = (double)tasks->threads.count / (double)(2 * rota->due.count + 1);
+    return (int64_t)fmax(1, fmin(IDLE_STRIDE / periods, is_alert ? affordable : INFINITY));
+}
+
 void rota_choose(struct rota *rota, struct tasks *tasks, double periods)
 {
     int64_t now = now_ns();
@@ -117,9 +126,10 @@ void rota_choose(struct rota *rota, struct tasks *tasks, double periods)
         audit(rota, tasks, now);
     bool is_alert = now < rota->alert_until_ns;
     keep_busy_threads(rota, tasks, is_alert);
-    add_idle_threads(
-        rota, tasks,
-        periods * (tasks_are_crowd(tasks) && !is_alert ? slow_turns(count) : count / IDLE_STRIDE));
+    rota->stride = choose_stride(rota, tasks, periods, is_alert);
+    add_idle_threads(rota, tasks,
+                     tasks_are_crowd(tasks) && !is_alert ? periods * slow_turns(count)
+                                                         : count / (double)rota->stride);
 }
 
 void rota_free(struct rota *rota)

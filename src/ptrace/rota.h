@@ -12,9 +12,10 @@ enum {
 
 /* A zeroed one is new. */
 struct rota {
-    pid_list due;  /* in this round */
-    size_t cursor; /* in the map of threads */
-    double turns;  /* that the idle ones have not had yet */
+    pid_list due;   /* in this round */
+    size_t cursor;  /* in the map of threads */
+    double turns;   /* that the idle ones have not had yet */
+    int64_t stride; /* for how many rounds a look at an idle thread stands */
     int64_t audit_at_ns, alert_until_ns;
 };
 

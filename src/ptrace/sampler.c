@@ -273,7 +273,7 @@ static bool visit(struct sampler *sampler, struct thread *thread, struct visit r
     enum thread_state state = has_run ? thread_state(&sampler->tasks, thread) : THREAD_NOT_RUNNING;
     thread->untouchable_rounds += state == THREAD_LEAVE_ALONE;
     thread->was_passed_over = state != THREAD_NOT_RUNNING;
-    thread->stride = thread->was_idle ? IDLE_STRIDE / sampler->calm_stretch : 1;
+    thread->stride = thread->was_idle ? sampler->rota.stride : 1;
     observe(sampler, thread, &thread->seen, has_run);
     if (!wants_stop(sampler, thread)) {
         thread->sampled_cpu_ns = thread->untouchable_rounds = thread->pinned_samples = 0;
