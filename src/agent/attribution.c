@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "agent/samplers/pairing.h"
+#include "agent/samplers/walks.h"
 #include "agent/tally.h"
 #include "agent/waiters.h"
 #include "base/clock.h"
@@ -23,6 +24,7 @@ struct attribution {
     struct spaces spaces;
     struct tally tally;
     struct pairing *pairing;
+    struct walks *walks;
     struct waiters waiters;
     int64_t late_samples; /* since the last bucket */
     int64_t tidied_ns;
@@ -34,6 +36,7 @@ struct attribution *attribution_new(struct modules *modules, struct phases *phas
 {
     struct attribution *attribution = memory_new(1, sizeof *attribution);
     *attribution = (struct attribution){modules, phases, journal, .pairing = pairing_new(),
+ .walks = walks_new(modules),
                                         .tidied_ns = now_ns()};
     spaces_init(&attribution->spaces);
     tally_init(&attribution->tally);
@@ -46,6 +49,7 @@ void attribution_free(struct attribution *attribution)
     tally_free(&attribution->tally);
     waiters_free(&attribution->waiters);
     pairing_free(attribution->pairing);
+    walks_free(attribution->walks);
     spaces_free(&attribution->spaces);
     free(attribution);
 }
@@ -170,6 +174,21 @@ static void leave_copy(const struct space *space, struct sample *sample)
     }
 }
 
+/* What is kept of a sample of CPU time beside its tally. */
+static void note_details(struct attribution *attribution, const struct event *event,
+                         struct code_point point, int64_t phase)
+{
+    const struct sample *sample = &event->sample;
+    const struct apply_rules *rules = &attribution->rules;
+    if (rules->walks_loops && sample->snapshot && !sample->in_kernel)
+        walks_offer(attribution->walks, event, point, phase);
+    if (rules->keeps_times && sample->role == SAMPLE_TIME && event->time_ns >= rules->launch_ns)
+        journal_add(attribution->journal,
+                    &(struct record){RECORD_SAMPLE_TIME,
+                                     .sample_time = {event->time_ns - rules->launch_ns,
+                                                     point.module, point.offset}});
+}
+
 /* False when the sample had better wait for the next drain. */
 static bool count_sample(struct attribution *attribution, struct event *event)
 {
@@ -202,8 +221,10 @@ static bool count_sample(struct attribution *attribution, struct event *event)
         tally_work(&attribution->tally, sample->stands_for, thread.phase, point);
     if (sample->snapshot && sample->has_stack)
         count_stack(attribution, space, thread, sample);
-    else if (sample->snapshot)
+    else if (sample->snapshot && sample->role != SAMPLE_FLOATS)
         pairing_add(attribution->pairing, event, point, thread.phase);
+    if (!sample->metric)
+        note_details(attribution, event, point, thread.phase);
     return true;
 }
 
@@ -333,6 +354,7 @@ size_t attribution_write(struct attribution *attribution, struct bucket_record b
     journal_add(attribution->journal, &(struct record){.type = RECORD_BUCKET, .bucket = bucket});
     tally_write(&attribution->tally, attribution->journal);
     pairing_write(attribution->pairing, attribution->modules, attribution->journal);
+    walks_write(attribution->walks, attribution->journal);
     return pairs;
 }
 

@@ -17,6 +17,8 @@ struct apply_rules {
     int64_t until_ns;              /* later events stay in the queue */
     int64_t keeps_from_ns;         /* earlier samples and episodes are dropped */
     bool may_postpone;             /* a sample may wait for news of the library that it fell into */
+    bool walks_loops, keeps_times;
+    int64_t launch_ns;
 };
 
 /* Returns the time up to which all events are applied. */

@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
+#include "wire/floats.h"
 #include "wire/markers.h"
 #include "wire/registers.h"
 
@@ -25,6 +26,7 @@ enum event_kind {
 
 struct snapshot {
     uint64_t registers[REGISTER_COUNT];
+    struct float_state floats;
     size_t size;
     char stack[];
 };
@@ -35,6 +37,7 @@ enum sample_role {
     SAMPLE_FIRST_CLOCK, /* only for a pair of register samples */
     SAMPLE_SECOND_CLOCK,
     SAMPLE_WORK,
+    SAMPLE_FLOATS, /* only for a walk that checks operands */
     SAMPLE_AMOUNT, /* adds its weight to its metric, at no place */
     SAMPLE_WAIT,   /* as SAMPLE_TIME, and the thread's stack is remembered */
     SAMPLE_STILL,  /* as SAMPLE_TIME, with that stack */

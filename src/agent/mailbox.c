@@ -61,6 +61,7 @@ struct snapshot *payload_snapshot(const struct payload *payload)
         return NULL;
     struct snapshot *snapshot = snapshot_new(payload->bytes, payload_size(payload));
     memcpy(snapshot->registers, payload->registers, sizeof payload->registers);
+    snapshot->floats = payload->floats;
     return snapshot;
 }
 

@@ -76,6 +76,9 @@ struct round recording_advance(struct recording *recording, struct round wanted)
             .keeps_from_ns =
                 round.is_sampled && recording->sampler ? recording->window.from_ns : INT64_MAX,
             .may_postpone = !must_close,
+            .walks_loops = recording->orders->samples_registers,
+            .keeps_times = *recording->orders->trace.text,
+            .launch_ns = recording->launch_ns,
         });
     round.closes_bucket = must_close || bucket_is_due(recording, &round);
     /* No more often than buckets, so that a long run's spans take no more room than its samples. */

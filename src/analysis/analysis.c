@@ -12,7 +12,9 @@ static void analyse_profile(struct analysis *a)
     a->accounting = accounting_of(profile, strings);
     a->timeline = timeline_choose(profile);
     a->hotspots = hotspots_find(profile, &a->accounting, strings);
-    a->roofline = roofline_points_of(profile, &a->accounting, &a->hotspots, strings);
+    a->libraries = libraries_of(profile, &a->accounting);
+    a->loops = hot_loops_of(profile, &a->hotspots);
+    a->roofline = roofline_points_of(profile, &a->accounting, &a->hotspots, &a->loops, strings);
     a->costs = costs_find(profile, &a->accounting, &a->hotspots, a->timeline);
     a->phases = phases_summarise(profile, &a->accounting, &a->costs);
     a->states = states_of(profile);
@@ -38,6 +40,7 @@ static void analyse_profile(struct analysis *a)
         .accounting = &a->accounting,
         .timeline = a->timeline,
         .hotspots = &a->hotspots,
+        .loops = &a->loops,
         .roofline = &a->roofline,
         .costs = &a->costs,
         .phases = &a->phases,
@@ -118,6 +121,8 @@ void analysis_free(struct analysis *analysis)
     array_free(&analysis->phases);
     costs_free(&analysis->costs);
     free(analysis->roofline.of_hotspot);
+    hot_loops_free(&analysis->loops);
+    array_free(&analysis->libraries);
     hotspots_free(&analysis->hotspots);
     accounting_free(&analysis->accounting);
     profile_free(&analysis->profile);

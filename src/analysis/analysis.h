@@ -15,6 +15,8 @@ struct analysis {
     struct accounting accounting;
     struct timeline timeline;
     struct hotspots hotspots;
+    library_list libraries;
+    loop_list loops;
     struct roofline_points roofline;
     struct costs costs;
     phase_list phases;

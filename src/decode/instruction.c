@@ -1,19 +1,8 @@
-#include "decode/instruction.h"
-
-#include <Zydis/Zydis.h>
 #include <string.h>
 
-enum {
-    FIRST_VECTOR_BIT = FLAGS_BIT + 1,
-    FIRST_MASK_BIT = FIRST_VECTOR_BIT + 32,
-};
+#include "decode/decoded.h"
 
-struct decoded {
-    ZydisDecodedInstruction head;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool begins_with_any(const char *name, const char *prefixes)
+bool begins_with_any(const char *name, const char *prefixes)
 {
     for (size_t length; (length = strcspn(prefixes, " ")); prefixes += length + !!prefixes[length])
         if (strncmp(name, prefixes, length) == 0)
@@ -30,38 +19,53 @@ static int general_register(ZydisRegister name)
                : NO_REGISTER;
 }
 
-static uint64_t register_set(ZydisRegister name)
+int register_number(ZydisRegister name)
 {
     ZydisRegisterClass kind = ZydisRegisterGetClass(name);
-    int bit = general_register(name);
     if (kind == ZYDIS_REGCLASS_FLAGS)
-        bit = FLAGS_BIT;
-    else if (kind == ZYDIS_REGCLASS_XMM || kind == ZYDIS_REGCLASS_YMM || kind == ZYDIS_REGCLASS_ZMM)
-        bit = FIRST_VECTOR_BIT + ZydisRegisterGetId(name);
-    else if (kind == ZYDIS_REGCLASS_MASK)
-        bit = FIRST_MASK_BIT + ZydisRegisterGetId(name);
-    return bit < 0 ? 0 : UINT64_C(1) << bit;
+        return FLAGS_BIT;
+    if (kind == ZYDIS_REGCLASS_XMM || kind == ZYDIS_REGCLASS_YMM || kind == ZYDIS_REGCLASS_ZMM)
+        return FIRST_VECTOR_BIT + ZydisRegisterGetId(name);
+    return kind == ZYDIS_REGCLASS_MASK ? FIRST_MASK_BIT + ZydisRegisterGetId(name)
+                                       : general_register(name);
+}
+
+static uint64_t register_set(ZydisRegister name)
+{
+    int number = register_number(name);
+    return number == NO_REGISTER ? 0 : UINT64_C(1) << number;
+}
+
+/* In each lane of the result. Two lanes make a complex number. */
+static int64_t flops_per_lane(const char *name)
+{
+    if (begins_with_any(name, "dpbf16ps fmaddc fcmaddc"))
+        return 4;
+    if (begins_with_any(name, "fmulc fcmulc"))
+        return 3;
+    if (begins_with_any(name, "fmadd fmsub fnmadd fnmsub"))
+        return 2;
+    return begins_with_any(name, "add sub mul div sqrt min max hadd hsub rcp rsqrt");
 }
 
 static void count_arithmetic(const struct decoded *decoded, const char *name, struct work *work)
 {
-    if (decoded->head.meta.isa_ext == ZYDIS_ISA_EXT_X87 ||
-        begins_with_any(name, "dpp dpbf16ps tdp")) {
+    if (decoded->head.meta.isa_ext == ZYDIS_ISA_EXT_X87 || begins_with_any(name, "dpp tdp")) {
         work->uncounted = 1;
         return;
     }
     const char *suffix = name + strlen(name) - 2;
-    bool fused = begins_with_any(name, "fmadd fmsub fnmadd fnmsub fcmadd fmulc fcmulc");
-    if (!strchr("ps", suffix[0]) || !strchr("sdh", suffix[1]) ||
-        !(fused || begins_with_any(name, "add sub mul div sqrt min max hadd hsub rcp rsqrt")))
+    if (!strchr("ps", suffix[0]) || !strchr("sdh", suffix[1]) || !flops_per_lane(name))
         return;
-    if (suffix[1] == 'h') {
-        work->uncounted = 1;
-        return;
-    }
-    bool is_vector = suffix[0] == 'p', is_double = suffix[1] == 'd';
-    int64_t lanes = is_vector ? decoded->operands[0].size / (is_double ? 64 : 32) : 1;
-    *(is_double ? &work->flops_double : &work->flops_single) = lanes * (fused ? 2 : 1);
+    bool is_vector = suffix[0] == 'p', is_complex = strstr(name, "csh");
+    int64_t lane_bits = suffix[1] == 'd'   ? 64
+                        : suffix[1] == 's' ? 32
+                                           : 16,
+            lanes = is_vector ? decoded->operands[0].size / lane_bits : 1 + is_complex;
+    int64_t *flops = lane_bits == 16 || begins_with_any(name, "dpbf16") ? &work->flops_half
+                     : lane_bits == 32                                  ? &work->flops_single
+                                                                        : &work->flops_double;
+    *flops = lanes * flops_per_lane(name);
     work->arithmetic = 1;
     work->vector_arithmetic = is_vector;
     work->vector_bits = is_vector ? decoded->operands[0].size : 0;
@@ -82,23 +86,15 @@ static int64_t gathered_bytes(const struct decoded *decoded, const ZydisDecodedO
     return (data->size < bits ? data->size : bits) / 8;
 }
 
-static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand *operand,
-                        const char *name, struct instruction *instruction)
+struct memory_operand memory_operand_of(const struct decoded *decoded,
+                                        const ZydisDecodedOperand *operand,
+                                        const struct instruction *instruction)
 {
-    instruction->reads |= register_set(operand->mem.base) | register_set(operand->mem.index);
-    if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN || begins_with_any(name, "nop prefetch"))
-        return;
-    bool gathers = operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB,
-         relative = operand->mem.base == ZYDIS_REGISTER_RIP;
-    bool written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
-         read = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
-    instruction->work.gathers |= gathers;
-    instruction->work.bytes +=
-        gathers ? gathered_bytes(decoded, operand, name) : operand->size / 8 * (read + written);
-    instruction->memory = (struct memory_operand){
+    bool relative = operand->mem.base == ZYDIS_REGISTER_RIP;
+    return (struct memory_operand){
         .present = true,
-        .written = written,
-        .affine = !gathers && decoded->head.address_width == 64,
+        .written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
+        .affine = operand->mem.type != ZYDIS_MEMOP_TYPE_VSIB && decoded->head.address_width == 64,
         .base = general_register(operand->mem.base),
         .index = general_register(operand->mem.index),
         .scale = operand->mem.scale,
@@ -106,6 +102,20 @@ static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand
         .displacement = operand->mem.disp.value +
                         (relative ? (int64_t)(instruction->address + instruction->length) : 0),
     };
+}
+
+static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand *operand,
+                        const char *name, struct instruction *instruction)
+{
+    instruction->reads |= register_set(operand->mem.base) | register_set(operand->mem.index);
+    if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN || begins_with_any(name, "nop prefetch"))
+        return;
+    bool gathers = operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB,
+         read = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
+    instruction->memory = memory_operand_of(decoded, operand, instruction);
+    instruction->work.gathers |= gathers;
+    instruction->work.bytes += gathers ? gathered_bytes(decoded, operand, name)
+                                       : operand->size / 8 * (read + instruction->memory.written);
 }
 
 static void note_operands(const struct decoded *decoded, const char *name,
@@ -305,34 +315,41 @@ static struct encoding encoding_of(const struct decoded *decoded)
     return encoding;
 }
 
-bool instruction_decode(const void *code, size_t size, uint64_t address,
+bool decode_fully(const void *code, size_t size, uint64_t address, struct decoded *decoded,
                         struct instruction *instruction)
 {
     ZydisDecoder decoder;
-    struct decoded decoded = {0};
+    *decoded = (struct decoded){0};
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code, size, &decoded.head, decoded.operands)))
+    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code, size, &decoded->head, decoded->operands)))
         return false;
-    const char *name = ZydisMnemonicGetString(decoded.head.mnemonic);
-    name += name[0] == 'v';
+    const char *name = ZydisMnemonicGetString(decoded->head.mnemonic);
+    decoded->name = name += name[0] == 'v';
     *instruction = (struct instruction){
-        .address = address, .length = decoded.head.length, .work.instructions = 1};
-    instruction->control = control_of(&decoded, instruction);
+        .address = address, .length = decoded->head.length, .work.instructions = 1};
+    instruction->control = control_of(decoded, instruction);
     instruction->work.calls = instruction->control == CONTROL_CALL;
-    instruction->counting = counting_of(&decoded);
-    instruction->encoding = encoding_of(&decoded);
-    count_arithmetic(&decoded, name, &instruction->work);
-    note_operands(&decoded, name, instruction);
+    instruction->counting = counting_of(decoded);
+    instruction->encoding = encoding_of(decoded);
+    count_arithmetic(decoded, name, &instruction->work);
+    note_operands(decoded, name, instruction);
     /* A gather has a mask that is always full. */
     instruction->has_mask =
-        decoded.head.avx.mask.reg > ZYDIS_REGISTER_K0 && !instruction->work.gathers;
+        decoded->head.avx.mask.reg > ZYDIS_REGISTER_K0 && !instruction->work.gathers;
     instruction->is_masked_move = begins_with_any(name, "maskmovp") ||
                                   (instruction->has_mask && begins_with_any(name, "mov blendmp"));
     instruction->work.masked =
         instruction->has_mask ||
         begins_with_any(name, "cmpp cmpss cmpsd blendv pblendvb maskmov pmaskmov");
-    if (decoded.head.attributes &
+    if (decoded->head.attributes &
         (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
         instruction->work.uncounted = 1;
     return true;
+}
+
+bool instruction_decode(const void *code, size_t size, uint64_t address,
+                        struct instruction *instruction)
+{
+    struct decoded decoded;
+    return decode_fully(code, size, address, &decoded, instruction);
 }

@@ -14,7 +14,12 @@ enum {
     GENERAL_REGISTERS = 16,
     NO_REGISTER = -1,
     STACK_POINTER = 7,
-    FLAGS_BIT = 16, /* in a set of registers; vector and mask registers follow */
+    FRAME_POINTER = 6,
+    /* The other members of a set of registers. */
+    FLAGS_BIT = 16,
+    FIRST_VECTOR_BIT = FLAGS_BIT + 1,
+    FIRST_MASK_BIT = FIRST_VECTOR_BIT + 32,
+    REGISTER_BITS = FIRST_MASK_BIT + 8,
 };
 
 enum control {

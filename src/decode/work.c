@@ -5,6 +5,7 @@ void work_add(struct work *sum, const struct work *more)
     sum->instructions += more->instructions;
     sum->flops_double += more->flops_double;
     sum->flops_single += more->flops_single;
+    sum->flops_half += more->flops_half;
     sum->bytes += more->bytes;
     sum->arithmetic += more->arithmetic;
     sum->vector_arithmetic += more->vector_arithmetic;

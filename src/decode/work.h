@@ -12,13 +12,18 @@
 
 /* What executing some instructions once adds up to. */
 struct work {
-    int64_t instructions, flops_double, flops_single, bytes;
+    int64_t instructions, flops_double, flops_single, flops_half, bytes;
     int64_t arithmetic, vector_arithmetic; /* floating-point instructions */
     int64_t vector_bits;                   /* of the widest of those */
     int64_t gathers, divides, square_roots, calls;
     int64_t masked;    /* masks, and the compares and blends that stand for a branch */
-    int64_t uncounted; /* x87, dot products, half precision, AMX, repeated string operations */
+    int64_t uncounted; /* x87, dpps and dppd, AMX, repeated string operations */
 };
+
+static inline int64_t work_flops(const struct work *work)
+{
+    return work->flops_double + work->flops_single + work->flops_half;
+}
 
 void work_add(struct work *sum, const struct work *more);
 

@@ -7,6 +7,7 @@
 #include "ingest/draft.h"
 #include "symbols/demangle.h"
 #include "symbols/names.h"
+#include "symbols/unoptimised.h"
 
 struct known_function {
     struct function_key {
@@ -207,7 +208,7 @@ static bool worth_reading_lines(const struct attribution *at, int64_t samples)
                                (double)samples >= at->run->manifest.thresholds.floor_samples);
 }
 
-static void survey_hotspots(struct attribution *at, const struct sorted_location *locations,
+static void survey_code(struct attribution *at, const struct sorted_location *locations,
                             size_t count)
 {
     const struct pivot *pivot = &at->run->pivot;
@@ -215,9 +216,13 @@ static void survey_hotspots(struct attribution *at, const struct sorted_location
     for (size_t i = 0; i < count; i++)
         samples[function_at(pivot, (int64_t)locations[i].row)] +=
             (double)location_of(at, locations[i].row)->samples;
-    array_each (function, &pivot->functions)
+    array_each (function, &pivot->functions) {
+        struct extent extent = {(uint64_t)function->address, (uint64_t)function->size};
+        if (samples[function->id] > 0)
+            function->is_unoptimised = looks_unoptimised(at->binary, extent);
         if (samples[function->id] >= at->run->manifest.thresholds.floor_samples)
             draft_survey_loops(at->draft, at->binary, function);
+    }
     free(samples);
 }
 
@@ -243,6 +248,7 @@ static void attribute_module(struct attribution *at, const struct sorted_locatio
         struct draft_location *location = location_of(at, locations[i].row);
         struct place *place = &location->place;
         struct function_row *function = function_around(at, place->address);
+        function->producer = function->producer ? function->producer : place->producer;
         if (place->scopes.count)
             refine_function(function, place->scopes.items);
         if (location->key.somewhere_calling)
@@ -256,7 +262,7 @@ static void attribute_module(struct attribution *at, const struct sorted_locatio
         };
     }
     if (at->binary)
-        survey_hotspots(at, locations, count);
+        survey_code(at, locations, count);
     close_module(at);
 }
 

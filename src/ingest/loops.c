@@ -5,6 +5,7 @@
 #include "run/schema.h"
 #include "symbols/loops/nest.h"
 #include "symbols/loops/pair.h"
+#include "symbols/loops/path.h"
 
 #define LEAST_LOOP_SHARE 0.003
 #define MAX_FUNCTION_BYTES MIB
@@ -17,6 +18,7 @@ struct survey {
     struct draft *draft;
     const struct function_row *function;
     struct flow flow;
+    struct sampled_flow sampled;
     double *samples; /* of each block that no loop has taken yet */
     int64_t *loops;  /* the row of the loop that has taken each block, or NO_ROW */
 
@@ -203,6 +205,15 @@ static void give_back_blocks(struct survey *survey, int64_t loop)
         survey->loops[i] = survey->loops[i] == loop ? NO_ROW : survey->loops[i];
 }
 
+static void add_bounds(struct survey *survey, int64_t loop)
+{
+    struct run *run = survey->draft->run;
+    struct loop_bounds_row row = {loop};
+    if (path_bounds(&row.bounds, &survey->sampled, survey->block,
+                    pipeline_of(run->manifest.machine.microarchitecture)))
+        *array_push(&run->pivot.loop_bounds) = row;
+}
+
 static void survey_loops(struct survey *survey, double total)
 {
     struct pivot *pivot = &survey->draft->run->pivot;
@@ -225,6 +236,7 @@ static void survey_loops(struct survey *survey, double total)
         else
             follow_progress(survey, &loop);
         *array_push(&pivot->loops) = loop;
+        add_bounds(survey, loop.id);
     }
 }
 
@@ -249,7 +261,11 @@ void draft_survey_loops(struct draft *draft, const struct binary *binary,
                 total += (double)location->samples;
             }
         }
+        size_t bytes = survey.flow.blocks.count * sizeof *survey.samples;
+        double *all_samples = memcpy(memory_new(1, bytes), survey.samples, bytes);
+        survey.sampled = (struct sampled_flow){binary, &survey.flow, all_samples};
         survey_loops(&survey, total);
+        free(all_samples);
         array_each (location, &draft->run->pivot.locations)
             if (block_of(&survey, location->id) != NO_BLOCK)
                 location->loop = survey.loops[block_of(&survey, location->id)];

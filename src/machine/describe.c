@@ -93,6 +93,12 @@ static void describe_cpu(struct machine *machine, struct pool *strings)
         microarchitecture_of(machine->cpu_vendor, machine->cpu_family, machine->cpu_model);
     machine->microarchitecture = known ? known->name : NULL;
 
+    const char *flags = value_in(&info, "flags", strings);
+    machine->vector_bits = !flags                     ? 0
+                           : strstr(flags, " avx512f") ? 512
+                           : strstr(flags, " avx ")    ? 256
+                                                       : 128;
+
     int64_t khz;
     bool has_maximum =
         sysroot_read_number("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", &khz);

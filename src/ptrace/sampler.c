@@ -24,6 +24,7 @@
 #define CONTENTION_NS 700000 /* of waiting between two looks; firn and its agent cause less */
 #define WATCHING_NS (50 * NS_PER_MS) /* between two looks for new threads, outside the window */
 #define STOPPING_NS 500000           /* a thread that takes longer to stop is in a long call */
+#define FLOATS_GAP_NS (20 * NS_PER_MS) /* between two stops for a floating-point state */
 #define SETTLING_NS (200 * NS_PER_MS)
 enum {
     CALM_ROUNDS = 128, /* after so many with nothing new to see, rounds are longer: */
@@ -33,6 +34,7 @@ enum {
     MOST_MISSED_PERIODS = 64,
     CONTENDED_ROUNDS = 32,
     COMPANY_ROUNDS = 16, /* for which a thread counts as one that another may wait for */
+    CLEAN_FLOATS_GAPS = 12, /* for which a thread that has met no denormal is left alone */
     FREE_RESTARTS = 3,
     LOOKS_PER_SERVING = 8, /* a stopped thread waits for no more looks at others */
     WATCHING_REST = 500,   /* the pause after watching, as a multiple of its cost */
@@ -53,7 +55,7 @@ struct sampler {
     int64_t ran_in_round; /* the last in which a thread ran */
     int64_t covered_ns;   /* the end of the time for which the rounds so far stand */
     pid_t last_stopped;
-    int64_t company_until_round;
+    int64_t company_until_round, floats_due_ns;
     struct budget budget;
     struct affinity affinity;
     bool is_watching; /* it takes no samples now */
@@ -73,18 +75,43 @@ static bool was_on_cpu(const struct thread *thread, const struct schedstat *now)
 
 /* What is read of a thread while it stands. */
 struct sample {
-    struct note cpu;    /* for the timer */
+    struct note cpu;    /* for the timer, or else for its floating-point state */
     struct note kernel; /* if it is of the kind NOTE_STATE */
 };
+
+/* Perf events do not tell the vector registers, which show denormal operands. */
+static bool is_due_for_floats(const struct sampler *sampler, const struct thread *thread)
+{
+    int64_t now = now_ns();
+    return sampler->mailbox->wants_floats && now >= sampler->floats_due_ns &&
+           now >= thread->floats_due_ns;
+}
+
+static void plan_floats(struct sampler *sampler, struct thread *thread, bool may_be_denormal)
+{
+    int64_t now = now_ns(), gap_ns = FLOATS_GAP_NS * sampler->mailbox->thinning;
+    sampler->floats_due_ns = now + gap_ns;
+    thread->floats_due_ns = now + gap_ns * (may_be_denormal ? 2 : CLEAN_FLOATS_GAPS);
+}
+
+static void read_registers(struct sampler *sampler, struct thread *thread, struct note *note)
+{
+    struct float_state floats = {0};
+    uint64_t registers[REGISTER_COUNT];
+    registers_to_dwarf(&thread->stop.registers, registers);
+    floats_get(thread->key, &floats);
+    if ((sampler->is_timer || floats.may_be_denormal) &&
+        thread_copy_stack(thread, registers, sampler->mailbox, note))
+        sampler->mailbox->payloads[note->payload].floats = floats;
+    plan_floats(sampler, thread, floats.may_be_denormal);
+}
 
 static struct sample read_sample(struct sampler *sampler, struct thread *thread, bool counts)
 {
     struct sample sample = {{NOTE_SAMPLE, NO_PAYLOAD, thread->pid, thread->key,
                              .is_late = thread->visit.is_late, .time_ns = now_ns()}};
-    uint64_t registers[REGISTER_COUNT];
-    registers_to_dwarf(&thread->stop.registers, registers);
-    if (counts && sampler->is_timer)
-        thread_copy_stack(thread, registers, sampler->mailbox, &sample.cpu);
+    if (counts && (sampler->is_timer || is_due_for_floats(sampler, thread)))
+        read_registers(sampler, thread, &sample.cpu);
     if (sampler->observer.mailbox && (counts || syscall_was_interrupted(&thread->stop.registers)))
         sample.kernel = observer_see_stop(&sampler->observer, thread);
     return sample;
@@ -102,6 +129,8 @@ static void post_sample(struct sampler *sampler, struct thread *thread, struct s
     thread->sampled_in_round = sampler->round;
     if (sampler->is_timer)
         sample_post(mailbox, &sample.cpu);
+    else if (sample.cpu.payload != NO_PAYLOAD)
+        note_post(mailbox, &sample.cpu);
     if (sample.kernel.kind == NOTE_STATE)
         note_post(sampler->observer.mailbox, &sample.kernel);
 }
@@ -121,6 +150,18 @@ static void note_contention(struct thread *thread, const struct schedstat *befor
 {
     if (after->waiting_ns - before->waiting_ns > CONTENTION_NS)
         thread->contended_rounds = CONTENDED_ROUNDS;
+}
+
+static void take_floats(struct sampler *sampler, struct thread *thread)
+{
+    struct note note = {NOTE_SAMPLE, NO_PAYLOAD, thread->pid, thread->key, .time_ns = now_ns()};
+    if (syscall_was_interrupted(&thread->stop.registers))
+        observer_see_stop(&sampler->observer, thread);
+    else
+        read_registers(sampler, thread, &note);
+    stop_release(&thread->stop);
+    if (note.payload != NO_PAYLOAD)
+        note_post(sampler->mailbox, &note);
 }
 
 static void take_sample(struct sampler *sampler, struct thread *thread)
@@ -181,7 +222,9 @@ static void serve_stops(struct sampler *sampler)
         struct thread *thread = attached_thread(sampler, &attached->items[i]);
         enum stop_news news =
             thread->stop.phase ? stop_poll(&thread->stop, sampler->child) : STOP_NO_NEWS;
-        if (news == STOP_REACHED)
+        if (news == STOP_REACHED && thread->visit.is_for_floats)
+            take_floats(sampler, thread);
+        else if (news == STOP_REACHED)
             take_sample(sampler, thread);
         else if (news == STOP_RENUMBERED)
             follow_renumbering(sampler, thread);
@@ -277,6 +320,11 @@ static bool visit(struct sampler *sampler, struct thread *thread, struct visit r
     observe(sampler, thread, &thread->seen, has_run);
     if (!wants_stop(sampler, thread)) {
         thread->sampled_cpu_ns = thread->untouchable_rounds = thread->pinned_samples = 0;
+        if (state == THREAD_RUNNING && sampler->may_stop && is_due_for_floats(sampler, thread)) {
+            thread->visit = (struct visit){round.start_ns, .is_for_floats = true};
+            plan_floats(sampler, thread, false);
+            request_stop(sampler, thread);
+        }
         return true;
     }
     thread->visit = round;

@@ -47,6 +47,15 @@ bool registers_get(pid_t tid, registers_t *registers)
     return ptrace(PTRACE_GETREGS, tid, NULL, registers) == 0;
 }
 
+bool floats_get(pid_t tid, struct float_state *floats)
+{
+    struct user_fpregs_struct area;
+    if (ptrace(PTRACE_GETFPREGS, tid, NULL, &area) < 0)
+        return false;
+    float_state_read(floats, (const char *)&area);
+    return true;
+}
+
 static void registers_set(pid_t tid, const registers_t *registers)
 {
     ptrace(PTRACE_SETREGS, tid, NULL, registers);

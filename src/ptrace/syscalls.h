@@ -12,12 +12,14 @@
 
 #include "base/error.h"
 #include "ptrace/calls.h"
+#include "wire/floats.h"
 #include "wire/registers.h"
 
 /* Fails on another architecture, where none of the rest may be called. */
 int syscalls_check(struct error *err);
 
 bool registers_get(pid_t tid, struct user_regs_struct *registers);
+bool floats_get(pid_t tid, struct float_state *floats);
 void registers_to_dwarf(const struct user_regs_struct *registers, uint64_t dwarf[REGISTER_COUNT]);
 
 bool syscall_is_returning(const struct user_regs_struct *registers);

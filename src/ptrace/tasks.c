@@ -212,6 +212,7 @@ bool thread_copy_stack(const struct thread *thread, const uint64_t registers[REG
     if (!payload)
         return false;
     memcpy(payload->registers, registers, sizeof payload->registers);
+    payload->floats.may_be_denormal = false;
     /* The kernel stops where readable memory ends: a coroutine's stack may end anywhere. */
     struct iovec to = {payload->bytes, sizeof payload->bytes};
     struct iovec from = {(void *)registers[REGISTER_SP], sizeof payload->bytes};

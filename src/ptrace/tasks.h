@@ -59,9 +59,11 @@ struct thread {
     int64_t contended_rounds; /* counts down from the last time that it waited for a CPU */
     int64_t sampled_in_round, idle_rounds, restarts, resting_until_round;
     int64_t sampled_cpu_ns; /* for how much of its CPU time samples stand; 0 before the first */
+    int64_t floats_due_ns;  /* when its floating-point state is next read, beside perf events */
     struct visit {
         int64_t start_ns, period_ns;
         bool is_late, is_from_afar;
+        bool is_for_floats; /* and for nothing else */
     } visit; /* the round in which it was stopped */
 };
 

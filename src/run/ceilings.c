@@ -1,5 +1,7 @@
 #include "run/ceilings.h"
 
+#include <math.h>
+
 #include "run/fields.h"
 
 const char *const ceiling_keys[CEILING_COUNT] = {
@@ -33,6 +35,16 @@ struct quantity ceiling_quantity(const struct ceiling *row, enum ceiling_kind ki
                                     ceiling->reason ? ceiling->reason : "it was not recorded");
     return quantity_doubt(quantity_measured(ceiling_keys[kind], ceiling->value, unit),
                           ceiling->reason);
+}
+
+struct quantity ceiling_for(const struct ceilings *ceilings, enum ceiling_kind kind,
+                                double cores)
+{
+    struct quantity one = ceiling_quantity(ceilings->core, kind),
+                    all = ceiling_quantity(ceilings->allocation, kind);
+    if (cores <= 1 || !quantity_known(one))
+        return cores <= 1 ? one : all;
+    return quantity_from(one.name, fmin(one.value * cores, all.value), one.unit, one, all);
 }
 
 static void put_row(json_t *object, const struct ceiling *row)

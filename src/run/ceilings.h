@@ -32,6 +32,8 @@ extern const char *const ceiling_keys[CEILING_COUNT];
 extern const char *const ceiling_labels[CEILING_COUNT];
 
 struct quantity ceiling_quantity(const struct ceiling *row, enum ceiling_kind kind);
+/* For so many cores: they add up until they meet the limit of what they share. */
+struct quantity ceiling_for(const struct ceilings *ceilings, enum ceiling_kind kind, double cores);
 /* Adds "ceilings" and "core_ceilings", of quantities that also tell how they were measured. */
 void ceilings_put(json_t *object, const struct ceilings *ceilings);
 void ceilings_get(const json_t *object, struct ceilings *ceilings, struct pool *strings);

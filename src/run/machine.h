@@ -13,6 +13,7 @@ struct machine {
     int64_t packages, cores, threads, memory_bytes;
     int64_t l1_bytes, l2_bytes, l3_bytes; /* one cache of each level */
     int64_t l2_caches;
+    int64_t vector_bits; /* of the widest floating-point instructions, on x86-64 */
     int64_t allowed_cores, allowed_threads, allowed_l3_caches, allowed_numa_nodes;
     const char *core_cpus; /* one CPU of each allowed core, as "0,1,4" */
     double cpu_quota;      /* in CPUs */

@@ -41,6 +41,7 @@ static const struct field machine_fields[] = {
     FIELD(machine, l2_bytes),
     FIELD(machine, l3_bytes),
     FIELD(machine, l2_caches),
+    FIELD(machine, vector_bits),
     FIELD(machine, allowed_cores),
     FIELD(machine, allowed_threads),
     FIELD(machine, allowed_l3_caches),

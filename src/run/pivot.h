@@ -14,6 +14,7 @@
 #include "run/tables/sensors.h"
 #include "run/tables/simulation.h"
 #include "run/tables/spans.h"
+#include "run/tables/walks.h"
 #include "run/tables/work.h"
 
 #define NO_ROW (-1)
@@ -25,6 +26,7 @@ struct pivot {
     ARRAY(struct module_row) modules;
     ARRAY(struct function_row) functions;
     ARRAY(struct loop_row) loops;
+    ARRAY(struct loop_bounds_row) loop_bounds;
     ARRAY(struct location_row) locations;
     ARRAY(struct scope_row) scopes;
     ARRAY(struct extract_row) extracts;
@@ -40,6 +42,9 @@ struct pivot {
     ARRAY(struct sample_row) samples;
     ARRAY(struct frame_row) frames;
     ARRAY(struct stack_row) stacks;
+
+    ARRAY(struct walk_row) walks;
+    ARRAY(struct access_row) accesses;
 
     ARRAY(struct pair_row) pairs;
     ARRAY(struct loop_range_row) loop_ranges;
@@ -62,6 +67,7 @@ struct pivot {
     ARRAY(struct collective_row) collectives;
     ARRAY(struct traced_rank_row) traced_ranks;
     ARRAY(struct traced_call_row) traced_calls;
+    ARRAY(struct sample_time_row) sample_times;
     ARRAY(struct transfer_row) transfers;
     ARRAY(struct collective_part_row) collective_parts;
     ARRAY(struct group_member_row) group_members;

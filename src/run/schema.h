@@ -9,7 +9,7 @@
 #include "run/pivot.h"
 
 enum {
-    MAX_COLUMNS = 24
+    MAX_COLUMNS = 26
 };
 /* Far above any real count, or duration in nanoseconds. */
 #define MAX_AMOUNT (INT64_C(1) << 56)

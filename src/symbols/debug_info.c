@@ -22,7 +22,7 @@ struct walk {
     Dwarf_Die unit; /* with split DWARF, its skeleton */
     Dwarf_Files *files;
     size_t file_count;
-    const char *directory;
+    const char *directory, *producer;
     ARRAY(Dwarf_Die) functions;
 };
 
@@ -145,6 +145,7 @@ static void enter_function(struct walk *walk, Dwarf_Die *die, bool inlined)
     for (; place; place = next_covered(&it)) {
         if (!inlined) {
             place->scopes.count = 0;
+            place->producer = walk->producer;
         } else if (place->scopes.count) {
             struct inline_scope *caller = &place->scopes.items[place->scopes.count - 1];
             caller->file = call_file;
@@ -219,7 +220,9 @@ static void walk_unit(struct walk *walk, Dwarf_CU *unit)
 
     Dwarf_Die split = {0};
     dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL);
-    walk_children(walk, split.addr ? &split : &walk->unit, 0);
+    Dwarf_Die *root = split.addr ? &split : &walk->unit;
+    walk->producer = pool_add(walk->strings, text_of(root, DW_AT_producer));
+    walk_children(walk, root, 0);
     line_table_walk(line_table_of(walk), apply_row, walk);
 }
 

@@ -4,7 +4,6 @@
 
 #include "base/array.h"
 #include "base/memory.h"
-#include "decode/instruction.h"
 
 enum {
     MAX_FUNCTION_BYTES = 1 << 18,

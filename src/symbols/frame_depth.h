@@ -2,10 +2,10 @@
 #ifndef FIRN_SYMBOLS_FRAME_DEPTH_H
 #define FIRN_SYMBOLS_FRAME_DEPTH_H
 
+#include "decode/instruction.h"
 #include "symbols/binary.h"
 
 enum {
-    FRAME_POINTER = 6, /* rbp, in DWARF's numbering */
     UNBOUNDED_DEPTH = 1 << 30,
 };
 

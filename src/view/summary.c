@@ -46,6 +46,12 @@ static void write_opening(struct document *document, const struct analysis *anal
     if (parts.size)
         add_sentence(document, "Time: %s.", buffer_text(&parts));
     buffer_free(&parts);
+    if (quantity_known(analysis->roofline.total_flops))
+        add_sentence(document, "Work: %s%s FLOPs, or %s over the wall time.",
+                     estimate_mark(analysis->roofline.total_flops),
+                     show_count(analysis->roofline.total_flops.value).text,
+                     show_flop_rate(analysis->roofline.total_flops.value /
+                                    analysis->accounting.wall_seconds.value).text);
     write_memory(document, &analysis->memory);
     write_sentence(document, analysis->mpi.text);
     write_sentence(document, analysis->mpi.last_seen_text);
@@ -55,8 +61,14 @@ static void write_findings(struct document *document, const struct analysis *ana
 {
     if (analysis->findings.count)
         add_section(document, "What to try");
-    array_each (finding, &analysis->findings)
-        add_numbered_item(document, "%s", finding->text);
+    array_each (finding, &analysis->findings) {
+        struct buffer evidence = {0};
+        for (size_t i = 0; i < MOST_EVIDENCE && finding->evidence[i]; i++)
+            buffer_printf(&evidence, "%s%s", i ? "; " : " Evidence: ", finding->evidence[i]);
+        add_numbered_item(document, "%s%s%s", finding->text, buffer_text(&evidence),
+                          evidence.size ? "." : "");
+        buffer_free(&evidence);
+    }
 }
 
 static struct doc_row *add_share_row(struct doc_table *table, struct quantity share, double margin,
@@ -95,20 +107,50 @@ static void note_placement(struct doc_row *row, const struct hotspot *hotspot,
             path_of("~%.3g FLOP/byte; %s", point->intensity.value, point->placement_text).text);
 }
 
-static void write_roofs(struct document *document, const struct ceiling *row)
+static void write_roofs(struct document *document, const struct ceilings *ceilings, double cores,
+                        bool has_single)
 {
     struct buffer text = {0};
     for (enum ceiling_kind kind = 0; kind < CEILING_COUNT; kind++) {
-        struct quantity roof = ceiling_quantity(row, kind);
-        if (quantity_known(roof) && kind != CEILING_SINGLE)
+        struct quantity roof = ceiling_for(ceilings, kind, cores);
+        if (quantity_known(roof) && (kind != CEILING_SINGLE || has_single))
             buffer_printf(&text, "%s%s %s%s", text.size ? ", " : "", ceiling_labels[kind],
                           estimate_mark(roof),
                           kind < CEILING_DRAM ? show_flop_rate(roof.value).text
                                               : show_byte_rate(roof.value).text);
     }
     if (text.size)
-        add_sentence(document, "Roofs of one core: %s.", buffer_text(&text));
+        add_sentence(document, "Roofs of %s: %s.",
+                     cores > 1 ? path_of("%.0f cores", cores).text : "one core", buffer_text(&text));
     buffer_free(&text);
+}
+
+static bool is_listed(const struct hotspot *hotspot)
+{
+    return !hotspot->is_inside_mpi && !hotspot->is_inside_openmp;
+}
+
+/* Those by which the listed hotspots are judged; without any, those of one core. */
+static void write_used_roofs(struct document *document, const struct analysis *analysis)
+{
+    struct used_roofs {
+        double cores;
+        bool has_single;
+    } used[MAX_ROWS] = {{1}};
+    size_t count = 0, listed = 0;
+    array_each (hotspot, &analysis->hotspots) {
+        const struct placement *placement = &point_of(analysis, hotspot)->placement;
+        if (!is_listed(hotspot) || ++listed > MAX_ROWS || !quantity_known(placement->level_rate))
+            continue;
+        size_t i = 0;
+        while (i < count && used[i].cores != placement->cores)
+            i++;
+        count += i == count;
+        used[i].cores = placement->cores;
+        used[i].has_single |= placement->peak == CEILING_SINGLE;
+    }
+    for (size_t i = 0; i == 0 || i < count; i++)
+        write_roofs(document, &analysis->run->manifest.ceilings, used[i].cores, used[i].has_single);
 }
 
 static void write_hotspot(struct doc_table *table, const struct hotspot *hotspot,
@@ -141,7 +183,7 @@ static void write_hotspots(struct document *document, const struct analysis *ana
     add_section(document, "Hotspots");
     struct doc_table *table = add_table_of(document, columns, COUNT_OF(columns));
     array_each (hotspot, &analysis->hotspots)
-        if (!hotspot->is_inside_mpi && !hotspot->is_inside_openmp && table->rows.count < MAX_ROWS)
+        if (is_listed(hotspot) && table->rows.count < MAX_ROWS)
             write_hotspot(table, hotspot, point_of(analysis, hotspot));
     size_t left_out = analysis->hotspots.count - table->rows.count;
     write_remainder(table, analysis->hotspots.inside_mpi.share,
@@ -210,7 +252,7 @@ struct document *summary_document(const struct analysis *analysis)
     document->quotes_names = true;
     write_opening(document, analysis);
     if (analysis->hotspots.count)
-        write_roofs(document, analysis->run->manifest.ceilings.core);
+        write_used_roofs(document, analysis);
     write_findings(document, analysis);
     write_hotspots(document, analysis);
     write_waits(document, analysis);

@@ -16,7 +16,13 @@ struct counts {
     int64_t masked_flops; /* of those, in lanes that may have been idle */
     int64_t uncounted;    /* instructions outside the counting rules */
     int64_t added_cycles; /* the most that counting may have cost */
+    int64_t flops_half;
 };
+
+static inline int64_t counts_flops(const struct counts *counts)
+{
+    return counts->flops_double + counts->flops_single + counts->flops_half;
+}
 
 struct episode_facts {
     int64_t duration_ns;

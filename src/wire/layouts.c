@@ -36,13 +36,16 @@
     X(LEVEL, level, n n) \
     X(SENSOR_NOTE, sensor_note, s) \
     X(EPISODE, episode, n n n n n n n) \
-    X(COUNTS, counts, n n n n n n n n n) \
+    X(COUNTS, counts, n n n n n n n n n n) \
     X(PROGRESS, progress, n n n n n n n n n n n SIXTEEN(n) n) \
     X(STREAM_END, stream_end, n n) \
     X(METRIC, metric, s s) \
     X(PHASE, phase, n s) \
     X(SPAN, span, n n s s n n n n n) \
-    X(STATE, state, s s s s n n n n n)
+    X(STATE, state, s s s s n n n n n) \
+    X(WALK, walk, n n n n n n n n n n n) \
+    X(ACCESS, access, n n n n n n n n n n) \
+    X(SAMPLE_TIME, sample_time, n n n)
 
 #define AS_ROW(TYPE, member, letters) [RECORD_##TYPE] = (letters),
 const char *const record_layouts[RECORD_TYPE_COUNT] = {LAYOUTS(AS_ROW, "n", "s")};

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "wire/floats.h"
 #include "wire/registers.h"
 #include "wire/states.h"
 #include "wire/window.h"
@@ -16,7 +17,7 @@
 /* Holds the mailbox's path: a descriptor of the agent, under /proc. */
 #define MAILBOX_VARIABLE "FIRN_MAILBOX"
 #define COUNTS_VARIABLE "FIRN_COUNTS"
-#define MAILBOX_NAME "firn-mailbox-3"
+#define MAILBOX_NAME "firn-mailbox-4"
 
 enum {
     MAILBOX_NOTES = 16384,
@@ -75,6 +76,7 @@ struct note {
 
 struct payload {
     uint64_t registers[REGISTER_COUNT];
+    struct float_state floats;
     uint64_t size;
     char bytes[STACK_COPY_BYTES];
 };
@@ -84,6 +86,7 @@ struct mailbox {
     _Atomic int64_t thinning;          /* by now a sample is wanted once in so many periods */
     _Atomic int64_t from_ns, until_ns; /* see mailbox_window */
     uint32_t period_is_requested;
+    uint32_t wants_floats; /* beside perf events, a sample of them now and then */
     uint32_t has_peers;                       /* other ranks may wait for this one */
     uint32_t allows_perf;                     /* the agent has opened perf events */
     uint32_t seccomp_level;                   /* the agent's mode plus its number of filters */

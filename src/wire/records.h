@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "wire/accesses.h"
 #include "wire/episode.h"
 
 enum record_type {
@@ -46,6 +47,9 @@ enum record_type {
     RECORD_PHASE,
     RECORD_SPAN,
     RECORD_STATE,
+    RECORD_WALK,
+    RECORD_ACCESS,
+    RECORD_SAMPLE_TIME,
     RECORD_TYPE_COUNT,
 };
 
@@ -173,6 +177,20 @@ struct progress_record {
 struct stream_end_record {
     uint64_t first;  /* as the first sample tells it */
     uint64_t change; /* its exclusive or with what the second sample tells */
+};
+
+/* The accesses that follow are this walk's. */
+struct walk_record {
+    int64_t pid, tid, phase;
+    int64_t module, offset;
+    int64_t spacing_ns;
+    struct walk_facts facts;
+};
+
+/* In a traced job, when each sample of CPU time was taken. */
+struct sample_time_record {
+    int64_t time_ns; /* from the launch */
+    int64_t module, offset;
 };
 
 /* Release 0.1.0 wrote the registers themselves. */
@@ -368,6 +386,9 @@ struct record {
         struct phase_record phase;
         struct span_record span;
         struct state_record state;
+        struct walk_record walk;
+        struct access_facts access;
+        struct sample_time_record sample_time;
     };
 };
 

@@ -63,7 +63,7 @@ static void read_episode(struct counted_copy *copy, struct note note, struct buf
     for (size_t i = 0; i < episode->count; i++) {
         const struct counts *counts = &episode->functions[i].counts;
         double scale = (double)episode->facts.stands_for / (double)episode->facts.duration_ns;
-        copy->flops += scale * ((double)counts->flops_double + (double)counts->flops_single);
+        copy->flops += scale * (double)counts_flops(counts);
         copy->doubtful += scale * ((double)counts->masked_flops + (double)counts->uncounted);
     }
 }

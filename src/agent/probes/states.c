@@ -35,6 +35,7 @@ static void *states_open(struct recording *recording)
         return NULL;
     struct mailbox *mailbox = shared.memory;
     mailbox->period_ns = PERIOD_NS;
+    mailbox->wants_floats = recording->orders->samples_registers;
     mailbox_set_window(mailbox, recording->window);
     recording->needs.states_fd = shared.fd;
 
@@ -108,6 +109,10 @@ static void read_note(void *context, struct note note, const struct payload *pay
     if (note.kind == NOTE_PATH && payload)
         states->paths[note.state.path % MOST_PATHS] =
             pool_add_bytes(&states->strings, payload->bytes, payload_size(payload));
+    else if (note.kind == NOTE_SAMPLE && payload)
+        event_add(&states->recording->queue, EVENT_SAMPLE, note.pid, note.time_ns)->sample =
+            (struct sample){SAMPLE_FLOATS, note.tid, .pc = note.pc,
+                            .snapshot = payload_snapshot(payload)};
     else if (note.state.kind < STATE_KIND_COUNT && note.state.object < OBJECT_COUNT)
         *array_push(&states->notes) = (struct held_note){note, payload_snapshot(payload)};
 }

@@ -1,18 +1,16 @@
-/* The diagnoses of the code: its hotspots, the libraries that it calls, and the time that has no
- * samples. */
+/* The diagnoses of hotspots whose loops show no cause, and of the time that has no samples. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "analysis/findings/diagnoses.h"
+#include "analysis/findings/loops/verdict.h"
 #include "base/text.h"
 #include "base/units.h"
 
-#define LEAST_SHARE 0.05
 #define LEAST_OFF_CPU_SHARE 0.2
 #define LEAST_OFF_CPU_SECONDS 0.1
 
-/* CPU time that several threads share costs less than its sum in wall time. */
-static double wall_cost(const struct results *results, double cpu_seconds)
+double wall_cost(const struct results *results, double cpu_seconds)
 {
     double on_cpu = results->accounting->sampled.wall_seconds.value;
     if (!results->states->are_known)
@@ -21,127 +19,119 @@ static double wall_cost(const struct results *results, double cpu_seconds)
            fmax(1, results->accounting->sampled.ranks);
 }
 
-static void add_where(struct buffer *text, const struct hotspot *hotspot)
+bool is_worth_a_finding(const struct cost *cost)
 {
-    const struct line_share *top = hotspot->source.lines.items;
-    if (top && hotspot->source.lines.count)
-        buffer_printf(text, " (%.0f%% of it on `%s:%" PRId64 "`)", top->share.value * 100,
-                      path_base(top->file), top->line);
+    return cost->share.value >= LEAST_FINDING_SHARE && cost->is_above_floor;
 }
 
-/* The share of a hotspot's time that reaching its roof would save. A memory-bound one is held
- * against the compute peak instead. */
-static double headroom(const struct roofline_point *point)
+struct source_place place_of_hotspot(const struct hotspot *hotspot)
 {
-    const struct placement *placement = &point->placement;
-    struct quantity limit = text_equal(placement->regime, REGIME_MEMORY)
-                                ? placement->roofs[placement->peak]
-                                : placement->attainable;
-    return fmax(0, 1 - point->achieved.value / limit.value);
+    const struct line_share *top = hotspot->source.lines.count ? hotspot->source.lines.items : NULL;
+    return (struct source_place){hotspot->function->name, top ? top->file : NULL, top ? top->line : 0};
 }
 
-static void find_in_hotspot(const struct results *results, struct diagnosis_output *out,
-                            const struct hotspot *hotspot)
+static struct finding begin_finding(const struct results *results, const struct hotspot *hotspot,
+                                    struct buffer *text)
 {
-    const struct roofline_point *point = &results->roofline->of_hotspot[hotspot->index];
-    const char *regime = point->placement.regime;
-    const struct line_share *top = hotspot->source.lines.items;
-    bool is_among_threads = hotspot->team.busiest_rank == NO_ROW;
-    if (text_equal(regime, REGIME_IMBALANCE) &&
-        (is_among_threads ? out->has_explained[PART_OPENMP_WAIT]
-                          : out->late_rank == hotspot->team.busiest_rank))
-        return;
-    struct finding finding = {
+    const char *regime = results->roofline->of_hotspot[hotspot->index].placement.regime;
+    buffer_printf(text, "`%s` takes %s of the sampled time", hotspot->label,
+                  show_share(hotspot->share.value).text);
+    return (struct finding){
         .kind = regime ? regime : "hotspot",
         .hotspot = hotspot,
         .cost_seconds =
             fmax(hotspot->team.busiest_thread_seconds, wall_cost(results, hotspot->seconds.value)),
-        .place = {hotspot->function->name, top ? top->file : NULL, top ? top->line : 0},
+        .place = place_of_hotspot(hotspot),
     };
-    struct buffer text = {0};
-    buffer_printf(&text, "`%s` takes %s of the sampled time", hotspot->label,
-                  show_share(hotspot->share.value).text);
-    if (text_equal(regime, REGIME_IMBALANCE)) {
-        finding.cause = is_among_threads ? "thread-imbalance" : "rank-imbalance";
-        add_evidence(out, &finding, "the busiest %s works %.2f times the mean in it",
-                     is_among_threads ? "thread" : "rank", hotspot->team.imbalance.value);
-        if (is_among_threads)
-            buffer_printf(&text,
-                          ", and the busiest of its %" PRId64 " threads works %.2f times the mean; "
-                          "share its iterations evenly, for instance with a dynamic schedule",
-                          hotspot->team.threads, hotspot->team.imbalance.value);
-        else
-            buffer_printf(&text,
-                          ", and rank %" PRId64
-                          " spends %.2f times the mean in it; share its work evenly",
-                          hotspot->team.busiest_rank, hotspot->team.imbalance.value);
-        finding.gain_seconds =
-            quantity_measured("gain", hotspot->team.excess_seconds, UNIT_SECONDS);
-        add_advice(out, finding, &text, hotspot->team.imbalance);
-        return;
-    }
-    add_where(&text, hotspot);
-    if (regime) {
-        buffer_printf(&text, " and is %s at %s%s", regime,
-                      point->achieved.quality == QUALITY_ESTIMATED ? "~" : "",
-                      show_flop_rate(point->achieved.value).text);
-        finding.gain_seconds =
-            quantity_measured("gain", finding.cost_seconds * headroom(point), UNIT_SECONDS);
-    } else if (point->advice) {
-        buffer_printf(&text, ", in a loop with %s", point->loop_text);
-    }
-    buffer_printf(&text, "; %s",
-                  point->advice                 ? point->advice
-                  : hotspot->source.lines.count ? "start there"
-                                                : "see whether its callers could ask less of it");
-    add_advice(out, finding, &text, regime ? point->achieved : hotspot->seconds);
 }
 
-static void find_in_library(const struct results *results, struct diagnosis_output *out,
-                            const struct cost *cost)
+static void report_imbalance(const struct results *results, struct diagnosis_output *out,
+                             const struct hotspot *hotspot)
 {
+    const struct team *team = &hotspot->team;
+    bool is_among_threads = team->busiest_rank == NO_ROW;
+    struct buffer text = {0};
+    struct finding finding = begin_finding(results, hotspot, &text);
+    finding.cause = is_among_threads ? "thread-imbalance" : "rank-imbalance";
+    add_evidence(out, &finding, "the busiest %s works %.2f times the mean in it",
+                 is_among_threads ? "thread" : "rank", team->imbalance.value);
+    if (is_among_threads) {
+        buffer_printf(&text,
+                      ", and the busiest of its %" PRId64 " threads works %.2f times the mean; "
+                      "share its work evenly%s",
+                      team->threads, team->imbalance.value,
+                      results->openmp->threads ? ", for instance with a dynamic schedule" : "");
+        add_promise(out, finding, &text,
+                    (struct interval){0.5 * team->excess_seconds, 1.2 * team->excess_seconds});
+        return;
+    }
+    /* The other ranks may have other work meanwhile. */
+    buffer_printf(&text, ", and rank %" PRId64 " spends %.2f times the mean in it; share its work evenly",
+                  team->busiest_rank, team->imbalance.value);
+    finding.gain_seconds = quantity_measured("gain", team->excess_seconds, UNIT_SECONDS);
+    add_advice(out, finding, &text, team->imbalance);
+}
+
+static void report_unknown(const struct results *results, struct diagnosis_output *out,
+                           const struct hotspot *hotspot)
+{
+    const struct roofline_point *point = &results->roofline->of_hotspot[hotspot->index];
+    const struct line_share *top = hotspot->source.lines.count ? hotspot->source.lines.items : NULL;
+    struct buffer text = {0};
+    struct finding finding = begin_finding(results, hotspot, &text);
+    if (top)
+        buffer_printf(&text, " (%.0f%% of it on `%s:%" PRId64 "`)", top->share.value * 100,
+                      path_base(top->file), top->line);
+    struct loop_case subject = point->study ? loop_case_of(point->study, results, out->strings) : (struct loop_case){0};
+    struct verdict verdict = point->study ? verdict_on(&subject) : (struct verdict){0};
+    if (verdict.what && !verdict.cause)
+        add_evidence(out, &finding, "its hottest loop %s", verdict.what);
+    else if (point->loop_text)
+        add_evidence(out, &finding, "its hottest loop has %s", point->loop_text);
+    if (subject.flags.text)
+        add_evidence(out, &finding, "it was compiled with %s", subject.flags.text);
+    buffer_add_text(&text, text_equal(point->placement.regime, REGIME_COMPUTE)
+                               ? ", and runs near the compute roof; only fewer operations or a lower precision will help"
+                               : "; the cause is unknown, so see whether its callers could ask less of it");
+    add_remark(out, finding, &text);
+}
+
+static void report_small_functions(const struct results *results, struct diagnosis_output *out,
+                                   const struct cost *cost)
+{
+    const struct pivot *pivot = &results->profile->run->pivot;
+    size_t place = (size_t)(cost - results->costs->items) + 1;
+    double explained = 0;
+    array_each (function, &pivot->functions)
+        explained += results->costs->of_function[function->id] == place ? out->explained_seconds[function->id] : 0;
+    if (explained > cost->seconds.value / 2)
+        return;
     struct buffer text = {0};
     buffer_printf(&text, "%s of the sampled time is spent ", show_share(cost->share.value).text);
     cost_add_text(&text, cost);
     buffer_printf(&text, "; %s", cost->advice);
-    /* As an upper bound, a rank's work is taken to be one thread's; waiting never is. */
-    bool shared = cost->part == PART_OPENMP_WAIT || cost->part == PART_MPI;
-    double seconds = shared || !cost->by_rank ? wall_cost(results, cost->seconds.value) : 0;
-    double of_no_rank = cost->seconds.value; /* its caller is known from other ranks or phases */
-    for (size_t rank = 0; !shared && cost->by_rank && rank < results->ranks->count; rank++) {
-        seconds = fmax(seconds, cost->by_rank[rank]);
-        of_no_rank -= cost->by_rank[rank];
-    }
-    if (!shared && cost->by_rank)
-        seconds += fmax(0, of_no_rank) / fmax(1, results->accounting->sampled.ranks);
-    add_advice(out,
-               (struct finding){"library", .hotspot = cost->hotspot, .cost_seconds = seconds,
-                                .place.function = cost->name},
-               &text, cost->seconds);
-}
-
-static bool is_worth_a_finding(const struct cost *cost)
-{
-    return cost->share.value >= LEAST_SHARE && cost->is_above_floor;
+    add_remark(out,
+               (struct finding){"library", .cost_seconds = wall_cost(results, cost->seconds.value)},
+               &text);
 }
 
 void diagnose_hotspots(const struct results *results, struct diagnosis_output *out)
 {
-    array_each (cost, results->costs)
-        if (cost->kind == COST_OWN && is_worth_a_finding(cost))
-            find_in_hotspot(results, out, cost->hotspot);
-}
-
-/* Leaves the time in MPI to the diagnoses in ranks.c, if the ranks' efficiencies are known. */
-void diagnose_libraries(const struct results *results, struct diagnosis_output *out)
-{
-    bool knows_ranks = quantity_known(results->balance->communication_efficiency);
-    array_each (cost, results->costs)
-        if (cost->kind != COST_OWN && is_worth_a_finding(cost) &&
-            !(cost->part == PART_MPI && knows_ranks) && !out->has_explained[cost->part] &&
-            !(out->has_explained_faults && cost->kernel_seconds > cost->seconds.value / 2) &&
-            !(cost->part == PART_OPENMP_WAIT && results->openmp->threads))
-            find_in_library(results, out, cost);
+    array_each (cost, results->costs) {
+        if (cost->kind == COST_SMALL_FUNCTIONS && is_worth_a_finding(cost))
+            report_small_functions(results, out, cost);
+        if (cost->kind != COST_OWN || !is_worth_a_finding(cost))
+            continue;
+        const struct hotspot *hotspot = cost->hotspot;
+        int64_t busiest = hotspot->team.busiest_rank;
+        bool is_uneven = text_equal(results->roofline->of_hotspot[hotspot->index].placement.regime,
+                                    REGIME_IMBALANCE),
+             is_told = busiest == NO_ROW ? out->has_explained[PART_OPENMP_WAIT] : out->late_rank == busiest;
+        if (is_uneven && !is_told)
+            report_imbalance(results, out, hotspot);
+        else if (!is_uneven && out->explained_seconds[hotspot->function->id] < hotspot->seconds.value / 2)
+            report_unknown(results, out, hotspot);
+    }
 }
 
 /* For a run without the states of threads. */

@@ -3,6 +3,9 @@
 #define FIRN_ANALYSIS_FINDINGS_DIAGNOSES_H
 
 #include "analysis/findings/findings.h"
+#include "analysis/gains/gains.h"
+
+#define LEAST_FINDING_SHARE 0.05 /* of the sampled time */
 
 struct diagnosis_output {
     finding_list findings;
@@ -12,7 +15,19 @@ struct diagnosis_output {
     bool has_explained[PART_COUNT];
     bool has_explained_faults;
     int64_t late_rank; /* likewise, a rank whose lateness is; or NO_ROW */
+    double *explained_seconds; /* of each function's own time */
+    struct gains *gains;
 };
+
+/* For each location, the least and the most of its time that a remedy saves, as shares. */
+struct saving {
+    double *low, *high;
+    bool is_any;
+};
+
+struct saving saving_new(const struct pivot *pivot);
+void saving_set(struct saving *saving, int64_t location, struct interval shares);
+void saving_free(struct saving *saving);
 
 typedef void diagnosis(const struct results *results, struct diagnosis_output *out);
 
@@ -24,6 +39,12 @@ void add_advice(struct diagnosis_output *out, struct finding finding, struct buf
  * length, and to at most half of that in width. */
 void add_promise(struct diagnosis_output *out, struct finding finding, struct buffer *text,
                  struct interval expected_seconds);
+/* Like add_promise, with the wall time that follows from the saving. Without any, it promises
+ * nothing. */
+void add_saving(struct diagnosis_output *out, struct finding finding, struct buffer *text,
+                const struct saving *saving);
+/* For time that no known remedy would save: its sentence names no gain. */
+void add_remark(struct diagnosis_output *out, struct finding finding, struct buffer *text);
 PRINTF_LIKE(3)
 void add_evidence(struct diagnosis_output *out, struct finding *finding, const char *format, ...);
 /* Whether so much wall time is worth a finding. */
@@ -42,7 +63,13 @@ double cpus_of_rank(const struct results *results);
 /* memory.c */
 diagnosis diagnose_page_faults, diagnose_growth, diagnose_first_touch;
 /* code.c */
-diagnosis diagnose_hotspots, diagnose_libraries, diagnose_off_cpu, diagnose_unsampled_kernel;
+diagnosis diagnose_hotspots, diagnose_off_cpu, diagnose_unsampled_kernel;
+/* CPU time that several threads share costs less than its sum in wall time. */
+double wall_cost(const struct results *results, double cpu_seconds);
+bool is_worth_a_finding(const struct cost *cost);
+struct source_place place_of_hotspot(const struct hotspot *hotspot);
+/* libraries.c, builds.c and loops/diagnosis.c */
+diagnosis diagnose_libraries, diagnose_known_libraries, diagnose_builds, diagnose_loops;
 /* ranks.c */
 diagnosis diagnose_late_rank, diagnose_communication;
 /* Whether the busiest rank holds the others up by enough to speak of. */

@@ -12,13 +12,15 @@ enum {
 
 #define NOTABLE_SHARE 0.05
 #define NOTABLE_SECONDS 0.1
+#define WAITING_SHARE 0.1 /* of its cost, under which a gain is lost in waiting */
 
 /* Causes come before their effects, which are then left out. */
 /* clang-format off */
 static diagnosis *const diagnoses[] = {
     diagnose_busy_node, diagnose_oversubscription, diagnose_locks, diagnose_barriers, diagnose_blocking,
     diagnose_openmp, diagnose_page_faults, diagnose_growth, diagnose_first_touch,
-    diagnose_hotspots, diagnose_libraries, diagnose_late_rank, diagnose_communication,
+    diagnose_known_libraries, diagnose_builds, diagnose_loops, diagnose_libraries,
+    diagnose_late_rank, diagnose_hotspots, diagnose_communication,
     diagnose_idle_gpus, diagnose_unused_gpus, diagnose_throttled_gpu,
     diagnose_off_cpu, diagnose_unsampled_kernel, diagnose_energy,
 };
@@ -82,6 +84,52 @@ void add_advice(struct diagnosis_output *out, struct finding finding, struct buf
     *array_push(&out->findings) = finding;
 }
 
+void add_remark(struct diagnosis_output *out, struct finding finding, struct buffer *text)
+{
+    buffer_add_byte(text, '.');
+    finding.text = pool_take(out->strings, text);
+    finding.gain_seconds =
+        quantity_doubt(quantity_from("gain_seconds", fmin(finding.cost_seconds, out->wall_seconds.value),
+                                     UNIT_SECONDS, out->wall_seconds),
+                       "it is an upper bound");
+    *array_push(&out->findings) = finding;
+}
+
+struct saving saving_new(const struct pivot *pivot)
+{
+    return (struct saving){memory_new(pivot->locations.count, sizeof(double)),
+                           memory_new(pivot->locations.count, sizeof(double))};
+}
+
+void saving_set(struct saving *saving, int64_t location, struct interval shares)
+{
+    saving->low[location] = shares.low;
+    saving->high[location] = shares.high;
+    saving->is_any |= shares.high > 0;
+}
+
+void saving_free(struct saving *saving)
+{
+    free(saving->low);
+    free(saving->high);
+}
+
+void add_saving(struct diagnosis_output *out, struct finding finding, struct buffer *text,
+                const struct saving *saving)
+{
+    if (!saving->is_any) {
+        add_remark(out, finding, text);
+        return;
+    }
+    struct interval seconds = {gains_seconds(out->gains, saving->low),
+                               gains_seconds(out->gains, saving->high)};
+    if (gains_are_replayed(out->gains))
+        add_evidence(out, &finding, "the gain is that of a replay of the job's trace");
+    else if (seconds.high < WAITING_SHARE * finding.cost_seconds)
+        add_evidence(out, &finding, "the job would gain little, as other work takes longer meanwhile");
+    add_promise(out, finding, text, seconds);
+}
+
 void add_fact(struct diagnosis_output *out, const char *kind, struct buffer *text)
 {
     *array_push(&out->findings) =
@@ -101,9 +149,16 @@ static int by_falling_cost(const void *a_pointer, const void *b_pointer)
 finding_list findings_of(const struct results *results, struct pool *strings)
 {
     struct diagnosis_output out = {
-        .strings = strings, .wall_seconds = results->accounting->wall_seconds, .late_rank = NO_ROW};
+        .strings = strings,
+        .wall_seconds = results->accounting->wall_seconds,
+        .late_rank = NO_ROW,
+        .explained_seconds = memory_new(results->profile->run->pivot.functions.count, sizeof(double)),
+        .gains = gains_new(results->profile, results->accounting, results->threads, results->ranks),
+    };
     for (size_t i = 0; i < COUNT_OF(diagnoses) && !profile_is_blurred(results->profile); i++)
         diagnoses[i](results, &out);
+    gains_free(out.gains);
+    free(out.explained_seconds);
     array_sort(&out.findings, by_falling_cost);
     size_t kept = 0;
     array_each (finding, &out.findings) {

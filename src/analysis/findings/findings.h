@@ -6,7 +6,7 @@
 #include "analysis/findings/results.h"
 
 enum {
-    MOST_EVIDENCE = 4
+    MOST_EVIDENCE = 5
 };
 
 struct finding {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define LEAST_COUNTABLE_SHARE 0.05
 #define WORTH_A_WORD 0.02
 #define NOTABLE_WAIT_SECONDS 0.1
 #define NOTABLE_SPREAD_SECONDS 1
@@ -132,12 +133,17 @@ static void state_roofline(struct gap_list *gaps, const struct results *results)
 {
     const struct roofline_point *placed = NULL;
     bool computes = false;
+    double countable_share = 0;
     array_each (hotspot, results->hotspots) {
         const struct roofline_point *point = &results->roofline->of_hotspot[hotspot->index];
         computes |= point->loop && point->loop->work.arithmetic;
+        countable_share += point->is_countable ? hotspot->share.value : 0;
         if (!placed && quantity_known(point->achieved))
             placed = point;
     }
+    if (countable_share >= LEAST_COUNTABLE_SHARE)
+        add_gap(gaps, "%s of the sampled time has no FLOP/s; --count-flops can count them.",
+                show_share(countable_share).text);
     if (placed && placed->counted.method)
         add_gap(gaps, "FLOP/s (~) are scaled from the few percent of the work that ran in a "
                       "counted copy, and bytes are those loaded and stored, not DRAM traffic.");

@@ -11,8 +11,7 @@
 #include "base/units.h"
 
 #define LEAST_SHARE 0.05
-/* An imbalance that costs this share of the time is listed before hotspots: it distorts them. */
-#define LEADING_SHARE 0.1
+#define SMALL_MESSAGE_BYTES 4096
 #define LEAST_SECONDS 0.05
 #define LEAST_PRORATED_SECONDS 0.25 /* less may have leaked in at the edge of a selection */
 #define MOST_OF 0.8
@@ -164,7 +163,7 @@ bool has_late_rank(const struct balance *balance)
 void diagnose_late_rank(const struct results *results, struct diagnosis_output *out)
 {
     const struct balance *balance = results->balance;
-    double gain = balance->gain_seconds.value, span = balance->span_seconds.value;
+    double gain = balance->gain_seconds.value;
     if (!has_late_rank(balance) || out->late_rank == balance->busiest_rank)
         return;
     const struct rank_summary *late = &results->ranks->items[balance->busiest_rank];
@@ -185,14 +184,12 @@ void diagnose_late_rank(const struct results *results, struct diagnosis_output *
     buffer_add_text(&text, "; share the work evenly");
     struct finding finding = {REGIME_IMBALANCE,
                               .hotspot = cost ? cost->hotspot : NULL,
-                              .cost_seconds = gain,
-                              .gain_seconds = balance->gain_seconds,
                               .cause = "rank-imbalance",
-                              .place.function = cost ? cost->name : NULL,
-                              .leads = gain >= LEADING_SHARE * span};
+                              .place.function = cost ? cost->name : NULL};
     add_evidence(out, &finding, "rank %" PRId64 " works %.2f times the mean", balance->busiest_rank,
                  balance->imbalance.value);
-    add_advice(out, finding, &text, balance->gain_seconds);
+    add_promise(out, finding, &text, (struct interval){0.65 * gain, 1.2 * gain});
+    out->late_rank = balance->busiest_rank;
 }
 
 /* Ranks enter a phase at different times. If one of them needs little time in MPI there, the others
@@ -230,7 +227,7 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
     double least_seconds = text_equal(balance->communication_efficiency.reason, PRORATED_REASON)
                                ? LEAST_PRORATED_SECONDS
                                : LEAST_SECONDS;
-    if (!(share >= LEAST_SHARE && seconds >= least_seconds) ||
+    if (results->ranks->count < 2 || !(share >= LEAST_SHARE && seconds >= least_seconds) ||
         find_early_entry(results, out, seconds))
         return;
     /* While one rank is without a CPU the others wait in MPI, and so does it. */
@@ -247,12 +244,24 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
     double *late = lateness(results, NO_ROW);
     double in_turns = sum_of(late, results->timeline.bins) - balance->gain_seconds.value;
     free(late);
-    buffer_add_text(
-        &text, in_turns > seconds / 2
-                   ? "; ranks take turns to be late, so balance each phase, or synchronise less"
-                   : "; send fewer and larger messages, overlap them with work, or look for "
-                     "ranks that are late by turns within each step");
-    add_advice(out,
-               (struct finding){"communication", .cost_seconds = seconds, .cause = "communication"},
-               &text, balance->communication_efficiency);
+    struct finding finding = {"communication", .cost_seconds = seconds, .cause = "communication"};
+    double calls = 0, bytes = 0;
+    array_each (total, &results->mpi->functions) {
+        calls += total->bytes > 0 ? total->count : 0;
+        bytes += total->bytes > 0 ? total->bytes : 0;
+    }
+    if (calls > 0)
+        add_evidence(out, &finding, "%s calls move %s each, on average", show_count(calls).text,
+                     show_bytes(bytes / calls).text);
+    if (in_turns > seconds / 2) {
+        buffer_add_text(&text, "; ranks take turns to be late, so balance each phase, or synchronise less");
+        add_promise(out, finding, &text, (struct interval){0.6 * in_turns, seconds});
+        return;
+    }
+    buffer_add_text(&text, "; send fewer and larger messages, overlap them with work, or look for "
+                           "ranks that are late by turns within each step");
+    /* Merging small messages saves their latencies; large ones must still be moved. */
+    bool are_small = bytes < SMALL_MESSAGE_BYTES * calls;
+    add_promise(out, finding, &text,
+                (struct interval){(are_small ? 0.45 : 0.1) * seconds, (are_small ? 1 : 0.7) * seconds});
 }

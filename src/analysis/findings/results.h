@@ -5,6 +5,7 @@
 #include "analysis/gpu/nodes.h"
 #include "analysis/parallel/communication.h"
 #include "analysis/parallel/counters.h"
+#include "analysis/profile/libraries.h"
 #include "analysis/profile/phases.h"
 #include "analysis/profile/split.h"
 #include "analysis/roofline/points.h"
@@ -16,6 +17,7 @@ struct results {
     const struct accounting *accounting;
     struct timeline timeline;
     const struct hotspots *hotspots;
+    const loop_list *loops;
     const struct roofline_points *roofline;
     const struct costs *costs;
     const phase_list *phases;

@@ -101,7 +101,8 @@ static void add_library_costs(struct costs *costs, const struct profile *profile
                                     .hotspot = hotspot_of(hotspots, charge.caller),
                                     .activity = charge.activity->label,
                                     .advice = charge.activity->advice,
-                                    .part = charge.activity->part,
+                                    .library = charge.activity,
+.part = charge.activity->part,
                                 });
         struct cost *cost = &costs->items[known->cost - 1];
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a serial is that of an item

@@ -19,6 +19,7 @@ struct cost {
     int64_t function;              /* its row, or NO_ROW */
     const struct hotspot *hotspot; /* that function's, or NULL */
     const char *activity, *advice; /* NULL for a hotspot's own time */
+    const struct library_activity *library; /* of COST_LIBRARY */
     enum time_part part;
     struct quantity seconds, share;
     double kernel_seconds;

@@ -38,6 +38,16 @@ struct sample_sum *profile_by_function(const struct pivot *pivot)
     return sum_by_function(pivot, find_metric(pivot, NULL));
 }
 
+double *profile_by_track(const struct profile *profile, const double *share_of_location)
+{
+    const struct pivot *pivot = &profile->run->pivot;
+    struct chosen_metric metric = find_metric(pivot, NULL);
+    double *seconds = memory_new(pivot->tracks.count, sizeof *seconds);
+    each_sample (sample, &pivot->samples, metric)
+        seconds[sample->track] += share_of_location[sample->location] * metric_weight(metric, sample);
+    return seconds;
+}
+
 static struct sample_sum *sum_by_location(const struct pivot *pivot, struct chosen_metric metric)
 {
     struct sample_sum *sums = memory_new(pivot->locations.count, sizeof *sums);

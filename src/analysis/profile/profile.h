@@ -69,6 +69,10 @@ void profile_free(struct profile *profile);
 /* The CPU samples of each function, without the rest of a profile. The caller frees them. */
 struct sample_sum *profile_by_function(const struct pivot *pivot);
 
+/* Each track's CPU seconds, with those of each location taken by its share. The caller frees them.
+ */
+double *profile_by_track(const struct profile *profile, const double *share_of_location);
+
 static inline bool profile_has_rank(const struct profile *profile, int64_t rank)
 {
     return profile->region.ranks[rank].is_selected;

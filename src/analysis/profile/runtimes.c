@@ -29,17 +29,19 @@ static const struct library_activity activities[] = {
     {"formatting text", PART_COMPUTE, "",
      "*printf* _gfortran_*write* _gfortran_*_read* *scanf* *strto[dfl]* *::_M_insert* "
      "*::_M_extract* std::to_chars*",
-     "write less often, or in a binary format"},
+     "read and write numbers in a binary format, or less often", "text-formatting", {0.6, 1.03}},
     {"allocating memory", PART_COMPUTE, "libjemalloc* libtcmalloc*",
      "*malloc* *calloc *realloc free _int_free* *memalign aligned_alloc operator?new* "
      "operator?delete*",
-     "reuse buffers instead of allocating them in a loop"},
+     "reuse buffers instead of allocating them in a loop", "allocation", {0.6, 1.25}},
     {"copying and clearing memory", PART_COMPUTE, "",
      "*memcpy* *memmove* *memset* *mempcpy* _gfortran_internal_*pack*",
      "work in place, or swap pointers instead of contents"},
     {"in mathematical functions", PART_COMPUTE,
      "libm.so* libm-2* libmvec* libimf* libsvml* libquadmath*", "",
-     "hoist or tabulate the calls, or let the compiler vectorise them"},
+     "hoist or tabulate the calls, write small powers as products, or let the compiler call vector "
+     "versions (-O3 -ffast-math with glibc)",
+ "slow-library", {0.5, 1.05}},
     {"waiting in the OpenMP runtime", PART_OPENMP_WAIT, OPENMP_MODULES, "",
      "even out the threads' work, or parallelise the serial part"},
     {"comparing and searching strings", PART_COMPUTE, "",

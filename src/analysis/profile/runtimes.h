@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/statistics.h"
 #include "run/pivot.h"
 
 enum time_part {
@@ -43,6 +44,8 @@ struct library_activity {
     enum time_part part;
     const char *modules, *functions; /* patterns; a frame matches either */
     const char *advice;
+    const char *cause;     /* or NULL */
+    struct interval saved; /* the share of its time that the advice saves; zeroed if unsure */
 };
 
 bool is_system_header(const char *file);

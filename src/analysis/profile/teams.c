@@ -141,13 +141,32 @@ static struct team weigh_ranks(struct team team, const struct members *members,
     return team;
 }
 
+/* The most CPUs that one rank kept busy in any bucket. */
+static double peak_concurrency(const struct profile *profile)
+{
+    const double least_seconds = 0.1; /* a shorter time has too few samples to tell */
+    double peak = 1, weight = 0, seconds = 0;
+    for (size_t i = 0; i < profile->run->pivot.buckets.count; i++) {
+        const struct bucket_sum *bucket = &profile->by_bucket[i];
+        peak = fmax(peak, bucket->sum.weight / fmax(least_seconds, bucket->seconds));
+        weight += bucket->sum.weight;
+        seconds += bucket->seconds;
+    }
+    return ceil(fmax(peak, weight / fmax(least_seconds, seconds)) - 0.1);
+}
+
 struct team *teams_of(const struct profile *profile, const struct accounting *accounting)
 {
     struct members *members = find_members(profile);
     struct team *teams = memory_new(profile->hot_functions.count, sizeof *teams);
-    for (size_t i = 0; i < profile->hot_functions.count; i++)
+    double concurrency = peak_concurrency(profile) *
+                         fmax(1, ceil(accounting->sampled.ranks / accounting->sampled.hosts));
+    for (size_t i = 0; i < profile->hot_functions.count; i++) {
         teams[i] = weigh_ranks(weigh_threads(&members[i], accounting, profile_floor(profile)),
                                &members[i], profile, accounting);
+        teams[i].cores =
+            fmax(1, fmin((double)teams[i].threads / (double)teams[i].hosts, concurrency));
+    }
     free(members);
     return teams;
 }

@@ -7,6 +7,7 @@
 struct team {
     int64_t threads;
     int64_t hosts; /* on which it ran */
+    double cores;  /* that it kept busy at once on one of them */
     struct quantity imbalance;
     double busiest_thread_seconds;
     int64_t busiest_rank;  /* NO_ROW unless the imbalance is one among ranks */

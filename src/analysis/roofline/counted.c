@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/profile/runtimes.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -15,6 +16,7 @@
 #define MOST_SLOWDOWN 0.15
 #define CALL_BIAS 0.01
 #define MOST_MASKED_SHARE 0.1
+#define MOST_UNSEEN_SHARE 0.1
 #define MOST_UNCOUNTED_SHARE 0.01
 /* The cost of the signals that open and close a window, which counts as the window's time. */
 #define SIGNALS_NS 10000.0
@@ -31,7 +33,7 @@ enum {
 /* A function's part in one episode. */
 struct visit {
     const struct episode_row *episode;
-    double instructions, flops, single, masked, bytes, uncounted;
+    double instructions, flops, single, half, masked, bytes, uncounted;
     double ns;           /* its time in a window */
     double slowed_share; /* how much of that time counting may have added */
 };
@@ -69,6 +71,7 @@ static void add_visit(struct visit *sum, const struct visit *visit, double weigh
     sum->instructions += weight * visit->instructions;
     sum->flops += weight * visit->flops;
     sum->single += weight * visit->single;
+    sum->half += weight * visit->half;
     sum->masked += weight * visit->masked;
     sum->bytes += weight * visit->bytes;
     sum->uncounted += weight * visit->uncounted;
@@ -87,8 +90,9 @@ static void add_row(struct copy_counts *copy, const struct count_row *row)
     struct visit visit = {
         episode,
         (double)counts->instructions,
-        (double)counts->flops_double + (double)counts->flops_single,
+        (double)counts_flops(counts),
         (double)counts->flops_single,
+        (double)counts->flops_half,
         (double)counts->masked_flops,
         (double)counts->bytes,
         (double)counts->uncounted,
@@ -339,7 +343,8 @@ struct counted count_by_copy(const struct copy_counts *copy, const struct hotspo
                      : quantity_from("flops", estimate.flops, UNIT_FLOPS, counts, hotspot->seconds),
         .intensity =
             quantity_from("intensity", sum->flops / sum->bytes, UNIT_FLOPS_PER_BYTE, counts),
-        .single_share = sum->single / sum->flops,
+        .single_share = (sum->single + sum->half) / sum->flops,
+        .half_share = sum->half / sum->flops,
         .by_copy = {estimate.method,
                     estimate.episodes,
                     {estimate.range.low * (1 - masked_share) * (1 - estimate.branchiness),
@@ -354,4 +359,48 @@ struct counted count_by_copy(const struct copy_counts *copy, const struct hotspo
     if (lack)
         counted.flops = quantity_unavailable("flops", UNIT_FLOPS, lack);
     return counted;
+}
+
+/* Code that is copied, and may do arithmetic. */
+static bool is_countable(const struct pivot *pivot, int64_t function)
+{
+    const struct module_row *module = module_of(pivot, function);
+    return !is_inside_mpi(module) &&
+           (text_equal(module->kind, KIND_FILE) || text_equal(module->kind, KIND_GENERATED));
+}
+
+/* The functions with too few windows of their own are pooled. */
+struct quantity copy_total_flops(const struct copy_counts *copy, const struct hotspots *hotspots)
+{
+    struct visit pooled = {0};
+    double flops = 0, doubtful = 0, pooled_seconds = 0, unseen_seconds = 0, seconds = 0;
+    array_each (row, &copy->pivot->functions) {
+        const struct function_visits *function = &copy->functions[row->id];
+        const struct hotspot *hotspot = hotspot_of(hotspots, row->id);
+        if (!is_countable(copy->pivot, row->id))
+            continue;
+        struct estimate estimate = hotspot ? best_estimate(copy, hotspot) : (struct estimate){0};
+        seconds += function->seconds;
+        if (estimate.method && !isinf(estimate.range.high)) {
+            flops += estimate.flops;
+            doubtful += estimate.flops * (estimate.sum.masked + estimate.sum.uncounted) /
+                        fmax(1, estimate.sum.flops);
+            unseen_seconds += estimate.sum.flops > 0 || estimate.sum.uncounted <= 0 || is_runtime(copy->pivot, row->id)
+                                  ? 0
+                                  : function->seconds;
+        } else if (hotspot && !is_runtime(copy->pivot, row->id) &&
+                   (estimate.method || !function->windows.count)) {
+            unseen_seconds += function->seconds;
+        } else {
+            pooled_seconds += function->seconds;
+            array_each (visit, &function->windows)
+                add_visit(&pooled, visit, weight_of(visit));
+        }
+    }
+    flops += pooled.ns > 0 ? pooled.flops / pooled.ns * pooled_seconds * NS_PER_S : 0;
+    if (unseen_seconds > MOST_UNSEEN_SHARE * seconds || doubtful > MOST_MASKED_SHARE * flops)
+        return quantity_unavailable("flops", UNIT_FLOPS,
+                                    "too much of the work could not be counted in the copy");
+    return quantity_doubt(quantity_measured("flops", flops, UNIT_FLOPS),
+                          "it is scaled from the few percent of the work that ran in a counted copy");
 }

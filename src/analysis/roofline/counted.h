@@ -19,8 +19,9 @@ struct copy_estimate {
 /* What one way of counting has found for a hotspot. */
 struct counted {
     struct quantity flops, intensity;
-    double single_share;
+    double single_share, half_share; /* the first includes the second */
     bool dram_basis;
+    bool is_countable; /* it has no FLOPs, and the counted copy could find them */
     struct copy_estimate by_copy;
 };
 
@@ -31,5 +32,7 @@ struct copy_counts *copy_counts_new(const struct pivot *pivot, const struct samp
 void copy_counts_free(struct copy_counts *copy); /* accepts NULL */
 struct counted count_by_copy(const struct copy_counts *copy, const struct hotspot *hotspot,
                              struct pool *strings);
+/* Of all sampled code, hot or not. */
+struct quantity copy_total_flops(const struct copy_counts *copy, const struct hotspots *hotspots);
 
 #endif

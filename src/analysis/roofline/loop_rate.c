@@ -304,8 +304,8 @@ struct loop_rate rate_from_registers(const struct loop_row *loop, const struct p
     if (loop->obstacle)
         return (struct loop_rate){loop->obstacle};
     if (loop->work.uncounted)
-        return (struct loop_rate){"it uses instructions whose work is not counted: x87, half "
-                                  "precision, AMX or string operations"};
+        return (struct loop_rate){"it uses instructions whose work is not counted: x87, "
+                                  "AMX or string operations"};
     if (loop->work.masked)
         return (struct loop_rate){
             "it works under a condition, and registers do not tell how many lanes count"};
@@ -323,4 +323,15 @@ struct loop_rate rate_from_registers(const struct loop_row *loop, const struct p
             break;
     }
     return rate;
+}
+
+struct loop_rate rate_of_loop(const struct pivot *pivot, const struct loop_row *loop,
+                              int64_t interrupt_ns)
+{
+    const struct pair_row *pairs = pivot->pairs.items;
+    size_t first = array_count_below(pairs, pivot->pairs.count, sizeof *pairs, (uint64_t)loop->id);
+    size_t end =
+        array_count_below(pairs, pivot->pairs.count, sizeof *pairs, (uint64_t)loop->id + 1);
+    return rate_from_registers(loop, end > first ? pairs + first : NULL,
+                               end > first ? end - first : 0, interrupt_ns);
 }

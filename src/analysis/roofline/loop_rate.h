@@ -18,5 +18,8 @@ struct loop_rate {
 /* `pairs` are those whose first sample fell into `loop`. */
 struct loop_rate rate_from_registers(const struct loop_row *loop, const struct pair_row *pairs,
                                      size_t count, int64_t interrupt_ns);
+/* The same, from the table of pairs. */
+struct loop_rate rate_of_loop(const struct pivot *pivot, const struct loop_row *loop,
+                              int64_t interrupt_ns);
 
 #endif

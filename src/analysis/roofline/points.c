@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "analysis/roofline/events.h"
-#include "analysis/roofline/registers.h"
+#include "analysis/roofline/levels.h"
 #include "analysis/roofline/wording.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -27,9 +27,10 @@ static struct counted count_by_events(const struct work_subject *subject)
     }
     counted.single_share =
         quantity_or_zero(count_event(subject, WORK_SINGLE " " WORK_HALF)) / counted.flops.value;
+    counted.half_share = quantity_or_zero(count_event(subject, WORK_HALF)) / counted.flops.value;
     if (quantity_known(count_event(subject, WORK_FLOPS)) && subject->loop)
         counted.single_share =
-            (double)subject->loop->work.flops_single / flops_of(&subject->loop->work);
+            (double)subject->loop->work.flops_single / (double)work_flops(&subject->loop->work);
     return counted;
 }
 
@@ -38,8 +39,9 @@ static struct counted count(const struct work_subject *subject, const struct cop
     const struct pivot *pivot = &subject->profile->run->pivot;
     struct counted sampled =
         pivot->work_events.count ? count_by_events(subject) : count_by_registers(subject);
+    const char *kind = module_of(pivot, subject->hotspot->function->id)->kind;
     if (!copy || sampled.flops.quality == QUALITY_MEASURED ||
-        !text_equal(module_of(pivot, subject->hotspot->function->id)->kind, KIND_FILE))
+        !(text_equal(kind, KIND_FILE) || text_equal(kind, KIND_GENERATED)))
         return sampled;
     struct counted copied = count_by_copy(copy, subject->hotspot, subject->strings);
     if (quantity_known(sampled.flops) && !quantity_known(copied.flops))
@@ -49,42 +51,6 @@ static struct counted count(const struct work_subject *subject, const struct cop
         copied.dram_basis = sampled.dram_basis;
     }
     return copied;
-}
-
-/* The most CPUs that one rank kept busy in any bucket. */
-static double peak_concurrency(const struct profile *profile)
-{
-    const double least_seconds = 0.1; /* a shorter time has too few samples to tell */
-    double peak = 1, weight = 0, seconds = 0;
-    for (size_t i = 0; i < profile->run->pivot.buckets.count; i++) {
-        const struct bucket_sum *bucket = &profile->by_bucket[i];
-        peak = fmax(peak, bucket->sum.weight / fmax(least_seconds, bucket->seconds));
-        weight += bucket->sum.weight;
-        seconds += bucket->seconds;
-    }
-    return ceil(fmax(peak, weight / fmax(least_seconds, seconds)) - 0.1);
-}
-
-/* Other jobs and guests take an unknown part of L3, so it is trusted only near the size at which
- * its roof was measured. */
-static double trusted_cache_bytes(const struct manifest *manifest, enum ceiling_kind level,
-                                  double cores)
-{
-    double nominal = machine_cache_per_core(&manifest->machine, level, cores),
-           measured = (double)manifest->ceilings.core[level].working_set_bytes;
-    return level == CEILING_L3 && measured > 0 ? fmin(nominal, 2 * measured) : nominal;
-}
-
-static enum ceiling_kind level_holding(const struct work_subject *subject, double cores)
-{
-    const struct manifest *manifest = &subject->profile->run->manifest;
-    double bytes = subject->loop ? (double)subject->loop->footprint_bytes / cores /
-                                       (double)subject->hotspot->team.hosts
-                                 : 0;
-    for (enum ceiling_kind level = CEILING_L1; bytes > 0 && level > CEILING_DRAM; level--)
-        if (bytes <= trusted_cache_bytes(manifest, level, cores))
-            return level;
-    return CEILING_DRAM;
 }
 
 /* Fills in `achieved`. Windows measure the FLOP rate, and whole calls the FLOP count; whichever was
@@ -105,13 +71,12 @@ static struct copy_estimate with_rates(struct copy_estimate estimate, const stru
 
 static struct roofline_point place(const struct work_subject *subject,
                                    const struct accounting *accounting, struct counted counted,
-                                   double concurrency)
+                                   const loop_list *loops)
 {
     const struct manifest *manifest = &subject->profile->run->manifest;
     const struct hotspot *hotspot = subject->hotspot;
     const struct loop_row *loop = subject->loop;
-    double hosts = (double)hotspot->team.hosts,
-           cores = fmax(1, fmin((double)hotspot->team.threads / hosts, concurrency));
+    double hosts = (double)hotspot->team.hosts, cores = hotspot->team.cores;
     struct quantity duration = sampled_seconds(
         accounting, "duration",
         fmax(hotspot->team.busiest_thread_seconds * hosts, hotspot->seconds.value / cores));
@@ -123,9 +88,12 @@ static struct roofline_point place(const struct work_subject *subject,
         .single_precision =
             counted.single_share > 0.5 || (!quantity_known(counted.flops) && loop &&
                                            loop->work.flops_single > loop->work.flops_double),
-        .level = counted.dram_basis ? CEILING_DRAM : level_holding(subject, cores),
-        .level_is_certain = counted.dram_basis,
+        .half_precision = counted.half_share > 0.5,
     };
+    if (counted.dram_basis)
+        levels_of_counter(&point);
+    else
+        levels_of_loops(&point, subject, loops);
     struct roofline_point placed = {
         .cores = cores,
         .flops = counted.flops,
@@ -133,14 +101,16 @@ static struct roofline_point place(const struct work_subject *subject,
         .intensity = counted.intensity,
         .counted = with_rates(counted.by_copy, hotspot, duration.value),
         .dram_basis = counted.dram_basis,
-        .own_level = point.level,
+        .knows_levels = point.knows_levels,
+        .is_countable = counted.is_countable,
         .placement = roofline_place(&point, &manifest->ceilings, &manifest->thresholds),
         .loop = loop,
         .loop_share = loop ? (double)loop->samples / hotspot->samples : 0,
         .loop_text = loop ? describe_loop(loop, subject->strings) : NULL,
     };
+    array_each (study, loops)
+        placed.study = loop && study->row == loop ? study : placed.study;
     placed.placement_text = describe_placement(&placed, hotspot->team.hosts, subject->strings);
-    placed.advice = advise_on_point(&placed);
     return placed;
 }
 
@@ -158,9 +128,21 @@ static const struct loop_row **hottest_loops(const struct pivot *pivot,
     return loops;
 }
 
+/* The sampled ranks stand for the others. */
+static struct quantity flops_of_job(const struct copy_counts *copy, const struct profile *profile,
+                                    const struct accounting *accounting,
+                                    const struct hotspots *hotspots)
+{
+    struct quantity flops = copy_total_flops(copy, hotspots);
+    double ranks = (double)profile->region.rank_count;
+    flops.value *= fmax(1, ranks / fmax(1, accounting->sampled.ranks));
+    return flops;
+}
+
 struct roofline_points roofline_points_of(const struct profile *profile,
                                           const struct accounting *accounting,
-                                          const struct hotspots *hotspots, struct pool *strings)
+                                          const struct hotspots *hotspots, const loop_list *loops,
+                                          struct pool *strings)
 {
     const struct run *run = profile->run;
     struct roofline_points points = {
@@ -168,17 +150,17 @@ struct roofline_points roofline_points_of(const struct profile *profile,
         .total_flops = event_count(run, "flops*", NO_ROW, strings),
         .total_dram_bytes = event_count(run, WORK_DRAM, NO_ROW, strings),
     };
-    const struct loop_row **loops = hottest_loops(&run->pivot, hotspots);
-    double concurrency = peak_concurrency(profile) *
-                         fmax(1, ceil(accounting->sampled.ranks / accounting->sampled.hosts));
+    const struct loop_row **hottest = hottest_loops(&run->pivot, hotspots);
     struct copy_counts *copy =
         copy_counts_new(&run->pivot, profile->by_function, accounting->traits.folds_kernel);
     array_each (hotspot, hotspots) {
-        struct work_subject subject = {profile, hotspot, loops[hotspot->index], strings};
+        struct work_subject subject = {profile, hotspot, hottest[hotspot->index], strings};
         points.of_hotspot[hotspot->index] =
-            place(&subject, accounting, count(&subject, copy), concurrency);
+            place(&subject, accounting, count(&subject, copy), loops);
     }
+    if (copy && !quantity_known(points.total_flops))
+        points.total_flops = flops_of_job(copy, profile, accounting, hotspots);
     copy_counts_free(copy);
-    free(loops);
+    free(hottest);
     return points;
 }

@@ -13,9 +13,9 @@
 #define FASTEST_CLOCK_HZ 4e9
 #define MOST_INSTRUCTIONS_PER_CYCLE 4
 
-double flops_of(const struct work *work)
+static double flops_of(const struct work *work)
 {
-    return (double)work->flops_double + (double)work->flops_single;
+    return (double)work_flops(work);
 }
 
 static struct quantity no_flops(const char *reason)
@@ -63,21 +63,9 @@ struct quantity loop_intensity(const struct work_subject *subject)
                                  : "it is decoded from the hottest loop");
 }
 
-static struct loop_rate rate_of_loop(const struct work_subject *subject,
-                                     const struct loop_row *loop)
-{
-    const struct pivot *pivot = &subject->profile->run->pivot;
-    const struct pair_row *pairs = pivot->pairs.items;
-    size_t first = array_count_below(pairs, pivot->pairs.count, sizeof *pairs, (uint64_t)loop->id);
-    size_t end =
-        array_count_below(pairs, pivot->pairs.count, sizeof *pairs, (uint64_t)loop->id + 1);
-    return rate_from_registers(loop, end > first ? pairs + first : NULL,
-                               end > first ? end - first : 0, subject->profile->agent.interrupt_ns);
-}
-
 /* Rates of a hotspot's loops, each weighted by its share of the hotspot's time. */
 struct followed {
-    double share, flop_rate, single_rate, byte_rate;
+    double share, flop_rate, single_rate, half_rate, byte_rate;
     double unseen_flop_rate; /* the most that the other loops could add */
     size_t pairs;
     bool across_rows;
@@ -96,7 +84,7 @@ static struct followed follow_loops(const struct work_subject *subject)
     array_each (loop, &subject->profile->run->pivot.loops) {
         if (loop->function != subject->hotspot->function->id || !loop->samples)
             continue;
-        struct loop_rate rate = rate_of_loop(subject, loop);
+        struct loop_rate rate = rate_of_loop(&subject->profile->run->pivot, loop, subject->profile->agent.interrupt_ns);
         double share = (double)loop->samples / subject->hotspot->samples;
         if (rate.across_rows && !rate.refusal && share < LEAST_FOLLOWED_SHARE)
             rate.refusal = "it shares the function's time with other code";
@@ -110,6 +98,7 @@ static struct followed follow_loops(const struct work_subject *subject)
         sum.share += share;
         sum.flop_rate += share * rate.iterations_per_second * flops_of(&loop->work);
         sum.single_rate += share * rate.iterations_per_second * (double)loop->work.flops_single;
+        sum.half_rate += share * rate.iterations_per_second * (double)loop->work.flops_half;
         sum.byte_rate += share * rate.iterations_per_second * (double)loop->work.bytes;
         sum.pairs += rate.pairs;
     }
@@ -135,13 +124,10 @@ static const char *explain_refusal(const struct work_subject *subject,
                        nest_matters ? loop->nest_obstacle : "");
 }
 
-static const char *with_remedy(const struct work_subject *subject, const char *refusal)
+static bool copy_could_count(const struct run *run)
 {
-    const struct run *run = subject->profile->run;
-    if (!text_equal(run->manifest.machine.architecture, "x86_64") || run->pivot.episodes.count ||
-        run_is_degraded(run, DEGRADED_FLOPS_UNCOUNTED))
-        return refusal;
-    return pool_printf(subject->strings, "%s; --count-flops can count them", refusal);
+    return text_equal(run->manifest.machine.architecture, "x86_64") && !run->pivot.episodes.count &&
+           !run_is_degraded(run, DEGRADED_FLOPS_UNCOUNTED);
 }
 
 /* The share of sampled time that is not spent in sampling interrupts. A loop's rate is measured
@@ -172,12 +158,12 @@ struct counted count_by_registers(const struct work_subject *subject)
     struct counted counted = {.intensity = loop_intensity(subject)};
     struct followed followed = follow_loops(subject);
     if (!subject->loop || !does_arithmetic(subject)) {
-        counted.flops =
-            no_flops(may_be_called_kernel(subject) ? with_remedy(subject, counted.intensity.reason)
-                                                   : counted.intensity.reason);
+        counted.flops = no_flops(counted.intensity.reason);
+        counted.is_countable = may_be_called_kernel(subject);
     } else if (followed.share < LEAST_FOLLOWED_SHARE ||
                followed.unseen_flop_rate >= MOST_UNSEEN_WORK * followed.flop_rate) {
-        counted.flops = no_flops(with_remedy(subject, explain_refusal(subject, &followed)));
+        counted.flops = no_flops(explain_refusal(subject, &followed));
+        counted.is_countable = true;
     } else {
         const char *reason = pool_printf(
             subject->strings, "it is read from its loop's %s in %zu pairs of register samples",
@@ -188,10 +174,12 @@ struct counted count_by_registers(const struct work_subject *subject)
                                       pace.value * subject->hotspot->seconds.value *
                                           working_share(&subject->profile->agent),
                                       UNIT_FLOPS, pace, subject->hotspot->seconds);
-        counted.single_share = followed.single_rate / followed.flop_rate;
+        counted.half_share = followed.half_rate / followed.flop_rate;
+        counted.single_share = followed.single_rate / followed.flop_rate + counted.half_share;
         if (followed.byte_rate > 0)
             counted.intensity = decoded_intensity(followed.flop_rate, followed.byte_rate,
                                                   "it is decoded from the hot loops");
     }
+    counted.is_countable &= copy_could_count(subject->profile->run);
     return counted;
 }

@@ -13,7 +13,6 @@ struct work_subject {
     struct pool *strings;
 };
 
-double flops_of(const struct work *work);
 struct quantity loop_intensity(const struct work_subject *subject);
 struct counted count_by_registers(const struct work_subject *subject);
 

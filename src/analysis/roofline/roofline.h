@@ -12,14 +12,21 @@
 struct point {
     struct quantity achieved, intensity, imbalance;
     double cores;
-    bool single_precision;
-    enum ceiling_kind level; /* the memory that it is known or thought to work from */
-    bool level_is_certain;   /* its bytes were counted at that level */
+    bool single_precision, half_precision;
+    bool knows_levels;
+    /* Of the bytes in its intensity, the share that comes from each level or from further away. */
+    double level_shares[CEILING_COUNT];
+    /* The same in bytes a second, where those are known without its FLOPs; else 0. */
+    double level_rates[CEILING_COUNT];
 };
 
 struct placement {
-    struct quantity roofs[CEILING_COUNT]; /* for the cores that it used */
-    enum ceiling_kind peak, level;        /* the two that make its envelope */
+    double cores;
+    /* For so many cores. One that it exceeds a little is raised to it. */
+    struct quantity roofs[CEILING_COUNT];
+    enum ceiling_kind peak, level;   /* the two that make its envelope */
+    struct quantity level_intensity; /* FLOPs for each byte from that level */
+    struct quantity level_rate;      /* the bytes a second that come from it */
     struct quantity attainable;
     const char *regime; /* NULL when none can be stated */
     const char *reason; /* why not */

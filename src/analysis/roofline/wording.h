@@ -8,7 +8,5 @@ const char *describe_loop(const struct loop_row *loop, struct pool *strings);
 /* `hosts` is the number of nodes on which it ran. */
 const char *describe_placement(const struct roofline_point *point, int64_t hosts,
                                struct pool *strings);
-/* NULL if there is nothing to advise. */
-const char *advise_on_point(const struct roofline_point *point);
 
 #endif

@@ -174,7 +174,7 @@ static bool add_record(struct reading *reading, const struct record *record)
     default:
         return read_counter_record(reading, record) && read_sample_record(reading, record) &&
                read_pair_record(reading, record) && read_mpi_record(reading, record) &&
-               read_episode_record(reading, record) && read_span_record(reading, record);
+               read_episode_record(reading, record) && read_walk_record(reading, record) && read_span_record(reading, record);
     }
 }
 
@@ -250,6 +250,8 @@ static void align_ranks(struct draft *draft)
         shift(&interval->start_ns, pivot, pivot->mpi_calls.items[interval->call].rank);
         shift(&interval->end_ns, pivot, pivot->mpi_calls.items[interval->call].rank);
     }
+    array_each (sample, &pivot->sample_times)
+        shift(&sample->time_ns, pivot, sample->rank);
     array_each (series, &pivot->series)
         shift(&series->start_ns, pivot, series->rank);
     points_edit(&pivot->points, shift_point, pivot);

@@ -220,6 +220,16 @@ static bool add_samples(struct reading *reading, const struct samples_record *sa
     return true;
 }
 
+static bool add_sample_time(struct reading *reading, const struct sample_time_record *record)
+{
+    int64_t location = reading_location(reading, record->module, record->offset);
+    if (location == NO_ROW || !is_amount(record->time_ns))
+        return false;
+    *array_push(&reading->pivot->sample_times) = (struct sample_time_row){
+        reading->stream->key, reading_time(reading, record->time_ns), location};
+    return true;
+}
+
 static bool add_frame(struct reading *reading, const struct frame_record *frame)
 {
     int64_t location = reading_location(reading, frame->module, frame->offset);
@@ -335,6 +345,8 @@ bool read_sample_record(struct reading *reading, const struct record *record)
         return add_state(reading, &record->state);
     case RECORD_SAMPLES:
         return add_samples(reading, &record->samples);
+    case RECORD_SAMPLE_TIME:
+        return add_sample_time(reading, &record->sample_time);
     case RECORD_FRAME:
         return add_frame(reading, &record->frame);
     case RECORD_STACKS:

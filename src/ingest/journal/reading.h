@@ -65,6 +65,7 @@ void spans_begin(struct reading *reading);
 bool read_sample_record(struct reading *reading, const struct record *record);
 bool read_span_record(struct reading *reading, const struct record *record);
 bool read_pair_record(struct reading *reading, const struct record *record);
+bool read_walk_record(struct reading *reading, const struct record *record);
 bool read_counter_record(struct reading *reading, const struct record *record);
 bool read_mpi_record(struct reading *reading, const struct record *record);
 bool read_episode_record(struct reading *reading, const struct record *record);

@@ -112,6 +112,13 @@ void tracing_align(struct run *run)
         call->start_ns = start_ns < MAX_AMOUNT / 2 ? (int64_t)start_ns : 0;
         call->end_ns += call->start_ns;
     }
+    array_each (sample, &pivot->sample_times) {
+        const struct rank_row *rank = &pivot->ranks.items[sample->rank];
+        uint64_t time_ns = (uint64_t)sample->time_ns - (uint64_t)rank->start_ns +
+                           (uint64_t)rank->unix_ns - (uint64_t)origin_ns -
+                           (uint64_t)pivot->traced_ranks.items[sample->rank].clock_ahead_ns;
+        sample->time_ns = time_ns < MAX_AMOUNT ? (int64_t)time_ns : 0;
+    }
     map_free(&bounds);
     map_free(&hosts);
 }

@@ -175,7 +175,7 @@ static uint64_t best_candidate(const struct function_counts *functions, size_t c
     for (const struct function_counts *function = functions; function < functions + count;
          function++) {
         instructions += function->counts.instructions;
-        flops += function->counts.flops_double + function->counts.flops_single;
+        flops += counts_flops(&function->counts);
         if (function->entry && function->entries <= MOST_ENTRIES_PER_WINDOW &&
             !has_failed(function->entry) &&
             (!best || function->counts.instructions > best->counts.instructions) &&

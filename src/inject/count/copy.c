@@ -198,6 +198,7 @@ static void add_passes(struct function_counts *function, const struct block *blo
     sum->instructions += passes * block->counts.instructions;
     sum->flops_double += passes * block->counts.flops_double;
     sum->flops_single += passes * block->counts.flops_single;
+    sum->flops_half += passes * block->counts.flops_half;
     sum->bytes += passes * block->counts.bytes;
     sum->masked_flops += passes * block->counts.masked_flops;
     sum->uncounted += passes * block->counts.uncounted;

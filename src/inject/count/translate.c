@@ -114,14 +114,15 @@ static struct counts counts_of(const struct step *first)
         counts.instructions++;
         counts.flops_double += work->flops_double;
         counts.flops_single += work->flops_single;
+        counts.flops_half += work->flops_half;
         counts.bytes += work->bytes;
         counts.masked_flops +=
-            step->instruction.has_mask ? work->flops_double + work->flops_single : 0;
+            step->instruction.has_mask ? work_flops(work) : 0;
         counts.uncounted += work->uncounted;
         has_masked_move |= step->instruction.is_masked_move;
     }
     if (has_masked_move)
-        counts.masked_flops = counts.flops_double + counts.flops_single;
+        counts.masked_flops = counts_flops(&counts);
     return counts;
 }
 
@@ -209,7 +210,7 @@ static void translate_steps(struct arena *arena, struct block *block, const stru
 {
     const struct counts *counts = &block->counts;
     const int64_t *counter = &arena->memory->counters[block - arena->blocks];
-    bool matters = counts->flops_double || counts->flops_single || counts->bytes ||
+    bool matters = counts_flops(counts) || counts->bytes ||
                    counts->uncounted || block->start == block->entry || is_loop(first);
     const struct step *counted_at = matters ? first : NULL;
     while (counted_at && counted_at->live_flags & FLAGS_BUT_CARRY)

@@ -63,6 +63,11 @@ static void attach_stack(struct note *note, const ucontext_t *context)
         return;
     for (int number = 0; number < REGISTER_COUNT; number++)
         payload->registers[number] = register_from_context(context, number);
+    payload->floats.may_be_denormal = false;
+#if defined(__x86_64__)
+    if (context->uc_mcontext.fpregs)
+        float_state_read(&payload->floats, (const char *)context->uc_mcontext.fpregs);
+#endif
     struct iovec to = {payload->bytes, sizeof payload->bytes};
     struct iovec from = {(void *)payload->registers[REGISTER_SP], sizeof payload->bytes};
     long copied = raw_syscall(SYS_process_vm_readv, self.tid, &to, 1L, &from, 1L, 0L);

@@ -3,6 +3,8 @@
 #include "run/tables/declare.h"
 
 #define WORK(member, text) PART(loop_row, work, member, text)
+#define CYCLES(member, text) MEMBER(loop_bounds_row, bounds, member, text)
+#define BOUND(member, text) PART(loop_bounds_row, bounds, member, text)
 
 const char *module_label(const struct module_row *module)
 {
@@ -28,6 +30,8 @@ const struct table_schema code_tables[] = {
         {COLUMN(function_row, size, "in bytes; 0 if unknown")},
         {OPTIONAL(function_row, file, "where it is declared")},
         {COLUMN(function_row, line, "the line of its declaration; 0 if unknown")},
+        {OPTIONAL(function_row, producer, "its compiler, with the flags if that has recorded them")},
+        {AMOUNT(function_row, is_unoptimised, "1 if it has samples, and its instructions are those of a build without optimisation")},
     }},
     {TABLE(loops, loop_row, "The hot innermost loops of each hotspot, decoded. Work is that of one iteration, with each block once."), .columns = {
         {ID(loop_row)},
@@ -38,6 +42,7 @@ const struct table_schema code_tables[] = {
         {WORK(instructions, "of all kinds")},
         {WORK(flops_double, "in double precision; a fused multiply-add counts 2 in each lane")},
         {WORK(flops_single, "in single precision, counted as `flops_double` is")},
+        {WORK(flops_half, "in half precision and bfloat16, likewise")},
         {WORK(bytes, "loaded and stored")},
         {WORK(arithmetic, "floating-point instructions")},
         {WORK(vector_arithmetic, "floating-point vector instructions")},
@@ -47,11 +52,36 @@ const struct table_schema code_tables[] = {
         {WORK(square_roots, "floating-point")},
         {WORK(calls, "calls and system calls")},
         {WORK(masked, "masked instructions, and the compares and blends that stand for a branch")},
-        {WORK(uncounted, "x87, dot products, half precision, AMX and repeated string operations")},
+        {WORK(uncounted, "x87, `dpps`, `dppd`, AMX and repeated string operations")},
         {COLUMN(loop_row, stride_bytes, "of the stream by which rows are followed; 0 if none")},
         {AMOUNT(loop_row, footprint_bytes, "the addresses that its streams were seen to sweep; 0 if unknown")},
         {OPTIONAL(loop_row, obstacle, "why registers cannot tell its progress")},
         {OPTIONAL(loop_row, nest_obstacle, "why registers cannot tell its progress across rows")},
+    }},
+    {TABLE(loop_bounds, loop_bounds_row, "What the hottest path round each loop says about its speed. Cycles are those of one pass, with all data in L1."), .columns = {
+        {ROW_OF(loops, loop_bounds_row, loop, "the loop")},
+        {CYCLES(issue_cycles, "to start its instructions")},
+        {CYCLES(memory_cycles, "at the ports that load or store")},
+        {CYCLES(arithmetic_cycles, "at the floating-point units")},
+        {CYCLES(divider_cycles, "at the divider")},
+        {CYCLES(chain_cycles, "of the longest chain of dependence that it carries round")},
+        {MEMBER(loop_bounds_row, bounds, chain, "`reduction`, `recurrence` or `pointers`; null if it carries only counters and integer sums"), .optional = true},
+        {BOUND(chain_operations, "in that chain")},
+        {BOUND(chain_divides, "the divides and roots among those")},
+        {BOUND(has_recurrence, "1 if any of its chains is no reduction")},
+        {BOUND(divides, "with square roots and integer divides")},
+        {BOUND(integer_divides, "of those")},
+        {BOUND(fixed_divisors, "the divides whose divisor does not change in the loop")},
+        {BOUND(multiplies, "floating-point, with multiply-adds")},
+        {BOUND(streams, "instructions whose address moves evenly")},
+        {BOUND(indirect_accesses, "instructions whose address moves otherwise")},
+        {BOUND(vector_bits, "of its widest work, on integers too; 0 if it is scalar")},
+        {BOUND(is_avx, "1 if it has an instruction of AVX or later")},
+        {BOUND(branches, "that stay in the loop")},
+        {BOUND(exits, "branches that leave it")},
+        {BOUND(calls, "on the path")},
+        {BOUND(rare_calls, "branches to a call that no sample has met")},
+        {BOUND(nesting, "1 if it lies in a loop that makes no calls, 2 if it holds another loop, else 0")},
     }},
     {TABLE(locations, location_row, "The addresses that a sample or a stack met."), .columns = {
         {ID(location_row)},

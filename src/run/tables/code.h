@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "decode/bounds.h"
 #include "decode/work.h"
 
 #define KIND_FILE "file"
@@ -35,6 +36,8 @@ struct function_row {
     int64_t address, size;
     const char *file;
     int64_t line;
+    const char *producer;
+    int64_t is_unoptimised;
 };
 
 struct loop_row {
@@ -42,6 +45,11 @@ struct loop_row {
     struct work work; /* of one iteration */
     int64_t stride_bytes, footprint_bytes;
     const char *obstacle, *nest_obstacle;
+};
+
+struct loop_bounds_row {
+    int64_t loop;
+    struct bounds bounds;
 };
 
 struct location_row {

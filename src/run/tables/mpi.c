@@ -64,6 +64,11 @@ const struct table_schema mpi_tables[] = {
         {AMOUNT(traced_call_row, end_ns, "when it returned")},
         {AMOUNT(traced_call_row, count, "1, or more for fruitless polls in a row")},
     }},
+    {TABLE(sample_times, sample_time_row, "When each sample of CPU time in a traced run was taken, which tells between which calls a function runs."), .columns = {
+        {ROW_OF(ranks, sample_time_row, rank, "the sampled rank")},
+        {AMOUNT(sample_time_row, time_ns, "on the clock of `traced_calls`")},
+        {ROW_OF(locations, sample_time_row, location, "where it fell")},
+    }},
     {TABLE(transfers, transfer_row, "The messages of a traced run, or the transfers of a simulation that has at most 100,000."), .columns = {
         {AMOUNT(transfer_row, sender, "a rank")},
         {AMOUNT(transfer_row, receiver, "a rank")},

@@ -42,6 +42,10 @@ struct traced_call_row {
     int64_t start_ns, end_ns, count;
 };
 
+struct sample_time_row {
+    int64_t rank, time_ns, location;
+};
+
 struct transfer_row {
     int64_t sender, receiver, tag, bytes, start_ns, ready_ns, end_ns;
     double ideal_ns;

@@ -79,6 +79,7 @@ const struct table_schema work_tables[] = {
         {PART(count_row, counts, instructions, "without blocks that neither compute nor touch memory")},
         {PART(count_row, counts, flops_double, "in double precision")},
         {PART(count_row, counts, flops_single, "in single precision")},
+        {PART(count_row, counts, flops_half, "in half precision and bfloat16")},
         {PART(count_row, counts, bytes, "loaded and stored")},
         {PART(count_row, counts, masked_flops, "the FLOPs under an AVX-512 mask, or in a block with masked moves")},
         {PART(count_row, counts, uncounted, "instructions outside the counting rules")},

@@ -189,9 +189,39 @@ static void put_placement(json_t *json, const struct roofline_point *point)
     json_put_text(roofline, "precision", ceiling_labels[placement->peak]);
     quantity_put(roofline, "peak", placement->roofs[placement->peak]);
     json_put_text(roofline, "level", ceiling_labels[placement->level]);
+    quantity_put(roofline, "level_intensity", placement->level_intensity);
+    quantity_put(roofline, "level_rate", placement->level_rate);
     json_t *bandwidths = json_put_object(roofline, "bandwidths");
     for (enum ceiling_kind level = CEILING_DRAM; level < CEILING_COUNT; level++)
         quantity_put(bandwidths, ceiling_labels[level], placement->roofs[level]);
+}
+
+static void put_bounds(json_t *loop_json, const struct bounds *bounds)
+{
+    if (!bounds) {
+        json_put(loop_json, "cycles", json_null());
+        return;
+    }
+    json_t *json = json_put_object(loop_json, "cycles");
+    json_put_number(json, "issue", bounds->issue_cycles);
+    json_put_number(json, "loads_and_stores", bounds->memory_cycles);
+    json_put_number(json, "arithmetic", bounds->arithmetic_cycles);
+    json_put_number(json, "divider", bounds->divider_cycles);
+    json_put_number(json, "chain", bounds->chain_cycles);
+    json_put_text(json, "chain_kind", bounds->chain);
+}
+
+static void put_streams(json_t *streams, const struct hot_loop *loop)
+{
+    array_each (stream, &loop->streams) {
+        json_t *json = json_push_object(streams);
+        json_put_text(json, "pattern", stream->pattern == PATTERN_REGULAR ? "regular" : "irregular");
+        json_put_number(json, "step_bytes", stream->step_bytes > 0 ? stream->step_bytes : NAN);
+        json_put_number(json, "fetched_bytes", stream->fetched_bytes);
+        json_put_number(json, "range_bytes", round(stream->range_bytes));
+        json_put_text(json, "level", ceiling_labels[stream->level]);
+        json_put(json, "written", json_boolean(stream->is_written));
+    }
 }
 
 static void put_loop(json_t *hotspot_json, const struct roofline_point *point)
@@ -212,6 +242,7 @@ static void put_loop(json_t *hotspot_json, const struct roofline_point *point)
                                      : NAN);
     json_put_int(json, "flops_dp", work->flops_double);
     json_put_int(json, "flops_sp", work->flops_single);
+    json_put_int(json, "flops_hp", work->flops_half);
     json_put_int(json, "bytes", work->bytes);
     json_put_int(json, "gathers", work->gathers);
     json_put_int(json, "divides", work->divides);
@@ -219,9 +250,12 @@ static void put_loop(json_t *hotspot_json, const struct roofline_point *point)
     json_put_int(json, "calls", work->calls);
     json_put_int(json, "masked", work->masked);
     json_put_int(json, "uncounted", work->uncounted);
-    json_put(json, "footprint_bytes",
-             point->loop->footprint_bytes ? json_integer(point->loop->footprint_bytes)
-                                          : json_null());
+    const struct hot_loop *study = point->study ? point->study : &(struct hot_loop){0};
+    int64_t footprint = study->knows_data ? llround(study->traffic.footprint_bytes * point->cores)
+                                          : point->loop->footprint_bytes;
+    json_put(json, "footprint_bytes", footprint ? json_integer(footprint) : json_null());
+    put_bounds(json, study->bounds);
+    put_streams(json_put_array(json, "streams"), study);
 }
 
 static void put_hotspot(json_t *json, const struct analysis *analysis,
@@ -372,6 +406,16 @@ static json_t *trace_json(const struct analysis *analysis)
     return json;
 }
 
+static void put_libraries(json_t *libraries, const struct analysis *analysis)
+{
+    array_each (library, &analysis->libraries) {
+        json_t *json = json_push_object(libraries);
+        json_put_text(json, "name", library->name);
+        quantity_put(json, "seconds", library->seconds);
+        quantity_put(json, "share", library->share);
+    }
+}
+
 static json_t *compose(const struct analysis *analysis, bool terse)
 {
     json_t *report = json_object(), *recorded = manifest_to_json(&analysis->run->manifest);
@@ -388,6 +432,7 @@ static json_t *compose(const struct analysis *analysis, bool terse)
         put_hotspot(json_push_object(hotspots), analysis, hotspot);
     put_others(json_put_object(report, "others"), analysis);
     put_costs(json_put_array(report, "costs"), analysis);
+    put_libraries(json_put_array(report, "libraries"), analysis);
     put_phases(json_put_array(report, "phases"), analysis);
     json_t *gaps = json_put_array(report, "gaps");
     array_each (gap, &analysis->gaps)

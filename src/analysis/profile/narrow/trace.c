@@ -91,6 +91,7 @@ void narrow_trace(struct pivot *into, const struct narrowing *narrowing)
          *has_call = choose_calls(narrowing, has_collective);
     int64_t *calls = keep_calls(into, narrowing, has_call),
             *collectives = memory_new(whole->collectives.count, sizeof *collectives);
+    start_anew(&into->sample_times); /* only a whole run is replayed */
     start_anew(&into->transfers);
     array_each (transfer, &whole->transfers) {
         if (!is_inside(narrowing, transfer->send_call))

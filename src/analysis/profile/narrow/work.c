@@ -86,6 +86,32 @@ static void keep_loops(struct pivot *into, struct work_cut *cut)
     }
 }
 
+/* A walk whose predecessor is left out has no spacing. */
+static void keep_walks(struct pivot *into, struct work_cut *cut)
+{
+    const struct pivot *whole = cut->narrowing->whole;
+    int64_t *rows = memory_new(whole->walks.count, sizeof *rows);
+    bool *has_previous = memory_new(whole->tracks.count, sizeof *has_previous);
+    start_anew(&into->walks);
+    array_each (walk, &whole->walks) {
+        struct walk_row row = *walk;
+        row.id = (int64_t)into->walks.count;
+        row.bucket = new_bucket(cut, row.bucket);
+        row.spacing_ns *= has_previous[row.track];
+        has_previous[row.track] =
+            is_kept(cut, function_at(whole, walk->location), walk->bucket, walk->phase);
+        rows[walk->id] = has_previous[row.track] ? row.id : NO_ROW;
+        if (has_previous[row.track])
+            *array_push(&into->walks) = row;
+    }
+    start_anew(&into->accesses);
+    array_each (access, &whole->accesses)
+        if (rows[access->walk] != NO_ROW)
+            *array_push(&into->accesses) = (struct access_row){rows[access->walk], access->facts};
+    free(has_previous);
+    free(rows);
+}
+
 /* An event's count goes with its samples. */
 static void keep_events(struct pivot *into, struct work_cut *cut)
 {
@@ -153,6 +179,7 @@ bool narrow_work(struct pivot *into, const struct narrowing *narrowing,
 {
     struct work_cut cut = {narrowing, kept};
     keep_loops(into, &cut);
+    keep_walks(into, &cut);
     keep_events(into, &cut);
     keep_episodes(into, &cut);
     return !cut.lacks_times;

@@ -1,0 +1,169 @@
+/* The diagnoses of the time that libraries take on the user's behalf. */
+#include <math.h>
+
+#include "analysis/findings/diagnoses.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+
+/* Of each function's own time, the share that lies under a cost. The caller frees them. */
+static double *shares_under(const struct results *results, const struct cost *cost)
+{
+    const struct profile *profile = results->profile;
+    double *shares = memory_new(profile->run->pivot.functions.count, sizeof *shares);
+    size_t place = (size_t)(cost - results->costs->items) + 1;
+    array_each (node, &profile->calls.nodes)
+        if (results->costs->of_node[node - profile->calls.nodes.items] == place)
+            shares[node->function] += node->own_weight / profile->by_function[node->function].weight;
+    return shares;
+}
+
+/* The function that the user's code calls there most, by the name under which it is imported. */
+static const char *callee_of(const struct results *results, const struct cost *cost, int64_t *site)
+{
+    const struct pivot *pivot = &results->profile->run->pivot;
+    const struct states *states = results->states;
+    double *seconds = memory_new(pivot->locations.count, sizeof *seconds);
+    *site = NO_ROW;
+    array_each (sample, &states->on_cpu) {
+        int64_t caller = context_of(states, sample).site;
+        if (caller == NO_ROW || function_at(pivot, caller) != cost->function ||
+            activity_of(pivot, function_at(pivot, sample->location)) != cost->library)
+            continue;
+        seconds[caller] += sample->amount;
+        *site = *site == NO_ROW || seconds[caller] > seconds[*site] ? caller : *site;
+    }
+    free(seconds);
+    return *site == NO_ROW ? NULL : pivot->locations.items[*site].callee;
+}
+
+/* The vector versions of the mathematical functions are the cure, not the fault. */
+static bool has_cure(const struct pivot *pivot, int64_t function)
+{
+    return !text_matches_any(module_label(module_of(pivot, function)), "libmvec* libsvml*");
+}
+
+static void find_in_library(const struct results *results, struct diagnosis_output *out,
+                            const struct cost *cost)
+{
+    const struct pivot *pivot = &results->profile->run->pivot;
+    const struct library_activity *library = cost->library;
+    double *shares = shares_under(results, cost), curable = 0, explained = 0;
+    struct saving saving = saving_new(pivot);
+    array_each (location, &pivot->locations) {
+        double share = fmin(1, shares[location->function]),
+               seconds = share * results->profile->by_location[location->id].weight;
+        explained += out->explained_seconds[location->function] > 0 ? seconds : 0;
+        if (share <= 0 || !has_cure(pivot, location->function))
+            continue;
+        curable += seconds;
+        saving_set(&saving, location->id,
+                   (struct interval){share * library->saved.low, share * library->saved.high});
+    }
+    int64_t site;
+    const char *callee = callee_of(results, cost, &site);
+    bool is_curable = curable > cost->seconds.value / 2;
+    struct finding finding = {"library", .hotspot = cost->hotspot, .cause = is_curable ? library->cause : NULL,
+                              .cost_seconds = wall_cost(results, cost->seconds.value),
+                              .place = place_of_location(pivot, site)};
+    finding.place.function = cost->name;
+    struct buffer text = {0};
+    buffer_printf(&text, "%s of the sampled time is spent ", show_share(cost->share.value).text);
+    cost_add_text(&text, cost);
+    buffer_printf(&text, "; %s", is_curable ? cost->advice : "they work on vectors already, so only fewer calls will help");
+    add_evidence(out, &finding, "its stacks put %s %s", show_seconds(cost->seconds.value).text, cost->activity);
+    if (callee)
+        add_evidence(out, &finding, "most of that is in calls of `%s`", callee);
+    if (explained > cost->seconds.value / 2)
+        buffer_free(&text);
+    else
+        add_saving(out, finding, &text, &saving);
+    saving_free(&saving);
+    free(shares);
+}
+
+/* Leaves the time in MPI to the diagnoses in ranks.c, if the ranks' efficiencies are known. A
+ * single process has no ranks to wait for: its time in MPI is start-up. */
+void diagnose_libraries(const struct results *results, struct diagnosis_output *out)
+{
+    bool leaves_mpi =
+        quantity_known(results->balance->communication_efficiency) || results->ranks->count < 2;
+    array_each (cost, results->costs)
+        if (cost->kind == COST_LIBRARY && is_worth_a_finding(cost) &&
+            !(cost->part == PART_MPI && leaves_mpi) && !out->has_explained[cost->part] &&
+            !(out->has_explained_faults && cost->kernel_seconds > cost->seconds.value / 2) &&
+            !(cost->part == PART_OPENMP_WAIT && results->openmp->threads))
+            find_in_library(results, out, cost);
+}
+
+/* The user's function under which most of the time in some functions lies, or NO_ROW. */
+static int64_t main_caller(const struct profile *profile, const struct known_library *const *known,
+                           const char *name)
+{
+    const struct call_node *nodes = profile->calls.nodes.items;
+    const struct pivot *pivot = &profile->run->pivot;
+    double *seconds = memory_new(pivot->functions.count, sizeof *seconds);
+    int64_t most = NO_ROW;
+    array_each (leaf, &profile->calls.nodes) {
+        if (leaf->function == NO_ROW || !known[leaf->function] || !text_equal(known[leaf->function]->name, name))
+            continue;
+        const struct call_node *node = leaf;
+        while (node->function != NO_ROW && (known[node->function] || is_runtime(pivot, node->function)))
+            node = &nodes[node->parent];
+        if (node->function == NO_ROW)
+            continue;
+        seconds[node->function] += leaf->own_weight;
+        most = most == NO_ROW || seconds[node->function] > seconds[most] ? node->function : most;
+    }
+    free(seconds);
+    return most;
+}
+
+static void report_known(const struct results *results, struct diagnosis_output *out,
+                         const struct known_library *const *known, const struct function_row *hottest)
+{
+    const struct profile *profile = results->profile;
+    const struct pivot *pivot = &profile->run->pivot;
+    const struct known_library *library = known[hottest->id];
+    struct saving saving = saving_new(pivot);
+    double seconds = 0;
+    array_each (location, &pivot->locations) {
+        const struct known_library *own = known[location->function];
+        if (!own || !text_equal(own->name, library->name))
+            continue;
+        saving_set(&saving, location->id, own->saved);
+        seconds += profile->by_location[location->id].weight;
+        out->explained_seconds[location->function] = profile->by_function[location->function].weight;
+    }
+    int64_t caller = main_caller(profile, known, library->name);
+    struct finding finding = {"library", .hotspot = hotspot_of(results->hotspots, hottest->id),
+                              .cause = library->saved.high > 0 ? "slow-library" : NULL,
+                              .cost_seconds = wall_cost(results, seconds),
+                              .place.function = caller == NO_ROW ? NULL : pivot->functions.items[caller].name};
+    struct buffer text = {0};
+    buffer_printf(&text, "%s of the sampled time is spent in %s, most of all in `%s`",
+                  show_share(seconds / profile->totals.weight).text, library->name, hottest->name);
+    if (finding.place.function)
+        buffer_printf(&text, " under `%s`", finding.place.function);
+    buffer_printf(&text, "; %s", library->advice);
+    add_evidence(out, &finding, "`%s` lies in `%s`", hottest->name, module_of(pivot, hottest->id)->path);
+    if (library->evidence)
+        add_evidence(out, &finding, "%s", library->evidence);
+    if (seconds >= LEAST_FINDING_SHARE * profile->totals.weight)
+        add_saving(out, finding, &text, &saving);
+    buffer_free(&text);
+    saving_free(&saving);
+}
+
+void diagnose_known_libraries(const struct results *results, struct diagnosis_output *out)
+{
+    const struct profile *profile = results->profile;
+    const struct pivot *pivot = &profile->run->pivot;
+    const struct known_library **known = memory_new(pivot->functions.count, sizeof *known);
+    array_each (function, &pivot->functions)
+        known[function->id] = known_library_of(pivot, function->id);
+    array_each (hotspot, results->hotspots)
+        if (known[hotspot->function->id] && out->explained_seconds[hotspot->function->id] <= 0)
+            report_known(results, out, known, hotspot->function);
+    free(known);
+}

@@ -1,0 +1,32 @@
+/* The instructions of a walk that touch memory, and the accesses that they make together. */
+#ifndef FIRN_SYMBOLS_LOOPS_SITES_H
+#define FIRN_SYMBOLS_LOOPS_SITES_H
+
+#include "base/map.h"
+#include "wire/accesses.h"
+
+enum {
+    LINE_BYTES = 64,
+    ADDRESSES_OF_SITE = 9,
+    MOST_ACCESSES = 32,
+};
+
+struct site {
+    uint64_t key;                          /* the instruction's address */
+    uint64_t addresses[ADDRESSES_OF_SITE]; /* the first that are known */
+    int64_t known, count;
+    int64_t whole_known, whole_count; /* when the last pass ended */
+    int64_t bytes;
+    bool is_written, is_atomic, is_awaited;
+    bool is_late; /* an address rests on memory that may have changed since the sample */
+};
+
+struct access {
+    struct access_facts facts;
+    bool is_late;
+};
+
+/* Returns how many there are. Reads of a fixed address are left out. */
+size_t sites_group(const struct map *sites, struct access accesses[MOST_ACCESSES]);
+
+#endif
