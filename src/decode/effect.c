@@ -219,6 +219,8 @@ bool effect_decode(const void *code, size_t size, uint64_t address, struct effec
                         (decoded.head.mnemonic == ZYDIS_MNEMONIC_XCHG && effect->loads);
     if (effect->operation == OPERATION_FLOAT_FMA)
         put_addend_last(decoded.name, effect->sources);
+    if (effect->operation == OPERATION_GATHER && effect->loads)
+        effect->awaits = 0; /* its mask is full, so it keeps nothing of its target */
     if (is_zero_idiom(effect, decoded.name)) {
         effect->operation = OPERATION_MOVE;
         effect->sources[0] = constant(0);

@@ -7,7 +7,6 @@
 #define SINGLE_PRECISION 0.75 /* of a double's time in the divider */
 enum {
     INTEGER_MULTIPLY_LATENCY = 3,
-    ATOMIC_LATENCY = 18,
     GATHER_LATENCY = 20,
 };
 

@@ -23,6 +23,7 @@ struct pipeline {
 
 enum {
     LOAD_LATENCY = 5, /* from L1, or from a store that is still on its way */
+    ATOMIC_LATENCY = 18,
 };
 
 /* That of a common server core for NULL, and for a name that the table lacks. */

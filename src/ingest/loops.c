@@ -240,6 +240,15 @@ static void survey_loops(struct survey *survey, double total)
     }
 }
 
+static void place_location(const struct survey *survey, struct location_row *location)
+{
+    const struct instruction *all = survey->flow.instructions.items;
+    size_t before = array_count_below(all, survey->flow.instructions.count, sizeof *all,
+                                      (uint64_t)location->address);
+    location->loop = survey->loops[block_of(survey, location->id)];
+    location->follows_gather = location->loop != NO_ROW && before && all[before - 1].work.gathers;
+}
+
 void draft_survey_loops(struct draft *draft, const struct binary *binary,
                         const struct function_row *function)
 {
@@ -268,7 +277,7 @@ void draft_survey_loops(struct draft *draft, const struct binary *binary,
         free(all_samples);
         array_each (location, &draft->run->pivot.locations)
             if (block_of(&survey, location->id) != NO_BLOCK)
-                location->loop = survey.loops[block_of(&survey, location->id)];
+                place_location(&survey, location);
     }
     free(survey.samples);
     free(survey.loops);

@@ -22,8 +22,9 @@ enum denormal_check {
 
 struct walk_facts {
     int64_t passes;      /* how often it came back to the sample's instruction */
-    int64_t even_passes; /* those as short as the shortest */
+    int64_t even_passes; /* those as short as the shortest, less one if the loop ended */
     int64_t instructions, bytes;
+    int64_t lost_bytes; /* of those, at addresses that it could not follow */
     int64_t denormals; /* an enum denormal_check */
 };
 

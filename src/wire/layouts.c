@@ -43,7 +43,7 @@
     X(PHASE, phase, n s) \
     X(SPAN, span, n n s s n n n n n) \
     X(STATE, state, s s s s n n n n n) \
-    X(WALK, walk, n n n n n n n n n n n) \
+    X(WALK, walk, n n n n n n n n n n n n) \
     X(ACCESS, access, n n n n n n n n n n) \
     X(SAMPLE_TIME, sample_time, n n n)
 

@@ -9,9 +9,10 @@
 
 /* By now other calls have used the thread's stack, this far from its pointer. */
 #define REUSED_STACK_BYTES 65536
+#define NEIGHBOURHOOD_BYTES (UINT64_C(1) << 26)
 #define PAGE_IS_PRESENT (UINT64_C(1) << 63)
 
-bool late_memory_is_resident(struct late_memory *memory, uint64_t address)
+static bool is_resident(struct late_memory *memory, uint64_t address)
 {
     uint64_t entry, page = address / (uint64_t)getpagesize();
     if (!memory->pagemap_fd)
@@ -23,6 +24,20 @@ bool late_memory_is_resident(struct late_memory *memory, uint64_t address)
            entry & PAGE_IS_PRESENT;
 }
 
+/* In the same aligned stretch as one that was read. */
+static bool lies_near_chunk(const struct late_memory *memory, uint64_t address, uint64_t stretch)
+{
+    for (size_t i = 0; i < memory->chunk_count; i++)
+        if (memory->chunks[i].is_read && memory->chunks[i].address / stretch == address / stretch)
+            return true;
+    return false;
+}
+
+bool late_memory_is_mapped(struct late_memory *memory, uint64_t address)
+{
+    return lies_near_chunk(memory, address, NEIGHBOURHOOD_BYTES) || is_resident(memory, address);
+}
+
 static const struct chunk *chunk_at(struct late_memory *memory, uint64_t address)
 {
     for (size_t i = 0; i < memory->chunk_count; i++)
@@ -32,8 +47,9 @@ static const struct chunk *chunk_at(struct late_memory *memory, uint64_t address
         return NULL;
     struct chunk *chunk = &memory->chunks[memory->chunk_count++];
     struct iovec to = {chunk->bytes, CHUNK_BYTES}, from = {(void *)address, CHUNK_BYTES};
+    bool is_there = lies_near_chunk(memory, address, (uint64_t)getpagesize()) || is_resident(memory, address);
     chunk->address = address;
-    chunk->is_read = late_memory_is_resident(memory, address) &&
+    chunk->is_read = is_there &&
                      process_vm_readv(memory->pid, &to, 1, &from, 1, 0) == CHUNK_BYTES;
     return chunk;
 }

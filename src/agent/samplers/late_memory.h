@@ -26,7 +26,8 @@ struct late_memory {
 };
 
 struct value late_memory_read(struct late_memory *memory, uint64_t address, int bytes);
-bool late_memory_is_resident(struct late_memory *memory, uint64_t address);
+/* Whether it is resident, or lies close to memory that was read. */
+bool late_memory_is_mapped(struct late_memory *memory, uint64_t address);
 void late_memory_close(struct late_memory *memory);
 
 #endif

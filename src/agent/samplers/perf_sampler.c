@@ -18,6 +18,8 @@
 #define ALL_STACK_RINGS_BYTES (4 * MIB)
 #define LARGEST_STACK_RING MIB
 #define SMALLEST_STACK_RING (16 * KIB)
+/* Samples in such a ring copy enough of the stack for most loops' spilled pointers. */
+#define ROOMY_RING_BYTES (LARGEST_STACK_RING / 2)
 #define WORK_RING_BYTES (8 * KIB)
 /* Not a whole number, so that the two clocks drift through each other. */
 #define SAMPLES_PER_STACK 9.87
@@ -80,7 +82,8 @@ static struct perf_kind describe_kind(struct stream_reading reading, size_t ring
     };
     if (reading.has_registers) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-        attr.sample_stack_user = PAIR_STACK_WORDS * sizeof(uint64_t);
+        attr.sample_stack_user =
+ PAIR_STACK_WORDS * sizeof(uint64_t) * (ring_bytes >= ROOMY_RING_BYTES ? 2 : 1);
         attr.sample_regs_user = PERF_REGISTERS;
     }
     if (reading.has_stack)

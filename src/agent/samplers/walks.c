@@ -9,15 +9,17 @@
 
 /* The CPU time for all walks, times one plus the root of the run's seconds. With a least cost for
  * each, it also bounds the journal. */
-#define ALLOWANCE_NS (6 * NS_PER_MS)
-#define LEAST_COST_NS 25000
+#define ALLOWANCE_NS (10 * NS_PER_MS)
+#define LEAST_COST_NS 40000
 #define LONGEST_SPACING_NS (25 * NS_PER_MS)
 #define LEAST_HOT_SHARE 0.002
 enum {
     STRETCH_BYTES = 256,
     LEAST_SAMPLES = 3,
     SURELY_WALKED = 16, /* of a stretch's n-th sample, the chance is this over n */
-    RARITY_OF_FLOATS = 25,
+    /* These samples are rarer, and tell more. */
+    FAVOUR_OF_FLOATS = 25,
+    FAVOUR_OF_STACKS = 4,
     MOST_STRETCHES = 16384,
 };
 
@@ -81,7 +83,7 @@ static void keep(struct walks *walks, struct walk_record head, const struct walk
     for (const struct access *access = walk->accesses;
          access < walk->accesses + walk->access_count; access++) {
         uint64_t address = (uint64_t)access->facts.address;
-        if (address >> 47 == 0 && (!access->is_late || late_memory_is_resident(memory, address)))
+        if (address >> 47 == 0 && (!access->is_late || late_memory_is_mapped(memory, address)))
             *array_push(&walks->records) = (struct record){RECORD_ACCESS, .access = access->facts};
     }
 }
@@ -117,7 +119,10 @@ static bool is_drawn(struct walks *walks, const struct stretch *stretch, const s
     uint64_t lot = hash_bytes(&event->time_ns, sizeof event->time_ns);
     bool is_hot = stretch->samples >= LEAST_SAMPLES &&
                   (double)stretch->samples >= LEAST_HOT_SHARE * (double)walks->samples;
-    uint64_t chances = SURELY_WALKED * (event->sample.role == SAMPLE_FLOATS ? RARITY_OF_FLOATS : 1);
+    enum sample_role role = event->sample.role;
+    uint64_t chances = SURELY_WALKED * (role == SAMPLE_FLOATS  ? FAVOUR_OF_FLOATS
+                                        : role == SAMPLE_STACK ? FAVOUR_OF_STACKS
+                                                               : 1);
     return is_hot && lot % (uint64_t)(stretch->samples + SURELY_WALKED * stretch->failures) < chances;
 }
 

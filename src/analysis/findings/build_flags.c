@@ -12,7 +12,7 @@ static bool take_flag(struct build_flags *flags, const char *flag)
     if (text_starts_with(flag, "-O"))
         flags->level = (char)(flag[2] ? flag[2] : '1');
     else if (text_starts_with(flag, "-march="))
-        flags->names_cpu = !text_matches_any(flag, "*=x86-64 *=x86-64-v2 *=nocona *=armv8-a");
+        return flags->names_cpu = !text_matches_any(flag, "*=x86-64 *=x86-64-v2 *=nocona *=armv8-a");
     else if (text_matches_any(flag, "-ffast-math -funsafe-math-optimizations -fassociative-math"))
         flags->reorders_sums = true;
     else if (text_matches_any(flag, "-fno-tree-vectorize -fno-tree-loop-vectorize -fno-vectorize"))
@@ -43,6 +43,8 @@ struct build_flags build_flags_of(const char *producer, struct pool *strings)
         flags.level = '0';
         buffer_printf(&text, "%sno -O", text.size ? " and " : "");
     }
+    if (flags.are_known && !flags.names_cpu)
+        buffer_add_text(&text, ", for any CPU of its kind");
     flags.reorders_sums |= flags.level == 'f';
     flags.text = flags.are_known ? pool_take(strings, &text) : NULL;
     return flags;

@@ -16,7 +16,7 @@ static const struct {
     const char *what, *advice;
     struct interval saved;
 } builds[BUILD_COUNT] = {
-    [BUILD_UNOPTIMISED] = {"without optimisation", "compile with -O2 or -O3", {0.45, 0.96}},
+    [BUILD_UNOPTIMISED] = {"without optimisation", "compile with -O2 or -O3", {0.47, 0.98}},
     [BUILD_FOR_DEBUGGER] = {"for the debugger", "compile with -O2 or -O3", {0.1, 0.7}},
     [BUILD_CHECKED] = {"with checks at run time", "compile without them", {0.15, 0.8}},
 };

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define LEAST_UNKNOWN_SHARE 0.1 /* beside findings that say more */
 #define LEAST_OFF_CPU_SHARE 0.2
 #define LEAST_OFF_CPU_SECONDS 0.1
 
@@ -117,8 +118,9 @@ static void report_small_functions(const struct results *results, struct diagnos
 
 void diagnose_hotspots(const struct results *results, struct diagnosis_output *out)
 {
+    double least_unknown = out->findings.count ? LEAST_UNKNOWN_SHARE : 0;
     array_each (cost, results->costs) {
-        if (cost->kind == COST_SMALL_FUNCTIONS && is_worth_a_finding(cost))
+        if (cost->kind == COST_SMALL_FUNCTIONS && is_worth_a_finding(cost) && cost->share.value >= least_unknown)
             report_small_functions(results, out, cost);
         if (cost->kind != COST_OWN || !is_worth_a_finding(cost))
             continue;
@@ -129,7 +131,8 @@ void diagnose_hotspots(const struct results *results, struct diagnosis_output *o
              is_told = busiest == NO_ROW ? out->has_explained[PART_OPENMP_WAIT] : out->late_rank == busiest;
         if (is_uneven && !is_told)
             report_imbalance(results, out, hotspot);
-        else if (!is_uneven && out->explained_seconds[hotspot->function->id] < hotspot->seconds.value / 2)
+        else if (!is_uneven && cost->share.value >= least_unknown &&
+                 out->explained_seconds[hotspot->function->id] < hotspot->seconds.value / 2)
             report_unknown(results, out, hotspot);
     }
 }

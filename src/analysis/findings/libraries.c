@@ -1,6 +1,7 @@
 /* The diagnoses of the time that libraries take on the user's behalf. */
 #include <math.h>
 
+#include "analysis/findings/build_flags.h"
 #include "analysis/findings/diagnoses.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -43,6 +44,16 @@ static bool has_cure(const struct pivot *pivot, int64_t function)
     return !text_matches_any(module_label(module_of(pivot, function)), "libmvec* libsvml*");
 }
 
+/* glibc's vector versions are declared only under -ffast-math. */
+static const char *advice_on_flags(const struct results *results, struct diagnosis_output *out,
+                                   const struct cost *cost)
+{
+    const struct function_row *functions = results->profile->run->pivot.functions.items;
+    struct build_flags flags =
+        build_flags_of(cost->function == NO_ROW ? NULL : functions[cost->function].producer, out->strings);
+    return flags.reorders_sums ? ", in a simple loop of their own" : ", with -O3 -ffast-math";
+}
+
 static void find_in_library(const struct results *results, struct diagnosis_output *out,
                             const struct cost *cost)
 {
@@ -70,7 +81,8 @@ static void find_in_library(const struct results *results, struct diagnosis_outp
     struct buffer text = {0};
     buffer_printf(&text, "%s of the sampled time is spent ", show_share(cost->share.value).text);
     cost_add_text(&text, cost);
-    buffer_printf(&text, "; %s", is_curable ? cost->advice : "they work on vectors already, so only fewer calls will help");
+    buffer_printf(&text, "; %s%s", is_curable ? cost->advice : "they work on vectors already, so only fewer calls will help",
+                  is_curable && text_equal(library->cause, "slow-library") ? advice_on_flags(results, out, cost) : "");
     add_evidence(out, &finding, "its stacks put %s %s", show_seconds(cost->seconds.value).text, cost->activity);
     if (callee)
         add_evidence(out, &finding, "most of that is in calls of `%s`", callee);

@@ -6,6 +6,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+#define LEAST_FOLLOWED_SHARE 0.5
+
 /* A loop while its evidence is gathered. Hotspots' remainders follow the loops of the table. */
 struct draft_loop {
     struct hot_loop loop;
@@ -99,9 +101,9 @@ static void study_loop(struct draft_loop *draft, const struct profile *profile,
     subject.trips = loop->trips;
     keep_one_process(&draft->walks, &profile->run->pivot);
     loop->sharing = sharing_of(written, &draft->walks);
-    loop->knows_data = streams_find(&loop->streams, &draft->walks, profile,
-                                    loop->bounds && loop->bounds->indirect_accesses) &&
-                       profile->run->manifest.machine.l2_bytes > 0;
+    loop->followed_share = streams_find(&loop->streams, &draft->walks, profile,
+                                    loop->bounds && loop->bounds->indirect_accesses);
+    loop->knows_data = loop->followed_share >= LEAST_FOLLOWED_SHARE && profile->run->manifest.machine.l2_bytes > 0;
     if (loop->knows_data)
         loop->traffic = traffic_of(&loop->streams, &subject);
     else
@@ -146,6 +148,7 @@ loop_list hot_loops_of(const struct profile *profile, const struct hotspots *hot
         if (!draft || sum.samples <= 0)
             continue;
         draft->loop.samples += sum.samples;
+        draft->loop.gather_samples += location->follows_gather ? sum.samples : 0;
         draft->loop.seconds += sum.weight;
         draft->loop.hottest_samples = fmax(draft->loop.hottest_samples, sum.samples);
         place_tally_add(&draft->lines, place_in_hotspot(pivot, location->id), sum.weight);

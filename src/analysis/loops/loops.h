@@ -14,12 +14,14 @@ struct hot_loop {
     struct source_place place;
     double samples, seconds;
     double hottest_samples; /* of one instruction */
+    double gather_samples;  /* right behind gathers and scatters */
 
     size_t walks;
     double instructions; /* in a pass, with those of short calls */
     double trips;        /* the passes in a row that take one path; INFINITY if all do */
     size_t checked_walks, denormal_walks;
     struct sharing sharing;
+    double followed_share; /* of its bytes, whose addresses are known */
     bool knows_data; /* else the next two are empty */
     stream_list streams;
     struct traffic traffic;

@@ -12,6 +12,7 @@
 /* Two random places in a range lie 0.29 of it apart, in the median. */
 #define RANGE_PER_DISTANCE 3.5
 #define FASTEST_SWEEP 20e9 /* bytes a second, of all streams of one core */
+#define USUAL_PRESENCE 0.75
 #define STEADY_FACTOR 1.5
 #define LEAST_STEADY_SHARE 0.6
 #define LEAST_SPACING_NS 40000 /* the interrupts take too much of a shorter one */
@@ -150,6 +151,17 @@ static double awaited_samples(const walk_list *walks, int64_t site, const struct
     return samples;
 }
 
+/* In how many of the passes it is made, if it lies on a path that only some walks take. */
+static double presence_of(const walk_list *walks, int64_t site)
+{
+    double whole = 0, present = 0;
+    array_each (walked, walks) {
+        whole += !(*walked)->row->facts.lost_bytes;
+        present += !(*walked)->row->facts.lost_bytes && access_at(*walked, site);
+    }
+    return whole >= LEAST_ADDRESSES && present < USUAL_PRESENCE * whole ? present / whole : 1;
+}
+
 /* By the walks that have the site's commonest pattern. */
 static struct data_stream shape_of(const walk_list *walks, int64_t site, bool is_indirect)
 {
@@ -175,8 +187,8 @@ static struct data_stream shape_of(const walk_list *walks, int64_t site, bool is
         stream.is_written |= access->is_written;
     }
     stream.step_bytes = take_median(&steps);
-    stream.used_bytes = take_median(&used);
-    stream.fetched_bytes = take_median(&fetched);
+    stream.used_bytes = take_median(&used) * presence_of(walks, site);
+    stream.fetched_bytes = take_median(&fetched) * presence_of(walks, site);
     /* Made in every pass, but its addresses could not be followed. */
     if (stream.pattern == PATTERN_UNKNOWN && is_indirect && stream.fetched_bytes >= LINE_BYTES)
         stream.pattern = PATTERN_IRREGULAR;
@@ -209,20 +221,32 @@ static const struct walked *full_walk(const walk_list *walks)
     return *walked;
 }
 
-bool streams_find(stream_list *streams, const walk_list *walks, const struct profile *profile,
+/* Of the better walks: those whose samples have copied more of the stack. */
+static double lost_bytes(const walk_list *walks)
+{
+    value_list lost = {0};
+    array_each (walked, walks)
+        *array_push(&lost) = (double)(*walked)->row->facts.lost_bytes / fmax(1, (double)(*walked)->row->facts.passes);
+    sort_values(lost.items, lost.count);
+    double bytes = lost.items[lost.count / 8];
+    array_free(&lost);
+    return bytes;
+}
+
+double streams_find(stream_list *streams, const walk_list *walks, const struct profile *profile,
                   bool is_indirect)
 {
     if (walks->count < LEAST_ADDRESSES)
-        return false;
+        return 0;
     const struct walked *full = full_walk(walks);
-    double known_bytes = 0, unknown_bytes = 0;
+    double known_bytes = 0, unknown_bytes = lost_bytes(walks);
     each_access (access, full) {
         int64_t site = access->facts.site;
         struct data_stream stream = shape_of(walks, site, is_indirect);
         if (stream.pattern < PATTERN_REGULAR)
             continue;
         stream.range_bytes = range_of_thread(walks, site, stream.pattern == PATTERN_IRREGULAR);
-        *(isnan(stream.range_bytes) ? &unknown_bytes : &known_bytes) += stream.fetched_bytes;
+        *(isnan(stream.range_bytes) ? &unknown_bytes : &known_bytes) += stream.used_bytes;
         if (isnan(stream.range_bytes))
             continue;
         stream.position = (double)access->facts.address;
@@ -230,5 +254,5 @@ bool streams_find(stream_list *streams, const walk_list *walks, const struct pro
         follow_advance(&stream, walks, site, count_moving(full) + 1);
         *array_push(streams) = stream;
     }
-    return unknown_bytes <= known_bytes / 2;
+    return unknown_bytes > 0 ? known_bytes / (known_bytes + unknown_bytes) : 1;
 }

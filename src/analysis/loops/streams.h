@@ -21,8 +21,9 @@ struct data_stream {
 typedef ARRAY(struct data_stream) stream_list;
 
 /* The walks are those of one loop in one process. `is_indirect` tells that the loop's code has
- * accesses that a walk may be unable to follow. False if the walks are too few to tell. */
-bool streams_find(stream_list *streams, const walk_list *walks, const struct profile *profile,
+ * accesses that a walk may be unable to follow. Returns the share of its bytes that the streams
+ * account for; 0 if the walks are too few to tell. */
+double streams_find(stream_list *streams, const walk_list *walks, const struct profile *profile,
                   bool is_indirect);
 
 #endif

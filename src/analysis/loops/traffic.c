@@ -44,7 +44,7 @@ static double trailing_bytes(const stream_list *streams, const struct data_strea
         double distance = other->position - stream->position;
         bool keeps_pace = stream->sweep_rate > 0 && other->sweep_rate > 0
                               ? is_alike(stream->sweep_rate, other->sweep_rate)
-                              : stream->pattern == other->pattern &&
+                              : stream->pattern == PATTERN_REGULAR && other->pattern == PATTERN_REGULAR &&
                                     is_alike(stream->fetched_bytes, other->fetched_bytes);
         if ((distance > 0 || (distance == 0 && other < stream)) && keeps_pace &&
             distance < FOLLOWING_SHARE * stream->range_bytes)

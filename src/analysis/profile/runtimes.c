@@ -40,7 +40,7 @@ static const struct library_activity activities[] = {
     {"in mathematical functions", PART_COMPUTE,
      "libm.so* libm-2* libmvec* libimf* libsvml* libquadmath*", "",
      "hoist or tabulate the calls, write small powers as products, or let the compiler call vector "
-     "versions (-O3 -ffast-math with glibc)",
+     "versions",
  "slow-library", {0.5, 1.05}},
     {"waiting in the OpenMP runtime", PART_OPENMP_WAIT, OPENMP_MODULES, "",
      "even out the threads' work, or parallelise the serial part"},

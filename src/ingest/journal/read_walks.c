@@ -7,7 +7,7 @@ static bool add_walk(struct reading *reading, const struct walk_record *record)
     int64_t location = reading_location(reading, record->module, record->offset);
     if (location == NO_ROW || reading->stream->bucket == NO_ROW ||
         !is_amount(record->spacing_ns | facts->passes | facts->even_passes | facts->instructions |
-                   facts->bytes | facts->denormals))
+                   facts->bytes | facts->lost_bytes | facts->denormals))
         return false;
     struct walk_row row = {
         (int64_t)reading->pivot->walks.count,

@@ -89,6 +89,7 @@ const struct table_schema code_tables[] = {
         {COLUMN(location_row, address, "in the module; a caller's lies inside its call instruction")},
         {ROW_OF(loops, location_row, loop, "the hot loop that it lies in, or -1"), .optional = true},
         {OPTIONAL(location_row, callee, "the imported function that a call or jump here goes to, where a stack leaves the module")},
+        {AMOUNT(location_row, follows_gather, "1 if it lies in a hot loop, right behind a gather or a scatter")},
     }},
     {TABLE(scopes, scope_row, "The inline chain of each location, in order of location and depth."), .columns = {
         {ROW_OF(locations, scope_row, location, "the location that the chain belongs to")},

@@ -56,6 +56,7 @@ struct location_row {
     int64_t id, function, address;
     int64_t loop;
     const char *callee;
+    int64_t follows_gather;
 };
 
 struct scope_row {

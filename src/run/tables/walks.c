@@ -10,9 +10,10 @@ const struct table_schema walks_tables[] = {
         {ROW_OF(phases, walk_row, phase, "the innermost phase that was open, or -1"), .optional = true},
         {AMOUNT(walk_row, spacing_ns, "since the thread's previous walk, if that was of its previous sample; else 0")},
         {PART(walk_row, facts, passes, "how often it came back to the sample's instruction")},
-        {PART(walk_row, facts, even_passes, "the passes that were as short as the shortest")},
+        {PART(walk_row, facts, even_passes, "the passes that were as short as the shortest, less one if the loop ended")},
         {PART(walk_row, facts, instructions, "in all passes")},
         {PART(walk_row, facts, bytes, "loaded and stored in all passes")},
+        {PART(walk_row, facts, lost_bytes, "of those, at addresses that it could not follow")},
         {PART(walk_row, facts, denormals, "0 if operands were not checked, 1 if none was denormal, 2 if one was")},
     }},
     {TABLE(accesses, access_row, "The loads and stores of each walk, in the order of the walks. Those that move through the same cache lines together are one row."), .columns = {

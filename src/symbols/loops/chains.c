@@ -227,7 +227,7 @@ static bool is_tapped(const struct graph *graph, const struct chain *chain)
 static const char *kind_of(const struct graph *graph, const struct chain *chain)
 {
     const uint64_t counting = OPERATION_BIT(OPERATION_ADD) | OPERATION_BIT(OPERATION_SUBTRACT) |
-                              OPERATION_BIT(OPERATION_ADDRESS) | OPERATION_BIT(OPERATION_VECTOR);
+                              OPERATION_BIT(OPERATION_ADDRESS) | OPERATION_BIT(OPERATION_VECTOR) | OPERATION_BIT(OPERATION_SHUFFLE);
     uint64_t operations = chain->operations & ~PLAIN_MOVES;
     if (chain->has_pointer)
         return CHAIN_POINTERS;

@@ -50,7 +50,7 @@ static struct access access_of(const struct site *site)
     struct access access = {
         {.site = (int64_t)site->key,
          .address = (int64_t)site->addresses[0],
-         .count = site->whole_count,
+         .count = site->whole_count * site->lanes,
          .used_bytes = site->bytes,
          .is_written = site->is_written,
          .is_atomic = site->is_atomic,
@@ -58,6 +58,8 @@ static struct access access_of(const struct site *site)
         site->is_late,
     };
     find_pattern(site, &access.facts);
+    if (access.facts.pattern != PATTERN_REGULAR || access.facts.step % site->lanes == 0)
+        access.facts.step /= site->lanes;
     return access;
 }
 

@@ -16,7 +16,7 @@ struct site {
     uint64_t addresses[ADDRESSES_OF_SITE]; /* the first that are known */
     int64_t known, count;
     int64_t whole_known, whole_count; /* when the last pass ended */
-    int64_t bytes;
+    int64_t bytes, lanes; /* a gather has several, and only the first one's addresses are known */
     bool is_written, is_atomic, is_awaited;
     bool is_late; /* an address rests on memory that may have changed since the sample */
 };

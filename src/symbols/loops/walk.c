@@ -36,7 +36,8 @@ struct walker {
     /* The walk in hand. */
     const struct walk_start *start;
     uint64_t address;
-    int64_t instructions, bytes;
+    int64_t passes, instructions, bytes;
+    uint64_t written; /* registers */
     struct {
         int depth;
         int64_t began;
@@ -114,14 +115,19 @@ static void note_access(struct walker *walker, const struct effect *effect)
     const struct instruction *instruction = &effect->instruction;
     const struct memory_operand *memory = &instruction->memory;
     struct value address = emulator_address(&walker->emulator, effect);
-    if (is_spill(walker, memory, address.bits))
+    if (is_spill(walker, memory, address.bits) || effect->is_thread_local)
         return;
     struct site *site = map_add(&walker->sites, &instruction->address, NULL);
     site->count++;
     site->bytes = (int64_t)memory->size;
+    site->lanes = instruction->work.gathers && site->bytes ? instruction->work.bytes / site->bytes : 1;
     site->is_written = memory->written;
     site->is_atomic = effect->is_atomic;
     site->is_awaited = instruction->address + instruction->length == walker->start->address;
+    /* A gather whose indices never change picks fields at a stride from its base. */
+    if (!address.certainty && effect->lane_index != NO_REGISTER && memory->base != NO_REGISTER &&
+        walker->passes && !(walker->written >> effect->lane_index & 1))
+        address = walker->emulator.registers[memory->base];
     if (!address.certainty && site->is_awaited && !site->known)
         address = awaited_address(walker, effect);
     if (address.certainty && site->known < ADDRESSES_OF_SITE) {
@@ -229,6 +235,7 @@ static bool walk_pass(struct walker *walker)
         if (!known || ++walker->instructions > limit)
             return false;
         const struct effect *effect = &known->effect;
+        walker->written |= effect->instruction.writes;
         walker->bytes += effect->instruction.work.bytes;
         if (effect->instruction.memory.present)
             note_access(walker, effect);
@@ -239,6 +246,7 @@ static bool walk_pass(struct walker *walker)
             return false;
     } while (walker->address != walker->start->address);
     walker->call.depth = 0;
+    walker->passes++;
     return true;
 }
 
@@ -252,7 +260,8 @@ static void begin_walk(struct walker *walker, const struct walk_start *start)
     load_registers(&walker->emulator, start);
     walker->start = start;
     walker->address = start->address;
-    walker->instructions = walker->bytes = walker->call.depth = 0;
+    walker->written = 0;
+    walker->passes = walker->instructions = walker->bytes = walker->call.depth = 0;
     walker->met_denormal = false;
 }
 
@@ -271,7 +280,7 @@ bool walker_walk(struct walker *walker, const struct walk_start *start, struct w
         int64_t length = walker->instructions - facts.instructions;
         facts.even_passes = length < shortest ? 1 : facts.even_passes + (length == shortest);
         shortest = length < shortest ? length : shortest;
-        facts.passes++;
+        facts.passes = walker->passes;
         facts.instructions = walker->instructions;
         facts.bytes = walker->bytes;
         walker->emulator.reads_floats = false;
@@ -280,6 +289,9 @@ bool walker_walk(struct walker *walker, const struct walk_start *start, struct w
             site->whole_count = site->count;
         }
     }
+    facts.even_passes -= facts.passes && !has_seen_enough(&facts);
+    map_each (struct site, site, &walker->sites)
+        facts.lost_bytes += site->whole_known ? 0 : site->whole_count * site->lanes * site->bytes;
     if (start->vectors)
         facts.denormals = walker->met_denormal ? DENORMALS_MET : DENORMALS_ABSENT;
     walk->facts = facts;

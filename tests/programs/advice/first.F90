@@ -49,9 +49,12 @@ contains
     real(8), intent(inout) :: signals(length, count)
     integer :: i, j
 #ifdef CURED
+    real(8) :: last(4)
     do j = 1, count, 4
+      last = signals(1, j:j + 3)
       do i = 2, length
-        signals(i, j:j + 3) = 0.5d0 * signals(i - 1, j:j + 3) + 0.5d0 * signals(i, j:j + 3)
+        last = 0.5d0 * last + 0.5d0 * signals(i, j:j + 3)
+        signals(i, j:j + 3) = last
       end do
     end do
 #else

@@ -3,12 +3,15 @@
 
 #include "analysis/findings/loops/verdict.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #define CLEARLY 1.4 /* times another bound, for one to be the limit */
 #define LEAST_CHAIN_CYCLES 3
 #define LEAST_TRIPS 12 /* of a loop that is worth vectorising */
 #define LONG_BODY 80   /* instructions; compilers seldom vectorise a longer one unaided */
 #define SHORT_CALL_PASS 60
+#define LEAST_GATHER_SHARE 0.35
+#define NEARLY_ALL 0.8
 #define LEAST_USEFUL_SHARE 0.15
 #define USUAL_VECTOR_BITS 256 /* compilers stop here by default */
 
@@ -16,7 +19,7 @@
 static double saved_at(const struct loop_case *subject, double cycles)
 {
     double before = fmax(subject->cycles, subject->core_cycles);
-    return fmax(0, fmin(0.96, 1 - fmax(cycles, 0.7 * subject->memory_cycles) / before));
+    return fmax(0, fmin(0.98, 1 - fmax(cycles, 0.7 * subject->memory_cycles) / before));
 }
 
 static void add_flags(struct verdict *verdict, const struct loop_case *subject)
@@ -28,8 +31,28 @@ static void add_flags(struct verdict *verdict, const struct loop_case *subject)
 static void add_pace(struct verdict *verdict, const struct loop_case *subject)
 {
     if (subject->measured_cycles > 0)
-        verdict_add_evidence(verdict, subject, "a pass is measured at ~%.1f cycles",
-                             subject->measured_cycles);
+        verdict_add_evidence(verdict, subject, "a pass is measured at ~%s",
+                             show_seconds(subject->measured_cycles / subject->clock_hz).text);
+}
+
+/* The rules on data have ruled out that they wait for memory. Microcode against Gather Data Sampling
+ * makes them slower than single loads on many of Intel's cores, as they are on AMD's. */
+bool rule_gathers(const struct loop_case *subject, struct verdict *verdict)
+{
+    const struct hot_loop *loop = subject->loop;
+    double share = loop->gather_samples / loop->samples;
+    if (share < LEAST_GATHER_SHARE || !loop->knows_data || loop->followed_share < NEARLY_ALL)
+        return false;
+    double high = subject->measured_cycles > 0 ? fmin(share + 0.1, saved_at(subject, subject->port_cycles)) : share;
+    *verdict = (struct verdict){
+        "gathers", "waits for gather or scatter instructions",
+        "compile with -mno-gather for single loads instead, or with -mtune=generic where the compiler lacks that flag",
+        .saved = {fmax(0, high - 0.5), high}, .is_general = true};
+    verdict_add_evidence(verdict, subject,
+                         "%.0f%% of its samples fall right behind them, though their addresses do not miss the caches much",
+                         100 * share);
+    add_flags(verdict, subject);
+    return true;
 }
 
 static const char *advice_on_divides(const struct loop_case *subject)
@@ -64,7 +87,7 @@ bool rule_divides(const struct loop_case *subject, struct verdict *verdict)
            likely = saved_at(subject, fmax(rest, (1 - avoided) * cycles));
     *verdict = (struct verdict){"divides", "waits for the divider", advice_on_divides(subject)};
     if (avoided > 0 || bounds->streams)
-        verdict->saved = (struct interval){0.55 * likely, fmin(0.96, fmax(0.55, likely + 0.2))};
+        verdict->saved = (struct interval){0.55 * likely, fmin(0.98, fmax(0.55, likely + 0.2))};
     verdict_add_evidence(verdict, subject,
                          "%d %s take%s %.0f cycles of a pass, and its other instructions %.1f",
                          (int)count,
@@ -73,10 +96,17 @@ bool rule_divides(const struct loop_case *subject, struct verdict *verdict)
                                                  : "divide or root",
                          count > 1 ? "" : "s", cycles, subject->port_cycles);
     if (bounds->fixed_divisors)
-        verdict_add_evidence(verdict, subject, "the divisor of %d does not change in the loop",
-                             (int)bounds->fixed_divisors);
+        verdict_add_evidence(verdict, subject, "%s does not change in the loop",
+                             bounds->fixed_divisors == 1 ? "a divisor" : pool_printf(subject->strings, "the divisor of %d of them", (int)bounds->fixed_divisors));
     add_pace(verdict, subject);
     return true;
+}
+
+/* A compiler that may not reorder a sum multiplies in vectors, and still adds lane by lane. */
+static bool is_all_in_vectors(const struct loop_case *subject)
+{
+    const struct work *work = &subject->loop->row->work;
+    return work->vector_arithmetic == work->arithmetic;
 }
 
 static const char *advice_on_chain(const struct loop_case *subject, bool has_more_work)
@@ -87,7 +117,7 @@ static const char *advice_on_chain(const struct loop_case *subject, bool has_mor
         return has_more_work ? "work on several independent rows or series side by side, or take "
                                "operations out of the chain"
                              : "only a shorter chain, or other work beside it, would help";
-    if (subject->bounds->vector_bits || subject->flags.reorders_sums)
+    if (is_all_in_vectors(subject) || subject->flags.reorders_sums)
         return "sum into several local variables, and add those up at the end";
     return subject->flags.is_fortran
                ? "sum into several variables, or allow reordering with !$omp simd reduction"
@@ -123,7 +153,7 @@ static bool has_plain_streams(const struct hot_loop *loop)
     array_each (stream, &loop->streams)
         if (stream->pattern != PATTERN_REGULAR || stream->used_bytes < stream->step_bytes)
             return false;
-    return loop->streams.count > 0;
+    return loop->streams.count > 0 && loop->followed_share >= NEARLY_ALL;
 }
 
 static bool could_be_wider(const struct loop_case *subject)
@@ -150,6 +180,15 @@ static const char *missing_flags(const struct loop_case *subject)
     return !lacks_level ? "-march=native" : lacks_cpu ? "-O3 -march=native" : "-O3";
 }
 
+static bool may_overlap(const struct hot_loop *loop)
+{
+    array_each (stream, &loop->streams)
+        if (stream->is_written)
+            return loop->streams.count > 1;
+    return false;
+}
+
+/* NULL if nothing is seen that would have stopped the compiler. */
 static const char *advice_on_scalar(const struct loop_case *subject)
 {
     const struct build_flags *flags = &subject->flags;
@@ -170,10 +209,13 @@ static const char *advice_on_scalar(const struct loop_case *subject)
                       directive);
     else if (bounds->chain && !flags->reorders_sums)
         buffer_printf(&text, "%sallow its sums to be reordered with %s reduction", joint, directive);
-    else if (!text.size)
-        buffer_printf(&text, "if its arrays do not overlap, say so with %s%s",
+    else if (!text.size && may_overlap(subject->loop))
+        buffer_printf(&text, "%sif its arrays do not overlap, say so with %s%s",
+                      flags->are_known ? "" : "compile with -O3 if you do not yet, and ",
                       flags->is_fortran ? "" : "restrict or ", directive);
-    return pool_take(subject->strings, &text);
+    else if (!text.size && !flags->are_known)
+        buffer_add_text(&text, "compile with -O3 if you do not yet");
+    return text.size ? pool_take(subject->strings, &text) : NULL;
 }
 
 bool rule_scalar(const struct loop_case *subject, struct verdict *verdict)
@@ -188,11 +230,12 @@ bool rule_scalar(const struct loop_case *subject, struct verdict *verdict)
     double divider_lanes = fmin(lanes_of(subject), lanes_of(subject) * subject->pipeline->divider_bits / USUAL_VECTOR_BITS),
            high = saved_at(subject, fmax(subject->port_cycles / (2 * lanes_of(subject)),
                                          bounds->divider_cycles / (1.4 * divider_lanes)));
-    if (high < LEAST_USEFUL_SHARE)
+    const char *advice = advice_on_scalar(subject);
+    if (high < LEAST_USEFUL_SHARE || !advice)
         return false;
     bool is_doubtful = loop->instructions > LONG_BODY;
     *verdict = (struct verdict){"not-vectorised", "works on one number at a time",
-                                advice_on_scalar(subject),
+advice,
                                 .saved = {is_doubtful ? 0 : fmax(0.2 * high, high - 0.53), is_doubtful ? fmin(high, 0.6) : high},
                                 .is_general = true};
     verdict_add_evidence(verdict, subject,
@@ -210,6 +253,7 @@ bool rule_narrow(const struct loop_case *subject, struct verdict *verdict)
     int64_t widest = subject->manifest->machine.vector_bits;
     bool is_by_choice = subject->flags.text && strstr(subject->flags.text, "vector-width=128");
     if (bounds->vector_bits != 128 || widest <= 128 || (bounds->is_avx && !is_by_choice) ||
+        (bounds->chain && !is_all_in_vectors(subject)) ||
         !could_be_wider(subject) || !has_plain_streams(subject->loop))
         return false;
     double divider_gain = subject->pipeline->divider_bits > 128 ? 2 : 1,

@@ -18,12 +18,26 @@ enum {
     LEAST_DENORMAL_WALKS = 3
 };
 
+/* A core goes on while its plain stores wait for the line, so these may cost little. Its pace tells.
+ * Apart, each update still passes through memory, unless the cure keeps it in a register. */
+static struct interval saved_by_unsharing(const struct loop_case *subject)
+{
+    bool is_atomic = subject->loop->sharing.is_atomic;
+    if (subject->measured_cycles <= 0)
+        return is_atomic ? (struct interval){0.5, 0.98} : (struct interval){0.35, 0.88};
+    double update_cycles = is_atomic ? ATOMIC_LATENCY : LOAD_LATENCY,
+           low = 1 - 1.5 * fmax(subject->core_cycles, update_cycles) / subject->measured_cycles,
+           high = 1 - 0.7 * subject->core_cycles / subject->measured_cycles;
+    return (struct interval){fmax(0, fmin(low, high - 0.45)), fmax(0.3, high)};
+}
+
 bool rule_sharing(const struct loop_case *subject, struct verdict *verdict)
 {
     const struct sharing *sharing = &subject->loop->sharing;
     if (!sharing->kind || subject->loop->instructions > LONGEST_SHARING_PASS ||
         machine_cpus(&subject->manifest->machine) <= 1)
         return false;
+    struct interval saved = saved_by_unsharing(subject);
     if (sharing->kind == SHARING_TRUE)
         *verdict = (struct verdict){
             "lock-contention", "updates one word atomically from several threads",
@@ -32,7 +46,7 @@ bool rule_sharing(const struct loop_case *subject, struct verdict *verdict)
         *verdict = (struct verdict){
             "false-sharing", "writes to a cache line that another thread writes too",
             "keep each thread's values in a local variable, or 128 bytes apart",
-            .saved = sharing->is_atomic ? (struct interval){0.5, 0.97} : (struct interval){0.4, 0.92}};
+            .saved = saved};
     verdict_add_evidence(verdict, subject, "in %.0f%% of %zu samples, %d threads %s one cache line",
                          100 * sharing->share, subject->loop->walks, (int)sharing->threads,
                          sharing->is_atomic ? "make atomic updates to" : "store to");
@@ -133,7 +147,7 @@ bool rule_strides(const struct loop_case *subject, struct verdict *verdict)
     if (wasted < LEAST_WASTED_SHARE || cycles < subject->core_cycles / 2)
         return false;
     double after = fmax(subject->port_cycles / 2, all.cycles * (1 - wasted)),
-           high = fmin(0.97, 1.1 - after / fmax(subject->cycles, cycles));
+           high = fmin(0.99, 1.12 - after / fmax(subject->cycles, cycles));
     bool is_of_fields = step <= 4 * LINE_BYTES;
     *verdict = (struct verdict){
         "strided-access",
@@ -183,12 +197,15 @@ static bool judge_bandwidth(const struct loop_case *subject, struct verdict *ver
 
 bool rule_bandwidth(const struct loop_case *subject, struct verdict *verdict)
 {
-    return judge_bandwidth(subject, verdict, AT_ROOF_SHARE);
+    /* Without its pace, the roof must be the limit by a margin, the more so a cache's. */
+    double margin = subject->level == CEILING_DRAM ? 1 : 1.5;
+    return (subject->measured_cycles > 0 || subject->memory_cycles >= margin * subject->core_cycles) &&
+           judge_bandwidth(subject, verdict, AT_ROOF_SHARE);
 }
 
 /* For a loop in whose code no fault is found. */
 bool rule_near_bandwidth(const struct loop_case *subject, struct verdict *verdict)
 {
-    return subject->memory_cycles >= subject->port_cycles &&
+    return subject->measured_cycles > 0 && subject->memory_cycles >= subject->port_cycles &&
            judge_bandwidth(subject, verdict, NEAR_ROOF_SHARE);
 }

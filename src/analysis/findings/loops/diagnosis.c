@@ -8,6 +8,9 @@
 #include "base/units.h"
 
 #define LEAST_LOOP_SHARE 0.003
+#define LEAST_NAMED_SHARE 0.05 /* of the largest loop's time */
+#define MOST_FAULT_SHARE 0.5
+#define LEAST_GAIN_SHARE 0.03
 enum {
     MOST_OTHERS_NAMED = 2
 };
@@ -39,18 +42,18 @@ struct group {
     struct saving saving;
     double seconds;
     size_t loops;
-    ARRAY(const char *) others; /* the functions beside the first */
+    ARRAY(const char *) functions;
 };
 
-static void add_to_group(struct group *group, const struct pivot *pivot,
+static void add_to_group(struct group *group, const struct pivot *pivot, const char *host,
                          const struct judged_loop *first, struct judged_loop *judged)
 {
     const struct hot_loop *loop = judged->loop;
-    bool is_new = !text_equal(loop->place.function, first->loop->place.function);
-    array_each (name, &group->others)
-        is_new &= !text_equal(*name, loop->place.function);
-    if (is_new)
-        *array_push(&group->others) = loop->place.function;
+    bool is_new = true;
+    array_each (name, &group->functions)
+        is_new &= !text_equal(*name, host);
+    if (is_new && loop->seconds >= LEAST_NAMED_SHARE * first->loop->seconds)
+        *array_push(&group->functions) = host;
     array_each (location, &pivot->locations)
         if (loop_holds(loop, location))
             saving_set(&group->saving, location->id, judged->verdict.saved);
@@ -61,12 +64,14 @@ static void add_to_group(struct group *group, const struct pivot *pivot,
 
 static void add_others(struct buffer *text, const struct group *group)
 {
-    size_t count = group->others.count, named = count < MOST_OTHERS_NAMED ? count : MOST_OTHERS_NAMED;
+    size_t count = group->functions.count - 1, named = count < MOST_OTHERS_NAMED ? count : MOST_OTHERS_NAMED;
     if (group->loops < 2)
         return;
-    buffer_printf(text, "; so it is with %zu more loop%s", group->loops - 1, group->loops > 2 ? "s" : "");
+    buffer_printf(text, ", like %zu more loop%s", group->loops - 1, group->loops > 2 ? "s" : "");
     for (size_t i = 0; i < named; i++)
-        buffer_printf(text, "%s`%s`", i == 0 ? ", as in " : " and ", group->others.items[i]);
+        buffer_printf(text, "%s`%s`", i ? ", " : " in ", group->functions.items[i + 1]);
+    if (count > named)
+        buffer_add_text(text, " and elsewhere");
 }
 
 static void report_group(const struct results *results, struct diagnosis_output *out,
@@ -96,15 +101,16 @@ static void report_remedy(const struct results *results, struct diagnosis_output
     struct group group = {saving_new(pivot)};
     for (struct judged_loop *other = first; other < judged->items + judged->count; other++)
         if (!other->is_taken && share_remedy(first, other))
-            add_to_group(&group, pivot, first, other);
-    if (group.seconds >= LEAST_FINDING_SHARE * results->profile->totals.weight) {
+            add_to_group(&group, pivot, host_of(out, other->loop->place).function, first, other);
+    double share = group.seconds / results->profile->totals.weight, most = first->verdict.saved.high;
+    if (share >= LEAST_FINDING_SHARE && (most <= 0 || share * most >= LEAST_GAIN_SHARE)) {
         report_group(results, out, first, &group);
         array_each (other, judged)
             if (other >= first && share_remedy(first, other))
                 out->explained_seconds[other->loop->hotspot->function->id] += other->loop->seconds;
     }
     saving_free(&group.saving);
-    array_free(&group.others);
+    array_free(&group.functions);
 }
 
 static bool is_called_by(const struct hot_loop *callee, const struct hot_loop *loop)
@@ -130,10 +136,21 @@ static void add_callers(judged_list *judged, const loop_list *loops)
     }
 }
 
+/* The timer charges page faults to the loop that fills fresh memory, whose code is not to blame. */
+static bool mostly_faults(const struct results *results, const struct hot_loop *loop)
+{
+    double seconds = 0;
+    array_each (sample, &results->states->of_kind[STATE_IN_KERNEL])
+        if (sample->location != NO_ROW && loop_holds(loop, &results->profile->run->pivot.locations.items[sample->location]))
+            seconds += sample->amount;
+    return seconds > MOST_FAULT_SHARE * loop->seconds;
+}
+
 void diagnose_loops(const struct results *results, struct diagnosis_output *out)
 {
     const struct profile *profile = results->profile;
     judged_list judged = {0};
+    ARRAY(const struct hot_loop *) faulting = {0};
     array_each (loop, results->loops) {
         int64_t function = loop->hotspot->function->id;
         if (is_runtime(&profile->run->pivot, function) || out->explained_seconds[function] > 0 ||
@@ -141,7 +158,9 @@ void diagnose_loops(const struct results *results, struct diagnosis_output *out)
             continue;
         struct loop_case subject = loop_case_of(loop, results, out->strings);
         struct verdict verdict = verdict_on(&subject);
-        if (verdict.cause)
+        if (mostly_faults(results, loop))
+            *array_push(&faulting) = loop;
+        else if (verdict.cause)
             *array_push(&judged) = (struct judged_loop){loop, verdict};
     }
     add_callers(&judged, results->loops);
@@ -149,5 +168,8 @@ void diagnose_loops(const struct results *results, struct diagnosis_output *out)
     array_each (first, &judged)
         if (!first->is_taken)
             report_remedy(results, out, &judged, first);
+    array_each (loop, &faulting)
+        out->explained_seconds[(*loop)->hotspot->function->id] += (*loop)->seconds;
+    array_free(&faulting);
     array_free(&judged);
 }

@@ -4,7 +4,7 @@
 
 #include "analysis/roofline/loop_rate.h"
 #include "base/memory.h"
-#include "base/units.h"
+#include "machine/microarchitecture.h"
 
 #define USUAL_CLOCK_HZ 3e9
 #define OVERLAPPED_INSTRUCTIONS 200.0 /* that a core looks ahead */
@@ -14,12 +14,16 @@
 
 /* What the data shows comes before what the code alone suggests. */
 static loop_rule *const data_rules[] = {rule_sharing, rule_denormals, rule_latency, rule_strides,
-                                        rule_bandwidth};
+                                        rule_bandwidth, rule_gathers};
 static loop_rule *const core_rules[] = {rule_divides, rule_narrow, rule_chain, rule_scalar};
 
-static double clock_hz(const struct manifest *manifest)
+/* A core's peak tells its clock under load, which may be above the nominal one. */
+static double clock_of(const struct manifest *manifest)
 {
-    return manifest->machine.frequency_hz > 0 ? manifest->machine.frequency_hz : USUAL_CLOCK_HZ;
+    const struct microarchitecture *core = microarchitecture_named(manifest->machine.microarchitecture);
+    double by_peak = core ? manifest->ceilings.core[CEILING_DOUBLE].value / core->double_flops_per_cycle : 0,
+           clock_hz = fmax(manifest->machine.frequency_hz, by_peak);
+    return clock_hz > 0 ? clock_hz : USUAL_CLOCK_HZ;
 }
 
 double transfer_cycles(const struct loop_case *subject, enum ceiling_kind level, double bytes)
@@ -31,7 +35,7 @@ double transfer_cycles(const struct loop_case *subject, enum ceiling_kind level,
     double cores = fmin(subject->loop->hotspot->team.cores,
                         fmax(1, (double)manifest->machine.allowed_cores)),
            roof = ceiling_for(&manifest->ceilings, level, cores).value / cores;
-    return bytes / (roof > 0 ? roof / clock_hz(manifest) : bytes_per_cycle[level]);
+    return bytes / (roof > 0 ? roof / subject->clock_hz : bytes_per_cycle[level]);
 }
 
 void verdict_add_evidence(struct verdict *verdict, const struct loop_case *subject,
@@ -76,9 +80,9 @@ struct loop_case loop_case_of(const struct hot_loop *loop, const struct results 
                                 pipeline_of(manifest->machine.microarchitecture),
                                 build_flags_of(loop->hotspot->function->producer, strings),
                                 strings,
-                                .level = CEILING_L1};
+                                .clock_hz = clock_of(manifest), .level = CEILING_L1};
     array_each (other, results->loops)
-        subject.shares_arrays |= other != loop && other->seconds > loop->seconds / 10 &&
+        subject.shares_arrays |= other != loop && other->seconds > loop->seconds / 4 &&
                                  have_array_in_common(loop, other);
     /* The walks have seen the calls and the inner loops that the path leaves out. */
     bool is_whole = loop->bounds && !bounds->calls && bounds->nesting != NESTING_OUTER;
@@ -94,7 +98,7 @@ struct loop_case loop_case_of(const struct hot_loop *loop, const struct results 
         subject.memory_cycles = fmax(subject.memory_cycles, cycles);
     }
     double pace = passes_per_second(loop, results->profile);
-    subject.measured_cycles = pace > 0 ? clock_hz(manifest) / pace : 0;
+    subject.measured_cycles = pace > 0 ? subject.clock_hz / pace : 0;
     subject.cycles =
         pace > 0 ? subject.measured_cycles : fmax(subject.core_cycles, subject.memory_cycles);
     return subject;

@@ -16,6 +16,7 @@ struct loop_case {
     struct pool *strings;
     bool shares_arrays; /* with another hot loop */
 
+    double clock_hz;
     double port_cycles;   /* to issue, load, store and compute */
     double chain_cycles;  /* less what the next sweep of a short loop overlaps */
     double core_cycles;   /* the most of those two and the divider's */
@@ -42,7 +43,7 @@ typedef bool loop_rule(const struct loop_case *subject, struct verdict *verdict)
 loop_rule rule_sharing, rule_denormals, rule_latency, rule_strides, rule_bandwidth,
     rule_near_bandwidth;
 /* core.c */
-loop_rule rule_divides, rule_chain, rule_scalar, rule_narrow, rule_short_calls;
+loop_rule rule_gathers, rule_divides, rule_chain, rule_scalar, rule_narrow, rule_short_calls;
 
 PRINTF_LIKE(3)
 void verdict_add_evidence(struct verdict *verdict, const struct loop_case *subject,
