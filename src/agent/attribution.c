@@ -112,6 +112,12 @@ static bool unwind_copy(const struct space *space, uint64_t *pc)
     return true;
 }
 
+/* The profile is the application's: firn's own frames and samples are left out. */
+static bool is_firns(const struct attribution *attribution, const struct mapping *mapping)
+{
+    return mapping && module_is_firns(mapping->module, attribution->rules.counts_flops);
+}
+
 static void count_stack(struct attribution *attribution, struct space *space,
                         struct thread_record thread, const struct sample *sample)
 {
@@ -128,7 +134,7 @@ static void count_stack(struct attribution *attribution, struct space *space,
     if (sample->in_kernel)
         points[depth++] = special_point(attribution, MODULE_KERNEL);
     enum unwind_result step = UNWIND_CALLER;
-    while (step == UNWIND_CALLER && depth < MAX_STACK_DEPTH) {
+    for (size_t seen = depth; step == UNWIND_CALLER && seen < MAX_STACK_DEPTH; seen++) {
         /* A signal's handler may have interrupted the copy. */
         if (!frame.after_call && !unwind_copy(space, &frame.registers[REGISTER_PC]))
             break;
@@ -136,10 +142,13 @@ static void count_stack(struct attribution *attribution, struct space *space,
         const struct mapping *mapping = find_mapping(attribution, space, address);
         if (!mapping && depth > 0)
             break;
-        struct code_point point = points[depth++] = point_in(attribution, mapping, address);
-        step =
-            mapping ? module_unwind(mapping->module, (uint64_t)point.offset, &frame) : UNWIND_CUT;
+        if (!is_firns(attribution, mapping))
+            points[depth++] = point_in(attribution, mapping, address);
+        step = mapping ? module_unwind(mapping->module, address - mapping->start + mapping->offset, &frame)
+                       : UNWIND_CUT;
     }
+    if (!depth)
+        return;
     tally_stack(&attribution->tally, thread, points, depth, step != UNWIND_OUTERMOST,
                 sample->weight);
     if (sample->role == SAMPLE_WAIT)
@@ -210,6 +219,8 @@ static bool count_sample(struct attribution *attribution, struct event *event)
         sampler->backend->maps_moved(sampler) &&
         attribution->rules.until_ns - event->time_ns < PATIENCE_NS)
         return false;
+    if (is_firns(attribution, mapping) && sample->role != SAMPLE_WAIT)
+        return true;
     struct code_point point = sample->in_kernel ? special_point(attribution, MODULE_KERNEL)
                                                 : point_in(attribution, mapping, sample->pc);
     attribution->late_samples += sample->is_late;

@@ -17,7 +17,7 @@ struct apply_rules {
     int64_t until_ns;              /* later events stay in the queue */
     int64_t keeps_from_ns;         /* earlier samples and episodes are dropped */
     bool may_postpone;             /* a sample may wait for news of the library that it fell into */
-    bool walks_loops, keeps_times;
+    bool walks_loops, keeps_times, counts_flops;
     int64_t launch_ns;
 };
 

@@ -29,7 +29,7 @@ struct module {
     struct unwind_table *unwind_table;
     struct frame_finder *frame_finder; /* opened when first needed */
     bool tried_to_open, was_read;
-    bool on_nfs, was_sampled, is_mapped;
+    bool is_injected, is_decoder, on_nfs, was_sampled, is_mapped;
 };
 
 struct known_file {
@@ -90,6 +90,8 @@ static struct module *add_module(struct modules *modules, struct module_record r
 {
     struct module *module = memory_new(1, sizeof *module);
     *module = (struct module){.id = (int64_t)modules->all.count, .record = record};
+    module->is_injected = text_matches_any(path_base(record.path), "libfirn-count.so libfirn-timer.so");
+    module->is_decoder = text_starts_with(path_base(record.path), "libZydis.so");
     *array_push(&modules->all) = module;
     journal_add(modules->journal, &(struct record){.type = RECORD_MODULE, .module = record});
     return module;
@@ -238,6 +240,11 @@ int64_t module_sampled(struct module *module)
 {
     module->was_sampled = true;
     return module->id;
+}
+
+bool module_is_firns(const struct module *module, bool counts_flops)
+{
+    return module->is_injected || (module->is_decoder && counts_flops);
 }
 
 enum module_kind module_kind(const struct module *module)

@@ -28,6 +28,8 @@ void module_mark_mapped(struct module *module);
 int64_t module_sampled(struct module *module);
 /* The file of the module with that number, until the next round; NULL if it cannot be read. */
 const struct binary *modules_binary(struct modules *modules, int64_t id);
+/* Whether it is loaded only to sample the application, or to count its FLOPs. */
+bool module_is_firns(const struct module *module, bool counts_flops);
 enum module_kind module_kind(const struct module *module);
 enum unwind_result module_unwind(struct module *module, uint64_t offset,
                                  struct unwind_frame *frame);

@@ -78,6 +78,7 @@ struct round recording_advance(struct recording *recording, struct round wanted)
             .may_postpone = !must_close,
             .walks_loops = recording->orders->samples_registers,
             .keeps_times = *recording->orders->trace.text,
+            .counts_flops = recording->orders->counts_flops,
             .launch_ns = recording->launch_ns,
         });
     round.closes_bucket = must_close || bucket_is_due(recording, &round);

@@ -270,6 +270,7 @@ void traced_close(struct traced *traced)
     array_free(&traced->steps);
     free(traced->first_calls);
     free(traced->roles);
+    free(traced->saved_ns);
     free(traced->asking_calls);
     array_free(&traced->arrivals);
     *traced = (struct traced){0};

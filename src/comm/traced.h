@@ -27,6 +27,8 @@ struct traced {
     int64_t closed_ns;            /* the last call of MPI_Finalize */
     struct call_times call_times; /* of the link that it is replayed on; zero unless set */
     double link_scale;            /* the run's transfer times over its ping-pong's; at most 1 */
+    /* For each call, the time that goes from the computing before it; or NULL. It is owned. */
+    int64_t *saved_ns;
     double calls;
     struct unfaithful_calls {
         double count, ns;

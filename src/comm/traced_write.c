@@ -212,6 +212,7 @@ void traced_write(const struct traced *traced, int32_t rank, struct buffer *trac
         const struct traced_call_row *call = &calls[index];
         int64_t until_ns =
             index == first && traced->roles[index] == ROLE_OUTSIDE ? call->end_ns : call->start_ns;
+        until_ns -= traced->saved_ns && index > first ? traced->saved_ns[index] : 0;
         writer.pending_ns += until_ns > reached_ns ? until_ns - reached_ns : 0;
         reached_ns = call->end_ns > reached_ns ? call->end_ns : reached_ns;
         size_t count = 0;

@@ -315,6 +315,23 @@ static struct encoding encoding_of(const struct decoded *decoded)
     return encoding;
 }
 
+static struct mask mask_of(const struct decoded *decoded, const struct instruction *instruction)
+{
+    const ZydisDecodedOperand *operands = decoded->operands;
+    const char *name = decoded->name;
+    bool is_load = instruction->memory.present && !instruction->memory.written &&
+                   !instruction->work.arithmetic && !begins_with_any(name, "blendm"),
+         is_scalar = name[strlen(name) - 2] == 's';
+    if (is_load || !(instruction->is_masked_move || (instruction->has_mask && instruction->work.arithmetic)))
+        return (struct mask){0};
+    return (struct mask){
+        register_number(operands[1].reg.value),
+        is_scalar ? 1 : operands[0].element_count,
+        operands[0].element_size,
+        begins_with_any(name, "blendm") ? register_number(operands[2].reg.value) : 0,
+    };
+}
+
 bool decode_fully(const void *code, size_t size, uint64_t address, struct decoded *decoded,
                         struct instruction *instruction)
 {
@@ -338,6 +355,7 @@ bool decode_fully(const void *code, size_t size, uint64_t address, struct decode
         decoded->head.avx.mask.reg > ZYDIS_REGISTER_K0 && !instruction->work.gathers;
     instruction->is_masked_move = begins_with_any(name, "maskmovp") ||
                                   (instruction->has_mask && begins_with_any(name, "mov blendmp"));
+    instruction->mask = mask_of(decoded, instruction);
     instruction->work.masked =
         instruction->has_mask ||
         begins_with_any(name, "cmpp cmpss cmpsd blendv pblendvb maskmov pmaskmov");

@@ -77,6 +77,14 @@ struct encoding {
     unsigned reads_flags, replaces_flags;
 };
 
+/* What decides which lanes of a result are kept: of a store, a move or arithmetic. */
+struct mask {
+    int number; /* of a mask register, or of a vector register whose signs count */
+    int lanes;  /* 0 if there is no such mask */
+    int lane_bits;
+    int fills_from; /* the register from which a blend takes the other lanes, or 0 */
+};
+
 struct instruction {
     uint64_t address, target;
     size_t length;
@@ -86,6 +94,7 @@ struct instruction {
     struct memory_operand memory;
     struct counting counting;
     struct encoding encoding;
+    struct mask mask;
     bool has_mask;       /* some of its lanes may be idle */
     bool is_masked_move; /* the lanes around it compute, and their results may be dropped */
 };

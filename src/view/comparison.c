@@ -42,6 +42,19 @@ static void write_costs(struct document *document, const struct run_comparison *
     }
 }
 
+static void write_advice(struct document *document, const struct advice_outcome *advice)
+{
+    add_section(document, "Advice of the base run");
+    add_sentence(document, "%s", advice->text);
+    struct doc_table *table = add_table(document, "cause|function|now|expected gain", 3);
+    array_each (row, &advice->findings) {
+        const struct finding *finding = row->finding;
+        add_row(table, finding->cause ? finding->cause : "", finding->place.function ? finding->place.function : "", row->fate,
+                path_of("%s to %s", show_seconds(finding->expected_seconds.low).text,
+                        show_seconds(finding->expected_seconds.high).text).text);
+    }
+}
+
 struct document *comparison_document(const struct run_comparison *comparison)
 {
     struct path title = path_of("Comparison of %s and %s", comparison->runs[BASE]->manifest.name,
@@ -58,6 +71,8 @@ struct document *comparison_document(const struct run_comparison *comparison)
     array_each (warning, &comparison->warnings)
         add_warning(document, NULL, "%s", *warning);
     write_differences(document, "Totals, of one run each", &comparison->totals);
+    if (comparison->advice.text)
+        write_advice(document, &comparison->advice);
     if (comparison->costs.count)
         write_costs(document, comparison);
     write_differences(document, "Ranks' time outside communication", &comparison->ranks);
@@ -131,6 +146,30 @@ static json_t *scaling_json(const struct scaling *scaling)
     return json;
 }
 
+static json_t *range_json(struct interval range)
+{
+    return range.high > 0 ? json_pack("{sfsf}", "low", range.low, "high", range.high) : json_null();
+}
+
+static json_t *advice_json(const struct advice_outcome *advice)
+{
+    if (!advice->text)
+        return json_null();
+    json_t *json = json_object();
+    json_put_text(json, "text", advice->text);
+    json_put(json, "expected_gain_seconds", range_json(advice->expected_seconds));
+    json_put_number(json, "obtained_gain_seconds", advice->obtained_seconds);
+    json_t *findings = json_put_array(json, "findings");
+    array_each (row, &advice->findings) {
+        json_t *finding = json_push_object(findings);
+        json_put_text(finding, "cause", row->finding->cause);
+        json_put_text(finding, "function", row->finding->place.function);
+        json_put(finding, "expected_gain_seconds", range_json(row->finding->expected_seconds));
+        json_put_text(finding, "now", row->fate);
+    }
+    return json;
+}
+
 json_t *comparison_json(const struct run_comparison *comparison, const char *regression)
 {
     json_t *report = json_object();
@@ -147,6 +186,7 @@ json_t *comparison_json(const struct run_comparison *comparison, const char *reg
     json_put_text(report, "text", comparison->text);
     json_put_text(report, "hotspots_text", comparison->costs_text);
     json_put(report, "scaling", scaling_json(&comparison->scaling));
+    json_put(report, "advice", advice_json(&comparison->advice));
     json_put_text(report, "regression", regression);
     json_t *warnings = json_put_array(report, "warnings");
     array_each (warning, &comparison->warnings)

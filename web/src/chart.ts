@@ -23,7 +23,7 @@ export interface Chart {
 }
 
 export function pointOf(hotspot: Hotspot): Point | null {
-  const intensity = hotspot.intensity.value;
+  const intensity = hotspot.roofline.level_intensity.value;
   const rate = hotspot.achieved.value;
   return intensity && rate ? { intensity, rate } : null;
 }

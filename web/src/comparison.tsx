@@ -36,6 +36,7 @@ export interface Comparison {
   base: { name: string; text: string };
   new: { name: string; text: string };
   scaling: { text: string } | null;
+  advice: { text: string } | null;
   text: string;
   hotspots_text: string | null;
   warnings: string[];
@@ -143,6 +144,7 @@ export function ComparisonView({ comparison }: { comparison: Comparison }): JSX.
               </li>
             ))}
           </ul>
+          {comparison.advice && <p>{comparison.advice.text}</p>}
           {comparison.scaling && <p>{comparison.scaling.text}</p>}
           {hotspotsText && (
             <p>

@@ -18,6 +18,7 @@ export interface SourceBlock {
 }
 
 export interface Roofline {
+  level_intensity: Quantity;
   cores: number;
   precision: string;
   peak: Quantity;

@@ -39,7 +39,7 @@ function Axes({ chart, x, y, basis }: Scales & { chart: Chart; basis: string }):
         </g>
       ))}
       <text x={(MARGIN.left + right) / 2} y={HEIGHT - 4} text-anchor="middle">
-        FLOPs per byte {basis === "dram" ? "of DRAM traffic" : "loaded or stored"}
+        FLOPs per byte {basis === "dram" ? "of DRAM traffic" : "from the level that limits each"}
       </text>
       <text transform={`translate(12 ${bottom / 2}) rotate(-90)`} text-anchor="middle">GFLOP/s</text>
     </g>
@@ -73,7 +73,7 @@ const sharesRoofs = (a: Hotspot, b: Hotspot): boolean =>
   a.intensity_basis === b.intensity_basis && a.roofline.peak.value === b.roofline.peak.value;
 
 export const isPlaced = (hotspot: Hotspot): boolean =>
-  pointOf(hotspot) !== null && chartOf(hotspot.roofline, []) !== null;
+  pointOf(hotspot) !== null && hotspot.attainable.value !== null && chartOf(hotspot.roofline, []) !== null;
 
 export function RooflineChart({ subject, hotspots, paleOthers = false }: {
   subject: Hotspot;
@@ -81,10 +81,10 @@ export function RooflineChart({ subject, hotspots, paleOthers = false }: {
   paleOthers?: boolean;
 }): JSX.Element {
   const shown = hotspots.flatMap((hotspot) => {
-    const point = sharesRoofs(hotspot, subject) && pointOf(hotspot);
+    const point = sharesRoofs(hotspot, subject) && isPlaced(hotspot) && pointOf(hotspot);
     return point ? [{ hotspot, point }] : [];
   });
-  const chart = pointOf(subject) && chartOf(subject.roofline, shown.map(({ point }) => point));
+  const chart = isPlaced(subject) && chartOf(subject.roofline, shown.map(({ point }) => point));
   if (!chart) return <p class="notice">Not on the roofline: {subject.placement_text}.</p>;
   const x = scaleLog(chart.intensities, [MARGIN.left, WIDTH - MARGIN.right]);
   const y = scaleLog(chart.rates, [HEIGHT - MARGIN.bottom, MARGIN.top]);

@@ -405,6 +405,8 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
         comparison->text = pool_printf(
             &comparison->strings, "%s Without the time lost to other jobs, the change is about %s.",
             comparison->text, show_change(change_of(own_times)).text);
+    if (base.measured && new.measured && !comparison->scaling.text && !find_failure(comparison))
+        comparison->advice = advice_outcome_of(base.measured, new.measured, times[BASE] - times[NEW], &comparison->strings);
 }
 
 const char *find_failure(struct run_comparison *comparison)
@@ -445,6 +447,7 @@ const char *find_regression(struct run_comparison *comparison, double percent)
 
 void run_comparison_free(struct run_comparison *comparison)
 {
+    array_free(&comparison->advice.findings);
     array_free(&comparison->totals);
     array_free(&comparison->ranks);
     array_free(&comparison->mpi);

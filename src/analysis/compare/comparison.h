@@ -2,6 +2,7 @@
 #ifndef FIRN_ANALYSIS_COMPARE_COMPARISON_H
 #define FIRN_ANALYSIS_COMPARE_COMPARISON_H
 
+#include "analysis/compare/advice.h"
 #include "analysis/compare/costs.h"
 #include "analysis/compare/scaling.h"
 
@@ -23,6 +24,7 @@ struct run_comparison {
     cost_change_list costs;
     struct map calls; /* struct changed_call */
     struct scaling scaling;
+    struct advice_outcome advice;
     ARRAY(const char *) warnings;
     const char *text;
     const char *run_texts[SIDES]; /* which run each is */

@@ -22,6 +22,7 @@
 #define SIGNALS_NS 10000.0
 #define LEAST_COVERED 0.5
 #define MOST_MISMATCH 0.1
+#define FAVOUR_OF_CALLS 1.2 /* their range is a cautious one about an estimate that has no bias */
 #define WIDEST_FOR_POINT 2.0 /* the range's upper end over its lower */
 #define WIDEST_FOR_RANGE 6.0
 #define MOST_SLOWED_SHARE 0.8
@@ -296,7 +297,8 @@ static struct estimate best_estimate(const struct copy_counts *copy, const struc
     struct estimate windows = estimate_by_windows(function), best = windows;
     array_each (anchor, &copy->anchors) {
         struct estimate calls = estimate_by_calls(copy, hotspot, *anchor);
-        if (width_of(&calls) < width_of(&best) && calls.range.high >= windows.range.low &&
+        bool is_of_windows = text_equal(best.method, METHOD_WINDOWS);
+        if (width_of(&calls) < width_of(&best) * (is_of_windows ? FAVOUR_OF_CALLS : 1) && calls.range.high >= windows.range.low &&
             (!windows.method || calls.range.low <= windows.range.high))
             best = calls;
     }

@@ -5,15 +5,21 @@
 #include <linux/perf_event.h>
 #include <sys/mman.h>
 
+#include "inject/count/regions.h"
 #include "inject/host/host.h"
 
-#define LEAST_NS_PER_CALL 400000 /* a hit costs up to 10 us in a virtual machine */
+#define SLOWEST_HIT_NS 10000 /* in a virtual machine */
+#define FASTEST_HIT_NS 2500  /* a faster one is taken as this */
+#define BRIEF_CALL_NS 2000000
+#define TRIAL_NS 20000000
+#define LEAST_COUNTED_GAP_NS 20000000
 #define MOST_DELAY_SHARE 0.05
 #define MEMORY_PER_WINDOW 0.9
 enum {
     CALLS_PER_COUNTED = 16,
     FIRST_CALLS = 3, /* few, so that a function that is called too often is soon dropped */
-    MOST_ENTRIES_PER_WINDOW = 2,
+    HITS_PER_CALL = 40, /* the time of so many must pass between two calls */
+    TIMED_HITS = 8,
     MOST_PASSES_IN_LINE = 32,
     MOST_ABSENCES = 12, /* windows in a row that do arithmetic elsewhere */
     LEAST_SHARE_INVERSE = 10,
@@ -28,6 +34,9 @@ struct anchor {
     void *breakpoint; /* one of `pages`; its mapping keeps it alive without a descriptor */
     int fd;           /* closed by now, but the breakpoint's signal still names it */
     int64_t period, armed_cpu_ns, absences;
+    bool has_moved;      /* from a function that it calls */
+    bool is_on_trial;    /* and is not yet known to be called again itself */
+    int64_t call_ns;     /* from one to the next */
     int64_t calls, seen; /* since the last counted call */
 };
 
@@ -93,21 +102,54 @@ void anchor_fail(void)
     anchor_drop();
 }
 
-static void arm(int64_t period)
+static int open_breakpoint(uint64_t address, int64_t period)
 {
     struct perf_event_attr attr = {
         .type = PERF_TYPE_BREAKPOINT,
         .size = sizeof attr,
         .bp_type = HW_BREAKPOINT_X,
-        .bp_addr = anchor.address,
+        .bp_addr = address,
         .bp_len = sizeof(long),
         .sample_period = (uint64_t)period,
         .exclude_kernel = 1,
         .exclude_hv = 1,
     };
-    int fd = mailbox->allows_perf
-                 ? (int)raw_syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)
-                 : -1;
+    return mailbox->allows_perf
+               ? (int)raw_syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC)
+               : -1;
+}
+
+__attribute__((noinline)) static void be_hit(void)
+{
+    __asm__ volatile("");
+}
+
+/* By what a hit costs on this machine. */
+static int64_t least_ns_per_call(void)
+{
+    static int64_t hit_ns;
+    int fd = hit_ns ? -1 : open_breakpoint((uint64_t)be_hit, 0);
+    if (fd >= 0) {
+        be_hit();
+        hit_ns = -time_on(CLOCK_MONOTONIC);
+        for (int i = 0; i < TIMED_HITS; i++)
+            be_hit();
+        hit_ns = (hit_ns + time_on(CLOCK_MONOTONIC)) / TIMED_HITS;
+        raw_syscall(SYS_close, fd);
+        hit_ns = hit_ns > FASTEST_HIT_NS ? hit_ns : FASTEST_HIT_NS;
+    }
+    hit_ns = hit_ns && hit_ns < SLOWEST_HIT_NS ? hit_ns : SLOWEST_HIT_NS;
+    return HITS_PER_CALL * hit_ns;
+}
+
+static bool is_far_apart(int64_t spacing_ns)
+{
+    return spacing_ns >= HITS_PER_CALL * SLOWEST_HIT_NS || spacing_ns >= least_ns_per_call();
+}
+
+static void arm(int64_t period)
+{
+    int fd = open_breakpoint(anchor.address, period);
     struct f_owner_ex owner = {F_OWNER_TID, (pid_t)raw_syscall(SYS_gettid)};
     void *mapping = MAP_FAILED;
     anchor.breakpoint = take_page();
@@ -138,11 +180,10 @@ static bool has_failed(uint64_t address)
 /* On AMD's cores, all code in a breakpoint's cache line runs up to six times slower. */
 static bool is_crowded(uint64_t address)
 {
-    return copy_passes_around(address) > MOST_PASSES_IN_LINE;
+    return !__builtin_cpu_is("intel") && copy_passes_around(address) > MOST_PASSES_IN_LINE;
 }
 
-/* On Intel's cores, any breakpoint makes all of the thread's stores across a cache line ten times
- * slower. */
+/* See stores.h. */
 static bool has_costly_stores(void)
 {
     return __builtin_cpu_is("intel") && recent_delay_ns > MOST_DELAY_SHARE * recent_ns;
@@ -167,6 +208,13 @@ static const struct function_counts *find_anchor(const struct function_counts *f
     return NULL;
 }
 
+/* Timing a hit takes a while, so that waits for a function whose fate hangs on it. */
+static bool is_seldom_entered(const struct function_counts *function)
+{
+    int64_t spacing_ns = WINDOW_LENGTH_NS / (function->entries ? function->entries : 1);
+    return spacing_ns >= HITS_PER_CALL * FASTEST_HIT_NS && is_far_apart(spacing_ns);
+}
+
 /* The busiest function that is seldom entered, in a window that does arithmetic; or 0. */
 static uint64_t best_candidate(const struct function_counts *functions, size_t count)
 {
@@ -176,9 +224,9 @@ static uint64_t best_candidate(const struct function_counts *functions, size_t c
          function++) {
         instructions += function->counts.instructions;
         flops += counts_flops(&function->counts);
-        if (function->entry && function->entries <= MOST_ENTRIES_PER_WINDOW &&
-            !has_failed(function->entry) &&
+        if (function->entry && !has_failed(function->entry) &&
             (!best || function->counts.instructions > best->counts.instructions) &&
+            is_seldom_entered(function) &&
             !is_crowded(function->entry))
             best = function;
     }
@@ -197,7 +245,9 @@ void anchor_note_window(const struct function_counts *functions, size_t count,
         anchor_drop();
         return;
     }
-    if (anchor.address && is_crowded(anchor.address))
+    if (anchor.address &&
+        (is_crowded(anchor.address) ||
+         (anchor.is_on_trial && time_on(CLOCK_THREAD_CPUTIME_ID) - anchor.armed_cpu_ns > TRIAL_NS)))
         anchor_fail();
     const struct function_counts *own = find_anchor(functions, count);
     if (own) {
@@ -227,10 +277,11 @@ bool anchor_is_at_call(const ucontext_t *context)
     if (!anchor.breakpoint)
         return false;
     disarm();
+    anchor.is_on_trial = false;
     anchor.calls += anchor.period;
     /* The first call may come at once. */
-    if (time_on(CLOCK_THREAD_CPUTIME_ID) - anchor.armed_cpu_ns <
-        (anchor.period - 1) * LEAST_NS_PER_CALL)
+    anchor.call_ns = (time_on(CLOCK_THREAD_CPUTIME_ID) - anchor.armed_cpu_ns) / (anchor.period - 1);
+    if (!is_far_apart(anchor.call_ns))
         anchor_fail();
     else if (register_from_context(context, REGISTER_PC) != anchor.address)
         anchor_drop(); /* the signal was blocked, and more calls may have passed */
@@ -242,19 +293,40 @@ void anchor_postpone(void)
     arm(FIRST_CALLS + random_below(CALLS_PER_COUNTED));
 }
 
+/* A brief function that leaves its arithmetic to what it calls may share those with its siblings.
+ * Its caller covers them all. */
+static bool moves_to_caller(const struct function_counts *functions, size_t count,
+                            const struct function_counts *own, uint64_t return_address)
+{
+    int64_t flops = 0;
+    struct extent caller;
+    for (size_t i = 0; i < count; i++)
+        flops += counts_flops(&functions[i].counts);
+    if (anchor.has_moved || anchor.call_ns > BRIEF_CALL_NS || 2 * counts_flops(&own->counts) > flops ||
+        !region_extent(return_address, &caller) || !caller.is_function || has_failed(caller.start) ||
+        is_crowded(caller.start))
+        return false;
+    anchor = (struct anchor){caller.start, .has_moved = true, .is_on_trial = true};
+    arm(FIRST_CALLS);
+    return true;
+}
+
 bool anchor_note_call(const struct function_counts *functions, size_t count, struct episode *call,
-                      double stretch)
+                      double stretch, uint64_t return_address)
 {
     const struct function_counts *own = find_anchor(functions, count);
     if (!own || own->entries != 1) {
         anchor_fail();
         return false;
     }
+    if (moves_to_caller(functions, count, own, return_address))
+        return false;
     call->anchor = anchor.address;
     call->facts.stands_for = anchor.calls;
     call->facts.seen = anchor.seen;
     anchor.calls = anchor.seen = 0;
-    int64_t mean = (int64_t)(CALLS_PER_COUNTED * stretch);
+    int64_t by_time = LEAST_COUNTED_GAP_NS / anchor.call_ns,
+            mean = (int64_t)((double)(by_time > CALLS_PER_COUNTED ? by_time : CALLS_PER_COUNTED) * stretch);
     arm(mean / 2 + random_below(mean));
     return true;
 }

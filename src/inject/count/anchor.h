@@ -20,7 +20,7 @@ void anchor_postpone(void);
 void anchor_fail(void);
 /* Fills in the call's facts; false if the function was not entered exactly once. */
 bool anchor_note_call(const struct function_counts *functions, size_t count, struct episode *call,
-                      double stretch);
+                      double stretch, uint64_t return_address);
 void anchor_drop(void);
 /* In the child of a fork, which has no breakpoint. */
 void anchor_forget(void);

@@ -104,7 +104,7 @@ bool arena_is_full(const struct arena *arena)
     return arena->top &&
            (arena->memory->code + ARENA_CODE_BYTES - arena->top <
                 (long)MOST_INSTRUCTIONS * MOST_BYTES_PER_INSTRUCTION ||
-            arena->block_count + MOST_INSTRUCTIONS > ARENA_BLOCKS ||
+            arena->block_count + (size_t)2 * MOST_INSTRUCTIONS > ARENA_BLOCKS ||
             arena->piece_count + (size_t)MOST_INSTRUCTIONS * MOST_PIECES_PER_INSTRUCTION >
                 ARENA_PIECES);
 }
@@ -140,6 +140,13 @@ struct block *arena_add_block(struct arena *arena, uint64_t start)
     struct block *block = &arena->blocks[arena->block_count++];
     *block = (struct block){.start = start};
     return *slot_of(start) = block;
+}
+
+struct block *arena_add_counter(struct arena *arena, const struct block *beside)
+{
+    struct block *block = &arena->blocks[arena->block_count++];
+    *block = (struct block){.start = UINT64_MAX, .entry = beside->entry, .function = beside->function};
+    return block;
 }
 
 const struct piece *piece_around(uint64_t address, struct arena **holder)

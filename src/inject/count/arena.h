@@ -15,12 +15,19 @@ enum {
     MOST_INSTRUCTIONS = 512, /* copied in one go */
     NO_LOOP = -1,
     LINE_BYTES = 64,
+    MOST_STORES = 4,
 };
 
 /* A register that each pass of a one-block loop advances by the same amount. */
 struct induction {
     int number, bits; /* bits is 0 if there is none */
     int64_t stride;
+};
+
+/* Its address is base + index * scale + offset, but for a multiple of its size. */
+struct vector_store {
+    int8_t base, index;
+    uint8_t scale, size, offset;
 };
 
 struct block {
@@ -30,6 +37,8 @@ struct block {
     const uint8_t *copy;
     struct counts counts;           /* of one pass */
     struct store_delay store_delay; /* of one pass */
+    struct vector_store stores[MOST_STORES];
+    int aligned_sightings;
     struct induction induction;
     bool has_landing; /* indirect jumps find it */
     int64_t passes;   /* in the last harvest that found any */
@@ -74,6 +83,8 @@ bool arena_is_full(const struct arena *arena);
 void arenas_empty(void);
 
 struct block *arena_add_block(struct arena *arena, uint64_t start);
+/* A block without code, in the same function as another, for its counter. */
+struct block *arena_add_counter(struct arena *arena, const struct block *beside);
 /* The block that begins at `start`, or NULL. */
 struct block *block_at(uint64_t start);
 /* NULL outside the copy. */

@@ -1,6 +1,7 @@
 #include "inject/count/copy.h"
 
 #include "inject/count/emit.h"
+#include "inject/count/stores.h"
 #include "inject/count/transit.h"
 #include "inject/count/translate.h"
 #include "inject/raw_syscall.h"
@@ -130,6 +131,16 @@ bool copy_enter(ucontext_t *context)
     return enter_known(context);
 }
 
+void copy_observe_stores(const ucontext_t *context)
+{
+    uint64_t pc = pc_of(context);
+    for (uint64_t start = pc; start > pc - LONG_BLOCK_BYTES; start--) {
+        struct block *block = block_at(start);
+        if (block && block->end > pc)
+            stores_observe(block, context);
+    }
+}
+
 bool copy_holds(const ucontext_t *context)
 {
     struct arena *arena;
@@ -203,8 +214,8 @@ static void add_passes(struct function_counts *function, const struct block *blo
     sum->masked_flops += passes * block->counts.masked_flops;
     sum->uncounted += passes * block->counts.uncounted;
     sum->added_cycles += passes * block->counts.added_cycles;
-    function->store_delay.in_loops_ns += (double)passes * block->store_delay.in_loops_ns;
-    function->store_delay.elsewhere_ns += (double)passes * block->store_delay.elsewhere_ns;
+    function->store_delay.in_loops_ns += (double)passes * stores_delay(block).in_loops_ns;
+    function->store_delay.elsewhere_ns += (double)passes * stores_delay(block).elsewhere_ns;
     function->entries += block->start == block->entry ? passes : 0;
 }
 

@@ -32,6 +32,9 @@ bool copy_resume(ucontext_t *context);
 /* Makes returns to this address trap; 0 ends that. */
 void copy_trap_returns_to(uint64_t address);
 
+/* Notes whether the vector stores around the thread, which is in the original, are aligned. */
+void copy_observe_stores(const ucontext_t *context);
+
 /* The most that a breakpoint may delay stores, less the time of the work that runs beside them. */
 struct store_delay {
     double in_loops_ns;  /* in one-block loops, where no other block's work hides it */

@@ -9,7 +9,15 @@ struct step {
     struct step *next;   /* in its block, or NULL */
     unsigned live_flags; /* the flags that may be read from here on */
     bool begins_block, is_fallen_into;
+    struct masked_work {
+        int64_t flops_double, flops_single;
+    } masked_work; /* see lanes.h */
 };
+
+static inline bool step_has_masked_work(const struct step *step)
+{
+    return step->masked_work.flops_double || step->masked_work.flops_single;
+}
 
 struct discovery {
     size_t count;

@@ -48,8 +48,8 @@ static _Atomic double added_share;
  * others. */
 static double stretch(void)
 {
-    return (1 + (double)windows / WINDOWS_TO_HALF_PACE) * (1 + 2 * added_share) *
-           (1 + mailbox->has_peers);
+    double by_cost = added_share < 0.1 ? 0.4 + 8 * added_share : 1 + 2 * added_share;
+    return (1 + (double)windows / WINDOWS_TO_HALF_PACE) * by_cost * (1 + mailbox->has_peers);
 }
 
 static int64_t page_faults(void)
@@ -127,12 +127,13 @@ static void end_stay(ucontext_t *context, int64_t cpu_ns, bool has_returned)
     if (stay.is_call && !has_returned) {
         anchor_fail();
     } else if (stay.is_call) {
-        if (anchor_note_call(functions, count, &episode, stretch()))
+        if (anchor_note_call(functions, count, &episode, stretch(), stay.return_address))
             post(functions, count);
     } else if (stay.traps > MOST_TRAPS_PER_WINDOW) {
         self.accounted_cpu_ns -= stay.stands_for_ns;
     } else {
         windows++;
+        copy_observe_stores(context);
         anchor_note_window(functions, count, &episode);
         post(functions, count);
     }

@@ -12,6 +12,10 @@ enum {
     MOST_REGIONS = 128,
     MOST_BANS = 256,
     MARK_BYTES = 1024, /* of a file's start, where its build ID lies */
+    MOST_SEALS = 1024,
+    /* Generated code has no build ID, so all of it is compared, a stretch at a time. */
+    MOST_STRETCHES = 16,
+    STRETCH_BYTES = 16384,
 };
 
 /* The only form of .eh_frame_hdr that linkers write: a sorted table of offsets from its start. */
@@ -29,6 +33,7 @@ struct region {
     uint64_t start, end;
     uint64_t image_start, image_end; /* 0 if it may not be copied */
     const struct frame_index *index;
+    const char *generated; /* its bytes as they were, or NULL for a file */
     union mark {
         Elf64_Ehdr header;
         char bytes[MARK_BYTES];
@@ -40,13 +45,16 @@ struct span {
 };
 
 static struct region regions[MOST_REGIONS];
-static _Atomic size_t region_count, ban_count, openings;
-static struct span bans[MOST_BANS];
+static _Atomic size_t region_count, ban_count, seal_count, openings;
+static struct span bans[MOST_BANS], seals[MOST_SEALS];
+static char stretches[MOST_STRETCHES][STRETCH_BYTES];
+static size_t stretch_count;
 
 struct search {
     uint64_t address;
     uint64_t header, header_inode; /* of the last mapping that begins a file */
     struct region found;
+    bool is_anonymous; /* and executable, private and not writable */
 };
 
 /* MPI does next to no arithmetic, and a delay in it holds up other ranks too. */
@@ -79,6 +87,7 @@ static void consider_mapping(void *context, const char *line, size_t length)
     if (search->address < start || search->address >= end)
         return;
     search->found = (struct region){start, end};
+    search->is_anonymous = !is_image && memcmp(permissions, "r-xp", 4) == 0;
     if (is_image && memcmp(permissions, "r-xp", 4) == 0 && inode == search->header_inode &&
         !is_mpi(line, length))
         search->found.image_start = search->header;
@@ -121,6 +130,25 @@ static bool read_image(struct region *region)
     return region->end <= region->image_end + (uint64_t)getpagesize();
 }
 
+/* Narrows the region to the sealed stretch around the address, and keeps its bytes. */
+static void take_generated(struct region *region, uint64_t address)
+{
+    const struct span *seal = NULL;
+    for (size_t i = 0; i < seal_count && i < MOST_SEALS; i++)
+        seal = address >= seals[i].start && address < seals[i].end ? &seals[i] : seal;
+    if (!seal || stretch_count == MOST_STRETCHES)
+        return;
+    uint64_t start = seal->start + (address - seal->start) / STRETCH_BYTES * STRETCH_BYTES,
+             end = start + STRETCH_BYTES < seal->end ? start + STRETCH_BYTES : seal->end;
+    region->start = start > region->start ? start : region->start;
+    region->end = end < region->end ? end : region->end;
+    if (!region_read(stretches[stretch_count], region->start, region->end - region->start))
+        return;
+    region->generated = stretches[stretch_count++];
+    region->image_start = region->start;
+    region->image_end = region->end;
+}
+
 static const struct region *region_around(uint64_t address)
 {
     for (const struct region *region = regions; region < regions + region_count; region++)
@@ -139,6 +167,8 @@ static const struct region *region_around(uint64_t address)
     bool is_ours = (uint64_t)region_around >= found->start && (uint64_t)region_around < found->end;
     if (is_ours || !found->image_start || !read_image(found))
         found->image_start = 0;
+    if (search.is_anonymous)
+        take_generated(found, address);
     regions[region_count] = *found;
     region_count++;
     if (openings == openings_before)
@@ -200,7 +230,19 @@ bool region_extent(uint64_t address, struct extent *extent)
 
 void regions_forget(void)
 {
-    region_count = 0;
+    region_count = stretch_count = 0;
+}
+
+static bool is_unchanged(const struct region *region)
+{
+    static char now[STRETCH_BYTES];
+    size_t size = region->end - region->start;
+    return region_read(now, region->start, size) && memcmp(now, region->generated, size) == 0;
+}
+
+static bool is_file(const struct region *region)
+{
+    return region->image_start && !region->generated;
 }
 
 bool regions_hold(void)
@@ -209,13 +251,13 @@ bool regions_hold(void)
     static union mark marks[MOST_REGIONS];
     size_t count = 0;
     for (const struct region *region = regions; region < regions + region_count; region++)
-        if (region->image_start)
+        if (is_file(region))
             places[count++] = (struct iovec){(void *)region->image_start, sizeof *marks};
     if (count && !read_safely(marks, places, count, count * sizeof *marks))
         return false;
     const union mark *mark = marks;
     for (const struct region *region = regions; region < regions + region_count; region++)
-        if (region->image_start && memcmp(mark++->bytes, region->mark.bytes, MARK_BYTES) != 0)
+        if (is_file(region) ? memcmp(mark++->bytes, region->mark.bytes, MARK_BYTES) != 0 : region->generated && !is_unchanged(region))
             return false;
     return region_count < MOST_REGIONS;
 }
@@ -233,10 +275,25 @@ bool regions_overlap(uint64_t start, size_t size)
     return false;
 }
 
-void regions_ban(uint64_t start, size_t size)
+static struct span pages_of(uint64_t start, size_t size)
 {
     uint64_t last_in_page = (uint64_t)getpagesize() - 1;
-    struct span span = {start, (start + size + last_in_page) & ~last_in_page};
+    return (struct span){start, (start + size + last_in_page) & ~last_in_page};
+}
+
+bool regions_note_seal(uint64_t start, size_t size)
+{
+    bool was_copied = false;
+    openings++;
+    seals[seal_count++ % MOST_SEALS] = pages_of(start, size);
+    for (const struct region *region = regions; region < regions + region_count; region++)
+        was_copied |= region->generated && region->start < start + size && region->end > start;
+    return was_copied;
+}
+
+void regions_ban(uint64_t start, size_t size)
+{
+    struct span span = pages_of(start, size);
     for (const struct span *ban = bans; ban < bans + ban_count && ban < bans + MOST_BANS; ban++)
         if (ban->start <= span.start && ban->end >= span.end)
             return;

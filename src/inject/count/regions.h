@@ -1,4 +1,5 @@
-/* Which code may be copied: that of ELF files, mapped privately and never made writable. */
+/* Which code may be copied: that of ELF files, and generated code that its maker has sealed with
+ * mprotect. It must be mapped privately, and never be made writable again. */
 #ifndef FIRN_INJECT_COUNT_REGIONS_H
 #define FIRN_INJECT_COUNT_REGIONS_H
 
@@ -23,6 +24,9 @@ bool regions_hold(void);
 void regions_note_opening(void);
 /* Whether the range overlaps known code. May be called at any time. */
 bool regions_overlap(uint64_t start, size_t size);
+/* The range has been made executable and not writable. Returns whether generated code that was copied
+ * lay there before. May be called at any time. */
+bool regions_note_seal(uint64_t start, size_t size);
 /* Rules this code out for good. May be called at any time. */
 void regions_ban(uint64_t start, size_t size);
 

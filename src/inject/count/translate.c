@@ -2,12 +2,11 @@
 
 #include "inject/count/discover.h"
 #include "inject/count/emit.h"
+#include "inject/count/lanes.h"
+#include "inject/count/stores.h"
 #include "inject/count/transit.h"
 
-#define SPLIT_STORE_NS 6.0 /* measured on Emerald Rapids; 0.6 without a breakpoint */
-#define NS_PER_INSTRUCTION 0.1
 enum {
-    NARROWEST_VECTOR_BYTES = 16,
     MOST_EXECUTED_PADDING = 32,
     WIDEST_NARROW_STRIDE = 8, /* a 32-bit register must not come round within an episode */
 
@@ -108,7 +107,7 @@ static struct induction find_induction(const struct step *first)
 static struct counts counts_of(const struct step *first)
 {
     struct counts counts = {0};
-    bool has_masked_move = false;
+    bool has_masked_move = false, is_counted = false;
     for (const struct step *step = first; step; step = step->next) {
         const struct work *work = &step->instruction.work;
         counts.instructions++;
@@ -116,28 +115,14 @@ static struct counts counts_of(const struct step *first)
         counts.flops_single += work->flops_single;
         counts.flops_half += work->flops_half;
         counts.bytes += work->bytes;
-        counts.masked_flops +=
-            step->instruction.has_mask ? work_flops(work) : 0;
-        counts.uncounted += work->uncounted;
+        bool is_blind = step->instruction.mask.lanes && !lanes_can_count(step);
+        counts.masked_flops += is_blind ? work_flops(work) : 0;
         has_masked_move |= step->instruction.is_masked_move;
+        is_counted |= lanes_can_count(step);
     }
-    if (has_masked_move)
+    if (has_masked_move && !is_counted)
         counts.masked_flops = counts_flops(&counts);
     return counts;
-}
-
-/* Any vector store may be misaligned. Those that cross a cache line queue up. */
-static struct store_delay store_delay_of(const struct step *first)
-{
-    double ns = 0;
-    for (const struct step *step = first; step; step = step->next) {
-        const struct memory_operand *memory = &step->instruction.memory;
-        if (memory->written && memory->size >= NARROWEST_VECTOR_BYTES && memory->size <= LINE_BYTES)
-            ns += SPLIT_STORE_NS * (double)memory->size / LINE_BYTES;
-        ns -= NS_PER_INSTRUCTION;
-    }
-    return is_loop(first) ? (struct store_delay){.in_loops_ns = ns > 0 ? ns : 0}
-                          : (struct store_delay){.elsewhere_ns = ns};
 }
 
 /* A loop's speed depends on where the lines of the instruction caches cut it. */
@@ -227,7 +212,9 @@ static void translate_steps(struct arena *arena, struct block *block, const stru
             emit_piece(arena, added_before(address));
             emit_increment(arena, counter);
         }
-        if (step == counted_at || step == first)
+        if (step_has_masked_work(step))
+            lanes_count(arena, block, step);
+        if (step == counted_at || step == first || step_has_masked_work(step))
             emit_piece(arena,
                        (struct piece){.original = address, .kind = PIECE_COPIED, .loop = NO_LOOP});
         translate_step(arena, block, step);
@@ -239,6 +226,7 @@ void translate(struct arena *arena, const struct extent *extent, uint64_t seed, 
     const struct discovery *found = discover(arena, extent, seed, begins_block);
     size_t first_link = arena->link_count;
     for (size_t i = 0; i < found->count; i++) {
+        bool has_masks = lanes_find_work(found->blocks[i]);
         const struct step *first = found->blocks[i], *last = last_step(first);
         struct block *block = arena_add_block(arena, first->instruction.address);
         block->end = step_end(last);
@@ -246,8 +234,8 @@ void translate(struct arena *arena, const struct extent *extent, uint64_t seed, 
         block->function = extent->is_function ? extent->start : seed;
         block->copy = arena->top;
         block->counts = counts_of(first);
-        block->store_delay = store_delay_of(first);
-        block->induction = find_induction(first);
+        stores_study(block, first, is_loop(first));
+        block->induction = has_masks ? (struct induction){0} : find_induction(first);
         if (block->induction.bits)
             translate_loop(arena, block, first);
         else

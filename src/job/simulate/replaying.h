@@ -5,6 +5,7 @@
 #include "comm/trace_set.h"
 #include "comm/traced.h"
 #include "job/settings.h"
+#include "job/simulate/faster.h"
 #include "sim/settings.h"
 
 /* A zeroed one stands for Chakra traces. */
@@ -13,6 +14,7 @@ struct replaying {
     struct traced traced;
     struct measured_link link;
     bool is_link_given; /* and not the run's own */
+    speed_up_list speed_ups;
 };
 
 /* Loads `given` if it is a run, and sets what MPI and a measured link imply. The user's own

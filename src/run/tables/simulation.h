@@ -21,6 +21,7 @@ struct replay_row {
     const char *run, *link;
     int64_t measured_ns;
     double calls, unfaithful_calls, unfaithful_share;
+    const char *faster;
 };
 
 struct sweep_row {

@@ -20,6 +20,7 @@ static json_t *replay_json(const struct sim_analysis *analysis)
     json_put_text(json, "text", analysis->replay_text);
     quantity_put(json, "predicted_seconds", analysis->predicted);
     quantity_put(json, "measured_seconds", analysis->measured);
+    json_put_text(json, "faster", analysis->replay->faster);
     json_put_text(json, "fidelity", analysis->fidelity);
     json_put(json, "calls", json_whole(analysis->replay->calls));
     json_put(json, "unfaithful_calls", json_whole(analysis->replay->unfaithful_calls));

@@ -1,0 +1,81 @@
+#include "analysis/gains/function.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/profile/runtimes.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "symbols/demangle.h"
+
+/* A function's OpenMP regions are a part of it. */
+static bool is_named(const char *whole, const char *name)
+{
+    size_t length = strlen(whole), wanted = strlen(name);
+    if (text_ends_with(whole, REGION_SUFFIX) && !text_ends_with(name, REGION_SUFFIX))
+        length -= strlen(REGION_SUFFIX);
+    if (length < wanted || strncmp(whole + length - wanted, name, wanted) != 0)
+        return false;
+    return length == wanted || (length > wanted + 2 && whole[length - wanted - 1] == ':');
+}
+
+/* Of each function's own time, the share that lies under a named one. */
+static double *shares_of_callees(const struct profile *profile, const bool *is_meant)
+{
+    const struct call_node *nodes = profile->calls.nodes.items;
+    double *shares = memory_new(profile->run->pivot.functions.count, sizeof *shares);
+    bool *is_under = memory_new(profile->calls.nodes.count, sizeof *is_under);
+    array_each (node, &profile->calls.nodes) {
+        if (node->function == NO_ROW)
+            continue;
+        is_under[node - nodes] = is_meant[node->function] || is_under[node->parent];
+        if (is_under[node - nodes] && node->own_weight > 0)
+            shares[node->function] += node->own_weight / profile->by_function[node->function].weight;
+    }
+    free(is_under);
+    return shares;
+}
+
+static const char *nearest_name(const struct profile *profile, const char *name)
+{
+    const char *nearest = NULL;
+    array_each (function, &profile->hot_functions) {
+        const char *other = profile->run->pivot.functions.items[*function].name;
+        if (!is_runtime(&profile->run->pivot, *function) &&
+            (!nearest || text_distance(other, name) < text_distance(nearest, name)))
+            nearest = other;
+    }
+    return nearest;
+}
+
+double *function_shares(const struct profile *profile, const char *name, struct error *err)
+{
+    const struct pivot *pivot = &profile->run->pivot;
+    bool *is_meant = memory_new(pivot->functions.count, sizeof *is_meant), is_found = false;
+    array_each (function, &pivot->functions)
+        is_found |= is_meant[function->id] =
+            is_named(function->name, name) || text_equal(function->signature, name);
+    double *of_function = shares_of_callees(profile, is_meant),
+           *shares = memory_new(pivot->locations.count, sizeof *shares);
+    /* The time in MPI is the replay's to work out. */
+    array_each (location, &pivot->locations)
+        if (is_meant[location->function] || !is_inside_mpi(module_of(pivot, location->function)))
+            shares[location->id] =
+                is_meant[location->function] ? 1 : fmin(1, of_function[location->function]);
+    array_each (scope, &pivot->scopes) {
+        if (scope->depth && is_named(scope->name, name)) {
+            shares[scope->location] = 1;
+            is_found = true;
+        }
+    }
+    free(of_function);
+    free(is_meant);
+    if (is_found)
+        return shares;
+    free(shares);
+    const char *nearest = nearest_name(profile, name);
+    error_set(err, "no sample of '%s' has met a function '%s'; 'firn report' lists those it has%s%s%s",
+              profile->run->directory.text, name, nearest ? ", such as '" : "", nearest ? nearest : "",
+              nearest ? "'" : "");
+    return NULL;
+}
