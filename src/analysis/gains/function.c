@@ -19,23 +19,6 @@ static bool is_named(const char *whole, const char *name)
     return length == wanted || (length > wanted + 2 && whole[length - wanted - 1] == ':');
 }
 
-/* Of each function's own time, the share that lies under a named one. */
-static double *shares_of_callees(const struct profile *profile, const bool *is_meant)
-{
-    const struct call_node *nodes = profile->calls.nodes.items;
-    double *shares = memory_new(profile->run->pivot.functions.count, sizeof *shares);
-    bool *is_under = memory_new(profile->calls.nodes.count, sizeof *is_under);
-    array_each (node, &profile->calls.nodes) {
-        if (node->function == NO_ROW)
-            continue;
-        is_under[node - nodes] = is_meant[node->function] || is_under[node->parent];
-        if (is_under[node - nodes] && node->own_weight > 0)
-            shares[node->function] += node->own_weight / profile->by_function[node->function].weight;
-    }
-    free(is_under);
-    return shares;
-}
-
 static const char *nearest_name(const struct profile *profile, const char *name)
 {
     const char *nearest = NULL;
@@ -55,7 +38,7 @@ double *function_shares(const struct profile *profile, const char *name, struct 
     array_each (function, &pivot->functions)
         is_found |= is_meant[function->id] =
             is_named(function->name, name) || text_equal(function->signature, name);
-    double *of_function = shares_of_callees(profile, is_meant),
+    double *of_function = profile_shares_under(profile, is_meant),
            *shares = memory_new(pivot->locations.count, sizeof *shares);
     /* The time in MPI is the replay's to work out. */
     array_each (location, &pivot->locations)

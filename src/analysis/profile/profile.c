@@ -48,6 +48,22 @@ double *profile_by_track(const struct profile *profile, const double *share_of_l
     return seconds;
 }
 
+double *profile_shares_under(const struct profile *profile, const bool *is_meant)
+{
+    const struct call_node *nodes = profile->calls.nodes.items;
+    double *shares = memory_new(profile->run->pivot.functions.count, sizeof *shares);
+    bool *is_under = memory_new(profile->calls.nodes.count, sizeof *is_under);
+    array_each (node, &profile->calls.nodes) {
+        if (node->function == NO_ROW)
+            continue;
+        is_under[node - nodes] = is_meant[node->function] || is_under[node->parent];
+        if (is_under[node - nodes] && node->own_weight > 0)
+            shares[node->function] += node->own_weight / profile->by_function[node->function].weight;
+    }
+    free(is_under);
+    return shares;
+}
+
 static struct sample_sum *sum_by_location(const struct pivot *pivot, struct chosen_metric metric)
 {
     struct sample_sum *sums = memory_new(pivot->locations.count, sizeof *sums);

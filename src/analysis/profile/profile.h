@@ -73,6 +73,10 @@ struct sample_sum *profile_by_function(const struct pivot *pivot);
  */
 double *profile_by_track(const struct profile *profile, const double *share_of_location);
 
+/* Of each function's own time, the share that lies in or under one of the meant functions. The
+ * caller frees them. */
+double *profile_shares_under(const struct profile *profile, const bool *is_meant);
+
 static inline bool profile_has_rank(const struct profile *profile, int64_t rank)
 {
     return profile->region.ranks[rank].is_selected;

@@ -29,6 +29,7 @@
 enum {
     LEAST_WINDOWS = 5,
     LEAST_CALLS = 3,
+    LEAST_STACKS = 20,
 };
 
 /* A function's part in one episode. */
@@ -45,10 +46,16 @@ struct function_visits {
     double scaled_instructions; /* in the whole run, going by the windows */
 };
 
+struct anchor {
+    int64_t function;
+    double *shares_under; /* of each function's time */
+};
+
 struct copy_counts {
     const struct pivot *pivot;
     struct function_visits *functions;
-    ARRAY(int64_t) anchors; /* functions */
+    const double *stacks_by_function;
+    ARRAY(struct anchor) anchors;
 };
 
 struct estimate {
@@ -137,37 +144,41 @@ static void share_out_windows(struct copy_counts *copy)
     free(totals);
 }
 
-static void list_anchors(struct copy_counts *copy)
+static void list_anchors(struct copy_counts *copy, const struct profile *profile)
 {
-    bool *is_listed = memory_new(copy->pivot->functions.count, sizeof *is_listed);
+    bool *is_listed = memory_new(copy->pivot->functions.count, sizeof *is_listed),
+         *is_meant = memory_new(copy->pivot->functions.count, sizeof *is_meant);
     array_each (episode, &copy->pivot->episodes) {
         int64_t function =
             episode->anchor == NO_ROW ? NO_ROW : function_at(copy->pivot, episode->anchor);
         if (function != NO_ROW && !is_listed[function]) {
-            is_listed[function] = true;
-            *array_push(&copy->anchors) = function;
+            is_listed[function] = is_meant[function] = true;
+            *array_push(&copy->anchors) = (struct anchor){function, profile_shares_under(profile, is_meant)};
+            is_meant[function] = false;
         }
     }
+    free(is_meant);
     free(is_listed);
 }
 
-struct copy_counts *copy_counts_new(const struct pivot *pivot, const struct sample_sum *by_function,
-                                    bool counts_faults)
+struct copy_counts *copy_counts_new(const struct profile *profile, bool counts_faults)
 {
+    const struct pivot *pivot = &profile->run->pivot;
     if (!pivot->episodes.count)
         return NULL;
     struct copy_counts *copy = memory_new(1, sizeof *copy);
     copy->pivot = pivot;
+    copy->stacks_by_function = profile->calls.stacks_by_function;
     copy->functions = memory_new(pivot->functions.count, sizeof *copy->functions);
     for (size_t i = 0; i < pivot->functions.count; i++)
-        copy->functions[i].seconds = by_function[i].weight;
+        copy->functions[i].seconds = profile->by_function[i].weight;
     array_each (row, &pivot->counts) {
         const struct episode_row *episode = &pivot->episodes.items[row->episode];
         if (counts_faults || !episode->facts.faults || episode->anchor != NO_ROW)
             add_row(copy, row);
     }
     share_out_windows(copy);
-    list_anchors(copy);
+    list_anchors(copy, profile);
     return copy;
 }
 
@@ -180,6 +191,8 @@ void copy_counts_free(struct copy_counts *copy)
         array_free(&copy->functions[i].calls);
     }
     free(copy->functions);
+    array_each (anchor, &copy->anchors)
+        free(anchor->shares_under);
     array_free(&copy->anchors);
     free(copy);
 }
@@ -237,8 +250,9 @@ static double cover_error(const struct function_visits *anchor, double covered, 
 /* The counted calls cover a part of the run. The windows tell how large a part: their bias is the
  * same inside and outside it. */
 static struct estimate estimate_by_calls(const struct copy_counts *copy,
-                                         const struct hotspot *hotspot, int64_t anchor_id)
+                                         const struct hotspot *hotspot, const struct anchor *chosen)
 {
+    int64_t anchor_id = chosen->function;
     const struct function_visits *function = &copy->functions[hotspot->function->id],
                                  *anchor = &copy->functions[anchor_id];
     struct estimate estimate = {0};
@@ -263,6 +277,9 @@ static struct estimate estimate_by_calls(const struct copy_counts *copy,
     double mismatch = fabs(function->scaled_instructions / anchor->scaled_instructions *
                                anchors_own / estimate.sum.instructions -
                            1);
+    double stacks = copy->stacks_by_function[hotspot->function->id];
+    if (stacks >= LEAST_STACKS && estimate.sum.instructions > 0) /* these tell it too */
+        mismatch = fmin(mismatch, 1 - chosen->shares_under[hotspot->function->id] + 1 / stacks);
     if (!(mismatch <= MOST_MISMATCH))
         return estimate;
     double mean = estimate.sum.flops / calls;
@@ -296,7 +313,7 @@ static struct estimate best_estimate(const struct copy_counts *copy, const struc
     const struct function_visits *function = &copy->functions[hotspot->function->id];
     struct estimate windows = estimate_by_windows(function), best = windows;
     array_each (anchor, &copy->anchors) {
-        struct estimate calls = estimate_by_calls(copy, hotspot, *anchor);
+        struct estimate calls = estimate_by_calls(copy, hotspot, anchor);
         bool is_of_windows = text_equal(best.method, METHOD_WINDOWS);
         if (width_of(&calls) < width_of(&best) * (is_of_windows ? FAVOUR_OF_CALLS : 1) && calls.range.high >= windows.range.low &&
             (!windows.method || calls.range.low <= windows.range.high))

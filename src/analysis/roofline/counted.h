@@ -27,8 +27,7 @@ struct counted {
 
 /* NULL for a run without episodes. `counts_faults` tells whether a function's sampled time takes in
  * its page faults, as a window's does. */
-struct copy_counts *copy_counts_new(const struct pivot *pivot, const struct sample_sum *by_function,
-                                    bool counts_faults);
+struct copy_counts *copy_counts_new(const struct profile *profile, bool counts_faults);
 void copy_counts_free(struct copy_counts *copy); /* accepts NULL */
 struct counted count_by_copy(const struct copy_counts *copy, const struct hotspot *hotspot,
                              struct pool *strings);

@@ -152,7 +152,7 @@ struct roofline_points roofline_points_of(const struct profile *profile,
     };
     const struct loop_row **hottest = hottest_loops(&run->pivot, hotspots);
     struct copy_counts *copy =
-        copy_counts_new(&run->pivot, profile->by_function, accounting->traits.folds_kernel);
+        copy_counts_new(profile, accounting->traits.folds_kernel);
     array_each (hotspot, hotspots) {
         struct work_subject subject = {profile, hotspot, hottest[hotspot->index], strings};
         points.of_hotspot[hotspot->index] =

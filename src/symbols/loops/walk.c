@@ -105,7 +105,7 @@ static bool is_spill(const struct walker *walker, const struct memory_operand *m
 {
     return memory->index == NO_REGISTER &&
            (memory->base == STACK_POINTER ||
-            (memory->base == FRAME_POINTER &&
+            (memory->base == FRAME_POINTER && memory->displacement < 0 &&
              address - walker->start->registers[STACK_POINTER] + NEAR_STACK_BYTES <
                  2 * NEAR_STACK_BYTES));
 }

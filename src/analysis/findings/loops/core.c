@@ -12,6 +12,7 @@
 #define SHORT_CALL_PASS 60
 #define LEAST_GATHER_SHARE 0.35
 #define NEARLY_ALL 0.8
+#define SKIPPED_BYTES 32
 #define LEAST_USEFUL_SHARE 0.15
 #define USUAL_VECTOR_BITS 256 /* compilers stop here by default */
 
@@ -150,8 +151,10 @@ bool rule_chain(const struct loop_case *subject, struct verdict *verdict)
 
 static bool has_plain_streams(const struct hot_loop *loop)
 {
+    bool skips = loop->bounds && loop->bounds->branches; /* and so steps unevenly */
     array_each (stream, &loop->streams)
-        if (stream->pattern != PATTERN_REGULAR || stream->used_bytes < stream->step_bytes)
+        if (skips ? stream->step_bytes <= 0 || stream->step_bytes > SKIPPED_BYTES
+                  : stream->pattern != PATTERN_REGULAR || stream->used_bytes < stream->step_bytes)
             return false;
     return loop->streams.count > 0 && loop->followed_share >= NEARLY_ALL;
 }

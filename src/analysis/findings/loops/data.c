@@ -13,7 +13,6 @@
 #define LEAST_AWAITED_SHARE 0.3
 #define LEAST_WASTED_SHARE 0.4
 #define AT_ROOF_SHARE 0.75
-#define NEAR_ROOF_SHARE 0.5
 enum {
     LEAST_DENORMAL_WALKS = 3
 };

@@ -82,10 +82,16 @@ static void report_group(const struct results *results, struct diagnosis_output 
     const char *regime = results->roofline->of_hotspot[loop->hotspot->index].placement.regime;
     struct finding finding = {regime && !text_equal(regime, REGIME_IMBALANCE) ? regime : "hotspot",
                               .hotspot = loop->hotspot, .cause = verdict->cause, .place = loop->place};
+    const struct call_context *calls = &loop->hotspot->calls;
+    bool is_own = !is_runtime(&results->profile->run->pivot, loop->hotspot->function->id);
+    if (!is_own)
+        finding.place = (struct source_place){calls->callers.count && calls->callers.items->function != NO_ROW ? calls->callers.items->name : NULL};
     memcpy(finding.evidence, verdict->evidence, sizeof finding.evidence);
     struct buffer text = {0};
     buffer_add_text(&text, loop->row ? "The loop in " : "");
     place_add_text(&text, host_of(out, loop->place));
+    if (!is_own && finding.place.function)
+        buffer_printf(&text, " under `%s`", finding.place.function);
     buffer_printf(&text, " %s", verdict->what);
     add_others(&text, group);
     buffer_printf(&text, " (%s of the sampled time); %s",
@@ -153,11 +159,14 @@ void diagnose_loops(const struct results *results, struct diagnosis_output *out)
     ARRAY(const struct hot_loop *) faulting = {0};
     array_each (loop, results->loops) {
         int64_t function = loop->hotspot->function->id;
-        if (is_runtime(&profile->run->pivot, function) || out->explained_seconds[function] > 0 ||
+        bool is_own = !is_runtime(&profile->run->pivot, function);
+        if (out->explained_seconds[function] > 0 ||
             loop->seconds < LEAST_LOOP_SHARE * profile->totals.weight)
             continue;
         struct loop_case subject = loop_case_of(loop, results, out->strings);
         struct verdict verdict = verdict_on(&subject);
+        if (!is_own && !text_equal(verdict.cause, "memory-latency"))
+            continue; /* of a library's loops, only the data is the user's to change */
         if (mostly_faults(results, loop))
             *array_push(&faulting) = loop;
         else if (verdict.cause)

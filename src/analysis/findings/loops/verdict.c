@@ -10,6 +10,7 @@
 #define OVERLAPPED_INSTRUCTIONS 200.0 /* that a core looks ahead */
 #define LEAST_EXPOSED_CHAIN 0.3
 #define UNEXPLAINED_FACTOR 3.0 /* by which a loop may be slower than its bounds, and still by them */
+#define MISPREDICTION_CYCLES 16
 #define NEAR_PEAK_SHARE 0.8
 
 /* What the data shows comes before what the code alone suggests. */
@@ -132,17 +133,26 @@ static const char *what_is_known(const struct loop_case *subject)
                        ceiling_labels[subject->level]);
 }
 
-struct verdict verdict_on(const struct loop_case *subject)
+/* Whether the bounds on its instructions speak for it: it calls nothing, and a measured pace neither
+ * lies far from them nor close to a roof of memory that is tighter. */
+static bool is_bound_by_core(const struct loop_case *subject)
 {
     const struct hot_loop *loop = subject->loop;
+    if (!loop->bounds || !loop->knows_data || loop->bounds->calls ||
+        loop->bounds->nesting == NESTING_OUTER)
+        return false;
+    double most = UNEXPLAINED_FACTOR * fmax(subject->core_cycles, subject->memory_cycles) +
+                  MISPREDICTION_CYCLES * (double)loop->bounds->branches;
+    return subject->measured_cycles <= most &&
+           !(subject->level <= CEILING_L3 && subject->memory_cycles > subject->core_cycles &&
+             subject->memory_cycles >= NEAR_ROOF_SHARE * subject->cycles);
+}
+
+struct verdict verdict_on(const struct loop_case *subject)
+{
     struct verdict verdict = {0};
-    bool is_by_its_bounds =
-        loop->bounds && loop->knows_data && !loop->bounds->calls &&
-        loop->bounds->nesting != NESTING_OUTER &&
-        subject->measured_cycles <=
-            UNEXPLAINED_FACTOR * fmax(subject->core_cycles, subject->memory_cycles);
     if (!applies_any(data_rules, COUNT_OF(data_rules), subject, &verdict) &&
-        !(is_by_its_bounds && applies_any(core_rules, COUNT_OF(core_rules), subject, &verdict)) &&
+        !(is_bound_by_core(subject) && applies_any(core_rules, COUNT_OF(core_rules), subject, &verdict)) &&
         !rule_near_bandwidth(subject, &verdict) && !rule_short_calls(subject, &verdict))
         verdict.what = what_is_known(subject);
     return verdict;

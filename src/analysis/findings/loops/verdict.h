@@ -6,6 +6,8 @@
 #include "analysis/findings/findings.h"
 #include "decode/pipeline.h"
 
+#define NEAR_ROOF_SHARE 0.45
+
 /* A loop, with the cycles of one pass by each account. A figure that is not known is 0. */
 struct loop_case {
     const struct hot_loop *loop;
