@@ -35,8 +35,11 @@ struct attribution *attribution_new(struct modules *modules, struct phases *phas
                                     struct journal_writer *journal)
 {
     struct attribution *attribution = memory_new(1, sizeof *attribution);
-    *attribution = (struct attribution){modules, phases, journal, .pairing = pairing_new(),
- .walks = walks_new(modules),
+    *attribution = (struct attribution){modules,
+                                        phases,
+                                        journal,
+                                        .pairing = pairing_new(),
+                                        .walks = walks_new(modules),
                                         .tidied_ns = now_ns()};
     spaces_init(&attribution->spaces);
     tally_init(&attribution->tally);
@@ -144,7 +147,8 @@ static void count_stack(struct attribution *attribution, struct space *space,
             break;
         if (!is_firns(attribution, mapping))
             points[depth++] = point_in(attribution, mapping, address);
-        step = mapping ? module_unwind(mapping->module, address - mapping->start + mapping->offset, &frame)
+        step = mapping ? module_unwind(mapping->module, address - mapping->start + mapping->offset,
+                                       &frame)
                        : UNWIND_CUT;
     }
     if (!depth)
@@ -192,10 +196,10 @@ static void note_details(struct attribution *attribution, const struct event *ev
     if (rules->walks_loops && sample->snapshot && !sample->in_kernel)
         walks_offer(attribution->walks, event, point, phase);
     if (rules->keeps_times && sample->role == SAMPLE_TIME && event->time_ns >= rules->launch_ns)
-        journal_add(attribution->journal,
-                    &(struct record){RECORD_SAMPLE_TIME,
-                                     .sample_time = {event->time_ns - rules->launch_ns,
-                                                     point.module, point.offset}});
+        journal_add(
+            attribution->journal,
+            &(struct record){RECORD_SAMPLE_TIME, .sample_time = {event->time_ns - rules->launch_ns,
+                                                                 point.module, point.offset}});
 }
 
 /* False when the sample had better wait for the next drain. */

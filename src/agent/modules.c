@@ -90,7 +90,8 @@ static struct module *add_module(struct modules *modules, struct module_record r
 {
     struct module *module = memory_new(1, sizeof *module);
     *module = (struct module){.id = (int64_t)modules->all.count, .record = record};
-    module->is_injected = text_matches_any(path_base(record.path), "libfirn-count.so libfirn-timer.so");
+    module->is_injected =
+        text_matches_any(path_base(record.path), "libfirn-count.so libfirn-timer.so");
     module->is_decoder = text_starts_with(path_base(record.path), "libZydis.so");
     *array_push(&modules->all) = module;
     journal_add(modules->journal, &(struct record){.type = RECORD_MODULE, .module = record});

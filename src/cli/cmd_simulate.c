@@ -121,7 +121,8 @@ static int configure_and_simulate(struct simulation *simulation, struct simulati
     if (shards_agree(shards, load_files(order->model, replaying, invocation, &err), &err) < 0)
         return shards->index ? EXIT_FAILURE : fail(&err, EXIT_FAILURE);
     if (apply_flags(order, invocation, &err) < 0 ||
- speed_ups_parse(&replaying->speed_ups, option_value(invocation, "faster"), &order->model->strings, &err) < 0)
+        speed_ups_parse(&replaying->speed_ups, option_value(invocation, "faster"),
+                        &order->model->strings, &err) < 0)
         return shards->index ? EXIT_USAGE : command_misused(invocation->command, &err);
     bool failed = shards_agree(shards,
                                replaying_find_traces(replaying, traces_of(invocation), order->model,
@@ -203,7 +204,9 @@ const struct command simulate_command = {
              "what if server-3, or rack-0:spine-1, were so many times slower", .joiner = ","},
             {"slow-rank", 0, "RANKS=FACTOR", "what if these computed so many times slower",
              .joiner = ","},
-            {"faster", 0, "FUNCTION=FACTOR", "what if a traced run's function were so many times faster; may be repeated", .joiner = "\n"},
+            {"faster", 0, "FUNCTION=FACTOR",
+             "what if a traced run's function were so many times faster; may be repeated",
+             .joiner = "\n"},
             {"mapping", 0, "FILE", "each rank's server and scale-up group"},
             {"config", 0, "FILE", "settings, in TOML; docs/reference.md lists them"},
             {"set", 0, "KEY=VALUE", "one such setting; may be repeated", .joiner = "\n"},

@@ -15,7 +15,7 @@ struct bounds {
     double chain_cycles; /* of the longest chain of dependence that it carries round */
     const char *chain;   /* NULL if it carries only counters and integer sums */
     int64_t chain_operations, chain_divides;
-    int64_t has_recurrence; /* any of its chains is no reduction */
+    int64_t has_recurrence;                           /* any of its chains is no reduction */
     int64_t divides, integer_divides, fixed_divisors; /* the first has roots too */
     int64_t multiplies;
     int64_t streams, indirect_accesses; /* instructions whose address moves evenly, and otherwise */

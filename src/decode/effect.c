@@ -72,11 +72,11 @@ static enum operation vector_operation(const char *name, const struct work *work
     if (work->gathers)
         return OPERATION_GATHER;
     if (work->arithmetic)
-        return work->divides                           ? OPERATION_FLOAT_DIVIDE
-               : work->square_roots                    ? OPERATION_FLOAT_ROOT
-               : begins_with_any(name, "f dp")         ? OPERATION_FLOAT_FMA
+        return work->divides                            ? OPERATION_FLOAT_DIVIDE
+               : work->square_roots                     ? OPERATION_FLOAT_ROOT
+               : begins_with_any(name, "f dp")          ? OPERATION_FLOAT_FMA
                : begins_with_any(name, "mul rcp rsqrt") ? OPERATION_FLOAT_MULTIPLY
-                                                       : OPERATION_FLOAT_ADD;
+                                                        : OPERATION_FLOAT_ADD;
     if (begins_with_any(name, "pmovsx"))
         return OPERATION_MOVE_SIGNED;
     if (begins_with_any(name, "perm pshuf shuf unpck punpck extract pextr movh movl align"))
@@ -166,8 +166,8 @@ static void note_inputs(const struct decoded *decoded, struct effect *effect)
             effect->awaits |= UINT64_C(1) << register_number(operand->reg.value);
         if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY)
             continue;
-        effect->loads |= effect->instruction.memory.present &&
-                         operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
+        effect->loads |=
+            effect->instruction.memory.present && operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
         effect->is_thread_local =
             operand->mem.segment == ZYDIS_REGISTER_FS || operand->mem.segment == ZYDIS_REGISTER_GS;
         if (operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB) {
@@ -212,9 +212,9 @@ bool effect_decode(const void *code, size_t size, uint64_t address, struct effec
     effect->vector_bits = work->arithmetic ? (int)work->vector_bits
                           : has_vectors    ? vector_bits_of(&decoded)
                                            : 0;
-    effect->holds_integers =
-        !has_vectors || decoded.name[0] == 'p' || strstr(decoded.name, "movdq") ||
-        strcmp(decoded.name, "movd") == 0 || strcmp(decoded.name, "movq") == 0;
+    effect->holds_integers = !has_vectors || decoded.name[0] == 'p' ||
+                             strstr(decoded.name, "movdq") || strcmp(decoded.name, "movd") == 0 ||
+                             strcmp(decoded.name, "movq") == 0;
     effect->is_atomic = decoded.head.attributes & ZYDIS_ATTRIB_HAS_LOCK ||
                         (decoded.head.mnemonic == ZYDIS_MNEMONIC_XCHG && effect->loads);
     if (effect->operation == OPERATION_FLOAT_FMA)

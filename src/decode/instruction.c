@@ -322,7 +322,8 @@ static struct mask mask_of(const struct decoded *decoded, const struct instructi
     bool is_load = instruction->memory.present && !instruction->memory.written &&
                    !instruction->work.arithmetic && !begins_with_any(name, "blendm"),
          is_scalar = name[strlen(name) - 2] == 's';
-    if (is_load || !(instruction->is_masked_move || (instruction->has_mask && instruction->work.arithmetic)))
+    if (is_load ||
+        !(instruction->is_masked_move || (instruction->has_mask && instruction->work.arithmetic)))
         return (struct mask){0};
     return (struct mask){
         register_number(operands[1].reg.value),
@@ -333,12 +334,13 @@ static struct mask mask_of(const struct decoded *decoded, const struct instructi
 }
 
 bool decode_fully(const void *code, size_t size, uint64_t address, struct decoded *decoded,
-                        struct instruction *instruction)
+                  struct instruction *instruction)
 {
     ZydisDecoder decoder;
     *decoded = (struct decoded){0};
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code, size, &decoded->head, decoded->operands)))
+    if (ZYAN_FAILED(
+            ZydisDecoderDecodeFull(&decoder, code, size, &decoded->head, decoded->operands)))
         return false;
     const char *name = ZydisMnemonicGetString(decoded->head.mnemonic);
     decoded->name = name += name[0] == 'v';

@@ -209,7 +209,7 @@ static bool worth_reading_lines(const struct attribution *at, int64_t samples)
 }
 
 static void survey_code(struct attribution *at, const struct sorted_location *locations,
-                            size_t count)
+                        size_t count)
 {
     const struct pivot *pivot = &at->run->pivot;
     double *samples = memory_new(pivot->functions.count, sizeof *samples);

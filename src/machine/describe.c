@@ -94,7 +94,7 @@ static void describe_cpu(struct machine *machine, struct pool *strings)
     machine->microarchitecture = known ? known->name : NULL;
 
     const char *flags = value_in(&info, "flags", strings);
-    machine->vector_bits = !flags                     ? 0
+    machine->vector_bits = !flags                      ? 0
                            : strstr(flags, " avx512f") ? 512
                            : strstr(flags, " avx ")    ? 256
                                                        : 128;

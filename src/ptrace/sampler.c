@@ -22,8 +22,8 @@
 #define LEAST_SWITCH_NS 30000
 #define MOST_SWITCH_NS 200000
 #define CONTENTION_NS 700000 /* of waiting between two looks; firn and its agent cause less */
-#define WATCHING_NS (50 * NS_PER_MS) /* between two looks for new threads, outside the window */
-#define STOPPING_NS 500000           /* a thread that takes longer to stop is in a long call */
+#define WATCHING_NS (50 * NS_PER_MS)   /* between two looks for new threads, outside the window */
+#define STOPPING_NS 500000             /* a thread that takes longer to stop is in a long call */
 #define FLOATS_GAP_NS (20 * NS_PER_MS) /* between two stops for a floating-point state */
 #define SETTLING_NS (200 * NS_PER_MS)
 enum {
@@ -33,7 +33,7 @@ enum {
         160, /* after so many in which nothing ran, all threads get an idle one's looks */
     MOST_MISSED_PERIODS = 64,
     CONTENDED_ROUNDS = 32,
-    COMPANY_ROUNDS = 16, /* for which a thread counts as one that another may wait for */
+    COMPANY_ROUNDS = 16,    /* for which a thread counts as one that another may wait for */
     CLEAN_FLOATS_GAPS = 12, /* for which a thread that has met no denormal is left alone */
     FREE_RESTARTS = 3,
     LOOKS_PER_SERVING = 8, /* a stopped thread waits for no more looks at others */

@@ -64,7 +64,7 @@ struct thread {
         int64_t start_ns, period_ns;
         bool is_late, is_from_afar;
         bool is_for_floats; /* and for nothing else */
-    } visit; /* the round in which it was stopped */
+    } visit;                /* the round in which it was stopped */
 };
 
 struct process {

@@ -37,8 +37,7 @@ struct quantity ceiling_quantity(const struct ceiling *row, enum ceiling_kind ki
                           ceiling->reason);
 }
 
-struct quantity ceiling_for(const struct ceilings *ceilings, enum ceiling_kind kind,
-                                double cores)
+struct quantity ceiling_for(const struct ceilings *ceilings, enum ceiling_kind kind, double cores)
 {
     struct quantity one = ceiling_quantity(ceilings->core, kind),
                     all = ceiling_quantity(ceilings->allocation, kind);

@@ -25,7 +25,7 @@ struct inline_scope {
 
 struct place {
     uint64_t address;
-    const char *producer; /* the compiler of its unit, or NULL */
+    const char *producer;              /* the compiler of its unit, or NULL */
     ARRAY(struct inline_scope) scopes; /* the physical function first; empty when DWARF is silent */
 };
 

@@ -49,9 +49,11 @@ static void write_advice(struct document *document, const struct advice_outcome 
     struct doc_table *table = add_table(document, "cause|function|now|expected gain", 3);
     array_each (row, &advice->findings) {
         const struct finding *finding = row->finding;
-        add_row(table, finding->cause ? finding->cause : "", finding->place.function ? finding->place.function : "", row->fate,
+        add_row(table, finding->cause ? finding->cause : "",
+                finding->place.function ? finding->place.function : "", row->fate,
                 path_of("%s to %s", show_seconds(finding->expected_seconds.low).text,
-                        show_seconds(finding->expected_seconds.high).text).text);
+                        show_seconds(finding->expected_seconds.high).text)
+                    .text);
     }
 }
 

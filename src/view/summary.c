@@ -51,7 +51,8 @@ static void write_opening(struct document *document, const struct analysis *anal
                      estimate_mark(analysis->roofline.total_flops),
                      show_count(analysis->roofline.total_flops.value).text,
                      show_flop_rate(analysis->roofline.total_flops.value /
-                                    analysis->accounting.wall_seconds.value).text);
+                                    analysis->accounting.wall_seconds.value)
+                         .text);
     write_memory(document, &analysis->memory);
     write_sentence(document, analysis->mpi.text);
     write_sentence(document, analysis->mpi.last_seen_text);
@@ -121,7 +122,8 @@ static void write_roofs(struct document *document, const struct ceilings *ceilin
     }
     if (text.size)
         add_sentence(document, "Roofs of %s: %s.",
-                     cores > 1 ? path_of("%.0f cores", cores).text : "one core", buffer_text(&text));
+                     cores > 1 ? path_of("%.0f cores", cores).text : "one core",
+                     buffer_text(&text));
     buffer_free(&text);
 }
 

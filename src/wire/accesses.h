@@ -25,7 +25,7 @@ struct walk_facts {
     int64_t even_passes; /* those as short as the shortest, less one if the loop ended */
     int64_t instructions, bytes;
     int64_t lost_bytes; /* of those, at addresses that it could not follow */
-    int64_t denormals; /* an enum denormal_check */
+    int64_t denormals;  /* an enum denormal_check */
 };
 
 /* The loads and stores of a walk that move through the same cache lines together. */

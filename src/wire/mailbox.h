@@ -86,12 +86,12 @@ struct mailbox {
     _Atomic int64_t thinning;          /* by now a sample is wanted once in so many periods */
     _Atomic int64_t from_ns, until_ns; /* see mailbox_window */
     uint32_t period_is_requested;
-    uint32_t wants_floats; /* beside perf events, a sample of them now and then */
-    uint32_t has_peers;                       /* other ranks may wait for this one */
-    uint32_t allows_perf;                     /* the agent has opened perf events */
-    uint32_t seccomp_level;                   /* the agent's mode plus its number of filters */
-    _Atomic uint32_t closed;                  /* the agent has stopped reading */
-    _Atomic uint32_t unloads;                 /* raised before a library is unloaded */
+    uint32_t wants_floats;    /* beside perf events, a sample of them now and then */
+    uint32_t has_peers;       /* other ranks may wait for this one */
+    uint32_t allows_perf;     /* the agent has opened perf events */
+    uint32_t seccomp_level;   /* the agent's mode plus its number of filters */
+    _Atomic uint32_t closed;  /* the agent has stopped reading */
+    _Atomic uint32_t unloads; /* raised before a library is unloaded */
     _Atomic uint32_t next_note, next_payload; /* where to look first; the agent rewinds them */
     _Atomic int64_t lost_ns;
     _Atomic uint8_t note_states[MAILBOX_NOTES], payload_states[MAILBOX_PAYLOADS];

@@ -56,7 +56,7 @@ counts() {
 @test "masked lanes" {
     need_copy
     grep -q avx2 /proc/cpuinfo || skip "this CPU has no masked moves"
-    count auto 0.7 10 in-range cut_off clang -O3 -march=native
+    count auto 1.2 10 right cut_off clang -O3 -march=native
 }
 
 @test "stores across cache lines" {

@@ -49,3 +49,21 @@ load all
     trace_skewed_hosts 500
     observe clocks "two nodes"
 }
+
+@test "a faster function, on the critical path and off it" {
+    local sampler function whole CASE
+    CC=mpicc.openmpi build app mpi_paths.c
+    really() { for _ in 1 2 3; do mpirun.openmpi -n 2 ./app 80 "$@"; done | sort -g | sed -n 2p; }
+    whole=$(really)
+    for function in on_path off_path; do
+        really $function >$function
+    done
+    for sampler in $(samplers); do
+        profile "$sampler" --trace -- mpirun.openmpi -n 2 ./app 80
+        for function in on_path off_path; do
+            replay --faster $function=2
+            CASE="$function twice as fast, $sampler" figure "share of the time gained" \
+                '.replay | 1 - .predicted_seconds.value / .measured_seconds.value' "1 - $(<$function) / $whole" 0.1
+        done
+    done
+}

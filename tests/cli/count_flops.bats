@@ -34,16 +34,26 @@ counted() {
     check 'hot("work").counted.method == "windows"'
 }
 
-@test "masked lanes give only a range, and x87 no figure" {
+@test "only active lanes count, and x87 gives no figure" {
     need_copy
     build copied copied.c
     profile auto -- ./copied x87
     check 'hottest.flops | .value == null and (.reason | contains("not counted"))'
-    check '[.counters[] | select(.event == "flops")] == []'
+    check '[.counters[] | select(.event == "flops")] == [] and .run.flops.value == null'
     grep -q avx2 /proc/cpuinfo || skip "this CPU has no masked moves"
     CC=clang build app kernels.c -O3 -march=native -lm
     profile auto -- ./app cut_off 0.7
-    check 'hot("cut_off") | .flops.quality == "unavailable" and .counted.masked_share > 0.1 and .counted.flops_high > 0'
+    # One element in four has 2 FLOPs. With every lane it would be 2 in 24 bytes.
+    check 'hot("cut_off") | .counted.masked_share == 0 and (.intensity.value | near(0.5 / 24; 0.002))'
+}
+
+@test "sealed code that was generated is counted, the job has a total, and firn is not in its profile" {
+    need_copy
+    build copied copied.c
+    profile auto -- ./copied generated
+    check 'hottest | .name == "[generated code]" and .counted.episodes >= 5 and .counted.flops_low > 0'
+    check '.run.flops.value / hottest.counted.flops_high | between(0.2; 1)'
+    check 'all(.libraries[].name, .call_tree[].module // ""; test("firn|Zydis") | not)'
 }
 
 @test "under the timer too, samples in the copy keep their lines and callers" {

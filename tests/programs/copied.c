@@ -121,6 +121,24 @@ static void patch_itself(char **arguments)
     printf("%ld\n", sum);
 }
 
+/* Kernels that differ in one instruction are generated, sealed and freed at one address. */
+static void generate_kernels(char **arguments)
+{
+    (void)arguments;
+    /* 0: addsd %xmm1, %xmm0; sub $1, %rdi; jne 0; ret */
+    char kernel[] = "\xf2\x0f\x58\xc1\x48\x83\xef\x01\x75\xf6\xc3", *code = NULL;
+    double sum = 0;
+    for (int i = 0; i < 40; i++) {
+        code = mmap(code, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        kernel[2] = i % 2 ? '\x5c' : '\x58'; /* subsd */
+        memcpy(code, kernel, sizeof kernel);
+        REQUIRE(mprotect(code, 4096, PROT_READ | PROT_EXEC) == 0);
+        sum = ((double (*)(long, double, double))(uintptr_t)code)(10000000, sum, i);
+        munmap(code, 4096);
+    }
+    printf("%.17g\n", sum);
+}
+
 /* The libraries differ in one constant, and take turns at one address. */
 static void swap_libraries(char **paths)
 {
@@ -291,10 +309,18 @@ static void split_stores(char **arguments)
 }
 
 static const struct mode modes[] = {
-    {"handlers", own_handlers},    {"faults", mended_faults},         {"patch", patch_itself},
-    {"libraries", swap_libraries}, {"threads", threads_and_children}, {"team", work_in_team},
-    {"cancel", cancel_threads},    {"raw-handler", raw_handler},      {"x87", long_doubles},
-    {"roots", scan_for_roots},     {"split-stores", split_stores},
+    {"handlers", own_handlers},
+    {"faults", mended_faults},
+    {"patch", patch_itself},
+    {"libraries", swap_libraries},
+    {"threads", threads_and_children},
+    {"team", work_in_team},
+    {"cancel", cancel_threads},
+    {"raw-handler", raw_handler},
+    {"x87", long_doubles},
+    {"roots", scan_for_roots},
+    {"split-stores", split_stores},
+    {"generated", generate_kernels},
 };
 
 MAIN_WITH(modes)

@@ -18,6 +18,7 @@ endforeach
 
 if host_machine.cpu_family() == 'x86_64'
     test('copy', executable('test_copy', 'test_copy.c', copy_sources, '../../src/inject/preload.c', dependencies: [core, cmocka]), timeout: 300, priority: 1)
+    test('walks', executable('test_walks', 'test_walks.c', dependencies: [core, cmocka]), timeout: 300)
     foreach level : ['0', '2']
         blockers = static_library('blockers' + level, 'blockers.c', c_args: '-fno-omit-frame-pointer', override_options: ['b_sanitize=none', 'optimization=' + level])
         test('unwind-O' + level, executable('test_unwind_O' + level, 'test_unwind.c', link_with: blockers, dependencies: [core, cmocka]), timeout: 300)

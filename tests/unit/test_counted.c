@@ -27,7 +27,8 @@ static struct counted estimate(void)
     struct hotspot hotspot = {.function = run.pivot.functions.items,
                               .share = quantity_measured("share", 1, UNIT_RATIO),
                               .seconds = quantity_measured("seconds", 1, UNIT_SECONDS)};
-    struct profile profile = {.run = &run, .by_function = &(struct sample_sum){.weight = 1},
+    struct profile profile = {.run = &run,
+                              .by_function = &(struct sample_sum){.weight = 1},
                               .calls.stacks_by_function = &(double){0}};
     struct copy_counts *copy = copy_counts_new(&profile, true);
     struct counted counted = count_by_copy(copy, &hotspot, &strings);

@@ -10,23 +10,27 @@ TEST(instructions_count_by_the_rules)
     static const struct {
         const char *code;
         size_t size;
-        int64_t flops_double, flops_single, bytes, masked, uncounted;
+        int64_t flops_double, flops_single, bytes, masked, uncounted, flops_half;
     } cases[] = {
-        {CODE("\xf2\x0f\x58\xc1"), 1},                     /* addsd */
-        {CODE("\x0f\x59\x07"), 0, 4, 16},                  /* mulps (%rdi) */
-        {CODE("\xc4\xe2\xf5\xb8\x07"), 8, 0, 32},          /* vfmadd231pd ymm, (%rdi) */
-        {CODE("\x62\xf2\x75\x58\xb8\x07"), 0, 32, 4},      /* vfmadd231ps zmm, broadcast */
-        {CODE("\x62\xf1\xf5\x49\x58\xc2"), 8, 0, 0, 1},    /* vaddpd zmm{k1} */
-        {CODE("\xc4\xe2\xed\x93\x04\xcf"), 0, 0, 32},      /* vgatherqpd ymm */
-        {CODE("\x66\x0f\x38\x39\xc1")},                    /* pminsd */
-        {CODE("\xf2\x0f\x2a\xc0")},                        /* cvtsi2sd */
-        {CODE("\x48\x01\x07"), 0, 0, 16},                  /* add %rax, (%rdi) */
-        {CODE("\x48\x8d\x04\x37")},                        /* lea */
-        {CODE("\x0f\x18\x0f")},                            /* prefetcht0 */
-        {CODE("\x0f\x1f\x04\x00")},                        /* nopl (%rax,%rax) */
-        {CODE("\x50"), 0, 0, 8},                           /* push */
-        {CODE("\xde\xc1"), 0, 0, 0, 0, 1},                 /* faddp */
-        {CODE("\x66\x0f\x3a\x40\xc1\xff"), 0, 0, 0, 0, 1}, /* dpps */
+        {CODE("\xf2\x0f\x58\xc1"), 1},                         /* addsd */
+        {CODE("\x0f\x59\x07"), 0, 4, 16},                      /* mulps (%rdi) */
+        {CODE("\xc4\xe2\xf5\xb8\x07"), 8, 0, 32},              /* vfmadd231pd ymm, (%rdi) */
+        {CODE("\x62\xf2\x75\x58\xb8\x07"), 0, 32, 4},          /* vfmadd231ps zmm, broadcast */
+        {CODE("\x62\xf1\xf5\x49\x58\xc2"), 8, 0, 0, 1},        /* vaddpd zmm{k1} */
+        {CODE("\xc4\xe2\xed\x93\x04\xcf"), 0, 0, 32},          /* vgatherqpd ymm */
+        {CODE("\x66\x0f\x38\x39\xc1")},                        /* pminsd */
+        {CODE("\xf2\x0f\x2a\xc0")},                            /* cvtsi2sd */
+        {CODE("\x48\x01\x07"), 0, 0, 16},                      /* add %rax, (%rdi) */
+        {CODE("\x48\x8d\x04\x37")},                            /* lea */
+        {CODE("\x0f\x18\x0f")},                                /* prefetcht0 */
+        {CODE("\x0f\x1f\x04\x00")},                            /* nopl (%rax,%rax) */
+        {CODE("\x50"), 0, 0, 8},                               /* push */
+        {CODE("\xde\xc1"), 0, 0, 0, 0, 1},                     /* faddp */
+        {CODE("\x66\x0f\x3a\x40\xc1\xff"), 0, 0, 0, 0, 1},     /* dpps */
+        {CODE("\x62\xf5\x74\x48\x58\xc2"), .flops_half = 32},  /* vaddph zmm */
+        {CODE("\x62\xf6\x75\x08\xb9\xc2"), .flops_half = 2},   /* vfmadd231sh */
+        {CODE("\x62\xf6\x76\x48\x56\xc2"), .flops_half = 128}, /* vfmaddcph zmm */
+        {CODE("\x62\xf2\x76\x48\x52\xc2"), .flops_half = 64},  /* vdpbf16ps zmm */
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct instruction decoded;
@@ -34,6 +38,7 @@ TEST(instructions_count_by_the_rules)
         assert_int_equal(decoded.length, cases[i].size);
         assert_int_equal(decoded.work.flops_double, cases[i].flops_double);
         assert_int_equal(decoded.work.flops_single, cases[i].flops_single);
+        assert_int_equal(decoded.work.flops_half, cases[i].flops_half);
         assert_int_equal(decoded.work.bytes, cases[i].bytes);
         assert_int_equal(decoded.work.masked, cases[i].masked);
         assert_int_equal(decoded.work.uncounted, cases[i].uncounted);

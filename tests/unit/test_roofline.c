@@ -63,7 +63,8 @@ TEST(no_point_lies_above_the_roof_that_it_is_judged_by)
             continue;
         assert_int_equal(at.attainable.quality,
                          fmin(fmin(peak.quality, bandwidth.quality), at.level_intensity.quality));
-        assert_near(at.attainable.value / fmin(peak.value, bandwidth.value * at.level_intensity.value),
+        assert_near(at.attainable.value /
+                        fmin(peak.value, bandwidth.value * at.level_intensity.value),
                     1, 1e-9);
         assert_false(point.achieved.value > at.attainable.value);
         double raised = peak.value / ceilings.core[at.peak].value / fmin(point.cores, 8);

@@ -47,10 +47,10 @@ static const struct chunk *chunk_at(struct late_memory *memory, uint64_t address
         return NULL;
     struct chunk *chunk = &memory->chunks[memory->chunk_count++];
     struct iovec to = {chunk->bytes, CHUNK_BYTES}, from = {(void *)address, CHUNK_BYTES};
-    bool is_there = lies_near_chunk(memory, address, (uint64_t)getpagesize()) || is_resident(memory, address);
+    bool is_there =
+        lies_near_chunk(memory, address, (uint64_t)getpagesize()) || is_resident(memory, address);
     chunk->address = address;
-    chunk->is_read = is_there &&
-                     process_vm_readv(memory->pid, &to, 1, &from, 1, 0) == CHUNK_BYTES;
+    chunk->is_read = is_there && process_vm_readv(memory->pid, &to, 1, &from, 1, 0) == CHUNK_BYTES;
     return chunk;
 }
 

@@ -83,7 +83,7 @@ static struct perf_kind describe_kind(struct stream_reading reading, size_t ring
     if (reading.has_registers) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         attr.sample_stack_user =
- PAIR_STACK_WORDS * sizeof(uint64_t) * (ring_bytes >= ROOMY_RING_BYTES ? 2 : 1);
+            PAIR_STACK_WORDS * sizeof(uint64_t) * (ring_bytes >= ROOMY_RING_BYTES ? 2 : 1);
         attr.sample_regs_user = PERF_REGISTERS;
     }
     if (reading.has_stack)

@@ -80,8 +80,8 @@ static void keep(struct walks *walks, struct walk_record head, const struct walk
 {
     head.facts = walk->facts;
     *array_push(&walks->records) = (struct record){RECORD_WALK, .walk = head};
-    for (const struct access *access = walk->accesses;
-         access < walk->accesses + walk->access_count; access++) {
+    for (const struct access *access = walk->accesses; access < walk->accesses + walk->access_count;
+         access++) {
         uint64_t address = (uint64_t)access->facts.address;
         if (address >> 47 == 0 && (!access->is_late || late_memory_is_mapped(memory, address)))
             *array_push(&walks->records) = (struct record){RECORD_ACCESS, .access = access->facts};
@@ -98,7 +98,8 @@ static bool take_walk(struct walks *walks, const struct sample *sample, struct w
                                read_memory,
                                &subject,
                                .registers = snapshot->registers,
-                               .vectors = snapshot->floats.may_be_denormal ? snapshot->floats.lanes : NULL};
+                               .vectors = snapshot->floats.may_be_denormal ? snapshot->floats.lanes
+                                                                           : NULL};
     if (!subject.binary || !binary_is_x86_64(subject.binary) ||
         !binary_address_at(subject.binary, (uint64_t)head.offset, &start.address))
         return false;
@@ -123,7 +124,8 @@ static bool is_drawn(struct walks *walks, const struct stretch *stretch, const s
     uint64_t chances = SURELY_WALKED * (role == SAMPLE_FLOATS  ? FAVOUR_OF_FLOATS
                                         : role == SAMPLE_STACK ? FAVOUR_OF_STACKS
                                                                : 1);
-    return is_hot && lot % (uint64_t)(stretch->samples + SURELY_WALKED * stretch->failures) < chances;
+    return is_hot &&
+           lot % (uint64_t)(stretch->samples + SURELY_WALKED * stretch->failures) < chances;
 }
 
 /* The thread's own time since its last sample, if that was walked for this one's sake; else 0. */

@@ -19,7 +19,8 @@ static const char *fate_of(const struct finding *finding, const finding_list *la
             same = fmax(same, other->expected_seconds.high);
     }
     double left = same > 0 ? same : alike;
-    if (left >= SMALLER_SHARE * finding->expected_seconds.high && (same > 0 || left <= finding->expected_seconds.high / SMALLER_SHARE))
+    if (left >= SMALLER_SHARE * finding->expected_seconds.high &&
+        (same > 0 || left <= finding->expected_seconds.high / SMALLER_SHARE))
         return FATE_REMAINS;
     return same > 0 ? FATE_SMALLER : FATE_GONE;
 }
@@ -32,8 +33,10 @@ static const char *describe(const struct advice_outcome *outcome, size_t followe
     const char *gain = pool_printf(strings, "%s %s", obtained < 0 ? "lost" : "gained",
                                    show_seconds(fabs(obtained)).text);
     if (!followed)
-        return pool_printf(strings, "Every finding that expected a gain remains; the run has %s.", gain);
-    return pool_printf(strings, "%s gone or smaller expected %s to %s; the run has %s, %s that range.",
+        return pool_printf(strings, "Every finding that expected a gain remains; the run has %s.",
+                           gain);
+    return pool_printf(strings,
+                       "%s gone or smaller expected %s to %s; the run has %s, %s that range.",
                        followed == 1 ? "The finding that is" : "The findings that are",
                        show_seconds(expected.low).text, show_seconds(expected.high).text, gain,
                        obtained < expected.low    ? "below"
@@ -55,8 +58,9 @@ struct advice_outcome advice_outcome_of(const struct analysis *base, const struc
             continue;
         followed++;
         outcome.expected_seconds.low += finding->expected_seconds.low;
-        outcome.expected_seconds.high = fmin(base->accounting.wall_seconds.value,
-                                             outcome.expected_seconds.high + finding->expected_seconds.high);
+        outcome.expected_seconds.high =
+            fmin(base->accounting.wall_seconds.value,
+                 outcome.expected_seconds.high + finding->expected_seconds.high);
     }
     if (outcome.findings.count && isfinite(obtained_seconds))
         outcome.text = describe(&outcome, followed, strings);

@@ -406,7 +406,8 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
             &comparison->strings, "%s Without the time lost to other jobs, the change is about %s.",
             comparison->text, show_change(change_of(own_times)).text);
     if (base.measured && new.measured && !comparison->scaling.text && !find_failure(comparison))
-        comparison->advice = advice_outcome_of(base.measured, new.measured, times[BASE] - times[NEW], &comparison->strings);
+        comparison->advice = advice_outcome_of(base.measured, new.measured,
+                                               times[BASE] - times[NEW], &comparison->strings);
 }
 
 const char *find_failure(struct run_comparison *comparison)

@@ -12,7 +12,8 @@ static bool take_flag(struct build_flags *flags, const char *flag)
     if (text_starts_with(flag, "-O"))
         flags->level = (char)(flag[2] ? flag[2] : '1');
     else if (text_starts_with(flag, "-march="))
-        return flags->names_cpu = !text_matches_any(flag, "*=x86-64 *=x86-64-v2 *=nocona *=armv8-a");
+        return flags->names_cpu =
+                   !text_matches_any(flag, "*=x86-64 *=x86-64-v2 *=nocona *=armv8-a");
     else if (text_matches_any(flag, "-ffast-math -funsafe-math-optimizations -fassociative-math"))
         flags->reorders_sums = true;
     else if (text_matches_any(flag, "-fno-tree-vectorize -fno-tree-loop-vectorize -fno-vectorize"))

@@ -41,9 +41,9 @@ static bool speaks_better(const struct results *results, const struct function_r
     return sums[one->id].weight > sums[other->id].weight;
 }
 
-static void report_build(const struct results *results, struct diagnosis_output *out, enum build build,
-                         const struct function_row *largest, double seconds, size_t count,
-                         struct saving *saving)
+static void report_build(const struct results *results, struct diagnosis_output *out,
+                         enum build build, const struct function_row *largest, double seconds,
+                         size_t count, struct saving *saving)
 {
     struct build_flags flags = build_flags_of(largest->producer, out->strings);
     const struct hotspot *hotspot = hotspot_of(results->hotspots, largest->id);
@@ -60,7 +60,9 @@ static void report_build(const struct results *results, struct diagnosis_output 
     if (flags.text)
         add_evidence(out, &finding, "it was compiled with %s", flags.text);
     if (build == BUILD_UNOPTIMISED)
-        add_evidence(out, &finding, "it keeps its variables on the stack, and leaves half of the registers unused");
+        add_evidence(
+            out, &finding,
+            "it keeps its variables on the stack, and leaves half of the registers unused");
     add_saving(out, finding, &text, saving);
 }
 

@@ -4,6 +4,7 @@
 
 #include "analysis/findings/diagnoses.h"
 #include "analysis/findings/loops/verdict.h"
+#include "analysis/roofline/wording.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -28,7 +29,8 @@ bool is_worth_a_finding(const struct cost *cost)
 struct source_place place_of_hotspot(const struct hotspot *hotspot)
 {
     const struct line_share *top = hotspot->source.lines.count ? hotspot->source.lines.items : NULL;
-    return (struct source_place){hotspot->function->name, top ? top->file : NULL, top ? top->line : 0};
+    return (struct source_place){hotspot->function->name, top ? top->file : NULL,
+                                 top ? top->line : 0};
 }
 
 static struct finding begin_finding(const struct results *results, const struct hotspot *hotspot,
@@ -67,10 +69,31 @@ static void report_imbalance(const struct results *results, struct diagnosis_out
         return;
     }
     /* The other ranks may have other work meanwhile. */
-    buffer_printf(&text, ", and rank %" PRId64 " spends %.2f times the mean in it; share its work evenly",
+    buffer_printf(&text,
+                  ", and rank %" PRId64 " spends %.2f times the mean in it; share its work evenly",
                   team->busiest_rank, team->imbalance.value);
     finding.gain_seconds = quantity_measured("gain", team->excess_seconds, UNIT_SECONDS);
     add_advice(out, finding, &text, team->imbalance);
+}
+
+/* Of the hottest loop that shows no cause. */
+static void add_what_is_known(const struct results *results, struct diagnosis_output *out,
+                              struct finding *finding)
+{
+    array_each (loop, results->loops) {
+        if (loop->hotspot != finding->hotspot || !loop->row)
+            continue;
+        struct loop_case subject = loop_case_of(loop, results, out->strings);
+        struct verdict verdict = verdict_on(&subject);
+        if (verdict.cause)
+            continue;
+        add_evidence(out, finding, "a loop with %.0f%% of its time %s%s",
+                     100 * loop->seconds / loop->hotspot->seconds.value, verdict.what ? "" : "has ",
+                     verdict.what ? verdict.what : describe_loop(loop->row, out->strings));
+        if (subject.flags.text)
+            add_evidence(out, finding, "it was compiled with %s", subject.flags.text);
+        return;
+    }
 }
 
 static void report_unknown(const struct results *results, struct diagnosis_output *out,
@@ -83,17 +106,12 @@ static void report_unknown(const struct results *results, struct diagnosis_outpu
     if (top)
         buffer_printf(&text, " (%.0f%% of it on `%s:%" PRId64 "`)", top->share.value * 100,
                       path_base(top->file), top->line);
-    struct loop_case subject = point->study ? loop_case_of(point->study, results, out->strings) : (struct loop_case){0};
-    struct verdict verdict = point->study ? verdict_on(&subject) : (struct verdict){0};
-    if (verdict.what && !verdict.cause)
-        add_evidence(out, &finding, "its hottest loop %s", verdict.what);
-    else if (point->loop_text)
-        add_evidence(out, &finding, "its hottest loop has %s", point->loop_text);
-    if (subject.flags.text)
-        add_evidence(out, &finding, "it was compiled with %s", subject.flags.text);
-    buffer_add_text(&text, text_equal(point->placement.regime, REGIME_COMPUTE)
-                               ? ", and runs near the compute roof; only fewer operations or a lower precision will help"
-                               : "; the cause is unknown, so see whether its callers could ask less of it");
+    add_what_is_known(results, out, &finding);
+    buffer_add_text(
+        &text, text_equal(point->placement.regime, REGIME_COMPUTE)
+                   ? ", and runs near the compute roof; only fewer operations or a lower precision "
+                     "will help"
+                   : "; the cause is unknown, so see whether its callers could ask less of it");
     add_remark(out, finding, &text);
 }
 
@@ -104,7 +122,9 @@ static void report_small_functions(const struct results *results, struct diagnos
     size_t place = (size_t)(cost - results->costs->items) + 1;
     double explained = 0;
     array_each (function, &pivot->functions)
-        explained += results->costs->of_function[function->id] == place ? out->explained_seconds[function->id] : 0;
+        explained += results->costs->of_function[function->id] == place
+                         ? out->explained_seconds[function->id]
+                         : 0;
     if (explained > cost->seconds.value / 2)
         return;
     struct buffer text = {0};
@@ -120,7 +140,8 @@ void diagnose_hotspots(const struct results *results, struct diagnosis_output *o
 {
     double least_unknown = out->findings.count ? LEAST_UNKNOWN_SHARE : 0;
     array_each (cost, results->costs) {
-        if (cost->kind == COST_SMALL_FUNCTIONS && is_worth_a_finding(cost) && cost->share.value >= least_unknown)
+        if (cost->kind == COST_SMALL_FUNCTIONS && is_worth_a_finding(cost) &&
+            cost->share.value >= least_unknown)
             report_small_functions(results, out, cost);
         if (cost->kind != COST_OWN || !is_worth_a_finding(cost))
             continue;
@@ -128,7 +149,8 @@ void diagnose_hotspots(const struct results *results, struct diagnosis_output *o
         int64_t busiest = hotspot->team.busiest_rank;
         bool is_uneven = text_equal(results->roofline->of_hotspot[hotspot->index].placement.regime,
                                     REGIME_IMBALANCE),
-             is_told = busiest == NO_ROW ? out->has_explained[PART_OPENMP_WAIT] : out->late_rank == busiest;
+             is_told = busiest == NO_ROW ? out->has_explained[PART_OPENMP_WAIT]
+                                         : out->late_rank == busiest;
         if (is_uneven && !is_told)
             report_imbalance(results, out, hotspot);
         else if (!is_uneven && cost->share.value >= least_unknown &&

@@ -14,7 +14,7 @@ struct diagnosis_output {
     /* Parts of the split whose cause an earlier diagnosis has named, so that it is told once. */
     bool has_explained[PART_COUNT];
     bool has_explained_faults;
-    int64_t late_rank; /* likewise, a rank whose lateness is; or NO_ROW */
+    int64_t late_rank;         /* likewise, a rank whose lateness is; or NO_ROW */
     double *explained_seconds; /* of each function's own time */
     struct gains *gains;
 };

@@ -88,10 +88,10 @@ void add_remark(struct diagnosis_output *out, struct finding finding, struct buf
 {
     buffer_add_byte(text, '.');
     finding.text = pool_take(out->strings, text);
-    finding.gain_seconds =
-        quantity_doubt(quantity_from("gain_seconds", fmin(finding.cost_seconds, out->wall_seconds.value),
-                                     UNIT_SECONDS, out->wall_seconds),
-                       "it is an upper bound");
+    finding.gain_seconds = quantity_doubt(
+        quantity_from("gain_seconds", fmin(finding.cost_seconds, out->wall_seconds.value),
+                      UNIT_SECONDS, out->wall_seconds),
+        "it is an upper bound");
     *array_push(&out->findings) = finding;
 }
 
@@ -126,7 +126,8 @@ void add_saving(struct diagnosis_output *out, struct finding finding, struct buf
     if (gains_are_replayed(out->gains))
         add_evidence(out, &finding, "the gain is that of a replay of the job's trace");
     else if (seconds.high < WAITING_SHARE * finding.cost_seconds)
-        add_evidence(out, &finding, "the job would gain little, as other work takes longer meanwhile");
+        add_evidence(out, &finding,
+                     "the job would gain little, as other work takes longer meanwhile");
     add_promise(out, finding, text, seconds);
 }
 
@@ -152,7 +153,8 @@ finding_list findings_of(const struct results *results, struct pool *strings)
         .strings = strings,
         .wall_seconds = results->accounting->wall_seconds,
         .late_rank = NO_ROW,
-        .explained_seconds = memory_new(results->profile->run->pivot.functions.count, sizeof(double)),
+        .explained_seconds =
+            memory_new(results->profile->run->pivot.functions.count, sizeof(double)),
         .gains = gains_new(results->profile, results->accounting, results->threads, results->ranks),
     };
     for (size_t i = 0; i < COUNT_OF(diagnoses) && !profile_is_blurred(results->profile); i++)

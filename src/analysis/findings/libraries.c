@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#define LEAST_CONVERTING_SHARE 0.1
+
 /* Of each function's own time, the share that lies under a cost. The caller frees them. */
 static double *shares_under(const struct results *results, const struct cost *cost)
 {
@@ -15,7 +17,8 @@ static double *shares_under(const struct results *results, const struct cost *co
     size_t place = (size_t)(cost - results->costs->items) + 1;
     array_each (node, &profile->calls.nodes)
         if (results->costs->of_node[node - profile->calls.nodes.items] == place)
-            shares[node->function] += node->own_weight / profile->by_function[node->function].weight;
+            shares[node->function] +=
+                node->own_weight / profile->by_function[node->function].weight;
     return shares;
 }
 
@@ -44,53 +47,100 @@ static bool has_cure(const struct pivot *pivot, int64_t function)
     return !text_matches_any(module_label(module_of(pivot, function)), "libmvec* libsvml*");
 }
 
+/* Fortran's runtime has the same entries for binary records, but leaves digits to the C library. */
+static bool writes_binary_records(const struct profile *profile, const double *shares,
+                                  const struct cost *cost, const char *callee)
+{
+    const struct pivot *pivot = &profile->run->pivot;
+    if (!callee || !text_starts_with(callee, "_gfortran_") ||
+        !text_equal(cost->library->cause, "text-formatting"))
+        return false;
+    bool *converts = memory_new(pivot->functions.count, sizeof *converts);
+    array_each (function, &pivot->functions)
+        converts[function->id] = text_matches_any(function->name, "*printf* *strto*");
+    double *converting = profile_shares_under(profile, converts), seconds = 0;
+    array_each (function, &pivot->functions)
+        seconds += fmin(converting[function->id], shares[function->id]) *
+                   profile->by_function[function->id].weight;
+    free(converting);
+    free(converts);
+    return seconds < LEAST_CONVERTING_SHARE * cost->seconds.value;
+}
+
 /* glibc's vector versions are declared only under -ffast-math. */
 static const char *advice_on_flags(const struct results *results, struct diagnosis_output *out,
                                    const struct cost *cost)
 {
     const struct function_row *functions = results->profile->run->pivot.functions.items;
-    struct build_flags flags =
-        build_flags_of(cost->function == NO_ROW ? NULL : functions[cost->function].producer, out->strings);
+    struct build_flags flags = build_flags_of(
+        cost->function == NO_ROW ? NULL : functions[cost->function].producer, out->strings);
     return flags.reorders_sums ? ", in a simple loop of their own" : ", with -O3 -ffast-math";
+}
+
+/* Returns the seconds that it covers. */
+static double plan_saving(struct saving *saving, const struct results *results,
+                          const double *shares, struct interval saved)
+{
+    const struct pivot *pivot = &results->profile->run->pivot;
+    double seconds = 0;
+    array_each (location, &pivot->locations) {
+        double share = fmin(1, shares[location->function]);
+        if (share <= 0 || !has_cure(pivot, location->function))
+            continue;
+        seconds += share * results->profile->by_location[location->id].weight;
+        saving_set(saving, location->id, (struct interval){share * saved.low, share * saved.high});
+    }
+    return seconds;
+}
+
+static void report_cost(const struct results *results, struct diagnosis_output *out,
+                        const struct cost *cost, const double *shares)
+{
+    const struct pivot *pivot = &results->profile->run->pivot;
+    struct saving saving = saving_new(pivot);
+    int64_t site;
+    const char *callee = callee_of(results, cost, &site), *activity = cost->activity;
+    struct finding finding = {"library", .hotspot = cost->hotspot,
+                              .cost_seconds = wall_cost(results, cost->seconds.value),
+                              .place = place_of_location(pivot, site)};
+    finding.place.function = cost->name;
+    const char *advice = cost->advice, *flags = "";
+    if (cost->part == PART_MPI && callee && text_matches_any(callee, "*MPI_Init* mpi_init*")) {
+        activity = "in MPI's start-up";
+        advice = "a longer run would not spend more on it";
+    } else if (writes_binary_records(results->profile, shares, cost, callee)) {
+        activity = "in Fortran's input and output";
+        advice = "move whole arrays in one statement, and numbers without a format";
+    } else if (plan_saving(&saving, results, shares, cost->library->saved) <
+               cost->seconds.value / 2) {
+        advice = "they work on vectors already, so only fewer calls will help";
+        saving.is_any = false;
+    } else if (text_equal(finding.cause = cost->library->cause, "slow-library")) {
+        flags = advice_on_flags(results, out, cost);
+    }
+    struct buffer text = {0};
+    buffer_printf(&text, "%s of the sampled time is spent %s", show_share(cost->share.value).text,
+                  activity);
+    if (cost->name)
+        buffer_printf(&text, " under `%s`", cost->name);
+    buffer_printf(&text, "; %s%s", advice, flags);
+    if (callee)
+        add_evidence(out, &finding, "most of its stacks pass through a call of `%s`", callee);
+    else if (finding.cause)
+        add_evidence(out, &finding, "its stacks put %s there",
+                     show_seconds(cost->seconds.value).text);
+    add_saving(out, finding, &text, &saving);
+    saving_free(&saving);
 }
 
 static void find_in_library(const struct results *results, struct diagnosis_output *out,
                             const struct cost *cost)
 {
-    const struct pivot *pivot = &results->profile->run->pivot;
-    const struct library_activity *library = cost->library;
-    double *shares = shares_under(results, cost), curable = 0, explained = 0;
-    struct saving saving = saving_new(pivot);
-    array_each (location, &pivot->locations) {
-        double share = fmin(1, shares[location->function]),
-               seconds = share * results->profile->by_location[location->id].weight;
-        explained += out->explained_seconds[location->function] > 0 ? seconds : 0;
-        if (share <= 0 || !has_cure(pivot, location->function))
-            continue;
-        curable += seconds;
-        saving_set(&saving, location->id,
-                   (struct interval){share * library->saved.low, share * library->saved.high});
-    }
-    int64_t site;
-    const char *callee = callee_of(results, cost, &site);
-    bool is_curable = curable > cost->seconds.value / 2;
-    struct finding finding = {"library", .hotspot = cost->hotspot, .cause = is_curable ? library->cause : NULL,
-                              .cost_seconds = wall_cost(results, cost->seconds.value),
-                              .place = place_of_location(pivot, site)};
-    finding.place.function = cost->name;
-    struct buffer text = {0};
-    buffer_printf(&text, "%s of the sampled time is spent ", show_share(cost->share.value).text);
-    cost_add_text(&text, cost);
-    buffer_printf(&text, "; %s%s", is_curable ? cost->advice : "they work on vectors already, so only fewer calls will help",
-                  is_curable && text_equal(library->cause, "slow-library") ? advice_on_flags(results, out, cost) : "");
-    add_evidence(out, &finding, "its stacks put %s %s", show_seconds(cost->seconds.value).text, cost->activity);
-    if (callee)
-        add_evidence(out, &finding, "most of that is in calls of `%s`", callee);
-    if (explained > cost->seconds.value / 2)
-        buffer_free(&text);
-    else
-        add_saving(out, finding, &text, &saving);
-    saving_free(&saving);
+    double *shares = shares_under(results, cost), explained = 0;
+    for (size_t i = 0; i < results->profile->run->pivot.functions.count; i++)
+        explained += shares[i] * out->explained_seconds[i];
+    if (explained <= cost->seconds.value / 2)
+        report_cost(results, out, cost, shares);
     free(shares);
 }
 
@@ -117,10 +167,12 @@ static int64_t main_caller(const struct profile *profile, const struct known_lib
     double *seconds = memory_new(pivot->functions.count, sizeof *seconds);
     int64_t most = NO_ROW;
     array_each (leaf, &profile->calls.nodes) {
-        if (leaf->function == NO_ROW || !known[leaf->function] || !text_equal(known[leaf->function]->name, name))
+        if (leaf->function == NO_ROW || !known[leaf->function] ||
+            !text_equal(known[leaf->function]->name, name))
             continue;
         const struct call_node *node = leaf;
-        while (node->function != NO_ROW && (known[node->function] || is_runtime(pivot, node->function)))
+        while (node->function != NO_ROW &&
+               (known[node->function] || is_runtime(pivot, node->function)))
             node = &nodes[node->parent];
         if (node->function == NO_ROW)
             continue;
@@ -132,7 +184,8 @@ static int64_t main_caller(const struct profile *profile, const struct known_lib
 }
 
 static void report_known(const struct results *results, struct diagnosis_output *out,
-                         const struct known_library *const *known, const struct function_row *hottest)
+                         const struct known_library *const *known,
+                         const struct function_row *hottest)
 {
     const struct profile *profile = results->profile;
     const struct pivot *pivot = &profile->run->pivot;
@@ -145,20 +198,23 @@ static void report_known(const struct results *results, struct diagnosis_output 
             continue;
         saving_set(&saving, location->id, own->saved);
         seconds += profile->by_location[location->id].weight;
-        out->explained_seconds[location->function] = profile->by_function[location->function].weight;
+        out->explained_seconds[location->function] =
+            profile->by_function[location->function].weight;
     }
     int64_t caller = main_caller(profile, known, library->name);
     struct finding finding = {"library", .hotspot = hotspot_of(results->hotspots, hottest->id),
                               .cause = library->saved.high > 0 ? "slow-library" : NULL,
                               .cost_seconds = wall_cost(results, seconds),
-                              .place.function = caller == NO_ROW ? NULL : pivot->functions.items[caller].name};
+                              .place.function =
+                                  caller == NO_ROW ? NULL : pivot->functions.items[caller].name};
     struct buffer text = {0};
     buffer_printf(&text, "%s of the sampled time is spent in %s, most of all in `%s`",
                   show_share(seconds / profile->totals.weight).text, library->name, hottest->name);
     if (finding.place.function)
         buffer_printf(&text, " under `%s`", finding.place.function);
     buffer_printf(&text, "; %s", library->advice);
-    add_evidence(out, &finding, "`%s` lies in `%s`", hottest->name, module_of(pivot, hottest->id)->path);
+    add_evidence(out, &finding, "`%s` lies in `%s`", hottest->name,
+                 module_of(pivot, hottest->id)->path);
     if (library->evidence)
         add_evidence(out, &finding, "%s", library->evidence);
     if (seconds >= LEAST_FINDING_SHARE * profile->totals.weight)

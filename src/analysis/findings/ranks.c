@@ -182,8 +182,7 @@ void diagnose_late_rank(const struct results *results, struct diagnosis_output *
     }
     add_who_waits(&text, results);
     buffer_add_text(&text, "; share the work evenly");
-    struct finding finding = {REGIME_IMBALANCE,
-                              .hotspot = cost ? cost->hotspot : NULL,
+    struct finding finding = {REGIME_IMBALANCE, .hotspot = cost ? cost->hotspot : NULL,
                               .cause = "rank-imbalance",
                               .place.function = cost ? cost->name : NULL};
     add_evidence(out, &finding, "rank %" PRId64 " works %.2f times the mean", balance->busiest_rank,
@@ -254,7 +253,8 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
         add_evidence(out, &finding, "%s calls move %s each, on average", show_count(calls).text,
                      show_bytes(bytes / calls).text);
     if (in_turns > seconds / 2) {
-        buffer_add_text(&text, "; ranks take turns to be late, so balance each phase, or synchronise less");
+        buffer_add_text(
+            &text, "; ranks take turns to be late, so balance each phase, or synchronise less");
         add_promise(out, finding, &text, (struct interval){0.6 * in_turns, seconds});
         return;
     }
@@ -262,6 +262,7 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
                            "ranks that are late by turns within each step");
     /* Merging small messages saves their latencies; large ones must still be moved. */
     bool are_small = bytes < SMALL_MESSAGE_BYTES * calls;
-    add_promise(out, finding, &text,
-                (struct interval){(are_small ? 0.45 : 0.1) * seconds, (are_small ? 1 : 0.7) * seconds});
+    add_promise(
+        out, finding, &text,
+        (struct interval){(are_small ? 0.45 : 0.1) * seconds, (are_small ? 1 : 0.7) * seconds});
 }

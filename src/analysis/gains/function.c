@@ -57,8 +57,9 @@ double *function_shares(const struct profile *profile, const char *name, struct 
         return shares;
     free(shares);
     const char *nearest = nearest_name(profile, name);
-    error_set(err, "no sample of '%s' has met a function '%s'; 'firn report' lists those it has%s%s%s",
-              profile->run->directory.text, name, nearest ? ", such as '" : "", nearest ? nearest : "",
-              nearest ? "'" : "");
+    error_set(err,
+              "no sample of '%s' has met a function '%s'; 'firn report' lists those it has%s%s%s",
+              profile->run->directory.text, name, nearest ? ", such as '" : "",
+              nearest ? nearest : "", nearest ? "'" : "");
     return NULL;
 }

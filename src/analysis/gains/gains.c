@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/gains/intervals.h"
 #include "analysis/gains/call_graph.h"
+#include "analysis/gains/intervals.h"
 #include "analysis/profile/runtimes.h"
 #include "base/clock.h"
 #include "base/memory.h"

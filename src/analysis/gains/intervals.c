@@ -49,7 +49,8 @@ static size_t call_after(const struct pivot *pivot, int64_t rank, int64_t time_n
     size_t low = 0;
     for (size_t high = pivot->traced_calls.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (calls[middle].rank != rank ? calls[middle].rank < rank : calls[middle].end_ns <= time_ns)
+        if (calls[middle].rank != rank ? calls[middle].rank < rank
+                                       : calls[middle].end_ns <= time_ns)
             low = middle + 1;
         else
             high = middle;
@@ -59,15 +60,15 @@ static size_t call_after(const struct pivot *pivot, int64_t rank, int64_t time_n
 
 static int by_call(const void *a, const void *b)
 {
-    return COMPARE(((const struct placed_sample *)a)->call, ((const struct placed_sample *)b)->call);
+    return COMPARE(((const struct placed_sample *)a)->call,
+                   ((const struct placed_sample *)b)->call);
 }
 
 struct intervals *intervals_new(const struct pivot *pivot)
 {
     struct intervals *intervals = memory_new(1, sizeof *intervals);
     struct map classes = MAP_OF(struct interval_class);
-    *intervals =
-        (struct intervals){pivot, memory_new(pivot->traced_calls.count, sizeof(uint32_t))};
+    *intervals = (struct intervals){pivot, memory_new(pivot->traced_calls.count, sizeof(uint32_t))};
     array_each (call, &pivot->traced_calls) {
         struct class_key key = {call->id ? call[-1].function : NULL, call->function, call->rank,
                                 octave_of(length_ns(pivot, call->id)),
@@ -80,11 +81,11 @@ struct intervals *intervals_new(const struct pivot *pivot)
     array_each (sample, &pivot->sample_times) {
         size_t index = call_after(pivot, sample->rank, sample->time_ns);
         const struct traced_call_row *call = &pivot->traced_calls.items[index];
-        bool is_traced = index && index < pivot->traced_calls.count &&
-                         call->rank == sample->rank && call[-1].rank == sample->rank;
+        bool is_traced = index && index < pivot->traced_calls.count && call->rank == sample->rank &&
+                         call[-1].rank == sample->rank;
         if (!is_traced || sample->time_ns < call->start_ns)
-            *array_push(&intervals->samples) =
-                (struct placed_sample){is_traced ? call->id : NO_ROW, sample->rank, sample->location};
+            *array_push(&intervals->samples) = (struct placed_sample){
+                is_traced ? call->id : NO_ROW, sample->rank, sample->location};
     }
     array_sort(&intervals->samples, by_call);
     return intervals;
@@ -109,7 +110,8 @@ static struct moments moments_of_call(const struct intervals *intervals, const d
                                       int64_t call, size_t *next)
 {
     struct moments own = {0};
-    for (; *next < intervals->samples.count && intervals->samples.items[*next].call <= call; ++*next) {
+    for (; *next < intervals->samples.count && intervals->samples.items[*next].call <= call;
+         ++*next) {
         double share = saved[intervals->samples.items[*next].location];
         if (intervals->samples.items[*next].call < call)
             continue;
@@ -121,8 +123,9 @@ static struct moments moments_of_call(const struct intervals *intervals, const d
 
 static void add_moments(struct moments *sum, struct moments more)
 {
-    *sum = (struct moments){sum->count + more.count, sum->sum + more.sum, sum->squares + more.squares,
-                            sum->pairs + more.pairs, sum->products + more.products};
+    *sum =
+        (struct moments){sum->count + more.count, sum->sum + more.sum, sum->squares + more.squares,
+                         sum->pairs + more.pairs, sum->products + more.products};
 }
 
 /* The class's mean counts for as many samples as the agreement within its intervals allows. */
@@ -160,8 +163,9 @@ int64_t *intervals_share_out(const struct intervals *intervals, const double *sa
     }
     next = 0;
     array_each (call, &pivot->traced_calls) {
-        double share = share_of(moments_of_call(intervals, saved, call->id, &next),
-                                classes[intervals->class_of_call[call->id]], ranks[call->rank].inside);
+        double share =
+            share_of(moments_of_call(intervals, saved, call->id, &next),
+                     classes[intervals->class_of_call[call->id]], ranks[call->rank].inside);
         saved_ns[call->id] = llround(share * (double)length_ns(pivot, call->id));
         ranks[call->rank].saved_ns += (double)saved_ns[call->id];
     }

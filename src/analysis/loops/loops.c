@@ -22,7 +22,8 @@ static struct draft_loop *draft_at(struct draft_loop *drafts, const struct pivot
     const struct hotspot *hotspot = hotspot_of(hotspots, row->function);
     if (!hotspot || hotspot->is_inside_mpi || hotspot->is_inside_openmp)
         return NULL;
-    bool is_in_loop = row->loop != NO_ROW && pivot->loops.items[row->loop].function == row->function;
+    bool is_in_loop =
+        row->loop != NO_ROW && pivot->loops.items[row->loop].function == row->function;
     struct draft_loop *draft =
         &drafts[is_in_loop ? (size_t)row->loop : pivot->loops.count + hotspot->index];
     draft->loop.hotspot = hotspot;
@@ -98,12 +99,14 @@ static void study_loop(struct draft_loop *draft, const struct profile *profile,
     loop->place = place_of_loop(draft);
     struct traffic_subject subject = {&profile->run->manifest, loop->hotspot->team.cores,
                                       measure_passes(loop, &draft->walks)};
+    subject.instructions = loop->instructions;
     subject.trips = loop->trips;
     keep_one_process(&draft->walks, &profile->run->pivot);
     loop->sharing = sharing_of(written, &draft->walks);
     loop->followed_share = streams_find(&loop->streams, &draft->walks, profile,
-                                    loop->bounds && loop->bounds->indirect_accesses);
-    loop->knows_data = loop->followed_share >= LEAST_FOLLOWED_SHARE && profile->run->manifest.machine.l2_bytes > 0;
+                                        loop->bounds && loop->bounds->indirect_accesses);
+    loop->knows_data =
+        loop->followed_share >= LEAST_FOLLOWED_SHARE && profile->run->manifest.machine.l2_bytes > 0;
     if (loop->knows_data)
         loop->traffic = traffic_of(&loop->streams, &subject);
     else

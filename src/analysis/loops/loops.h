@@ -22,7 +22,7 @@ struct hot_loop {
     size_t checked_walks, denormal_walks;
     struct sharing sharing;
     double followed_share; /* of its bytes, whose addresses are known */
-    bool knows_data; /* else the next two are empty */
+    bool knows_data;       /* else the next two are empty */
     stream_list streams;
     struct traffic traffic;
 };

@@ -75,9 +75,10 @@ struct written_lines written_lines_of(const struct pivot *pivot, const struct wa
     for (const struct walked *walked = walks; walked < walks + pivot->walks.count; walked++) {
         const struct bucket_row *bucket = &pivot->buckets.items[walked->row->bucket];
         struct walked_time *time = &written.of_track[walked->row->track];
-        *time = (struct walked_time){time->end_ns ? time->start_ns : bucket->start_ns,
-                                     bucket->end_ns};
-        each_access (access, walked) {
+        *time =
+            (struct walked_time){time->end_ns ? time->start_ns : bucket->start_ns, bucket->end_ns};
+        each_access(access, walked)
+        {
             struct line_key key = key_of(pivot, walked, &access->facts);
             if (is_frequent_write(walked, &access->facts))
                 add_writer(map_add(&written.lines, &key, NULL), walked->row->track, &access->facts);
@@ -95,8 +96,8 @@ void written_lines_free(struct written_lines *written)
 /* For at least half of the shorter one's time: threads that follow each other meet in a bucket. */
 static bool run_together(struct walked_time a, struct walked_time b)
 {
-    double both = fmin((double)a.end_ns, (double)b.end_ns) -
-                  fmax((double)a.start_ns, (double)b.start_ns);
+    double both =
+        fmin((double)a.end_ns, (double)b.end_ns) - fmax((double)a.start_ns, (double)b.start_ns);
     return both > fmin((double)(a.end_ns - a.start_ns), (double)(b.end_ns - b.start_ns)) / 2;
 }
 
@@ -114,8 +115,8 @@ static struct sharing judge_write(const struct written_lines *written, const str
              is_apart = is_exact ? distance > 0 : !access->is_atomic;
         if (other->track == walked->row->track ||
             !run_together(written->of_track[other->track], written->of_track[walked->row->track]) ||
-            (leaves_gaps(access) && (access->address < other->low || access->address > other->high ||
-                                     distance >= LINE_BYTES)) ||
+            (leaves_gaps(access) && (access->address < other->low ||
+                                     access->address > other->high || distance >= LINE_BYTES)) ||
             !(is_apart || access->is_atomic))
             continue;
         sharing.kind = is_apart ? SHARING_FALSE : SHARING_TRUE;
@@ -130,14 +131,14 @@ struct sharing sharing_of(const struct written_lines *written, const walk_list *
     struct sharing found[3] = {0};
     array_each (walked, walks) {
         struct sharing own = {0};
-        each_access (access, *walked)
-            if (!own.kind && is_frequent_write(*walked, &access->facts))
-                own = judge_write(written, *walked, &access->facts);
+        each_access(access, *walked) if (!own.kind && is_frequent_write(*walked, &access->facts))
+            own = judge_write(written, *walked, &access->facts);
         own.share = found[own.kind].share + 1 / (double)walks->count;
         found[own.kind] = own;
     }
     struct sharing most =
-        found[found[SHARING_TRUE].share > found[SHARING_FALSE].share ? SHARING_TRUE : SHARING_FALSE];
+        found[found[SHARING_TRUE].share > found[SHARING_FALSE].share ? SHARING_TRUE
+                                                                     : SHARING_FALSE];
     return most.share >= LEAST_SHARE && most.share * (double)walks->count >= LEAST_WALKS
                ? most
                : (struct sharing){0};

@@ -198,9 +198,9 @@ static struct data_stream shape_of(const walk_list *walks, int64_t site, bool is
 static size_t count_moving(const struct walked *walked)
 {
     size_t count = 0;
-    each_access (access, walked)
-        count += access->facts.pattern >= PATTERN_REGULAR ||
-                 (access->facts.is_awaited && access->facts.count >= walked->row->facts.passes);
+    each_access(access, walked) count +=
+        access->facts.pattern >= PATTERN_REGULAR ||
+        (access->facts.is_awaited && access->facts.count >= walked->row->facts.passes);
     return count;
 }
 
@@ -226,7 +226,8 @@ static double lost_bytes(const walk_list *walks)
 {
     value_list lost = {0};
     array_each (walked, walks)
-        *array_push(&lost) = (double)(*walked)->row->facts.lost_bytes / fmax(1, (double)(*walked)->row->facts.passes);
+        *array_push(&lost) = (double)(*walked)->row->facts.lost_bytes /
+                             fmax(1, (double)(*walked)->row->facts.passes);
     sort_values(lost.items, lost.count);
     double bytes = lost.items[lost.count / 8];
     array_free(&lost);
@@ -234,13 +235,14 @@ static double lost_bytes(const walk_list *walks)
 }
 
 double streams_find(stream_list *streams, const walk_list *walks, const struct profile *profile,
-                  bool is_indirect)
+                    bool is_indirect)
 {
     if (walks->count < LEAST_ADDRESSES)
         return 0;
     const struct walked *full = full_walk(walks);
     double known_bytes = 0, unknown_bytes = lost_bytes(walks);
-    each_access (access, full) {
+    each_access(access, full)
+    {
         int64_t site = access->facts.site;
         struct data_stream stream = shape_of(walks, site, is_indirect);
         if (stream.pattern < PATTERN_REGULAR)

@@ -10,11 +10,11 @@ struct data_stream {
     double step_bytes;                /* 0 if unknown */
     double used_bytes, fetched_bytes; /* in a pass of the loop */
     bool is_written;
-    double position; /* its address, at a moment at which the others have theirs */
-    double range_bytes; /* that one thread's addresses cover over the run */
-    double reach_bytes; /* and between two of its samples; at most the range */
-    double sweep_rate;  /* bytes a second by which it advances; 0 unless that is steady */
-    double awaited_samples; /* that fell right behind it */
+    double position;         /* its address, at a moment at which the others have theirs */
+    double range_bytes;      /* that one thread's addresses cover over the run */
+    double reach_bytes;      /* and between two of its samples; at most the range */
+    double sweep_rate;       /* bytes a second by which it advances; 0 unless that is steady */
+    double awaited_samples;  /* that fell right behind it */
     enum ceiling_kind level; /* that serves it; see traffic.h */
 };
 
@@ -24,6 +24,6 @@ typedef ARRAY(struct data_stream) stream_list;
  * accesses that a walk may be unable to follow. Returns the share of its bytes that the streams
  * account for; 0 if the walks are too few to tell. */
 double streams_find(stream_list *streams, const walk_list *walks, const struct profile *profile,
-                  bool is_indirect);
+                    bool is_indirect);
 
 #endif

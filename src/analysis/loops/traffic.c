@@ -6,8 +6,9 @@
 
 #define LINE_BYTES 64.0
 #define SLOWEST_PASS_SECONDS 1e-6 /* for 64 bytes loaded; a slower stream waits for inner loops */
-#define LONGEST_TILE 100          /* passes; the next sweep of a tile finds its lines in L1 */
-#define FOLLOWING_SHARE 0.25      /* of its range, by which a stream may trail another */
+#define BRISK_INSTRUCTION_SECONDS 1.5e-9
+#define LONGEST_TILE 100     /* passes; the next sweep of a tile finds its lines in L1 */
+#define FOLLOWING_SHARE 0.25 /* of its range, by which a stream may trail another */
 
 /* Other jobs and guests take an unknown part of L3, so it is trusted only near the size at which
  * its roof was measured. */
@@ -44,7 +45,8 @@ static double trailing_bytes(const stream_list *streams, const struct data_strea
         double distance = other->position - stream->position;
         bool keeps_pace = stream->sweep_rate > 0 && other->sweep_rate > 0
                               ? is_alike(stream->sweep_rate, other->sweep_rate)
-                              : stream->pattern == PATTERN_REGULAR && other->pattern == PATTERN_REGULAR &&
+                              : stream->pattern == PATTERN_REGULAR &&
+                                    other->pattern == PATTERN_REGULAR &&
                                     is_alike(stream->fetched_bytes, other->fetched_bytes);
         if ((distance > 0 || (distance == 0 && other < stream)) && keeps_pace &&
             distance < FOLLOWING_SHARE * stream->range_bytes)
@@ -53,22 +55,23 @@ static double trailing_bytes(const stream_list *streams, const struct data_strea
     return least;
 }
 
-/* 0 unless every large stream advances steadily. The fastest tells: the others are reused. */
+/* The fastest steady stream tells: the others are reused. If some come round too soon to be
+ * followed, the steady ones may all be reused, and only a brisk pace is believed. */
 static double pace_of(const stream_list *streams, const struct traffic_subject *subject)
 {
-    double pace = 0, steady_bytes = 0, other_bytes = 0;
+    double pace = 0;
+    bool are_all_steady = true;
     array_each (stream, streams) {
-        if (stream->pattern != PATTERN_REGULAR ||
-            level_holding(subject->manifest, stream->reach_bytes, subject->cores) >= CEILING_L2 ||
-            stream->sweep_rate > 0)
-            steady_bytes += stream->sweep_rate > 0 ? stream->fetched_bytes : 0;
-        else
-            other_bytes += stream->fetched_bytes;
-        if (stream->pattern == PATTERN_REGULAR && stream->step_bytes <= stream->fetched_bytes)
+        if (stream->pattern != PATTERN_REGULAR)
+            continue;
+        are_all_steady &= stream->sweep_rate > 0;
+        if (stream->step_bytes <= stream->fetched_bytes)
             pace = fmax(pace, stream->sweep_rate / stream->fetched_bytes);
     }
-    bool is_plausible = pace * SLOWEST_PASS_SECONDS * fmax(1, subject->core_bytes / LINE_BYTES) > 1;
-    return is_plausible && other_bytes <= steady_bytes ? pace : 0;
+    double longest_seconds = are_all_steady
+                                 ? SLOWEST_PASS_SECONDS * fmax(1, subject->core_bytes / LINE_BYTES)
+                                 : BRISK_INSTRUCTION_SECONDS * subject->instructions;
+    return pace * longest_seconds > 1 ? pace : 0;
 }
 
 static void allow_for_reuse(struct data_stream *stream, const struct traffic_subject *subject,
@@ -80,7 +83,8 @@ static void allow_for_reuse(struct data_stream *stream, const struct traffic_sub
     if (stream->sweep_rate > 0 && pace > 0) {
         stream->fetched_bytes = fmin(stream->fetched_bytes, stream->sweep_rate / pace);
         stream->used_bytes = fmin(stream->used_bytes, stream->fetched_bytes);
-    } else if (stream->sweep_rate * SLOWEST_PASS_SECONDS < stream->fetched_bytes) {
+    } else if (stream->sweep_rate * BRISK_INSTRUCTION_SECONDS * subject->instructions <
+               stream->fetched_bytes) {
         stream->sweep_rate = 0;
     }
 }

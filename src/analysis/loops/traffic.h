@@ -17,8 +17,8 @@ struct traffic {
 struct traffic_subject {
     const struct manifest *manifest;
     double cores;
-    double core_bytes; /* in a pass */
-    double trips;      /* the passes after which the loop ends */
+    double core_bytes, instructions; /* in a pass */
+    double trips;                    /* the passes after which the loop ends */
 };
 
 /* Sets each stream's level, and lowers the bytes that it fetches where it reuses lines. */

@@ -23,8 +23,6 @@ struct walked *walks_of(const struct pivot *pivot)
 
 const struct access_facts *access_at(const struct walked *walked, int64_t site)
 {
-    each_access (access, walked)
-        if (access->facts.site == site)
-            return &access->facts;
+    each_access(access, walked) if (access->facts.site == site) return &access->facts;
     return NULL;
 }

@@ -13,8 +13,8 @@ struct walked {
 
 typedef ARRAY(const struct walked *) walk_list;
 
-#define each_access(access, walked)                                                       \
-    for (const struct access_row *access = (walked)->accesses;                            \
+#define each_access(access, walked)                            \
+    for (const struct access_row *access = (walked)->accesses; \
          access < (walked)->accesses + (walked)->access_count; (access)++)
 
 /* One for each row of the table. The caller frees the array. */

@@ -102,7 +102,7 @@ static void add_library_costs(struct costs *costs, const struct profile *profile
                                     .activity = charge.activity->label,
                                     .advice = charge.activity->advice,
                                     .library = charge.activity,
-.part = charge.activity->part,
+                                    .part = charge.activity->part,
                                 });
         struct cost *cost = &costs->items[known->cost - 1];
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a serial is that of an item

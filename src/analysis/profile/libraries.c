@@ -3,12 +3,18 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#define TUNED(name, modules, functions) \
-    {name, modules, functions, {0, 0}, "that library is tuned, so only fewer or smaller calls will help"}
-#define REFERENCE(modules, functions, low, high)                                                 \
-    {"the reference BLAS and LAPACK", modules, functions, {low, high},                           \
-     "link with OpenBLAS, BLIS or MKL, or put one of them first in LD_LIBRARY_PATH as libblas.so.3", \
-     "the time lies in the routine itself, which a tuned library would hand to a kernel"}
+#define TUNED(name, modules, functions)                                       \
+    {                                                                         \
+        name, modules, functions, {0, 0},                                     \
+            "that library is tuned, so only fewer or smaller calls will help" \
+    }
+#define REFERENCE(modules, functions, low, high)                                                \
+    {                                                                                           \
+        "the reference BLAS and LAPACK", modules, functions, {low, high},                       \
+            "link with OpenBLAS, BLIS or MKL, or put one of them first in LD_LIBRARY_PATH as "  \
+            "libblas.so.3",                                                                     \
+            "the time lies in the routine itself, which a tuned library would hand to a kernel" \
+    }
 #define ROUTINES(names) "[sdcz]" names "_ cblas_[sdcz]" names " "
 
 /* The first row that matches counts. A tuned BLAS may be called libblas too, or be linked in, so
@@ -28,8 +34,10 @@ static const struct known_library known_libraries[] = {
 /* A tuned library's own routines have the reference's names, and its path or a kernel tells. */
 static bool is_tuned_module(const struct pivot *pivot, int64_t module)
 {
-    return text_matches_any(pivot->modules.items[module].path, "*/openblas* */blis* */atlas/* */mkl/*") &&
-           text_matches_any(module_label(&pivot->modules.items[module]), "libblas* liblapack* libcblas*");
+    return text_matches_any(pivot->modules.items[module].path,
+                            "*/openblas* */blis* */atlas/* */mkl/*") &&
+           text_matches_any(module_label(&pivot->modules.items[module]),
+                            "libblas* liblapack* libcblas*");
 }
 
 const struct known_library *known_library_of(const struct pivot *pivot, int64_t function)
@@ -40,7 +48,8 @@ const struct known_library *known_library_of(const struct pivot *pivot, int64_t 
         return known_libraries;
     for (const struct known_library *library = known_libraries;
          library < known_libraries + COUNT_OF(known_libraries); library++)
-        if (text_matches_any(module, library->modules) || text_matches_any(row->name, library->functions))
+        if (text_matches_any(module, library->modules) ||
+            text_matches_any(row->name, library->functions))
             return library;
     return NULL;
 }
@@ -63,7 +72,8 @@ library_list libraries_of(const struct profile *profile, const struct accounting
         if (seconds[module->id] <= 0)
             continue;
         struct library_time *library = libraries.items;
-        while (library < libraries.items + libraries.count && !text_equal(library->name, module_label(module)))
+        while (library < libraries.items + libraries.count &&
+               !text_equal(library->name, module_label(module)))
             library++;
         if (library == libraries.items + libraries.count)
             *(library = array_push(&libraries)) = (struct library_time){module_label(module)};

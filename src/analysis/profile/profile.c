@@ -44,7 +44,8 @@ double *profile_by_track(const struct profile *profile, const double *share_of_l
     struct chosen_metric metric = find_metric(pivot, NULL);
     double *seconds = memory_new(pivot->tracks.count, sizeof *seconds);
     each_sample (sample, &pivot->samples, metric)
-        seconds[sample->track] += share_of_location[sample->location] * metric_weight(metric, sample);
+        seconds[sample->track] +=
+            share_of_location[sample->location] * metric_weight(metric, sample);
     return seconds;
 }
 
@@ -58,7 +59,8 @@ double *profile_shares_under(const struct profile *profile, const bool *is_meant
             continue;
         is_under[node - nodes] = is_meant[node->function] || is_under[node->parent];
         if (is_under[node - nodes] && node->own_weight > 0)
-            shares[node->function] += node->own_weight / profile->by_function[node->function].weight;
+            shares[node->function] +=
+                node->own_weight / profile->by_function[node->function].weight;
     }
     free(is_under);
     return shares;

@@ -4,10 +4,12 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+/* A program that is started without a launcher starts one of these itself. */
+#define MPI_DAEMONS "orted prte prted libprrte*"
 #define MPI_MODULES                                                                          \
     "libmpi.so* libmpi_* libmpich* libmpifort* libopen-pal* libopen-rte* libpmi* mca_*.so* " \
     "libmca_* "                                                                              \
-    "libucp* libuct* libucs* libfabric* libpsm* libfirn-mpi*"
+    "libucp* libuct* libucs* libfabric* libpsm* libfirn-mpi* " MPI_DAEMONS
 #define OPENMP_MODULES "libgomp* libomp.* libomp-* libiomp* libnvomp*"
 #define GPU_MODULES "libcuda.so* libcudart* libamdhip* libhsa-runtime* libze_*"
 #define MPI_IO_FUNCTIONS "MPI_File_* PMPI_File_* mpi_file_* pmpi_file_*"
@@ -26,22 +28,34 @@ static const struct library_activity activities[] = {
      "open open64 openat* close fsync fdatasync _IO_file_write _IO_file_read _IO_file_underflow "
      "send* recv*",
      "move less data, in fewer and larger calls"},
-    {"formatting text", PART_COMPUTE, "",
+    {"formatting text",
+     PART_COMPUTE,
+     "",
      "*printf* _gfortran_*write* _gfortran_*_read* *scanf* *strto[dfl]* *::_M_insert* "
-     "*::_M_extract* std::to_chars*",
-     "read and write numbers in a binary format, or less often", "text-formatting", {0.6, 1.03}},
-    {"allocating memory", PART_COMPUTE, "libjemalloc* libtcmalloc*",
+     "*::_M_extract* std::to_chars* std::*ostream*::operator<<* std::__ostream_insert* "
+     "std::*istream*::operator>>*",
+     "read and write numbers in a binary format, or less often",
+     "text-formatting",
+     {0.6, 1.03}},
+    {"allocating memory",
+     PART_COMPUTE,
+     "libjemalloc* libtcmalloc*",
      "*malloc* *calloc *realloc free _int_free* *memalign aligned_alloc operator?new* "
      "operator?delete*",
-     "reuse buffers instead of allocating them in a loop", "allocation", {0.6, 1.25}},
+     "reuse buffers instead of allocating them in a loop",
+     "allocation",
+     {0.6, 1.25}},
     {"copying and clearing memory", PART_COMPUTE, "",
      "*memcpy* *memmove* *memset* *mempcpy* _gfortran_internal_*pack*",
      "work in place, or swap pointers instead of contents"},
-    {"in mathematical functions", PART_COMPUTE,
-     "libm.so* libm-2* libmvec* libimf* libsvml* libquadmath*", "",
+    {"in mathematical functions",
+     PART_COMPUTE,
+     "libm.so* libm-2* libmvec* libimf* libsvml* libquadmath*",
+     "",
      "hoist or tabulate the calls, write small powers as products, or let the compiler call vector "
      "versions",
- "slow-library", {0.5, 1.05}},
+     "slow-library",
+     {0.5, 1.05}},
     {"waiting in the OpenMP runtime", PART_OPENMP_WAIT, OPENMP_MODULES, "",
      "even out the threads' work, or parallelise the serial part"},
     {"comparing and searching strings", PART_COMPUTE, "",

@@ -22,7 +22,7 @@
 #define SIGNALS_NS 10000.0
 #define LEAST_COVERED 0.5
 #define MOST_MISMATCH 0.1
-#define FAVOUR_OF_CALLS 1.2 /* their range is a cautious one about an estimate that has no bias */
+#define FAVOUR_OF_CALLS 1.2  /* their range is a cautious one about an estimate that has no bias */
 #define WIDEST_FOR_POINT 2.0 /* the range's upper end over its lower */
 #define WIDEST_FOR_RANGE 6.0
 #define MOST_SLOWED_SHARE 0.8
@@ -153,7 +153,8 @@ static void list_anchors(struct copy_counts *copy, const struct profile *profile
             episode->anchor == NO_ROW ? NO_ROW : function_at(copy->pivot, episode->anchor);
         if (function != NO_ROW && !is_listed[function]) {
             is_listed[function] = is_meant[function] = true;
-            *array_push(&copy->anchors) = (struct anchor){function, profile_shares_under(profile, is_meant)};
+            *array_push(&copy->anchors) =
+                (struct anchor){function, profile_shares_under(profile, is_meant)};
             is_meant[function] = false;
         }
     }
@@ -315,7 +316,8 @@ static struct estimate best_estimate(const struct copy_counts *copy, const struc
     array_each (anchor, &copy->anchors) {
         struct estimate calls = estimate_by_calls(copy, hotspot, anchor);
         bool is_of_windows = text_equal(best.method, METHOD_WINDOWS);
-        if (width_of(&calls) < width_of(&best) * (is_of_windows ? FAVOUR_OF_CALLS : 1) && calls.range.high >= windows.range.low &&
+        if (width_of(&calls) < width_of(&best) * (is_of_windows ? FAVOUR_OF_CALLS : 1) &&
+            calls.range.high >= windows.range.low &&
             (!windows.method || calls.range.low <= windows.range.high))
             best = calls;
     }
@@ -404,7 +406,8 @@ struct quantity copy_total_flops(const struct copy_counts *copy, const struct ho
             flops += estimate.flops;
             doubtful += estimate.flops * (estimate.sum.masked + estimate.sum.uncounted) /
                         fmax(1, estimate.sum.flops);
-            unseen_seconds += estimate.sum.flops > 0 || estimate.sum.uncounted <= 0 || is_runtime(copy->pivot, row->id)
+            unseen_seconds += estimate.sum.flops > 0 || estimate.sum.uncounted <= 0 ||
+                                      is_runtime(copy->pivot, row->id)
                                   ? 0
                                   : function->seconds;
         } else if (hotspot && !is_runtime(copy->pivot, row->id) &&
@@ -420,6 +423,7 @@ struct quantity copy_total_flops(const struct copy_counts *copy, const struct ho
     if (unseen_seconds > MOST_UNSEEN_SHARE * seconds || doubtful > MOST_MASKED_SHARE * flops)
         return quantity_unavailable("flops", UNIT_FLOPS,
                                     "too much of the work could not be counted in the copy");
-    return quantity_doubt(quantity_measured("flops", flops, UNIT_FLOPS),
-                          "it is scaled from the few percent of the work that ran in a counted copy");
+    return quantity_doubt(
+        quantity_measured("flops", flops, UNIT_FLOPS),
+        "it is scaled from the few percent of the work that ran in a counted copy");
 }

@@ -43,7 +43,8 @@ void levels_of_loops(struct point *point, const struct work_subject *subject,
         paced_share += traffic->passes_per_second > 0 ? share : 0;
         for (enum ceiling_kind level = CEILING_DRAM; level < CEILING_COUNT; level++) {
             double part = traffic->bytes[level] / fmax(1, traffic->bytes[CEILING_L1]);
-            paced[level] += share * traffic->passes_per_second * traffic->bytes[level] * point->cores;
+            paced[level] +=
+                share * traffic->passes_per_second * traffic->bytes[level] * point->cores;
             unpaced[level] += traffic->passes_per_second > 0 ? 0
                               : level == CEILING_L1          ? share
                                                              : share * part;

@@ -151,8 +151,7 @@ struct roofline_points roofline_points_of(const struct profile *profile,
         .total_dram_bytes = event_count(run, WORK_DRAM, NO_ROW, strings),
     };
     const struct loop_row **hottest = hottest_loops(&run->pivot, hotspots);
-    struct copy_counts *copy =
-        copy_counts_new(profile, accounting->traits.folds_kernel);
+    struct copy_counts *copy = copy_counts_new(profile, accounting->traits.folds_kernel);
     array_each (hotspot, hotspots) {
         struct work_subject subject = {profile, hotspot, hottest[hotspot->index], strings};
         points.of_hotspot[hotspot->index] =

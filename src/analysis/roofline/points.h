@@ -19,7 +19,7 @@ struct roofline_point {
     double loop_share;
     const char *placement_text;
     const struct hot_loop *study; /* of that loop, or NULL */
-    const char *loop_text; /* may be NULL */
+    const char *loop_text;        /* may be NULL */
 };
 
 struct roofline_points {
@@ -29,6 +29,7 @@ struct roofline_points {
 
 struct roofline_points roofline_points_of(const struct profile *profile,
                                           const struct accounting *accounting,
-                                          const struct hotspots *hotspots, const loop_list *loops, struct pool *strings);
+                                          const struct hotspots *hotspots, const loop_list *loops,
+                                          struct pool *strings);
 
 #endif

@@ -84,7 +84,8 @@ static struct followed follow_loops(const struct work_subject *subject)
     array_each (loop, &subject->profile->run->pivot.loops) {
         if (loop->function != subject->hotspot->function->id || !loop->samples)
             continue;
-        struct loop_rate rate = rate_of_loop(&subject->profile->run->pivot, loop, subject->profile->agent.interrupt_ns);
+        struct loop_rate rate =
+            rate_of_loop(&subject->profile->run->pivot, loop, subject->profile->agent.interrupt_ns);
         double share = (double)loop->samples / subject->hotspot->samples;
         if (rate.across_rows && !rate.refusal && share < LEAST_FOLLOWED_SHARE)
             rate.refusal = "it shares the function's time with other code";

@@ -106,8 +106,8 @@ static void name_regime(struct placement *placement, const struct point *point,
 struct placement roofline_place(const struct point *point, const struct ceilings *ceilings,
                                 const struct thresholds *thresholds)
 {
-    struct placement placement = {point->cores, .peak =
-                                      point->single_precision ? CEILING_SINGLE : CEILING_DOUBLE};
+    struct placement placement = {point->cores, .peak = point->single_precision ? CEILING_SINGLE
+                                                                                : CEILING_DOUBLE};
     for (enum ceiling_kind kind = 0; kind < CEILING_COUNT; kind++)
         placement.roofs[kind] = ceiling_for(ceilings, kind, point->cores);
     choose_level(&placement, point);

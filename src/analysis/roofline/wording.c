@@ -38,7 +38,8 @@ const char *describe_loop(const struct loop_row *loop, struct pool *strings)
 static void add_traffic(struct buffer *text, const struct placement *placement)
 {
     buffer_printf(text, "~%s from %s, %.0f%% of that roof; ",
-                  show_byte_rate(placement->level_rate.value).text, ceiling_labels[placement->level],
+                  show_byte_rate(placement->level_rate.value).text,
+                  ceiling_labels[placement->level],
                   100 * placement->level_rate.value / placement->roofs[placement->level].value);
 }
 

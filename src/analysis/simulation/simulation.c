@@ -269,18 +269,19 @@ static void judge_replay(struct sim_analysis *analysis)
     if (quantity_known(analysis->predicted))
         analysis->replay_text = pool_printf(
             &analysis->strings,
-            "Predicted ~%s%s%s beside %s measured (%s), from MPI_Init to MPI_Finalize; the replay is "
+            "Predicted ~%s%s%s beside %s measured (%s), from MPI_Init to MPI_Finalize; the replay "
+            "is "
             "%s.%s%s%s%s",
             show_seconds(analysis->predicted.value).text, replay->faster ? " with " : "",
-            replay->faster ? replay->faster : "",
-            show_seconds(analysis->measured.value).text,
+            replay->faster ? replay->faster : "", show_seconds(analysis->measured.value).text,
             show_change(analysis->predicted.value / analysis->measured.value - 1).text,
             analysis->fidelity,
             replay->link ? " The links are fitted to this run's sizes of message, from a ping-pong "
                            "that gave "
                          : "",
             replay->link ? replay->link : "", replay->link ? "." : "",
-            !replay->faster && fabs(analysis->predicted.value / analysis->measured.value - 1) > NOTABLE_GAP
+            !replay->faster &&
+                    fabs(analysis->predicted.value / analysis->measured.value - 1) > NOTABLE_GAP
                 ? " If that is the network on which it ran, the gap is the model's error."
                 : "");
 }

@@ -21,8 +21,9 @@ static bool add_counts(struct reading *reading, const struct counts_record *reco
     int64_t episode = (int64_t)reading->pivot->episodes.count - 1;
     int64_t location = reading_location(reading, record->module, record->offset);
     if (episode < 0 || location == NO_ROW ||
-        !is_amount(counts->instructions | counts->flops_double | counts->flops_single | counts->flops_half |
-                   counts->bytes | counts->masked_flops | counts->uncounted | counts->added_cycles))
+        !is_amount(counts->instructions | counts->flops_double | counts->flops_single |
+                   counts->flops_half | counts->bytes | counts->masked_flops | counts->uncounted |
+                   counts->added_cycles))
         return false;
     *array_push(&reading->pivot->counts) = (struct count_row){episode, location, *counts};
     return true;

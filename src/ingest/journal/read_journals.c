@@ -174,7 +174,8 @@ static bool add_record(struct reading *reading, const struct record *record)
     default:
         return read_counter_record(reading, record) && read_sample_record(reading, record) &&
                read_pair_record(reading, record) && read_mpi_record(reading, record) &&
-               read_episode_record(reading, record) && read_walk_record(reading, record) && read_span_record(reading, record);
+               read_episode_record(reading, record) && read_walk_record(reading, record) &&
+               read_span_record(reading, record);
     }
 }
 

@@ -26,8 +26,8 @@ static bool add_access(struct reading *reading, const struct access_facts *facts
 {
     if (!reading->pivot->walks.count ||
         !is_amount(facts->site | facts->pattern | facts->address | facts->count |
-                   facts->used_bytes | facts->fetched_bytes | facts->is_written |
-                   facts->is_atomic | facts->is_awaited))
+                   facts->used_bytes | facts->fetched_bytes | facts->is_written | facts->is_atomic |
+                   facts->is_awaited))
         return false;
     *array_push(&reading->pivot->accesses) =
         (struct access_row){(int64_t)reading->pivot->walks.count - 1, *facts};

@@ -17,7 +17,7 @@
 #define MEMORY_PER_WINDOW 0.9
 enum {
     CALLS_PER_COUNTED = 16,
-    FIRST_CALLS = 3, /* few, so that a function that is called too often is soon dropped */
+    FIRST_CALLS = 3,    /* few, so that a function that is called too often is soon dropped */
     HITS_PER_CALL = 40, /* the time of so many must pass between two calls */
     TIMED_HITS = 8,
     MOST_PASSES_IN_LINE = 32,
@@ -226,8 +226,7 @@ static uint64_t best_candidate(const struct function_counts *functions, size_t c
         flops += counts_flops(&function->counts);
         if (function->entry && !has_failed(function->entry) &&
             (!best || function->counts.instructions > best->counts.instructions) &&
-            is_seldom_entered(function) &&
-            !is_crowded(function->entry))
+            is_seldom_entered(function) && !is_crowded(function->entry))
             best = function;
     }
     return best && best->counts.instructions * LEAST_SHARE_INVERSE > instructions &&
@@ -302,9 +301,9 @@ static bool moves_to_caller(const struct function_counts *functions, size_t coun
     struct extent caller;
     for (size_t i = 0; i < count; i++)
         flops += counts_flops(&functions[i].counts);
-    if (anchor.has_moved || anchor.call_ns > BRIEF_CALL_NS || 2 * counts_flops(&own->counts) > flops ||
-        !region_extent(return_address, &caller) || !caller.is_function || has_failed(caller.start) ||
-        is_crowded(caller.start))
+    if (anchor.has_moved || anchor.call_ns > BRIEF_CALL_NS ||
+        2 * counts_flops(&own->counts) > flops || !region_extent(return_address, &caller) ||
+        !caller.is_function || has_failed(caller.start) || is_crowded(caller.start))
         return false;
     anchor = (struct anchor){caller.start, .has_moved = true, .is_on_trial = true};
     arm(FIRST_CALLS);
@@ -326,7 +325,8 @@ bool anchor_note_call(const struct function_counts *functions, size_t count, str
     call->facts.seen = anchor.seen;
     anchor.calls = anchor.seen = 0;
     int64_t by_time = LEAST_COUNTED_GAP_NS / anchor.call_ns,
-            mean = (int64_t)((double)(by_time > CALLS_PER_COUNTED ? by_time : CALLS_PER_COUNTED) * stretch);
+            mean = (int64_t)((double)(by_time > CALLS_PER_COUNTED ? by_time : CALLS_PER_COUNTED) *
+                             stretch);
     arm(mean / 2 + random_below(mean));
     return true;
 }

@@ -145,7 +145,8 @@ struct block *arena_add_block(struct arena *arena, uint64_t start)
 struct block *arena_add_counter(struct arena *arena, const struct block *beside)
 {
     struct block *block = &arena->blocks[arena->block_count++];
-    *block = (struct block){.start = UINT64_MAX, .entry = beside->entry, .function = beside->function};
+    *block =
+        (struct block){.start = UINT64_MAX, .entry = beside->entry, .function = beside->function};
     return block;
 }
 

@@ -15,7 +15,8 @@ static struct step unmasked;
 bool lanes_can_count(const struct step *step)
 {
     int lanes = step->instruction.mask.lanes;
-    return lanes > 0 && lanes <= MOST_LANES && !step->live_flags && !step->instruction.work.flops_half;
+    return lanes > 0 && lanes <= MOST_LANES && !step->live_flags &&
+           !step->instruction.work.flops_half;
 }
 
 /* `users` has, for each vector register, the masked step that alone uses its value, or NULL. */
@@ -63,7 +64,8 @@ bool lanes_find_work(struct step *first)
 static void emit_mask_bits(struct arena *arena, const struct mask *mask)
 {
     if (mask->number >= FIRST_MASK_BIT) {
-        emit(arena, 0xc5, 0xf8, 0x93, (uint8_t)(0xc0 | (mask->number - FIRST_MASK_BIT))); /* kmovw */
+        emit(arena, 0xc5, 0xf8, 0x93,
+             (uint8_t)(0xc0 | (mask->number - FIRST_MASK_BIT))); /* kmovw */
         return;
     }
     int number = mask->number - FIRST_VECTOR_BIT;

@@ -257,7 +257,8 @@ bool regions_hold(void)
         return false;
     const union mark *mark = marks;
     for (const struct region *region = regions; region < regions + region_count; region++)
-        if (is_file(region) ? memcmp(mark++->bytes, region->mark.bytes, MARK_BYTES) != 0 : region->generated && !is_unchanged(region))
+        if (is_file(region) ? memcmp(mark++->bytes, region->mark.bytes, MARK_BYTES) != 0
+                            : region->generated && !is_unchanged(region))
             return false;
     return region_count < MOST_REGIONS;
 }

@@ -24,8 +24,8 @@ bool regions_hold(void);
 void regions_note_opening(void);
 /* Whether the range overlaps known code. May be called at any time. */
 bool regions_overlap(uint64_t start, size_t size);
-/* The range has been made executable and not writable. Returns whether generated code that was copied
- * lay there before. May be called at any time. */
+/* The range has been made executable and not writable. Returns whether generated code that was
+ * copied lay there before. May be called at any time. */
 bool regions_note_seal(uint64_t start, size_t size);
 /* Rules this code out for good. May be called at any time. */
 void regions_ban(uint64_t start, size_t size);

@@ -29,10 +29,12 @@ static void add_store(struct block *block, const struct step *first,
                       const struct memory_operand *memory)
 {
     int64_t size = (int64_t)memory->size;
-    struct vector_store store = {(int8_t)memory->base, (int8_t)memory->index, (uint8_t)memory->scale,
-                                 (uint8_t)size, (uint8_t)(memory->displacement & (size - 1))},
+    struct vector_store store = {(int8_t)memory->base, (int8_t)memory->index,
+                                 (uint8_t)memory->scale, (uint8_t)size,
+                                 (uint8_t)(memory->displacement & (size - 1))},
                         *slot = block->stores;
-    while (slot < block->stores + MOST_STORES && slot->size && memcmp(slot, &store, sizeof store) != 0)
+    while (slot < block->stores + MOST_STORES && slot->size &&
+           memcmp(slot, &store, sizeof store) != 0)
         slot++;
     if (slot == block->stores + MOST_STORES || !memory->affine ||
         !keeps_alignment(first, memory->base, 1, size) ||
@@ -68,7 +70,8 @@ void stores_observe(struct block *block, const ucontext_t *context)
     for (const struct vector_store *store = block->stores;
          store < block->stores + MOST_STORES && store->size; store++)
         if ((value_of(context, store->base) + value_of(context, store->index) * store->scale +
-             store->offset) % store->size)
+             store->offset) %
+            store->size)
             block->aligned_sightings = MISALIGNED;
     block->aligned_sightings +=
         block->aligned_sightings != MISALIGNED && block->aligned_sightings < SURELY_ALIGNED;

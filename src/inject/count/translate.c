@@ -115,6 +115,7 @@ static struct counts counts_of(const struct step *first)
         counts.flops_single += work->flops_single;
         counts.flops_half += work->flops_half;
         counts.bytes += work->bytes;
+        counts.uncounted += work->uncounted;
         bool is_blind = step->instruction.mask.lanes && !lanes_can_count(step);
         counts.masked_flops += is_blind ? work_flops(work) : 0;
         has_masked_move |= step->instruction.is_masked_move;
@@ -195,8 +196,8 @@ static void translate_steps(struct arena *arena, struct block *block, const stru
 {
     const struct counts *counts = &block->counts;
     const int64_t *counter = &arena->memory->counters[block - arena->blocks];
-    bool matters = counts_flops(counts) || counts->bytes ||
-                   counts->uncounted || block->start == block->entry || is_loop(first);
+    bool matters = counts_flops(counts) || counts->bytes || counts->uncounted ||
+                   block->start == block->entry || is_loop(first);
     const struct step *counted_at = matters ? first : NULL;
     while (counted_at && counted_at->live_flags & FLAGS_BUT_CARRY)
         counted_at = counted_at->next;

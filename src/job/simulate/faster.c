@@ -43,9 +43,13 @@ int64_t *speed_ups_saved_ns(const speed_up_list *list, const struct run *run, st
 {
     struct analysis analysis;
     analyse_all_time(&analysis, run);
-    if (analysis.accounting.sampled.ranks <= 0 || run->pivot.collectors.items->from_ns || run->pivot.collectors.items->until_ns) {
+    if (analysis.accounting.sampled.ranks <= 0 || run->pivot.collectors.items->from_ns ||
+        run->pivot.collectors.items->until_ns) {
         analysis_free(&analysis);
-        error_set(err, "--faster needs samples of the whole of '%s'; record it without --delay and --duration", run->directory.text);
+        error_set(
+            err,
+            "--faster needs samples of the whole of '%s'; record it without --delay and --duration",
+            run->directory.text);
         return NULL;
     }
     double *saved = memory_new(run->pivot.locations.count, sizeof *saved);

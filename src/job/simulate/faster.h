@@ -12,7 +12,8 @@ struct speed_up {
 typedef ARRAY(struct speed_up) speed_up_list;
 
 /* From lines of FUNCTION=FACTOR; `lines` may be NULL. */
-int speed_ups_parse(speed_up_list *list, const char *lines, struct pool *strings, struct error *err);
+int speed_ups_parse(speed_up_list *list, const char *lines, struct pool *strings,
+                    struct error *err);
 /* For each traced call, the time that goes from the computing before it. The caller frees it. */
 int64_t *speed_ups_saved_ns(const speed_up_list *list, const struct run *run, struct error *err);
 /* As in "`solve` 2 times faster"; NULL for an empty list. */

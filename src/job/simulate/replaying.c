@@ -174,14 +174,15 @@ int replaying_find_traces(struct replaying *replaying, const char *given,
                           struct error *err)
 {
     if (!replaying->run.manifest.name && replaying->speed_ups.count)
-        return error_set(err, "--faster needs a run from 'firn run --trace', and '%s' is none", given);
+        return error_set(err, "--faster needs a run from 'firn run --trace', and '%s' is none",
+                         given);
     if (!replaying->run.manifest.name)
         return trace_set_find(traces, given, err);
     if (traced_open(&replaying->traced, &replaying->run, settings->eager_bytes, err) < 0 ||
         adapt_to_trace(replaying, settings, err) < 0)
         return -1;
-    if (replaying->speed_ups.count &&
-        !(replaying->traced.saved_ns = speed_ups_saved_ns(&replaying->speed_ups, &replaying->run, err)))
+    if (replaying->speed_ups.count && !(replaying->traced.saved_ns = speed_ups_saved_ns(
+                                            &replaying->speed_ups, &replaying->run, err)))
         return -1;
     if (!settings->dimensions.count && !sim_settings_has(settings, "Bandwidth"))
         return error_set(err,
@@ -250,7 +251,7 @@ void replaying_tabulate(const struct replaying *replaying, const struct sim_sett
         pool_add(&simulated->strings, traced->run->manifest.name),
         uses_link ? pool_add(&simulated->strings, link_describe(&replaying->link).text) : NULL,
         traced->closed_ns - traced->opened_ns, traced->calls,
- .faster = speed_ups_describe(&replaying->speed_ups, &simulated->strings)};
+        .faster = speed_ups_describe(&replaying->speed_ups, &simulated->strings)};
     for (int kind = 0; kind < UNFAITHFUL_COUNT; kind++) {
         double share = traced->unfaithful[kind].ns /
                        fmax(1, (double)row.measured_ns * (double)traced->run->pivot.ranks.count);

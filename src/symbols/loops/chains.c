@@ -216,9 +216,10 @@ static bool is_tapped(const struct graph *graph, const struct chain *chain)
 {
     const uint64_t harmless = PLAIN_MOVES | OPERATION_BIT(OPERATION_SHUFFLE);
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
-        if (node->distance > 0 && ((node->effect->instruction.memory.written && node->motion) ||
-                                   (node->effect->operation >= OPERATION_CONVERT &&
-                                    !(OPERATION_BIT(role_of(node)) & (chain->operations | harmless)))))
+        if (node->distance > 0 &&
+            ((node->effect->instruction.memory.written && node->motion) ||
+             (node->effect->operation >= OPERATION_CONVERT &&
+              !(OPERATION_BIT(role_of(node)) & (chain->operations | harmless)))))
             return true;
     return false;
 }
@@ -227,7 +228,8 @@ static bool is_tapped(const struct graph *graph, const struct chain *chain)
 static const char *kind_of(const struct graph *graph, const struct chain *chain)
 {
     const uint64_t counting = OPERATION_BIT(OPERATION_ADD) | OPERATION_BIT(OPERATION_SUBTRACT) |
-                              OPERATION_BIT(OPERATION_ADDRESS) | OPERATION_BIT(OPERATION_VECTOR) | OPERATION_BIT(OPERATION_SHUFFLE);
+                              OPERATION_BIT(OPERATION_ADDRESS) | OPERATION_BIT(OPERATION_VECTOR) |
+                              OPERATION_BIT(OPERATION_SHUFFLE);
     uint64_t operations = chain->operations & ~PLAIN_MOVES;
     if (chain->has_pointer)
         return CHAIN_POINTERS;

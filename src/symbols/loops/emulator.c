@@ -121,7 +121,7 @@ struct value emulator_condition(const struct emulator *emulator, const struct ef
     bool is_less = signed_from(a, bytes) < signed_from(b, bytes);
     /* In the order of the opcodes, which come in pairs of a condition and its opposite. Overflow
      * and parity are taken to be clear. */
-    const bool holds[] = {false, a < b, a == b,  a <= b, signed_from(a - b, bytes) < 0,
+    const bool holds[] = {false, a < b,   a == b,           a <= b, signed_from(a - b, bytes) < 0,
                           false, is_less, is_less || a == b};
     return from_both(holds[condition / 2] != condition % 2, compared[0], compared[1]);
 }
@@ -176,7 +176,8 @@ static void assign(struct emulator *emulator, const struct effect *effect, struc
     } else if (target->kind == OPERAND_REGISTER && target->number >= FIRST_VECTOR_BIT) {
         emulator->registers[target->number] = value;
     } else if (target->kind == OPERAND_REGISTER && target->bytes >= 4) {
-        emulator->registers[target->number] = from_both(cut_to(value.bits, target->bytes), value, value);
+        emulator->registers[target->number] =
+            from_both(cut_to(value.bits, target->bytes), value, value);
     }
 }
 
@@ -238,7 +239,8 @@ void emulator_execute(struct emulator *emulator, const struct effect *effect)
         result = address;
     } else if (operation == OPERATION_MOVE || operation == OPERATION_SHUFFLE) {
         /* Another lane of the same vector stands for the one that a shuffle picks. */
-        result = sources[1].kind == OPERAND_REGISTER && sources[1].number >= FIRST_VECTOR_BIT ? b : a;
+        result =
+            sources[1].kind == OPERAND_REGISTER && sources[1].number >= FIRST_VECTOR_BIT ? b : a;
         if (sources[0].kind != OPERAND_CONSTANT && sources[0].bytes < bytes)
             result.bits = cut_to(result.bits, sources[0].bytes);
     } else if (operation == OPERATION_MOVE_SIGNED) {

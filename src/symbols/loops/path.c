@@ -78,10 +78,11 @@ static void count_instruction(struct bounds *bounds, struct port_use *use,
     bounds->multiplies += multiplies;
     bounds->calls += instruction->control == CONTROL_CALL;
     bounds->is_avx |= effect->is_avx;
-    bool is_vector_work = is_float_arithmetic(operation) ||
-                          (operation >= OPERATION_VECTOR && effect->holds_integers) ||
-                          (instruction->memory.present && instruction->memory.base != STACK_POINTER &&
-                           instruction->memory.base != NO_REGISTER);
+    bool is_vector_work =
+        is_float_arithmetic(operation) ||
+        (operation >= OPERATION_VECTOR && effect->holds_integers) ||
+        (instruction->memory.present && instruction->memory.base != STACK_POINTER &&
+         instruction->memory.base != NO_REGISTER);
     if (is_vector_work && effect->vector_bits > bounds->vector_bits)
         bounds->vector_bits = effect->vector_bits;
 }

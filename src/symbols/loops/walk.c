@@ -120,7 +120,8 @@ static void note_access(struct walker *walker, const struct effect *effect)
     struct site *site = map_add(&walker->sites, &instruction->address, NULL);
     site->count++;
     site->bytes = (int64_t)memory->size;
-    site->lanes = instruction->work.gathers && site->bytes ? instruction->work.bytes / site->bytes : 1;
+    site->lanes =
+        instruction->work.gathers && site->bytes ? instruction->work.bytes / site->bytes : 1;
     site->is_written = memory->written;
     site->is_atomic = effect->is_atomic;
     site->is_awaited = instruction->address + instruction->length == walker->start->address;

@@ -215,7 +215,8 @@ static void put_streams(json_t *streams, const struct hot_loop *loop)
 {
     array_each (stream, &loop->streams) {
         json_t *json = json_push_object(streams);
-        json_put_text(json, "pattern", stream->pattern == PATTERN_REGULAR ? "regular" : "irregular");
+        json_put_text(json, "pattern",
+                      stream->pattern == PATTERN_REGULAR ? "regular" : "irregular");
         json_put_number(json, "step_bytes", stream->step_bytes > 0 ? stream->step_bytes : NAN);
         json_put_number(json, "fetched_bytes", stream->fetched_bytes);
         json_put_number(json, "range_bytes", round(stream->range_bytes));

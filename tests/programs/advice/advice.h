@@ -12,7 +12,7 @@
 #define APART __attribute__((noinline))
 #define PROGRAM(name) \
     {                 \
-        #name, name   \
+#name, name   \
     }
 
 struct program {
@@ -23,7 +23,7 @@ struct program {
 static long percent = 100;
 
 /* Keeps the compiler from merging the repetitions. */
-#define REPEAT(times)                                         \
+#define REPEAT(times)                                                \
     for (long turn_ = 0; turn_ < (times)*percent / 100 + 1; turn_++) \
         for (int once_ = 1; once_; once_ = 0, __extension__({ __asm__ volatile("" ::: "memory"); }))
 
@@ -35,13 +35,14 @@ static inline uint64_t next_random(void)
     return state ^= state << 17;
 }
 
-#define DEFINE_FILLED(name, type)                               \
-    static inline type *name(long count, type first)            \
-    {                                                           \
-        __typeof__(first) *values = (type *)aligned_alloc(64, (size_t)(count + 16) / 16 * 16 * sizeof first); \
-        for (long i = 0; i < count; i++)                        \
-            values[i] = first + (type)(i % 7);                  \
-        return values;                                          \
+#define DEFINE_FILLED(name, type)                                                     \
+    static inline type *name(long count, type first)                                  \
+    {                                                                                 \
+        __typeof__(first) *values =                                                   \
+            (type *)aligned_alloc(64, (size_t)(count + 16) / 16 * 16 * sizeof first); \
+        for (long i = 0; i < count; i++)                                              \
+            values[i] = first + (type)(i % 7);                                        \
+        return values;                                                                \
     }
 DEFINE_FILLED(doubles, double)
 DEFINE_FILLED(floats, float)
@@ -58,15 +59,15 @@ static inline int *shuffled(long count)
     return order;
 }
 
-#define MAIN_WITH(...)                                                        \
-    int main(int argc, char **argv)                                           \
-    {                                                                         \
-        static const struct program programs[] = {__VA_ARGS__};               \
-        percent = argc > 2 ? strtol(argv[2], NULL, 10) : percent;             \
-        for (size_t i = 0; i < sizeof programs / sizeof *programs; i++)       \
-            if (argc > 1 && strcmp(argv[1], programs[i].name) == 0)           \
-                return printf("%g\n", programs[i].run()) < 0;                 \
-        return 2;                                                             \
+#define MAIN_WITH(...)                                                  \
+    int main(int argc, char **argv)                                     \
+    {                                                                   \
+        static const struct program programs[] = {__VA_ARGS__};         \
+        percent = argc > 2 ? strtol(argv[2], NULL, 10) : percent;       \
+        for (size_t i = 0; i < sizeof programs / sizeof *programs; i++) \
+            if (argc > 1 && strcmp(argv[1], programs[i].name) == 0)     \
+                return printf("%g\n", programs[i].run()) < 0;           \
+        return 2;                                                       \
     }
 
 #endif

@@ -29,8 +29,8 @@ APART static double sum_columns(const double *grid)
 static double columns(void)
 {
     double *grid = doubles((long)SIDE * SIDE, 1), sum = 0;
-    REPEAT (40)
-        sum += sum_columns(grid);
+    REPEAT(40)
+    sum += sum_columns(grid);
     return sum;
 }
 
@@ -53,8 +53,8 @@ APART static double dot(const double *x, const double *y)
 static double reduction(void)
 {
     double *x = doubles(SMALL, 1), *y = doubles(SMALL, 2), sum = 0;
-    REPEAT (1200000)
-        sum += dot(x, y);
+    REPEAT(1200000)
+    sum += dot(x, y);
     return sum;
 }
 
@@ -71,8 +71,8 @@ APART void normalise(double *to, const double *from, long count, double norm)
 static double quotients(void)
 {
     double *from = doubles(SMALL, 1), *to = doubles(SMALL, 0);
-    REPEAT (2000000)
-        normalise(to, from, SMALL, from[2]);
+    REPEAT(2000000)
+    normalise(to, from, SMALL, from[2]);
     return to[5];
 }
 
@@ -93,8 +93,8 @@ static double remainders(void)
     int *keys = shuffled(SMALL);
     volatile unsigned buckets = 64;
     double sum = 0;
-    REPEAT (700000)
-        sum += spread(keys, SMALL, buckets);
+    REPEAT(700000)
+    sum += spread(keys, SMALL, buckets);
     return sum;
 }
 
@@ -109,8 +109,8 @@ static double blending(void)
 {
     float *to = floats(SMALL, 0), *a = floats(SMALL, 1), *b = floats(SMALL, 2);
     volatile long count = SMALL;
-    REPEAT (2000000)
-        blend(to, a, b, count);
+    REPEAT(2000000)
+    blend(to, a, b, count);
     return to[3];
 }
 
@@ -123,8 +123,8 @@ APART void horner(float *to, const float *x, long count)
 static double polynomial(void)
 {
     float *to = floats(SMALL, 0), *x = floats(SMALL, 1);
-    REPEAT (3500000)
-        horner(to, x, SMALL);
+    REPEAT(3500000)
+    horner(to, x, SMALL);
     return to[3];
 }
 
@@ -140,8 +140,8 @@ static double decay(void)
     _mm_setcsr(_mm_getcsr() | 0x8040);
 #endif
     float *field = floats(SMALL, 1);
-    REPEAT (140000)
-        damp(field, SMALL);
+    REPEAT(140000)
+    damp(field, SMALL);
     return field[3];
 }
 
@@ -161,8 +161,8 @@ static double scattered(void)
     for (int i = 0; i < LARGE; i++)
         order[i] = i;
 #endif
-    REPEAT (16)
-        sum += look_up(table, order);
+    REPEAT(16)
+    sum += look_up(table, order);
     return sum;
 }
 
@@ -186,8 +186,8 @@ APART static void update(double *restrict x, double *restrict v, const double *r
 static double sweeps(void)
 {
     double *x = doubles(LARGE, 0), *v = doubles(LARGE, 1), *force = doubles(LARGE, 2);
-    REPEAT (50)
-        update(x, v, force);
+    REPEAT(50)
+    update(x, v, force);
     return x[3];
 }
 
@@ -233,7 +233,8 @@ static double text(void)
 {
     FILE *file = fopen("/dev/null", "w");
     double *x = doubles(SMALL, 1), sum = 0;
-    REPEAT (4000) {
+    REPEAT(4000)
+    {
         for (int i = 0; i < 40; i++)
             sum += dot(x, x), x[i] += 1e-9;
         save(file, x);
@@ -258,11 +259,11 @@ APART static double potential(const double *distances)
 static double powers(void)
 {
     double *distances = doubles(SMALL, 1.5), sum = 0;
-    REPEAT (80000)
-        sum += potential(distances);
+    REPEAT(80000)
+    sum += potential(distances);
     return sum;
 }
 
 MAIN_WITH(PROGRAM(columns), PROGRAM(reduction), PROGRAM(quotients), PROGRAM(remainders),
-          PROGRAM(blending), PROGRAM(polynomial), PROGRAM(decay), PROGRAM(scattered), PROGRAM(sweeps),
-          PROGRAM(neighbours), PROGRAM(text), PROGRAM(powers))
+          PROGRAM(blending), PROGRAM(polynomial), PROGRAM(decay), PROGRAM(scattered),
+          PROGRAM(sweeps), PROGRAM(neighbours), PROGRAM(text), PROGRAM(powers))

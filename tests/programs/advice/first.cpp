@@ -30,8 +30,8 @@ static double list()
     for (long i = 0; i + 1 < count; i++)
         links[order[i]] = {&links[order[i + 1]], {1}};
     double sum = 0;
-    REPEAT (16)
-        sum += walk_list(&links[order[0]]);
+    REPEAT(16)
+    sum += walk_list(&links[order[0]]);
     return sum;
 }
 
@@ -60,8 +60,8 @@ static double fields()
 #else
     std::vector<Particle> particles(2000000);
 #endif
-    REPEAT (130)
-        scale_masses(particles);
+    REPEAT(130)
+    scale_masses(particles);
     return (double)particles.size();
 }
 
@@ -75,7 +75,8 @@ APART static void smooth(std::vector<double> &to, const std::vector<double> &fro
 static double smoothing()
 {
     std::vector<double> a(2000, 1), b(2000, 2);
-    REPEAT (30000) {
+    REPEAT(30000)
+    {
         smooth(a, b);
         smooth(b, a);
     }

@@ -26,12 +26,13 @@ APART static void multiply(double *restrict c, const double *restrict a, const d
 static double matrices(void)
 {
     double *a = doubles((long)N * N, 1), *b = doubles((long)N * N, 2), *c = doubles((long)N * N, 0);
-    REPEAT (4)
-        multiply(c, a, b);
+    REPEAT(4)
+    multiply(c, a, b);
     return c[3];
 }
 
-APART void measure(float *restrict lengths, const float *restrict x, const float *restrict y, int count)
+APART void measure(float *restrict lengths, const float *restrict x, const float *restrict y,
+                   int count)
 {
     for (int i = 0; i < count; i++)
         lengths[i] = sqrtf(x[i] * x[i] + y[i] * y[i]);
@@ -41,8 +42,8 @@ APART void measure(float *restrict lengths, const float *restrict x, const float
 static double lengths(void)
 {
     float *x = floats(POINTS, 1), *y = floats(POINTS, 2), *to = floats(POINTS, 0);
-    REPEAT (700000)
-        measure(to, x, y, POINTS);
+    REPEAT(700000)
+    measure(to, x, y, POINTS);
     return to[3];
 }
 
@@ -85,7 +86,8 @@ APART static void diffuse(REAL *restrict to, const REAL *restrict from, long sid
 static double diffusion(void)
 {
     REAL *a = reals(CELLS, 1), *b = reals(CELLS, 1);
-    REPEAT (70) {
+    REPEAT(70)
+    {
         diffuse(a, b, 2000);
         diffuse(b, a, 2000);
     }

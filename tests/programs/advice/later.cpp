@@ -29,8 +29,8 @@ static double tree()
     for (long i = 0; i < count; i++)
         ledger.insert(ledger.end(), {keys[i], 1});
     double sum = 0;
-    REPEAT (30)
-        sum += total(ledger);
+    REPEAT(30)
+    sum += total(ledger);
     return sum;
 }
 
@@ -55,8 +55,8 @@ static double maximum()
     std::vector<float> values(4096);
     std::iota(values.begin(), values.end(), 0.0F);
     double sum = 0;
-    REPEAT (250000)
-        sum += largest(values);
+    REPEAT(250000)
+    sum += largest(values);
     return sum;
 }
 
@@ -75,7 +75,8 @@ static double snapshots()
 {
     std::ofstream file("/dev/null");
     std::vector<double> values(20000, 0.3);
-    REPEAT (150) {
+    REPEAT(150)
+    {
         for (double &value : values)
             value = 3.7 * value * (1 - value);
         dump(file, values);
@@ -92,11 +93,11 @@ APART static void ring(std::vector<double> &output, double state, double floor)
 static double echo()
 {
     std::vector<double> output(40000);
-    REPEAT (900)
+    REPEAT(900)
 #ifdef CURED
-        ring(output, 1, 1e-200);
+    ring(output, 1, 1e-200);
 #else
-        ring(output, 1, 0);
+    ring(output, 1, 0);
 #endif
     return output.back();
 }

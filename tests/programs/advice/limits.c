@@ -19,8 +19,8 @@ APART static void add_scaled(double *restrict a, const double *restrict b, const
 static double triad(void)
 {
     double *a = doubles(LARGE, 0), *b = doubles(LARGE, 1), *c = doubles(LARGE, 2);
-    REPEAT (60)
-        add_scaled(a, b, c);
+    REPEAT(60)
+    add_scaled(a, b, c);
     return a[3];
 }
 
@@ -38,13 +38,14 @@ APART static void multiply_sparse(double *y, const int *starts, const int *colum
 static double sparse(void)
 {
     int *starts = integers(ROWS + 1, 0), *columns = integers((long)ROWS * IN_ROW, 0);
-    double *values = doubles((long)ROWS * IN_ROW, 1), *x = doubles(ROWS + IN_ROW, 1), *y = doubles(ROWS, 0);
+    double *values = doubles((long)ROWS * IN_ROW, 1), *x = doubles(ROWS + IN_ROW, 1),
+           *y = doubles(ROWS, 0);
     for (int row = 0; row <= ROWS; row++)
         starts[row] = row * IN_ROW;
     for (int at = 0; at < ROWS * IN_ROW; at++)
         columns[at] = at / IN_ROW + at % IN_ROW;
-    REPEAT (50)
-        multiply_sparse(y, starts, columns, values, x);
+    REPEAT(50)
+    multiply_sparse(y, starts, columns, values, x);
     return y[3];
 }
 
@@ -56,8 +57,8 @@ static double tuned(void)
 {
     const int n = 600;
     double *a = doubles((long)n * n, 1), *b = doubles((long)n * n, 2), *c = doubles((long)n * n, 0);
-    REPEAT (150)
-        dgemm_("N", "N", &n, &n, &n, &(double){1}, a, &n, b, &n, &(double){0}, c, &n);
+    REPEAT(150)
+    dgemm_("N", "N", &n, &n, &n, &(double){1}, a, &n, b, &n, &(double){0}, c, &n);
     return c[3];
 }
 
@@ -92,8 +93,8 @@ static double series(void)
     double *x = doubles(SMALL, 0), *to = doubles(SMALL, 0);
     for (long i = 0; i < SMALL; i++)
         x[i] = 0.1 + x[i] / 10;
-    REPEAT (40000)
-        evaluate(to, x);
+    REPEAT(40000)
+    evaluate(to, x);
     return to[3];
 }
 
@@ -111,8 +112,8 @@ static double tiles(void)
 {
     double *from = doubles((long)SIDE * SIDE, 1), *to = doubles((long)SIDE * SIDE, 0);
     volatile long side = SIDE;
-    REPEAT (6000)
-        transpose(to, from, side);
+    REPEAT(6000)
+    transpose(to, from, side);
     return to[3];
 }
 

@@ -36,21 +36,28 @@ static void add_pace(struct verdict *verdict, const struct loop_case *subject)
                              show_seconds(subject->measured_cycles / subject->clock_hz).text);
 }
 
-/* The rules on data have ruled out that they wait for memory. Microcode against Gather Data Sampling
- * makes them slower than single loads on many of Intel's cores, as they are on AMD's. */
+/* The rules on data have ruled out that they wait for memory. Microcode against Gather Data
+ * Sampling makes them slower than single loads on many of Intel's cores, as they are on AMD's. */
 bool rule_gathers(const struct loop_case *subject, struct verdict *verdict)
 {
     const struct hot_loop *loop = subject->loop;
     double share = loop->gather_samples / loop->samples;
-    if (share < LEAST_GATHER_SHARE || !loop->knows_data || loop->followed_share < NEARLY_ALL)
+    if (share < LEAST_GATHER_SHARE)
         return false;
-    double high = subject->measured_cycles > 0 ? fmin(share + 0.1, saved_at(subject, subject->port_cycles)) : share;
-    *verdict = (struct verdict){
-        "gathers", "waits for gather or scatter instructions",
-        "compile with -mno-gather for single loads instead, or with -mtune=generic where the compiler lacks that flag",
-        .saved = {fmax(0, high - 0.5), high}, .is_general = true};
+    double high = subject->measured_cycles > 0
+                      ? fmin(share + 0.1, saved_at(subject, subject->port_cycles))
+                      : share;
+    *verdict =
+        (struct verdict){"gathers",
+                         "waits for gather or scatter instructions",
+                         "compile with -mno-gather for single loads instead, or with "
+                         "-mtune=generic where the compiler lacks that flag",
+                         .saved = {fmax(0, high - 0.5), high},
+                         .is_general = true,
+                         .only_joins = !loop->knows_data || loop->followed_share < NEARLY_ALL};
     verdict_add_evidence(verdict, subject,
-                         "%.0f%% of its samples fall right behind them, though their addresses do not miss the caches much",
+                         "%.0f%% of its samples fall right behind them, though their addresses do "
+                         "not miss the caches much",
                          100 * share);
     add_flags(verdict, subject);
     return true;
@@ -63,9 +70,10 @@ static const char *advice_on_divides(const struct loop_case *subject)
         return "use a divisor that is a constant or a power of two, or a counter that wraps round";
     if (bounds->fixed_divisors)
         return "multiply by the reciprocal, worked out once before the loop";
-    return bounds->divides > 1 ? "bring its quotients to one denominator, or reuse a reciprocal"
-                               : "no cure is sure: keep the results that repeat, compare squares in "
-                                 "place of roots, or use single precision";
+    return bounds->divides > 1
+               ? "bring its quotients to one denominator, or reuse a reciprocal"
+               : "no cure is sure: keep the results that repeat, compare squares in "
+                 "place of roots, or use single precision";
 }
 
 /* A scalar loop with one root or quotient that it needs is better served by vectors. */
@@ -79,26 +87,31 @@ bool rule_divides(const struct loop_case *subject, struct verdict *verdict)
         (is_in_chain && !is_avoidable))
         return false;
     struct verdict vectors = {0};
-    if (!is_avoidable && (bounds->divides == 1 || bounds->rare_calls) && rule_scalar(subject, &vectors))
+    if (!is_avoidable && (bounds->divides == 1 || bounds->rare_calls) &&
+        rule_scalar(subject, &vectors))
         return false;
     double count = (double)bounds->divides,
-           avoided = bounds->integer_divides ? 1
-                                             : fmax((double)bounds->fixed_divisors, count - 1) / count,
+           avoided = bounds->integer_divides
+                         ? 1
+                         : fmax((double)bounds->fixed_divisors, count - 1) / count,
            rest = is_in_chain ? cycles / 3 : fmax(subject->port_cycles, subject->chain_cycles),
            likely = saved_at(subject, fmax(rest, (1 - avoided) * cycles));
     *verdict = (struct verdict){"divides", "waits for the divider", advice_on_divides(subject)};
     if (avoided > 0 || bounds->streams)
         verdict->saved = (struct interval){0.55 * likely, fmin(0.98, fmax(0.55, likely + 0.2))};
-    verdict_add_evidence(verdict, subject,
-                         "%d %s take%s %.0f cycles of a pass, and its other instructions %.1f",
-                         (int)count,
-                         bounds->integer_divides ? (count > 1 ? "integer divides" : "integer divide")
-                         : count > 1             ? "divides and roots"
-                                                 : "divide or root",
-                         count > 1 ? "" : "s", cycles, subject->port_cycles);
+    verdict_add_evidence(
+        verdict, subject, "%d %s take%s %.0f cycles of a pass, and its other instructions %.1f",
+        (int)count,
+        bounds->integer_divides ? (count > 1 ? "integer divides" : "integer divide")
+        : count > 1             ? "divides and roots"
+                                : "divide or root",
+        count > 1 ? "" : "s", cycles, subject->port_cycles);
     if (bounds->fixed_divisors)
         verdict_add_evidence(verdict, subject, "%s does not change in the loop",
-                             bounds->fixed_divisors == 1 ? "a divisor" : pool_printf(subject->strings, "the divisor of %d of them", (int)bounds->fixed_divisors));
+                             bounds->fixed_divisors == 1
+                                 ? "a divisor"
+                                 : pool_printf(subject->strings, "the divisor of %d of them",
+                                               (int)bounds->fixed_divisors));
     add_pace(verdict, subject);
     return true;
 }
@@ -130,20 +143,25 @@ bool rule_chain(const struct loop_case *subject, struct verdict *verdict)
 {
     const struct bounds *bounds = subject->bounds;
     double rest = fmax(subject->port_cycles, bounds->divider_cycles);
-    if (subject->chain_cycles < fmax(LEAST_CHAIN_CYCLES, CLEARLY * fmax(rest, subject->memory_cycles)) ||
+    if (subject->chain_cycles <
+            fmax(LEAST_CHAIN_CYCLES, CLEARLY * fmax(rest, subject->memory_cycles)) ||
         (bounds->branches && subject->loop->trips < LEAST_TRIPS)) /* it may be mispredicted */
         return false;
     bool is_sum = text_equal(bounds->chain, CHAIN_REDUCTION),
-         has_more_work = bounds->streams || bounds->indirect_accesses || bounds->nesting == NESTING_INNER;
-    *verdict = (struct verdict){
-        "dependency-chain",
-        is_sum ? "waits for each step of a sum before the next" : "needs each pass's result for the next",
-        advice_on_chain(subject, has_more_work)};
+         has_more_work =
+             bounds->streams || bounds->indirect_accesses || bounds->nesting == NESTING_INNER;
+    *verdict = (struct verdict){"dependency-chain",
+                                is_sum ? "waits for each step of a sum before the next"
+                                       : "needs each pass's result for the next",
+                                advice_on_chain(subject, has_more_work)};
+    verdict->is_general = !has_more_work;
     if (has_more_work)
-        verdict->saved = (struct interval){0.55 * saved_at(subject, rest), saved_at(subject, rest / 4)};
-    verdict_add_evidence(
-        verdict, subject, "a chain of %d operation%s takes %.0f cycles a pass, and all else %.1f",
-        (int)bounds->chain_operations, bounds->chain_operations == 1 ? "" : "s", bounds->chain_cycles, rest);
+        verdict->saved =
+            (struct interval){0.55 * saved_at(subject, rest), saved_at(subject, rest / 4)};
+    verdict_add_evidence(verdict, subject,
+                         "a chain of %d operation%s takes %.0f cycles a pass, and all else %.1f",
+                         (int)bounds->chain_operations, bounds->chain_operations == 1 ? "" : "s",
+                         bounds->chain_cycles, rest);
     add_pace(verdict, subject);
     add_flags(verdict, subject);
     return true;
@@ -211,7 +229,8 @@ static const char *advice_on_scalar(const struct loop_case *subject)
         buffer_printf(&text, "%swork out both cases of its branch and select one, under %s", joint,
                       directive);
     else if (bounds->chain && !flags->reorders_sums)
-        buffer_printf(&text, "%sallow its sums to be reordered with %s reduction", joint, directive);
+        buffer_printf(&text, "%sallow its sums to be reordered with %s reduction", joint,
+                      directive);
     else if (!text.size && may_overlap(subject->loop))
         buffer_printf(&text, "%sif its arrays do not overlap, say so with %s%s",
                       flags->are_known ? "" : "compile with -O3 if you do not yet, and ",
@@ -230,16 +249,18 @@ bool rule_scalar(const struct loop_case *subject, struct verdict *verdict)
         (bounds->branches && !loop->row->work.arithmetic))
         return false;
     /* Intel's dividers do two lanes at once, at any width. */
-    double divider_lanes = fmin(lanes_of(subject), lanes_of(subject) * subject->pipeline->divider_bits / USUAL_VECTOR_BITS),
+    double divider_lanes =
+               fmin(lanes_of(subject),
+                    lanes_of(subject) * subject->pipeline->divider_bits / USUAL_VECTOR_BITS),
            high = saved_at(subject, fmax(subject->port_cycles / (2 * lanes_of(subject)),
                                          bounds->divider_cycles / (1.4 * divider_lanes)));
     const char *advice = advice_on_scalar(subject);
     if (high < LEAST_USEFUL_SHARE || !advice)
         return false;
     bool is_doubtful = loop->instructions > LONG_BODY;
-    *verdict = (struct verdict){"not-vectorised", "works on one number at a time",
-advice,
-                                .saved = {is_doubtful ? 0 : fmax(0.2 * high, high - 0.53), is_doubtful ? fmin(high, 0.6) : high},
+    *verdict = (struct verdict){"not-vectorised", "works on one number at a time", advice,
+                                .saved = {is_doubtful ? 0 : fmax(0.2 * high, high - 0.53),
+                                          is_doubtful ? fmin(high, 0.6) : high},
                                 .is_general = true};
     verdict_add_evidence(verdict, subject,
                          "its instructions are scalar, though it steps evenly through %zu array%s "
@@ -256,8 +277,8 @@ bool rule_narrow(const struct loop_case *subject, struct verdict *verdict)
     int64_t widest = subject->manifest->machine.vector_bits;
     bool is_by_choice = subject->flags.text && strstr(subject->flags.text, "vector-width=128");
     if (bounds->vector_bits != 128 || widest <= 128 || (bounds->is_avx && !is_by_choice) ||
-        (bounds->chain && !is_all_in_vectors(subject)) ||
-        !could_be_wider(subject) || !has_plain_streams(subject->loop))
+        (bounds->chain && !is_all_in_vectors(subject)) || !could_be_wider(subject) ||
+        !has_plain_streams(subject->loop))
         return false;
     double divider_gain = subject->pipeline->divider_bits > 128 ? 2 : 1,
            high = saved_at(subject, fmax(fmax(subject->port_cycles, subject->chain_cycles) / 4.5,
@@ -279,8 +300,8 @@ bool rule_narrow(const struct loop_case *subject, struct verdict *verdict)
     return true;
 }
 
-/* A function without a loop of its own, which a tight loop calls. A sample that keeps falling on one
- * instruction shows a stall that inlining would not cure. */
+/* A function without a loop of its own, which a tight loop calls. A sample that keeps falling on
+ * one instruction shows a stall that inlining would not cure. */
 bool rule_short_calls(const struct loop_case *subject, struct verdict *verdict)
 {
     const struct hot_loop *loop = subject->loop;
@@ -294,7 +315,8 @@ bool rule_short_calls(const struct loop_case *subject, struct verdict *verdict)
         "is a short function that a loop calls for each element",
         "let the compiler inline it: define it where it is used, or build with -flto",
         .saved = blocks_vectors ? (struct interval){0.4, 0.92} : (struct interval){0.05, 0.55},
-        .is_general = true, .spares_caller = true};
+        .is_general = true,
+        .spares_caller = true};
     verdict_add_evidence(verdict, subject, "a pass with its call has only %.0f instructions",
                          loop->instructions);
     add_flags(verdict, subject);

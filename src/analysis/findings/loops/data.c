@@ -17,8 +17,8 @@ enum {
     LEAST_DENORMAL_WALKS = 3
 };
 
-/* A core goes on while its plain stores wait for the line, so these may cost little. Its pace tells.
- * Apart, each update still passes through memory, unless the cure keeps it in a register. */
+/* A core goes on while its plain stores wait for the line, so these may cost little. Its pace
+ * tells. Apart, each update still passes through memory, unless the cure keeps it in a register. */
 static struct interval saved_by_unsharing(const struct loop_case *subject)
 {
     bool is_atomic = subject->loop->sharing.is_atomic;
@@ -38,14 +38,14 @@ bool rule_sharing(const struct loop_case *subject, struct verdict *verdict)
         return false;
     struct interval saved = saved_by_unsharing(subject);
     if (sharing->kind == SHARING_TRUE)
-        *verdict = (struct verdict){
-            "lock-contention", "updates one word atomically from several threads",
-            "let each thread count for itself, and add the counts up at the end", .saved = {0.55, 1}};
+        *verdict =
+            (struct verdict){"lock-contention", "updates one word atomically from several threads",
+                             "let each thread count for itself, and add the counts up at the end",
+                             .saved = {0.55, 1}};
     else
         *verdict = (struct verdict){
             "false-sharing", "writes to a cache line that another thread writes too",
-            "keep each thread's values in a local variable, or 128 bytes apart",
-            .saved = saved};
+            "keep each thread's values in a local variable, or 128 bytes apart", .saved = saved};
     verdict_add_evidence(verdict, subject, "in %.0f%% of %zu samples, %d threads %s one cache line",
                          100 * sharing->share, subject->loop->walks, (int)sharing->threads,
                          sharing->is_atomic ? "make atomic updates to" : "store to");
@@ -67,7 +67,8 @@ bool rule_denormals(const struct loop_case *subject, struct verdict *verdict)
     *verdict = (struct verdict){
         "denormals", "computes with denormal numbers",
         subject->flags.is_fortran
-            ? "flush them to zero with ieee_set_underflow_mode(.false.) in each thread, or link with "
+            ? "flush them to zero with ieee_set_underflow_mode(.false.) in each thread, or link "
+              "with "
               "-ffast-math"
             : "flush them to zero with _MM_SET_FLUSH_ZERO_MODE and _MM_SET_DENORMALS_ZERO_MODE in "
               "each thread, or link with -ffast-math",
@@ -102,27 +103,34 @@ bool rule_latency(const struct loop_case *subject, struct verdict *verdict)
     bool chases = text_equal(subject->bounds->chain, CHAIN_POINTERS);
     struct stream_sum scattered = {0};
     array_each (stream, &loop->streams)
-        if (stream->pattern == PATTERN_IRREGULAR && stream->level <= (chases ? CEILING_L2 : CEILING_L3) &&
+        if (stream->pattern == PATTERN_IRREGULAR &&
+            stream->level <= (chases ? CEILING_L2 : CEILING_L3) &&
             !(stream->step_bytes > 0 && stream->step_bytes < 2 * LINE_BYTES))
             add_stream(&scattered, subject, stream);
     double awaited = fmin(1, scattered.awaited_samples / loop->samples);
     if (!scattered.largest ||
-        (awaited < LEAST_AWAITED_SHARE && scattered.cycles < fmax(subject->core_cycles, subject->memory_cycles / 2)))
+        (awaited < LEAST_AWAITED_SHARE &&
+         scattered.cycles < fmax(subject->core_cycles, subject->memory_cycles / 2)))
+        return false;
+    if (scattered.largest->level == CEILING_L2 && awaited < 2 * LEAST_AWAITED_SHARE)
         return false;
     double part = fmin(1, fmax(0.7, awaited + 0.3));
     *verdict = (struct verdict){
         "memory-latency",
         chases ? "follows pointers through scattered memory, one load at a time"
                : "waits for accesses to scattered addresses",
-        chases ? "keep the elements in one array, in the order in which they are visited"
-               : "sort or renumber the data so that neighbours in time are neighbours in memory, or "
-                 "prefetch a few passes ahead",
-        .saved = chases ? (struct interval){0.5 * part, 1} : (struct interval){0.42 * part, 0.95 * part}};
+        chases
+            ? "keep the elements in one array, in the order in which they are visited"
+            : "sort or renumber the data so that neighbours in time are neighbours in memory, or "
+              "prefetch a few passes ahead",
+        .saved = chases ? (struct interval){0.5 * part, 1}
+                        : (struct interval){0.42 * part, 0.95 * part}};
     verdict_add_evidence(verdict, subject, "its addresses jump about within %s, and come from %s",
                          show_bytes(scattered.largest->range_bytes).text,
                          ceiling_labels[scattered.largest->level]);
     if (awaited > 0)
-        verdict_add_evidence(verdict, subject, "%.0f%% of its samples fall right behind those accesses",
+        verdict_add_evidence(verdict, subject,
+                             "%.0f%% of its samples fall right behind those accesses",
                              100 * awaited);
     return true;
 }
@@ -139,9 +147,11 @@ bool rule_strides(const struct loop_case *subject, struct verdict *verdict)
     }
     if (!strided.largest)
         return false;
-    double step = strided.largest->step_bytes, used = strided.used_bytes / strided.fetched_bytes,
-           wasted = strided.cycles * (1 - used) / all.cycles,
-           /* No prefetcher follows it across pages, and each access needs another entry of the TLB. */
+    double
+        step = strided.largest->step_bytes,
+        used = strided.used_bytes / strided.fetched_bytes,
+        wasted = strided.cycles * (1 - used) / all.cycles,
+        /* No prefetcher follows it across pages, and each access needs another entry of the TLB. */
         cycles = all.cycles + (step >= PAGE_BYTES / 2 ? strided.cycles : 0);
     if (wasted < LEAST_WASTED_SHARE || cycles < subject->core_cycles / 2)
         return false;
@@ -177,7 +187,8 @@ static bool judge_bandwidth(const struct loop_case *subject, struct verdict *ver
         "memory-bandwidth", pool_printf(subject->strings, "waits for %s", level),
         subject->shares_arrays
             ? "move fewer bytes: fuse the loops that sweep the same arrays, or use narrower types"
-            : "only fewer bytes will help: use narrower types, or do more with the data in each sweep",
+            : "only fewer bytes will help: use narrower types, or do more with the data in each "
+              "sweep",
         .saved = {(subject->shares_arrays ? 0.2 : 0.1) * room * fmin(1, share),
                   (subject->shares_arrays ? 0.72 : 0.63) * room},
         .is_general = true};
@@ -198,7 +209,8 @@ bool rule_bandwidth(const struct loop_case *subject, struct verdict *verdict)
 {
     /* Without its pace, the roof must be the limit by a margin, the more so a cache's. */
     double margin = subject->level == CEILING_DRAM ? 1 : 1.5;
-    return (subject->measured_cycles > 0 || subject->memory_cycles >= margin * subject->core_cycles) &&
+    return (subject->measured_cycles > 0 ||
+            subject->memory_cycles >= margin * subject->core_cycles) &&
            judge_bandwidth(subject, verdict, AT_ROOF_SHARE);
 }
 

@@ -26,7 +26,8 @@ typedef ARRAY(struct judged_loop) judged_list;
 static int by_falling_time(const void *a_pointer, const void *b_pointer)
 {
     const struct judged_loop *a = a_pointer, *b = b_pointer;
-    int order = COMPARE(b->loop->seconds, a->loop->seconds);
+    int order = COMPARE(a->verdict.only_joins, b->verdict.only_joins);
+    order = order ? order : COMPARE(b->loop->seconds, a->loop->seconds);
     return order ? order : COMPARE(a->loop, b->loop);
 }
 
@@ -64,7 +65,8 @@ static void add_to_group(struct group *group, const struct pivot *pivot, const c
 
 static void add_others(struct buffer *text, const struct group *group)
 {
-    size_t count = group->functions.count - 1, named = count < MOST_OTHERS_NAMED ? count : MOST_OTHERS_NAMED;
+    size_t count = group->functions.count - 1,
+           named = count < MOST_OTHERS_NAMED ? count : MOST_OTHERS_NAMED;
     if (group->loops < 2)
         return;
     buffer_printf(text, ", like %zu more loop%s", group->loops - 1, group->loops > 2 ? "s" : "");
@@ -81,11 +83,15 @@ static void report_group(const struct results *results, struct diagnosis_output 
     const struct verdict *verdict = &first->verdict;
     const char *regime = results->roofline->of_hotspot[loop->hotspot->index].placement.regime;
     struct finding finding = {regime && !text_equal(regime, REGIME_IMBALANCE) ? regime : "hotspot",
-                              .hotspot = loop->hotspot, .cause = verdict->cause, .place = loop->place};
+                              .hotspot = loop->hotspot, .cause = verdict->cause,
+                              .place = loop->place};
     const struct call_context *calls = &loop->hotspot->calls;
     bool is_own = !is_runtime(&results->profile->run->pivot, loop->hotspot->function->id);
     if (!is_own)
-        finding.place = (struct source_place){calls->callers.count && calls->callers.items->function != NO_ROW ? calls->callers.items->name : NULL};
+        finding.place =
+            (struct source_place){calls->callers.count && calls->callers.items->function != NO_ROW
+                                      ? calls->callers.items->name
+                                      : NULL};
     memcpy(finding.evidence, verdict->evidence, sizeof finding.evidence);
     struct buffer text = {0};
     buffer_add_text(&text, loop->row ? "The loop in " : "");
@@ -95,7 +101,8 @@ static void report_group(const struct results *results, struct diagnosis_output 
     buffer_printf(&text, " %s", verdict->what);
     add_others(&text, group);
     buffer_printf(&text, " (%s of the sampled time); %s",
-                  show_share(group->seconds / results->profile->totals.weight).text, verdict->advice);
+                  show_share(group->seconds / results->profile->totals.weight).text,
+                  verdict->advice);
     finding.cost_seconds = wall_cost(results, group->seconds);
     add_saving(out, finding, &text, &group->saving);
 }
@@ -108,7 +115,8 @@ static void report_remedy(const struct results *results, struct diagnosis_output
     for (struct judged_loop *other = first; other < judged->items + judged->count; other++)
         if (!other->is_taken && share_remedy(first, other))
             add_to_group(&group, pivot, host_of(out, other->loop->place).function, first, other);
-    double share = group.seconds / results->profile->totals.weight, most = first->verdict.saved.high;
+    double share = group.seconds / results->profile->totals.weight,
+           most = first->verdict.saved.high;
     if (share >= LEAST_FINDING_SHARE && (most <= 0 || share * most >= LEAST_GAIN_SHARE)) {
         report_group(results, out, first, &group);
         array_each (other, judged)
@@ -147,7 +155,8 @@ static bool mostly_faults(const struct results *results, const struct hot_loop *
 {
     double seconds = 0;
     array_each (sample, &results->states->of_kind[STATE_IN_KERNEL])
-        if (sample->location != NO_ROW && loop_holds(loop, &results->profile->run->pivot.locations.items[sample->location]))
+        if (sample->location != NO_ROW &&
+            loop_holds(loop, &results->profile->run->pivot.locations.items[sample->location]))
             seconds += sample->amount;
     return seconds > MOST_FAULT_SHARE * loop->seconds;
 }
@@ -175,7 +184,7 @@ void diagnose_loops(const struct results *results, struct diagnosis_output *out)
     add_callers(&judged, results->loops);
     array_sort(&judged, by_falling_time);
     array_each (first, &judged)
-        if (!first->is_taken)
+        if (!first->is_taken && !first->verdict.only_joins)
             report_remedy(results, out, &judged, first);
     array_each (loop, &faulting)
         out->explained_seconds[(*loop)->hotspot->function->id] += (*loop)->seconds;

@@ -9,20 +9,24 @@
 #define USUAL_CLOCK_HZ 3e9
 #define OVERLAPPED_INSTRUCTIONS 200.0 /* that a core looks ahead */
 #define LEAST_EXPOSED_CHAIN 0.3
-#define UNEXPLAINED_FACTOR 3.0 /* by which a loop may be slower than its bounds, and still by them */
+#define UNEXPLAINED_FACTOR \
+    3.0 /* by which a loop may be slower than its bounds, and still by them */
 #define MISPREDICTION_CYCLES 16
 #define NEAR_PEAK_SHARE 0.8
 
 /* What the data shows comes before what the code alone suggests. */
-static loop_rule *const data_rules[] = {rule_sharing, rule_denormals, rule_latency, rule_strides,
-                                        rule_bandwidth, rule_gathers};
+static loop_rule *const data_rules[] = {rule_sharing, rule_denormals, rule_latency,
+                                        rule_strides, rule_bandwidth, rule_gathers};
 static loop_rule *const core_rules[] = {rule_divides, rule_narrow, rule_chain, rule_scalar};
 
 /* A core's peak tells its clock under load, which may be above the nominal one. */
 static double clock_of(const struct manifest *manifest)
 {
-    const struct microarchitecture *core = microarchitecture_named(manifest->machine.microarchitecture);
-    double by_peak = core ? manifest->ceilings.core[CEILING_DOUBLE].value / core->double_flops_per_cycle : 0,
+    const struct microarchitecture *core =
+        microarchitecture_named(manifest->machine.microarchitecture);
+    double by_peak =
+               core ? manifest->ceilings.core[CEILING_DOUBLE].value / core->double_flops_per_cycle
+                    : 0,
            clock_hz = fmax(manifest->machine.frequency_hz, by_peak);
     return clock_hz > 0 ? clock_hz : USUAL_CLOCK_HZ;
 }
@@ -81,18 +85,20 @@ struct loop_case loop_case_of(const struct hot_loop *loop, const struct results 
                                 pipeline_of(manifest->machine.microarchitecture),
                                 build_flags_of(loop->hotspot->function->producer, strings),
                                 strings,
-                                .clock_hz = clock_of(manifest), .level = CEILING_L1};
+                                .clock_hz = clock_of(manifest),
+                                .level = CEILING_L1};
     array_each (other, results->loops)
         subject.shares_arrays |= other != loop && other->seconds > loop->seconds / 4 &&
                                  have_array_in_common(loop, other);
     /* The walks have seen the calls and the inner loops that the path leaves out. */
     bool is_whole = loop->bounds && !bounds->calls && bounds->nesting != NESTING_OUTER;
-    subject.port_cycles =
-        fmax(fmax(bounds->issue_cycles, is_whole ? 0 : loop->instructions / subject.pipeline->width),
-             fmax(bounds->memory_cycles, bounds->arithmetic_cycles));
+    subject.port_cycles = fmax(
+        fmax(bounds->issue_cycles, is_whole ? 0 : loop->instructions / subject.pipeline->width),
+        fmax(bounds->memory_cycles, bounds->arithmetic_cycles));
     double exposed = loop->walks ? loop->trips * loop->instructions / OVERLAPPED_INSTRUCTIONS : 1;
     subject.chain_cycles = bounds->chain_cycles * fmax(LEAST_EXPOSED_CHAIN, fmin(1, exposed));
-    subject.core_cycles = fmax(fmax(subject.port_cycles, subject.chain_cycles), bounds->divider_cycles);
+    subject.core_cycles =
+        fmax(fmax(subject.port_cycles, subject.chain_cycles), bounds->divider_cycles);
     for (enum ceiling_kind level = CEILING_DRAM; level < CEILING_L1; level++) {
         double cycles = transfer_cycles(&subject, level, loop->traffic.bytes[level]);
         subject.level = cycles > subject.memory_cycles ? level : subject.level;
@@ -121,9 +127,10 @@ static const char *what_is_known(const struct loop_case *subject)
     if (!subject->loop->bounds || !subject->loop->knows_data)
         return NULL;
     if (subject->measured_cycles > UNEXPLAINED_FACTOR * bound)
-        return pool_printf(subject->strings,
-                           "takes ~%.0f cycles a pass, where its instructions and its data explain %.0f",
-                           subject->measured_cycles, ceil(bound));
+        return pool_printf(
+            subject->strings,
+            "takes ~%.0f cycles a pass, where its instructions and its data explain %.0f",
+            subject->measured_cycles, ceil(bound));
     if (!bounds->vector_bits || bounds->calls || subject->chain_cycles > subject->port_cycles)
         return NULL;
     bool could_be_wider = bounds->vector_bits < subject->manifest->machine.vector_bits &&
@@ -133,8 +140,8 @@ static const char *what_is_known(const struct loop_case *subject)
                        ceiling_labels[subject->level]);
 }
 
-/* Whether the bounds on its instructions speak for it: it calls nothing, and a measured pace neither
- * lies far from them nor close to a roof of memory that is tighter. */
+/* Whether the bounds on its instructions speak for it: it calls nothing, and a measured pace
+ * neither lies far from them nor close to a roof of memory that is tighter. */
 static bool is_bound_by_core(const struct loop_case *subject)
 {
     const struct hot_loop *loop = subject->loop;
@@ -152,7 +159,8 @@ struct verdict verdict_on(const struct loop_case *subject)
 {
     struct verdict verdict = {0};
     if (!applies_any(data_rules, COUNT_OF(data_rules), subject, &verdict) &&
-        !(is_bound_by_core(subject) && applies_any(core_rules, COUNT_OF(core_rules), subject, &verdict)) &&
+        !(is_bound_by_core(subject) &&
+          applies_any(core_rules, COUNT_OF(core_rules), subject, &verdict)) &&
         !rule_near_bandwidth(subject, &verdict) && !rule_short_calls(subject, &verdict))
         verdict.what = what_is_known(subject);
     return verdict;

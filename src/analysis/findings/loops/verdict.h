@@ -35,6 +35,7 @@ struct verdict {
     const char *evidence[MOST_EVIDENCE];
     struct interval saved; /* the share of the loop's time; zeroed if no cure is sure */
     bool is_general;       /* the same remedy serves other functions */
+    bool only_joins;       /* the finding of another loop; its own evidence is too weak */
     bool spares_caller;    /* the loop that calls it gains as much */
 };
 
