@@ -162,8 +162,14 @@ TEST(counting_flops_is_not_advised_for_the_insides_of_mpi)
     add_samples(add_function("/opt/app", "kernel"), 1, 1100);
     add_samples(add_function("/lib/libmpi.so.40", "progress"), 1, 900);
     analyse(&analysis, &run);
-    assert_contains(analysis.roofline.of_hotspot[0].flops.reason, "--count-flops");
-    assert_null(strstr(analysis.roofline.of_hotspot[1].flops.reason, "--count-flops"));
+    size_t hints = 0;
+    array_each (gap, &analysis.gaps)
+        if (strstr(*gap, "--count-flops")) {
+            assert_contains(*gap, "55.0% of the sampled time");
+            hints++;
+        }
+    assert_int_equal(hints, 1);
+    assert_null(strstr(analysis.roofline.of_hotspot[0].flops.reason, "--count-flops"));
 }
 
 TEST(threads_that_pass_by_do_not_raise_a_teams_mean)

@@ -79,7 +79,7 @@ TEST(even_ranks_that_wait_alike_lose_to_communication_and_none_is_late)
     assert_same(job.analysis.balance.imbalance.value, 1);
     assert_null(generated_finding(&job, "imbalance"));
     assert_non_null(generated_finding(&job, "communication"));
-    assert_same(generated_finding(&job, "communication")->cost_seconds, 1);
+    assert_same(generated_finding(&job, "communication")->gain_seconds.value, 1);
 }
 
 TEST(ranks_that_left_nothing_are_left_out_of_the_mean)

@@ -56,6 +56,7 @@ static void report_imbalance(const struct results *results, struct diagnosis_out
     struct buffer text = {0};
     struct finding finding = begin_finding(results, hotspot, &text);
     finding.cause = is_among_threads ? "thread-imbalance" : "rank-imbalance";
+    finding.gain_seconds = quantity_measured("gain", team->excess_seconds, UNIT_SECONDS);
     add_evidence(out, &finding, "the busiest %s works %.2f times the mean in it",
                  is_among_threads ? "thread" : "rank", team->imbalance.value);
     if (is_among_threads) {
@@ -72,7 +73,6 @@ static void report_imbalance(const struct results *results, struct diagnosis_out
     buffer_printf(&text,
                   ", and rank %" PRId64 " spends %.2f times the mean in it; share its work evenly",
                   team->busiest_rank, team->imbalance.value);
-    finding.gain_seconds = quantity_measured("gain", team->excess_seconds, UNIT_SECONDS);
     add_advice(out, finding, &text, team->imbalance);
 }
 

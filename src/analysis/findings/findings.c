@@ -63,9 +63,10 @@ void add_promise(struct diagnosis_output *out, struct finding finding, struct bu
     finding.text = pool_take(out->strings, text);
     finding.cost_seconds = (low + high) / 2;
     finding.leads = is_notable(out, high);
+    double bound = quantity_known(finding.gain_seconds) ? fmin(finding.gain_seconds.value, wall)
+                                                        : finding.expected_seconds.high;
     finding.gain_seconds =
-        quantity_doubt(quantity_from("gain_seconds", finding.expected_seconds.high, UNIT_SECONDS,
-                                     out->wall_seconds),
+        quantity_doubt(quantity_from("gain_seconds", bound, UNIT_SECONDS, out->wall_seconds),
                        "it is an upper bound");
     *array_push(&out->findings) = finding;
 }

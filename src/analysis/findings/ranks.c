@@ -183,7 +183,7 @@ void diagnose_late_rank(const struct results *results, struct diagnosis_output *
     add_who_waits(&text, results);
     buffer_add_text(&text, "; share the work evenly");
     struct finding finding = {REGIME_IMBALANCE, .hotspot = cost ? cost->hotspot : NULL,
-                              .cause = "rank-imbalance",
+                              .gain_seconds = balance->gain_seconds, .cause = "rank-imbalance",
                               .place.function = cost ? cost->name : NULL};
     add_evidence(out, &finding, "rank %" PRId64 " works %.2f times the mean", balance->busiest_rank,
                  balance->imbalance.value);
@@ -243,7 +243,8 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
     double *late = lateness(results, NO_ROW);
     double in_turns = sum_of(late, results->timeline.bins) - balance->gain_seconds.value;
     free(late);
-    struct finding finding = {"communication", .cost_seconds = seconds, .cause = "communication"};
+    struct finding finding = {"communication", .cause = "communication",
+                              .gain_seconds = quantity_measured("gain", seconds, UNIT_SECONDS)};
     double calls = 0, bytes = 0;
     array_each (total, &results->mpi->functions) {
         calls += total->bytes > 0 ? total->count : 0;
