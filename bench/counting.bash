@@ -15,7 +15,7 @@ counted_kernels() {
             done
         done >judged
         verdict "share of kernels within $slack, $sampler" "of $(wc -l <judged); median error $(awk '$1 == "right" { print $2 }' judged | median)%" \
-            "$(calc "$(grep -c ^right judged) / $(wc -l <judged)")" 0.9 least
+            "$(calc "$(grep -c ^right judged) / $(wc -l <judged)")" "$([[ $sampler == perf ]] && echo 0.95 || echo 0.9)" least
         verdict "  outside their range" "" "$(grep -c ^wrong judged)" 0
         grep -v ^right judged | sed 's/^/    /' || true
     done

@@ -151,6 +151,7 @@ core_sources = files(
     'symbols/loops/pair.c',
     'symbols/loops/path.c',
     'symbols/loops/sites.c',
+    'symbols/loops/veil.c',
     'symbols/loops/walk.c',
     'symbols/names.c',
     'symbols/sources.c',

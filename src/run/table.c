@@ -150,6 +150,9 @@ static size_t first_bad_row(const struct check *check, const struct rows *group,
             (const char *)group->items + row * group->item_size + schema->column.offset;
         if (schema->column.type == COLUMN_TEXT && !schema->optional && !*(const char *const *)cell)
             return row;
+        if (schema->column.type == COLUMN_REAL &&
+            !(*(const double *)cell >= 0 && *(const double *)cell < (double)limit))
+            return row;
         if (schema->column.type != COLUMN_INT)
             continue;
         int64_t value = *(const int64_t *)cell, id = (int64_t)(check->first + row);
@@ -169,7 +172,8 @@ static int check_group(const struct rows *group, void *context, struct error *er
     struct check *check = context;
     const struct column_schema *columns = check->table->columns;
     for (size_t i = 0; i < MAX_COLUMNS && columns[i].column.name; i++) {
-        if (columns[i].column.derive || columns[i].column.type == COLUMN_REAL)
+        if (columns[i].column.derive ||
+            (columns[i].column.type == COLUMN_REAL && !columns[i].is_amount))
             continue;
         size_t row = first_bad_row(check, group, &columns[i]);
         if (row < group->count)

@@ -13,6 +13,21 @@ enum {
     MAX_NESTING = 256
 };
 
+/* The compiler's name, and the flags that shape the code. Macros and paths may hold secrets. */
+static const char *producer_of(const char *recorded, struct pool *strings)
+{
+    struct buffer kept = {0};
+    bool is_name = true;
+    for (size_t length; recorded && *recorded; recorded += length + (recorded[length] == ' ')) {
+        length = strcspn(recorded, " ");
+        struct path word = path_of("%.*s", (int)length, recorded);
+        is_name &= *recorded != '-';
+        if (!strchr(word.text, '/') && (is_name || text_matches_any(word.text, "-[Ofmg]* -p -pg")))
+            buffer_printf(&kept, "%s%s", kept.size ? " " : "", word.text);
+    }
+    return kept.size ? pool_take(strings, &kept) : NULL;
+}
+
 struct walk {
     struct place *places;
     size_t count;
@@ -221,7 +236,7 @@ static void walk_unit(struct walk *walk, Dwarf_CU *unit)
     Dwarf_Die split = {0};
     dwarf_cu_info(unit, NULL, NULL, NULL, &split, NULL, NULL, NULL);
     Dwarf_Die *root = split.addr ? &split : &walk->unit;
-    walk->producer = pool_add(walk->strings, text_of(root, DW_AT_producer));
+    walk->producer = producer_of(text_of(root, DW_AT_producer), walk->strings);
     walk_children(walk, root, 0);
     line_table_walk(line_table_of(walk), apply_row, walk);
 }

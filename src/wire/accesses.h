@@ -5,6 +5,11 @@
 
 #include <stdint.h>
 
+enum {
+    LINE_BYTES = 64,
+    PAGE_BYTES = 4096,
+};
+
 /* These numbers are stored in runs. */
 enum access_pattern {
     PATTERN_UNKNOWN, /* a single address is known */
@@ -32,7 +37,7 @@ struct walk_facts {
 struct access_facts {
     int64_t site;    /* the address of the first of their instructions, in its module */
     int64_t pattern; /* an enum access_pattern */
-    int64_t address; /* the first that it touches; rounded if it depends on the data */
+    int64_t address; /* the first that it touches; see symbols/loops/veil.h */
     int64_t step;    /* to the next; for an irregular one, the median distance */
     int64_t count;
     int64_t used_bytes, fetched_bytes; /* with each step: by the instructions, and in whole lines */

@@ -32,7 +32,8 @@ judge_registers() {
         return
     fi
     check '.hotspots[0] | .achieved.quality == "unavailable" and .regime == null and .loop.flops_dp + .loop.flops_sp > 0
-        and .intensity.value > 0 and (.regime_reason | contains("--count-flops"))'
+        and .intensity.value > 0 and (.regime_reason | length > 0)'
+    check 'any(.gaps[]; contains("--count-flops"))'
     add_row FLOP/s none "$(LC_ALL=C printf %.5g "$(<truth)")" 15% refused
 }
 

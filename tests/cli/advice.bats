@@ -52,7 +52,7 @@ names() {
     names walk_list "its addresses jump about"
     (($(nproc) > 1)) || skip "there is one CPU"
     advised auto counters 70
-    names count_events "their addresses lie 8 bytes apart"
+    names count_events "different bytes of one cache line"
 }
 
 @test "denormal operands, with each sampler" {
@@ -108,14 +108,18 @@ names() {
 @test "--faster shortens a function where it runs, and refuses what it cannot find" {
     CC=mpicc.openmpi build app mpi_paths.c
     profile auto --trace -- mpirun.openmpi -n 2 ./app 30
+    local computing saved
+    saved=$(ask 'hot("on_path").seconds.value + hot("off_path").seconds.value')
     replay
-    local computing
     computing=$(ask '[.by_rank[].compute_seconds] | tojson')
     replay --faster on_path=1000 --faster off_path=1000
-    check '.by_rank[0].compute_seconds < $before[0] / 2 and (.by_rank[1].compute_seconds / $before[1] | near(1; 0.05))' --argjson before "$computing"
+    check '(($before[0] - .by_rank[0].compute_seconds) / $saved | near(1; 0.15)) and (.by_rank[1].compute_seconds / $before[1] | near(1; 0.05))' \
+        --argjson before "$computing" --argjson saved "$saved"
     check '.replay.text | contains("with `on_path` 1000 times faster and `off_path`")'
     run -1 firn simulate run --faster on_pth=2
     contains "$output" "such as 'on_path'"
+    run -1 firn simulate run --faster MPI_Barrier=2
+    contains "$output" "--latency"
     for bad in on_path on_path=0.5 =2 on_path=fast on_path=inf; do
         exits 2 firn simulate run --faster $bad
     done

@@ -45,7 +45,7 @@ build_hard_cases() {
     g++ -O2 -g -pthread "$programs/locks.cpp" -o locks
     gcc -O2 -g -shared -fPIC "$programs/burn.c" -o plugin.so
     printf './habits %s\n' sleep sigprof sigurg alternate-stack coroutine close-all show-signals "fork-huge /bin/true"
-    printf './copied %s\n' handlers faults patch generated "libraries ./first.so ./second.so" threads cancel roots
+    printf './copied %s\n' handlers faults patch generated unsealed "libraries ./first.so ./second.so" threads cancel roots
     echo ./locks
 }
 

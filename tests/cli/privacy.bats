@@ -69,6 +69,14 @@ varint_of() {
     fi
 }
 
+@test "a macro on the compiler's recorded command line is not in the run" {
+    CC=clang build app burn.c -grecord-command-line -DDB_PASSWORD=hunter1 -D WORD=hunter2
+    firn run -q -o run -- ./app
+    firn export run --format csv -o tables
+    grep -q 'clang version.* -O2' tables/functions.csv
+    holds_nothing hunter tables
+}
+
 @test "on a full disk a good file stays as it is, and no draft is left" {
     need_namespaces
     build app burn.c

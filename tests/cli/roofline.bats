@@ -23,7 +23,8 @@ load helpers
     analyse run
     check '.ceilings.dram_bandwidth.kernel and .ceilings.flops_dp.kernel'
     check 'hot("triad") | .loop.flops_dp > 0 and (.intensity.value | near(1 / 12; 1e-6)) and .attainable.value > 0'
-    check 'hot("triad") | .achieved.value == null and (.regime_reason | test("perf events.*--count-flops"))'
+    check 'hot("triad") | .achieved.value == null and (.achieved.reason | contains("perf events"))'
+    check 'any(.gaps[]; contains("--count-flops"))'
     check '.degradations[0] | .name == "perf-unavailable" and (.reason | contains("no FLOP/s without --count-flops")) and (.remedy | contains("perf_event_paranoid"))'
 }
 

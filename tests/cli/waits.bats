@@ -52,7 +52,7 @@ found() {
     need_ptrace
     build app stalls.c
     under auto ./app idle 0.5
-    check 'own_findings | map(select(.cause or .kind == "off-cpu")) == []'
+    check 'own_findings | map(select(.kind != "hotspot")) == []'
     check '[.waits[] | select(.idle).kind] | unique == ["child", "other", "sleep"]'
     check '.run.wall_seconds as $wall | [.split[].seconds.value] | add | at_most(1.5 * $wall)'
 }

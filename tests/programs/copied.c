@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -137,6 +138,47 @@ static void generate_kernels(char **arguments)
         munmap(code, 4096);
     }
     printf("%.17g\n", sum);
+}
+
+static void write_constant(char *code, int value)
+{
+    memcpy(code, "\xb8....\xc3", 6); /* mov $VALUE, %eax; ret */
+    memcpy(code + 1, &value, sizeof value);
+    __builtin___clear_cache(code, code + 6);
+}
+
+static char *map_constant(char *at, int value, bool is_sealed)
+{
+    at = mmap(at, 4096, PROT_READ | PROT_WRITE | PROT_EXEC,
+              MAP_PRIVATE | MAP_ANONYMOUS | (at ? MAP_FIXED : 0), -1, 0);
+    REQUIRE(at != MAP_FAILED);
+    write_constant(at, value);
+    REQUIRE(!is_sealed || mprotect(at, 4096, PROT_READ | PROT_EXEC) == 0);
+    return at;
+}
+
+static long sum_of_calls(char *code, long calls)
+{
+    long sum = 0;
+    while (calls--)
+        sum += ((int (*)(void))(uintptr_t)code)();
+    return sum;
+}
+
+/* Sealed code gives way to the same bytes, which are then patched without a system call. */
+static void unseal(char **arguments)
+{
+    (void)arguments;
+    char *code = map_constant(NULL, 1, true);
+    long sum = sum_of_calls(code, 40000000);
+    map_constant(code, 1, false);
+    for (int i = 0; i < 10000; i++) {
+        sum += sum_of_calls(code, 5000);
+        write_constant(code, 2);
+        sum += sum_of_calls(code, 1);
+        write_constant(code, 1);
+    }
+    printf("%ld\n", sum);
 }
 
 /* The libraries differ in one constant, and take turns at one address. */
@@ -321,6 +363,7 @@ static const struct mode modes[] = {
     {"roots", scan_for_roots},
     {"split-stores", split_stores},
     {"generated", generate_kernels},
+    {"unsealed", unseal},
 };
 
 MAIN_WITH(modes)

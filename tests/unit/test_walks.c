@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "symbols/loops/chains.h"
+#include "symbols/loops/veil.h"
 #include "symbols/loops/walk.h"
 
 enum {
@@ -73,7 +74,7 @@ CODE(look_up,
      "movslq (%rdi), %rax; addsd (%rsi,%rax,8), %xmm0; behind_look_up: add $4, %rdi; jmp look_up");
 extern const char behind_look_up[];
 
-TEST(an_index_from_memory_is_followed_and_its_low_bits_are_not_kept)
+TEST(an_index_from_memory_is_followed)
 {
     static const int indices[] = {90001, 13, 700555, 4242, 333333, 77, 123456, 654321, 9};
     const uint64_t registers[16] = {[RDI] = (uint64_t)indices, [RSI] = 0x10000000, [RAX] = 1234};
@@ -81,15 +82,51 @@ TEST(an_index_from_memory_is_followed_and_its_low_bits_are_not_kept)
     struct walk walk = walk_from(look_up, registers, NULL);
     const struct access_facts *table = &walk.accesses[1].facts;
     assert_true(table->pattern == PATTERN_IRREGULAR && table->step >= 1 << 20);
-    assert_int_equal(table->address, (0x10000000 + 8 * 90001) & ~4095);
-    assert_int_equal(table->step & (table->step - 1), 0);
+    assert_int_equal(table->address, 0x10000000 + 8 * 90001);
     assert_int_equal(walk.facts.lost_bytes, 0);
 
     may_read = false; /* only the sample's own registers tell */
     assert_int_equal(walk_from(look_up, registers, NULL).facts.lost_bytes, 8 * 8);
     walk = walk_from(behind_look_up, registers, NULL);
     assert_true(table->pattern == PATTERN_UNKNOWN && table->is_awaited);
-    assert_int_equal(table->address, (0x10000000 + 8 * 1234) & ~4095);
+    assert_int_equal(table->address, 0x10000000 + 8 * 1234);
+}
+
+TEST(a_stored_address_tells_its_page_and_which_bytes_are_the_same)
+{
+    struct veil veil = veil_new(), other = veil_new();
+    bool is_taken[PAGE_BYTES] = {0};
+    int alike = 0;
+    for (int64_t offset = 0; offset < PAGE_BYTES; offset++) {
+        struct access_facts write = {.pattern = PATTERN_FIXED,
+                                     .address = 0x7000 + offset,
+                                     .is_written = 1},
+                            read = {.pattern = PATTERN_IRREGULAR,
+                                    .address = 0x7000 + offset,
+                                    .step = 4096 + offset};
+        int64_t stored = veil_cover(&veil, write).address;
+        assert_in_range(stored, 0x7000, 0x7fff);
+        assert_false(is_taken[stored - 0x7000]);
+        is_taken[stored - 0x7000] = true;
+        alike += stored == veil_cover(&other, write).address;
+        write.address &= -LINE_BYTES;
+        assert_int_equal(veil_cover(&veil, write).address / LINE_BYTES, stored / LINE_BYTES);
+        read = veil_cover(&veil, read);
+        assert_true(read.address == 0x7000 && read.step == 4096);
+    }
+    assert_in_range(alike, 0, PAGE_BYTES / 8);
+}
+
+CODE(tagged, "ucomisd %xmm0, %xmm1; jae 1f; movb $1, (%rsi); 1: movb $1, (%rdi); jmp tagged");
+
+TEST(an_address_behind_a_guessed_branch_is_doubtful)
+{
+    const uint64_t registers[16] = {[RDI] = 0x100000, [RSI] = 123456789012};
+    struct walk walk = walk_from(tagged, registers, NULL);
+    assert_true(walk.accesses[0].facts.address == 123456789012 && walk.accesses[0].is_doubtful);
+    assert_false(walk_from(columns, (uint64_t[16]){[RDI] = 64, [RDX] = 8, [RCX] = 100}, NULL)
+                     .accesses[0]
+                     .is_doubtful);
 }
 
 CODE(calling,
@@ -232,7 +269,9 @@ TEST(what_the_emulator_knows_is_what_the_cpu_computes)
 }
 
 RUN_TESTS(cmocka_unit_test(a_stride_in_a_register_is_found_and_neighbours_form_one_access),
-          cmocka_unit_test(an_index_from_memory_is_followed_and_its_low_bits_are_not_kept),
+          cmocka_unit_test(an_index_from_memory_is_followed),
+          cmocka_unit_test(a_stored_address_tells_its_page_and_which_bytes_are_the_same),
+          cmocka_unit_test(an_address_behind_a_guessed_branch_is_doubtful),
           cmocka_unit_test(a_short_call_is_followed),
           cmocka_unit_test(denormal_operands_are_met_in_memory_and_in_registers),
           cmocka_unit_test(chains_are_timed_and_told_apart),

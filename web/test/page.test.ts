@@ -73,7 +73,7 @@ test("the first screen tells where the time went and what to try", async () => {
   }
   const texts = reportOf("run").findings.map(({ text }) => text.replaceAll("`", ""));
   expect(await page.locator(".findings li").first().textContent()).toContain(texts[0]);
-  await page.locator(".findings li", { hasText: "alpha takes" }).locator("a").click();
+  await page.locator(".findings li", { hasText: "alpha" }).locator("a").last().click();
   expect(await detail(page).locator("h2").textContent()).toBe("alpha");
 });
 
@@ -172,7 +172,7 @@ test("it is dark on request, and fits a phone", async () => {
 test("a run without samples says so, and without scripts the summary is still there", async () => {
   expect(await (await open("short")).locator(".trust").textContent()).toContain("too short");
   const plain = await open("run", { javaScriptEnabled: false });
-  expect(await plain.locator("pre").textContent()).toContain("`alpha` takes");
+  expect(await plain.locator("pre").textContent()).toContain("`alpha`");
 });
 
 async function pointAt(plot, across, down) {
@@ -536,5 +536,5 @@ test("the run of an older release has none of the views of waiting", async () =>
   expect(await region(page, "Flame graph").count()).toBe(1);
   for (const name of ["Waits", "Files", "OpenMP", "Memory"]) expect(await region(page, name).count()).toBe(0);
   expect(await page.getByRole("radio").count()).toBe(0);
-  expect(await page.locator(".synthesis").textContent()).not.toMatch(/Evidence|at its peak|Largest waits/);
+  expect(await page.locator(".synthesis").textContent()).not.toMatch(/at its peak|Largest waits/);
 });

@@ -5,6 +5,7 @@
 #include "agent/samplers/late_memory.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "symbols/loops/veil.h"
 #include "symbols/loops/walk.h"
 
 /* The CPU time for all walks, times one plus the root of the run's seconds. With a least cost for
@@ -38,6 +39,7 @@ struct walks {
     struct modules *modules;
     struct walker *walker;
     struct map stretches, threads; /* the threads whose next sample is to be walked */
+    struct veil veil;
     ARRAY(struct record) records;
     int64_t samples, first_ns, spent_ns;
 };
@@ -50,8 +52,8 @@ struct subject {
 struct walks *walks_new(struct modules *modules)
 {
     struct walks *walks = memory_new(1, sizeof *walks);
-    *walks =
-        (struct walks){modules, walker_new(), MAP_OF(struct stretch), MAP_OF(struct walked_thread)};
+    *walks = (struct walks){modules, walker_new(), MAP_OF(struct stretch),
+                            MAP_OF(struct walked_thread), veil_new()};
     return walks;
 }
 
@@ -74,7 +76,7 @@ static struct value read_memory(void *context, uint64_t address, int bytes)
     return late_memory_read(&((struct subject *)context)->memory, address, bytes);
 }
 
-/* What was read late may be anything. It is kept only if it is an address indeed. */
+/* A doubtful address may be any value at all. It is kept only if it is an address indeed. */
 static void keep(struct walks *walks, struct walk_record head, const struct walk *walk,
                  struct late_memory *memory)
 {
@@ -83,8 +85,9 @@ static void keep(struct walks *walks, struct walk_record head, const struct walk
     for (const struct access *access = walk->accesses; access < walk->accesses + walk->access_count;
          access++) {
         uint64_t address = (uint64_t)access->facts.address;
-        if (address >> 47 == 0 && (!access->is_late || late_memory_is_mapped(memory, address)))
-            *array_push(&walks->records) = (struct record){RECORD_ACCESS, .access = access->facts};
+        if (address >> 47 == 0 && (!access->is_doubtful || late_memory_is_mapped(memory, address)))
+            *array_push(&walks->records) =
+                (struct record){RECORD_ACCESS, .access = veil_cover(&walks->veil, access->facts)};
     }
 }
 

@@ -63,11 +63,12 @@ void add_promise(struct diagnosis_output *out, struct finding finding, struct bu
     finding.text = pool_take(out->strings, text);
     finding.cost_seconds = (low + high) / 2;
     finding.leads = is_notable(out, high);
-    double bound = quantity_known(finding.gain_seconds) ? fmin(finding.gain_seconds.value, wall)
-                                                        : finding.expected_seconds.high;
+    bool has_ideal = quantity_known(finding.gain_seconds);
+    double gain =
+        has_ideal ? fmin(finding.gain_seconds.value, wall) : finding.expected_seconds.high;
     finding.gain_seconds =
-        quantity_doubt(quantity_from("gain_seconds", bound, UNIT_SECONDS, out->wall_seconds),
-                       "it is an upper bound");
+        quantity_doubt(quantity_from("gain_seconds", gain, UNIT_SECONDS, out->wall_seconds),
+                       has_ideal ? "it assumes a perfect cure" : "it is an upper bound");
     *array_push(&out->findings) = finding;
 }
 

@@ -31,8 +31,44 @@ static const char *nearest_name(const struct profile *profile, const char *name)
     return nearest;
 }
 
-double *function_shares(const struct profile *profile, const char *name, struct error *err)
+/* A library's code may have other names than its entries, or none. Returns whether any is called.
+ */
+static bool add_imported(double *of_function, const struct pivot *pivot,
+                         const struct states *states, const char *name)
 {
+    struct {
+        double called, all;
+    } *seconds = memory_new(pivot->functions.count, sizeof *seconds);
+    bool is_called = false;
+    array_each (sample, &states->on_cpu) {
+        int64_t site = context_of(states, sample).site,
+                function = function_at(pivot, sample->location);
+        if (site == NO_ROW || site == sample->location || function == NO_ROW)
+            continue;
+        seconds[function].all += sample->amount;
+        if (text_equal(pivot->locations.items[site].callee, name))
+            seconds[function].called += sample->amount;
+    }
+    for (size_t i = 0; i < pivot->functions.count; i++) {
+        if (seconds[i].called <= 0)
+            continue;
+        of_function[i] = fmax(of_function[i], seconds[i].called / seconds[i].all);
+        is_called = true;
+    }
+    free(seconds);
+    return is_called;
+}
+
+double *function_shares(const struct profile *profile, const struct states *states,
+                        const char *name, struct error *err)
+{
+    if (text_matches_any(name, "MPI_* PMPI_*")) {
+        error_set(err,
+                  "the time in '%s' follows from the network and the other ranks; change those, as "
+                  "with --latency or --bandwidth",
+                  name);
+        return NULL;
+    }
     const struct pivot *pivot = &profile->run->pivot;
     bool *is_meant = memory_new(pivot->functions.count, sizeof *is_meant), is_found = false;
     array_each (function, &pivot->functions)
@@ -40,6 +76,7 @@ double *function_shares(const struct profile *profile, const char *name, struct 
             is_named(function->name, name) || text_equal(function->signature, name);
     double *of_function = profile_shares_under(profile, is_meant),
            *shares = memory_new(pivot->locations.count, sizeof *shares);
+    is_found |= add_imported(of_function, pivot, states, name);
     /* The time in MPI is the replay's to work out. */
     array_each (location, &pivot->locations)
         if (is_meant[location->function] || !is_inside_mpi(module_of(pivot, location->function)))

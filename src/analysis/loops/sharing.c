@@ -6,7 +6,6 @@
 
 #define LEAST_SHARE 0.3
 enum {
-    LINE_BYTES = 64,
     MOST_WRITERS = 8,
     LEAST_WALKS = 4,
 };
@@ -120,7 +119,6 @@ static struct sharing judge_write(const struct written_lines *written, const str
             !(is_apart || access->is_atomic))
             continue;
         sharing.kind = is_apart ? SHARING_FALSE : SHARING_TRUE;
-        sharing.distance_bytes = distance;
         sharing.threads++;
     }
     return sharing;

@@ -12,7 +12,7 @@ struct sharing {
         SHARING_TRUE,  /* they update the same word, atomically */
     } kind;
     double share; /* of the loop's walks */
-    int64_t threads, distance_bytes;
+    int64_t threads;
     bool is_atomic;
 };
 

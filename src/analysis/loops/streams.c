@@ -6,8 +6,6 @@
 #include "base/map.h"
 #include "base/statistics.h"
 
-#define PAGE_BYTES 4096.0
-#define LINE_BYTES 64.0
 #define WIDEST_GAP 8.0 /* times the median one; a wider gap lies between two arrays */
 /* Two random places in a range lie 0.29 of it apart, in the median. */
 #define RANGE_PER_DISTANCE 3.5

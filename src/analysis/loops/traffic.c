@@ -4,7 +4,6 @@
 
 #include "base/memory.h"
 
-#define LINE_BYTES 64.0
 #define SLOWEST_PASS_SECONDS 1e-6 /* for 64 bytes loaded; a slower stream waits for inner loops */
 #define BRISK_INSTRUCTION_SECONDS 1.5e-9
 #define LONGEST_TILE 100     /* passes; the next sweep of a tile finds its lines in L1 */

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 
 #define RELEASES "munmap brk madvise mremap"
-#define PAGE_BYTES 4096.0
 #define USUAL_FAULT_SECONDS 1e-6 /* where no stop has timed any */
 #define LEAST_GROWTH_BYTES (64.0 * MIB)
 #define LEAST_GROWTH_SHARE 0.3    /* of the peak */

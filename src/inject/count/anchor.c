@@ -127,7 +127,8 @@ __attribute__((noinline)) static void be_hit(void)
 /* By what a hit costs on this machine. */
 static int64_t least_ns_per_call(void)
 {
-    static int64_t hit_ns;
+    static _Atomic int64_t known_ns;
+    int64_t hit_ns = known_ns;
     int fd = hit_ns ? -1 : open_breakpoint((uint64_t)be_hit, 0);
     if (fd >= 0) {
         be_hit();
@@ -139,6 +140,7 @@ static int64_t least_ns_per_call(void)
         hit_ns = hit_ns > FASTEST_HIT_NS ? hit_ns : FASTEST_HIT_NS;
     }
     hit_ns = hit_ns && hit_ns < SLOWEST_HIT_NS ? hit_ns : SLOWEST_HIT_NS;
+    known_ns = hit_ns;
     return HITS_PER_CALL * hit_ns;
 }
 

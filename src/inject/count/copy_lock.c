@@ -118,17 +118,6 @@ static void stop_copying(void *start, size_t size, int protection)
     errno = saved_errno;
 }
 
-/* Other code may have been mapped in place of what a thread is running in the copy. */
-static void note_seal(void *start, size_t size)
-{
-    int saved_errno = errno;
-    if (host_is_present() && regions_note_seal((uint64_t)start, size)) {
-        copy_lock_suspend();
-        copy_lock_resume();
-    }
-    errno = saved_errno;
-}
-
 /* Code that becomes writable may be patched at any time from then on. */
 EXPORTED int mprotect(void *start, size_t size, int protection)
 {
@@ -138,8 +127,6 @@ EXPORTED int mprotect(void *start, size_t size, int protection)
                                : (int)syscall(SYS_mprotect, start, size, protection);
     if ((protection & PROT_WRITE) && (protection & PROT_EXEC))
         regions_note_opening();
-    if (result == 0 && protection == (PROT_READ | PROT_EXEC))
-        note_seal(start, size);
     stop_copying(start, size, protection); /* another thread may have found it meanwhile */
     return result;
 }

@@ -1,8 +1,10 @@
 #include "inject/count/regions.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -12,7 +14,6 @@ enum {
     MOST_REGIONS = 128,
     MOST_BANS = 256,
     MARK_BYTES = 1024, /* of a file's start, where its build ID lies */
-    MOST_SEALS = 1024,
     /* Generated code has no build ID, so all of it is compared, a stretch at a time. */
     MOST_STRETCHES = 16,
     STRETCH_BYTES = 16384,
@@ -45,8 +46,8 @@ struct span {
 };
 
 static struct region regions[MOST_REGIONS];
-static _Atomic size_t region_count, ban_count, seal_count, openings;
-static struct span bans[MOST_BANS], seals[MOST_SEALS];
+static _Atomic size_t region_count, ban_count, openings;
+static struct span bans[MOST_BANS];
 static char stretches[MOST_STRETCHES][STRETCH_BYTES];
 static size_t stretch_count;
 
@@ -93,6 +94,17 @@ static void consider_mapping(void *context, const char *line, size_t length)
         search->found.image_start = search->header;
 }
 
+/* Valid until the next call. */
+static struct search *search_mappings(uint64_t address)
+{
+    static char text[MAPS_LINE_BYTES];
+    static struct search search;
+    memset(&search, 0, sizeof search);
+    search.address = address;
+    maps_visit(text, consider_mapping, &search);
+    return &search;
+}
+
 /* The kernel does the reading, and fails where we would fault. */
 static bool read_safely(void *to, const struct iovec *from, size_t count, size_t size)
 {
@@ -130,16 +142,19 @@ static bool read_image(struct region *region)
     return region->end <= region->image_end + (uint64_t)getpagesize();
 }
 
-/* Narrows the region to the sealed stretch around the address, and keeps its bytes. */
+static bool is_only_thread(void)
+{
+    struct stat tasks; /* a directory has two links, and one more for each that it holds */
+    return raw_syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) == 0 &&
+           tasks.st_nlink == 3;
+}
+
+/* Narrows the region to the stretch around the address, and keeps its bytes. */
 static void take_generated(struct region *region, uint64_t address)
 {
-    const struct span *seal = NULL;
-    for (size_t i = 0; i < seal_count && i < MOST_SEALS; i++)
-        seal = address >= seals[i].start && address < seals[i].end ? &seals[i] : seal;
-    if (!seal || stretch_count == MOST_STRETCHES)
+    if (stretch_count == MOST_STRETCHES || !is_only_thread())
         return;
-    uint64_t start = seal->start + (address - seal->start) / STRETCH_BYTES * STRETCH_BYTES,
-             end = start + STRETCH_BYTES < seal->end ? start + STRETCH_BYTES : seal->end;
+    uint64_t start = address / STRETCH_BYTES * STRETCH_BYTES, end = start + STRETCH_BYTES;
     region->start = start > region->start ? start : region->start;
     region->end = end < region->end ? end : region->end;
     if (!region_read(stretches[stretch_count], region->start, region->end - region->start))
@@ -154,20 +169,17 @@ static const struct region *region_around(uint64_t address)
     for (const struct region *region = regions; region < regions + region_count; region++)
         if (address >= region->start && address < region->end)
             return region;
-    static char text[MAPS_LINE_BYTES];
-    static struct search search;
-    memset(&search, 0, sizeof search);
-    search.address = address;
+    if (region_count == MOST_REGIONS)
+        return NULL;
     size_t openings_before = openings;
-    if (region_count < MOST_REGIONS)
-        maps_visit(text, consider_mapping, &search);
-    struct region *found = &search.found;
+    struct search *search = search_mappings(address);
+    struct region *found = &search->found;
     if (!found->end)
         return NULL;
     bool is_ours = (uint64_t)region_around >= found->start && (uint64_t)region_around < found->end;
     if (is_ours || !found->image_start || !read_image(found))
         found->image_start = 0;
-    if (search.is_anonymous)
+    if (search->is_anonymous)
         take_generated(found, address);
     regions[region_count] = *found;
     region_count++;
@@ -233,11 +245,23 @@ void regions_forget(void)
     region_count = stretch_count = 0;
 }
 
-static bool is_unchanged(const struct region *region)
+/* Only a system call can change such code. The thread's own ends its stay, and there is no other.
+ */
+static bool generated_code_holds(void)
 {
     static char now[STRETCH_BYTES];
-    size_t size = region->end - region->start;
-    return region_read(now, region->start, size) && memcmp(now, region->generated, size) == 0;
+    const struct search *mapping = NULL;
+    for (const struct region *region = regions; region < regions + region_count; region++) {
+        size_t size = region->end - region->start;
+        if (!region->generated)
+            continue;
+        if (!mapping || region->start < mapping->found.start || region->start >= mapping->found.end)
+            mapping = search_mappings(region->start);
+        if (!mapping->is_anonymous || region->end > mapping->found.end ||
+            !region_read(now, region->start, size) || memcmp(now, region->generated, size) != 0)
+            return false;
+    }
+    return !mapping || is_only_thread();
 }
 
 static bool is_file(const struct region *region)
@@ -257,10 +281,9 @@ bool regions_hold(void)
         return false;
     const union mark *mark = marks;
     for (const struct region *region = regions; region < regions + region_count; region++)
-        if (is_file(region) ? memcmp(mark++->bytes, region->mark.bytes, MARK_BYTES) != 0
-                            : region->generated && !is_unchanged(region))
+        if (is_file(region) && memcmp(mark++->bytes, region->mark.bytes, MARK_BYTES) != 0)
             return false;
-    return region_count < MOST_REGIONS;
+    return region_count < MOST_REGIONS && generated_code_holds();
 }
 
 void regions_note_opening(void)
@@ -271,30 +294,15 @@ void regions_note_opening(void)
 bool regions_overlap(uint64_t start, size_t size)
 {
     for (const struct region *region = regions; region < regions + region_count; region++)
-        if (region->image_start && region->start < start + size && region->end > start)
+        if (is_file(region) && region->start < start + size && region->end > start)
             return true;
     return false;
 }
 
-static struct span pages_of(uint64_t start, size_t size)
-{
-    uint64_t last_in_page = (uint64_t)getpagesize() - 1;
-    return (struct span){start, (start + size + last_in_page) & ~last_in_page};
-}
-
-bool regions_note_seal(uint64_t start, size_t size)
-{
-    bool was_copied = false;
-    openings++;
-    seals[seal_count++ % MOST_SEALS] = pages_of(start, size);
-    for (const struct region *region = regions; region < regions + region_count; region++)
-        was_copied |= region->generated && region->start < start + size && region->end > start;
-    return was_copied;
-}
-
 void regions_ban(uint64_t start, size_t size)
 {
-    struct span span = pages_of(start, size);
+    uint64_t last_in_page = (uint64_t)getpagesize() - 1;
+    struct span span = {start, (start + size + last_in_page) & ~last_in_page};
     for (const struct span *ban = bans; ban < bans + ban_count && ban < bans + MOST_BANS; ban++)
         if (ban->start <= span.start && ban->end >= span.end)
             return;

@@ -1,5 +1,5 @@
-/* Which code may be copied: that of ELF files, and generated code that its maker has sealed with
- * mprotect. It must be mapped privately, and never be made writable again. */
+/* Which code may be copied: that of ELF files, mapped privately and never made writable; and
+ * generated code that is private and not writable, while the process has a single thread. */
 #ifndef FIRN_INJECT_COUNT_REGIONS_H
 #define FIRN_INJECT_COUNT_REGIONS_H
 
@@ -24,9 +24,6 @@ bool regions_hold(void);
 void regions_note_opening(void);
 /* Whether the range overlaps known code. May be called at any time. */
 bool regions_overlap(uint64_t start, size_t size);
-/* The range has been made executable and not writable. Returns whether generated code that was
- * copied lay there before. May be called at any time. */
-bool regions_note_seal(uint64_t start, size_t size);
 /* Rules this code out for good. May be called at any time. */
 void regions_ban(uint64_t start, size_t size);
 

@@ -27,13 +27,14 @@ int speed_ups_parse(speed_up_list *list, const char *lines, struct pool *strings
 }
 
 /* Where one function calls another, both factors apply. */
-static int add_saving(double *saved, const struct profile *profile, const struct speed_up *speed_up,
-                      struct error *err)
+static int add_saving(double *saved, const struct analysis *analysis,
+                      const struct speed_up *speed_up, struct error *err)
 {
-    double *shares = function_shares(profile, speed_up->function, err);
+    double *shares =
+        function_shares(&analysis->profile, &analysis->states, speed_up->function, err);
     if (!shares)
         return error_wrap(err, "--faster");
-    for (size_t i = 0; i < profile->run->pivot.locations.count; i++)
+    for (size_t i = 0; i < analysis->run->pivot.locations.count; i++)
         saved[i] += (1 - saved[i]) * shares[i] * (1 - 1 / speed_up->factor);
     free(shares);
     return 0;
@@ -55,7 +56,7 @@ int64_t *speed_ups_saved_ns(const speed_up_list *list, const struct run *run, st
     double *saved = memory_new(run->pivot.locations.count, sizeof *saved);
     int result = 0;
     array_each (speed_up, list)
-        result = result < 0 ? result : add_saving(saved, &analysis.profile, speed_up, err);
+        result = result < 0 ? result : add_saving(saved, &analysis, speed_up, err);
     struct gains *gains =
         gains_new(&analysis.profile, &analysis.accounting, &analysis.threads, &analysis.ranks);
     int64_t *saved_ns = result < 0 ? NULL : gains_before_calls(gains, saved);

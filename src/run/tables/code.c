@@ -3,7 +3,7 @@
 #include "run/tables/declare.h"
 
 #define WORK(member, text) PART(loop_row, work, member, text)
-#define CYCLES(member, text) MEMBER(loop_bounds_row, bounds, member, text)
+#define CYCLES(member, text) PART(loop_bounds_row, bounds, member, text)
 #define BOUND(member, text) PART(loop_bounds_row, bounds, member, text)
 
 const char *module_label(const struct module_row *module)

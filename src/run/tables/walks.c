@@ -20,7 +20,7 @@ const struct table_schema walks_tables[] = {
         {ROW_OF(walks, access_row, walk, "the walk")},
         {PART(access_row, facts, site, "the address of the first of their instructions, in its module")},
         {PART(access_row, facts, pattern, "0 if a single address is known, 1 for a fixed one, 2 for a regular stride, 3 for irregular steps")},
-        {PART(access_row, facts, address, "the first; of patterns 0 and 3, rounded to a cache line if it is written, and else to a page")},
+        {PART(access_row, facts, address, "the first, to its cache line if it moves regularly, and else to its page; if it is written, its low bits tell only which lines and bytes are the same")},
         {MEMBER(access_row, facts, step, "to the next address; of pattern 3, the median distance, rounded down to a power of two")},
         {PART(access_row, facts, count, "how often it is made in all passes")},
         {PART(access_row, facts, used_bytes, "that the instructions use with each step")},

@@ -81,7 +81,7 @@ const struct table_schema work_tables[] = {
         {PART(count_row, counts, flops_single, "in single precision")},
         {PART(count_row, counts, flops_half, "in half precision and bfloat16")},
         {PART(count_row, counts, bytes, "loaded and stored")},
-        {PART(count_row, counts, masked_flops, "the FLOPs under an AVX-512 mask, or in a block with masked moves")},
+        {PART(count_row, counts, masked_flops, "the FLOPs under masks whose active lanes could not be counted")},
         {PART(count_row, counts, uncounted, "instructions outside the counting rules")},
         {PART(count_row, counts, added_cycles, "the most that counting is taken to have cost")},
     }},

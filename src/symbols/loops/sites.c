@@ -9,7 +9,6 @@
 enum {
     NEAR_STEPS = 4,
     NEAR_BYTES = 2 * LINE_BYTES,
-    PAGE_BYTES = 4096,
 };
 
 /* A site, and the group that it has joined. */
@@ -55,7 +54,7 @@ static struct access access_of(const struct site *site)
          .is_written = site->is_written,
          .is_atomic = site->is_atomic,
          .is_awaited = site->is_awaited},
-        site->is_late,
+        site->is_doubtful,
     };
     find_pattern(site, &access.facts);
     if (access.facts.pattern != PATTERN_REGULAR || access.facts.step % site->lanes == 0)
@@ -109,23 +108,13 @@ static void merge(struct access *group, const struct member *members, size_t cou
         facts->is_written |= own->is_written;
         facts->is_atomic |= own->is_atomic;
         facts->is_awaited |= own->is_awaited;
-        group->is_late |= member->access.is_late;
+        group->is_doubtful |= member->access.is_doubtful;
     }
     int64_t step = llabs(facts->step);
     if (facts->pattern != PATTERN_UNKNOWN && step < facts->fetched_bytes)
         facts->fetched_bytes = step;
     if (facts->pattern == PATTERN_REGULAR && step < facts->used_bytes)
         facts->used_bytes = step;
-}
-
-/* An index into a table may be a secret. A page tells the footprint, and a line who shares it. */
-static void blur(struct access_facts *facts)
-{
-    if (facts->pattern == PATTERN_FIXED || facts->pattern == PATTERN_REGULAR)
-        return;
-    facts->address &= facts->is_written ? -LINE_BYTES : -PAGE_BYTES;
-    if (facts->step)
-        facts->step = INT64_C(1) << (63 - __builtin_clzll((uint64_t)facts->step));
 }
 
 size_t sites_group(const struct map *sites, struct access accesses[MOST_ACCESSES])
@@ -153,7 +142,6 @@ size_t sites_group(const struct map *sites, struct access accesses[MOST_ACCESSES
         while (end < members.count && members.items[end].group == group)
             end++;
         merge(&accesses[group], members.items + first, end - first);
-        blur(&accesses[group].facts);
     }
     array_free(&members);
     return count;

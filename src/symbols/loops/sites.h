@@ -6,7 +6,6 @@
 #include "wire/accesses.h"
 
 enum {
-    LINE_BYTES = 64,
     ADDRESSES_OF_SITE = 9,
     MOST_ACCESSES = 32,
 };
@@ -18,12 +17,12 @@ struct site {
     int64_t whole_known, whole_count; /* when the last pass ended */
     int64_t bytes, lanes; /* a gather has several, and only the first one's addresses are known */
     bool is_written, is_atomic, is_awaited;
-    bool is_late; /* an address rests on memory that may have changed since the sample */
+    bool is_doubtful; /* its first address rests on memory that was read late, or on a guess */
 };
 
 struct access {
     struct access_facts facts;
-    bool is_late;
+    bool is_doubtful;
 };
 
 /* Returns how many there are. Reads of a fixed address are left out. */

@@ -45,6 +45,7 @@ struct walker {
         struct value kept[GENERAL_REGISTERS];
     } call; /* the outermost that it is in */
     bool met_denormal;
+    bool has_guessed; /* a branch, so that the thread may never come here */
 };
 
 struct walker *walker_new(void)
@@ -132,7 +133,8 @@ static void note_access(struct walker *walker, const struct effect *effect)
     if (!address.certainty && site->is_awaited && !site->known)
         address = awaited_address(walker, effect);
     if (address.certainty && site->known < ADDRESSES_OF_SITE) {
-        site->is_late |= !site->known && address.certainty == VALUE_LATE;
+        site->is_doubtful |=
+            !site->known && (address.certainty == VALUE_LATE || walker->has_guessed);
         site->addresses[site->known++] = address.bits;
     }
 }
@@ -168,6 +170,7 @@ static bool is_taken(struct walker *walker, struct known_effect *known)
 {
     const struct instruction *instruction = &known->effect.instruction;
     struct value holds = emulator_condition(&walker->emulator, &known->effect);
+    walker->has_guessed |= holds.certainty != VALUE_SURE;
     if (holds.certainty)
         return holds.bits;
     bool is_repeat = known->guessed_in_pass == walker->pass;
@@ -263,7 +266,7 @@ static void begin_walk(struct walker *walker, const struct walk_start *start)
     walker->address = start->address;
     walker->written = 0;
     walker->passes = walker->instructions = walker->bytes = walker->call.depth = 0;
-    walker->met_denormal = false;
+    walker->met_denormal = walker->has_guessed = false;
 }
 
 static bool has_seen_enough(const struct walk_facts *facts)

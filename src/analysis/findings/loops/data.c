@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-#define LINE_BYTES 64.0
-#define PAGE_BYTES 4096.0
 #define LONGEST_SHARING_PASS 300 /* instructions; a longer one hides the line's journey */
 #define LEAST_DENORMAL_SHARE 0.25
 #define COSTLY_DENORMAL_CYCLES 20
@@ -46,12 +44,11 @@ bool rule_sharing(const struct loop_case *subject, struct verdict *verdict)
         *verdict = (struct verdict){
             "false-sharing", "writes to a cache line that another thread writes too",
             "keep each thread's values in a local variable, or 128 bytes apart", .saved = saved};
-    verdict_add_evidence(verdict, subject, "in %.0f%% of %zu samples, %d threads %s one cache line",
+    verdict_add_evidence(verdict, subject,
+                         "in %.0f%% of %zu samples, %d threads %s %s of one cache line",
                          100 * sharing->share, subject->loop->walks, (int)sharing->threads,
-                         sharing->is_atomic ? "make atomic updates to" : "store to");
-    if (sharing->distance_bytes)
-        verdict_add_evidence(verdict, subject, "their addresses lie %d bytes apart",
-                             (int)sharing->distance_bytes);
+                         sharing->is_atomic ? "make atomic updates to" : "store to",
+                         sharing->kind == SHARING_TRUE ? "the same word" : "different bytes");
     return true;
 }
 
@@ -152,7 +149,7 @@ bool rule_strides(const struct loop_case *subject, struct verdict *verdict)
         used = strided.used_bytes / strided.fetched_bytes,
         wasted = strided.cycles * (1 - used) / all.cycles,
         /* No prefetcher follows it across pages, and each access needs another entry of the TLB. */
-        cycles = all.cycles + (step >= PAGE_BYTES / 2 ? strided.cycles : 0);
+        cycles = all.cycles + (step >= 0.5 * PAGE_BYTES ? strided.cycles : 0);
     if (wasted < LEAST_WASTED_SHARE || cycles < subject->core_cycles / 2)
         return false;
     double after = fmax(subject->port_cycles / 2, all.cycles * (1 - wasted)),
@@ -195,12 +192,15 @@ static bool judge_bandwidth(const struct loop_case *subject, struct verdict *ver
     verdict_add_evidence(verdict, subject, "it sweeps %s, and gets ~%.0f bytes a pass from %s",
                          show_bytes(traffic->footprint_bytes).text, traffic->bytes[subject->level],
                          level);
+    const char *roof = quantity_known(ceiling_for(&subject->manifest->ceilings, subject->level, 1))
+                           ? "the roof"
+                           : "a usual core's roof";
     if (subject->measured_cycles > 0)
-        verdict_add_evidence(verdict, subject, "at its pace that is %s%.0f%% of the roof",
-                             share > 1 ? "at least " : "", 100 * fmin(1, share));
+        verdict_add_evidence(verdict, subject, "at its pace that is %s%.0f%% of %s",
+                             share > 1 ? "at least " : "", 100 * fmin(1, share), roof);
     else
         verdict_add_evidence(verdict, subject,
-                             "at the roof those take %.1f cycles, and its instructions need %.1f",
+                             "at %s those take %.1f cycles, and its instructions need %.1f", roof,
                              subject->memory_cycles, subject->core_cycles);
     return true;
 }
