@@ -64,8 +64,11 @@ static void write_findings(struct document *document, const struct analysis *ana
         add_section(document, "What to try");
     array_each (finding, &analysis->findings) {
         struct buffer evidence = {0};
+        if (finding->evidence[0])
+            buffer_printf(&evidence, " Evidence%s%s", finding->cause ? " of " : "",
+                          finding->cause ? finding->cause : "");
         for (size_t i = 0; i < MOST_EVIDENCE && finding->evidence[i]; i++)
-            buffer_printf(&evidence, "%s%s", i ? "; " : " Evidence: ", finding->evidence[i]);
+            buffer_printf(&evidence, "%s%s", i ? "; " : ": ", finding->evidence[i]);
         add_numbered_item(document, "%s%s%s", finding->text, buffer_text(&evidence),
                           evidence.size ? "." : "");
         buffer_free(&evidence);

@@ -35,7 +35,7 @@ names() {
     names dot "a chain of"
     lacks "$(ask '.findings[].text')" "-O3"
     advised timer quotients 40
-    names normalise "does not change in the loop"
+    names normalise "not change in the loop"
     advised auto blending 25
     names blend "compiled with -O2"
     check '.findings[] | select(.cause == "not-vectorised").text | contains("compile with -O3")'
@@ -50,6 +50,8 @@ names() {
     check 'hottest.loop.streams[0] | .step_bytes == 16384 and (.range_bytes | between(16e6; 48e6))'
     advised auto list 30
     names walk_list "its addresses jump about"
+    advised auto banded 50
+    check 'all(.findings[]; .cause != "memory-latency") and any(hottest.loop.streams[]; .pattern == "irregular")'
     (($(nproc) > 1)) || skip "there is one CPU"
     advised auto counters 70
     names count_events "different bytes of one cache line"

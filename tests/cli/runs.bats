@@ -116,7 +116,7 @@ load helpers
     gcc -O2 -g "moved here/share/firn/examples/heat.c" -o heat -lm
     for sampler in $(samplers); do
         profile "$sampler" --strict -- ./heat 40
-        check 'hot("diffuse").source_reason == null and (.findings | length) >= 2'
+        check 'hot("diffuse").source_reason == null and any(.findings[]; .expected_gain_seconds and .kind != "off-cpu")'
         [[ -s run/report.html ]]
     done
 }

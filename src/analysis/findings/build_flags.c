@@ -9,6 +9,9 @@
 /* False if the flag does not matter for speed. */
 static bool take_flag(struct build_flags *flags, const char *flag)
 {
+    flags->obeys_simd |= text_starts_with(flag, "-fopenmp");
+    flags->has_vector_library |= text_starts_with(flag, "-fveclib=");
+    flags->has_lto |= text_matches_any(flag, "-flto* -fltrans");
     if (text_starts_with(flag, "-O"))
         flags->level = (char)(flag[2] ? flag[2] : '1');
     else if (text_starts_with(flag, "-march="))
@@ -33,11 +36,12 @@ struct build_flags build_flags_of(const char *producer, struct pool *strings)
     if (!producer)
         return flags;
     flags.is_gnu = text_starts_with(producer, "GNU ") && !text_starts_with(producer, "GNU AS");
+    flags.is_clang = strstr(producer, "clang");
     flags.is_fortran = strstr(producer, "Fortran") || strstr(producer, "flang");
     for (const char *at = producer; (at = strstr(at, " -")); at++) {
         const char *flag = pool_add_bytes(strings, at + 1, strcspn(at + 1, " "));
         flags.are_known = true;
-        if (take_flag(&flags, flag))
+        if (take_flag(&flags, flag) && !strstr(buffer_text(&text), flag))
             buffer_printf(&text, "%s%s", text.size ? " " : "", flag);
     }
     if (flags.are_known && !flags.level) {
@@ -45,7 +49,7 @@ struct build_flags build_flags_of(const char *producer, struct pool *strings)
         buffer_printf(&text, "%sno -O", text.size ? " and " : "");
     }
     if (flags.are_known && !flags.names_cpu)
-        buffer_add_text(&text, ", for any CPU of its kind");
+        buffer_add_text(&text, ", and not for a particular CPU");
     flags.reorders_sums |= flags.level == 'f';
     flags.text = flags.are_known ? pool_take(strings, &text) : NULL;
     return flags;

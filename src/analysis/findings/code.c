@@ -150,7 +150,7 @@ void diagnose_hotspots(const struct results *results, struct diagnosis_output *o
         bool is_uneven = text_equal(results->roofline->of_hotspot[hotspot->index].placement.regime,
                                     REGIME_IMBALANCE),
              is_told = busiest == NO_ROW ? out->has_explained[PART_OPENMP_WAIT]
-                                         : out->late_rank == busiest;
+                                         : out->late_rank != NO_ROW; /* any other rank waits */
         if (is_uneven && !is_told)
             report_imbalance(results, out, hotspot);
         else if (!is_uneven && cost->share.value >= least_unknown &&

@@ -130,7 +130,11 @@ void add_saving(struct diagnosis_output *out, struct finding finding, struct buf
     else if (seconds.high < WAITING_SHARE * finding.cost_seconds)
         add_evidence(out, &finding,
                      "the job would gain little, as other work takes longer meanwhile");
-    add_promise(out, finding, text, seconds);
+    finding.cost_seconds = seconds.high;
+    if (seconds.high > 0)
+        add_promise(out, finding, text, seconds);
+    else
+        add_remark(out, finding, text);
 }
 
 void add_fact(struct diagnosis_output *out, const char *kind, struct buffer *text)

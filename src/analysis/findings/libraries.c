@@ -9,16 +9,30 @@
 
 #define LEAST_CONVERTING_SHARE 0.1
 
-/* Of each function's own time, the share that lies under a cost. The caller frees them. */
+/* Memory is often freed in another function than the one that allocates it. A stripped runtime has
+ * nameless functions that serve the same calls as its named ones. */
+static bool is_cured_with(const struct cost *other, const struct cost *cost)
+{
+    if (other == cost || other->kind != COST_LIBRARY || !cost->library->cause)
+        return other == cost;
+    if (other->library == cost->library)
+        return text_equal(cost->library->cause, "allocation");
+    return activity_is_unknown(other->library) && other->seconds.value < cost->seconds.value &&
+           text_equal(cost->library->cause, "text-formatting") &&
+           (other->function == cost->function || other->function == NO_ROW);
+}
+
+/* Of each function's own time, the share that goes with a cost. The caller frees them. */
 static double *shares_under(const struct results *results, const struct cost *cost)
 {
     const struct profile *profile = results->profile;
     double *shares = memory_new(profile->run->pivot.functions.count, sizeof *shares);
-    size_t place = (size_t)(cost - results->costs->items) + 1;
-    array_each (node, &profile->calls.nodes)
-        if (results->costs->of_node[node - profile->calls.nodes.items] == place)
+    array_each (node, &profile->calls.nodes) {
+        size_t place = results->costs->of_node[node - profile->calls.nodes.items];
+        if (place && is_cured_with(&results->costs->items[place - 1], cost))
             shares[node->function] +=
                 node->own_weight / profile->by_function[node->function].weight;
+    }
     return shares;
 }
 
@@ -74,7 +88,10 @@ static const char *advice_on_flags(const struct results *results, struct diagnos
     const struct function_row *functions = results->profile->run->pivot.functions.items;
     struct build_flags flags = build_flags_of(
         cost->function == NO_ROW ? NULL : functions[cost->function].producer, out->strings);
-    return flags.reorders_sums ? ", in a simple loop of their own" : ", with -O3 -ffast-math";
+    bool lacks_library = flags.is_clang && !flags.has_vector_library;
+    if (!flags.reorders_sums)
+        return lacks_library ? ", with -O3 -ffast-math -fveclib=libmvec" : ", with -O3 -ffast-math";
+    return lacks_library ? ", with -fveclib=libmvec" : ", in a simple loop of their own";
 }
 
 /* Returns the seconds that it covers. */
@@ -119,10 +136,13 @@ static void report_cost(const struct results *results, struct diagnosis_output *
         flags = advice_on_flags(results, out, cost);
     }
     struct buffer text = {0};
-    buffer_printf(&text, "%s of the sampled time is spent %s", show_share(cost->share.value).text,
-                  activity);
+    double share = 0;
+    array_each (other, results->costs)
+        share += is_cured_with(other, cost) ? other->share.value : 0;
+    buffer_printf(&text, "%s of the sampled time is spent %s", show_share(share).text, activity);
     if (cost->name)
-        buffer_printf(&text, " under `%s`", cost->name);
+        buffer_printf(&text, "%s under `%s`", share > cost->share.value ? ", most of all" : "",
+                      cost->name);
     buffer_printf(&text, "; %s%s", advice, flags);
     if (callee)
         add_evidence(out, &finding, "most of its stacks pass through a call of `%s`", callee);
@@ -144,6 +164,14 @@ static void find_in_library(const struct results *results, struct diagnosis_outp
     free(shares);
 }
 
+static bool goes_with_larger(const struct costs *costs, const struct cost *cost)
+{
+    for (const struct cost *larger = costs->items; larger < cost; larger++)
+        if (larger->kind == COST_LIBRARY && is_cured_with(cost, larger))
+            return true;
+    return false;
+}
+
 /* Leaves the time in MPI to the diagnoses in ranks.c, if the ranks' efficiencies are known. A
  * single process has no ranks to wait for: its time in MPI is start-up. */
 void diagnose_libraries(const struct results *results, struct diagnosis_output *out)
@@ -152,7 +180,8 @@ void diagnose_libraries(const struct results *results, struct diagnosis_output *
         quantity_known(results->balance->communication_efficiency) || results->ranks->count < 2;
     array_each (cost, results->costs)
         if (cost->kind == COST_LIBRARY && is_worth_a_finding(cost) &&
-            !(cost->part == PART_MPI && leaves_mpi) && !out->has_explained[cost->part] &&
+            !goes_with_larger(results->costs, cost) && !(cost->part == PART_MPI && leaves_mpi) &&
+            !out->has_explained[cost->part] &&
             !(out->has_explained_faults && cost->kernel_seconds > cost->seconds.value / 2) &&
             !(cost->part == PART_OPENMP_WAIT && results->openmp->threads))
             find_in_library(results, out, cost);

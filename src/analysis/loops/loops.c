@@ -81,14 +81,15 @@ static double measure_passes(struct hot_loop *loop, const walk_list *walks)
     return core_bytes;
 }
 
-/* The function as the user would call it. Only `main` says so little that what is inlined into it
- * is the better name. */
+/* The function as the user would call it. Only the main program says so little that what is inlined
+ * into it is the better name. */
 static struct source_place place_of_loop(const struct draft_loop *draft)
 {
     struct source_place place = place_tally_top(&draft->lines).place;
-    const char *name = draft->loop.hotspot->function->name;
-    if (!place.function || strcmp(name, "main") != 0)
-        place.function = name;
+    const struct function_row *function = draft->loop.hotspot->function;
+    if (!place.function ||
+        !(text_equal(function->name, "main") || text_equal(function->signature, "MAIN__")))
+        place.function = function->name;
     return place;
 }
 

@@ -44,7 +44,7 @@ static const struct library_activity activities[] = {
      "operator?delete*",
      "reuse buffers instead of allocating them in a loop",
      "allocation",
-     {0.6, 1.25}},
+     {0.7, 1.7}},
     {"copying and clearing memory", PART_COMPUTE, "",
      "*memcpy* *memmove* *memset* *mempcpy* _gfortran_internal_*pack*",
      "work in place, or swap pointers instead of contents"},
@@ -72,6 +72,11 @@ static const struct library_activity activities[] = {
      "touch fresh memory less often, and make fewer system calls"},
     {"in standard libraries", PART_COMPUTE, "*", "", "the flame graph shows which calls these are"},
 };
+
+bool activity_is_unknown(const struct library_activity *activity)
+{
+    return activity == &activities[COUNT_OF(activities) - 1];
+}
 
 bool is_system_header(const char *file)
 {

@@ -48,6 +48,8 @@ struct library_activity {
     struct interval saved; /* the share of its time that the advice saves; zeroed if unsure */
 };
 
+/* It is the one for all that no other names. */
+bool activity_is_unknown(const struct library_activity *activity);
 bool is_system_header(const char *file);
 /* Whether the function belongs to the system or a runtime, not to the user's program. */
 bool is_runtime(const struct pivot *pivot, int64_t function);

@@ -49,6 +49,22 @@ static double sparse(void)
     return y[3];
 }
 
+/* The seven points of a grid that is numbered well. */
+static double banded(void)
+{
+    const int side = 140, offsets[] = {-side * side, -side, -1, 0, 1, side, side * side};
+    int *starts = integers(ROWS + 1, 0), *columns = integers(7L * ROWS, 0);
+    double *values = doubles(7L * ROWS, 1), *x = doubles(ROWS + 2 * side * side, 1),
+           *y = doubles(ROWS, 0);
+    for (int row = 0; row <= ROWS; row++)
+        starts[row] = 7 * row;
+    for (int at = 0; at < 7 * ROWS; at++)
+        columns[at] = side * side + at / 7 + offsets[at % 7];
+    REPEAT(60)
+    multiply_sparse(y, starts, columns, values, x);
+    return y[3];
+}
+
 void dgemm_(const char *, const char *, const int *, const int *, const int *, const double *,
             const double *, const int *, const double *, const int *, const double *, double *,
             const int *);
@@ -117,5 +133,5 @@ static double tiles(void)
     return to[3];
 }
 
-MAIN_WITH(PROGRAM(triad), PROGRAM(sparse), PROGRAM(tuned), PROGRAM(orbit), PROGRAM(series),
-          PROGRAM(tiles))
+MAIN_WITH(PROGRAM(triad), PROGRAM(sparse), PROGRAM(banded), PROGRAM(tuned), PROGRAM(orbit),
+          PROGRAM(series), PROGRAM(tiles))

@@ -7,8 +7,7 @@
 
 #define CLEARLY 1.4 /* times another bound, for one to be the limit */
 #define LEAST_CHAIN_CYCLES 3
-#define LEAST_TRIPS 12 /* of a loop that is worth vectorising */
-#define LONG_BODY 80   /* instructions; compilers seldom vectorise a longer one unaided */
+#define LONG_BODY 80 /* instructions; compilers seldom vectorise a longer one unaided */
 #define SHORT_CALL_PASS 60
 #define LEAST_GATHER_SHARE 0.35
 #define NEARLY_ALL 0.8
@@ -27,6 +26,14 @@ static void add_flags(struct verdict *verdict, const struct loop_case *subject)
 {
     if (subject->flags.text)
         verdict_add_evidence(verdict, subject, "it was compiled with %s", subject->flags.text);
+}
+
+/* Compilers pass over the directive in silence unless a flag asks for it. */
+static const char *simd_directive(const struct loop_case *subject, const char *clause)
+{
+    return pool_printf(subject->strings, "%s simd%s%s",
+                       subject->flags.is_fortran ? "!$omp" : "#pragma omp", clause,
+                       subject->flags.obeys_simd ? "" : " and -fopenmp-simd");
 }
 
 static void add_pace(struct verdict *verdict, const struct loop_case *subject)
@@ -50,8 +57,8 @@ bool rule_gathers(const struct loop_case *subject, struct verdict *verdict)
     *verdict =
         (struct verdict){"gathers",
                          "waits for gather or scatter instructions",
-                         "compile with -mno-gather for single loads instead, or with "
-                         "-mtune=generic where the compiler lacks that flag",
+                         "compile with -mtune=generic for single loads instead, or with "
+                         "-mno-gather where the compiler has that flag",
                          .saved = {fmax(0, high - 0.5), high},
                          .is_general = true,
                          .only_joins = !loop->knows_data || loop->followed_share < NEARLY_ALL};
@@ -70,10 +77,13 @@ static const char *advice_on_divides(const struct loop_case *subject)
         return "use a divisor that is a constant or a power of two, or a counter that wraps round";
     if (bounds->fixed_divisors)
         return "multiply by the reciprocal, worked out once before the loop";
-    return bounds->divides > 1
-               ? "bring its quotients to one denominator, or reuse a reciprocal"
-               : "no cure is sure: keep the results that repeat, compare squares in "
-                 "place of roots, or use single precision";
+    if (bounds->divides > 1)
+        return "bring its quotients to one denominator, or reuse a reciprocal";
+    return subject->loop->row->work.flops_double
+               ? "no cure is sure: keep the results that repeat, compare squares in place of "
+                 "roots, or use single precision"
+               : "no cure is sure: keep the results that repeat, or compare squares in place of "
+                 "roots";
 }
 
 /* A scalar loop with one root or quotient that it needs is better served by vectors. */
@@ -97,7 +107,7 @@ bool rule_divides(const struct loop_case *subject, struct verdict *verdict)
            rest = is_in_chain ? cycles / 3 : fmax(subject->port_cycles, subject->chain_cycles),
            likely = saved_at(subject, fmax(rest, (1 - avoided) * cycles));
     *verdict = (struct verdict){"divides", "waits for the divider", advice_on_divides(subject)};
-    if (avoided > 0 || bounds->streams)
+    if (avoided > 0 || (bounds->streams && subject->loop->row->work.flops_double))
         verdict->saved = (struct interval){0.55 * likely, fmin(0.98, fmax(0.55, likely + 0.2))};
     verdict_add_evidence(
         verdict, subject, "%d %s take%s %.0f cycles of a pass, and its other instructions %.1f",
@@ -107,11 +117,11 @@ bool rule_divides(const struct loop_case *subject, struct verdict *verdict)
                                 : "divide or root",
         count > 1 ? "" : "s", cycles, subject->port_cycles);
     if (bounds->fixed_divisors)
-        verdict_add_evidence(verdict, subject, "%s does not change in the loop",
-                             bounds->fixed_divisors == 1
-                                 ? "a divisor"
-                                 : pool_printf(subject->strings, "the divisor of %d of them",
-                                               (int)bounds->fixed_divisors));
+        verdict_add_evidence(
+            verdict, subject, "%s not change in the loop",
+            bounds->fixed_divisors == 1
+                ? "a divisor does"
+                : pool_printf(subject->strings, "%d divisors do", (int)bounds->fixed_divisors));
     add_pace(verdict, subject);
     return true;
 }
@@ -133,10 +143,9 @@ static const char *advice_on_chain(const struct loop_case *subject, bool has_mor
                              : "only a shorter chain, or other work beside it, would help";
     if (is_all_in_vectors(subject) || subject->flags.reorders_sums)
         return "sum into several local variables, and add those up at the end";
-    return subject->flags.is_fortran
-               ? "sum into several variables, or allow reordering with !$omp simd reduction"
-               : "sum into several local variables, or allow reordering with #pragma omp simd "
-                 "reduction";
+    return pool_printf(subject->strings,
+                       "sum into several local variables, or allow reordering with %s",
+                       simd_directive(subject, " reduction"));
 }
 
 bool rule_chain(const struct loop_case *subject, struct verdict *verdict)
@@ -214,8 +223,7 @@ static const char *advice_on_scalar(const struct loop_case *subject)
 {
     const struct build_flags *flags = &subject->flags;
     const struct bounds *bounds = subject->bounds;
-    const char *missing = missing_flags(subject),
-               *directive = flags->is_fortran ? "!$omp simd" : "#pragma omp simd";
+    const char *missing = missing_flags(subject), *directive = simd_directive(subject, "");
     struct buffer text = {0};
     if (flags->forbids_vectors)
         return "compile it without the flag that forbids vectors";
@@ -229,12 +237,12 @@ static const char *advice_on_scalar(const struct loop_case *subject)
         buffer_printf(&text, "%swork out both cases of its branch and select one, under %s", joint,
                       directive);
     else if (bounds->chain && !flags->reorders_sums)
-        buffer_printf(&text, "%sallow its sums to be reordered with %s reduction", joint,
-                      directive);
+        buffer_printf(&text, "%sallow its sums to be reordered with %s", joint,
+                      simd_directive(subject, " reduction"));
     else if (!text.size && may_overlap(subject->loop))
         buffer_printf(&text, "%sif its arrays do not overlap, say so with %s%s",
-                      flags->are_known ? "" : "compile with -O3 if you do not yet, and ",
-                      flags->is_fortran ? "" : "restrict or ", directive);
+                      flags->are_known ? "" : "compile with -O3 if you do not yet, and ", directive,
+                      flags->is_fortran ? "" : ", or pass them as restrict parameters");
     else if (!text.size && !flags->are_known)
         buffer_add_text(&text, "compile with -O3 if you do not yet");
     return text.size ? pool_take(subject->strings, &text) : NULL;
@@ -313,7 +321,9 @@ bool rule_short_calls(const struct loop_case *subject, struct verdict *verdict)
     *verdict = (struct verdict){
         blocks_vectors ? "not-vectorised" : "short-calls",
         "is a short function that a loop calls for each element",
-        "let the compiler inline it: define it where it is used, or build with -flto",
+        subject->flags.has_lto
+            ? "let the compiler inline it, as with the attribute always_inline"
+            : "let the compiler inline it: define it where it is used, or build with -flto",
         .saved = blocks_vectors ? (struct interval){0.4, 0.92} : (struct interval){0.05, 0.55},
         .is_general = true,
         .spares_caller = true};

@@ -11,6 +11,7 @@
 #define LEAST_AWAITED_SHARE 0.3
 #define LEAST_WASTED_SHARE 0.4
 #define AT_ROOF_SHARE 0.75
+#define BAND_PER_STEP 5 /* of a median step that is rounded down to a power of two */
 enum {
     LEAST_DENORMAL_WALKS = 3
 };
@@ -94,15 +95,27 @@ static void add_stream(struct stream_sum *sum, const struct loop_case *subject,
     sum->fetched_bytes += stream->fetched_bytes;
 }
 
+/* Jumps that stay within what L2 holds, as in a banded matrix, are a sweep with a few fronts. Only
+ * a chain of pointers must still wait for each. */
+static bool is_scattered(const struct loop_case *subject, const struct data_stream *stream,
+                         bool chases)
+{
+    if (stream->pattern != PATTERN_IRREGULAR || stream->level > (chases ? CEILING_L2 : CEILING_L3))
+        return false;
+    if (stream->step_bytes <= 0)
+        return chases || stream->sweep_rate <= 0;
+    return chases ? stream->step_bytes >= 2 * LINE_BYTES
+                  : level_holding(subject->manifest, BAND_PER_STEP * stream->step_bytes,
+                                  subject->loop->hotspot->team.cores) <= CEILING_L3;
+}
+
 bool rule_latency(const struct loop_case *subject, struct verdict *verdict)
 {
     const struct hot_loop *loop = subject->loop;
     bool chases = text_equal(subject->bounds->chain, CHAIN_POINTERS);
     struct stream_sum scattered = {0};
     array_each (stream, &loop->streams)
-        if (stream->pattern == PATTERN_IRREGULAR &&
-            stream->level <= (chases ? CEILING_L2 : CEILING_L3) &&
-            !(stream->step_bytes > 0 && stream->step_bytes < 2 * LINE_BYTES))
+        if (is_scattered(subject, stream, chases))
             add_stream(&scattered, subject, stream);
     double awaited = fmin(1, scattered.awaited_samples / loop->samples);
     if (!scattered.largest ||
@@ -116,10 +129,9 @@ bool rule_latency(const struct loop_case *subject, struct verdict *verdict)
         "memory-latency",
         chases ? "follows pointers through scattered memory, one load at a time"
                : "waits for accesses to scattered addresses",
-        chases
-            ? "keep the elements in one array, in the order in which they are visited"
-            : "sort or renumber the data so that neighbours in time are neighbours in memory, or "
-              "prefetch a few passes ahead",
+        chases ? "keep the elements in one array, in the order in which they are visited"
+               : "sort or renumber the data so that neighbours in time are neighbours in memory; "
+                 "prefetching would gain less",
         .saved = chases ? (struct interval){0.5 * part, 1}
                         : (struct interval){0.42 * part, 0.95 * part}};
     verdict_add_evidence(verdict, subject, "its addresses jump about within %s, and come from %s",
@@ -132,6 +144,17 @@ bool rule_latency(const struct loop_case *subject, struct verdict *verdict)
     return true;
 }
 
+/* It also steps evenly through as large an array, and copies between the two. */
+static bool transposes(const struct hot_loop *loop, const struct data_stream *strided)
+{
+    array_each (stream, &loop->streams)
+        if (stream->pattern == PATTERN_REGULAR && stream->used_bytes >= stream->step_bytes &&
+            stream->is_written != strided->is_written &&
+            stream->range_bytes > strided->range_bytes / 2)
+            return true;
+    return false;
+}
+
 bool rule_strides(const struct loop_case *subject, struct verdict *verdict)
 {
     struct stream_sum strided = {0}, all = {0};
@@ -142,7 +165,10 @@ bool rule_strides(const struct loop_case *subject, struct verdict *verdict)
         if (stream->pattern == PATTERN_REGULAR && stream->used_bytes <= stream->fetched_bytes / 2)
             add_stream(&strided, subject, stream);
     }
-    if (!strided.largest)
+    /* A loop of a nest may seem to skip what the others use. */
+    if (!strided.largest ||
+        (strided.largest->level == CEILING_L2 &&
+         (subject->bounds->nesting == NESTING_OUTER || subject->loop->trips < LEAST_TRIPS)))
         return false;
     double
         step = strided.largest->step_bytes,
@@ -157,8 +183,10 @@ bool rule_strides(const struct loop_case *subject, struct verdict *verdict)
     bool is_of_fields = step <= 4 * LINE_BYTES;
     *verdict = (struct verdict){
         "strided-access",
-        pool_printf(subject->strings, "steps through memory by %s", show_bytes(step).text),
+        pool_printf(subject->strings, "steps through memory by %s a pass", show_bytes(step).text),
         is_of_fields ? "keep what it uses side by side, as in an array for each field"
+        : transposes(subject->loop, strided.largest)
+            ? "block the loops, as interchanging them would only move the stride to another array"
         : subject->flags.is_fortran
             ? "interchange the loops so that the first index runs fastest, or block them"
             : "interchange the loops so that the last index runs fastest, or block them",
@@ -180,16 +208,22 @@ static bool judge_bandwidth(const struct loop_case *subject, struct verdict *ver
     const char *level = ceiling_labels[subject->level];
     /* With fewer bytes, its instructions would be the limit. */
     double room = fmin(1, fmax(0.3, 1.5 * (1 - subject->port_cycles / 2 / subject->cycles)));
+    const struct loop_row *row = subject->loop->row;
+    bool is_narrow = row && row->work.arithmetic && !row->work.flops_double;
     *verdict = (struct verdict){
         "memory-bandwidth", pool_printf(subject->strings, "waits for %s", level),
-        subject->shares_arrays
-            ? "move fewer bytes: fuse the loops that sweep the same arrays, or use narrower types"
-            : "only fewer bytes will help: use narrower types, or do more with the data in each "
-              "sweep",
-        .saved = {(subject->shares_arrays ? 0.2 : 0.1) * room * fmin(1, share),
-                  (subject->shares_arrays ? 0.72 : 0.63) * room},
+        pool_printf(subject->strings, "%s%s",
+                    subject->shares_arrays
+                        ? "move fewer bytes: fuse the loops that sweep the same arrays"
+                        : "only fewer bytes will help: do more with the data in each sweep",
+                    is_narrow ? "" : ", or use narrower types"),
         .is_general = true};
-    verdict_add_evidence(verdict, subject, "it sweeps %s, and gets ~%.0f bytes a pass from %s",
+    if (subject->shares_arrays)
+        verdict->saved = (struct interval){0.2 * room * fmin(1, share), 0.72 * room};
+    else if (!is_narrow)
+        verdict->saved = (struct interval){0.1 * room * fmin(1, share), 0.63 * room};
+    verdict_add_evidence(verdict, subject, "%s sweeps %s, and gets ~%.0f bytes a pass from %s",
+                         subject->loop->hotspot->team.cores > 1 ? "each core" : "it",
                          show_bytes(traffic->footprint_bytes).text, traffic->bytes[subject->level],
                          level);
     const char *roof = quantity_known(ceiling_for(&subject->manifest->ceilings, subject->level, 1))

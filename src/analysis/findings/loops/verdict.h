@@ -7,6 +7,7 @@
 #include "decode/pipeline.h"
 
 #define NEAR_ROOF_SHARE 0.45
+#define LEAST_TRIPS 12 /* of a loop that is judged by itself, and not as a part of its nest */
 
 /* A loop, with the cycles of one pass by each account. A figure that is not known is 0. */
 struct loop_case {
