@@ -50,6 +50,7 @@ load all
     observe clocks "two nodes"
 }
 
+# shellcheck disable=SC2034,SC2094 # add_row reads CASE; a function names its file
 @test "a faster function, on the critical path and off it" {
     local sampler function whole CASE
     CC=mpicc.openmpi build app mpi_paths.c

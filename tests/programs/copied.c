@@ -142,7 +142,8 @@ static void generate_kernels(char **arguments)
 
 static void write_constant(char *code, int value)
 {
-    memcpy(code, "\xb8....\xc3", 6); /* mov $VALUE, %eax; ret */
+    code[0] = '\xb8'; /* mov $VALUE, %eax; ret */
+    code[5] = '\xc3';
     memcpy(code + 1, &value, sizeof value);
     __builtin___clear_cache(code, code + 6);
 }
@@ -157,7 +158,7 @@ static char *map_constant(char *at, int value, bool is_sealed)
     return at;
 }
 
-static long sum_of_calls(char *code, long calls)
+static long sum_of_calls(const char *code, long calls)
 {
     long sum = 0;
     while (calls--)

@@ -88,6 +88,7 @@ TEST(an_index_from_memory_is_followed)
     may_read = false; /* only the sample's own registers tell */
     assert_int_equal(walk_from(look_up, registers, NULL).facts.lost_bytes, 8 * 8);
     walk = walk_from(behind_look_up, registers, NULL);
+    assert_int_equal(walk.access_count, 2);
     assert_true(table->pattern == PATTERN_UNKNOWN && table->is_awaited);
     assert_int_equal(table->address, 0x10000000 + 8 * 1234);
 }
@@ -219,6 +220,7 @@ CODE(integers,
      "%rdi, %rax;"
      "cmp $5, %cl; cmovge %rax, %rsi");
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes them
 static void run_natively(const struct effect *effects, size_t count, uint64_t *registers)
 {
     char *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,

@@ -30,6 +30,15 @@ static double take_median(value_list *values)
     return median;
 }
 
+/* The least value but for one in `parts`. */
+static double take_lowest(value_list *values, size_t parts)
+{
+    sort_values(values->items, values->count);
+    double value = values->items ? values->items[values->count / parts] : 0;
+    array_free(values);
+    return value;
+}
+
 static double range_of(value_list *addresses)
 {
     value_list gaps = {0};
@@ -208,11 +217,8 @@ static const struct walked *full_walk(const walk_list *walks)
 {
     value_list counts = {0};
     array_each (walked, walks)
-        *array_push(&counts) = (double)count_moving(*walked);
-    sort_values(counts.items, counts.count);
-    size_t spared = counts.count / 16;
-    double wanted = counts.items[counts.count - 1 - spared];
-    array_free(&counts);
+        *array_push(&counts) = -(double)count_moving(*walked);
+    double wanted = -take_lowest(&counts, 16);
     const struct walked *const *walked = walks->items;
     while ((double)count_moving(*walked) != wanted)
         walked++;
@@ -226,10 +232,7 @@ static double lost_bytes(const walk_list *walks)
     array_each (walked, walks)
         *array_push(&lost) = (double)(*walked)->row->facts.lost_bytes /
                              fmax(1, (double)(*walked)->row->facts.passes);
-    sort_values(lost.items, lost.count);
-    double bytes = lost.items[lost.count / 8];
-    array_free(&lost);
-    return bytes;
+    return take_lowest(&lost, 8);
 }
 
 double streams_find(stream_list *streams, const walk_list *walks, const struct profile *profile,

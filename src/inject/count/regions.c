@@ -144,7 +144,7 @@ static bool read_image(struct region *region)
 
 static bool is_only_thread(void)
 {
-    struct stat tasks; /* a directory has two links, and one more for each that it holds */
+    struct stat tasks = {0}; /* a directory has two links, and one more for each that it holds */
     return raw_syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/task", &tasks, 0) == 0 &&
            tasks.st_nlink == 3;
 }

@@ -25,7 +25,7 @@ enum motion {
 
 struct input {
     int node;
-    enum {
+    enum way {
         THROUGH_REGISTER,
         THROUGH_ADDEND,
         THROUGH_ADDRESS,
@@ -64,7 +64,7 @@ static struct value made_up(void *context, uint64_t address, int bytes)
     return (struct value){hash_bytes(&address, sizeof address) & 0x3ffffff8, VALUE_SURE};
 }
 
-static void add_input(struct node *node, int producer, int way)
+static void add_input(struct node *node, int producer, enum way way)
 {
     if (producer != NO_NODE && node->input_count < MOST_INPUTS)
         node->inputs[node->input_count++] = (struct input){producer, way};

@@ -221,6 +221,16 @@ static bool moves_stack(struct emulator *emulator, const struct effect *effect)
     return true;
 }
 
+/* Another lane of the same vector stands for the one that a shuffle picks. */
+static struct value moved(const struct operand *sources, struct value a, struct value b, int bytes)
+{
+    struct value result =
+        sources[1].kind == OPERAND_REGISTER && sources[1].number >= FIRST_VECTOR_BIT ? b : a;
+    if (sources[0].kind != OPERAND_CONSTANT && sources[0].bytes < bytes)
+        result.bits = cut_to(result.bits, sources[0].bytes);
+    return result;
+}
+
 void emulator_execute(struct emulator *emulator, const struct effect *effect)
 {
     enum operation operation = effect->operation;
@@ -238,11 +248,7 @@ void emulator_execute(struct emulator *emulator, const struct effect *effect)
     if (operation == OPERATION_ADDRESS) {
         result = address;
     } else if (operation == OPERATION_MOVE || operation == OPERATION_SHUFFLE) {
-        /* Another lane of the same vector stands for the one that a shuffle picks. */
-        result =
-            sources[1].kind == OPERAND_REGISTER && sources[1].number >= FIRST_VECTOR_BIT ? b : a;
-        if (sources[0].kind != OPERAND_CONSTANT && sources[0].bytes < bytes)
-            result.bits = cut_to(result.bits, sources[0].bytes);
+        result = moved(sources, a, b, bytes);
     } else if (operation == OPERATION_MOVE_SIGNED) {
         result = from_both((uint64_t)signed_from(a.bits, sources[0].bytes), a, a);
     } else if (operation == OPERATION_MOVE_IF) {
