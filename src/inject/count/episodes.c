@@ -48,7 +48,8 @@ static _Atomic double added_share;
  * others. */
 static double stretch(void)
 {
-    double by_cost = added_share < 0.1 ? 0.4 + 8 * added_share : 1 + 2 * added_share;
+    double by_cost =
+        added_share < 0.1 && !mailbox->has_peers ? 0.4 + 8 * added_share : 1 + 2 * added_share;
     return (1 + (double)windows / WINDOWS_TO_HALF_PACE) * by_cost * (1 + mailbox->has_peers);
 }
 
