@@ -110,7 +110,7 @@ counted() {
     need_x86_64
     build refuse_perf refuse_perf.c
     build app kernels.c -O3 -march=native -lm
-    flops=$(as_user ./refuse_perf --kill firn run --count-flops -o run -- ./app matrix_product 1.5 2>summary)
+    flops=$(as_user ./refuse_perf --kill firn run --count-flops -o run -- ./app matrix_product 0.8 2>summary)
     analyse run
     counted 'hot("matrix_product").flops.value, counter("flops").total.value' "$flops"
     check 'hot("matrix_product").counted.method == "windows" and [.degradations[].name] == ["perf-unavailable"]'

@@ -73,8 +73,10 @@ test("the first screen tells where the time went and what to try", async () => {
   }
   const texts = reportOf("run").findings.map(({ text }) => text.replaceAll("`", ""));
   expect(await page.locator(".findings li").first().textContent()).toContain(texts[0]);
-  await page.locator(".findings li", { hasText: "alpha" }).locator("a").last().click();
-  expect(await detail(page).locator("h2").textContent()).toBe("alpha");
+  const { findings, hotspots } = reportOf("run");
+  const linked = findings.findIndex(({ kind }) => kind === "hotspot");
+  await page.locator(".findings > li").nth(linked).locator("a").click();
+  expect(await detail(page).locator("h2").textContent()).toBe(hotspots.find(({ id }) => id === findings[linked].hotspot_id).name);
 });
 
 test("the inventory sorts and filters", async () => {

@@ -137,12 +137,16 @@ static void report_cost(const struct results *results, struct diagnosis_output *
     }
     struct buffer text = {0};
     double share = 0;
-    array_each (other, results->costs)
-        share += is_cured_with(other, cost) ? other->share.value : 0;
+    bool has_other_callers = false;
+    array_each (other, results->costs) {
+        if (!is_cured_with(other, cost))
+            continue;
+        share += other->share.value;
+        has_other_callers |= other->name && other->function != cost->function;
+    }
     buffer_printf(&text, "%s of the sampled time is spent %s", show_share(share).text, activity);
     if (cost->name)
-        buffer_printf(&text, "%s under `%s`", share > cost->share.value ? ", most of all" : "",
-                      cost->name);
+        buffer_printf(&text, "%s under `%s`", has_other_callers ? ", most of all" : "", cost->name);
     buffer_printf(&text, "; %s%s", advice, flags);
     if (callee)
         add_evidence(out, &finding, "most of its stacks pass through a call of `%s`", callee);
