@@ -71,11 +71,10 @@ library_list libraries_of(const struct profile *profile, const struct accounting
     array_each (module, &pivot->modules) {
         if (seconds[module->id] <= 0)
             continue;
-        struct library_time *library = libraries.items;
-        while (library < libraries.items + libraries.count &&
-               !text_equal(library->name, module_label(module)))
-            library++;
-        if (library == libraries.items + libraries.count)
+        struct library_time *library = NULL;
+        array_each (namesake, &libraries)
+            library = text_equal(namesake->name, module_label(module)) ? namesake : library;
+        if (!library)
             *(library = array_push(&libraries)) = (struct library_time){module_label(module)};
         library->seconds.value += seconds[module->id];
     }
