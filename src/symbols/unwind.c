@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
+#include <gelf.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,11 +10,13 @@
 #include "base/memory.h"
 
 enum {
-    REMEMBERED_RULES = 256
+    REMEMBERED_RULES = 256,
+    ENTRY_STUB_SIZE = 64
 };
 
 struct unwind_table {
     Dwarf_CFI *cfi;
+    uint64_t entry;
     struct remembered {
         uint64_t address;
         Dwarf_Frame *rules;
@@ -38,6 +41,9 @@ struct unwind_table *unwind_table_open(const struct binary *binary)
         return NULL;
     struct unwind_table *table = memory_new(1, sizeof *table);
     table->cfi = cfi;
+    GElf_Ehdr header;
+    if (gelf_getehdr(binary_elf(binary), &header))
+        table->entry = header.e_entry;
     return table;
 }
 
@@ -197,6 +203,9 @@ enum unwind_result unwind_step(struct unwind_table *table, uint64_t address,
                                struct unwind_frame *frame)
 {
     Dwarf_Frame *rules = rules_at(table, address);
+    /* The dynamic loader's entry has no rules that would say that nothing has called it. */
+    if (!rules && frame->after_call && address - table->entry < ENTRY_STUB_SIZE)
+        return UNWIND_OUTERMOST;
     Dwarf_Op *ops;
     size_t count;
     struct machine machine = {.frame = frame};

@@ -192,6 +192,14 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
+@test "C10: a stack that ends in the dynamic loader's entry is whole" {
+    printf '#include "burn.h"\n__attribute__((constructor)) APART void set_up(void) { BURN(0.25); }' |
+        gcc -O2 -shared -fPIC -I"$PROGRAMS" -x c - -o libslow.so
+    echo 'int main(void) {}' | gcc -x c - -x none -Wl,--no-as-needed ./libslow.so -o app
+    profile auto -- ./app
+    check 'descends("set_up"; "_dl_init") and (.sampling.cut_stacks | at_most(1))'
+}
+
 @test "C11: a job that mostly sleeps shows wall, CPU and waiting time apart" {
     build app burn.c
     for sampler in $(samplers); do
