@@ -150,6 +150,8 @@ static struct function_row named_function(struct attribution *at, const struct s
 
 static struct function_row nameless_function(struct attribution *at, uint64_t start)
 {
+    if (at->binary && binary_plt_at(at->binary, start))
+        return (struct function_row){.name = PLT_STUBS, .resolution = RESOLUTION_FUNCTION};
     struct function_row row = {.name = at->module->path, .resolution = RESOLUTION_UNRESOLVED};
     if (at->facts->record.kind == MODULE_GENERATED)
         row.name = GENERATED_CODE;
@@ -162,9 +164,12 @@ static struct function_row nameless_function(struct attribution *at, uint64_t st
 static struct function_row *function_around(struct attribution *at, uint64_t address)
 {
     const struct symbol *symbol = symtab_find(&at->names.symtab, address);
+    const struct extent *plt = at->binary ? binary_plt_at(at->binary, address) : NULL;
     struct extent extent;
     if (symbol)
         extent = (struct extent){symbol->start, symbol->size};
+    else if (plt)
+        extent = *plt;
     else if (!at->binary || !binary_function_extent(at->binary, address, &extent))
         extent = (struct extent){.start = at->facts->record.kind == MODULE_FILE ? address : 0};
 

@@ -14,11 +14,14 @@
 #include "base/memory.h"
 #include "base/text.h"
 
+static const char *const plt_sections[] = {".plt", ".plt.sec", ".plt.got"};
+
 struct binary {
     int fd;
     Elf *elf;
     ARRAY(GElf_Phdr) segments;
     struct buffer build_id;
+    struct extent plts[COUNT_OF(plt_sections)];
 };
 
 static bool read_headers(struct binary *binary)
@@ -33,6 +36,12 @@ static bool read_headers(struct binary *binary)
     ssize_t size = dwelf_elf_gnu_build_id(binary->elf, &id);
     if (size > 0)
         text_add_hex(&binary->build_id, id, (size_t)size);
+    for (size_t i = 0; i < COUNT_OF(plt_sections); i++) {
+        Elf_Scn *section = binary_section(binary, plt_sections[i]);
+        GElf_Shdr header;
+        if (section && gelf_getshdr(section, &header))
+            binary->plts[i] = (struct extent){header.sh_addr, header.sh_size};
+    }
     return true;
 }
 
@@ -250,6 +259,15 @@ bool binary_function_extent(const struct binary *binary, uint64_t address, struc
         return false;
     extent->size = cursor_uint(&range, 4);
     return address - extent->start < extent->size;
+}
+
+/* By its section: under -fno-plt a function that only passes a call on has the code of a stub. */
+const struct extent *binary_plt_at(const struct binary *binary, uint64_t address)
+{
+    for (size_t i = 0; i < COUNT_OF(binary->plts); i++)
+        if (address - binary->plts[i].start < binary->plts[i].size)
+            return &binary->plts[i];
+    return NULL;
 }
 
 void binary_shed_pages(const struct binary *binary)

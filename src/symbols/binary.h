@@ -43,6 +43,8 @@ bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *o
 struct cursor binary_bytes_from(const struct binary *binary, uint64_t address);
 /* The function around an address, according to the unwinding tables: no symbols needed. */
 bool binary_function_extent(const struct binary *binary, uint64_t address, struct extent *extent);
+/* The table of stubs for calls between modules that holds an address, or NULL. */
+const struct extent *binary_plt_at(const struct binary *binary, uint64_t address);
 /* Gives back the pages read so far. They return when needed. */
 void binary_shed_pages(const struct binary *binary);
 

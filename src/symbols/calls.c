@@ -14,8 +14,6 @@ enum {
     LONGEST_CALL_BYTES = 7, /* without prefixes */
 };
 
-static const char *const stub_sections[] = {".plt", ".plt.sec", ".plt.got"};
-
 struct slot {
     uint64_t key; /* its address in the GOT */
     struct destination to;
@@ -28,7 +26,6 @@ struct decoded_function {
 
 struct calls {
     const struct binary *binary;
-    struct extent stubs[COUNT_OF(stub_sections)];
     struct map slots;     /* struct slot */
     struct map functions; /* struct decoded_function */
 };
@@ -70,12 +67,6 @@ struct calls *calls_open(const struct binary *binary)
     *calls = (struct calls){.binary = binary,
                             .slots = MAP_OF(struct slot),
                             .functions = MAP_OF(struct decoded_function)};
-    for (size_t i = 0; i < COUNT_OF(stub_sections); i++) {
-        Elf_Scn *section = binary_section(binary, stub_sections[i]);
-        GElf_Shdr header;
-        if (section && gelf_getshdr(section, &header))
-            calls->stubs[i] = (struct extent){header.sh_addr, header.sh_size};
-    }
     read_slots(calls, ".rela.plt");
     read_slots(calls, ".rela.dyn");
     return calls;
@@ -96,15 +87,6 @@ static bool decode_at(const struct calls *calls, uint64_t address, struct instru
 {
     struct cursor code = binary_bytes_from(calls->binary, address);
     return code.left && instruction_decode(code.at, code.left, address, instruction);
-}
-
-/* By its section: under -fno-plt a function that only passes a call on has the code of a stub. */
-static bool is_stub(const struct calls *calls, uint64_t address)
-{
-    for (size_t i = 0; i < COUNT_OF(calls->stubs); i++)
-        if (address - calls->stubs[i].start < calls->stubs[i].size)
-            return true;
-    return false;
 }
 
 static struct destination through_slot(const struct calls *calls, const struct instruction *branch)
@@ -138,7 +120,7 @@ static struct destination destination_of(const struct calls *calls,
 {
     if (!branch->target)
         return through_slot(calls, branch);
-    if (is_stub(calls, branch->target))
+    if (binary_plt_at(calls->binary, branch->target))
         return through_stub(calls, branch->target);
     struct extent extent;
     bool is_known = binary_function_extent(calls->binary, branch->target, &extent);
@@ -159,7 +141,7 @@ bool calls_before(const struct calls *calls, uint64_t return_address, struct des
     struct instruction call;
     if (ends_at(calls, return_address, DIRECT_CALL_BYTES, FORM_CALL, &call)) {
         *to = destination_of(calls, &call);
-        if (is_stub(calls, call.target) || to->function == call.target)
+        if (binary_plt_at(calls->binary, call.target) || to->function == call.target)
             return true;
     }
     bool found = false;

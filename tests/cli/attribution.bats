@@ -228,6 +228,18 @@ export SETTING=$DENSE_SAMPLING
     check '[.hotspots[].name] - ["[kernel]"] == [] and .costs[0].name == "flat" and any(.findings[]; .kind == "library")'
 }
 
+@test "time in the linker's stubs is named, and not blamed on stripping" {
+    echo 'void nothing(void) {}' | gcc -O2 -shared -fPIC -x c - -o libnothing.so
+    for flags in '' '-fcf-protection -Wl,-z,now,-z,ibtplt'; do
+        # shellcheck disable=SC2086
+        printf '#include "burn.h"\nvoid nothing(void);\nint main(void) { FOR_CPU_SECONDS (1) for (int i = 0; i < 99999; i++) nothing(); }' |
+            gcc -O2 -g $flags -I"$PROGRAMS" -x c - -x none ./libnothing.so -o app
+        profile auto -- ./app
+        check 'any(.call_tree[]; .name == "[PLT]") and all(.call_tree[]; .name | startswith("app+") | not)'
+        run ! grep -q stripped summary
+    done
+}
+
 # calls_in TABLES: "function line callee" for each location that has a callee.
 calls_in() {
     python3 - "$1" <<'EOF'

@@ -11,6 +11,8 @@ static const char *remedy_for(const struct function_row *function, const struct 
 {
     if (text_equal(function->resolution, RESOLUTION_LINE))
         return NULL;
+    if (text_equal(function->name, PLT_STUBS))
+        return "the linker's stubs for calls between modules have no source; -fno-plt avoids them";
     if (module->problem)
         return module->problem;
     if (text_equal(module->kind, KIND_GENERATED))

@@ -14,6 +14,7 @@
 #define KIND_UNKNOWN "unknown"
 
 #define GENERATED_CODE "[generated code]"
+#define PLT_STUBS "[PLT]"
 
 /* Patterns for the library that holds an MPI's C functions. */
 #define MPI_LIBRARIES                                                                \
