@@ -22,7 +22,8 @@ stalls() {
         CASE="${VARIANT:-$BATS_TEST_DESCRIPTION}, $sampler"
         ${CURE:-:}
         measure "$sampler" "${@:4}" cured
-        check '[.findings[] | select(.expected_gain_seconds)] == []'
+        # The cure of page faults leaves a sweep through memory.
+        check '[.findings[] | select(.expected_gain_seconds and .cause != "memory-bandwidth")] == []'
         cured=$(ask .run.wall_seconds)
         ${SPOIL:-:}
         measure "$sampler" "${@:4}"

@@ -139,6 +139,15 @@ found() {
     check ".waits[] | select(.what == \"critical section\") | .line == $(line_of stalls.c 'the critical section')"
 }
 
+@test "a sample in the start-up of an OpenMP runtime leaves the team its master" {
+    need_ptrace
+    printf '#include "burn.h"\n__attribute__((constructor)) APART void set_up(void) { BURN(0.1); }' |
+        gcc -O2 -shared -fPIC -I"$PROGRAMS" -x c - -o libgomp-slow.so
+    CC=gcc build app stalls.c -fopenmp -Wl,--no-as-needed ./libgomp-slow.so
+    OMP_NUM_THREADS=2 under auto ./app uneven 0.3
+    check '.openmp | .threads == 2 and .regions[0].function == "triangular [OpenMP]"'
+}
+
 @test "waiting for a CPU is blamed on another job or on the job's own binding, and compare allows for the first" {
     need_ptrace
     build app stalls.c

@@ -64,6 +64,11 @@ static int64_t outermost_function(const struct pivot *pivot, const struct state_
     return function_at(pivot, location);
 }
 
+static bool is_main_thread(const struct pivot *pivot, int64_t track)
+{
+    return track_of(pivot, track)->tid == track_of(pivot, track)->pid;
+}
+
 static void find_parallel_code(struct builder *builder)
 {
     const struct states *states = builder->states;
@@ -72,8 +77,7 @@ static void find_parallel_code(struct builder *builder)
         builder->runs_in_parallel[function_at(pivot, pivot->frames.items[frame].location)] |=
             states->contexts[frame].region != NO_ROW;
     array_each (sample, &states->on_cpu)
-        if (sample->is_cut &&
-            track_of(pivot, sample->track)->tid != track_of(pivot, sample->track)->pid)
+        if (sample->is_cut && !is_main_thread(pivot, sample->track))
             builder->runs_in_parallel[outermost_function(pivot, sample)] = true;
 }
 
@@ -93,7 +97,9 @@ static void sum_member(struct builder *builder, const struct state_sample *sampl
     bool waits = context.runtime == RUNTIME_OPENMP ||
                  (sample->frame == NO_ROW &&
                   runtime_of(pivot, function_at(pivot, sample->location)) == RUNTIME_OPENMP);
-    member->is_in_pool |= context.is_in_pool && !sample->is_cut;
+    /* The main thread, too, has no frame of the user's while the loader starts the runtime. */
+    member->is_in_pool |=
+        context.is_in_pool && !sample->is_cut && !is_main_thread(pivot, sample->track);
     if (context.region != NO_ROW) {
         struct team_region *region = region_of(builder, sample->track, context.region);
         bool is_at_lock = context.purpose == PURPOSE_LOCK || context.purpose == PURPOSE_SPIN_LOCK;
