@@ -149,7 +149,8 @@ void diagnose_hotspots(const struct results *results, struct diagnosis_output *o
         int64_t busiest = hotspot->team.busiest_rank;
         bool is_uneven = text_equal(results->roofline->of_hotspot[hotspot->index].placement.regime,
                                     REGIME_IMBALANCE),
-             is_told = busiest == NO_ROW ? out->has_explained[PART_OPENMP_WAIT]
+             is_told = busiest == NO_ROW ? out->has_explained[PART_OPENMP_WAIT] ||
+                                               !is_work_uneven(out, hotspot->team.excess_seconds)
                                          : out->late_rank != NO_ROW; /* any other rank waits */
         if (is_uneven && !is_told)
             report_imbalance(results, out, hotspot);

@@ -16,6 +16,7 @@ struct diagnosis_output {
     bool has_explained_faults;
     int64_t late_rank;         /* likewise, a rank whose lateness is; or NO_ROW */
     double *explained_seconds; /* of each function's own time */
+    double contested_seconds;  /* of wall time, in which threads contend for a cache line */
     struct gains *gains;
 };
 
@@ -49,6 +50,9 @@ PRINTF_LIKE(3)
 void add_evidence(struct diagnosis_output *out, struct finding *finding, const char *format, ...);
 /* Whether so much wall time is worth a finding. */
 bool is_notable(const struct diagnosis_output *out, double seconds);
+/* Threads do not win a contested cache line equally often, so one is late though their work is
+ * even. Whether the busiest is later than that explains. */
+bool is_work_uneven(const struct diagnosis_output *out, double excess_seconds);
 /* A region goes by the function that holds it. */
 struct source_place host_of(struct diagnosis_output *out, struct source_place place);
 /* Frees the text. */

@@ -12,14 +12,16 @@ enum {
 
 #define NOTABLE_SHARE 0.05
 #define NOTABLE_SECONDS 0.1
+#define UNFAIR_SHARE 0.3  /* of the time in a contest; up to 0.19 was seen with two threads */
 #define WAITING_SHARE 0.1 /* of its cost, under which a gain is lost in waiting */
 
 /* Causes come before their effects, which are then left out. */
 /* clang-format off */
 static diagnosis *const diagnoses[] = {
-    diagnose_busy_node, diagnose_oversubscription, diagnose_locks, diagnose_barriers, diagnose_blocking,
-    diagnose_openmp, diagnose_page_faults, diagnose_growth, diagnose_first_touch,
-    diagnose_known_libraries, diagnose_builds, diagnose_loops, diagnose_libraries,
+    diagnose_busy_node, diagnose_oversubscription, diagnose_locks, diagnose_blocking,
+    diagnose_page_faults, diagnose_growth, diagnose_first_touch,
+    diagnose_known_libraries, diagnose_builds, diagnose_loops,
+    diagnose_barriers, diagnose_openmp, diagnose_libraries,
     diagnose_late_rank, diagnose_hotspots, diagnose_communication,
     diagnose_idle_gpus, diagnose_unused_gpus, diagnose_throttled_gpu,
     diagnose_off_cpu, diagnose_unsampled_kernel, diagnose_energy,
@@ -29,6 +31,11 @@ static diagnosis *const diagnoses[] = {
 bool is_notable(const struct diagnosis_output *out, double seconds)
 {
     return seconds >= fmax(NOTABLE_SECONDS, NOTABLE_SHARE * out->wall_seconds.value);
+}
+
+bool is_work_uneven(const struct diagnosis_output *out, double excess_seconds)
+{
+    return excess_seconds >= UNFAIR_SHARE * out->contested_seconds;
 }
 
 struct source_place host_of(struct diagnosis_output *out, struct source_place place)

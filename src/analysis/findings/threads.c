@@ -220,7 +220,8 @@ void diagnose_openmp(const struct results *results, struct diagnosis_output *out
             out->has_explained[PART_LOCK] && region->locked_seconds >= region->barrier_seconds / 4;
         if (is_critical)
             report_critical(out, region, region->held_by_critical + barrier);
-        else if (is_notable(out, barrier) && !is_due_to_lock && cpus > 1)
+        else if (is_notable(out, barrier) && is_work_uneven(out, barrier) && !is_due_to_lock &&
+                 cpus > 1)
             report_barrier(out, region, barrier);
         else
             continue;

@@ -161,7 +161,8 @@ void diagnose_barriers(const struct results *results, struct diagnosis_output *o
     map_each (struct group, group, &groups) {
         double gain =
             fmin(fmin(group->shared, group->gain), idle_capacity(results, out)) - preempted;
-        if (!wait_is_at_barrier(group->longest) || !is_notable(out, gain))
+        if (!wait_is_at_barrier(group->longest) || !is_notable(out, gain) ||
+            !is_work_uneven(out, gain))
             continue;
         struct finding finding = {REGIME_IMBALANCE, .cause = "thread-imbalance",
                                   .place = group->longest->key.place};

@@ -45,6 +45,7 @@ bool rule_sharing(const struct loop_case *subject, struct verdict *verdict)
         *verdict = (struct verdict){
             "false-sharing", "writes to a cache line that another thread writes too",
             "keep each thread's values in a local variable, or 128 bytes apart", .saved = saved};
+    verdict->is_contest = true;
     verdict_add_evidence(verdict, subject,
                          "in %.0f%% of %zu samples, %d threads %s %s of one cache line",
                          100 * sharing->share, subject->loop->walks, (int)sharing->threads,

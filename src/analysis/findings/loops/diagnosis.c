@@ -176,6 +176,7 @@ void diagnose_loops(const struct results *results, struct diagnosis_output *out)
         struct verdict verdict = verdict_on(&subject);
         if (!is_own && !text_equal(verdict.cause, "memory-latency"))
             continue; /* of a library's loops, only the data is the user's to change */
+        out->contested_seconds += verdict.is_contest ? wall_cost(results, loop->seconds) : 0;
         if (mostly_faults(results, loop))
             *array_push(&faulting) = loop;
         else if (verdict.cause)

@@ -37,6 +37,7 @@ struct verdict {
     struct interval saved; /* the share of the loop's time; zeroed if no cure is sure */
     bool is_general;       /* the same remedy serves other functions */
     bool only_joins;       /* the finding of another loop; its own evidence is too weak */
+    bool is_contest;       /* of threads for a cache line */
     bool spares_caller;    /* the loop that calls it gains as much */
 };
 
