@@ -41,7 +41,8 @@ struct build_flags build_flags_of(const char *producer, struct pool *strings)
     for (const char *at = producer; (at = strstr(at, " -")); at++) {
         const char *flag = pool_add_bytes(strings, at + 1, strcspn(at + 1, " "));
         flags.are_known = true;
-        if (take_flag(&flags, flag) && !strstr(buffer_text(&text), flag))
+        bool is_overridden = text_starts_with(flag, "-O") && strstr(at + 1, " -O");
+        if (!is_overridden && take_flag(&flags, flag) && !strstr(buffer_text(&text), flag))
             buffer_printf(&text, "%s%s", text.size ? " " : "", flag);
     }
     if (flags.are_known && !flags.level) {
