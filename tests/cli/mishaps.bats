@@ -21,17 +21,19 @@ opens_or_explains() {
 
 @test "whichever of firn's processes are killed, and whenever, the application finishes" {
     build app burn.c
-    local victims=(firn firn-agent firn-sensors 'firn.*|signal-witness') options=("--sampler auto" "--sampler timer" --count-flops) round
+    local victims=(firn firn-agent firn-sensors 'firn.*|signal-witness') options=("--sampler auto" "--sampler timer" --count-flops) round started
     RANDOM=1
     for ((round = 0; round < ${MISHAPS:-12}; round++)); do
-        rm -rf run started finished
+        rm -rf run started.* finished
         # shellcheck disable=SC2086
-        setsid firn run -q -o run ${options[round % 3]} -- sh -c 'touch started; ./app 0.25 && touch finished' >out 2>&1 3>&- &
+        setsid firn run -q -o run ${options[round % 3]} -- sh -c 'touch started.$$; ./app 0.25 && touch finished' >out 2>&1 3>&- &
         sleep "0.$(printf %03d $((round % 5 ? RANDOM % 330 : RANDOM % 20)))"
-        pkill -KILL -s $! -x "${victims[RANDOM % 4]}" || true
+        pkill -KILL --echo -s $! -x "${victims[RANDOM % 4]}" >killed || true
         wait $! || true
         wait_for sh -c "! pgrep -s $! -r R,S,D >/dev/null"
-        [[ ! -e started || -e finished ]]
+        # Until its exec the application is called firn too, so pkill may pick it, and strike just after.
+        started=$(compgen -G 'started.*') || true
+        [[ -z $started || -e finished ]] || grep -qF "(pid ${started#*.})" killed
         opens_or_explains run >>outcomes
     done
     echo "# $(sort outcomes | uniq -c | xargs)" >&3
