@@ -2,19 +2,19 @@
 
 #include <string.h>
 
+#include "agent/python/threads.h"
+#include "agent/python/weave.h"
 #include "agent/samplers/pairing.h"
 #include "agent/samplers/walks.h"
 #include "agent/tally.h"
 #include "agent/waiters.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "run/degradation.h"
 
 #define TIDYING_NS NS_PER_S
 /* How long a sample may wait for news of the library that it fell into. */
 #define PATIENCE_NS (250 * NS_PER_MS)
-enum {
-    MAX_STACK_DEPTH = 256
-};
 
 struct attribution {
     struct modules *modules;
@@ -26,6 +26,8 @@ struct attribution {
     struct pairing *pairing;
     struct walks *walks;
     struct waiters waiters;
+    struct weaver weaver;
+    struct python_threads python_threads;
     int64_t late_samples; /* since the last bucket */
     int64_t tidied_ns;
     uint64_t round;
@@ -40,6 +42,8 @@ struct attribution *attribution_new(struct modules *modules, struct phases *phas
                                         journal,
                                         .pairing = pairing_new(),
                                         .walks = walks_new(modules),
+                                        .weaver = weaver_new(modules, journal),
+                                        .python_threads = python_threads_new(),
                                         .tidied_ns = now_ns()};
     spaces_init(&attribution->spaces);
     tally_init(&attribution->tally);
@@ -51,6 +55,8 @@ void attribution_free(struct attribution *attribution)
 {
     tally_free(&attribution->tally);
     waiters_free(&attribution->waiters);
+    weaver_free(&attribution->weaver);
+    python_threads_free(&attribution->python_threads);
     pairing_free(attribution->pairing);
     walks_free(attribution->walks);
     spaces_free(&attribution->spaces);
@@ -121,8 +127,15 @@ static bool is_firns(const struct attribution *attribution, const struct mapping
     return mapping && module_is_firns(mapping->module, attribution->rules.counts_flops);
 }
 
-static void count_stack(struct attribution *attribution, struct space *space,
-                        struct thread_record thread, const struct sample *sample)
+static void add_frame(struct native_stack *stack, struct code_point point,
+                      struct native_frame frame)
+{
+    stack->points[stack->depth] = point;
+    stack->frames[stack->depth++] = frame;
+}
+
+static void unwind(struct attribution *attribution, struct space *space,
+                   const struct sample *sample, struct native_stack *stack)
 {
     const struct snapshot *snapshot = sample->snapshot;
     struct unwind_frame frame = {
@@ -132,32 +145,95 @@ static void count_stack(struct attribution *attribution, struct space *space,
     };
     memcpy(frame.registers, snapshot->registers, sizeof frame.registers);
 
-    struct code_point points[MAX_STACK_DEPTH];
-    size_t depth = 0;
+    stack->depth = 0;
     if (sample->in_kernel)
-        points[depth++] = special_point(attribution, MODULE_KERNEL);
+        add_frame(stack, special_point(attribution, MODULE_KERNEL), (struct native_frame){0});
     enum unwind_result step = UNWIND_CALLER;
-    for (size_t seen = depth; step == UNWIND_CALLER && seen < MAX_STACK_DEPTH; seen++) {
+    for (size_t seen = stack->depth; step == UNWIND_CALLER && seen < MOST_NATIVE_FRAMES; seen++) {
         /* A signal's handler may have interrupted the copy. */
         if (!frame.after_call && !unwind_copy(space, &frame.registers[REGISTER_PC]))
             break;
         uint64_t address = frame.registers[REGISTER_PC] - frame.after_call;
         const struct mapping *mapping = find_mapping(attribution, space, address);
-        if (!mapping && depth > 0)
+        if (!mapping && stack->depth > 0)
             break;
         if (!is_firns(attribution, mapping))
-            points[depth++] = point_in(attribution, mapping, address);
+            add_frame(stack, point_in(attribution, mapping, address),
+                      (struct native_frame){mapping ? mapping->module : NULL, address,
+                                            frame.registers[REGISTER_SP]});
         step = mapping ? module_unwind(mapping->module, address - mapping->start + mapping->offset,
                                        &frame)
                        : UNWIND_CUT;
     }
-    if (!depth)
-        return;
-    tally_stack(&attribution->tally, thread, points, depth, step != UNWIND_OUTERMOST,
-                sample->weight);
+    stack->is_cut = step != UNWIND_OUTERMOST;
+}
+
+static void count_points(struct attribution *attribution, struct thread_record thread,
+                         const struct sample *sample, const struct code_point *points, size_t depth,
+                         bool is_cut)
+{
+    tally_stack(&attribution->tally, thread, points, depth, is_cut, sample->weight);
     if (sample->role == SAMPLE_WAIT)
-        waiters_note_stack(&attribution->waiters, sample->tid, points, depth,
-                           step != UNWIND_OUTERMOST);
+        waiters_note_stack(&attribution->waiters, sample->tid, points, depth, is_cut);
+}
+
+static void count_stack(struct attribution *attribution, struct space *space,
+                        struct thread_record thread, const struct sample *sample)
+{
+    struct native_stack stack;
+    unwind(attribution, space, sample, &stack);
+    if (stack.depth)
+        count_points(attribution, thread, sample, stack.points, stack.depth, stack.is_cut);
+}
+
+static struct thread_record thread_of(struct attribution *attribution, const struct event *event)
+{
+    const struct sample *sample = &event->sample;
+    return (struct thread_record){event->pid, sample->tid,
+                                  phases_of_thread(attribution->phases, event->pid, sample->tid),
+                                  sample->metric, sample->state};
+}
+
+static bool is_interpreting(const struct module *module, const struct module *interpreter)
+{
+    return interpreter && module && (module == interpreter || module_is_under_python(module));
+}
+
+/* False if the sample has no Python frames. Without stops of a running thread, the end of its
+ * imports would go unseen. */
+static bool count_python(struct attribution *attribution, struct space *space,
+                         const struct event *event)
+{
+    const struct sample *sample = &event->sample;
+    const struct snapshot *snapshot = sample->snapshot;
+    struct python_stack python;
+    struct native_stack native;
+    struct woven_stack woven;
+    if (!snapshot ||
+        !python_unpack(&python, snapshot->stack + snapshot->size, snapshot->python_size))
+        return false;
+    unwind(attribution, space, sample, &native);
+    const struct mapping *mapping = find_mapping(attribution, space, python.head.evaluator);
+    if (!mapping || !native.depth)
+        return false;
+    const struct module *interpreter = mapping->module;
+    weave(
+        &attribution->weaver,
+        (struct threads_stacks){&native, &python, interpreter, sample->state || sample->moves_data},
+        &woven);
+    if (!sample->state)
+        python_threads_add(&attribution->python_threads, sample->tid, interpreter);
+    if (python_threads_interpreter(&attribution->python_threads, sample->tid))
+        phases_note_imports(attribution->phases, event->pid, sample->tid, woven.is_importing,
+                            event->time_ns);
+    struct thread_record thread = thread_of(attribution, event);
+    if (sample->role != SAMPLE_PYTHON)
+        tally_sample(&attribution->tally, thread, woven.points[0], sample->weight);
+    else if (is_interpreting(native.frames->module, interpreter))
+        python_threads_claim(&attribution->python_threads, thread, woven.points[0], sample->weight);
+    if (!sample->in_kernel || attribution->rules.sampler->sees_kernel)
+        count_points(attribution, thread, sample, woven.points, woven.depth, woven.is_cut);
+    return true;
 }
 
 /* A sample that has no place of its own. */
@@ -202,17 +278,41 @@ static void note_details(struct attribution *attribution, const struct event *ev
                                                                  point.module, point.offset}});
 }
 
+/* The stacks of a thread that firn stops for its Python frames come from those stops alone. */
+static void count_native(struct attribution *attribution, struct space *space, struct event *event,
+                         const struct module *module, struct code_point point)
+{
+    const struct sample *sample = &event->sample;
+    const struct module *interpreter =
+        sample->state || attribution->rules.sampler->mailbox_fd
+            ? NULL
+            : python_threads_interpreter(&attribution->python_threads, sample->tid);
+    struct thread_record thread = thread_of(attribution, event);
+    bool is_held =
+        sample->role == SAMPLE_TIME && !sample->metric && is_interpreting(module, interpreter);
+    if (sample->role == SAMPLE_TIME && !sample->metric && !is_held)
+        thread.state = waiters_take_holding(&attribution->waiters, sample->tid, event->time_ns);
+    if (is_held)
+        python_threads_hold(&attribution->python_threads, thread, point, sample->weight);
+    else if (sample->role == SAMPLE_TIME || sample->role == SAMPLE_WAIT)
+        tally_sample(&attribution->tally, thread, point, sample->weight);
+    else if (sample->role == SAMPLE_WORK)
+        tally_work(&attribution->tally, sample->stands_for, thread.phase, point);
+    if (sample->snapshot && sample->has_stack && !interpreter)
+        count_stack(attribution, space, thread, sample);
+    else if (sample->snapshot && !sample->has_stack && sample->role != SAMPLE_FLOATS &&
+             sample->role != SAMPLE_PYTHON)
+        pairing_add(attribution->pairing, event, point, thread.phase);
+}
+
 /* False when the sample had better wait for the next drain. */
 static bool count_sample(struct attribution *attribution, struct event *event)
 {
     struct sample *sample = &event->sample;
     const struct sampler *sampler = attribution->rules.sampler;
-    struct thread_record thread = {event->pid, sample->tid,
-                                   phases_of_thread(attribution->phases, event->pid, sample->tid),
-                                   sample->metric, sample->state};
     if (sample->role == SAMPLE_AMOUNT || sample->role == SAMPLE_STILL ||
         (sample->state && !sample->snapshot)) {
-        count_amount(attribution, thread, sample);
+        count_amount(attribution, thread_of(attribution, event), sample);
         return true;
     }
     struct space *space = spaces_get(&attribution->spaces, event->pid);
@@ -228,18 +328,15 @@ static bool count_sample(struct attribution *attribution, struct event *event)
     struct code_point point = sample->in_kernel ? special_point(attribution, MODULE_KERNEL)
                                                 : point_in(attribution, mapping, sample->pc);
     attribution->late_samples += sample->is_late;
-    if (sample->role == SAMPLE_TIME && !sample->metric)
-        thread.state = waiters_take_holding(&attribution->waiters, sample->tid, event->time_ns);
-    if (sample->role == SAMPLE_TIME || sample->role == SAMPLE_WAIT)
-        tally_sample(&attribution->tally, thread, point, sample->weight);
-    else if (sample->role == SAMPLE_WORK)
-        tally_work(&attribution->tally, sample->stands_for, thread.phase, point);
-    if (sample->snapshot && sample->has_stack)
-        count_stack(attribution, space, thread, sample);
-    else if (sample->snapshot && sample->role != SAMPLE_FLOATS)
-        pairing_add(attribution->pairing, event, point, thread.phase);
-    if (!sample->metric)
-        note_details(attribution, event, point, thread.phase);
+    const struct module *module = mapping ? mapping->module : NULL;
+    if (!count_python(attribution, space, event))
+        count_native(attribution, space, event, module, point);
+    if (sample->role == SAMPLE_PYTHON && sample->snapshot &&
+        sample->snapshot->floats.may_be_denormal)
+        sample->role = SAMPLE_FLOATS;
+    if (!sample->metric && sample->role != SAMPLE_PYTHON)
+        note_details(attribution, event, point,
+                     phases_of_thread(attribution->phases, event->pid, sample->tid));
     return true;
 }
 
@@ -282,6 +379,28 @@ static void unmap_all(struct space *space)
     space->asked_proc_in_round = 0;
 }
 
+static void leave_python(struct attribution *attribution, const struct event *event)
+{
+    python_threads_remove(&attribution->python_threads, event->tid);
+    phases_note_imports(attribution->phases, event->pid, event->tid, false, event->time_ns);
+}
+
+static void note_unknown_python(struct attribution *attribution, struct unknown_python python)
+{
+    struct path name = python.obstacle == PYTHON_TOO_OLD ? path_of("a CPython before 3.9")
+                       : python.obstacle == PYTHON_OTHER_IMPLEMENTATION
+                           ? path_of("a Python that is not CPython")
+                           : path_of("this build of CPython %u.%u", python.version >> 24,
+                                     python.version >> 16 & 0xff);
+    struct path reason = path_of(
+        "firn cannot read the frames of %s, so its time shows as the interpreter's own functions",
+        name.text);
+    journal_add(attribution->journal,
+                &(struct record){RECORD_DEGRADATION,
+                                 .degradation = {degradation_of(DEGRADED_PYTHON_UNKNOWN, "").name,
+                                                 reason.text}});
+}
+
 /* False when the event had better wait for the next drain. */
 static bool apply(struct attribution *attribution, struct event *event)
 {
@@ -318,6 +437,12 @@ static bool apply(struct attribution *attribution, struct event *event)
         break;
     case EVENT_HOLDER:
         waiters_note_holder(&attribution->waiters, event->holder, event->time_ns);
+        break;
+    case EVENT_PYTHON_UNKNOWN:
+        note_unknown_python(attribution, event->python);
+        break;
+    case EVENT_PYTHON_LEFT:
+        leave_python(attribution, event);
         break;
     }
     return true;
@@ -367,6 +492,7 @@ size_t attribution_write(struct attribution *attribution, struct bucket_record b
     bucket.late_samples = attribution->late_samples;
     attribution->late_samples = 0;
     journal_add(attribution->journal, &(struct record){.type = RECORD_BUCKET, .bucket = bucket});
+    python_threads_share_out(&attribution->python_threads, &attribution->tally);
     tally_write(&attribution->tally, attribution->journal);
     pairing_write(attribution->pairing, attribution->modules, attribution->journal);
     walks_write(attribution->walks, attribution->journal);

@@ -9,6 +9,7 @@
 #include "base/buffer.h"
 #include "wire/floats.h"
 #include "wire/markers.h"
+#include "wire/python.h"
 #include "wire/registers.h"
 
 enum event_kind {
@@ -22,12 +23,15 @@ enum event_kind {
     EVENT_EPISODE,
     EVENT_PHASE,
     EVENT_HOLDER, /* a thread holds a lock for which another waits */
+    EVENT_PYTHON_UNKNOWN,
+    EVENT_PYTHON_LEFT, /* a thread's samples will have no more Python frames */
 };
 
 struct snapshot {
     uint64_t registers[REGISTER_COUNT];
     struct float_state floats;
     size_t size;
+    size_t python_size; /* of the packed Python stack that follows the native one, or 0 */
     char stack[];
 };
 
@@ -38,6 +42,7 @@ enum sample_role {
     SAMPLE_SECOND_CLOCK,
     SAMPLE_WORK,
     SAMPLE_FLOATS, /* only for a walk that checks operands */
+    SAMPLE_PYTHON, /* beside perf events: tells a stack, and where the interpreter's time goes */
     SAMPLE_AMOUNT, /* adds its weight to its metric, at no place */
     SAMPLE_WAIT,   /* as SAMPLE_TIME, and the thread's stack is remembered */
     SAMPLE_STILL,  /* as SAMPLE_TIME, with that stack */
@@ -49,6 +54,7 @@ struct sample {
     int32_t metric; /* 0 for CPU time, or from recording_add_metric */
     int32_t state;  /* the journal's number, or 0 */
     bool in_kernel, has_stack, is_late;
+    bool moves_data; /* of the timer: it has met the thread in a call on a file, pipe or socket */
     uint64_t pc;
     int64_t weight;            /* of SAMPLE_TIME and SAMPLE_STACK, in the metric's unit */
     int64_t stands_for;        /* of SAMPLE_WORK, its event; else how many periods or bursts */
@@ -79,6 +85,11 @@ struct posting {
     struct buffer bytes; /* owned */
 };
 
+struct unknown_python {
+    enum python_obstacle obstacle;
+    uint32_t version; /* as in PY_VERSION_HEX */
+};
+
 struct event {
     int64_t time_ns; /* CLOCK_MONOTONIC */
     uint64_t arrival;
@@ -90,6 +101,7 @@ struct event {
         struct posting posted;
         struct phase_change phase;
         struct lock_holder holder;
+        struct unknown_python python;
         int32_t parent_pid, tid;
     };
 };

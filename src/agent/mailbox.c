@@ -59,10 +59,24 @@ struct snapshot *payload_snapshot(const struct payload *payload)
 {
     if (!payload)
         return NULL;
-    struct snapshot *snapshot = snapshot_new(payload->bytes, payload_size(payload));
+    size_t size = payload_size(payload), python_size = payload->python_size;
+    python_size = python_size <= sizeof payload->bytes - size ? python_size : 0;
+    struct snapshot *snapshot = snapshot_new(payload->bytes, size + python_size);
+    snapshot->size = size;
+    snapshot->python_size = python_size;
     memcpy(snapshot->registers, payload->registers, sizeof payload->registers);
     snapshot->floats = payload->floats;
     return snapshot;
+}
+
+bool queue_python_note(struct event_queue *queue, const struct note *note)
+{
+    if (note->kind == NOTE_PYTHON_LEFT)
+        event_add(queue, EVENT_PYTHON_LEFT, note->pid, note->time_ns)->tid = note->tid;
+    else if (note->kind == NOTE_PYTHON_UNKNOWN)
+        event_add(queue, EVENT_PYTHON_UNKNOWN, note->pid, note->time_ns)->python =
+            (struct unknown_python){(enum python_obstacle)note->pc, (uint32_t)note->calls};
+    return note->kind == NOTE_PYTHON_LEFT || note->kind == NOTE_PYTHON_UNKNOWN;
 }
 
 /* Threads often start all at once, so the pause at most doubles. */

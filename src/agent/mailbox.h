@@ -24,5 +24,7 @@ int64_t mailbox_pause_ns(int64_t last_pause_ns, int64_t payloads, int64_t most_n
 size_t payload_size(const struct payload *payload);
 /* Its registers and stack; NULL for NULL. */
 struct snapshot *payload_snapshot(const struct payload *payload);
+/* False if it is no news of an interpreter. */
+bool queue_python_note(struct event_queue *queue, const struct note *note);
 
 #endif

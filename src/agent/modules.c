@@ -17,9 +17,9 @@
 #include "symbols/frame_pointer.h"
 
 #define DELETED " (deleted)"
-/* Past this, files are opened again by their path when a sample lands in them. */
 enum {
-    MAX_HELD_FILES = 1000
+    MAX_HELD_FILES = 1000, /* past this, files are opened again when a sample lands in them */
+    MOST_MODULES = 20000,  /* a Python program may compile ever new "files" */
 };
 
 struct module {
@@ -29,7 +29,7 @@ struct module {
     struct unwind_table *unwind_table;
     struct frame_finder *frame_finder; /* opened when first needed */
     bool tried_to_open, was_read;
-    bool is_injected, is_decoder, on_nfs, was_sampled, is_mapped;
+    bool is_injected, is_decoder, is_under_python, on_nfs, was_sampled, is_mapped;
 };
 
 struct known_file {
@@ -93,6 +93,10 @@ static struct module *add_module(struct modules *modules, struct module_record r
     module->is_injected =
         text_matches_any(path_base(record.path), "libfirn-count.so libfirn-timer.so");
     module->is_decoder = text_starts_with(path_base(record.path), "libZydis.so");
+    module->is_under_python =
+        record.kind == MODULE_VDSO ||
+        text_matches_any(path_base(record.path),
+                         "libc.so* libc-2* libm.so* libm-2* libpthread* python* libpython*");
     *array_push(&modules->all) = module;
     journal_add(modules->journal, &(struct record){.type = RECORD_MODULE, .module = record});
     return module;
@@ -120,6 +124,16 @@ static struct module *fileless_module(struct modules *modules, enum module_kind 
 struct module *modules_special(struct modules *modules, enum module_kind kind)
 {
     return fileless_module(modules, kind, kind == MODULE_KERNEL ? "[kernel]" : "[unknown]");
+}
+
+struct module *modules_for_python(struct modules *modules, const char *path)
+{
+    return fileless_module(
+        modules, MODULE_PYTHON,
+        modules->all.count < MOST_MODULES ||
+                map_find(&modules->known, &(struct file_key){pool_add(&modules->strings, path)})
+            ? path
+            : "[many files]");
 }
 
 /* The inode's number is not enough: a file can be rewritten in place, and numbers are reused. */
@@ -246,6 +260,11 @@ int64_t module_sampled(struct module *module)
 bool module_is_firns(const struct module *module, bool counts_flops)
 {
     return module->is_injected || (module->is_decoder && counts_flops);
+}
+
+bool module_is_under_python(const struct module *module)
+{
+    return module->is_under_python;
 }
 
 enum module_kind module_kind(const struct module *module)

@@ -17,6 +17,7 @@ struct module *modules_for_mapping(struct modules *modules, int32_t pid,
                                    const struct map_event *map);
 /* MODULE_KERNEL or MODULE_UNKNOWN. */
 struct module *modules_special(struct modules *modules, enum module_kind kind);
+struct module *modules_for_python(struct modules *modules, const char *path);
 /* Closes files on NFS, where an open file that is deleted stays in its directory and would make the
  * application's `rm -r` fail. */
 void modules_end_round(struct modules *modules);
@@ -30,6 +31,8 @@ int64_t module_sampled(struct module *module);
 const struct binary *modules_binary(struct modules *modules, int64_t id);
 /* Whether it is loaded only to sample the application, or to count its FLOPs. */
 bool module_is_firns(const struct module *module, bool counts_flops);
+/* Whether it is Python's own program or library, or a part of the C library that those rest on. */
+bool module_is_under_python(const struct module *module);
 enum module_kind module_kind(const struct module *module);
 enum unwind_result module_unwind(struct module *module, uint64_t offset,
                                  struct unwind_frame *frame);

@@ -8,6 +8,11 @@
 /* A younger span is left whole at a flush: most likely it is about to end. */
 #define SHORTEST_PIECE_NS (250 * NS_PER_MS)
 
+/* The agent's own scope, inside those that the application marks. */
+enum {
+    SCOPE_IMPORTS = SCOPE_COUNT
+};
+
 struct open_span {
     const char *name;
     int32_t node;     /* the chain up to and with this name */
@@ -51,7 +56,7 @@ void phases_free(struct phases *phases)
 static struct track_key key_of(int scope, int32_t pid, int32_t tid)
 {
     return (struct track_key){scope, scope >= SCOPE_PROCESS ? pid : 0,
-                              scope == SCOPE_THREAD        ? tid
+                              scope >= SCOPE_THREAD        ? tid
                               : scope == SCOPE_MAIN_THREAD ? pid
                                                            : 0};
 }
@@ -70,7 +75,7 @@ static int32_t node_within(const struct phases *phases, int scope, int32_t pid, 
 
 int32_t phases_of_thread(struct phases *phases, int32_t pid, int32_t tid)
 {
-    return phase_number(phases->tree, node_within(phases, SCOPE_THREAD, pid, tid));
+    return phase_number(phases->tree, node_within(phases, SCOPE_IMPORTS, pid, tid));
 }
 
 /* A piece of no length is written only if its span would else go uncounted. */
@@ -133,7 +138,7 @@ static int32_t outer_of(const struct phases *phases, struct track_key key)
 
 static void move_inner_tracks(struct phases *phases, struct track_key changed)
 {
-    for (int scope = changed.scope + 1; scope < SCOPE_COUNT; scope++) {
+    for (int scope = changed.scope + 1; scope <= SCOPE_IMPORTS; scope++) {
         map_each (struct track, track, &phases->tracks) {
             if (track->key.scope != scope || (changed.pid && track->key.pid != changed.pid))
                 continue;
@@ -166,6 +171,19 @@ void phases_apply(struct phases *phases, int32_t pid, struct phase_change change
 {
     advance(phases, time_ns);
     set_path(phases, key_of((int)change.scope, pid, change.tid), change.path);
+}
+
+void phases_note_imports(struct phases *phases, int32_t pid, int32_t tid, bool is_importing,
+                         int64_t time_ns)
+{
+    struct track_key key = key_of(SCOPE_IMPORTS, pid, tid);
+    if (is_importing == (map_find(&phases->tracks, &key) != NULL))
+        return;
+    advance(phases, time_ns);
+    set_path(phases, key,
+             is_importing
+                 ? phase_child(phases->tree, NO_PHASE, phase_tree_name(phases->tree, PHASE_IMPORTS))
+                 : NO_PHASE);
 }
 
 void phases_write_open(struct phases *phases, int64_t time_ns)

@@ -13,6 +13,9 @@ struct phases *phases_new(struct phase_tree *tree, struct spans *spans);
 void phases_free(struct phases *phases);
 
 void phases_apply(struct phases *phases, int32_t pid, struct phase_change change, int64_t time_ns);
+/* Whether a sample has met the thread in a Python import. */
+void phases_note_imports(struct phases *phases, int32_t pid, int32_t tid, bool is_importing,
+                         int64_t time_ns);
 /* The journal's number for the phases that hold this thread now. */
 int32_t phases_of_thread(struct phases *phases, int32_t pid, int32_t tid);
 

@@ -62,6 +62,13 @@ void tally_sample(struct tally *tally, struct thread_record thread, struct code_
     entry->weight += weight;
 }
 
+void tally_weight(struct tally *tally, struct thread_record thread, struct code_point point,
+                  int64_t weight)
+{
+    ((struct sample_count *)map_add(&tally->samples, &(struct sample_key){thread, point}, NULL))
+        ->weight += weight;
+}
+
 void tally_stack(struct tally *tally, struct thread_record thread, const struct code_point *points,
                  size_t count, bool cut, int64_t weight)
 {

@@ -17,6 +17,9 @@ void tally_init(struct tally *tally);
 void tally_free(struct tally *tally);
 void tally_sample(struct tally *tally, struct thread_record thread, struct code_point point,
                   int64_t weight);
+/* Adds weight that no further sample stands behind. */
+void tally_weight(struct tally *tally, struct thread_record thread, struct code_point point,
+                  int64_t weight);
 /* Points go from the innermost outwards. */
 void tally_stack(struct tally *tally, struct thread_record thread, const struct code_point *points,
                  size_t count, bool cut, int64_t weight);

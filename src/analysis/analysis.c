@@ -25,6 +25,8 @@ static void analyse_profile(struct analysis *a)
     a->files = files_of(&a->states);
     a->wall_tree = wall_tree_of(&a->states, &a->threads, &a->waits);
     a->split = time_split_of(profile, &a->accounting, &a->costs, &a->states, &a->waits);
+    a->python = python_time_of(profile, &a->accounting, &a->states);
+    a->input = input_stall_of(&a->states, &a->threads);
     a->ranks =
         ranks_summarise(profile, &a->accounting, &a->threads, &a->neighbours, a->split.mpi_doubt);
     a->balance = balance_of(profile, &a->ranks, strings);
@@ -52,6 +54,8 @@ static void analyse_profile(struct analysis *a)
         .files = &a->files,
         .memory = &a->memory,
         .split = &a->split,
+        .python = &a->python,
+        .input = &a->input,
         .ranks = &a->ranks,
         .balance = &a->balance,
         .mpi = &a->mpi,
@@ -110,6 +114,8 @@ void analysis_free(struct analysis *analysis)
     counter_list_free(&analysis->counters);
     communication_free(&analysis->mpi);
     array_free(&analysis->ranks);
+    input_stall_free(&analysis->input);
+    python_time_free(&analysis->python);
     memory_use_free(&analysis->memory);
     call_tree_free(&analysis->wall_tree);
     files_free(&analysis->files);

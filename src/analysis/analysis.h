@@ -29,6 +29,8 @@ struct analysis {
     struct memory_use memory;
     struct call_tree wall_tree;
     struct time_split split;
+    struct python_time python;
+    struct input_stall input;
     rank_list ranks;
     struct balance balance;
     struct communication mpi;

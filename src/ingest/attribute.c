@@ -271,6 +271,42 @@ static void attribute_module(struct attribution *at, const struct sorted_locatio
     close_module(at);
 }
 
+/* The journal has the names, and each offset holds its line. */
+static void attribute_python(struct attribution *at, const struct sorted_location *sorted)
+{
+    struct pivot *pivot = &at->run->pivot;
+    struct draft_module *module = &at->draft->modules.items[sorted->key.module];
+    int64_t start = sorted->key.offset & ~PYTHON_LINE_MASK;
+    const struct draft_python_function *known =
+        map_find(&at->draft->python_functions, (int64_t[]){sorted->key.module, start});
+    const char *file = known && known->first_line ? module->record.path : NULL;
+    bool added;
+    struct function_key key = {sorted->key.module, (uint64_t)start};
+    int64_t id = (int64_t)map_index(&at->functions, map_add(&at->functions, &key, &added));
+    if (added)
+        *array_push(&pivot->functions) = (struct function_row){
+            .id = id,
+            .module = key.module,
+            .name = known ? known->name : "[unnamed]",
+            .signature = known ? known->qualified_name : NULL,
+            .resolution = file ? RESOLUTION_LINE : RESOLUTION_FUNCTION,
+            .address = start,
+            .file = file,
+            .line = known ? known->first_line : 0,
+        };
+    const struct function_row *function = &pivot->functions.items[id];
+    if (file)
+        *array_push(&location_of(at, sorted->row)->place.scopes) =
+            (struct inline_scope){function->name,
+                                  {file},
+                                  {file},
+                                  (int)function->line,
+                                  (int)(sorted->key.offset & PYTHON_LINE_MASK)};
+    pivot->locations.items[sorted->row] =
+        (struct location_row){(int64_t)sorted->row, id, sorted->key.offset, NO_ROW};
+    module->binary_mtime_ns = module->record.mtime_ns;
+}
+
 static void add_scope_rows(struct attribution *at)
 {
     struct pivot *pivot = &at->run->pivot;
@@ -311,7 +347,11 @@ void draft_attribute(struct draft *draft)
     for (size_t first = 0, end = 0; first < sorted.count; first = end) {
         while (end < sorted.count && sorted.items[end].key.module == sorted.items[first].key.module)
             end++;
-        attribute_module(&at, sorted.items + first, end - first);
+        if (draft->modules.items[sorted.items[first].key.module].record.kind != MODULE_PYTHON)
+            attribute_module(&at, sorted.items + first, end - first);
+        else
+            for (size_t i = first; i < end; i++)
+                attribute_python(&at, &sorted.items[i]);
     }
     add_scope_rows(&at);
     array_free(&sorted);

@@ -21,8 +21,15 @@ struct draft_location {
         const char *somewhere_calling;
     } key;
     int64_t samples;
+    int64_t charged_stacks; /* of a line of the user's Python: those in which it is the innermost */
     const char *callee;
     struct place place;
+};
+
+struct draft_python_function {
+    int64_t key[2]; /* the module's row, and the function's offset */
+    const char *name, *qualified_name;
+    int64_t first_line;
 };
 
 struct draft_pair {
@@ -50,6 +57,7 @@ struct draft {
     const struct ingest_options *options;
     ARRAY(struct draft_module) modules;
     struct map locations; /* struct draft_location */
+    struct map python_functions;
     ARRAY(struct draft_pair) pairs;
     ARRAY(uint64_t) pair_words;
     ARRAY(struct draft_rank) ranks;
@@ -75,6 +83,8 @@ void draft_attribute(struct draft *draft);
 /* A step of draft_attribute: decodes one hotspot's loops while its binary is open. */
 void draft_survey_loops(struct draft *draft, const struct binary *binary,
                         const struct function_row *function);
+/* In a Python job, tells the installed packages from the user's own code. */
+void draft_find_packages(struct draft *draft);
 /* Stores the source lines of each hotspot. */
 void draft_extract_sources(struct draft *draft);
 /* For a parallel job: its ending, and the ranks that are missing. */

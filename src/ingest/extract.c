@@ -39,15 +39,17 @@ static void gather_bodies(struct extraction *extraction)
     map_each (struct draft_location, location, locations) {
         int64_t function =
             extraction->pivot->locations.items[map_index(locations, location)].function;
-        extraction->function_samples[function] += location->samples;
+        int64_t samples = location->charged_stacks > location->samples ? location->charged_stacks
+                                                                       : location->samples;
+        extraction->function_samples[function] += samples;
         array_each (scope, &location->place.scopes) {
-            if (!location->samples || !scope->file.path || scope->line <= 0)
+            if (!samples || !scope->file.path || scope->line <= 0)
                 continue;
             struct body_key key = {function, scope->file.path, scope->name};
             struct body *body = map_add(&extraction->bodies, &key, NULL);
             body->md5 = scope->file.md5;
             body->declared_line = scope->declared_in.path == key.path ? scope->declared_line : 0;
-            body->samples += location->samples;
+            body->samples += samples;
             *array_push(&body->lines) = scope->line;
         }
     }
@@ -108,7 +110,14 @@ static void extract_file(struct extraction *extraction, struct sources *sources,
     struct body_key key = bodies->key;
     int64_t module_id = extraction->pivot->functions.items[key.function].module;
     const struct draft_module *module = &extraction->draft->modules.items[module_id];
-    bool users_own = !text_matches_any(module->record.path, "/usr/lib* /usr/bin/* /lib* /bin/*");
+    bool is_python = module->record.kind == MODULE_PYTHON;
+    if (is_python && key.path[0] == '<') { /* such as <string> */
+        *array_push(&extraction->pivot->extract_notes) = (struct extract_note_row){
+            key.function, key.path, "Python has compiled this code from no file"};
+        return;
+    }
+    bool users_own = !extraction->pivot->modules.items[module_id].package &&
+                     !text_matches_any(module->record.path, "/usr/lib* /usr/bin/* /lib* /bin/*");
     const struct source_text *text = sources_read(
         sources, (struct source_file){key.path, bodies->md5}, module->binary_mtime_ns, users_own);
     if (text->note)

@@ -46,14 +46,15 @@ bool proc_stat_read(pid_t pid, struct proc_stat *stat)
     return proc_read(path_of("/proc/%d/stat", pid), &file) > 0 && proc_stat_parse(&file, stat);
 }
 
-bool proc_next_code_mapping(char **listing, struct maps_line *map)
+bool proc_next_mapping(char **listing, struct maps_line *map)
 {
     for (char *at; (at = strsep(listing, "\n"));) {
         map->line = at;
         map->start = strtoull(at, &at, 16);
         map->end = *at == '-' ? strtoull(at + 1, &at, 16) : 0;
-        if (strlen(at) < sizeof " r-xp" || at[strlen(" r-")] != 'x')
+        if (strlen(at) < sizeof " r-xp")
             continue;
+        map->is_code = at[strlen(" r-")] == 'x';
         map->offset = strtoull(at + strlen(" r-xp"), &at, 16);
         at = strchrnul(at + (*at == ' '), ' '); /* the device */
         map->inode = strtoull(at, &at, 10);
@@ -61,6 +62,24 @@ bool proc_next_code_mapping(char **listing, struct maps_line *map)
         return true;
     }
     return false;
+}
+
+bool proc_next_code_mapping(char **listing, struct maps_line *map)
+{
+    while (proc_next_mapping(listing, map))
+        if (map->is_code)
+            return true;
+    return false;
+}
+
+pid_t proc_inner_tid(pid_t tid)
+{
+    struct proc_text status;
+    proc_read(path_of("/proc/%d/status", tid), &status);
+    char *at = strstr(status.text, "\nNSpid:");
+    for (at = at ? at + strlen("\nNSpid:") : NULL; at && *at == '\t';)
+        tid = (pid_t)strtol(at, &at, 10);
+    return tid;
 }
 
 int64_t proc_seccomp_level(pid_t tid)

@@ -50,11 +50,15 @@ bool proc_stat_read(pid_t pid, struct proc_stat *stat);
 struct maps_line {
     const char *line, *path;
     uint64_t start, end, offset, inode;
+    bool is_code;
 };
 
-/* Finds the next executable mapping in a listing, whose newlines it overwrites. */
+/* Both find the next of their mappings in a listing, whose newlines they overwrite. */
+bool proc_next_mapping(char **listing, struct maps_line *map);
 bool proc_next_code_mapping(char **listing, struct maps_line *map);
 
+/* The ID that the thread has in its own PID namespace. */
+pid_t proc_inner_tid(pid_t tid);
 /* The mode plus the number of filters: it grows with each that a process installs. */
 int64_t proc_seccomp_level(pid_t tid);
 

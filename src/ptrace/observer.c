@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "ptrace/interpreters.h"
 
 /* Two of the kernel's ticks of system time within about a second. One may fall anywhere. */
 #define NOTABLE_KERNEL_NS (15 * NS_PER_MS)
@@ -124,6 +125,8 @@ static struct state describe(struct observer *observer, struct thread *thread,
 {
     struct state state = call_describe(call, thread->key, &observer->paths);
     struct traffic *traffic = traffic_of(observer, thread);
+    if (thread_waits_for_gil(observer->tasks, thread, call))
+        state.object = OBJECT_GIL;
     if (traffic && call_direction(call) != DIRECTIONS)
         traffic_note_sample(traffic, call_direction(call), &state, observer->now_ns);
     return state;
@@ -147,7 +150,8 @@ static void copy_blocked_stack(struct observer *observer, struct thread *thread,
     struct observed *observed = &thread->observed;
     const struct call *call = &observed->call;
     uint64_t registers[REGISTER_COUNT] = {[REGISTER_SP] = call->sp, [REGISTER_PC] = call->pc};
-    bool is_copied = thread_copy_stack(thread, registers, observer->mailbox, note),
+    bool is_copied = thread_copy_stack(thread, thread_python_stack(observer->tasks, thread),
+                                       registers, observer->mailbox, note),
          is_sound = is_copied && has_stood_still(thread),
          has_stand_in = observed->told_sp == call->sp && observed->told_pc == call->pc;
     observed->is_told = is_copied || has_stand_in;
@@ -405,7 +409,8 @@ void observer_take_leave(struct observer *observer, struct thread *thread, bool 
         traffic_settle(traffic, thread->pid, &observer->paths, observer->now_ns, true);
 }
 
-struct note observer_see_stop(struct observer *observer, struct thread *thread)
+struct note observer_see_stop(struct observer *observer, struct thread *thread,
+                              const struct python_stack *python)
 {
     const struct user_regs_struct *registers = &thread->stop.registers;
     struct call call = syscall_at_stop(registers);
@@ -420,6 +425,6 @@ struct note observer_see_stop(struct observer *observer, struct thread *thread)
     registers_to_dwarf(registers, dwarf);
     note.state.kind = STATE_IN_KERNEL;
     note.time_ns = now_ns();
-    thread_copy_stack(thread, dwarf, observer->mailbox, &note);
+    thread_copy_stack(thread, python, dwarf, observer->mailbox, &note);
     return note;
 }

@@ -47,6 +47,7 @@ void observer_take_leave(struct observer *observer, struct thread *thread, bool 
 bool observer_wants_stop(const struct observer *observer, const struct thread *thread);
 /* Of a thread that stands: a note with its stack if it comes from a system call or a page fault,
  * and else one of kind NOTE_SAMPLE. Give it its weight, and post it. */
-struct note observer_see_stop(struct observer *observer, struct thread *thread);
+struct note observer_see_stop(struct observer *observer, struct thread *thread,
+                              const struct python_stack *python);
 
 #endif

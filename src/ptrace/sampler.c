@@ -10,6 +10,7 @@
 #include "process/procfs.h"
 #include "ptrace/affinity.h"
 #include "ptrace/budget.h"
+#include "ptrace/interpreters.h"
 #include "ptrace/observer.h"
 #include "ptrace/rota.h"
 #include "ptrace/schedule.h"
@@ -43,7 +44,7 @@ enum {
 struct sampler {
     pid_t child;
     struct mailbox *mailbox; /* which sets the pace: the timer's, or else that of the states */
-    bool is_timer, may_stop, is_rank;
+    bool is_timer, may_read, may_stop, is_rank;
     struct tasks tasks;
     struct rota rota;
     struct observer observer;
@@ -75,7 +76,7 @@ static bool was_on_cpu(const struct thread *thread, const struct schedstat *now)
 
 /* What is read of a thread while it stands. */
 struct sample {
-    struct note cpu;    /* for the timer, or else for its floating-point state */
+    struct note cpu;    /* for the timer; or else for its Python frames or floating-point state */
     struct note kernel; /* if it is of the kind NOTE_STATE */
 };
 
@@ -94,14 +95,15 @@ static void plan_floats(struct sampler *sampler, struct thread *thread, bool may
     thread->floats_due_ns = now + gap_ns * (may_be_denormal ? 2 : CLEAN_FLOATS_GAPS);
 }
 
-static void read_registers(struct sampler *sampler, struct thread *thread, struct note *note)
+static void read_registers(struct sampler *sampler, struct thread *thread,
+                           const struct python_stack *python, struct note *note)
 {
     struct float_state floats = {0};
     uint64_t registers[REGISTER_COUNT];
     registers_to_dwarf(&thread->stop.registers, registers);
     floats_get(thread->key, &floats);
-    if ((sampler->is_timer || floats.may_be_denormal) &&
-        thread_copy_stack(thread, registers, sampler->mailbox, note))
+    if ((sampler->is_timer || python || floats.may_be_denormal) &&
+        thread_copy_stack(thread, python, registers, sampler->mailbox, note))
         sampler->mailbox->payloads[note->payload].floats = floats;
     plan_floats(sampler, thread, floats.may_be_denormal);
 }
@@ -110,10 +112,13 @@ static struct sample read_sample(struct sampler *sampler, struct thread *thread,
 {
     struct sample sample = {{NOTE_SAMPLE, NO_PAYLOAD, thread->pid, thread->key,
                              .is_late = thread->visit.is_late, .time_ns = now_ns()}};
-    if (counts && (sampler->is_timer || is_due_for_floats(sampler, thread)))
-        read_registers(sampler, thread, &sample.cpu);
+    const struct python_stack *python =
+        counts ? thread_python_stack(&sampler->tasks, thread) : NULL;
+    if (counts && (sampler->is_timer || python || is_due_for_floats(sampler, thread)))
+        read_registers(sampler, thread, python, &sample.cpu);
     if (sampler->observer.mailbox && (counts || syscall_was_interrupted(&thread->stop.registers)))
-        sample.kernel = observer_see_stop(&sampler->observer, thread);
+        sample.kernel = observer_see_stop(&sampler->observer, thread, python);
+    sample.cpu.state = sample.kernel.state;
     return sample;
 }
 
@@ -156,9 +161,9 @@ static void take_floats(struct sampler *sampler, struct thread *thread)
 {
     struct note note = {NOTE_SAMPLE, NO_PAYLOAD, thread->pid, thread->key, .time_ns = now_ns()};
     if (syscall_was_interrupted(&thread->stop.registers))
-        observer_see_stop(&sampler->observer, thread);
+        observer_see_stop(&sampler->observer, thread, NULL);
     else
-        read_registers(sampler, thread, &note);
+        read_registers(sampler, thread, NULL, &note);
     stop_release(&thread->stop);
     if (note.payload != NO_PAYLOAD)
         note_post(sampler->mailbox, &note);
@@ -289,11 +294,31 @@ static void observe_only(struct sampler *sampler, struct thread *thread)
     }
 }
 
-/* Beside perf events, a stop only tells which calls and page faults the kernel's time goes to. */
+/* Beside perf events, a stop only tells the Python frames, and which calls and page faults the
+ * kernel's time goes to. */
 static bool wants_stop(const struct sampler *sampler, const struct thread *thread)
 {
     return sampler->is_timer ||
-           (sampler->may_stop && observer_wants_stop(&sampler->observer, thread));
+           (sampler->may_stop &&
+            (thread->runs_python || observer_wants_stop(&sampler->observer, thread)));
+}
+
+/* Python's lines need a steady pace, and the user's own if they have named one. */
+static void follow_python(struct sampler *sampler, struct thread *thread, bool has_run)
+{
+    struct mailbox *mailbox = sampler->mailbox;
+    if (!sampler->may_read || (!has_run && thread->image))
+        return;
+    if (!has_run) /* it has been blocked since before firn came */
+        thread_is_runnable(thread);
+    thread_follow_python(&sampler->tasks, thread, mailbox);
+    if (!thread->runs_python || !sampler->may_stop)
+        return;
+    sampler->observer.calm_rounds = 0;
+    if (mailbox->python_period_ns) {
+        mailbox->period_ns = mailbox->python_period_ns;
+        mailbox->period_is_requested = true;
+    }
 }
 
 /* False if the thread is gone. */
@@ -317,6 +342,7 @@ static bool visit(struct sampler *sampler, struct thread *thread, struct visit r
     thread->untouchable_rounds += state == THREAD_LEAVE_ALONE;
     thread->was_passed_over = state != THREAD_NOT_RUNNING;
     thread->stride = thread->was_idle ? sampler->rota.stride : 1;
+    follow_python(sampler, thread, has_run);
     observe(sampler, thread, &thread->seen, has_run);
     if (!wants_stop(sampler, thread)) {
         thread->sampled_cpu_ns = thread->untouchable_rounds = thread->pinned_samples = 0;
@@ -354,6 +380,7 @@ static void forget(struct sampler *sampler, struct thread *thread)
 {
     if (sampler->observer.mailbox)
         observer_take_leave(&sampler->observer, thread, false);
+    thread_leave_python(thread, sampler->mailbox);
     tasks_forget(&sampler->tasks, thread);
 }
 
@@ -534,6 +561,7 @@ void ptrace_sample_until_exit(const struct sampling_orders *orders, struct witne
         .is_watching = target,
         .mailbox = orders->timer ? orders->timer : orders->states,
         .is_timer = orders->timer,
+        .may_read = orders->reach >= REACH_STACKS,
         .may_stop = orders->reach == REACH_STOPS,
         .is_rank = orders->is_rank,
         .wakeups = wakeups_open(orders->reach >= REACH_STACKS),
@@ -543,7 +571,7 @@ void ptrace_sample_until_exit(const struct sampling_orders *orders, struct witne
     tasks_init(&sampler.tasks, child, orders->timer, orders->marker);
     if (target)
         tasks_take_baseline(&sampler.tasks);
-    observer_init(&sampler.observer, orders->states, &sampler.tasks, orders->reach >= REACH_STACKS);
+    observer_init(&sampler.observer, orders->states, &sampler.tasks, sampler.may_read);
     begin_rounds(&sampler);
     for (int64_t pinned_round = 0; target ? !target_is_done(target) : !has_ended(child);) {
         /* A thread that is slow to stop must not tie us to its CPU. */

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "python/interpreter.h"
 
 #define WALK_NS (100 * NS_PER_MS)
 enum {
@@ -174,6 +175,7 @@ void tasks_forget(struct tasks *tasks, struct thread *thread)
     if (process) {
         mappings_free(&process->mappings);
         traffic_free(&process->traffic);
+        interpreter_free(process->python.interpreter);
         map_remove(&tasks->processes, process);
     }
     close(thread->stat_fd);
@@ -204,8 +206,9 @@ void tasks_tell_mappings(struct tasks *tasks, const struct thread *thread, uint6
                         tasks->mailbox);
 }
 
-bool thread_copy_stack(const struct thread *thread, const uint64_t registers[REGISTER_COUNT],
-                       struct mailbox *mailbox, struct note *note)
+bool thread_copy_stack(const struct thread *thread, const struct python_stack *python,
+                       const uint64_t registers[REGISTER_COUNT], struct mailbox *mailbox,
+                       struct note *note)
 {
     note->pc = registers[REGISTER_PC];
     struct payload *payload = payload_claim(mailbox, note);
@@ -214,10 +217,12 @@ bool thread_copy_stack(const struct thread *thread, const uint64_t registers[REG
     memcpy(payload->registers, registers, sizeof payload->registers);
     payload->floats.may_be_denormal = false;
     /* The kernel stops where readable memory ends: a coroutine's stack may end anywhere. */
-    struct iovec to = {payload->bytes, sizeof payload->bytes};
-    struct iovec from = {(void *)registers[REGISTER_SP], sizeof payload->bytes};
+    size_t room = sizeof payload->bytes - (python ? python_packed_size(&python->head) : 0);
+    struct iovec to = {payload->bytes, room}, from = {(void *)registers[REGISTER_SP], room};
     ssize_t copied = process_vm_readv(thread->key, &to, 1, &from, 1, 0);
     payload->size = copied > 0 ? (uint64_t)copied : 0;
+    if (python)
+        payload->python_size = python_pack(python, payload->bytes + payload->size);
     return true;
 }
 
@@ -255,6 +260,7 @@ bool thread_refresh(struct thread *thread, struct proc_stat *stat)
     thread->cpu = (int)stat->field[STAT_CPU];
     thread->faults = stat->field[STAT_MINOR] + stat->field[STAT_MAJOR];
     thread->virtual_bytes = stat->field[STAT_VIRTUAL_BYTES];
+    thread->image = stat->field[STAT_STACK_START];
     thread->system_ticks = stat->field[STAT_SYSTEM];
     return true;
 }

@@ -44,8 +44,11 @@ struct thread {
     char letter; /* of its state */
     int cpu;     /* on which it last ran */
     int64_t faults, system_ticks, virtual_bytes;
+    int64_t image; /* identifies the exec */
     struct stop stop;
     struct observed observed;
+    bool runs_python; /* or has done so */
+    pid_t inner_tid;  /* in its own PID namespace; 0 until it is needed */
 
     /* The rest is the sampler's. */
     struct schedstat seen;
@@ -67,6 +70,14 @@ struct thread {
     } visit;                /* the round in which it was stopped */
 };
 
+/* The search for Python in one image of a process. */
+struct python_search {
+    struct interpreter *interpreter; /* NULL unless one was found that can be read */
+    bool is_over;
+    int64_t image, virtual_bytes; /* as of the last attempt */
+    int64_t spent_ns, due_ns;
+};
+
 struct process {
     pid_t key, parent;
     int64_t examined_stack; /* identifies the exec for which `checks_leaks` holds */
@@ -74,6 +85,7 @@ struct process {
     pid_t inspector; /* a child that shares its memory and will attach to its threads, or 0 */
     struct mappings mappings;
     struct traffic traffic;
+    struct python_search python;
     int64_t most_virtual_bytes;
     int64_t sampled_ns, known_cpu_ns;  /* for weights.c */
     int64_t busy_cpu_ns, other_cpu_ns; /* of its busy threads, and the rest; for rota.c */
@@ -109,10 +121,11 @@ static inline bool tasks_are_crowd(const struct tasks *tasks)
 void tasks_tell_mappings(struct tasks *tasks, const struct thread *thread, uint64_t address,
                          int64_t time_ns);
 
-/* Sets the note's pc, and gives it a payload with the registers and the top of the stack. False if
- * none is free. */
-bool thread_copy_stack(const struct thread *thread, const uint64_t registers[REGISTER_COUNT],
-                       struct mailbox *mailbox, struct note *note);
+/* Sets the note's pc, and gives it a payload with the registers and the top of the stack, and
+ * with the Python frames unless those are NULL. False if none is free. */
+bool thread_copy_stack(const struct thread *thread, const struct python_stack *python,
+                       const uint64_t registers[REGISTER_COUNT], struct mailbox *mailbox,
+                       struct note *note);
 /* Reads the thread's stat, and keeps a few of its fields. False once the thread is gone. */
 bool thread_refresh(struct thread *thread, struct proc_stat *stat);
 bool thread_is_runnable(struct thread *thread); /* refreshes it */

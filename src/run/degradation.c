@@ -14,6 +14,11 @@ static const struct {
     [DEGRADED_SAMPLING_INCOMPLETE] =
         {"sampling-incomplete",
          "try the other --sampler; 'firn doctor -- COMMAND' tells what each can reach"},
+    [DEGRADED_PYTHON_UNKNOWN] = {"python-unknown",
+                                 "run the job on a release of CPython 3.9 to 3.14"},
+    [DEGRADED_PYTHON_UNREAD] = {"python-unread",
+                                "allow ptrace on x86-64, leave sampling.waits on, and link a "
+                                "program that embeds Python with -rdynamic"},
     [DEGRADED_PROCESS_LIMIT] = {"process-limit",
                                 "raise 'ulimit -u', or the pids.max of the job's cgroup"},
     [DEGRADED_COUNTERS_DROPPED] = {"counters-dropped",
@@ -25,7 +30,8 @@ static const struct {
                             "with hardware counters"},
     [DEGRADED_LAUNCH_NOT_UNDERSTOOD] =
         {"launch-not-understood",
-         "put firn inside the launcher: LAUNCHER OPTIONS firn run -- PROGRAM"},
+         "put firn inside the launcher: LAUNCHER OPTIONS firn run -- PROGRAM, or torchrun OPTIONS "
+         "--no-python firn run -- python SCRIPT"},
     [DEGRADED_COUNTING_UNAVAILABLE] = {"counting-unavailable",
                                        "run 'firn doctor' through the same launcher, and check its "
                                        "limits on processes and open files"},

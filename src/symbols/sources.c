@@ -132,8 +132,8 @@ static bool try_file(struct sources *sources, const char *name, struct source_fi
     sources->text.note = NULL;
     if (!file.md5 && timespec_ns(status.st_mtim) > binary_mtime_ns)
         sources->text.note =
-            pool_printf(&sources->strings,
-                        "'%s' is newer than the binary: its lines may have moved", path.text);
+            pool_printf(&sources->strings, "'%s' is newer than the %s: its lines may have moved",
+                        path.text, text_ends_with(path.text, ".py") ? "run's start" : "binary");
     split_lines(sources);
     return true;
 }

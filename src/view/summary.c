@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "view/card/brief.h"
 #include "view/counter_table.h"
+#include "view/python.h"
 #include "view/timings.h"
 #include "view/waits.h"
 
@@ -46,6 +47,7 @@ static void write_opening(struct document *document, const struct analysis *anal
     if (parts.size)
         add_sentence(document, "Time: %s.", buffer_text(&parts));
     buffer_free(&parts);
+    write_python_split(document, &analysis->python);
     if (quantity_known(analysis->roofline.total_flops))
         add_sentence(document, "Work: %s%s FLOPs, or %s over the wall time.",
                      estimate_mark(analysis->roofline.total_flops),
@@ -165,7 +167,8 @@ static void write_hotspot(struct doc_table *table, const struct hotspot *hotspot
     struct doc_row *row =
         add_share_row(table, hotspot->share, margin, hotspot->seconds, hotspot->label);
     add_cell(row, place_of(hotspot).text);
-    note_placement(row, hotspot, point);
+    if (!hotspot->is_python)
+        note_placement(row, hotspot, point);
 }
 
 static void write_remainder(struct doc_table *table, struct quantity share, struct quantity seconds,
@@ -259,6 +262,7 @@ struct document *summary_document(const struct analysis *analysis)
     if (analysis->hotspots.count)
         write_used_roofs(document, analysis);
     write_findings(document, analysis);
+    write_python_tables(document, &analysis->python);
     write_hotspots(document, analysis);
     write_waits(document, analysis);
     write_regions(document, analysis);

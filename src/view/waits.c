@@ -14,7 +14,7 @@ enum {
     MOST_ROWS = 4
 };
 
-static struct path line_of(struct source_place place)
+struct path line_of(struct source_place place)
 {
     return place.file ? path_of("%s:%" PRId64, path_base(place.file), place.line)
                       : path_of("%s", "");

@@ -6,6 +6,8 @@
 #include "analysis/analysis.h"
 #include "view/document/document.h"
 
+/* Such as "solve.c:12", or "". */
+struct path line_of(struct source_place place);
 void write_memory(struct document *document, const struct memory_use *memory);
 void write_waits(struct document *document, const struct analysis *analysis);
 void write_regions(struct document *document, const struct analysis *analysis);

@@ -47,7 +47,8 @@ static inline bool is_numbered(enum record_type type)
 /* Later blocks depend on these, so the next blocks repeat them. */
 static inline bool is_declaration(enum record_type type)
 {
-    return is_numbered(type) || type == RECORD_START || type == RECORD_SENSOR_HOST;
+    return is_numbered(type) || type == RECORD_START || type == RECORD_SENSOR_HOST ||
+           type == RECORD_PYTHON_FUNCTION;
 }
 
 #endif

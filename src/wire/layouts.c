@@ -45,7 +45,8 @@
     X(STATE, state, s s s s n n n n n) \
     X(WALK, walk, n n n n n n n n n n n n) \
     X(ACCESS, access, n n n n n n n n n n) \
-    X(SAMPLE_TIME, sample_time, n n n)
+    X(SAMPLE_TIME, sample_time, n n n) \
+    X(PYTHON_FUNCTION, python_function, n n s s n)
 
 #define AS_ROW(TYPE, member, letters) [RECORD_##TYPE] = (letters),
 const char *const record_layouts[RECORD_TYPE_COUNT] = {LAYOUTS(AS_ROW, "n", "s")};

@@ -34,7 +34,10 @@ struct payload *payload_claim(struct mailbox *mailbox, struct note *note)
          spare++)
         slot = try_claim(&mailbox->payload_states[spare]) ? spare : -1;
     note->payload = slot < 0 ? NO_PAYLOAD : (uint32_t)slot;
-    return slot < 0 ? NULL : &mailbox->payloads[slot];
+    if (slot < 0)
+        return NULL;
+    mailbox->payloads[slot].python_size = 0;
+    return &mailbox->payloads[slot];
 }
 
 void payload_give_back(struct mailbox *mailbox, struct note *note)

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "wire/floats.h"
+#include "wire/python.h"
 #include "wire/registers.h"
 #include "wire/states.h"
 #include "wire/window.h"
@@ -17,7 +18,7 @@
 /* Holds the mailbox's path: a descriptor of the agent, under /proc. */
 #define MAILBOX_VARIABLE "FIRN_MAILBOX"
 #define COUNTS_VARIABLE "FIRN_COUNTS"
-#define MAILBOX_NAME "firn-mailbox-4"
+#define MAILBOX_NAME "firn-mailbox-5"
 
 enum {
     MAILBOX_NOTES = 16384,
@@ -31,19 +32,21 @@ enum slot_state {
 };
 
 enum note_kind {
-    NOTE_SAMPLE,   /* may have a payload: registers and stack */
-    NOTE_EXEC,     /* the process runs a new image */
-    NOTE_FORK,     /* the process is a copy of parent_pid */
-    NOTE_MAPPINGS, /* has a payload: lines of /proc/self/maps, read at seen_ns */
-    NOTE_UNLOAD,   /* a library is gone: the mappings told so far no longer hold */
-    NOTE_PIECES,   /* has a payload: more of the counted copy, as struct piece */
-    NOTE_CLEARED,  /* the pieces told so far no longer hold */
-    NOTE_EPISODE,  /* has a payload: a struct episode */
-    NOTE_OBSTACLE, /* pc is an enum obstacle */
-    NOTE_STATE,    /* an amount in a state; may have a payload: registers and stack */
-    NOTE_STILL,    /* more time in a state, with the stack of the thread's last blocked one */
-    NOTE_HOLDER,   /* the thread holds a lock for which another waits */
-    NOTE_PATH,     /* has a payload: the text of state.path */
+    NOTE_SAMPLE,         /* may have a payload: registers and stack */
+    NOTE_EXEC,           /* the process runs a new image */
+    NOTE_FORK,           /* the process is a copy of parent_pid */
+    NOTE_MAPPINGS,       /* has a payload: lines of /proc/self/maps, read at seen_ns */
+    NOTE_UNLOAD,         /* a library is gone: the mappings told so far no longer hold */
+    NOTE_PIECES,         /* has a payload: more of the counted copy, as struct piece */
+    NOTE_CLEARED,        /* the pieces told so far no longer hold */
+    NOTE_EPISODE,        /* has a payload: a struct episode */
+    NOTE_OBSTACLE,       /* pc is an enum obstacle */
+    NOTE_STATE,          /* an amount in a state; may have a payload: registers and stack */
+    NOTE_STILL,          /* more time in a state, with the stack of the thread's last blocked one */
+    NOTE_HOLDER,         /* the thread holds a lock for which another waits */
+    NOTE_PATH,           /* has a payload: the text of state.path */
+    NOTE_PYTHON_UNKNOWN, /* pc is an enum python_obstacle, and calls the version */
+    NOTE_PYTHON_LEFT,    /* the thread's samples will have no more Python frames */
 };
 
 /* Why a preloaded library stays out of a process or a thread. */
@@ -78,6 +81,7 @@ struct payload {
     uint64_t registers[REGISTER_COUNT];
     struct float_state floats;
     uint64_t size;
+    uint64_t python_size; /* of the packed Python stack that follows those bytes, or 0 */
     char bytes[STACK_COPY_BYTES];
 };
 
@@ -86,6 +90,7 @@ struct mailbox {
     _Atomic int64_t thinning;          /* by now a sample is wanted once in so many periods */
     _Atomic int64_t from_ns, until_ns; /* see mailbox_window */
     uint32_t period_is_requested;
+    int64_t python_period_ns; /* beside perf events, the one that the user has asked for, or 0 */
     uint32_t wants_floats;    /* beside perf events, a sample of them now and then */
     uint32_t has_peers;       /* other ranks may wait for this one */
     uint32_t allows_perf;     /* the agent has opened perf events */

@@ -50,6 +50,7 @@ enum record_type {
     RECORD_WALK,
     RECORD_ACCESS,
     RECORD_SAMPLE_TIME,
+    RECORD_PYTHON_FUNCTION,
     RECORD_TYPE_COUNT,
 };
 
@@ -59,6 +60,7 @@ enum module_kind {
     MODULE_VDSO,
     MODULE_GENERATED, /* code made at run time; its offsets are addresses */
     MODULE_UNKNOWN,   /* an address in no known mapping */
+    MODULE_PYTHON,    /* a source file; see python_function_record */
     MODULE_KIND_COUNT,
 };
 
@@ -76,8 +78,17 @@ struct module_record {
     const char *path;
     const char *build_id;   /* hexadecimal, or "" */
     int64_t size, mtime_ns; /* what identifies a file that has no build ID; 0 if never seen */
-    /* For generated code, mtime_ns is the time of the launch. */
+    /* For generated code and Python, mtime_ns is the time of the launch. */
     int64_t held_fd; /* the agent's descriptor of the file, or 0 */
+};
+
+/* An offset in a Python module is a function's plus a line. A function's offset follows from its
+ * name and its first line, so all ranks agree on it. */
+#define PYTHON_LINE_MASK ((INT64_C(1) << 24) - 1)
+struct python_function_record {
+    int64_t module, offset;
+    const char *name, *qualified_name;
+    int64_t first_line;
 };
 
 /* Opens a span of time, counted from the launch. The records up to the next bucket lie in it. */
@@ -389,6 +400,7 @@ struct record {
         struct walk_record walk;
         struct access_facts access;
         struct sample_time_record sample_time;
+        struct python_function_record python_function;
     };
 };
 

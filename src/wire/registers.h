@@ -18,6 +18,8 @@ enum {
 #define CODE_ADDRESS_MASK UINT64_MAX
 /* perf's bits: ax to ip, and r8 to r15. */
 #define PERF_REGISTERS UINT64_C(0xff01ff)
+/* Where a thread's ID lies behind its pthread_t. */
+#define GLIBC_TID_OFFSET 720
 
 /* The DWARF number of the nth register in a perf sample. */
 static inline int register_from_perf(int nth)
@@ -51,6 +53,7 @@ enum {
 /* Pointer authentication signs return addresses in their upper bits. */
 #define CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
 #define PERF_REGISTERS ((UINT64_C(1) << REGISTER_COUNT) - 1)
+#define GLIBC_TID_OFFSET 208
 
 static inline int register_from_perf(int nth)
 {

@@ -25,6 +25,7 @@ enum state_object {
     OBJECT_SOCKET,
     OBJECT_MUTEX,
     OBJECT_CLOCK, /* it only lets time pass */
+    OBJECT_GIL,   /* Python's global interpreter lock */
     OBJECT_COUNT,
 };
 

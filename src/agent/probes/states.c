@@ -1,5 +1,7 @@
 /* The collector of what threads do: run, wait for a CPU, block, fault, read and write. firn looks
  * at them, as only an ancestor may under Yama, and posts what it sees. */
+#include <math.h>
+
 #include "agent/collector.h"
 #include "agent/mailbox.h"
 #include "base/memory.h"
@@ -8,6 +10,7 @@
 #include "wire/pace.h"
 
 #define PERIOD_NS (5 * NS_PER_MS) /* unless the timer sets the pace */
+#define SHORTEST_PYTHON_PERIOD_NS NS_PER_MS
 #define SLOWEST_DRAIN_NS (250 * NS_PER_MS)
 
 struct known_state {
@@ -35,6 +38,9 @@ static void *states_open(struct recording *recording)
         return NULL;
     struct mailbox *mailbox = shared.memory;
     mailbox->period_ns = PERIOD_NS;
+    if (recording->orders->frequency_is_requested)
+        mailbox->python_period_ns =
+            (int64_t)fmax(SHORTEST_PYTHON_PERIOD_NS, (double)recording->sampler->period_ns);
     mailbox->wants_floats = recording->orders->samples_registers;
     mailbox_set_window(mailbox, recording->window);
     recording->needs.states_fd = shared.fd;
@@ -101,6 +107,20 @@ static void queue_note(struct states *states, const struct note *note, struct sn
             SAMPLE_AMOUNT, note->tid, states->calls_metric, state, .weight = note->calls};
 }
 
+/* Of a running thread, beside perf events. */
+static void queue_stop(struct event_queue *queue, const struct note *note,
+                       struct snapshot *snapshot)
+{
+    event_add(queue, EVENT_SAMPLE, note->pid, note->time_ns)->sample = (struct sample){
+        .role = snapshot->python_size ? SAMPLE_PYTHON : SAMPLE_FLOATS,
+        .tid = note->tid,
+        .in_kernel = snapshot->python_size && note->state.kind == STATE_IN_KERNEL,
+        .pc = note->pc,
+        .weight = note->weight_ns,
+        .snapshot = snapshot,
+    };
+}
+
 static void read_note(void *context, struct note note, const struct payload *payload)
 {
     struct states *states = context;
@@ -110,10 +130,9 @@ static void read_note(void *context, struct note note, const struct payload *pay
         states->paths[note.state.path % MOST_PATHS] =
             pool_add_bytes(&states->strings, payload->bytes, payload_size(payload));
     else if (note.kind == NOTE_SAMPLE && payload)
-        event_add(&states->recording->queue, EVENT_SAMPLE, note.pid, note.time_ns)->sample =
-            (struct sample){SAMPLE_FLOATS, note.tid, .pc = note.pc,
-                            .snapshot = payload_snapshot(payload)};
-    else if (note.state.kind < STATE_KIND_COUNT && note.state.object < OBJECT_COUNT)
+        queue_stop(&states->recording->queue, &note, payload_snapshot(payload));
+    else if (!queue_python_note(&states->recording->queue, &note) &&
+             note.state.kind < STATE_KIND_COUNT && note.state.object < OBJECT_COUNT)
         *array_push(&states->notes) = (struct held_note){note, payload_snapshot(payload)};
 }
 

@@ -55,6 +55,7 @@ static void read_sample(struct event_queue *queue, const struct note *note,
     struct sample sample = {
         .tid = note->tid, .is_late = note->is_late, .pc = note->pc, .weight = note->weight_ns};
     queue->lost_stacks += !payload;
+    sample.moves_data = note->state.object >= OBJECT_FILE && note->state.object <= OBJECT_SOCKET;
     sample.has_stack = payload;
     sample.snapshot = payload_snapshot(payload);
     event_add(queue, EVENT_SAMPLE, note->pid, note->time_ns)->sample = sample;
@@ -88,6 +89,8 @@ static void read_note(void *context, struct note note, const struct payload *pay
         event_add(queue, EVENT_UNMAP_ALL, note.pid, note.time_ns);
     else if (note.kind == NOTE_OBSTACLE)
         drain->sampler->obstacle = obstacle_text(&note);
+    else
+        queue_python_note(queue, &note);
 }
 
 static void timer_sampler_drain(struct sampler *sampler, struct event_queue *queue)

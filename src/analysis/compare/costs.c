@@ -139,7 +139,7 @@ static void add_library_times(struct matcher *matcher, int side)
         struct matched *matched = match(matcher, side, cost->function, cost->activity);
         matched->change.samples[side] += round(seconds / totals->weight * totals->samples);
         matched->change.seconds[side] += seconds;
-        matched->change.is_waiting = cost->part == PART_MPI || cost->part == PART_OPENMP_WAIT;
+        matched->change.is_waiting = is_communication(cost->part) || cost->part == PART_OPENMP_WAIT;
         matched->variance +=
             seconds * (1 - seconds / of_activity) * totals->weight / fmax(1, totals->stacks) +
             stackless_variance;

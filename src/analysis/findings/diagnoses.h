@@ -60,6 +60,12 @@ void add_fact(struct diagnosis_output *out, const char *kind, struct buffer *tex
 
 /* waits.c */
 diagnosis diagnose_locks, diagnose_barriers, diagnose_blocking;
+/* Such as "1.2 s (30% of the wall time)". */
+const char *share_of_run(const struct diagnosis_output *out, double seconds);
+/* The most that threads could gain if they all ran side by side. */
+double idle_capacity(const struct results *results, const struct diagnosis_output *out);
+/* python.c */
+diagnosis diagnose_input_stall, diagnose_gil, diagnose_interpreter, diagnose_packages;
 /* threads.c */
 diagnosis diagnose_busy_node, diagnose_oversubscription, diagnose_openmp;
 /* The CPUs that a rank's threads can use side by side. */
@@ -78,6 +84,18 @@ diagnosis diagnose_libraries, diagnose_known_libraries, diagnose_builds, diagnos
 diagnosis diagnose_late_rank, diagnose_communication;
 /* Whether the busiest rank holds the others up by enough to speak of. */
 bool has_late_rank(const struct balance *balance);
+/* Appends "; rank 0 waits ...". */
+void add_who_waits(struct buffer *text, const struct results *results);
+
+/* What something costs the job that takes each rank some wall time. A rank that would wait for the
+ * others anyway gains the job nothing. */
+struct hold_up {
+    double seconds; /* in the rank that it holds up most */
+    double gain;
+    int64_t late_rank; /* that it makes late, or NO_ROW */
+};
+
+struct hold_up hold_up_of(const struct results *results, const double *held_by_rank);
 /* nodes.c */
 diagnosis diagnose_idle_gpus, diagnose_unused_gpus, diagnose_throttled_gpu, diagnose_energy;
 

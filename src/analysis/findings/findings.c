@@ -19,9 +19,10 @@ enum {
 /* clang-format off */
 static diagnosis *const diagnoses[] = {
     diagnose_busy_node, diagnose_oversubscription, diagnose_locks, diagnose_blocking,
+    diagnose_input_stall, diagnose_gil, diagnose_interpreter,
     diagnose_page_faults, diagnose_growth, diagnose_first_touch,
     diagnose_known_libraries, diagnose_builds, diagnose_loops,
-    diagnose_barriers, diagnose_openmp, diagnose_libraries,
+    diagnose_barriers, diagnose_openmp, diagnose_libraries, diagnose_packages,
     diagnose_late_rank, diagnose_hotspots, diagnose_communication,
     diagnose_idle_gpus, diagnose_unused_gpus, diagnose_throttled_gpu,
     diagnose_off_cpu, diagnose_unsampled_kernel, diagnose_energy,

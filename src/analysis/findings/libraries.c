@@ -184,7 +184,8 @@ void diagnose_libraries(const struct results *results, struct diagnosis_output *
         quantity_known(results->balance->communication_efficiency) || results->ranks->count < 2;
     array_each (cost, results->costs)
         if (cost->kind == COST_LIBRARY && is_worth_a_finding(cost) &&
-            !goes_with_larger(results->costs, cost) && !(cost->part == PART_MPI && leaves_mpi) &&
+            !goes_with_larger(results->costs, cost) &&
+            !(is_communication(cost->part) && leaves_mpi) && !activity_is_pythons(cost->library) &&
             !out->has_explained[cost->part] &&
             !(out->has_explained_faults && cost->kernel_seconds > cost->seconds.value / 2) &&
             !(cost->part == PART_OPENMP_WAIT && results->openmp->threads))

@@ -77,7 +77,7 @@ static const struct cost *largest_excess(const struct results *results, int64_t 
     const struct cost *largest = NULL;
     double most = LEAST_SHARE * results->balance->gain_seconds.value;
     array_each (cost, results->costs) {
-        if (!cost->by_rank || cost->part == PART_MPI)
+        if (!cost->by_rank || is_communication(cost->part))
             continue;
         double excess =
             cost->by_rank[rank] - cost->seconds.value / results->accounting->sampled.ranks;
@@ -133,11 +133,17 @@ static int64_t awaited_peer(const struct pivot *pivot, int64_t rank, const char 
     return found;
 }
 
-static void add_who_waits(struct buffer *text, const struct results *results)
+void add_who_waits(struct buffer *text, const struct results *results)
 {
     const struct balance *balance = results->balance;
     double seconds, useful = results->ranks->items[balance->idlest_rank].useful_seconds.value;
     const char *function = longest_function(results, balance->idlest_rank, &seconds);
+    struct quantity collectives = results->ranks->items[balance->idlest_rank].collective_seconds;
+    if (!function && collectives.value > 0) {
+        buffer_printf(text, "; rank %" PRId64 " waits %s in collectives", balance->idlest_rank,
+                      show_seconds(collectives.value).text);
+        return;
+    }
     if (!function && !(results->profile->narrowed && results->profile->narrowed->lacks_mpi_calls)) {
         buffer_printf(text, "; rank %" PRId64 " is done after %s", balance->idlest_rank,
                       show_seconds(useful).text);
@@ -158,6 +164,31 @@ bool has_late_rank(const struct balance *balance)
 {
     double gain = balance->gain_seconds.value;
     return gain >= LEAST_SHARE * balance->span_seconds.value && gain >= LEAST_SECONDS;
+}
+
+struct hold_up hold_up_of(const struct results *results, const double *held)
+{
+    struct hold_up hold_up = {0};
+    double before = 0, after = 0, sum = 0, count = 0;
+    array_each (rank, results->ranks) {
+        double own = held[rank->row->id], busy = quantity_known(rank->useful_seconds)
+                                                     ? rank->useful_seconds.value
+                                                     : rank->wall_seconds.value;
+        if (!rank->is_selected || !rank->sampled)
+            continue;
+        hold_up.seconds = fmax(hold_up.seconds, own);
+        before = fmax(before, busy);
+        after = fmax(after, busy - own);
+        sum += own;
+        count++;
+    }
+    const struct balance *balance = results->balance;
+    hold_up.gain = count > 1 ? before - after : hold_up.seconds;
+    hold_up.late_rank = has_late_rank(balance) && held[balance->busiest_rank] - sum / count >=
+                                                      balance->gain_seconds.value / 2
+                            ? balance->busiest_rank
+                            : NO_ROW;
+    return hold_up;
 }
 
 void diagnose_late_rank(const struct results *results, struct diagnosis_output *out)
@@ -236,8 +267,9 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
         return;
     const char *function = longest_function(results, balance->busiest_rank, &longest);
     struct buffer text = {0};
-    buffer_printf(&text, "Even the busiest rank spends %s of the time in MPI",
-                  show_share(share).text);
+    buffer_printf(&text, "Even the busiest rank spends %s of the time in %s",
+                  show_share(share).text,
+                  results->profile->run->pivot.mpi_ranks.count ? "MPI" : "collectives");
     if (function)
         buffer_printf(&text, ", most of all in `%s`", function);
     double *late = lateness(results, NO_ROW);

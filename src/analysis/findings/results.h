@@ -8,6 +8,8 @@
 #include "analysis/profile/libraries.h"
 #include "analysis/profile/phases.h"
 #include "analysis/profile/split.h"
+#include "analysis/python/input.h"
+#include "analysis/python/time.h"
 #include "analysis/roofline/points.h"
 #include "analysis/waits/files.h"
 #include "analysis/waits/memory.h"
@@ -29,6 +31,8 @@ struct results {
     const file_list *files;
     const struct memory_use *memory;
     const struct time_split *split;
+    const struct python_time *python;
+    const struct input_stall *input;
     const rank_list *ranks;
     const struct balance *balance;
     const struct communication *mpi;

@@ -22,39 +22,25 @@ struct group {
     int64_t late_rank; /* that they make late, or NO_ROW */
 };
 
-static bool is_in_group(const struct wait *wait, const struct group *group)
+/* Ranks, input and the GIL have diagnoses of their own. */
+static bool is_told_here(const struct wait *wait)
 {
-    return wait->key.kind == group->key.kind && wait->key.place.function == group->key.function &&
-           wait->key.part != PART_MPI;
+    return !is_communication(wait->key.part) && wait->key.part != PART_INPUT &&
+           !wait->feeds_loader && !text_equal(wait->key.what, WHAT_GIL);
 }
 
-/* A rank that would wait for the others anyway gains nothing for the job. */
 static void weigh_ranks(struct group *group, const struct results *results)
 {
-    double *held = memory_new(results->ranks->count, sizeof *held), before = 0, after = 0, sum = 0,
-           count = 0;
+    double *held = memory_new(results->ranks->count, sizeof *held);
     array_each (wait, results->waits)
-        if (is_in_group(wait, group))
+        if (wait->key.kind == group->key.kind && wait->key.place.function == group->key.function &&
+            is_told_here(wait))
             array_each (rank, &wait->held_by_rank)
                 held[rank->rank] += rank->seconds;
-    array_each (rank, results->ranks) {
-        double own = held[rank->row->id], busy = quantity_known(rank->useful_seconds)
-                                                     ? rank->useful_seconds.value
-                                                     : rank->wall_seconds.value;
-        if (!rank->is_selected || !rank->sampled)
-            continue;
-        group->held = fmax(group->held, own);
-        before = fmax(before, busy);
-        after = fmax(after, busy - own);
-        sum += own;
-        count++;
-    }
-    const struct balance *balance = results->balance;
-    group->gain = count > 1 ? before - after : group->held;
-    group->late_rank = has_late_rank(balance) && held[balance->busiest_rank] - sum / count >=
-                                                     MOST_OF * balance->gain_seconds.value
-                           ? balance->busiest_rank
-                           : NO_ROW;
+    struct hold_up hold_up = hold_up_of(results, held);
+    group->held = hold_up.seconds;
+    group->gain = hold_up.gain;
+    group->late_rank = hold_up.late_rank;
     free(held);
 }
 
@@ -62,7 +48,7 @@ static struct map group_waits(const struct results *results, const struct diagno
 {
     struct map groups = MAP_OF(struct group);
     array_each (wait, results->waits) {
-        if (wait->key.part == PART_MPI || !wait->held_by_rank.count)
+        if (!is_told_here(wait) || !wait->held_by_rank.count)
             continue;
         struct group *group =
             map_add(&groups, &(struct group_key){wait->key.place.function, wait->key.kind}, NULL);
@@ -83,7 +69,7 @@ static struct map group_waits(const struct results *results, const struct diagno
     return groups;
 }
 
-static const char *share_of_run(const struct diagnosis_output *out, double seconds)
+const char *share_of_run(const struct diagnosis_output *out, double seconds)
 {
     return pool_printf(out->strings, "%s (%.0f%% of the wall time)", show_seconds(seconds).text,
                        100 * fmin(1, seconds / out->wall_seconds.value));
@@ -108,8 +94,7 @@ static bool add_holders(struct diagnosis_output *out, struct finding *finding, s
     return true;
 }
 
-/* The most that threads could gain if they all ran side by side. */
-static double idle_capacity(const struct results *results, const struct diagnosis_output *out)
+double idle_capacity(const struct results *results, const struct diagnosis_output *out)
 {
     double useful = 0;
     array_each (track, &results->profile->run->pivot.tracks)

@@ -12,6 +12,7 @@
 #define POLLING_SHARE 0.05
 #define LEAST_PREEMPTED_SHARE 0.05
 #define LEAST_PREEMPTED_SECONDS 0.05
+#define TELLING_SHARE 0.05 /* of the wall time */
 #define NO_RECORD "the rank left nothing"
 #define NO_CALLS "no MPI call of this rank was counted"
 
@@ -54,13 +55,8 @@ static struct quantity known_if(bool known, const char *name, double value, enum
     return known ? quantity_measured(name, value, unit) : quantity_unavailable(name, unit, reason);
 }
 
-static struct quantity useful_seconds(const struct run *run, const struct rank_summary *rank,
-                                      const struct mpi_sums *mpi)
+static struct quantity useful_seconds(const struct rank_summary *rank, const struct mpi_sums *mpi)
 {
-    if (!run->pivot.mpi_ranks.count && !run_is_degraded(run, DEGRADED_MPI_UNAVAILABLE))
-        return quantity_doubt(quantity_from("useful_seconds", rank->wall_seconds.value,
-                                            UNIT_SECONDS, rank->wall_seconds),
-                              "no rank calls MPI, so all of its wall time counts as work");
     return quantity_doubt(
         quantity_from("useful_seconds", fmax(0, mpi->span - mpi->busy), UNIT_SECONDS,
                       rank->mpi_seconds),
@@ -106,9 +102,89 @@ static void summarise_rank(struct rank_summary *rank, const struct profile *prof
     rank->sent_bytes = quantity_doubt(rank->sent_bytes, cut);
     if (profile->narrowed)
         doubt_part(rank, profile->narrowed);
-    rank->useful_seconds = useful_seconds(profile->run, rank, mpi);
+    rank->useful_seconds = useful_seconds(rank, mpi);
     rank->mpi_span_seconds = mpi->span;
     rank->overlap_seconds = mpi->overlap;
+}
+
+/* Their idle threads show which backends a job has, even if it never waits for them. */
+static enum runtime backend_of(const struct pivot *pivot)
+{
+    enum runtime backend = RUNTIME_NONE;
+    array_each (function, &pivot->functions) {
+        enum runtime runtime = runtime_of(pivot, function->id);
+        if (runtime == RUNTIME_NCCL)
+            return runtime;
+        if (runtime == RUNTIME_C10D && (strcasestr(function->name, "gloo") ||
+                                        strstr(module_of(pivot, function->id)->path, "libgloo")))
+            backend = runtime;
+    }
+    return backend;
+}
+
+/* Returns the largest share of a rank's wall time. */
+static double sum_collectives(rank_list *ranks, const struct pivot *pivot,
+                              const struct threads *threads)
+{
+    double *seconds = memory_new(ranks->count, sizeof *seconds), most = 0;
+    bool *is_observed = memory_new(ranks->count, sizeof *is_observed);
+    array_each (track, &pivot->tracks) {
+        is_observed[track->rank] |= thread_life(&threads->of_track[track->id]) > 0;
+        if (thread_is_in_front(threads, track))
+            seconds[track->rank] =
+                fmax(seconds[track->rank], threads->of_track[track->id].in_collectives);
+    }
+    array_each (rank, ranks) {
+        double own = fmin(seconds[rank->row->id], rank->wall_seconds.value);
+        rank->collective_seconds = quantity_doubt(
+            known_if(is_observed[rank->row->id], "collective_seconds", own, UNIT_SECONDS,
+                     "the states of a rank's threads were not recorded"),
+            "samples tell how long each rank waits in collectives");
+        most = rank->is_selected ? fmax(most, own / rank->wall_seconds.value) : most;
+    }
+    free(seconds);
+    free(is_observed);
+    return most;
+}
+
+static bool end_apart(const rank_list *ranks)
+{
+    double least = INFINITY, most = 0;
+    array_each (rank, ranks) {
+        if (!rank->is_selected)
+            continue;
+        least = fmin(least, rank->wall_seconds.value);
+        most = fmax(most, rank->wall_seconds.value);
+    }
+    return most - least > fmax(TELLING_SHARE * most, LEAST_PREEMPTED_SECONDS);
+}
+
+/* Ranks that end together have done the same work, or have waited for each other unseen. */
+static void find_work_without_mpi(rank_list *ranks, const struct profile *profile,
+                                  double most_waiting)
+{
+    enum runtime backend = backend_of(&profile->whole->pivot);
+    bool is_seen = backend == RUNTIME_C10D || most_waiting >= TELLING_SHARE;
+    const char *lack =
+        backend == RUNTIME_NCCL ? "NCCL's collectives wait on the GPU, where firn does not see them"
+        : profile->region.rank_count < 2 || end_apart(ranks)
+            ? NULL
+            : "the ranks end together, and firn has seen none of them wait in MPI, gloo or NCCL";
+    array_each (rank, ranks) {
+        struct quantity wall = rank->wall_seconds, waiting = rank->collective_seconds;
+        if (!rank->is_selected)
+            continue;
+        rank->mpi_span_seconds = is_seen ? quantity_or_zero(wall) : 0;
+        if (is_seen)
+            rank->useful_seconds = quantity_from("useful_seconds", wall.value - waiting.value,
+                                                 UNIT_SECONDS, wall, waiting);
+        else if (lack)
+            rank->useful_seconds = quantity_unavailable("useful_seconds", UNIT_SECONDS, lack);
+        else
+            rank->useful_seconds =
+                quantity_doubt(quantity_from("useful_seconds", wall.value, UNIT_SECONDS, wall),
+                               "no rank calls MPI, so all of its wall time counts as work");
+    }
 }
 
 /* A rank that has lost its CPU takes longer, but has no more work. How much of that loss fell
@@ -123,7 +199,7 @@ static void allow_for_preemption(rank_list *ranks, const struct pivot *pivot,
         if (!(thread->running > most_running[track->rank]))
             continue;
         most_running[track->rank] = thread->running;
-        double own = thread->running + thread->blocked - thread->in_mpi;
+        double own = thread->running + thread->blocked - thread->in_mpi - thread->in_collectives;
         rank->preempted_seconds =
             fmin(neighbours->behind_others[track->id], fmax(0, rank->useful_seconds.value - own));
     }
@@ -153,6 +229,9 @@ rank_list ranks_summarise(const struct profile *profile, const struct accounting
         if (rank->is_selected)
             summarise_rank(rank, profile, &mpi[row->id], mpi_doubt);
     }
+    double most_waiting = sum_collectives(&ranks, pivot, threads);
+    if (!pivot->mpi_ranks.count && !run_is_degraded(profile->run, DEGRADED_MPI_UNAVAILABLE))
+        find_work_without_mpi(&ranks, profile, most_waiting);
     if (ranks.count > 1)
         allow_for_preemption(&ranks, pivot, threads, neighbours);
     free(mpi);
@@ -165,6 +244,7 @@ static void weigh_balance(struct balance *balance, const struct profile *profile
     const struct rank_summary *busiest = NULL, *idlest = NULL;
     const char *doubt = NULL;
     double sum = 0, span = 0, count = 0, longest = 0;
+    bool has_span = profile->run->pivot.mpi_ranks.count;
     array_each (rank, ranks) {
         struct quantity useful = rank->useful_seconds;
         doubt = doubt ? doubt : useful.reason;
@@ -173,6 +253,7 @@ static void weigh_balance(struct balance *balance, const struct profile *profile
         busiest = !busiest || useful.value > busiest->useful_seconds.value ? rank : busiest;
         idlest = !idlest || useful.value < idlest->useful_seconds.value ? rank : idlest;
         span = fmax(span, fmax(useful.value, rank->mpi_span_seconds));
+        has_span |= rank->mpi_span_seconds > 0;
         longest = fmax(longest, useful.value + rank->preempted_seconds);
         sum += useful.value;
         count++;
@@ -190,8 +271,8 @@ static void weigh_balance(struct balance *balance, const struct profile *profile
     struct quantity mean = balance->mean_seconds = quantity_doubt(
         known_if(count >= 2, "mean_useful_seconds", sum / count, UNIT_SECONDS, lack), doubt);
     balance->span_seconds = quantity_measured("span_seconds", span, UNIT_SECONDS);
-    struct quantity mpi_span = known_if(profile->run->pivot.mpi_ranks.count, "span_seconds", span,
-                                        UNIT_SECONDS, "no MPI call was counted");
+    struct quantity mpi_span =
+        known_if(has_span, "span_seconds", span, UNIT_SECONDS, "no MPI call was counted");
     balance->imbalance = quantity_ratio("imbalance", UNIT_RATIO, most, mean);
     balance->gain_seconds =
         quantity_from("gain_seconds", most.value - mean.value, UNIT_SECONDS, most, mean);

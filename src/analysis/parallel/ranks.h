@@ -9,7 +9,8 @@ struct rank_summary {
     const struct rank_row *row;
     bool is_selected, sampled;
     struct quantity wall_seconds, cpu_seconds, mpi_seconds, useful_seconds, sent_bytes;
-    double mpi_span_seconds; /* from MPI_Init to MPI_Finalize */
+    struct quantity collective_seconds; /* of gloo or NCCL */
+    double mpi_span_seconds; /* from MPI_Init to MPI_Finalize; with gloo or NCCL, the wall time */
     double overlap_seconds;  /* in MPI calls beyond the first, where several threads are in one */
     double
         preempted_seconds; /* outside MPI, for which other jobs had its CPU; they are not useful */
@@ -19,7 +20,7 @@ struct rank_summary {
 typedef ARRAY(struct rank_summary) rank_list;
 
 /* On useful time: what lies between MPI_Init and MPI_Finalize, outside MPI. MPI-IO is
- * useful, as other I/O is. */
+ * useful, as other I/O is. Without MPI, it is the wall time outside collectives. */
 struct balance {
     int64_t busiest_rank, idlest_rank; /* NO_ROW if the imbalance is unavailable */
     struct quantity span_seconds, mean_seconds, imbalance, gain_seconds;

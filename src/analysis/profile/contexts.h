@@ -5,6 +5,36 @@
 
 #include "analysis/profile/runtimes.h"
 
+/* Whose work a Python thread does. */
+enum python_part {
+    PYTHON_NONE, /* no Python frame has called it */
+    PYTHON_INTERPRETER,
+    PYTHON_NATIVE,
+    PYTHON_GIL, /* no context has this one: the thread's state tells it */
+    PYTHON_GARBAGE,
+    PYTHON_IMPORTS,
+    PYTHON_PARTS,
+};
+
+enum process_role {
+    PROCESS_MAIN,
+    PROCESS_WORKER,
+    PROCESS_LOADER, /* a worker of PyTorch's DataLoader */
+};
+
+enum loading {
+    LOADING_NONE,
+    LOADING_AWAITED, /* the next batch of a DataLoader */
+    LOADING_FETCHED, /* the thread makes a batch itself */
+};
+
+struct python_context {
+    int32_t line; /* the innermost location in the user's Python; without one, in any; or NO_ROW */
+    uint8_t part, role, loading;
+    bool has_users_line;
+    bool is_at_users_line; /* only the C library lies below it */
+};
+
 struct context {
     /* The innermost location on one of the user's lines; without one, outside the runtimes; or
      * NO_ROW. */
@@ -15,7 +45,10 @@ struct context {
     enum purpose purpose;
     bool site_has_line;
     bool is_in_pool; /* the thread's first function belongs to an OpenMP runtime */
+    struct python_context python;
 };
+
+#define NO_CONTEXT ((struct context){NO_ROW, NO_ROW, NO_ROW, .python.line = NO_ROW})
 
 /* Where the user would look. Any text may be NULL. */
 struct source_place {

@@ -15,6 +15,7 @@ struct known_charge {
     struct charge {
         const struct library_activity *activity;
         int64_t caller;
+        const char *package; /* that the caller has called, if that is the activity */
     } key;
     size_t cost; /* its serial plus one */
 };
@@ -64,16 +65,44 @@ static void add_own_costs(struct costs *costs, const struct profile *profile,
     free(of_module);
 }
 
+/* What a package does through the C library is the package's work, unless it is to wait or to move
+ * data. A package that OpenMP has called works, and does not wait. */
+static bool outranks_package(const struct library_activity *activity, bool has_called_package)
+{
+    return activity->part != PART_COMPUTE && activity->part != PART_KERNEL &&
+           !(activity->part == PART_OPENMP_WAIT && has_called_package);
+}
+
 /* The activity, and the caller that is charged with it. The activity is NULL for the user's own
  * function. */
-static struct charge charge_of(const struct call_node *nodes, const struct call_node *node,
+static struct charge charge_of(const struct pivot *pivot, const struct call_node *nodes,
+                               const struct call_node *node,
                                const struct library_activity *const *activities)
 {
-    const struct library_activity *first = NULL;
-    for (; node->function != NO_ROW && activities[node->function]; node = &nodes[node->parent])
-        if (!first || activities[node->function] < first)
-            first = activities[node->function];
-    return (struct charge){first, node->function};
+    const struct library_activity *first = NULL, *foremost = NULL, *chore = NULL, *rest = NULL;
+    const char *package = NULL;
+    for (; node->function != NO_ROW && activities[node->function]; node = &nodes[node->parent]) {
+        const struct library_activity *activity = activities[node->function];
+        if (activity == &inside_package)
+            package = module_of(pivot, node->function)->package;
+        else if (activity == &inside_interpreter)
+            rest = activity;
+        else if (activity_is_pythons(activity))
+            chore = activity;
+        else if (outranks_package(activity, package) && (!foremost || activity < foremost))
+            foremost = activity;
+        else if (!first || activity < first)
+            first = activity;
+    }
+    if (chore || foremost)
+        return (struct charge){chore                                   ? chore
+                               : package || !first || foremost < first ? foremost
+                                                                       : first,
+                               node->function};
+    return (struct charge){package ? &inside_package
+                           : rest  ? rest
+                                   : first,
+                           node->function, package};
 }
 
 static void add_library_costs(struct costs *costs, const struct profile *profile,
@@ -86,24 +115,26 @@ static void add_library_costs(struct costs *costs, const struct profile *profile
     array_each (function, &pivot->functions)
         activities[function->id] = activity_of(pivot, function->id);
     array_each (leaf, &profile->calls.nodes) {
-        struct charge charge = charge_of(nodes, leaf, activities);
+        struct charge charge = charge_of(pivot, nodes, leaf, activities);
         if (!charge.activity || leaf->own_weight <= 0)
             continue;
         struct known_charge *known = map_add(&charges, &charge, NULL);
         if (!known->cost)
-            known->cost =
-                add_cost(costs, (struct cost){
-                                    .kind = COST_LIBRARY,
-                                    .name = charge.caller == NO_ROW
-                                                ? NULL
-                                                : pivot->functions.items[charge.caller].name,
-                                    .function = charge.caller,
-                                    .hotspot = hotspot_of(hotspots, charge.caller),
-                                    .activity = charge.activity->label,
-                                    .advice = charge.activity->advice,
-                                    .library = charge.activity,
-                                    .part = charge.activity->part,
-                                });
+            known->cost = add_cost(
+                costs,
+                (struct cost){
+                    .kind = COST_LIBRARY,
+                    .name =
+                        charge.caller == NO_ROW ? NULL : pivot->functions.items[charge.caller].name,
+                    .function = charge.caller,
+                    .hotspot = hotspot_of(hotspots, charge.caller),
+                    .activity = charge.package
+                                    ? pool_printf(&costs->strings, "in %s", charge.package)
+                                    : charge.activity->label,
+                    .advice = charge.activity->advice,
+                    .library = charge.activity,
+                    .part = charge.activity->part,
+                });
         struct cost *cost = &costs->items[known->cost - 1];
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a serial is that of an item
         cost->seconds.value += leaf->own_weight;
@@ -207,6 +238,7 @@ void costs_free(struct costs *costs)
     }
     array_free(costs);
     free(costs->sampled_by_bin);
+    pool_free(&costs->strings);
     free(costs->of_node);
     free(costs->of_function);
 }

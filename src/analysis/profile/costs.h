@@ -36,6 +36,7 @@ struct costs {
     /* By call node and by function: the index in `items` plus one, or 0 for no cost. */
     size_t *of_node;
     size_t *of_function; /* where the callers make no difference, or are never known */
+    struct pool strings;
 };
 
 /* Borrows the hotspots. */

@@ -13,6 +13,8 @@ static const char *remedy_for(const struct function_row *function, const struct 
         return NULL;
     if (text_equal(function->name, PLT_STUBS))
         return "the linker's stubs for calls between modules have no source; -fno-plt avoids them";
+    if (text_equal(module->kind, KIND_PYTHON))
+        return "the interpreter's own work has no source; its callers tell the cause";
     if (module->problem)
         return module->problem;
     if (text_equal(module->kind, KIND_GENERATED))
@@ -66,6 +68,7 @@ static struct hotspot hotspot_at(size_t index, const struct profile *profile,
         .module = module_label(module),
         .label = pool_add(strings, function->name),
         .remedy = remedy_for(function, module),
+        .is_python = is_python(pivot, function->id),
         .is_inside_mpi = is_inside_mpi(module),
         .is_inside_openmp = runtime_of(pivot, function->id) == RUNTIME_OPENMP,
         .samples = profile->by_function[function->id].samples,

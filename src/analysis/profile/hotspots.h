@@ -13,7 +13,7 @@ struct hotspot {
     const char *id, *module;
     const char *label;  /* its name, with its file or module if it has a namesake */
     const char *remedy; /* what would raise its resolution; NULL at `line` */
-    bool is_inside_mpi, is_inside_openmp;
+    bool is_python, is_inside_mpi, is_inside_openmp;
     double samples;
     struct quantity seconds, share;
     struct interval share_interval;

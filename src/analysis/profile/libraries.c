@@ -44,6 +44,8 @@ const struct known_library *known_library_of(const struct pivot *pivot, int64_t 
 {
     const struct function_row *row = &pivot->functions.items[function];
     const char *module = module_label(module_of(pivot, function));
+    if (text_equal(module_of(pivot, function)->kind, KIND_PYTHON))
+        return NULL;
     if (is_tuned_module(pivot, row->module))
         return known_libraries;
     for (const struct known_library *library = known_libraries;
@@ -72,10 +74,13 @@ library_list libraries_of(const struct profile *profile, const struct accounting
         if (seconds[module->id] <= 0)
             continue;
         struct library_time *library = NULL;
+        const char *name = text_equal(module->kind, KIND_PYTHON) && module->package
+                               ? module->package
+                               : module_label(module);
         array_each (namesake, &libraries)
-            library = text_equal(namesake->name, module_label(module)) ? namesake : library;
+            library = text_equal(namesake->name, name) ? namesake : library;
         if (!library)
-            *(library = array_push(&libraries)) = (struct library_time){module_label(module)};
+            *(library = array_push(&libraries)) = (struct library_time){name};
         library->seconds.value += seconds[module->id];
     }
     array_each (library, &libraries) {

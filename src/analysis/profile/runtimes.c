@@ -12,6 +12,9 @@
     "libucp* libuct* libucs* libfabric* libpsm* libfirn-mpi* " MPI_DAEMONS
 #define OPENMP_MODULES "libgomp* libomp.* libomp-* libiomp* libnvomp*"
 #define GPU_MODULES "libcuda.so* libcudart* libamdhip* libhsa-runtime* libze_*"
+#define NCCL_MODULES "libnccl* librccl*"
+#define NCCL_FUNCTIONS "c10d::ProcessGroupNCCL* nccl[A-Z]* pnccl[A-Z]*"
+#define GLOO_FUNCTIONS "c10d::ProcessGroupGloo* gloo::*"
 #define MPI_IO_FUNCTIONS "MPI_File_* PMPI_File_* mpi_file_* pmpi_file_*"
 #define RUNTIME_MODULES                                                                          \
     "libc.so* libc-2* ld-linux* ld-2* libm.so* libm-2* libmvec* libpthread* libdl.so* libdl-2* " \
@@ -22,6 +25,8 @@ static const struct library_activity activities[] = {
     {"reading and writing through MPI", PART_IO, "", MPI_IO_FUNCTIONS,
      "move the data in fewer and larger calls, best in collective ones"},
     {"in MPI", PART_MPI, MPI_MODULES, "",
+     "even out the ranks' work, or overlap communication with it"},
+    {"in collectives", PART_COLLECTIVE, "libgloo* " NCCL_MODULES, GLOO_FUNCTIONS " " NCCL_FUNCTIONS,
      "even out the ranks' work, or overlap communication with it"},
     {"reading and writing", PART_IO, "",
      "read write __read* __write* __libc_read __libc_write pread* *_pread* *pwrite* readv writev "
@@ -73,6 +78,20 @@ static const struct library_activity activities[] = {
     {"in standard libraries", PART_COMPUTE, "*", "", "the flame graph shows which calls these are"},
 };
 
+const struct library_activity importing_modules = {
+    "importing modules",
+    .advice =
+        "import only what is used, and where it is used; 'python -X importtime' times each module"};
+const struct library_activity collecting_garbage = {
+    "collecting garbage",
+    .advice = "call gc.freeze() once the long-lived objects exist, or raise gc.set_threshold()",
+    "garbage-collection",
+    {0.6, 1.05}};
+const struct library_activity inside_package = {
+    "in Python's packages", .advice = "make fewer or larger calls, or give them less to do"};
+const struct library_activity inside_interpreter = {
+    "in Python's interpreter", .advice = "it starts or ends then, or its frames were not read"};
+
 bool activity_is_unknown(const struct library_activity *activity)
 {
     return activity == &activities[COUNT_OF(activities) - 1];
@@ -98,17 +117,43 @@ static bool is_standard_library(const struct function_row *function)
                             "alloc::collections::* core::hash::* core::fmt::*");
 }
 
-bool is_runtime(const struct pivot *pivot, int64_t function)
+static enum runtime collective_of(const struct module_row *module, const char *name)
+{
+    if (text_equal(module->kind, KIND_PYTHON))
+        return text_matches_any(module->path, "*/torch/distributed/distributed_c10d.py")
+                   ? RUNTIME_C10D
+                   : RUNTIME_NONE;
+    if (text_matches_any(path_base(module->path), NCCL_MODULES) ||
+        text_matches_any(name, NCCL_FUNCTIONS))
+        return RUNTIME_NCCL;
+    return text_starts_with(path_base(module->path), "libgloo") ||
+                   text_matches_any(name, "c10d::* gloo::*")
+               ? RUNTIME_C10D
+               : RUNTIME_NONE;
+}
+
+bool is_system(const struct pivot *pivot, int64_t function)
 {
     const struct module_row *module = module_of(pivot, function);
-    return text_equal(module->kind, KIND_KERNEL) || text_equal(module->kind, KIND_VDSO) ||
+    if (text_equal(module->kind, KIND_PYTHON))
+        return false;
+    return text_matches_any(path_base(module->path), "libgloo* " NCCL_MODULES) ||
+           text_matches_any(pivot->functions.items[function].name,
+                            GLOO_FUNCTIONS " " NCCL_FUNCTIONS) ||
+           text_equal(module->kind, KIND_KERNEL) || text_equal(module->kind, KIND_VDSO) ||
            text_matches_any(path_base(module->path), RUNTIME_MODULES) ||
-           is_standard_library(&pivot->functions.items[function]);
+           (!module->package && is_standard_library(&pivot->functions.items[function]));
+}
+
+bool is_runtime(const struct pivot *pivot, int64_t function)
+{
+    return module_of(pivot, function)->package || is_system(pivot, function);
 }
 
 bool is_inside_mpi(const struct module_row *module)
 {
-    return text_matches_any(module_label(module), MPI_MODULES);
+    return !text_equal(module->kind, KIND_PYTHON) &&
+           text_matches_any(module_label(module), MPI_MODULES);
 }
 
 enum runtime runtime_named(const char *name)
@@ -121,8 +166,12 @@ enum runtime runtime_named(const char *name)
 
 enum runtime runtime_of(const struct pivot *pivot, int64_t function)
 {
-    const char *module = module_label(module_of(pivot, function));
-    enum runtime named = runtime_named(pivot->functions.items[function].name);
+    const char *module = module_label(module_of(pivot, function)),
+               *name = pivot->functions.items[function].name;
+    enum runtime collective = collective_of(module_of(pivot, function), name);
+    if (collective || is_python(pivot, function))
+        return collective;
+    enum runtime named = runtime_named(name);
     return named                                      ? named
            : text_matches_any(module, MPI_MODULES)    ? RUNTIME_MPI
            : text_matches_any(module, OPENMP_MODULES) ? RUNTIME_OPENMP
@@ -150,10 +199,20 @@ enum purpose purpose_of(const char *name)
     return PURPOSE_NONE;
 }
 
+static const struct library_activity *activity_in_python(const char *package, const char *name)
+{
+    if (!text_equal(package, PACKAGE_INTERPRETER))
+        return package ? &inside_package : NULL;
+    return text_equal(name, PYTHON_IMPORT)       ? &importing_modules
+           : text_equal(name, PYTHON_COLLECTION) ? &collecting_garbage
+                                                 : &inside_interpreter;
+}
+
 const struct library_activity *activity_of(const struct pivot *pivot, int64_t function)
 {
-    if (!is_runtime(pivot, function))
-        return NULL;
+    if (!is_system(pivot, function))
+        return activity_in_python(module_of(pivot, function)->package,
+                                  pivot->functions.items[function].name);
     const char *module = path_base(module_of(pivot, function)->path),
                *name = pivot->functions.items[function].name;
     const struct library_activity *row = activities;

@@ -21,6 +21,8 @@ static const struct {
     [PART_OFF_CPU] = {"off_cpu", "off CPU"},
     [PART_LOCK] = {"lock", "waiting for locks"},
     [PART_CPU_WAIT] = {"cpu_wait", "waiting for a CPU"},
+    [PART_COLLECTIVE] = {"collective", "collectives"},
+    [PART_INPUT] = {"input", "waiting for input"},
 };
 
 /* Threads that overlap hide each other's pauses from the totals, but less so from each bucket. */
@@ -57,7 +59,7 @@ static void split_sampled_time(struct time_split *split, const struct profile *p
         elsewhere += apart;
     }
     seconds[PART_COMPUTE] = fmax(0, profile->totals.weight - elsewhere);
-    for (int part = 0; part <= PART_KERNEL; part++)
+    for (int part = 0; part < PART_COUNT; part++)
         split->parts[part].seconds = sampled_seconds(accounting, "seconds", seconds[part]);
 }
 
@@ -98,9 +100,10 @@ static void move_time(struct time_split *split, enum time_part from, enum time_p
 static void place_kernel_time(struct time_split *split, const struct states *states)
 {
     static const enum time_part of_runtime[] = {
-        [RUNTIME_NONE] = PART_KERNEL, [RUNTIME_MPI] = PART_MPI,
-        [RUNTIME_MPI_IO] = PART_IO,   [RUNTIME_OPENMP] = PART_OPENMP_WAIT,
-        [RUNTIME_GPU] = PART_KERNEL,
+        [RUNTIME_NONE] = PART_KERNEL,     [RUNTIME_MPI] = PART_MPI,
+        [RUNTIME_MPI_IO] = PART_IO,       [RUNTIME_OPENMP] = PART_OPENMP_WAIT,
+        [RUNTIME_GPU] = PART_KERNEL,      [RUNTIME_C10D] = PART_COLLECTIVE,
+        [RUNTIME_NCCL] = PART_COLLECTIVE,
     };
     double seconds[PART_COUNT] = {0};
     array_each (sample, &states->on_cpu)
@@ -198,7 +201,8 @@ struct time_split time_split_of(const struct profile *profile, const struct acco
     } else {
         split.parts[PART_OFF_CPU].seconds = off_cpu_seconds(profile, accounting);
         split.parts[PART_LOCK].seconds = split.parts[PART_CPU_WAIT].seconds =
-            quantity_unavailable("seconds", UNIT_SECONDS, NO_STATES_REASON);
+            split.parts[PART_INPUT].seconds =
+                quantity_unavailable("seconds", UNIT_SECONDS, NO_STATES_REASON);
     }
     reconcile_with_mpi_layer(&split, profile, accounting, states->are_known);
     double sum = 0;

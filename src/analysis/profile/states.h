@@ -34,13 +34,14 @@ struct states {
 };
 
 struct states states_of(const struct profile *profile);
+/* For a run whose states are not known: the contexts and the CPU time alone. */
+struct states states_on_cpu_of(const struct profile *profile);
 void states_free(struct states *states);
 
 static inline struct context context_of(const struct states *states,
                                         const struct state_sample *sample)
 {
-    return sample->frame == NO_ROW ? (struct context){NO_ROW, NO_ROW, NO_ROW}
-                                   : states->contexts[sample->frame];
+    return sample->frame == NO_ROW ? NO_CONTEXT : states->contexts[sample->frame];
 }
 
 static inline struct source_place place_of_sample(const struct states *states,

@@ -27,6 +27,8 @@ static const char *why_no_loop(const struct work_subject *subject)
 {
     const struct module_row *module =
         module_of(&subject->profile->run->pivot, subject->hotspot->function->id);
+    if (subject->hotspot->is_python)
+        return "it is Python";
     if (!text_equal(subject->profile->run->manifest.machine.architecture, "x86_64"))
         return "loops are decoded on x86-64 only";
     if (!text_equal(module->kind, KIND_FILE) || !subject->hotspot->function->size)

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 
 enum claim {
+    CLAIM_BATCH,     /* a trainer waits for its input, whatever its workers do meanwhile */
     CLAIM_OWN_DOING, /* a worker sleeps, or waits for a file or a GPU */
     CLAIM_MPI,
     CLAIM_HELPER_IO,
@@ -53,6 +54,10 @@ static bool is_for_a_peer(const struct wait *wait)
 static enum claim claim_of(const struct wait *wait, const struct stretch *stretch, bool is_worker)
 {
     bool polls = wait->key.what && text_matches_any(wait->key.what, "epoll_* *poll *select*");
+    if (stretch->is_standing_by && stretch->is_blocked)
+        return CLAIM_HELPER_IDLE;
+    if (wait->key.part == PART_INPUT || wait->key.part == PART_COLLECTIVE)
+        return wait->key.part == PART_INPUT ? CLAIM_BATCH : CLAIM_MPI;
     switch (wait->key.kind) {
     case WAIT_IO:
     case WAIT_GPU:
@@ -76,7 +81,8 @@ static struct share *share_of(struct scales *scales, const struct stretch *stret
     struct share_key key = {
         rank_in(scales->pivot, stretch->bucket),
         claim_of(wait, stretch,
-                 thread->is_worker || (thread->is_like_a_worker && is_for_a_peer(wait))),
+                 thread->is_worker || wait->feeds_loader ||
+                     (thread->is_like_a_worker && is_for_a_peer(wait))),
         stretch->wait,
     };
     return map_add(&scales->shares, &key, NULL);
@@ -211,6 +217,8 @@ static void share_out_stalls(struct scales *scales)
         *left -= taken;
         if (claim == CLAIM_OWN_DOING)
             share->held = fmax(share->held, share->longest_alone);
+        else if (claim == CLAIM_BATCH || scales->waits[share->key.wait].key.part == PART_COLLECTIVE)
+            share->held = share->seconds;
         else if (!always_counts)
             share->held = taken;
         share->counted_share =

@@ -8,6 +8,7 @@
 struct stretch {
     int32_t wait, track, bucket;
     bool is_blocked, is_alone; /* one that is not blocked is on a CPU, inside the call */
+    bool is_standing_by; /* a worker of a DataLoader, or a thread of gloo, has nothing to do */
     double seconds;
     double counted_share; /* the result */
 };

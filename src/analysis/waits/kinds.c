@@ -54,6 +54,12 @@ enum wait_kind wait_kind_of(const struct states *states, const struct state_samp
 {
     struct context context = context_of(states, sample);
     enum wait_kind kind = kind_by_call(sample->state);
+    if (state_is_on(sample->state, OBJECT_GIL))
+        return WAIT_LOCK;
+    if (is_collective(context.runtime) && kind != WAIT_IO)
+        return WAIT_NETWORK;
+    if (context.python.loading == LOADING_AWAITED && kind != WAIT_IO)
+        return WAIT_PIPE;
     if (context.runtime == RUNTIME_MPI_IO)
         return WAIT_IO;
     if (context.runtime == RUNTIME_MPI)
@@ -66,6 +72,9 @@ enum wait_kind wait_kind_of(const struct states *states, const struct state_samp
         return kind;
     if (context.purpose == PURPOSE_JOIN)
         return WAIT_CHILD;
+    /* Python's locks are semaphores. Its queues, events and conditions have frames of their own. */
+    if (context.python.is_at_users_line)
+        return WAIT_LOCK;
     if (context.purpose == PURPOSE_NONE)
         return state_is_on(sample->state, OBJECT_MUTEX) && !is_called_by_tbb(states->pivot, sample)
                    ? WAIT_LOCK
@@ -81,6 +90,6 @@ bool is_spinning(const struct states *states, const struct state_sample *sample)
         sample->frame == NO_ROW
             ? runtime_of(states->pivot, function_at(states->pivot, sample->location))
             : context.runtime;
-    return runtime == RUNTIME_MPI || runtime == RUNTIME_OPENMP ||
+    return runtime == RUNTIME_MPI || runtime == RUNTIME_OPENMP || runtime == RUNTIME_NCCL ||
            context.purpose == PURPOSE_SPIN_LOCK;
 }

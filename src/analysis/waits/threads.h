@@ -11,6 +11,7 @@ struct thread_time {
     double useful;                     /* running, but not spinning */
     double alone;                      /* blocked while no thread of its rank ran */
     double in_mpi;                     /* running or blocked */
+    double in_collectives;             /* likewise, of gloo or NCCL */
     bool is_worker;                    /* it does a fair part of its rank's work */
     bool is_like_a_worker; /* it was started for code that one runs, and may be starved of work */
 };
@@ -28,6 +29,12 @@ struct threads {
 
 struct threads threads_of(const struct states *states);
 void threads_free(struct threads *threads);
+
+/* It is no helper, so the job waits while it does. */
+static inline bool thread_is_in_front(const struct threads *threads, const struct track_row *track)
+{
+    return threads->of_track[track->id].is_worker || track->tid == track->pid;
+}
 
 static inline double thread_life(const struct thread_time *thread)
 {

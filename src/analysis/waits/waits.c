@@ -9,10 +9,11 @@
 
 /* Other analyses tell these waits apart, and take their place. As keys, they need one address. */
 static const char in_team[] = "in a team", in_mpi_io[] = "MPI-IO";
-static const char serial_part[] = "serial part", at_barrier[] = WHAT_BARRIER;
+static const char serial_part[] = "serial part", at_barrier[] = WHAT_BARRIER, for_gil[] = WHAT_GIL;
 
 struct builder {
     const struct states *states;
+    const struct threads *threads;
     const struct openmp *openmp;
     struct map waits;
     stretch_list stretches; /* those of the blocked samples come first, in their order */
@@ -24,6 +25,12 @@ static const char *what_of(const struct states *states, const struct state_sampl
                            enum wait_kind kind)
 {
     struct context context = context_of(states, sample);
+    if (state_is_on(sample->state, OBJECT_GIL))
+        return for_gil;
+    if (kind == WAIT_NETWORK && is_collective(context.runtime))
+        return "collective";
+    if (kind == WAIT_PIPE && context.python.loading == LOADING_AWAITED)
+        return "DataLoader";
     if (kind == WAIT_LOCK)
         return context.purpose == PURPOSE_SPIN_LOCK        ? "spin lock"
                : state_calls(sample->state, "flock fcntl") ? "file lock"
@@ -37,8 +44,17 @@ static const char *what_of(const struct states *states, const struct state_sampl
     return kind == WAIT_CHILD ? "join" : kind == WAIT_OPENMP ? "idle pool" : "another thread";
 }
 
-static enum time_part part_of(enum wait_kind kind, enum runtime runtime)
+static enum time_part part_of(const struct builder *builder, const struct state_sample *sample,
+                              enum wait_kind kind)
 {
+    struct context context = context_of(builder->states, sample);
+    enum runtime runtime = context.runtime;
+    if (thread_is_in_front(builder->threads, track_of(builder->states->pivot, sample->track))) {
+        if (kind == WAIT_NETWORK && is_collective(runtime))
+            return PART_COLLECTIVE;
+        if (kind == WAIT_PIPE && context.python.loading == LOADING_AWAITED)
+            return PART_INPUT;
+    }
     return kind == WAIT_IO          ? PART_IO
            : kind == WAIT_LOCK      ? PART_LOCK
            : kind == WAIT_OPENMP    ? PART_OPENMP_WAIT
@@ -58,16 +74,23 @@ static void add_stretch(struct builder *builder, const struct state_sample *samp
     const struct states *states = builder->states;
     const struct state_row *state = sample->state;
     bool is_in_team = kind == WAIT_OPENMP && builder->openmp->is_in_team[sample->track];
-    struct wait *wait = wait_for(builder, kind, part_of(kind, context_of(states, sample).runtime),
-                                 place_of_sample(states, sample),
-                                 is_in_team ? in_team : what_of(states, sample, kind));
+    struct wait *wait =
+        wait_for(builder, kind, part_of(builder, sample, kind), place_of_sample(states, sample),
+                 is_in_team ? in_team : what_of(states, sample, kind));
     int32_t index = (int32_t)map_index(&builder->waits, wait);
-    *array_push(&builder->stretches) = (struct stretch){index,
-                                                        sample->track,
-                                                        sample->bucket,
-                                                        is_blocked,
-                                                        is_blocked && state->is_alone,
-                                                        .seconds = sample->amount};
+    struct python_context python = context_of(states, sample).python;
+    bool is_fetching = python.loading == LOADING_FETCHED;
+    wait->feeds_loader |= is_fetching;
+    *array_push(&builder->stretches) =
+        (struct stretch){index,
+                         sample->track,
+                         sample->bucket,
+                         is_blocked,
+                         is_blocked && state->is_alone,
+                         .is_standing_by = (python.role == PROCESS_LOADER && !is_fetching) ||
+                                           (is_collective(context_of(states, sample).runtime) &&
+                                            wait->key.part == PART_OFF_CPU),
+                         .seconds = sample->amount};
     if (!is_blocked && kind == WAIT_LOCK)
         builder->locking_seconds += sample->amount;
     if (kind != WAIT_IO)
@@ -245,7 +268,7 @@ struct waits waits_of(const struct profile *profile, const struct states *states
                       const struct openmp *openmp)
 {
     struct waits waits = {.idle_of_track = memory_new(states->pivot->tracks.count, sizeof(double))};
-    struct builder builder = {states, openmp, MAP_OF(struct wait),
+    struct builder builder = {states, threads, openmp, MAP_OF(struct wait),
                               .paths = MAP_OF(struct keyed_sum)};
     list_stretches(&builder);
     weigh_waits(builder.waits.entries, &builder.stretches, profile, threads, openmp);

@@ -6,6 +6,7 @@
 #include "analysis/waits/openmp.h"
 
 #define WHAT_BARRIER "barrier"
+#define WHAT_GIL "GIL"
 
 struct rank_amount {
     int64_t rank;
@@ -26,6 +27,7 @@ struct wait {
     double shared_seconds;  /* of a lock or a barrier: the mean over the threads that work at the
                                time */
     int64_t threads;
+    bool feeds_loader;   /* it is a part of making batches for a DataLoader */
     double calls, bytes; /* of MPI-IO; else 0 */
     const char *path;    /* of the file with most of its time, or NULL */
     ARRAY(struct rank_amount) held_by_rank;

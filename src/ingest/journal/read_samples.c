@@ -32,8 +32,9 @@ struct known_state {
 };
 
 static const char *const kind_names[MODULE_KIND_COUNT] = {
-    [MODULE_FILE] = KIND_FILE,           [MODULE_KERNEL] = KIND_KERNEL,   [MODULE_VDSO] = KIND_VDSO,
-    [MODULE_GENERATED] = KIND_GENERATED, [MODULE_UNKNOWN] = KIND_UNKNOWN,
+    [MODULE_FILE] = KIND_FILE,       [MODULE_KERNEL] = KIND_KERNEL,
+    [MODULE_VDSO] = KIND_VDSO,       [MODULE_GENERATED] = KIND_GENERATED,
+    [MODULE_UNKNOWN] = KIND_UNKNOWN, [MODULE_PYTHON] = KIND_PYTHON,
 };
 
 void samples_begin(struct reading *reading)
@@ -134,6 +135,21 @@ static bool add_module(struct reading *reading, const struct module_record *reco
     if (record->kind < 0 || record->kind >= MODULE_KIND_COUNT)
         return false;
     *array_push(&reading->stream->modules) = module_row(reading, *record);
+    return true;
+}
+
+static bool add_python_function(struct reading *reading,
+                                const struct python_function_record *record)
+{
+    const row_list *modules = &reading->stream->modules;
+    if ((uint64_t)record->module >= modules->count || !is_amount(record->first_line))
+        return false;
+    struct draft_python_function function = {{modules->items[record->module], record->offset},
+                                             pool_add(reading->strings, record->name),
+                                             pool_add(reading->strings, record->qualified_name),
+                                             record->first_line};
+    *(struct draft_python_function *)map_add(&reading->draft->python_functions, function.key,
+                                             NULL) = function;
     return true;
 }
 
@@ -335,6 +351,8 @@ bool read_sample_record(struct reading *reading, const struct record *record)
     switch (record->type) {
     case RECORD_MODULE:
         return add_module(reading, &record->module);
+    case RECORD_PYTHON_FUNCTION:
+        return add_python_function(reading, &record->python_function);
     case RECORD_BUCKET:
         return add_bucket(reading, &record->bucket);
     case RECORD_THREAD:

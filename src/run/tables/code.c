@@ -15,18 +15,19 @@ const char *module_label(const struct module_row *module)
 const struct table_schema code_tables[] = {
     {TABLE(modules, module_row, "The code that the application mapped."), .columns = {
         {ID(module_row)},
-        {COLUMN(module_row, kind, "`file`, `kernel`, `vdso`, `generated` or `unknown`")},
+        {COLUMN(module_row, kind, "`file`, `kernel`, `vdso`, `generated`, `unknown`, or `python` for a source file")},
         {COLUMN(module_row, path, "as the application saw it")},
         {OPTIONAL(module_row, build_id, "hexadecimal")},
         {OPTIONAL(module_row, problem, "why its names or lines could not be read")},
+        {OPTIONAL(module_row, package, "of a Python job: the installed package or library that it belongs to; null for the user's own code")},
     }},
     {TABLE(functions, function_row, "The physical functions that a sample or a stack met."), .columns = {
         {ID(function_row)},
         {ROW_OF(modules, function_row, module, "where it lies")},
         {COLUMN(function_row, name, "short and demangled, or `module+0x3a1c`")},
-        {OPTIONAL(function_row, signature, "with parameters and the compiler's suffixes")},
+        {OPTIONAL(function_row, signature, "with parameters and the compiler's suffixes; in Python, the qualified name")},
         {COLUMN(function_row, resolution, "`line`, `function`, `symbol` or `unresolved`")},
-        {COLUMN(function_row, address, "its start in the module; a file offset if the module could not be read")},
+        {COLUMN(function_row, address, "its start in the module; a file offset if the module could not be read, and only a key in Python")},
         {COLUMN(function_row, size, "in bytes; 0 if unknown")},
         {OPTIONAL(function_row, file, "where it is declared")},
         {COLUMN(function_row, line, "the line of its declaration; 0 if unknown")},

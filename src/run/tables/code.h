@@ -12,9 +12,19 @@
 #define KIND_VDSO "vdso"
 #define KIND_GENERATED "generated"
 #define KIND_UNKNOWN "unknown"
+#define KIND_PYTHON "python"
 
 #define GENERATED_CODE "[generated code]"
 #define PLT_STUBS "[PLT]"
+
+/* The frames that firn puts into Python stacks, and the module that they lie in. */
+#define PYTHON_ITSELF "[python]"
+#define PYTHON_IMPORT "[import]"
+#define PYTHON_COLLECTION "[garbage collection]"
+#define PYTHON_WORKER "[worker process]"
+#define PYTHON_LOADER_WORKER "[DataLoader worker]"
+/* The package of the interpreter's own binaries. */
+#define PACKAGE_INTERPRETER "the interpreter"
 
 /* Patterns for the library that holds an MPI's C functions. */
 #define MPI_LIBRARIES                                                                \
@@ -29,6 +39,7 @@
 struct module_row {
     int64_t id;
     const char *kind, *path, *build_id, *problem;
+    const char *package;
 };
 
 struct function_row {

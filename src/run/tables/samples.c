@@ -11,7 +11,7 @@ const char *const state_kind_names[STATE_KIND_COUNT] = {
 const char *const state_object_names[OBJECT_COUNT] = {
     [OBJECT_NONE] = "",       [OBJECT_FILE] = "file",     [OBJECT_DEVICE] = "device",
     [OBJECT_PIPE] = "pipe",   [OBJECT_SOCKET] = "socket", [OBJECT_MUTEX] = "mutex",
-    [OBJECT_CLOCK] = "clock",
+    [OBJECT_CLOCK] = "clock", [OBJECT_GIL] = "gil",
 };
 
 static bool is_cpu_time(const struct pivot *pivot, int64_t metric)
@@ -62,7 +62,7 @@ const struct table_schema samples_tables[] = {
         {ID(state_row)},
         {COLUMN(state_row, kind, "`running`, `runnable` (it waits for a CPU), `blocked`, `in-kernel`; or `transfers`, `page-faults` and `reserved` (growth of the address space), which are counts and no moments")},
         {OPTIONAL(state_row, call, "the system call, or `page-fault`; of `transfers`, `read` or `write`")},
-        {OPTIONAL(state_row, object, "what the call works on: `file`, `device`, `pipe`, `socket`, `mutex` or `clock`")},
+        {OPTIONAL(state_row, object, "what the call works on: `file`, `device`, `pipe`, `socket`, `mutex`, `clock` or Python's `gil`")},
         {OPTIONAL(state_row, path, "of the file or the device")},
         {AMOUNT(state_row, size_bytes, "that one call moves, rounded down to three binary digits")},
         {AMOUNT(state_row, cpu, "on which the thread runs, or for which it waits")},

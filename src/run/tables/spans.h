@@ -10,6 +10,8 @@
 #define SPAN_PHASE "phase"
 #define SPAN_ANNOTATION "annotation"
 
+#define PHASE_IMPORTS "imports"
+
 struct track_row {
     int64_t id, rank;
     const char *kind;

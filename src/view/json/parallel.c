@@ -46,6 +46,7 @@ static void put_ranks(json_t *ranks, const struct analysis *analysis, bool terse
         put(json, "cpu_seconds", rank->cpu_seconds);
         put(json, "useful_seconds", rank->useful_seconds);
         put(json, "mpi_seconds", rank->mpi_seconds);
+        put(json, "collective_seconds", rank->collective_seconds);
         put(json, "sent_bytes", rank->sent_bytes);
     }
 }
@@ -189,6 +190,10 @@ static void put_timeline(json_t *json, const struct analysis *analysis)
 void cost_json_put(json_t *json, const struct analysis *analysis, const struct cost *cost)
 {
     json_put_text(json, "name", cost->name);
+    json_put_text(json, "language",
+                  cost->function != NO_ROW && is_python(&analysis->run->pivot, cost->function)
+                      ? "python"
+                      : NULL);
     json_put_text(json, "activity", cost->activity);
     json_put_text(json, "part", analysis->split.parts[cost->part].key);
     json_put_text(json, "hotspot_id", cost->hotspot ? cost->hotspot->id : NULL);

@@ -7,6 +7,7 @@
 #include "view/card/card_json.h"
 #include "view/card/document.h"
 #include "view/json/parallel.h"
+#include "view/json/python.h"
 #include "view/json/waits.h"
 #include "view/timings.h"
 
@@ -268,6 +269,7 @@ static void put_hotspot(json_t *json, const struct analysis *analysis,
     json_put_text(json, "label", hotspot->label);
     json_put_text(json, "signature", function->signature);
     json_put_text(json, "module", hotspot->module);
+    json_put_text(json, "language", hotspot->is_python ? "python" : NULL);
     json_put_text(json, "runtime",
                   hotspot->is_inside_mpi      ? "mpi"
                   : hotspot->is_inside_openmp ? "openmp"
@@ -433,6 +435,7 @@ static json_t *compose(const struct analysis *analysis, bool terse)
         put_hotspot(json_push_object(hotspots), analysis, hotspot);
     put_others(json_put_object(report, "others"), analysis);
     put_costs(json_put_array(report, "costs"), analysis);
+    json_put(report, "python", python_json(analysis));
     put_libraries(json_put_array(report, "libraries"), analysis);
     put_phases(json_put_array(report, "phases"), analysis);
     json_t *gaps = json_put_array(report, "gaps");
