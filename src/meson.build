@@ -433,6 +433,7 @@ core_sources = files(
     'job/launch/provenance.c',
     'job/launch/rendezvous.c',
     'job/launch/sensors.c',
+    'job/launch/torchrun.c',
     'job/launch/watch.c',
     'job/mpi_adapter.c',
     'job/rebuild.c',

@@ -290,8 +290,10 @@ static void count_native(struct attribution *attribution, struct space *space, s
     struct thread_record thread = thread_of(attribution, event);
     bool is_held =
         sample->role == SAMPLE_TIME && !sample->metric && is_interpreting(module, interpreter);
-    if (sample->role == SAMPLE_TIME && !sample->metric && !is_held)
+    if (sample->role == SAMPLE_TIME && !sample->metric && !is_held) {
         thread.state = waiters_take_holding(&attribution->waiters, sample->tid, event->time_ns);
+        attribution->python_threads.other_ns += sample->weight;
+    }
     if (is_held)
         python_threads_hold(&attribution->python_threads, thread, point, sample->weight);
     else if (sample->role == SAMPLE_TIME || sample->role == SAMPLE_WAIT)
@@ -497,6 +499,11 @@ size_t attribution_write(struct attribution *attribution, struct bucket_record b
     pairing_write(attribution->pairing, attribution->modules, attribution->journal);
     walks_write(attribution->walks, attribution->journal);
     return pairs;
+}
+
+bool attribution_only_interprets(const struct attribution *attribution)
+{
+    return attribution->python_threads.only_interpret;
 }
 
 const struct spaces *attribution_spaces(const struct attribution *attribution)

@@ -28,6 +28,8 @@ int64_t attribution_apply(struct attribution *attribution, struct event_queue *q
 size_t attribution_size(const struct attribution *attribution);
 /* Adds the bucket's record and all that lies in it. Returns how many register pairs it had. */
 size_t attribution_write(struct attribution *attribution, struct bucket_record bucket);
+/* Whether nearly all CPU time has lately gone to Python's interpreter, beside perf events. */
+bool attribution_only_interprets(const struct attribution *attribution);
 const struct spaces *attribution_spaces(const struct attribution *attribution);
 
 #endif

@@ -1,8 +1,10 @@
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/config.h"
 #include "cli/job_messages.h"
 #include "cli/job_options.h"
 #include "cli/message.h"
+#include "job/launch/torchrun.h"
 #include "process/signals.h"
 
 static int run_job(struct job_request request)
@@ -32,7 +34,10 @@ int rank_invoke(char **words)
     run_open(&lead, words[0], &ignored);
     config_of_run(&settings, &lead.manifest);
     run_free(&lead);
+    char *python = text_equal(words[1], LAUNCHERS_PYTHON) ? torchrun_python() : NULL;
+    words[1] = python ? python : words[1];
     int status = run_job((struct job_request){&settings, words + 1, .lead_run = words[0]});
+    free(python);
     config_free(&settings);
     return status;
 }

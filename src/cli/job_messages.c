@@ -33,6 +33,12 @@ static void tell_early_leave(const struct run *run, const struct settings *setti
             run->directory.text);
 }
 
+static void tell_handover(const struct run *run, const struct settings *settings)
+{
+    if (!settings->quiet)
+        say("the node that ends last prints the summary of '%s'", run->directory.text);
+}
+
 static void tell_calibration(void)
 {
     say("measuring this machine's ceilings, once, for a few seconds (--no-calibrate skips this)");
@@ -74,6 +80,7 @@ struct job_request with_messages(struct job_request request)
     request.measuring_link = request.settings->quiet ? NULL : tell_ping_pong;
     request.announce = announce;
     request.present = present;
+    request.left_to_others = tell_handover;
     request.left_early = tell_early_leave;
     return request;
 }

@@ -58,7 +58,8 @@ static void gather_bodies(struct extraction *extraction)
 static bool is_hot(const struct extraction *extraction, const struct body *body)
 {
     double total = (double)extraction->function_samples[body->key.function];
-    return total >= extraction->draft->run->manifest.thresholds.floor_samples &&
+    return total >= function_floor(extraction->pivot, body->key.function,
+                                   extraction->draft->run->manifest.thresholds.floor_samples) &&
            (double)body->samples >= total * HOT_INLINE_SHARE;
 }
 

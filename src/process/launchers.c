@@ -10,13 +10,14 @@ const struct launcher launchers[] = {
         .local_size = "LOCAL_WORLD_SIZE",
         .job = "TORCHELASTIC_RUN_ID TORCHELASTIC_RESTART_COUNT MASTER_ADDR MASTER_PORT",
         .programs = "torchrun",
+        .module = "torch.distributed.run",
         .takes_script = true,
         .flags = "standalone m module no-python virtual-local-rank",
         .one_value =
             "nnodes nproc-per-node rdzv-backend rdzv-endpoint rdzv-id rdzv-conf max-restarts "
             "monitor-interval start-method role log-dir r redirects t tee local-ranks-filter "
             "node-rank master-addr master-port local-addr logs-specs event-log-handler "
-            "numa-binding signals-to-handle",
+            "numa-binding signals-to-handle duplicate-stdout-filters duplicate-stderr-filters",
         .hiding = "run-path",
     },
     {

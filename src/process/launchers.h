@@ -13,6 +13,7 @@ struct launcher {
     const char *job; /* variables that, all together, tell this launch from others */
 
     const char *programs;   /* patterns for names that only it has */
+    const char *module;     /* as which Python runs it too, or NULL */
     bool also_mpiexec;      /* it may be called mpirun or mpiexec, as others are */
     const char *subcommand; /* that must follow the program's name, or NULL */
     bool has_segments;      /* a lone colon starts another program */

@@ -15,8 +15,12 @@
 /* Shares of one CPU. The job loses as much again, to switches and to the agent. */
 #define COST_FOR_ONE_THREAD 0.008
 #define COST_FOR_MANY_THREADS 0.01
+#define COST_FOR_PYTHON 0.02 /* whose lines no other sample tells */
 #define COST_ON_SPARE_CPU 0.05
 #define COST_ON_REQUEST 0.5
+/* Of a thread's time. Python's frames make a stop longer, and a spare CPU does not help with that.
+ */
+#define MOST_STANDING 0.015
 
 struct budget budget_start(void)
 {
@@ -39,8 +43,9 @@ static double most_cost(const struct budget *budget, const struct mailbox *mailb
     if (mailbox->period_is_requested)
         return COST_ON_REQUEST;
     double threads = (double)budget->stops / (double)budget->rounds;
-    double share = has_spare_cpu()
-                       ? COST_ON_SPARE_CPU
+    double share = has_spare_cpu() ? COST_ON_SPARE_CPU
+                   : budget->python_stood_ns
+                       ? COST_FOR_PYTHON
                        : fmin(fmax(1, threads) * COST_FOR_ONE_THREAD, COST_FOR_MANY_THREADS);
     return share / (double)mailbox->thinning;
 }
@@ -52,7 +57,12 @@ bool budget_review(struct budget *budget, const struct mailbox *mailbox, int64_t
     int64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     double cost =
         (double)(cpu_ns - budget->reviewed_cpu_ns) / (double)(now_ns - budget->reviewed_ns);
-    double stretch = budget->stretch * cost / most_cost(budget, mailbox);
+    double threads = fmax(1, (double)budget->stops / (double)budget->rounds),
+           standing = mailbox->period_is_requested ? 0
+                                                   : (double)budget->python_stood_ns / threads /
+                                                         (double)(now_ns - budget->reviewed_ns);
+    double stretch = budget->stretch * fmax(cost / most_cost(budget, mailbox),
+                                            standing * (double)mailbox->thinning / MOST_STANDING);
     if (now_ns - budget->start_ns < YOUTH_NS)
         stretch = fmax(fmin(stretch, YOUTHFUL_STRETCH), stretch / YOUTHFUL_EXCESS);
     /* In quarters: a simple ratio to the round periods of clocks keeps the samples evenly spread.

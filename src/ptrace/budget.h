@@ -9,6 +9,7 @@ struct budget {
     double stretch;        /* of the period; at least 1 */
     int64_t rounds, stops; /* since the last review; the sampler counts them */
     int64_t start_ns, reviewed_ns, reviewed_cpu_ns;
+    int64_t python_stood_ns; /* for which stops have held Python's threads since then */
 };
 
 struct budget budget_start(void);

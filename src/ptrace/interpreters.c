@@ -59,19 +59,19 @@ void thread_follow_python(struct tasks *tasks, struct thread *thread, struct mai
         return;
     if (!thread->inner_tid)
         thread->inner_tid = proc_inner_tid(thread->key);
-    thread->runs_python =
-        interpreter_thread(process->python.interpreter, thread->key, thread->inner_tid);
+    remote_begin(thread->key, NULL);
+    thread->runs_python = interpreter_thread(process->python.interpreter, thread->inner_tid);
 }
 
-const struct python_stack *thread_python_stack(const struct tasks *tasks,
-                                               const struct thread *thread)
+const struct python_stack *thread_python_stack(const struct tasks *tasks, struct thread *thread)
 {
     static struct python_stack stack;
     struct interpreter *interpreter = thread->runs_python ? interpreter_of(tasks, thread) : NULL;
     if (!interpreter)
         return NULL;
-    python_read_stack(interpreter, interpreter_thread(interpreter, thread->key, thread->inner_tid),
-                      &stack);
+    struct remote *remote = remote_begin(thread->key, &thread->python_blocks);
+    python_read_stack(interpreter, interpreter_thread(interpreter, thread->inner_tid), &stack);
+    remote_list_used(remote, &thread->python_blocks);
     return &stack;
 }
 

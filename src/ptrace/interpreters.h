@@ -12,8 +12,7 @@ void thread_leave_python(struct thread *thread, struct mailbox *mailbox);
 
 /* The frames of a thread that stands or is blocked; NULL if it runs no Python. Valid until the next
  * call. */
-const struct python_stack *thread_python_stack(const struct tasks *tasks,
-                                               const struct thread *thread);
+const struct python_stack *thread_python_stack(const struct tasks *tasks, struct thread *thread);
 bool thread_waits_for_gil(const struct tasks *tasks, const struct thread *thread,
                           const struct call *call);
 

@@ -101,11 +101,14 @@ static void read_registers(struct sampler *sampler, struct thread *thread,
     struct float_state floats = {0};
     uint64_t registers[REGISTER_COUNT];
     registers_to_dwarf(&thread->stop.registers, registers);
-    floats_get(thread->key, &floats);
+    bool wants_floats = sampler->is_timer || !python || is_due_for_floats(sampler, thread);
+    if (wants_floats)
+        floats_get(thread->key, &floats);
     if ((sampler->is_timer || python || floats.may_be_denormal) &&
         thread_copy_stack(thread, python, registers, sampler->mailbox, note))
         sampler->mailbox->payloads[note->payload].floats = floats;
-    plan_floats(sampler, thread, floats.may_be_denormal);
+    if (wants_floats)
+        plan_floats(sampler, thread, floats.may_be_denormal);
 }
 
 static struct sample read_sample(struct sampler *sampler, struct thread *thread, bool counts)
@@ -172,11 +175,16 @@ static void take_floats(struct sampler *sampler, struct thread *thread)
 static void take_sample(struct sampler *sampler, struct thread *thread)
 {
     struct schedstat now = thread->seen;
+    int64_t met_ns = now_ns();
     bool restarts = syscall_was_interrupted(&thread->stop.registers);
     bool counts =
         schedstat_read(thread->schedstat_fd, &now) && was_on_cpu(thread, &now) && !restarts;
     struct sample sample = read_sample(sampler, thread, counts);
     stop_release(&thread->stop);
+    /* The accounts leave this time over, but it is no wait of the thread's own. */
+    int64_t stood_ns = now_ns() - met_ns + LEAST_SWITCH_NS;
+    thread->observed.owed_ns -= stood_ns;
+    sampler->budget.python_stood_ns += thread->runs_python ? stood_ns : 0;
 
     note_restart(sampler, thread, restarts);
     if (counts || restarts)

@@ -178,6 +178,7 @@ void tasks_forget(struct tasks *tasks, struct thread *thread)
         interpreter_free(process->python.interpreter);
         map_remove(&tasks->processes, process);
     }
+    array_free(&thread->python_blocks);
     close(thread->stat_fd);
     close(thread->schedstat_fd);
     close(thread->io_fd);

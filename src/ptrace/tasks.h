@@ -7,6 +7,7 @@
 #include "ptrace/mappings.h"
 #include "ptrace/stop.h"
 #include "ptrace/traffic.h"
+#include "python/remote.h"
 
 /* The scheduler's accounts. For a thread that is on a CPU, they lag by up to a tick. */
 struct schedstat {
@@ -47,8 +48,9 @@ struct thread {
     int64_t image; /* identifies the exec */
     struct stop stop;
     struct observed observed;
-    bool runs_python; /* or has done so */
-    pid_t inner_tid;  /* in its own PID namespace; 0 until it is needed */
+    bool runs_python;         /* or has done so */
+    pid_t inner_tid;          /* in its own PID namespace; 0 until it is needed */
+    block_list python_blocks; /* that its frames lay in last time */
 
     /* The rest is the sampler's. */
     struct schedstat seen;

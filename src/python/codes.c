@@ -52,10 +52,15 @@ static const char *read_text(struct codes *codes, uint64_t address)
     if (remote_word(remote, address + layout->object_type) != codes->text_type ||
         !(state & IS_COMPACT) || !length || width > sizeof(uint32_t))
         return UNREADABLE_NAME;
+    char units[LONGEST_TEXT * sizeof(int32_t)];
+    length = length < LONGEST_TEXT ? length : LONGEST_TEXT;
+    if (!remote_read(remote, data, units, length * width))
+        return UNREADABLE_NAME;
     struct buffer text = {0};
-    for (uint64_t i = 0; i < length && i < LONGEST_TEXT; i++) {
-        int32_t character = (int32_t)remote_number(remote, data + i * width, width);
+    for (uint64_t i = 0; i < length; i++) {
+        int32_t character = 0;
         uint8_t bytes[4];
+        memcpy(&character, units + i * width, width);
         if (character >= FIRST_ESCAPE && character <= LAST_ESCAPE)
             buffer_add_byte(&text, character & 0xff);
         else
@@ -78,18 +83,18 @@ static void read_code(struct codes *codes, struct code *code)
         buffer_truncate(&code->lines, 0);
 }
 
-struct code *code_at(struct codes *codes, uint64_t address, const char *head)
+struct code *code_at(struct codes *codes, uint64_t address)
 {
     const struct python_layout *layout = codes->layout;
-    if (word_in(head, layout->object_type) != codes->code_type)
+    if (remote_word(codes->remote, address + layout->object_type) != codes->code_type)
         return NULL;
     struct code_key key = {
         address,
-        word_in(head, layout->code_file),
-        word_in(head, layout->code_name),
-        word_in(head, layout->code_qualified_name),
-        word_in(head, layout->code_lines),
-        (int32_t)word_in(head, layout->code_first_line),
+        remote_word(codes->remote, address + layout->code_file),
+        remote_word(codes->remote, address + layout->code_name),
+        remote_word(codes->remote, address + layout->code_qualified_name),
+        remote_word(codes->remote, address + layout->code_lines),
+        (int32_t)remote_word(codes->remote, address + layout->code_first_line),
     };
     bool is_new;
     struct code *code = map_add(&codes->known, &key, &is_new);

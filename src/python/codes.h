@@ -1,5 +1,5 @@
 /* The names and lines of an interpreter's code objects. They are read once, and known again by
- * their heads: the memory of one that has been freed soon holds another. */
+ * what they point to: the memory of one that has been freed soon holds another. */
 #ifndef FIRN_PYTHON_CODES_H
 #define FIRN_PYTHON_CODES_H
 
@@ -33,17 +33,9 @@ void codes_free(struct codes *codes);
 /* Forgets them all if they have become too many. */
 void codes_trim(struct codes *codes);
 
-/* `head` is a copy of the first CODE_HEAD_BYTES there. NULL if that is no code object. Valid until
- * the next call, and its texts until the next trimming. */
-struct code *code_at(struct codes *codes, uint64_t address, const char *head);
+/* NULL if no code object is there. Valid until the next call, and its texts until a trimming. */
+struct code *code_at(struct codes *codes, uint64_t address);
 /* The line of the instruction so many bytes into the code. */
 int32_t code_line(const struct codes *codes, struct code *code, int64_t offset);
-
-static inline uint64_t word_in(const char *head, uint32_t offset)
-{
-    uint64_t word;
-    memcpy(&word, head + offset, sizeof word);
-    return word;
-}
 
 #endif

@@ -58,15 +58,15 @@ static struct image image_at(struct remote *remote, uint64_t start)
     return image;
 }
 
-struct exports exports_of(struct remote *remote)
+struct exports exports_of(pid_t tid, struct remote *remote)
 {
     struct exports exports = {0};
     struct buffer listing = {0};
     struct error ignored;
     struct path program = {""};
     struct maps_line map;
-    if (readlink(path_of("/proc/%d/exe", remote->tid).text, program.text, PATH_MAX) > 0)
-        file_read(path_of("/proc/%d/maps", remote->tid).text, 0, 16 * MIB, &listing, &ignored);
+    if (readlink(path_of("/proc/%d/exe", tid).text, program.text, PATH_MAX) > 0)
+        file_read(path_of("/proc/%d/maps", tid).text, 0, 16 * MIB, &listing, &ignored);
     for (char *rest = listing.data; proc_next_mapping(&rest, &map);) {
         if (map.offset || !map.inode || exports.count == MOST_IMAGES)
             continue;

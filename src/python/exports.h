@@ -22,7 +22,7 @@ struct export
     uint64_t address, size;
 };
 
-struct exports exports_of(struct remote *remote);
+struct exports exports_of(pid_t tid, struct remote *remote);
 /* Zeroed if none of the images defines it. */
 struct export export_named(const struct exports *exports, struct remote *remote, const char *name);
 

@@ -23,7 +23,7 @@ static uint32_t version_of(const struct exports *exports, struct remote *remote)
 static enum python_obstacle examine(struct interpreter *interpreter, const struct exports *exports,
                                     uint32_t version)
 {
-    struct remote *remote = &interpreter->remote;
+    struct remote *remote = interpreter->remote;
     if (!version)
         return PYTHON_TOO_OLD;
     interpreter->runtime = export_named(exports, remote, "_PyRuntime");
@@ -40,9 +40,8 @@ static enum python_obstacle examine(struct interpreter *interpreter, const struc
 struct interpreter *interpreter_find(pid_t tid, struct python_sighting *sighting)
 {
     struct interpreter *interpreter = memory_new(1, sizeof *interpreter);
-    struct remote *remote = &interpreter->remote;
-    remote_begin(remote, tid);
-    struct exports exports = exports_of(remote);
+    struct remote *remote = interpreter->remote = remote_begin(tid, NULL);
+    struct exports exports = exports_of(tid, remote);
     *sighting = (struct python_sighting){0};
     if (export_named(&exports, remote, "PyEval_EvalFrameEx").address) {
         sighting->version = version_of(&exports, remote);
@@ -70,7 +69,7 @@ void interpreter_free(struct interpreter *interpreter)
 static void list_thread(struct interpreter *interpreter, uint64_t owner, uint64_t address)
 {
     const struct python_layout *layout = &interpreter->layout;
-    struct remote *remote = &interpreter->remote;
+    struct remote *remote = interpreter->remote;
     struct python_thread thread = {address, owner,
                                    remote_word(remote, address + layout->thread_handle)};
     pid_t noted = layout->thread_id ? (pid_t)remote_word(remote, address + layout->thread_id) : 0;
@@ -85,7 +84,7 @@ static void list_thread(struct interpreter *interpreter, uint64_t owner, uint64_
 static void list_threads(struct interpreter *interpreter)
 {
     const struct python_layout *layout = &interpreter->layout;
-    struct remote *remote = &interpreter->remote;
+    struct remote *remote = interpreter->remote;
     int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     size_t listed = 0;
     interpreter->threads.count = 0;
@@ -105,9 +104,9 @@ uint64_t interpreter_top_frame(struct interpreter *interpreter, const struct pyt
                                uint64_t *record)
 {
     const struct python_layout *layout = &interpreter->layout;
-    uint64_t frame = remote_word(&interpreter->remote, thread->address + layout->thread_frame);
+    uint64_t frame = remote_word(interpreter->remote, thread->address + layout->thread_frame);
     *record = layout->record_previous ? frame : 0;
-    return *record ? remote_word(&interpreter->remote, *record + layout->record_frame) : frame;
+    return *record ? remote_word(interpreter->remote, *record + layout->record_frame) : frame;
 }
 
 /* A record that was made for a thread yet to start is still in its creator's name, so one with a
@@ -119,8 +118,8 @@ static const struct python_thread *listed_thread(struct interpreter *interpreter
     uint64_t record;
     array_each (thread, &interpreter->threads) {
         if (thread->id != id ||
-            remote_word(&interpreter->remote,
-                        thread->address + interpreter->layout.thread_handle) != thread->handle)
+            remote_word(interpreter->remote, thread->address + interpreter->layout.thread_handle) !=
+                thread->handle)
             continue;
         found = thread;
         if ((*has_frame = interpreter_top_frame(interpreter, thread, &record)))
@@ -129,11 +128,9 @@ static const struct python_thread *listed_thread(struct interpreter *interpreter
     return found;
 }
 
-const struct python_thread *interpreter_thread(struct interpreter *interpreter, pid_t tid,
-                                               pid_t inner_tid)
+const struct python_thread *interpreter_thread(struct interpreter *interpreter, pid_t inner_tid)
 {
     bool has_frame = false;
-    remote_begin(&interpreter->remote, tid);
     const struct python_thread *thread = listed_thread(interpreter, inner_tid, &has_frame);
     if (has_frame || now_ns() < interpreter->list_at_ns)
         return thread;

@@ -17,7 +17,7 @@ struct interpreter {
     struct python_layout layout;
     struct export runtime, evaluator;
     struct codes codes;
-    struct remote remote;
+    struct remote *remote;
     ARRAY(struct python_thread) threads;
     int64_t list_at_ns; /* from when the threads may be listed again */
 };
@@ -32,10 +32,9 @@ struct python_sighting {
 struct interpreter *interpreter_find(pid_t tid, struct python_sighting *sighting);
 void interpreter_free(struct interpreter *interpreter); /* accepts NULL */
 
-/* Begins a new look at the process, through this thread, whose ID is `inner_tid` in there. NULL if
- * Python does not know the thread. Valid until the next call. */
-const struct python_thread *interpreter_thread(struct interpreter *interpreter, pid_t tid,
-                                               pid_t inner_tid);
+/* Call it after remote_begin. NULL if Python does not know the thread. Valid until the next call.
+ */
+const struct python_thread *interpreter_thread(struct interpreter *interpreter, pid_t inner_tid);
 /* The thread's innermost frame, or 0. Sets `record` for the versions that have one. */
 uint64_t interpreter_top_frame(struct interpreter *interpreter, const struct python_thread *thread,
                                uint64_t *record);

@@ -85,18 +85,6 @@ static bool read_published(struct python_layout *layout, struct remote *remote, 
     return true;
 }
 
-static bool fits_code_head(const struct python_layout *layout)
-{
-    const uint32_t offsets[] = {layout->object_type,         layout->code_file,
-                                layout->code_name,           layout->code_lines,
-                                layout->code_qualified_name, layout->code_first_line,
-                                layout->code_copies};
-    for (size_t i = 0; i < COUNT_OF(offsets); i++)
-        if (offsets[i] > CODE_HEAD_BYTES - sizeof(uint64_t))
-            return false;
-    return true;
-}
-
 bool python_layout_of(struct python_layout *layout, uint32_t version, struct remote *remote,
                       uint64_t runtime)
 {
@@ -109,5 +97,5 @@ bool python_layout_of(struct python_layout *layout, uint32_t version, struct rem
         return true;
     }
     *layout = (struct python_layout){minor};
-    return read_published(layout, remote, runtime) && fits_code_head(layout);
+    return read_published(layout, remote, runtime);
 }

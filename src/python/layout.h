@@ -8,10 +8,6 @@
 /* As in PY_VERSION_HEX. */
 #define PYTHON_VERSION(minor) (UINT32_C(3) << 24 | (minor) << 16 | 0xf0)
 
-enum {
-    CODE_HEAD_BYTES = 256 /* of a code object; all that is read of it lies there */
-};
-
 struct python_layout {
     int minor;
     uint32_t runtime_interpreters;

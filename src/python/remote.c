@@ -1,37 +1,78 @@
 #include "python/remote.h"
 
-#include <string.h>
 #include <sys/uio.h>
 
-void remote_begin(struct remote *remote, pid_t tid)
+#include "base/map.h"
+
+enum {
+    BLOCK_BYTES = 512, /* so none crosses the edge of a page */
+    MOST_BLOCKS = 256,
+};
+
+struct block {
+    uint64_t key; /* its address */
+    bool is_used;
+};
+
+struct remote {
+    pid_t tid;
+    struct map blocks; /* in the order of their bytes */
+    char bytes[MOST_BLOCKS][BLOCK_BYTES];
+};
+
+static bool read_at_once(const struct remote *remote, uint64_t address, void *to, size_t size)
 {
-    remote->tid = tid;
-    memset(remote->addresses, 0, sizeof remote->addresses);
+    return process_vm_readv(remote->tid, &(struct iovec){to, size}, 1,
+                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
 }
 
+struct remote *remote_begin(pid_t tid, const block_list *expected)
+{
+    static struct remote remote;
+    if (!remote.tid)
+        remote.blocks = MAP_OF(struct block);
+    remote.tid = tid;
+    map_clear(&remote.blocks);
+    if (!expected || !expected->count)
+        return &remote;
+    struct iovec to = {remote.bytes, expected->count * BLOCK_BYTES}, from[MOST_BLOCKS];
+    for (size_t i = 0; i < expected->count; i++)
+        from[i] = (struct iovec){(void *)expected->items[i], BLOCK_BYTES};
+    ssize_t size = process_vm_readv(tid, &to, 1, from, expected->count, 0);
+    for (ssize_t i = 0; i < size / BLOCK_BYTES; i++)
+        map_add(&remote.blocks, &expected->items[i], NULL);
+    return &remote;
+}
+
+void remote_list_used(const struct remote *remote, block_list *used)
+{
+    used->count = 0;
+    map_each (struct block, block, &remote->blocks)
+        if (block->is_used)
+            *array_push(used) = block->key;
+}
+
+/* NULL if it cannot be read, or there is no room for it. */
 static const char *block_at(struct remote *remote, uint64_t address)
 {
-    size_t slot = address / REMOTE_BLOCK_BYTES % REMOTE_BLOCKS;
-    struct iovec to = {remote->blocks[slot], REMOTE_BLOCK_BYTES},
-                 from = {(void *)address, REMOTE_BLOCK_BYTES};
-    if (address && remote->addresses[slot] != address)
-        remote->addresses[slot] =
-            process_vm_readv(remote->tid, &to, 1, &from, 1, 0) == REMOTE_BLOCK_BYTES ? address : 0;
-    return address && remote->addresses[slot] == address ? remote->blocks[slot] : NULL;
+    struct block *block = map_find(&remote->blocks, &address);
+    size_t count = remote->blocks.count;
+    if (!block && address && count < MOST_BLOCKS &&
+        read_at_once(remote, address, remote->bytes[count], BLOCK_BYTES))
+        block = map_add(&remote->blocks, &address, NULL);
+    if (!block)
+        return NULL;
+    block->is_used = true;
+    return remote->bytes[map_index(&remote->blocks, block)];
 }
 
 bool remote_read(struct remote *remote, uint64_t address, void *to, size_t size)
 {
-    for (size_t done = 0, part; done < size; done += part) {
-        size_t within = (address + done) % REMOTE_BLOCK_BYTES;
-        const char *block = block_at(remote, address + done - within);
-        if (!block)
-            return false;
-        part =
-            REMOTE_BLOCK_BYTES - within < size - done ? REMOTE_BLOCK_BYTES - within : size - done;
-        memcpy((char *)to + done, block + within, part);
-    }
-    return true;
+    size_t within = address % BLOCK_BYTES;
+    const char *block = within + size <= BLOCK_BYTES ? block_at(remote, address - within) : NULL;
+    if (block)
+        memcpy(to, block + within, size);
+    return block || read_at_once(remote, address, to, size);
 }
 
 uint64_t remote_number(struct remote *remote, uint64_t address, size_t size)

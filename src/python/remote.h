@@ -1,4 +1,5 @@
-/* Another process's memory, read through a few cached blocks. */
+/* Another process's memory, read in small blocks. A thread stands while its frames are read, so the
+ * blocks that the last look at it has needed are fetched in one call. */
 #ifndef FIRN_PYTHON_REMOTE_H
 #define FIRN_PYTHON_REMOTE_H
 
@@ -6,19 +7,16 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum {
-    REMOTE_BLOCK_BYTES = 2048, /* none crosses the edge of a page */
-    REMOTE_BLOCKS = 8,
-};
+#include "base/array.h"
 
-struct remote {
-    pid_t tid;
-    uint64_t addresses[REMOTE_BLOCKS]; /* 0 for a block that is not in use */
-    char blocks[REMOTE_BLOCKS][REMOTE_BLOCK_BYTES];
-};
+typedef ARRAY(uint64_t) block_list;
 
-/* Forgets all that was read. From now on it reads through this thread. */
-void remote_begin(struct remote *remote, pid_t tid);
+/* There is one, and all callers share it. This forgets what it has read, and it now reads through
+ * this thread. `expected` may be NULL. */
+struct remote *remote_begin(pid_t tid, const block_list *expected);
+/* Replaces the list with the blocks that were used since then. */
+void remote_list_used(const struct remote *remote, block_list *used);
+
 bool remote_read(struct remote *remote, uint64_t address, void *to, size_t size);
 /* A number of 1 to 8 bytes; 0 if it cannot be read. */
 uint64_t remote_number(struct remote *remote, uint64_t address, size_t size);

@@ -118,6 +118,12 @@ static inline const struct module_row *module_of(const struct pivot *pivot, int6
     return &pivot->modules.items[pivot->functions.items[function].module];
 }
 
+/* How many samples a function needs to be ranked. Those of Python are far fewer than perf's. */
+static inline double function_floor(const struct pivot *pivot, int64_t function, double floor)
+{
+    return strcmp(module_of(pivot, function)->kind, KIND_PYTHON) == 0 ? floor / 3 : floor;
+}
+
 /* The simulated rank at which the critical path ends. There must be one. */
 const struct sim_rank_row *pivot_critical_rank(const struct pivot *pivot);
 /* The computing on the critical path, and no less than any one rank computes. */

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define STRAY_SHARE 0.03
+
 struct followed_thread {
     int32_t key;
     const struct module *interpreter;
@@ -64,6 +66,7 @@ void python_threads_hold(struct python_threads *threads, struct thread_record th
                          struct code_point point, int64_t weight)
 {
     struct time_pool *pool = map_add(&threads->pools, &thread, NULL);
+    threads->held_ns += weight;
     *array_push(&pool->held) = (struct weighed_point){point, weight};
 }
 
@@ -102,6 +105,10 @@ static void share_out(struct time_pool *pool, struct tally *tally)
 
 void python_threads_share_out(struct python_threads *threads, struct tally *tally)
 {
+    if (threads->held_ns || threads->other_ns)
+        threads->only_interpret =
+            (double)threads->other_ns < STRAY_SHARE * (double)threads->held_ns;
+    threads->held_ns = threads->other_ns = 0;
     for (size_t i = threads->pools.count; i-- > 0;) {
         struct time_pool *pool = (struct time_pool *)threads->pools.entries + i;
         share_out(pool, tally);

@@ -9,6 +9,8 @@
 struct python_threads {
     struct map interpreters; /* by thread */
     struct map pools;
+    int64_t held_ns, other_ns; /* all CPU time of the bucket; the caller adds the second */
+    bool only_interpret;       /* as of the last bucket that had some */
 };
 
 struct python_threads python_threads_new(void);

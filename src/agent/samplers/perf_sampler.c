@@ -2,7 +2,8 @@
  * that tells where the time goes, a slow one that copies stacks, and either the PMU's work events
  * or a second clock for pairs of register samples. Each has its own ring, so that a flood in one
  * cannot cost a sample or a mapping. Once the run is no longer young, one slow clock takes the
- * place of the first two: the period of an inherited event cannot be changed. */
+ * place of the first two: the period of an inherited event cannot be changed. It also does so
+ * while Python's interpreter has nearly all the time. */
 #include <errno.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -47,10 +48,11 @@ struct perf_state {
         SAMPLING,
         STOPPED,
     } stage;
-    bool wants_pairs, is_in_burst, is_thinned;
+    bool wants_pairs, is_in_burst, is_thinned, is_old, is_resting;
+    struct stream_reading young_stacks;       /* while the slow clock has their rings */
     int64_t delayed_task_ns, stopped_task_ns; /* the application's CPU time at the window's edges */
     int64_t launch_ns, begun_ns, thin_after_ns, second_clock_ns, toggle_at_ns, thin_at_ns,
-        follow_at_ns, burst_ns;
+        follow_at_ns, burst_ns, rest_at_ns;
 };
 
 /* One to two percent off the round figure, and different in each run: no loop can keep in step. */
@@ -311,20 +313,46 @@ static void stop_clock(struct perf_state *state, int clock, struct event_queue *
         stream_note_loss(reading, untold, queue);
 }
 
-/* From here on the slow clock tells both time and stacks, and the fast one runs only for pairs. */
+/* The slow clock tells both time and stacks, and the fast one runs only for pairs. */
 static void thin_out(struct perf_state *state, struct event_queue *queue)
 {
     struct perf_kind *kinds = state->events.kinds.items;
     stop_clock(state, state->stack_clock, queue);
     stop_clock(state, state->fast_clock, queue);
     kinds[state->fast_clock].reading.role = SAMPLE_FIRST_CLOCK;
+    state->young_stacks = kinds[state->stack_clock].reading;
     kinds[state->stack_clock].reading = kinds[state->slow_clock].reading;
     kinds[state->stack_clock].reading.role = SAMPLE_TIME;
     kinds[state->stack_clock].reading.stands_for = SLOW_PERIODS;
     perf_events_enable(&state->events, state->slow_clock, true);
-    perf_events_enable(&state->events, state->fast_clock, state->wants_pairs && state->is_in_burst);
     state->is_thinned = true;
-    state->thin_at_ns = INT64_MAX;
+}
+
+static void thicken(struct perf_state *state, struct event_queue *queue)
+{
+    struct perf_kind *kinds = state->events.kinds.items;
+    stop_clock(state, state->slow_clock, queue);
+    kinds[state->slow_clock].reading = kinds[state->stack_clock].reading;
+    kinds[state->stack_clock].reading = state->young_stacks;
+    kinds[state->fast_clock].reading.role = SAMPLE_TIME;
+    perf_events_enable(&state->events, state->stack_clock, true);
+    state->is_thinned = false;
+}
+
+/* Sets the clocks to the run's age, and to whether they rest. */
+static void set_clocks(struct perf_state *state, struct event_queue *queue, int64_t now)
+{
+    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    bool is_thin = state->is_resting || state->is_old,
+         has_pairs = state->wants_pairs && state->is_in_burst && !state->is_resting;
+    if (is_thin && !state->is_thinned)
+        thin_out(state, queue);
+    else if (!is_thin && state->is_thinned)
+        thicken(state, queue);
+    perf_events_enable(&state->events, state->fast_clock, has_pairs || !is_thin);
+    if (state->wants_pairs)
+        perf_events_enable(&state->events, state->second_clock, has_pairs);
+    state->rest_at_ns = now + TOGGLE_REST * (spent_ns + clock_ns(CLOCK_THREAD_CPUTIME_ID));
 }
 
 /* A wrapper binds a rank anew in its first moments, so look often then, and ever more rarely. */
@@ -384,11 +412,19 @@ static void perf_sampler_drain(struct sampler *sampler, struct event_queue *queu
     perf_events_drain(&state->events, queue);
     if (now >= state->follow_at_ns)
         follow_binding(state, queue, now);
-    if (now >= state->toggle_at_ns)
+    if (now >= state->toggle_at_ns && !state->is_resting)
         toggle_second_clock(state, now);
-    if (now >= state->thin_at_ns)
-        thin_out(state, queue);
-    const int64_t due_ns[] = {state->follow_at_ns, state->toggle_at_ns, state->thin_at_ns};
+    bool rests = state->stage == SAMPLING && state->thin_after_ns && sampler->may_rest &&
+                 (state->is_resting || now >= state->rest_at_ns);
+    if (state->stage == SAMPLING && (now >= state->thin_at_ns || rests != state->is_resting)) {
+        state->is_resting = rests;
+        state->is_old |= now >= state->thin_at_ns;
+        state->thin_at_ns = state->is_old ? INT64_MAX : state->thin_at_ns;
+        set_clocks(state, queue, now);
+    }
+    const int64_t due_ns[] = {state->follow_at_ns,
+                              state->is_resting ? INT64_MAX : state->toggle_at_ns,
+                              state->thin_at_ns};
     sampler->drain_at_ns = now + DRAIN_NS;
     for (size_t i = 0; i < COUNT_OF(due_ns); i++)
         sampler->drain_at_ns = due_ns[i] < sampler->drain_at_ns ? due_ns[i] : sampler->drain_at_ns;

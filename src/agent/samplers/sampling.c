@@ -66,6 +66,7 @@ static void sampling_drain(void *state, struct recording *recording)
     struct sampler *sampler = &((struct sampling *)state)->sampler;
     int64_t edge_ns = window_next_edge_ns(recording->window, now_ns());
     sampler->window = recording->window;
+    sampler->may_rest = attribution_only_interprets(recording->attribution);
     sampler->backend->drain(sampler, &recording->queue);
     recording_wake_at(recording, sampler->drain_at_ns);
     recording_wake_at(recording, edge_ns);

@@ -189,10 +189,11 @@ void diagnose_interpreter(const struct results *results, struct diagnosis_output
             report_interpreter(results, out, cost);
 }
 
-/* Of the costs with one of Python's activities: all of them for a chore, and else the one. */
+/* A chore is told once for all its lines. Without a caller, it is that of Python's start or end. */
 static bool is_told_with(const struct cost *other, const struct cost *cost)
 {
-    return other == cost || (other->library == cost->library && cost->library != &inside_package);
+    return other == cost || (other->library == cost->library && cost->library != &inside_package &&
+                             other->function != NO_ROW);
 }
 
 /* Of each function's own time, the share that is told with the cost. The caller frees them. */
@@ -274,7 +275,8 @@ void diagnose_packages(const struct results *results, struct diagnosis_output *o
 {
     array_each (cost, results->costs) {
         if (cost->kind != COST_LIBRARY || !activity_is_pythons(cost->library) ||
-            cost->library == &inside_interpreter || !cost->is_above_floor)
+            cost->library == &inside_interpreter ||
+            (cost->function == NO_ROW && cost->library != &inside_package) || !cost->is_above_floor)
             continue;
         const struct cost *first = results->costs->items;
         while (!is_told_with(first, cost))

@@ -86,6 +86,9 @@ static void add_python_traits(struct function_traits *traits, const struct funct
         .role = text_equal(name, PYTHON_LOADER_WORKER) ? PROCESS_LOADER
                 : text_equal(name, PYTHON_WORKER)      ? PROCESS_WORKER
                                                        : PROCESS_MAIN,
+        .is_joining = traits->is_runtime && (text_equal(name, "init_process_group") ||
+                                             (text_equal(name, "__init__") &&
+                                              text_ends_with(file, "/nn/parallel/distributed.py"))),
         .has_users_line = !traits->is_runtime,
     };
     if (text_ends_with(file, "/utils/data/dataloader.py") && text_equal(name, "__next__"))
@@ -125,6 +128,7 @@ static void enter_python(struct python_context *context, struct python_context f
         context->line = (int32_t)location;
     context->role = frame.role ? frame.role : context->role;
     context->loading = frame.loading > context->loading ? frame.loading : context->loading;
+    context->is_joining |= frame.is_joining;
     context->has_users_line |= frame.has_users_line;
     context->is_at_users_line = frame.has_users_line;
 }

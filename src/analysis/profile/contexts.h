@@ -31,6 +31,7 @@ enum loading {
 struct python_context {
     int32_t line; /* the innermost location in the user's Python; without one, in any; or NO_ROW */
     uint8_t part, role, loading;
+    bool is_joining; /* the other ranks, as in MPI_Init */
     bool has_users_line;
     bool is_at_users_line; /* only the C library lies below it */
 };

@@ -158,7 +158,7 @@ static void rank_functions(struct profile *profile)
     array_each (function, &pivot->functions) {
         double samples = profile->by_function[function->id].samples;
         profile->hot_index[function->id] = NO_ROW;
-        if (samples > 0 && samples >= profile_floor(profile))
+        if (samples > 0 && samples >= function_floor(pivot, function->id, profile_floor(profile)))
             *array_push(&profile->hot_functions) = function->id;
     }
     if (profile->hot_functions.count)

@@ -39,7 +39,8 @@ static void sum_cpu_time(struct threads *threads, const struct states *states)
         cell->spinning += is_spinning(states, sample) ? sample->amount : 0;
         if (context_of(states, sample).runtime == RUNTIME_MPI)
             threads->of_track[sample->track].in_mpi += sample->amount;
-        else if (context_of(states, sample).runtime == RUNTIME_NCCL)
+        else if (context_of(states, sample).runtime == RUNTIME_NCCL &&
+                 !context_of(states, sample).python.is_joining)
             threads->of_track[sample->track].in_collectives += sample->amount;
     }
     map_each (struct cell, cell, &cells) {
@@ -94,7 +95,8 @@ struct threads threads_of(const struct states *states)
         thread->blocked += sample->amount;
         thread->alone += sample->state->is_alone ? sample->amount : 0;
         thread->in_mpi += context_of(states, sample).runtime == RUNTIME_MPI ? sample->amount : 0;
-        if (is_collective(context_of(states, sample).runtime) &&
+        struct context context = context_of(states, sample);
+        if (is_collective(context.runtime) && !context.python.is_joining &&
             wait_kind_of(states, sample) == WAIT_NETWORK)
             thread->in_collectives += sample->amount;
     }

@@ -45,7 +45,7 @@ static int create_directory(struct job *job, struct error *err)
 
 static const char *job_key(struct job *job)
 {
-    return pool_printf(&job->run.strings, "%016" PRIx64, rank_job_key(&job->identity));
+    return pool_printf(&job->run.strings, "%016" PRIx64, job->party.key);
 }
 
 static void describe_launch(struct job *job)
@@ -56,7 +56,7 @@ static void describe_launch(struct job *job)
     const char *program = leads ? job->line.application : job->request->argv[0];
     manifest->name = settings->name ? settings->name : path_base(program);
     manifest->launch = (struct launch){leads ? job->line.launcher : job->identity.launcher, !leads};
-    manifest->launch.job_key = leads ? NULL : job_key(job);
+    manifest->launch.job_key = job->party.size ? job_key(job) : NULL;
     struct path adapters;
     struct error err;
     if (mpi_adapter_provide(program, settings->mpicc, &adapters, &err) < 0)
@@ -120,7 +120,7 @@ static int meet(struct job *job, struct error *err)
     struct path directory;
     struct error cause;
     if (rendezvous_join(&job->rendezvous, output ? output : job->request->settings->runs_dir,
-                        output, &job->identity, &cause) < 0) {
+                        output, job->party, &cause) < 0) {
         if (output && !came_late(job, output))
             return refuse_output(&cause, err);
         record_nothing(job, &cause);
@@ -138,7 +138,7 @@ static int meet(struct job *job, struct error *err)
 
 int job_find_run(struct job *job, struct error *err)
 {
-    if (job->role == ROLE_PEER)
+    if (job->party.size)
         return meet(job, err);
     if (job->role != ROLE_RANK)
         return create_run(job, err);

@@ -13,6 +13,7 @@
 #include "job/launch/agent_client.h"
 #include "job/launch/sensors.h"
 #include "job/launch/state.h"
+#include "job/launch/torchrun.h"
 #include "job/rebuild.h"
 #include "machine/events.h"
 #include "process/accounts.h"
@@ -34,6 +35,28 @@ static bool is_peer(struct rank_identity *identity, bool has_launcher)
            (identity->size > 1 || !has_launcher);
 }
 
+/* The line with `firn rank RUN` before each program. The caller frees the array. */
+static const char **wrap_line(const struct job *job, const char *directory)
+{
+    static struct path self;
+    self = own_path();
+    return launch_line_wrap(&job->line, (const char *[]){self.text, "rank", directory, NULL});
+}
+
+/* Under srun or mpirun, a torchrun on each node is no rank: it starts them. */
+static void make_way_for_torchrun(struct job *job)
+{
+    struct party unused;
+    struct error ignored;
+    if (launch_line_parse(&job->line, job->request->argv, &ignored) < 0 ||
+        !job->line.options_start ||
+        (job->identity.size > 1 && !torchrun_party(&job->line, &unused)))
+        return;
+    const char **argv = wrap_line(job, job->request->lead_run);
+    execvp(argv[0], (char **)argv);
+    free(argv);
+}
+
 static void choose_role(struct job *job)
 {
     struct error cause;
@@ -41,17 +64,23 @@ static void choose_role(struct job *job)
         job->role = ROLE_RANK;
         if (!rank_identify(&job->identity))
             job->identity = (struct rank_identity){0};
+        make_way_for_torchrun(job);
         return;
     }
     bool understood = launch_line_parse(&job->line, job->request->argv, &cause) == 0;
-    if (is_peer(&job->identity, job->line.launcher))
-        job->role = ROLE_PEER;
-    else if (understood && job->line.launcher)
+    if (understood && torchrun_party(&job->line, &job->party)) {
         job->role = ROLE_LEAD;
-    else if (!understood)
+    } else if (is_peer(&job->identity, job->line.launcher)) {
+        job->role = ROLE_PEER;
+        job->party = (struct party){rank_job_key(&job->identity), job->identity.size,
+                                    job->identity.rank, job->identity.rank};
+    } else if (understood && job->line.launcher) {
+        job->role = ROLE_LEAD;
+    } else if (!understood) {
         run_degrade(&job->run, DEGRADED_LAUNCH_NOT_UNDERSTOOD,
                     "%s, so the line runs as it is, and its processes on this node count as one",
                     cause.text);
+    }
 }
 
 static bool is_rank(const struct job *job)
@@ -186,12 +215,11 @@ static int prepare(struct job *job, struct error *err)
 /* A lead has the launcher start `firn rank RUN PROGRAM...` in place of each program. */
 static int release(struct job *job, struct error *err)
 {
-    struct path self = own_path(), directory;
+    struct path directory;
     const char **argv = NULL;
     if (job->role == ROLE_LEAD && job_has_directory(job) &&
         realpath(job->run.directory.text, directory.text))
-        argv =
-            launch_line_wrap(&job->line, (const char *[]){self.text, "rank", directory.text, NULL});
+        argv = wrap_line(job, directory.text);
     int failure = child_release(&job->child, &job->watch.environment, argv, err);
     free(argv);
     return failure;
@@ -266,7 +294,7 @@ static bool close_recording(struct job *job)
         job_save_manifest(job);
     if (job->role == ROLE_PEER && run_is_degraded(&job->run, DEGRADED_RUN_REMOVED))
         return job->identity.rank == 0; /* the rendezvous may be gone too */
-    if (job->role == ROLE_PEER && job->rendezvous.marker >= 0)
+    if (job->rendezvous.marker >= 0)
         return rendezvous_leave(&job->rendezvous,
                                 ending->exit_code == 0 &&
                                     job->headroom.footprint < FOOTPRINT_FIRST_RANK) &&
@@ -297,6 +325,8 @@ bool job_finish_apart(struct job *job, struct error *err)
         enum finisher_status status = job_has_directory(job) ? FINISHED_CLEAN : FINISHED_DEGRADED;
         if (close_recording(job))
             status = finish(job);
+        else if (job->role == ROLE_LEAD && job_has_directory(job))
+            job->request->left_to_others(&job->run, job->request->settings);
         else if (job->role == ROLE_PEER && job->run.manifest.ending.exit_code &&
                  job_has_directory(job))
             job->request->left_early(&job->run, job->request->settings);
@@ -314,10 +344,10 @@ bool job_finish_apart(struct job *job, struct error *err)
 void job_withdraw(struct job *job)
 {
     watch_free(&job->watch);
-    if (!is_rank(job))
-        run_discard(&job->run);
-    else if (job->role == ROLE_PEER && job->rendezvous.marker >= 0)
+    if (job->rendezvous.marker >= 0)
         rendezvous_leave(&job->rendezvous, false);
+    else if (!is_rank(job))
+        run_discard(&job->run);
 }
 
 static struct job_outcome launch(struct job *job, struct error *err)

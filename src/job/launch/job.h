@@ -25,6 +25,8 @@ struct job_request {
      * is on disk. */
     void (*present)(struct run *run, const struct settings *settings, bool stored);
     /* Called instead in a rank that has failed while others run: the launcher may now kill them. */
+    /* Another node's firn ends later, and will present the run. */
+    void (*left_to_others)(const struct run *run, const struct settings *settings);
     void (*left_early)(const struct run *run, const struct settings *settings);
 };
 

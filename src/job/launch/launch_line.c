@@ -1,5 +1,6 @@
 #include "job/launch/launch_line.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -9,6 +10,7 @@
 
 /* Commands that run the rest of their line, and that people put before a launcher. */
 #define PREFIX_COMMANDS "env time timeout nice nohup taskset numactl stdbuf setarch chrt ionice"
+#define PYTHONS "python python[0-9]*"
 #define SHARED_NAMES "mpirun mpiexec"
 
 enum {
@@ -53,16 +55,21 @@ static struct path name_of_option(const char *word)
     return path_of("%.*s", (int)strcspn(word, "="), word);
 }
 
+static struct path with_dashes(const char *word)
+{
+    struct path name = name_of_option(word);
+    for (char *at = name.text; (at = strchr(at, '_'));)
+        *at = '-';
+    return name;
+}
+
 static int values_after(const struct launcher *launcher, char *const *word)
 {
     if (launcher->clusters_letters && (*word)[1] != '-')
         return values_after_letters(launcher, *word + 1);
-    struct path name = name_of_option(*word);
-    int values = values_of(launcher, name.text, word[1]);
-    for (char *at = name.text; values == UNKNOWN_OPTION && (at = strchr(at, '_'));)
-        *at = '-';
+    int values = values_of(launcher, name_of_option(*word).text, word[1]);
     if (values == UNKNOWN_OPTION)
-        values = values_of(launcher, name.text, word[1]);
+        values = values_of(launcher, with_dashes(*word).text, word[1]);
     /* With its value attached, even an unknown option cannot take the next word. */
     return strchr(*word, '=') && values != HIDING_OPTION ? 0 : values;
 }
@@ -80,9 +87,9 @@ static int skip_options(struct launch_line *line, const struct launcher *launche
         if (values == HIDING_OPTION)
             return error_set(err, "with %s's option '%.*s', firn cannot stand before the program",
                              line->launcher, (int)strcspn(option, "="), option);
-        if (launcher->takes_script && text_matches_any(option, "-m --module"))
+        if (launcher->takes_script && text_matches_any(with_dashes(option).text, "m module"))
             line->module_flag = *at;
-        if (launcher->takes_script && text_matches_any(option, "--no[-_]python"))
+        if (launcher->takes_script && text_equal(with_dashes(option).text, "no-python"))
             line->interpreter = NULL;
         for (++*at; values > 0 && argv[*at]; values--)
             ++*at;
@@ -108,33 +115,32 @@ static int parse_as(struct launch_line *line, const struct launcher *launcher, s
     return line->programs.count ? 0 : error_set(err, "%s's line names no program", line->launcher);
 }
 
-/* The Python that torchrun would use: its own, unless PYTHON_EXEC names another. */
-static const char *interpreter_of(const char *torchrun, struct pool *strings)
+/* torchrun starts its own Python, unless PYTHON_EXEC names another. Its script may reach that one
+ * through any number of shims, so each rank asks its parent. */
+static int parse_torchrun(struct launch_line *line, const struct launcher *launcher, size_t at,
+                          struct error *err)
 {
-    if (getenv("PYTHON_EXEC"))
-        return pool_add(strings, getenv("PYTHON_EXEC"));
-    struct buffer script = {0};
-    struct error ignored;
-    file_read(torchrun, 0, MIB, &script, &ignored);
-    const char *text = buffer_text(&script);
-    struct path first = path_of("%.*s", (int)strcspn(text, "\r\n"), text);
-    buffer_free(&script);
-    const char *path = first.text + strspn(first.text, "#! ");
-    path += text_starts_with(path, "/usr/bin/env ") ? strlen("/usr/bin/env ") : 0;
-    bool is_python =
-        first.text[0] == '#' && text_starts_with(path_base(path), "python") && !strchr(path, ' ');
-    return is_python ? pool_add(strings, path) : "";
+    if (getenv("PET_NO_PYTHON") || getenv("PET_MODULE") || getenv("PET_RUN_PATH"))
+        return error_set(err, "a PET_ variable tells torchrun how to start the program");
+    line->interpreter =
+        pool_add(&line->strings, getenv("PYTHON_EXEC") ? getenv("PYTHON_EXEC") : LAUNCHERS_PYTHON);
+    line->options_start = at;
+    return parse_as(line, launcher, at, err);
 }
 
-static int parse_known(struct launch_line *line, const struct launcher *launcher, size_t at,
-                       const char *path, struct error *err)
+/* In `python -u -m module ...`, the index of the module's first argument; else 0. */
+static size_t skip_python(char *const *argv, size_t at, const char *module)
 {
-    if (launcher->takes_script)
-        line->interpreter = interpreter_of(path, &line->strings);
-    if (parse_as(line, launcher, at + (launcher->subcommand ? 2 : 1), err) < 0)
-        return -1;
-    if (text_equal(line->interpreter, ""))
-        return error_set(err, "firn cannot tell which Python torchrun uses; PYTHON_EXEC would");
+    if (!module || !text_matches_any(path_base(argv[at]), PYTHONS))
+        return 0;
+    for (at++; argv[at] && argv[at][0] == '-' && argv[at + 1]; at++) {
+        const char *letter = argv[at] + 1 + strspn(argv[at] + 1, "bBdEiIOPqsSuv");
+        if (*letter == 'm')
+            return text_equal(letter[1] ? letter + 1 : argv[++at], module) ? at + 1 : 0;
+        if (*letter && !strchr("WX", *letter))
+            return 0;
+        at += *letter && !letter[1];
+    }
     return 0;
 }
 
@@ -172,11 +178,18 @@ static int parse_from(struct launch_line *line, size_t at, struct error *err)
         real.text[0] = '\0';
     bool is_shared = text_matches_any(name, SHARED_NAMES);
     each_launcher (launcher) {
+        size_t after_module = skip_python(line->argv, at, launcher->module);
+        if (after_module) {
+            line->launcher = launcher->name;
+            return parse_torchrun(line, launcher, after_module, err);
+        }
         if (!text_matches_any(is_shared ? path_base(real.text) : name, launcher->programs) ||
             (launcher->subcommand && !text_equal(line->argv[at + 1], launcher->subcommand)))
             continue;
         line->launcher = name;
-        return parse_known(line, launcher, at, path.text, err);
+        return launcher->takes_script
+                   ? parse_torchrun(line, launcher, at + 1, err)
+                   : parse_as(line, launcher, at + (launcher->subcommand ? 2 : 1), err);
     }
     line->launcher = is_shared ? name : NULL;
     return is_shared ? parse_shared(line, at, err) : 0;
@@ -235,6 +248,20 @@ const char **launch_line_replace(const struct launch_line *line, const char *con
     }
     array_push(&words);
     return words.items;
+}
+
+const char *launch_line_option(const struct launch_line *line, const char *name)
+{
+    struct path variable = path_of("PET_%s", name);
+    for (char *at = variable.text; *at; at++)
+        *at = *at == '-' ? '_' : (char)toupper(*at);
+    const char *value = getenv(variable.text);
+    for (size_t at = line->options_start; at < line->options_end; at++) {
+        const char *word = line->argv[at], *equals = strchr(word, '=');
+        if (text_starts_with(word, "--") && text_equal(with_dashes(word).text, name))
+            value = equals ? equals + 1 : line->argv[at + 1];
+    }
+    return line->options_start ? value : NULL;
 }
 
 void launch_line_free(struct launch_line *line)

@@ -7,6 +7,9 @@
 #include "base/error.h"
 #include "base/pool.h"
 
+/* Stands in a rank's command for the Python that runs its launcher. */
+#define LAUNCHERS_PYTHON "@python"
+
 /* A zeroed one is empty. */
 struct launch_line {
     char *const *argv;
@@ -15,9 +18,9 @@ struct launch_line {
     ARRAY(size_t) programs;  /* where each starts in argv */
 
     /* For torchrun, which is then told that its operand is no script. */
-    const char *interpreter; /* NULL if the line has --no-python already */
-    size_t options_end;      /* an index into argv */
-    size_t module_flag;      /* the index of -m; 0 if there is none */
+    const char *interpreter;           /* NULL if the line has --no-python already */
+    size_t options_start, options_end; /* indices into argv; the first is 0 for other launchers */
+    size_t module_flag;                /* the index of -m; 0 if there is none */
     struct pool strings;
 };
 
@@ -29,6 +32,8 @@ const char **launch_line_wrap(const struct launch_line *line, const char *const 
 /* The line with `command` in place of each program and its arguments. The caller frees the
  * array. */
 const char **launch_line_replace(const struct launch_line *line, const char *const *command);
+/* Of a torchrun, the option's value in the line or the environment; or NULL. */
+const char *launch_line_option(const struct launch_line *line, const char *name);
 void launch_line_free(struct launch_line *line);
 
 #endif

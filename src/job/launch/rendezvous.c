@@ -30,11 +30,11 @@ enum {
 
 static struct path marker_path(const struct rendezvous *rendezvous, const char *state)
 {
-    return path_of("%s/%s/%" PRId64, rendezvous->directory.text, state, rendezvous->identity.rank);
+    return path_of("%s/%s/%" PRId64, rendezvous->directory.text, state, rendezvous->seat);
 }
 
 /* False if this rank has been here before: in an earlier launch, or an earlier step of a script. */
-static bool enter(struct rendezvous *rendezvous)
+static bool take_seat(struct rendezvous *rendezvous)
 {
     mkdir(path_join(rendezvous->directory.text, "live").text, 0777);
     if (path_exists(marker_path(rendezvous, "done").text) ||
@@ -50,6 +50,15 @@ static bool enter(struct rendezvous *rendezvous)
         0) /* without a host name we count as alive, like a remote rank */
         file_write_all(rendezvous->marker, system.nodename, strlen(system.nodename));
     return true;
+}
+
+static bool enter(struct rendezvous *rendezvous)
+{
+    for (rendezvous->seat = rendezvous->party.first_seat;
+         rendezvous->seat <= rendezvous->party.last_seat; rendezvous->seat++)
+        if (take_seat(rendezvous))
+            return true;
+    return false;
 }
 
 /* The earliest rendezvous of this job from `first` on, or -1. */
@@ -70,10 +79,10 @@ static int64_t next_rendezvous(const char *place, const char *prefix, int64_t fi
 }
 
 int rendezvous_join(struct rendezvous *rendezvous, const char *place, bool must_be_empty,
-                    const struct rank_identity *identity, struct error *err)
+                    struct party party, struct error *err)
 {
-    *rendezvous = (struct rendezvous){.identity = *identity, .marker = -1};
-    struct path prefix = path_of(RENDEZVOUS_PREFIX "%016" PRIx64 "-", rank_job_key(identity));
+    *rendezvous = (struct rendezvous){.party = party, .marker = -1};
+    struct path prefix = path_of(RENDEZVOUS_PREFIX "%016" PRIx64 "-", party.key);
     /* Asked first: a host makes its rendezvous before it fills the place. */
     bool may_host =
         (must_be_empty ? run_check_place(place, err) : runs_dir_create(place, err)) == 0;
@@ -174,7 +183,7 @@ bool rendezvous_leave(struct rendezvous *rendezvous, bool patient)
             return false;
         if (!ms_until(deadline_ns) ||
             count_ranks(rendezvous, "done", NULL) + count_ranks(rendezvous, "live", NULL) >=
-                rendezvous->identity.size)
+                rendezvous->party.size)
             break;
     }
     if (count_ranks(rendezvous, "live", is_alive) ||

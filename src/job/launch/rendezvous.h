@@ -4,12 +4,21 @@
 #ifndef FIRN_JOB_LAUNCH_RENDEZVOUS_H
 #define FIRN_JOB_LAUNCH_RENDEZVOUS_H
 
+#include <stdint.h>
+
 #include "base/file.h"
-#include "process/rank.h"
+
+/* One of those that meet: a rank, or the launcher of one node. */
+struct party {
+    uint64_t key;                  /* of the job */
+    int64_t size;                  /* how many come, at least */
+    int64_t first_seat, last_seat; /* it takes the first of these that is free */
+};
 
 struct rendezvous {
     struct path directory;
-    struct rank_identity identity;
+    struct party party;
+    int64_t seat;
     bool is_host; /* this rank came first, and must create the run */
     int marker;   /* locked for as long as this rank lives */
 };
@@ -17,7 +26,7 @@ struct rendezvous {
 /* `place` is a directory that all ranks name alike. With `must_be_empty`, starting a new rendezvous
  * fails unless `place` is empty. */
 int rendezvous_join(struct rendezvous *rendezvous, const char *place, bool must_be_empty,
-                    const struct rank_identity *identity, struct error *err);
+                    struct party party, struct error *err);
 /* The host tells where the run is; "" if there is none. */
 void rendezvous_announce(const struct rendezvous *rendezvous, const char *run_directory);
 /* The other ranks wait for that announcement, for a bounded time. */

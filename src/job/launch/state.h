@@ -8,6 +8,7 @@
 #include "job/launch/rendezvous.h"
 #include "job/launch/watch.h"
 #include "process/child.h"
+#include "process/rank.h"
 #include "process/signals.h"
 
 enum role {
@@ -24,8 +25,10 @@ struct job {
     struct headroom headroom;
     struct rank_identity identity; /* of a rank or a peer */
     struct launch_line line;       /* of a lead */
-    struct rendezvous rendezvous;  /* of a peer */
-    bool describes_run;            /* its machine and ceilings are the ones in the manifest */
+    /* Of a peer, and of a lead that is one node's of several; else the party's size is 0. */
+    struct party party;
+    struct rendezvous rendezvous;
+    bool describes_run; /* its machine and ceilings are the ones in the manifest */
 
     struct path executable;
     struct run run;
