@@ -43,6 +43,7 @@ demo:
 
 test:
 	@scripts/setup build page mpi package test
+	@scripts/setup torch || echo "The tests that need PyTorch will be skipped."
 	@$(MAKE) --no-print-directory all build/sanitized/build.ninja
 	scripts/test
 
@@ -54,11 +55,13 @@ lint:
 accuracy:
 	@scripts/setup build page mpi test
 	@$(MAKE) --no-print-directory all
+	scripts/pythons
 	scripts/accuracy
 
 bench:
 	@scripts/setup build page mpi bench
 	@$(MAKE) --no-print-directory all
+	scripts/pythons
 	bench/run
 
 fuzz:

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "ingest/draft.h"
 
+#define PACKAGE_GENERATED "code compiled from strings"
 #define INTERPRETERS "python python[0-9]* libpython*"
 
 static bool is_python(const struct module_row *module)
@@ -83,6 +84,29 @@ static void find_libraries(struct run *run)
     free(is_called);
 }
 
+static bool is_outermost(const struct pivot *pivot, const struct frame_row *frame)
+{
+    while (frame->parent != NO_ROW)
+        if (is_python(module_at(pivot, frame = &pivot->frames.items[frame->parent])))
+            return false;
+    return true;
+}
+
+/* Packages compile code from strings, as dataclasses does, and it counts for its caller. Such code
+ * is the user's if the program starts in it, as with `python -c`, or if it is a notebook's cell. */
+static void find_generated_code(struct pivot *pivot)
+{
+    array_each (module, &pivot->modules)
+        if (is_python(module) && !module->package && module->path[0] == '<' &&
+            !text_matches_any(module->path, "<stdin* <*python-input*"))
+            module->package = PACKAGE_GENERATED;
+    array_each (frame, &pivot->frames) {
+        struct module_row *module = &pivot->modules.items[module_at(pivot, frame)->id];
+        if (text_equal(module->package, PACKAGE_GENERATED) && is_outermost(pivot, frame))
+            module->package = NULL;
+    }
+}
+
 /* As with `python -m package`, or the script that installing a package puts into bin/. */
 static bool starts_application(const struct pivot *pivot, const struct frame_row *caller)
 {
@@ -138,6 +162,7 @@ void draft_find_packages(struct draft *draft)
             !is_python(module) && text_matches_any(path_base(module->path), INTERPRETERS)
                 ? PACKAGE_INTERPRETER
                 : package_by_path(&run->strings, module->path);
+    find_generated_code(&run->pivot);
     find_libraries(run);
     find_application(&run->pivot);
     charge_lines(draft);

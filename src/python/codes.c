@@ -45,7 +45,8 @@ static const char *read_text(struct codes *codes, uint64_t address)
 {
     const struct python_layout *layout = codes->layout;
     struct remote *remote = codes->remote;
-    uint64_t state = remote_number(remote, address + layout->text_state, 1),
+    uint64_t state =
+                 remote_number(remote, address + layout->text_state, 2) >> layout->text_state_shift,
              length = remote_word(remote, address + layout->text_length),
              width = state >> WIDTH_SHIFT & 7,
              data = address + (state & IS_ASCII ? layout->text_ascii_data : layout->text_wide_data);

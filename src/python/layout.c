@@ -80,8 +80,9 @@ static bool read_published(struct python_layout *layout, struct remote *remote, 
             place ? (uint32_t)words[place / sizeof *words] : 0;
     }
     layout->text_wide_data = layout->text_ascii_data + WIDE_TEXT_EXTRA_BYTES;
-    /* Without the GIL, 3.14 gives the first bits of a string's state a byte of their own. */
-    layout->text_state += layout->minor >= 14 && words[FREE_THREADED_AT / sizeof *words];
+    /* Without the GIL, 3.14 gives the first two bits of a string's state a byte of their own. */
+    layout->text_state_shift =
+        layout->minor >= 14 && words[FREE_THREADED_AT / sizeof *words] ? 6 : 0;
     return true;
 }
 

@@ -20,6 +20,7 @@ struct python_layout {
     uint32_t code_instructions, code_copies;
     uint32_t object_type, bytes_size, bytes_data;
     uint32_t text_length, text_state, text_ascii_data, text_wide_data;
+    uint32_t text_state_shift; /* in bits */
 };
 
 /* False for a version that firn does not know. `runtime` is the address of _PyRuntime. */

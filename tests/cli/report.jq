@@ -43,3 +43,8 @@ def is_share($truth; $samples): near($truth; 4 * ($truth * (1 - $truth) | sqrt) 
 def is_amount($truth; $samples): near($truth; 4 * $truth * standard_error($samples));
 # Each sample reads the pace of a steady loop, with a standard deviation of under half of it.
 def is_steady_amount($truth; $samples): near($truth; 4 * $truth / 2 * standard_error($samples));
+
+# Python. A function's costs are its own time, and that of the libraries and chores under it.
+def python_part($key): first(.python.split[] | select(.key == $key)) // error("no Python part \($key)");
+def charged_to($name): [.costs[] | select(.name == $name and .language == "python").seconds.value] | add // error("no cost of \($name)");
+def python_line($line): first(.python.lines[] | select(.line == $line and (.file | test("/(split|train|waits)[.]py$")))) // error("no Python line \($line)");

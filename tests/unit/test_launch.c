@@ -3,21 +3,30 @@
 #include <signal.h>
 
 #include "base/ranges.h"
-#include "job/launch/launch_line.h"
+#include "job/launch/torchrun.h"
 #include "process/helper.h"
 #include "process/rank.h"
 #include "wire/pace.h"
 
+/* The words last until the next call. */
+static char **words_of(const char *text)
+{
+    static struct path words;
+    static char *argv[64];
+    words = path_of("%s", text);
+    char *rest = words.text, **word = argv;
+    while ((*word = strsep(&rest, " ")))
+        word++;
+    return argv;
+}
+
 /* The line with @ before each program; or the error; or "" if it has no launcher. */
 static struct path wrapped(const char *text)
 {
-    struct path words = path_of("%s", text), result = {""};
-    char *argv[64] = {0}, *rest = words.text;
-    for (size_t i = 0; rest; i++)
-        argv[i] = strsep(&rest, " ");
+    struct path result = {""};
     struct launch_line line;
     struct error err;
-    if (launch_line_parse(&line, argv, &err) < 0) {
+    if (launch_line_parse(&line, words_of(text), &err) < 0) {
         result = path_of("%s", err.text);
     } else if (line.launcher) {
         const char **all = launch_line_wrap(&line, (const char *[]){"@", NULL});
@@ -50,9 +59,48 @@ TEST(each_grammar_finds_its_programs)
             memmove(mark, mark + 2, strlen(mark + 2) + 1);
         assert_string_equal(wrapped(bare.text).text, lines[i]);
     }
+}
+
+TEST(torchrun_is_told_to_start_firn_and_firn_starts_python)
+{
+    clearenv();
+    assert_string_equal(
+        wrapped("python3.12 -u -X dev -m torch.distributed.run a.py -m").text,
+        "python3.12 -u -X dev -m torch.distributed.run --no_python @ " LAUNCHERS_PYTHON
+        " -u a.py -m");
+    assert_string_equal(wrapped("python a.py -m torch.distributed.run").text, "");
+    assert_string_equal(wrapped("python -m pytest torch.distributed.run").text, "");
     setenv("PYTHON_EXEC", "py", 1);
     assert_string_equal(wrapped("torchrun --standalone -m train --lr 1").text,
                         "torchrun --standalone --no_python @ py -um train --lr 1");
+}
+
+static struct party party_of(const char *options)
+{
+    struct launch_line line;
+    struct party party = {0};
+    struct error err;
+    assert_int_equal(
+        launch_line_parse(&line, words_of(path_of("torchrun %s a.py", options).text), &err), 0);
+    torchrun_party(&line, &party);
+    launch_line_free(&line);
+    return party;
+}
+
+TEST(the_torchruns_of_one_job_have_one_key)
+{
+    clearenv();
+    struct party first = party_of("--nnodes 2 --master-addr localhost"),
+                 second = party_of("--nnodes=2 --node_rank=1 --master_addr alpha"),
+                 elastic = party_of("--nnodes 2:4 --rdzv-backend c10d --rdzv-endpoint alpha:1");
+    assert_true(first.size == 2 && first.first_seat == 0 && first.last_seat == 0);
+    assert_true(second.key == first.key && second.first_seat == 1 && second.last_seat == 1);
+    assert_true(elastic.size == 2 && elastic.first_seat == 0 && elastic.last_seat == 3);
+    assert_true(party_of("--nnodes 2 --master-port 1").key != first.key);
+    assert_true(party_of("--nnodes 2 --rdzv-id other").key != first.key);
+    assert_int_equal(party_of("--nproc-per-node 8").size, 0);
+    setenv("PET_NNODES", "2", 1);
+    assert_true(party_of("--nproc-per-node 8").key == first.key);
 }
 
 TEST(it_does_not_guess)
@@ -117,7 +165,10 @@ TEST(a_tool_succeeds_though_sigchld_is_ignored)
     buffer_free(&output);
 }
 
-RUN_TESTS(cmocka_unit_test(each_grammar_finds_its_programs), cmocka_unit_test(it_does_not_guess),
+RUN_TESTS(cmocka_unit_test(each_grammar_finds_its_programs),
+          cmocka_unit_test(torchrun_is_told_to_start_firn_and_firn_starts_python),
+          cmocka_unit_test(the_torchruns_of_one_job_have_one_key),
+          cmocka_unit_test(it_does_not_guess),
           cmocka_unit_test(the_innermost_launcher_names_the_rank),
           cmocka_unit_test(ranges_are_written_and_read),
           cmocka_unit_test(a_week_takes_few_more_buckets_than_an_hour),

@@ -13,6 +13,7 @@ import { MemoryView } from "./memory";
 import { OpenMpView } from "./openmp";
 import { Phases } from "./phases";
 import { Provenance, SimulationProvenance } from "./provenance";
+import { PythonView } from "./python";
 import { Ranks } from "./ranks";
 import { hasStates, type Card, type Report } from "./report";
 import { useOpenHotspot } from "./route";
@@ -110,6 +111,7 @@ export function App({ report }: { report: Report }): JSX.Element {
         {report.balance && sensors}
         {report.mpi.calls.length > 0 && <Communication report={report} />}
         {report.trace && <Timings {...report.trace} />}
+        {report.python && <PythonView python={report.python} />}
         <div id="hotspots">{report.hotspots.length > 0 && <Hotspots report={report} />}</div>
         {hasStates(report) && <Waits report={report} />}
         {report.files.length > 0 && <Files files={report.files} />}

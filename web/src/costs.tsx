@@ -18,7 +18,11 @@ interface Layer {
   seconds: number[];
 }
 
-const WAITING: Record<string, string | undefined> = { mpi: "in MPI", openmp_wait: "waiting in OpenMP" };
+const WAITING: Record<string, string | undefined> = {
+  mpi: "in MPI",
+  collective: "in collectives",
+  openmp_wait: "waiting in OpenMP",
+};
 
 /** Waiting is the effect of other work, so it is one layer, on top, and never the culprit. */
 function layersOf({ costs, sampled_seconds }: Timeline): Layer[] {

@@ -9,7 +9,29 @@ import { Sentence, Value } from "./widgets";
 
 const PAGE_SIZE = 12;
 
-type Measure = "useful_seconds" | "mpi_seconds" | "cpu_seconds" | "wall_seconds" | "sent_bytes";
+type Measure = Exclude<keyof Rank, "rank" | "host" | "sampled" | "exit_code">;
+
+/** Where ranks wait for each other. */
+interface Waiting {
+  name: string;
+  measure: Measure;
+  part: string;
+  work: string;
+}
+
+const IN_MPI: Waiting = {
+  name: "MPI",
+  measure: "mpi_seconds",
+  part: "mpi",
+  work: "Work is the time between MPI_Init and MPI_Finalize that is spent outside MPI.",
+};
+
+const IN_COLLECTIVES: Waiting = {
+  name: "collectives",
+  measure: "collective_seconds",
+  part: "collective",
+  work: "Work is the wall time that is spent outside collectives.",
+};
 
 function Efficiencies({ balance }: { balance: Balance }): JSX.Element {
   const tiles = [
@@ -44,7 +66,7 @@ function remark(rank: Rank): string {
   return rank.exit_code ? `exit code ${rank.exit_code}` : rank.sampled ? "" : "not sampled";
 }
 
-function columnsFor(span: number): Column<Rank>[] {
+function columnsFor(span: number, waiting: Waiting): Column<Rank>[] {
   const measure = (title: string, name: Measure, show = format.seconds): Column<Rank> => ({
     title,
     key: (rank) => rank[name].value,
@@ -64,25 +86,27 @@ function columnsFor(span: number): Column<Rank>[] {
       ),
     },
     {
-      title: "Work, then MPI",
+      title: `Work, then ${waiting.name}`,
       cell: (rank) => (
         <span class="track long">
           {part(rank, "useful_seconds", "compute")}
-          {part(rank, "mpi_seconds", "mpi")}
+          {part(rank, waiting.measure, waiting.part)}
         </span>
       ),
     },
     measure("Work", "useful_seconds"),
-    measure("In MPI", "mpi_seconds"),
+    measure(`In ${waiting.name}`, waiting.measure),
     measure("CPU time", "cpu_seconds"),
     measure("Wall time", "wall_seconds"),
-    measure("Sent", "sent_bytes", format.bytes),
+    ...(waiting === IN_MPI ? [measure("Sent", "sent_bytes", format.bytes)] : []),
   ];
 }
 
 export function Ranks({ report, balance }: { report: Report; balance: Balance }): JSX.Element {
   const [filter, setFilter] = useState("");
-  const columns = useMemo(() => columnsFor(balance.span_seconds.value || 1), [balance]);
+  const waiting =
+    !report.mpi.calls.length && report.ranks.some((rank) => rank.collective_seconds.value) ? IN_COLLECTIVES : IN_MPI;
+  const columns = useMemo(() => columnsFor(balance.span_seconds.value || 1, waiting), [balance, waiting]);
   const rows = useMemo(
     () => report.ranks.filter(({ rank, host }) => String(rank) === filter || (host ?? "").includes(filter)),
     [report, filter],
@@ -100,7 +124,7 @@ export function Ranks({ report, balance }: { report: Report; balance: Balance })
           />
         )}
       </header>
-      <p class="quiet">Work is the time between MPI_Init and MPI_Finalize that is spent outside MPI.</p>
+      <p class="quiet">{waiting.work}</p>
       {report.mpi.last_seen_text && (
         <p class="notice">
           <Sentence text={report.mpi.last_seen_text} />

@@ -89,6 +89,7 @@ export interface Rank {
   cpu_seconds: BareQuantity;
   useful_seconds: BareQuantity;
   mpi_seconds: BareQuantity;
+  collective_seconds: BareQuantity;
   sent_bytes: BareQuantity;
 }
 
@@ -240,6 +241,46 @@ export interface Memory {
   functions: Faults[];
 }
 
+export interface Part {
+  key: string;
+  label: string;
+  seconds: Quantity;
+  share: Quantity;
+}
+
+export interface PythonLine extends Place {
+  text: string | null;
+  seconds: Quantity;
+  share: Quantity;
+  /** Seconds, by the keys of the Python split. */
+  parts: Record<string, number>;
+}
+
+export interface PythonProcess extends Place {
+  rank: number;
+  pid: number;
+  role: string;
+  cpu_seconds: Quantity;
+}
+
+export interface BatchWork extends Place {
+  kind: string;
+  seconds: Quantity;
+}
+
+export interface InputStall extends Place {
+  stall_seconds: Quantity;
+  workers: number;
+  work: BatchWork[];
+}
+
+export interface Python {
+  split: Part[];
+  lines: PythonLine[];
+  processes: PythonProcess[];
+  input: InputStall | null;
+}
+
 export type Facts = Record<string, string | number | null>;
 
 export interface Timing {
@@ -280,9 +321,10 @@ export interface Report {
   };
   sampling: { text: string };
   degradations: { name: string; reason: string; remedy: string }[];
-  split: { key: string; label: string; seconds: Quantity; share: Quantity }[];
+  split: Part[];
   findings: { kind: string; text: string; hotspot_id: string | null; evidence: string[] }[];
   costs: Cost[];
+  python: Python | null;
   hotspots: Hotspot[];
   others: { functions: number; samples: number; share: Quantity; seconds: Quantity };
   gaps: string[];

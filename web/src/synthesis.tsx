@@ -5,36 +5,9 @@ import { Peak } from "./memory";
 import { hasStates, type Cost, type Report } from "./report";
 import { isPlaced, RooflineChart } from "./roofline";
 import { LargestWaits } from "./waits";
-import { Bar, CostName, explain, HotspotLink, Sentence, Value } from "./widgets";
+import { Bar, CostName, HotspotLink, Sentence, Split, Value } from "./widgets";
 
-const LEAST_SHOWN_SHARE = 0.005;
 const MAX_COSTS = 7;
-
-function Split({ split }: Pick<Report, "split">): JSX.Element {
-  const parts = split.filter((part) => (part.share.value ?? 0) >= LEAST_SHOWN_SHARE);
-  return (
-    <>
-      <div class="stack" aria-hidden="true">
-        {parts.map((part) => (
-          <span
-            key={part.key}
-            class={`fill part-${part.key} ${part.share.quality}`}
-            style={{ flexGrow: part.share.value }}
-            title={`${part.label}, ${explain(part.share)}`}
-          />
-        ))}
-      </div>
-      <ul class="legend">
-        {parts.map((part) => (
-          <li key={part.key}>
-            <span class={`swatch part-${part.key}`} /> {part.label}{" "}
-            <b><Value of={part.share} format={format.share} /></b>
-          </li>
-        ))}
-      </ul>
-    </>
-  );
-}
 
 function CostRow({ cost }: { cost: Cost }): JSX.Element {
   return (

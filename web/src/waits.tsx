@@ -21,8 +21,10 @@ const KINDS: Record<string, [name: string, part: string] | undefined> = {
   gpu: ["GPU", "blocked"],
 };
 
+const PARTS: Record<string, string | undefined> = { MPI: "mpi", collective: "collective", DataLoader: "input" };
+
 const isMpi = (wait: Wait): boolean => wait.what === "MPI";
-const partOf = (wait: Wait): string => (isMpi(wait) ? "mpi" : (KINDS[wait.kind]?.[1] ?? "blocked"));
+const partOf = (wait: Wait): string => PARTS[wait.what ?? ""] ?? KINDS[wait.kind]?.[1] ?? "blocked";
 const heldBy = (wait: Wait): number => wait.held_seconds.value ?? 0;
 
 function Reason({ wait: { kind, what, path } }: { wait: Wait }): JSX.Element {

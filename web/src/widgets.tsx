@@ -1,7 +1,10 @@
 // The small pieces that every view shares.
 import type { ComponentChildren, JSX } from "preact";
-import type { BareQuantity, CostLabel, Quantity } from "./report";
+import * as formats from "./format";
+import type { BareQuantity, CostLabel, Part, Quantity } from "./report";
 import { hotspotHref } from "./route";
+
+const LEAST_SHOWN_SHARE = 0.005;
 
 /** A sentence of the analysis: what stands between backticks is a name. */
 export function Sentence({ text }: { text: string }): JSX.Element {
@@ -35,6 +38,32 @@ export function Bar({ of, part = "compute" }: { of: Quantity; part?: string }): 
     <span class="track" title={explain(of)} aria-hidden="true">
       <span class={`fill part-${part} ${of.quality}`} style={{ width }} />
     </span>
+  );
+}
+
+export function Split({ split }: { split: Part[] }): JSX.Element {
+  const parts = split.filter((part) => (part.share.value ?? 0) >= LEAST_SHOWN_SHARE);
+  return (
+    <>
+      <div class="stack" aria-hidden="true">
+        {parts.map((part) => (
+          <span
+            key={part.key}
+            class={`fill part-${part.key} ${part.share.quality}`}
+            style={{ flexGrow: part.share.value }}
+            title={`${part.label}, ${explain(part.share)}`}
+          />
+        ))}
+      </div>
+      <ul class="legend">
+        {parts.map((part) => (
+          <li key={part.key}>
+            <span class={`swatch part-${part.key}`} /> {part.label}{" "}
+            <b><Value of={part.share} format={formats.share} /></b>
+          </li>
+        ))}
+      </ul>
+    </>
   );
 }
 

@@ -443,6 +443,17 @@ test("a lock's wait names its line, and the join is behind a switch", async () =
   expect(await flameBox(page, "prepare").count()).toBeGreaterThan(0);
 });
 
+test("a Python program has its split, its lines with their text, and its processes", async () => {
+  record("python", "/usr/bin/python3", join(root, "tests/programs/split.py"), "processes", "1.5");
+  const page = await open("python");
+  expect(await region(page, "Python").locator(".legend").textContent()).toMatch(/interpreter ~?[\d.]+%/);
+  const line = rowsOf(page, "Python lines").filter({ hasText: "alpha-line" });
+  expect(await line.textContent()).toMatch(/alphasplit\.py:\d+for i in range/);
+  expect(await rowsOf(page, "Python processes").filter({ hasText: "worker" }).count()).toBeGreaterThan(1);
+  expect(await flameBox(page, "alpha").count()).toBeGreaterThan(0);
+  expect(await region(await open("run"), "Python").count()).toBe(0);
+});
+
 test("the first screen leaves out idle, negligible and MPI's waits", async () => {
   const page = await openAltered("run", (report) => {
     const wait = (what, value, idle = false) => {

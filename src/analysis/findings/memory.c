@@ -7,6 +7,16 @@
 
 #define LEAST_FIRST_TOUCH_SHARE 0.1
 
+static struct source_place foremost_place(const struct memory_use *memory,
+                                          const struct faulting_function *but_for)
+{
+    array_each (function, &memory->functions)
+        if (function->place.function && function != but_for &&
+            !text_equal(function->place.function, PYTHON_IMPORT))
+            return function->place;
+    return (struct source_place){0};
+}
+
 void diagnose_page_faults(const struct results *results, struct diagnosis_output *out)
 {
     const struct memory_use *memory = results->memory;
@@ -15,10 +25,8 @@ void diagnose_page_faults(const struct results *results, struct diagnosis_output
            held = memory->held_seconds * (1 - of_growth / fmax(seconds, 1e-9));
     if (!memory->is_touched_again || !is_notable(out, held))
         return;
-    struct finding finding = {"memory", .cause = "page-faults"};
-    array_each (function, &memory->functions)
-        if (!finding.place.function && function != memory->grower)
-            finding.place = function->place;
+    struct finding finding = {"memory", .cause = "page-faults",
+                              .place = foremost_place(memory, memory->grower)};
     struct buffer text = {0};
     buffer_printf(&text,
                   "Memory is given back and allocated anew, so %s page faults take %s%s (%.0f%% of "
@@ -52,7 +60,7 @@ void diagnose_first_touch(const struct results *results, struct diagnosis_output
         memory->held_seconds < LEAST_FIRST_TOUCH_SHARE * out->wall_seconds.value)
         return;
     struct finding finding = {"memory", .cost_seconds = memory->held_seconds,
-                              .place = memory->functions.items->place};
+                              .place = foremost_place(memory, NULL)};
     struct buffer text = {0};
     buffer_printf(&text, "Touching fresh memory takes %s in %s page faults, most of all in ",
                   show_seconds(memory->held_seconds).text, show_count(memory->faults.value).text);

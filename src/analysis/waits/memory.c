@@ -43,6 +43,12 @@ static bool is_fault(const struct state_sample *sample)
     return state_calls(sample->state, CALL_PAGE_FAULT);
 }
 
+/* Loading Python's modules takes fresh memory, and no change to the program's allocations helps. */
+static bool is_importing(const struct states *states, const struct state_sample *sample)
+{
+    return context_of(states, sample).python.part == PYTHON_IMPORTS;
+}
+
 /* A thread's faults are counted exactly, and go to its functions as their time in faults does. */
 static void list_functions(struct memory_use *memory, const struct states *states,
                            const double *faults)
@@ -55,7 +61,9 @@ static void list_functions(struct memory_use *memory, const struct states *state
     array_each (sample, &states->of_kind[STATE_IN_KERNEL]) {
         if (!is_fault(sample) || sample->amount <= 0)
             continue;
-        struct source_place place = place_of_sample(states, sample);
+        struct source_place place = is_importing(states, sample)
+                                        ? (struct source_place){PYTHON_IMPORT}
+                                        : place_of_sample(states, sample);
         place_tally_add(&times, place, sample->amount);
         *sum_for(&counts, (intptr_t)place.function, 0, 0) +=
             faults[sample->track] * sample->amount / seconds[sample->track];
@@ -83,6 +91,8 @@ static size_t time_faults(struct memory_use *memory, const struct states *states
         if (!releases && !is_fault(sample))
             continue;
         *(releases ? &memory->release_seconds : &seconds) += sample->amount;
+        if (is_importing(states, sample))
+            continue;
         *sum_for(&of_thread, track_of(pivot, sample->track)->rank, sample->track, 0) +=
             sample->amount;
         if (releases) {

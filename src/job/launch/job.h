@@ -24,9 +24,9 @@ struct job_request {
     /* Called after the command has ended, in a process of its own. `stored` tells whether the run
      * is on disk. */
     void (*present)(struct run *run, const struct settings *settings, bool stored);
-    /* Called instead in a rank that has failed while others run: the launcher may now kill them. */
-    /* Another node's firn ends later, and will present the run. */
+    /* Called instead where another node's firn ends later, and will present the run. */
     void (*left_to_others)(const struct run *run, const struct settings *settings);
+    /* Called instead in a rank that has failed while others run: the launcher may now kill them. */
     void (*left_early)(const struct run *run, const struct settings *settings);
 };
 

@@ -1,0 +1,54 @@
+#!/usr/bin/env bats
+# PyTorch's DataLoader, collectives and launcher, on the system's PyTorch.
+# shellcheck disable=SC2016
+
+load helpers
+load cluster
+load servers
+export OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 GLOO_SOCKET_IFNAME=lo
+TORCHRUN=${TORCHRUN:-/usr/bin/torchrun}
+PYTHON=${TORCHRUN%/*}/python3
+# Without the first two, PyTorch 1.13's torchrun fails on Python 3.11.
+OPTIONS=(--redirects 1 --tee 1 --monitor_interval 1)
+
+need_torch() {
+    [[ -x $TORCHRUN ]] || skip "PyTorch is not installed"
+    need_ptrace
+}
+
+@test "a wait for the DataLoader is an input stall, with what its worker does" {
+    need_torch
+    profile auto -- "$PYTHON" "$PROGRAMS/train.py" --steps 4 --io 0.15
+    check "finding(\"input-stall\") | .function == \"__getitem__\" and .line == $(line_of train.py reading-line)"
+    check ".python.input | .workers == 1 and .line == $(line_of train.py asking-line) and .work[0].kind == \"sleep\""
+    check ".python.input.stall_seconds.value | near($(jq .stall truth-0); 0.5)"
+    check '[.python.processes[].role] == ["main", "DataLoader worker"] and part("input").seconds.value > 1'
+}
+
+@test "behind a shell trampoline, torchrun gives its ranks, and the late one is named with its cause" {
+    need_torch
+    printf '%s\n' '#!/bin/sh' "'''exec' $PYTHON \"\$0\" \"\$@\"" "' '''" 'from torch.distributed.run import main' 'main()' >bin/torchrun
+    chmod +x bin/torchrun
+    profile auto -- torchrun --nproc_per_node 2 --master_port "$(free_port)" "${OPTIONS[@]}" "$PROGRAMS/train.py" --steps 4 --workers 0 --nap 1
+    check 'undegraded and .balance.busiest_rank == 1 and .ranks[0].collective_seconds.value > 2'
+    check "first(.findings[] | select(.text | contains(\"rank 1 is late\"))).line == $(line_of train.py napping-line)"
+}
+
+@test "the torchruns of two hosts meet in one run" {
+    need_torch
+    start_two_hosts
+    local job=(env GLOO_SOCKET_IFNAME=link0 firn run -- "$PYTHON" -m torch.distributed.run --nnodes 2 --master_addr alpha "${OPTIONS[@]}")
+    ./remote beta "${job[@]}" --node_rank 1 "$PROGRAMS/train.py" --steps 2 --workers 0 2>beta.err 3>&- &
+    on_alpha "${job[@]}" --node_rank 0 "$PROGRAMS/train.py" --steps 2 --workers 0 2>alpha.err
+    wait $!
+    is "$(find .firn -name manifest.json | wc -l) $(cat {alpha,beta}.err | grep -c '^Python:')" "1 1"
+    analyse .firn
+    check '[.ranks[].host] == ["alpha", "beta"] and .run.complete and undegraded'
+}
+
+@test "ranks that wait for each other unseen have no balance" {
+    need_torch
+    profile auto -- "$TORCHRUN" --nproc_per_node 2 --master_port "$(free_port)" "${OPTIONS[@]}" --no_python \
+        sh -c 'sleep $((2 * RANK)); touch here-$RANK; until [ -e here-1 ]; do :; done'
+    check '.balance.imbalance | .quality == "unavailable" and (.reason | contains("end together"))'
+}

@@ -1,0 +1,55 @@
+"""waits.py MODE: waits in one way, on a line with a mark."""
+import os
+import sys
+import threading
+import time
+
+
+def spin(seconds):
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        sum(i for i in range(20000))  # spinning-line
+
+
+def together(*tasks):
+    team = [threading.Thread(target=task) for task in tasks]
+    for thread in team:
+        thread.start()
+    for thread in team:
+        thread.join()
+
+
+def nap():
+    time.sleep(0.6)  # napping-line
+
+
+def lock():
+    held = threading.Lock()
+    held.acquire()
+    threading.Timer(0.6, held.release).start()
+    held.acquire()  # locking-line
+
+
+def gil():
+    together(lambda: spin(0.5), lambda: spin(0.5))
+
+
+def imports():
+    with open("slow_module.py", "w") as module:
+        module.write("import __main__\n__main__.spin(0.5)\n")
+    sys.path.insert(0, ".")
+    __import__("slow_module")  # importing-line
+    after_imports()
+
+
+def after_imports():
+    spin(0.5)
+
+
+def running():
+    open("ready", "w").close()
+    while not os.path.exists("end"):
+        spin(0.01)
+
+
+globals()[sys.argv[1]]()
