@@ -236,6 +236,7 @@ core_sources = files(
     'ingest/mpi_trace/read.c',
     'ingest/mpi_trace/tables.c',
     'ingest/packages.c',
+    'ingest/unread_python.c',
     'ingest/ranks.c',
     'ingest/tail_calls.c',
     'analysis/analysis.c',

@@ -194,11 +194,6 @@ static struct thread_record thread_of(struct attribution *attribution, const str
                                   sample->metric, sample->state};
 }
 
-static bool is_interpreting(const struct module *module, const struct module *interpreter)
-{
-    return interpreter && module && (module == interpreter || module_is_under_python(module));
-}
-
 /* False if the sample has no Python frames. Without stops of a running thread, the end of its
  * imports would go unseen. */
 static bool count_python(struct attribution *attribution, struct space *space,
@@ -216,11 +211,12 @@ static bool count_python(struct attribution *attribution, struct space *space,
     const struct mapping *mapping = find_mapping(attribution, space, python.head.evaluator);
     if (!mapping || !native.depth)
         return false;
-    const struct module *interpreter = mapping->module;
-    weave(
-        &attribution->weaver,
-        (struct threads_stacks){&native, &python, interpreter, sample->state || sample->moves_data},
-        &woven);
+    struct interpreter_code interpreter = {mapping->module, python.head.evaluator,
+                                           python.head.evaluator_size};
+    weave(&attribution->weaver,
+          (struct threads_stacks){&native, &python, interpreter, event->pid,
+                                  sample->state || sample->moves_data},
+          &woven);
     if (!sample->state)
         python_threads_add(&attribution->python_threads, sample->tid, interpreter);
     if (python_threads_interpreter(&attribution->python_threads, sample->tid))
@@ -229,7 +225,7 @@ static bool count_python(struct attribution *attribution, struct space *space,
     struct thread_record thread = thread_of(attribution, event);
     if (sample->role != SAMPLE_PYTHON)
         tally_sample(&attribution->tally, thread, woven.points[0], sample->weight);
-    else if (is_interpreting(native.frames->module, interpreter))
+    else if (is_scaffolding(&interpreter, native.frames[0]))
         python_threads_claim(&attribution->python_threads, thread, woven.points[0], sample->weight);
     if (!sample->in_kernel || attribution->rules.sampler->sees_kernel)
         count_points(attribution, thread, sample, woven.points, woven.depth, woven.is_cut);
@@ -283,13 +279,13 @@ static void count_native(struct attribution *attribution, struct space *space, s
                          const struct module *module, struct code_point point)
 {
     const struct sample *sample = &event->sample;
-    const struct module *interpreter =
+    const struct interpreter_code *interpreter =
         sample->state || attribution->rules.sampler->mailbox_fd
             ? NULL
             : python_threads_interpreter(&attribution->python_threads, sample->tid);
     struct thread_record thread = thread_of(attribution, event);
-    bool is_held =
-        sample->role == SAMPLE_TIME && !sample->metric && is_interpreting(module, interpreter);
+    bool is_held = sample->role == SAMPLE_TIME && !sample->metric && interpreter &&
+                   is_scaffolding(interpreter, (struct native_frame){module, sample->pc});
     if (sample->role == SAMPLE_TIME && !sample->metric && !is_held) {
         thread.state = waiters_take_holding(&attribution->waiters, sample->tid, event->time_ns);
         attribution->python_threads.other_ns += sample->weight;

@@ -15,6 +15,7 @@
 #include "base/pool.h"
 #include "base/text.h"
 #include "symbols/frame_pointer.h"
+#include "wire/python.h"
 
 #define DELETED " (deleted)"
 enum {
@@ -29,7 +30,7 @@ struct module {
     struct unwind_table *unwind_table;
     struct frame_finder *frame_finder; /* opened when first needed */
     bool tried_to_open, was_read;
-    bool is_injected, is_decoder, is_under_python, on_nfs, was_sampled, is_mapped;
+    bool is_injected, is_decoder, is_python, is_under_python, on_nfs, was_sampled, is_mapped;
 };
 
 struct known_file {
@@ -93,10 +94,10 @@ static struct module *add_module(struct modules *modules, struct module_record r
     module->is_injected =
         text_matches_any(path_base(record.path), "libfirn-count.so libfirn-timer.so");
     module->is_decoder = text_starts_with(path_base(record.path), "libZydis.so");
+    module->is_python = text_matches_any(path_base(record.path), PYTHON_FILES);
     module->is_under_python =
-        record.kind == MODULE_VDSO ||
-        text_matches_any(path_base(record.path),
-                         "libc.so* libc-2* libm.so* libm-2* libpthread* python* libpython*");
+        module->is_python || record.kind == MODULE_VDSO ||
+        text_matches_any(path_base(record.path), "libc.so* libc-2* libm.so* libm-2* libpthread*");
     *array_push(&modules->all) = module;
     journal_add(modules->journal, &(struct record){.type = RECORD_MODULE, .module = record});
     return module;
@@ -128,12 +129,10 @@ struct module *modules_special(struct modules *modules, enum module_kind kind)
 
 struct module *modules_for_python(struct modules *modules, const char *path)
 {
-    return fileless_module(
-        modules, MODULE_PYTHON,
+    bool has_room =
         modules->all.count < MOST_MODULES ||
-                map_find(&modules->known, &(struct file_key){pool_add(&modules->strings, path)})
-            ? path
-            : "[many files]");
+        map_find(&modules->known, &(struct file_key){pool_find(&modules->strings, path)});
+    return fileless_module(modules, MODULE_PYTHON, has_room ? path : "[many files]");
 }
 
 /* The inode's number is not enough: a file can be rewritten in place, and numbers are reused. */
@@ -260,6 +259,11 @@ int64_t module_sampled(struct module *module)
 bool module_is_firns(const struct module *module, bool counts_flops)
 {
     return module->is_injected || (module->is_decoder && counts_flops);
+}
+
+bool module_is_python(const struct module *module)
+{
+    return module->is_python;
 }
 
 bool module_is_under_python(const struct module *module)

@@ -33,6 +33,7 @@ const struct binary *modules_binary(struct modules *modules, int64_t id);
 bool module_is_firns(const struct module *module, bool counts_flops);
 /* Whether it is Python's own program or library, or a part of the C library that those rest on. */
 bool module_is_under_python(const struct module *module);
+bool module_is_python(const struct module *module);
 enum module_kind module_kind(const struct module *module);
 enum unwind_result module_unwind(struct module *module, uint64_t offset,
                                  struct unwind_frame *frame);

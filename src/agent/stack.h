@@ -27,4 +27,24 @@ struct woven_stack {
     struct code_point points[MOST_WOVEN_FRAMES];
 };
 
+/* Where a process has Python's interpreter. */
+struct interpreter_code {
+    const struct module *module; /* NULL if it has none */
+    uint64_t evaluator, evaluator_size;
+};
+
+/* In a program that has Python linked in, only the evaluator can be told from the user's code. */
+static inline bool is_interpreter(const struct interpreter_code *code, struct native_frame frame)
+{
+    return frame.module && frame.module == code->module &&
+           (module_is_python(frame.module) ||
+            frame.address - code->evaluator < code->evaluator_size);
+}
+
+/* The interpreter, or the C library, which may be working for it. */
+static inline bool is_scaffolding(const struct interpreter_code *code, struct native_frame frame)
+{
+    return is_interpreter(code, frame) || (frame.module && module_is_under_python(frame.module));
+}
+
 #endif

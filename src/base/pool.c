@@ -45,6 +45,11 @@ const char *pool_add(struct pool *pool, const char *text)
     return text ? pool_add_bytes(pool, text, strlen(text)) : NULL;
 }
 
+const char *pool_find(const struct pool *pool, const char *text)
+{
+    return pool->slot_count ? *slot_for(pool, text, strlen(text)) : NULL;
+}
+
 const char *pool_take(struct pool *pool, struct buffer *text)
 {
     const char *kept = pool_add(pool, buffer_text(text));

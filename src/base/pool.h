@@ -16,6 +16,8 @@ struct pool {
 const char *pool_add(struct pool *pool, const char *text);
 /* Takes at most `size` bytes. */
 const char *pool_add_bytes(struct pool *pool, const char *text, size_t size);
+/* NULL if the pool does not have it. */
+const char *pool_find(const struct pool *pool, const char *text);
 const char *pool_printf(struct pool *pool, const char *format, ...) PRINTF_LIKE(2);
 const char *pool_vprintf(struct pool *pool, const char *format, va_list args) VPRINTF_LIKE(2);
 /* Keeps the buffer's text and frees the buffer. */

@@ -85,6 +85,7 @@ void draft_survey_loops(struct draft *draft, const struct binary *binary,
                         const struct function_row *function);
 /* In a Python job, tells the installed packages from the user's own code. */
 void draft_find_packages(struct draft *draft);
+void draft_note_unread_python(const struct draft *draft);
 /* Stores the source lines of each hotspot. */
 void draft_extract_sources(struct draft *draft);
 /* For a parallel job: its ending, and the ranks that are missing. */

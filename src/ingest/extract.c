@@ -93,6 +93,13 @@ static void keep_around(bool *kept, const struct source_text *text, int64_t firs
 static void keep_body(bool *kept, const struct source_text *text, const struct body *body)
 {
     int64_t first = body->declared_line, last = first;
+    /* The top level of a Python file is where people put their keys. */
+    if (text_equal(body->key.name, "<module>")) {
+        array_each (line, &body->lines)
+            if (*line <= (int64_t)text->lines.count)
+                kept[*line - 1] = true;
+        return;
+    }
     array_each (line, &body->lines) {
         keep_around(kept, text, *line, *line);
         last = *line > last ? *line : last;

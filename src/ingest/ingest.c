@@ -9,7 +9,6 @@
 
 #define SURELY_SAMPLED_PERIODS 50
 #define NOTABLE_UNSAMPLED_NS (250 * NS_PER_MS)
-#define NOTABLE_UNREAD_SHARE 0.05
 #define STRAY_SAMPLES 3 /* of a wrapper that starts the real program */
 
 static bool has_end(const struct draft *draft)
@@ -131,27 +130,6 @@ static void note_unsampled_time(const struct draft *draft)
     free(sampled_ns);
 }
 
-/* Where Python's frames are read, they take the place of the function that runs them. */
-static void note_unread_python(const struct draft *draft)
-{
-    struct run *run = draft->run;
-    double samples = 0, unread = 0;
-    map_each (struct draft_location, location, &draft->locations) {
-        int64_t function =
-            function_at(&run->pivot, (int64_t)map_index(&draft->locations, location));
-        samples += (double)location->samples;
-        if (location->samples && text_matches_any(run->pivot.functions.items[function].name,
-                                                  "_PyEval_EvalFrameDefault* _TAIL_CALL_*"))
-            unread += (double)location->samples;
-    }
-    if (unread >= run->manifest.thresholds.floor_samples &&
-        unread >= NOTABLE_UNREAD_SHARE * samples && !run_is_degraded(run, DEGRADED_PYTHON_UNKNOWN))
-        run_degrade(run, DEGRADED_PYTHON_UNREAD,
-                    "%s of the samples lie in a Python interpreter whose frames were not read, so "
-                    "they show its own functions",
-                    show_share(unread / samples).text);
-}
-
 struct ingest_result ingest_run(struct run *run, const struct ingest_options *options)
 {
     struct draft draft = {.run = run,
@@ -165,7 +143,7 @@ struct ingest_result ingest_run(struct run *run, const struct ingest_options *op
     draft_restore_tail_calls(&draft);
     draft_attribute(&draft);
     draft_find_packages(&draft);
-    note_unread_python(&draft);
+    draft_note_unread_python(&draft);
     note_full_disk(run);
     if (run_is_parallel(run))
         draft_check_ranks(&draft);

@@ -3,9 +3,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "ingest/draft.h"
+#include "wire/python.h"
 
 #define PACKAGE_GENERATED "code compiled from strings"
-#define INTERPRETERS "python python[0-9]* libpython*"
 
 static bool is_python(const struct module_row *module)
 {
@@ -159,7 +159,7 @@ void draft_find_packages(struct draft *draft)
         return;
     array_each (module, &run->pivot.modules)
         module->package =
-            !is_python(module) && text_matches_any(path_base(module->path), INTERPRETERS)
+            !is_python(module) && text_matches_any(path_base(module->path), PYTHON_FILES)
                 ? PACKAGE_INTERPRETER
                 : package_by_path(&run->strings, module->path);
     find_generated_code(&run->pivot);

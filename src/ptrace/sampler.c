@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <sched.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,6 +23,7 @@
 /* From the preemption of a thread to our first instruction on its CPU. */
 #define LEAST_SWITCH_NS 30000
 #define MOST_SWITCH_NS 200000
+#define PROMPT_STOP_NS 250000
 #define CONTENTION_NS 700000 /* of waiting between two looks; firn and its agent cause less */
 #define WATCHING_NS (50 * NS_PER_MS)   /* between two looks for new threads, outside the window */
 #define STOPPING_NS 500000             /* a thread that takes longer to stop is in a long call */
@@ -172,13 +174,22 @@ static void take_floats(struct sampler *sampler, struct thread *thread)
         note_post(sampler->mailbox, &note);
 }
 
+/* Where firn loses its CPU to the thread in the middle of a round, it gets it back when the thread
+ * next asks the scheduler, as for its CPU time. The thread has then chosen the moment. */
+static bool has_chosen_moment(const struct thread *thread, int64_t met_ns)
+{
+    int64_t call = syscall_at_stop(&thread->stop.registers).number;
+    return !thread->visit.is_from_afar && met_ns - thread->visit.start_ns > PROMPT_STOP_NS &&
+           (call == SYS_clock_gettime || call == SYS_getrusage || call == SYS_times);
+}
+
 static void take_sample(struct sampler *sampler, struct thread *thread)
 {
     struct schedstat now = thread->seen;
     int64_t met_ns = now_ns();
     bool restarts = syscall_was_interrupted(&thread->stop.registers);
-    bool counts =
-        schedstat_read(thread->schedstat_fd, &now) && was_on_cpu(thread, &now) && !restarts;
+    bool counts = schedstat_read(thread->schedstat_fd, &now) && was_on_cpu(thread, &now) &&
+                  !restarts && !has_chosen_moment(thread, met_ns);
     struct sample sample = read_sample(sampler, thread, counts);
     stop_release(&thread->stop);
     /* The accounts leave this time over, but it is no wait of the thread's own. */

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "process/procfs.h"
+#include "wire/python.h"
 
 enum {
     MOST_SEGMENTS = 64,
@@ -71,14 +72,15 @@ struct exports exports_of(pid_t tid, struct remote *remote)
         if (map.offset || !map.inode || exports.count == MOST_IMAGES)
             continue;
         bool is_program = text_equal(map.path, program.text);
-        exports.has_other_python |= text_matches_any(path_base(map.path), "libpypy* libpythonvm*");
-        if (!is_program && !text_matches_any(path_base(map.path), "python* libpython*"))
+        exports.has_other_python |= text_matches_any(path_base(map.path), OTHER_PYTHON_FILES);
+        if (!is_program && !text_matches_any(path_base(map.path), PYTHON_FILES))
             continue;
         struct image image = image_at(remote, map.start);
         if (!image.hash_table)
             continue;
-        exports.images[exports.count++] = is_program ? exports.images[0] : image;
-        exports.images[0] = is_program ? image : exports.images[0];
+        size_t place = is_program ? 0 : exports.count;
+        exports.images[exports.count++] = exports.images[place];
+        exports.images[place] = image;
     }
     buffer_free(&listing);
     return exports;
@@ -92,13 +94,14 @@ static uint32_t gnu_hash(const char *name)
     return hash;
 }
 
-static struct export defined_in(const struct image *image, struct remote *remote, const char *name)
+static struct exported defined_in(const struct image *image, struct remote *remote,
+                                  const char *name)
 {
     struct {
         uint32_t buckets, first_symbol, bloom_words, bloom_shift;
     } table;
     if (!remote_read(remote, image->hash_table, &table, sizeof table) || !table.buckets)
-        return (struct export){0};
+        return (struct exported){0};
     uint64_t buckets = image->hash_table + sizeof table + table.bloom_words * sizeof(uint64_t),
              chains = buckets + table.buckets * sizeof(uint32_t), hash = gnu_hash(name),
              first = remote_number(remote, buckets + hash % table.buckets * sizeof(uint32_t),
@@ -114,16 +117,16 @@ static struct export defined_in(const struct image *image, struct remote *remote
             remote_read(remote, image->names + symbol.st_name, found,
                         strnlen(name, sizeof found - 2) + 1) &&
             text_equal(found, name))
-            return (struct export){image->bias + symbol.st_value, symbol.st_size};
+            return (struct exported){image->bias + symbol.st_value, symbol.st_size};
         if (link & 1) /* the last of its chain */
             break;
     }
-    return (struct export){0};
+    return (struct exported){0};
 }
 
-struct export export_named(const struct exports *exports, struct remote *remote, const char *name)
+struct exported export_named(const struct exports *exports, struct remote *remote, const char *name)
 {
-    struct export found = {0};
+    struct exported found = {0};
     for (size_t i = 0; i < exports->count && !found.address; i++)
         found = defined_in(&exports->images[i], remote, name);
     return found;

@@ -17,13 +17,13 @@ struct exports {
     bool has_other_python; /* such as PyPy */
 };
 
-struct export
-{
+struct exported {
     uint64_t address, size;
 };
 
 struct exports exports_of(pid_t tid, struct remote *remote);
 /* Zeroed if none of the images defines it. */
-struct export export_named(const struct exports *exports, struct remote *remote, const char *name);
+struct exported export_named(const struct exports *exports, struct remote *remote,
+                             const char *name);
 
 #endif

@@ -48,6 +48,9 @@ struct interpreter *interpreter_find(pid_t tid, struct python_sighting *sighting
         sighting->obstacle = examine(interpreter, &exports, sighting->version);
         if (sighting->obstacle == PYTHON_READABLE)
             return interpreter;
+        /* The reads also fail if the process has ended, or has started another program. */
+        if (!export_named(&exports, remote_begin(tid, NULL), "PyEval_EvalFrameEx").address)
+            sighting->obstacle = PYTHON_READABLE;
     } else if (exports.has_other_python) {
         sighting->obstacle = PYTHON_OTHER_IMPLEMENTATION;
     }

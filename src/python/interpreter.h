@@ -15,7 +15,7 @@ struct python_thread {
 
 struct interpreter {
     struct python_layout layout;
-    struct export runtime, evaluator;
+    struct exported runtime, evaluator;
     struct codes codes;
     struct remote *remote;
     ARRAY(struct python_thread) threads;

@@ -8,6 +8,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The names of an interpreter's program and library. */
+#define PYTHON_FILES "python python[0-9]* libpython[0-9]* platform-python*"
+#define OTHER_PYTHON_FILES "libpypy* libpythonvm*"
+
 enum {
     MOST_PYTHON_FRAMES = 384,
     MOST_PYTHON_TEXT_BYTES = 10240,

@@ -52,6 +52,19 @@ profile_python() {
     check "python_line($(line_of split.py garbage-line)) | .parts.gc > .seconds.value / 2"
 }
 
+@test "a thread that runs while a finaliser waits is not collecting garbage" {
+    profile_python auto waits.py finaliser
+    check 'python_part("gc").share.value | at_most(0.2)'
+}
+
+@test "of a script's top level, the run keeps only the lines that were sampled" {
+    need_ptrace
+    printf '%s\n' 'import time' 'KEY = "hush-hush"' 'while time.thread_time() < 0.5: sum(range(100000))' >app.py
+    profile auto -- $PYTHON app.py
+    check '.python.lines[0].text | startswith("while")'
+    lacks "$(cat report.json run/report.html)" hush-hush
+}
+
 @test "code that a package has compiled counts for its caller, and that of -c for itself" {
     cat >app.py <<END
 import dataclasses, time
@@ -102,6 +115,18 @@ END
     done
 }
 
+@test "with Python linked in, a program's own functions are not the interpreter" {
+    need_ptrace
+    local archive
+    archive=$($PYTHON -c 'import sysconfig; print("{LIBPL}/{LIBRARY}".format(**sysconfig.get_config_vars()))')
+    [[ -e $archive ]] || skip "there is no static libpython"
+    build embedder embedder.c -no-pie -rdynamic -Wl,-u,Py_Initialize,-u,PyRun_SimpleString "$archive" -lm -lz -lexpat -ldl
+    for sampler in $(samplers); do
+        profile "$sampler" -- ./embedder "" $'import ctypes\ndef between(): ctypes.CDLL(None).called_back()\nbetween()'
+        check 'hottest.name == "called_back" and descends("called_back"; "between") and undegraded'
+    done
+}
+
 @test "a running program is attached to" {
     need_ptrace
     ! grep -qs '[1-3]' /proc/sys/kernel/yama/ptrace_scope || skip "Yama forbids attaching"
@@ -124,8 +149,11 @@ END
     rm firn.toml
     need_ptrace
     echo "const unsigned long Py_Version = 0x036300f0; void PyEval_EvalFrameEx(void) {}" >future.c
-    build future burn.c future.c -DNAME=burn -rdynamic
-    profile auto -- ./future 0.5
+    build python3.99 burn.c future.c -rdynamic
+    build app burn.c
+    profile auto -- sh -c './python3.99 0.02; ./app 1'
+    check undegraded
+    profile auto -- ./python3.99 0.5
     check 'degraded("python-unknown") and .python == null and (.degradations[-1].reason | contains("3.99"))'
 }
 

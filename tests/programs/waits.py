@@ -1,4 +1,5 @@
 """waits.py MODE: waits in one way, on a line with a mark."""
+import gc
 import os
 import sys
 import threading
@@ -44,6 +45,20 @@ def imports():
 
 def after_imports():
     spin(0.5)
+
+
+def finaliser():
+    class Slow:
+        def __del__(self):
+            while worker.is_alive():
+                time.sleep(0.05)
+
+    worker = threading.Thread(target=spin, args=(1,))
+    worker.start()
+    cycle = [Slow()]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
 
 
 def running():

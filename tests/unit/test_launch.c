@@ -70,9 +70,13 @@ TEST(torchrun_is_told_to_start_firn_and_firn_starts_python)
         " -u a.py -m");
     assert_string_equal(wrapped("python a.py -m torch.distributed.run").text, "");
     assert_string_equal(wrapped("python -m pytest torch.distributed.run").text, "");
-    setenv("PYTHON_EXEC", "py", 1);
     assert_string_equal(wrapped("torchrun --standalone -m train --lr 1").text,
-                        "torchrun --standalone --no_python @ py -um train --lr 1");
+                        "torchrun --standalone --no_python @ " LAUNCHERS_PYTHON
+                        " -um train --lr 1");
+    setenv("PYTHON_EXEC", "py", 1);
+    char *python = torchrun_python();
+    assert_string_equal(python, "py");
+    free(python);
 }
 
 static struct party party_of(const char *options)
@@ -91,11 +95,12 @@ TEST(the_torchruns_of_one_job_have_one_key)
 {
     clearenv();
     struct party first = party_of("--nnodes 2 --master-addr localhost"),
-                 second = party_of("--nnodes=2 --node_rank=1 --master_addr alpha"),
-                 elastic = party_of("--nnodes 2:4 --rdzv-backend c10d --rdzv-endpoint alpha:1");
+                 second = party_of("--nnode 2 --node_rank=1 --master_addr 10.0.0.1"),
+                 elastic = party_of("--nnodes 2:4 --rdzv-backend c10d --rdzv-endpoint 10.0.0.2:1");
     assert_true(first.size == 2 && first.first_seat == 0 && first.last_seat == 0);
     assert_true(second.key == first.key && second.first_seat == 1 && second.last_seat == 1);
     assert_true(elastic.size == 2 && elastic.first_seat == 0 && elastic.last_seat == 3);
+    assert_true(!first.master && second.master == 0x0a000001 && elastic.master == 0x0a000002);
     assert_true(party_of("--nnodes 2 --master-port 1").key != first.key);
     assert_true(party_of("--nnodes 2 --rdzv-id other").key != first.key);
     assert_int_equal(party_of("--nproc-per-node 8").size, 0);

@@ -6,7 +6,7 @@
 
 struct followed_thread {
     int32_t key;
-    const struct module *interpreter;
+    struct interpreter_code interpreter;
 };
 
 struct weighed_point {
@@ -43,7 +43,7 @@ void python_threads_free(struct python_threads *threads)
 }
 
 void python_threads_add(struct python_threads *threads, int32_t tid,
-                        const struct module *interpreter)
+                        struct interpreter_code interpreter)
 {
     ((struct followed_thread *)map_add(&threads->interpreters, &tid, NULL))->interpreter =
         interpreter;
@@ -56,10 +56,11 @@ void python_threads_remove(struct python_threads *threads, int32_t tid)
         map_remove(&threads->interpreters, thread);
 }
 
-const struct module *python_threads_interpreter(const struct python_threads *threads, int32_t tid)
+const struct interpreter_code *python_threads_interpreter(const struct python_threads *threads,
+                                                          int32_t tid)
 {
     const struct followed_thread *thread = map_find(&threads->interpreters, &tid);
-    return thread ? thread->interpreter : NULL;
+    return thread ? &thread->interpreter : NULL;
 }
 
 void python_threads_hold(struct python_threads *threads, struct thread_record thread,

@@ -17,10 +17,11 @@ struct python_threads python_threads_new(void);
 void python_threads_free(struct python_threads *threads);
 
 void python_threads_add(struct python_threads *threads, int32_t tid,
-                        const struct module *interpreter);
+                        struct interpreter_code interpreter);
 void python_threads_remove(struct python_threads *threads, int32_t tid);
 /* NULL for a thread that is not among them. */
-const struct module *python_threads_interpreter(const struct python_threads *threads, int32_t tid);
+const struct interpreter_code *python_threads_interpreter(const struct python_threads *threads,
+                                                          int32_t tid);
 
 /* A perf sample, and a stop, that has met the thread in the interpreter. */
 void python_threads_hold(struct python_threads *threads, struct thread_record thread,

@@ -4,6 +4,9 @@
 #include "run/tables/code.h"
 
 #define OFFSET_MASK (INT64_MAX & ~PYTHON_LINE_MASK)
+enum {
+    MOST_DECLARED = 65536
+};
 
 struct declared_function {
     struct code_point key;
@@ -34,6 +37,8 @@ static struct code_point point_of(struct weaver *weaver, const char *file,
     function.module = module_sampled(modules_for_python(weaver->modules, file));
     function.offset = (int64_t)hash_bytes(parts, sizeof parts) & OFFSET_MASK;
     bool is_new;
+    if (weaver->declared.count >= MOST_DECLARED) /* declaring one again does no harm */
+        map_clear(&weaver->declared);
     map_add(&weaver->declared, &(struct code_point){function.module, function.offset}, &is_new);
     if (is_new)
         journal_add(weaver->journal,
@@ -96,22 +101,16 @@ static const char *find_worker(struct loom *loom)
     return NULL;
 }
 
-static bool is_scaffolding(const struct loom *loom, size_t index)
-{
-    const struct module *module = loom->stacks.native->frames[index].module;
-    return module && (module == loom->stacks.interpreter || module_is_under_python(module));
-}
-
 /* The innermost frames go if they are the interpreter's, or the C library's on its behalf. Returns
  * how many those are. */
 static size_t count_interpreting(const struct loom *loom)
 {
     const struct native_stack *native = loom->stacks.native;
+    const struct interpreter_code *code = &loom->stacks.interpreter;
     size_t count = 0;
-    for (size_t i = 0; i < native->depth && is_scaffolding(loom, i); i++)
-        count = native->frames[i].module == loom->stacks.interpreter ? i + 1 : count;
-    return loom->stacks.is_in_call && native->frames->module != loom->stacks.interpreter ? 0
-                                                                                         : count;
+    for (size_t i = 0; i < native->depth && is_scaffolding(code, native->frames[i]); i++)
+        count = is_interpreter(code, native->frames[i]) ? i + 1 : count;
+    return loom->stacks.is_in_call && !is_interpreter(code, native->frames[0]) ? 0 : count;
 }
 
 /* What has called the outermost Python frame is worth showing only in a program that embeds Python.
@@ -120,7 +119,8 @@ static void add_embedder(struct loom *loom, size_t first)
 {
     const struct native_stack *native = loom->stacks.native;
     size_t foreign = first;
-    while (foreign < native->depth && is_scaffolding(loom, foreign))
+    while (foreign < native->depth &&
+           is_scaffolding(&loom->stacks.interpreter, native->frames[foreign]))
         foreign++;
     for (size_t i = foreign; i < native->depth; i++)
         add_point(loom, native->points[i]);
@@ -143,12 +143,25 @@ static size_t interleave(struct loom *loom, size_t first)
         if (!python->frames[loom->next].stack_address &&
             frame->address - python->head.evaluator < python->head.evaluator_size)
             add_python_frame(loom);
-        else if (at >= first && frame->module != loom->stacks.interpreter)
+        else if (at >= first && !is_interpreter(&loom->stacks.interpreter, *frame))
             add_point(loom, native->points[at]);
     }
     while (loom->next < loom->end) /* the copy of the native stack has ended */
         add_python_frame(loom);
     return at;
+}
+
+/* The collector's flag is the whole interpreter's, and stays up while a finaliser lets other
+ * threads run. Bytecode that runs under it gives that away, and then the flag tells nothing until
+ * it falls. */
+static bool is_collecting(struct weaver *weaver, const struct threads_stacks *stacks)
+{
+    const struct python_head *head = &stacks->python->head;
+    if (!head->is_collecting)
+        weaver->finalising_pid = weaver->finalising_pid == stacks->pid ? 0 : weaver->finalising_pid;
+    else if (stacks->native->frames->address - head->evaluator < head->evaluator_size)
+        weaver->finalising_pid = stacks->pid;
+    return head->is_collecting && weaver->finalising_pid != stacks->pid;
 }
 
 void weave(struct weaver *weaver, struct threads_stacks stacks, struct woven_stack *woven)
@@ -161,7 +174,7 @@ void weave(struct weaver *weaver, struct threads_stacks stacks, struct woven_sta
     woven->is_importing = false;
     woven->is_cut = head->is_cut && !worker;
     /* Only the thread that has the GIL can be in the interpreter. */
-    if (head->is_collecting && interpreting && !stacks.is_in_call)
+    if (is_collecting(weaver, &stacks) && interpreting && !stacks.is_in_call)
         add_mark(&loom, PYTHON_COLLECTION);
     if (!head->frame_count && !woven->depth) {
         memcpy(woven->points, stacks.native->points, stacks.native->depth * sizeof *woven->points);

@@ -8,7 +8,8 @@
 struct weaver {
     struct modules *modules;
     struct journal_writer *journal;
-    struct map declared; /* the functions that the journal has */
+    struct map declared;    /* the functions that the journal has */
+    int32_t finalising_pid; /* a process whose collection has run bytecode, or 0 */
 };
 
 /* Borrows both. */
@@ -18,7 +19,8 @@ void weaver_free(struct weaver *weaver);
 struct threads_stacks {
     const struct native_stack *native;
     const struct python_stack *python;
-    const struct module *interpreter;
+    struct interpreter_code interpreter;
+    int32_t pid;
     bool is_in_call; /* the C library's frames tell what the thread waits for, and must stay */
 };
 

@@ -14,8 +14,7 @@ struct sampler {
     struct window window; /* outside it the sampler is off, but still tells of mappings */
     int64_t period_ns;
     bool sees_kernel;
-    bool
-        may_rest; /* nearly all time goes to Python's interpreter, where only stops tell the line */
+    bool may_rest; /* nearly all time is in Python's interpreter, whose lines only stops tell */
     int64_t drain_at_ns; /* when the next drain is due */
     int wake_fd;         /* readable when a drain is urgent; -1 if there is none */
     struct work_event_record work_events[MAX_WORK_EVENTS];

@@ -147,6 +147,18 @@ static double sum_collectives(rank_list *ranks, const struct pivot *pivot,
     return most;
 }
 
+/* A wait for the GPU may be one for a collective's kernel, or for any other. */
+static bool waits_for_gpus(const rank_list *ranks, const struct pivot *pivot,
+                           const struct threads *threads)
+{
+    array_each (track, &pivot->tracks)
+        if (ranks->items[track->rank].is_selected && thread_is_in_front(threads, track) &&
+            threads->of_track[track->id].in_gpu_driver >=
+                TELLING_SHARE * ranks->items[track->rank].wall_seconds.value)
+            return true;
+    return false;
+}
+
 static bool end_apart(const rank_list *ranks)
 {
     double least = INFINITY, most = 0;
@@ -161,10 +173,12 @@ static bool end_apart(const rank_list *ranks)
 
 /* Ranks that end together have done the same work, or have waited for each other unseen. */
 static void find_work_without_mpi(rank_list *ranks, const struct profile *profile,
-                                  double most_waiting)
+                                  const struct threads *threads, double most_waiting)
 {
     enum runtime backend = backend_of(&profile->whole->pivot);
-    bool is_seen = backend == RUNTIME_C10D || most_waiting >= TELLING_SHARE;
+    bool is_hidden =
+             backend == RUNTIME_NCCL && waits_for_gpus(ranks, &profile->run->pivot, threads),
+         is_seen = backend == RUNTIME_C10D || (most_waiting >= TELLING_SHARE && !is_hidden);
     const char *lack =
         backend == RUNTIME_NCCL ? "NCCL's collectives wait on the GPU, where firn does not see them"
         : profile->region.rank_count < 2 || end_apart(ranks)
@@ -231,7 +245,7 @@ rank_list ranks_summarise(const struct profile *profile, const struct accounting
     }
     double most_waiting = sum_collectives(&ranks, pivot, threads);
     if (!pivot->mpi_ranks.count && !run_is_degraded(profile->run, DEGRADED_MPI_UNAVAILABLE))
-        find_work_without_mpi(&ranks, profile, most_waiting);
+        find_work_without_mpi(&ranks, profile, threads, most_waiting);
     if (ranks.count > 1)
         allow_for_preemption(&ranks, pivot, threads, neighbours);
     free(mpi);

@@ -94,15 +94,14 @@ static struct charge charge_of(const struct pivot *pivot, const struct call_node
         else if (!first || activity < first)
             first = activity;
     }
-    if (chore || foremost)
-        return (struct charge){chore                                   ? chore
-                               : package || !first || foremost < first ? foremost
-                                                                       : first,
+    if (chore)
+        return (struct charge){chore, node->function};
+    if (foremost)
+        return (struct charge){package || !first || foremost < first ? foremost : first,
                                node->function};
-    return (struct charge){package ? &inside_package
-                           : rest  ? rest
-                                   : first,
-                           node->function, package};
+    if (package)
+        return (struct charge){&inside_package, node->function, package};
+    return (struct charge){rest ? rest : first, node->function};
 }
 
 static void add_library_costs(struct costs *costs, const struct profile *profile,

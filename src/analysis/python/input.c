@@ -2,7 +2,10 @@
 
 #include <math.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
+
+#define SHORTEST_TELLING_SECONDS 0.5
 
 /* Ways of making a batch: a kind of wait, or CPU time of one part. */
 enum {
@@ -27,7 +30,7 @@ static double add_samples(struct builder *builder, const state_sample_list *samp
         struct python_context context = context_of(states, sample).python;
         const struct track_row *track = track_of(states->pivot, sample->track);
         if (context.role == PROCESS_LOADER) {
-            sum_for(&builder->workers, track->rank, track->pid, 0);
+            *sum_for(&builder->workers, track->rank, track->pid, 0) = 1;
         } else if (context.loading && thread_is_in_front(builder->threads, track)) {
             builder->of_track[track->id] += sample->amount;
             seconds += sample->amount;
@@ -40,6 +43,34 @@ static double add_samples(struct builder *builder, const state_sample_list *samp
                             place_of_location(states->pivot, context.line), sample->amount);
     }
     return seconds;
+}
+
+/* Each epoch has new workers, so this is how many a rank has at once, summed over the ranks. */
+static int64_t count_workers(const struct builder *builder)
+{
+    static const enum state_kind life[] = {STATE_RUNNING, STATE_RUNNABLE, STATE_BLOCKED};
+    const struct pivot *pivot = builder->states->pivot;
+    struct map alive = MAP_OF(struct keyed_sum), most = alive;
+    for (size_t i = 0; i < COUNT_OF(life); i++) {
+        array_each (sample, &builder->states->of_kind[life[i]]) {
+            const struct track_row *track = track_of(pivot, sample->track);
+            if (sum_at(&builder->workers, track->rank, track->tid, 0) > 0)
+                *sum_for(&alive, track->rank, sample->bucket, 0) += sample->amount;
+        }
+    }
+    map_each (struct keyed_sum, cell, &alive) {
+        const struct bucket_row *bucket = &pivot->buckets.items[cell->key[1]];
+        double seconds = (double)(bucket->end_ns - bucket->start_ns) / NS_PER_S,
+               *workers = sum_for(&most, cell->key[0], 0, 0);
+        *workers =
+            fmax(*workers, fmax(1, round(cell->sum / fmax(seconds, SHORTEST_TELLING_SECONDS))));
+    }
+    double workers = 0;
+    map_each (struct keyed_sum, rank, &most)
+        workers += rank->sum;
+    map_free(&alive);
+    map_free(&most);
+    return (int64_t)fmin(workers, (double)builder->workers.count);
 }
 
 static int by_falling_time(const void *a, const void *b)
@@ -81,7 +112,7 @@ struct input_stall input_stall_of(const struct states *states, const struct thre
                 fmax(stall.by_rank[track->rank], builder.of_track[track->id]);
     }
     stall.place = place_tally_top(&builder.askers).place;
-    stall.workers = (int64_t)builder.workers.count;
+    stall.workers = count_workers(&builder);
     list_work(&stall, &builder);
     place_tally_free(&builder.askers);
     map_free(&builder.workers);

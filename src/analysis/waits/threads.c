@@ -26,6 +26,17 @@ static void rank_in_bucket(struct busiest *busiest, int32_t track, double second
         *busiest = (struct busiest){{busiest->tracks[0], track}, {busiest->seconds[0], seconds}};
 }
 
+static void add_time_in(struct thread_time *thread, struct context context,
+                        bool waits_in_collective, double seconds)
+{
+    if (context.runtime == RUNTIME_MPI)
+        thread->in_mpi += seconds;
+    else if (context.runtime == RUNTIME_GPU)
+        thread->in_gpu_driver += seconds;
+    else if (waits_in_collective && !context.python.is_joining)
+        thread->in_collectives += seconds;
+}
+
 static void sum_cpu_time(struct threads *threads, const struct states *states)
 {
     struct map cells = MAP_OF(struct cell);
@@ -37,11 +48,9 @@ static void sum_cpu_time(struct threads *threads, const struct states *states)
         struct cell *cell = cell_of(&cells, sample);
         cell->sampled += sample->amount;
         cell->spinning += is_spinning(states, sample) ? sample->amount : 0;
-        if (context_of(states, sample).runtime == RUNTIME_MPI)
-            threads->of_track[sample->track].in_mpi += sample->amount;
-        else if (context_of(states, sample).runtime == RUNTIME_NCCL &&
-                 !context_of(states, sample).python.is_joining)
-            threads->of_track[sample->track].in_collectives += sample->amount;
+        struct context context = context_of(states, sample);
+        add_time_in(&threads->of_track[sample->track], context, context.runtime == RUNTIME_NCCL,
+                    sample->amount);
     }
     map_each (struct cell, cell, &cells) {
         struct thread_time *thread = &threads->of_track[cell->key[0]];
@@ -94,11 +103,10 @@ struct threads threads_of(const struct states *states)
         struct thread_time *thread = &threads.of_track[sample->track];
         thread->blocked += sample->amount;
         thread->alone += sample->state->is_alone ? sample->amount : 0;
-        thread->in_mpi += context_of(states, sample).runtime == RUNTIME_MPI ? sample->amount : 0;
         struct context context = context_of(states, sample);
-        if (is_collective(context.runtime) && !context.python.is_joining &&
-            wait_kind_of(states, sample) == WAIT_NETWORK)
-            thread->in_collectives += sample->amount;
+        add_time_in(thread, context,
+                    is_collective(context.runtime) && wait_kind_of(states, sample) == WAIT_NETWORK,
+                    sample->amount);
     }
     find_workers(&threads, pivot);
     if (states->are_known)

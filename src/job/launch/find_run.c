@@ -19,6 +19,8 @@ static int refuse_output(const struct error *cause, struct error *err)
 static void record_nothing(struct job *job, const struct error *cause)
 {
     job->run.directory.text[0] = '\0';
+    if (!job->run.manifest.name)
+        job->run.manifest.name = path_base(job->request->argv[0]);
     run_degrade(&job->run,
                 job->role == ROLE_RANK ? DEGRADED_DIRECTORY_NOT_SHARED : DEGRADED_RECORDING_STOPPED,
                 "%s, so nothing is recorded", cause->text);
@@ -108,7 +110,9 @@ static bool came_late(struct job *job, const char *directory)
 {
     struct run finished = {0};
     struct error ignored;
-    bool late = run_open(&finished, directory, &ignored) == 0 &&
+    bool is_elastic = job->party.last_seat >= job->party.size;
+    bool late = (job->role == ROLE_PEER || is_elastic) &&
+                run_open(&finished, directory, &ignored) == 0 &&
                 text_equal(finished.manifest.launch.job_key, job_key(job));
     run_free(&finished);
     return late;

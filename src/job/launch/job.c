@@ -48,8 +48,7 @@ static void make_way_for_torchrun(struct job *job)
 {
     struct party unused;
     struct error ignored;
-    if (launch_line_parse(&job->line, job->request->argv, &ignored) < 0 ||
-        !job->line.options_start ||
+    if (launch_line_parse(&job->line, job->request->argv, &ignored) < 0 || !job->line.torchrun ||
         (job->identity.size > 1 && !torchrun_party(&job->line, &unused)))
         return;
     const char **argv = wrap_line(job, job->request->lead_run);
@@ -292,8 +291,8 @@ static bool close_recording(struct job *job)
         watch_finish(&job->watch, ending, &job->accounts);
     if (job->role == ROLE_SERIAL && job->run.manifest.degradations.count)
         job_save_manifest(job);
-    if (job->role == ROLE_PEER && run_is_degraded(&job->run, DEGRADED_RUN_REMOVED))
-        return job->identity.rank == 0; /* the rendezvous may be gone too */
+    if (job->party.size && run_is_degraded(&job->run, DEGRADED_RUN_REMOVED))
+        return job->rendezvous.seat == 0; /* the rendezvous may be gone too */
     if (job->rendezvous.marker >= 0)
         return rendezvous_leave(&job->rendezvous,
                                 ending->exit_code == 0 &&

@@ -7,10 +7,10 @@
 #include "base/text.h"
 #include "process/child.h"
 #include "process/launchers.h"
+#include "wire/python.h"
 
 /* Commands that run the rest of their line, and that people put before a launcher. */
 #define PREFIX_COMMANDS "env time timeout nice nohup taskset numactl stdbuf setarch chrt ionice"
-#define PYTHONS "python python[0-9]*"
 #define SHARED_NAMES "mpirun mpiexec"
 
 enum {
@@ -63,13 +63,30 @@ static struct path with_dashes(const char *word)
     return name;
 }
 
+/* torchrun takes any beginning of a long option that no other has. */
+static struct path spelled_out(const struct launcher *launcher, const char *word)
+{
+    struct path name = with_dashes(word), full = name;
+    if (!launcher->takes_script || word[1] != '-')
+        return name;
+    struct path all = path_of("%s %s %s", launcher->flags, launcher->one_value, launcher->hiding);
+    size_t matches = 0;
+    for (char *rest = all.text, *option; (option = strsep(&rest, " "));) {
+        if (text_starts_with(option, name.text)) {
+            full = path_of("%s", option);
+            matches++;
+        }
+    }
+    return matches == 1 ? full : name;
+}
+
 static int values_after(const struct launcher *launcher, char *const *word)
 {
     if (launcher->clusters_letters && (*word)[1] != '-')
         return values_after_letters(launcher, *word + 1);
     int values = values_of(launcher, name_of_option(*word).text, word[1]);
     if (values == UNKNOWN_OPTION)
-        values = values_of(launcher, with_dashes(*word).text, word[1]);
+        values = values_of(launcher, spelled_out(launcher, *word).text, word[1]);
     /* With its value attached, even an unknown option cannot take the next word. */
     return strchr(*word, '=') && values != HIDING_OPTION ? 0 : values;
 }
@@ -87,9 +104,10 @@ static int skip_options(struct launch_line *line, const struct launcher *launche
         if (values == HIDING_OPTION)
             return error_set(err, "with %s's option '%.*s', firn cannot stand before the program",
                              line->launcher, (int)strcspn(option, "="), option);
-        if (launcher->takes_script && text_matches_any(with_dashes(option).text, "m module"))
+        if (launcher->takes_script &&
+            text_matches_any(spelled_out(launcher, option).text, "m module"))
             line->module_flag = *at;
-        if (launcher->takes_script && text_equal(with_dashes(option).text, "no-python"))
+        if (launcher->takes_script && text_equal(spelled_out(launcher, option).text, "no-python"))
             line->interpreter = NULL;
         for (++*at; values > 0 && argv[*at]; values--)
             ++*at;
@@ -115,15 +133,14 @@ static int parse_as(struct launch_line *line, const struct launcher *launcher, s
     return line->programs.count ? 0 : error_set(err, "%s's line names no program", line->launcher);
 }
 
-/* torchrun starts its own Python, unless PYTHON_EXEC names another. Its script may reach that one
- * through any number of shims, so each rank asks its parent. */
+/* torchrun's script may reach its Python through any number of shims, so each rank finds that. */
 static int parse_torchrun(struct launch_line *line, const struct launcher *launcher, size_t at,
                           struct error *err)
 {
     if (getenv("PET_NO_PYTHON") || getenv("PET_MODULE") || getenv("PET_RUN_PATH"))
         return error_set(err, "a PET_ variable tells torchrun how to start the program");
-    line->interpreter =
-        pool_add(&line->strings, getenv("PYTHON_EXEC") ? getenv("PYTHON_EXEC") : LAUNCHERS_PYTHON);
+    line->torchrun = launcher;
+    line->interpreter = LAUNCHERS_PYTHON;
     line->options_start = at;
     return parse_as(line, launcher, at, err);
 }
@@ -131,7 +148,7 @@ static int parse_torchrun(struct launch_line *line, const struct launcher *launc
 /* In `python -u -m module ...`, the index of the module's first argument; else 0. */
 static size_t skip_python(char *const *argv, size_t at, const char *module)
 {
-    if (!module || !text_matches_any(path_base(argv[at]), PYTHONS))
+    if (!module || !text_matches_any(path_base(argv[at]), PYTHON_FILES))
         return 0;
     for (at++; argv[at] && argv[at][0] == '-' && argv[at + 1]; at++) {
         const char *letter = argv[at] + 1 + strspn(argv[at] + 1, "bBdEiIOPqsSuv");
@@ -258,10 +275,11 @@ const char *launch_line_option(const struct launch_line *line, const char *name)
     const char *value = getenv(variable.text);
     for (size_t at = line->options_start; at < line->options_end; at++) {
         const char *word = line->argv[at], *equals = strchr(word, '=');
-        if (text_starts_with(word, "--") && text_equal(with_dashes(word).text, name))
+        if (text_starts_with(word, "--") &&
+            text_equal(spelled_out(line->torchrun, word).text, name))
             value = equals ? equals + 1 : line->argv[at + 1];
     }
-    return line->options_start ? value : NULL;
+    return value;
 }
 
 void launch_line_free(struct launch_line *line)

@@ -18,8 +18,9 @@ struct launch_line {
     ARRAY(size_t) programs;  /* where each starts in argv */
 
     /* For torchrun, which is then told that its operand is no script. */
+    const struct launcher *torchrun;   /* NULL for other launchers */
     const char *interpreter;           /* NULL if the line has --no-python already */
-    size_t options_start, options_end; /* indices into argv; the first is 0 for other launchers */
+    size_t options_start, options_end; /* indices into argv */
     size_t module_flag;                /* the index of -m; 0 if there is none */
     struct pool strings;
 };

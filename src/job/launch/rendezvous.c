@@ -1,6 +1,7 @@
 /* A rendezvous is a directory, made by an atomic mkdir:
  *   live/RANK   holds the rank's host, and moves to done/ when the rank has ended
  *   run         a link to the run
+ *   master      where launchers meet, a link that holds their master's address
  *   finisher    made by the rank that finishes the run, which then removes it all */
 #include "job/launch/rendezvous.h"
 
@@ -33,6 +34,48 @@ static struct path marker_path(const struct rendezvous *rendezvous, const char *
     return path_of("%s/%s/%" PRId64, rendezvous->directory.text, state, rendezvous->seat);
 }
 
+/* Locks do not reach across nodes everywhere, so only a rank of this node can be found dead. */
+static bool is_abandoned(const char *marker)
+{
+    struct utsname system = {0};
+    char host[sizeof system.nodename] = "";
+    uname(&system);
+    int fd = open(marker, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool dead = read(fd, host, sizeof host - 1) > 0 && text_equal(host, system.nodename) &&
+                flock(fd, LOCK_SH | LOCK_NB) == 0;
+    close(fd);
+    return dead;
+}
+
+static bool is_alive(const char *marker)
+{
+    return !is_abandoned(marker) && path_exists(marker);
+}
+
+/* No rank starts before all launchers have come, so a run that has a journal is of an earlier
+ * launch. */
+static bool has_begun(const struct rendezvous *rendezvous)
+{
+    bool has_journal = false;
+    DIR *listing = opendir(path_join(rendezvous->directory.text, "run/collect").text);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        has_journal |= text_ends_with(entry->d_name, JOURNAL_SUFFIX);
+    if (listing)
+        closedir(listing);
+    return has_journal;
+}
+
+/* The first that knows the master's address leaves it for the others. */
+static bool has_same_master(const struct rendezvous *rendezvous)
+{
+    struct path link = path_join(rendezvous->directory.text, "master"), theirs = {""},
+                ours = path_of("%08" PRIx32, rendezvous->party.master);
+    return !rendezvous->party.master || symlink(ours.text, link.text) == 0 ||
+           readlink(link.text, theirs.text, PATH_MAX) < 0 || text_equal(theirs.text, ours.text);
+}
+
 /* False if this rank has been here before: in an earlier launch, or an earlier step of a script. */
 static bool take_seat(struct rendezvous *rendezvous)
 {
@@ -40,6 +83,8 @@ static bool take_seat(struct rendezvous *rendezvous)
     if (path_exists(marker_path(rendezvous, "done").text) ||
         path_exists(path_join(rendezvous->directory.text, "finisher").text))
         return false;
+    if (rendezvous->party.is_launcher && is_abandoned(marker_path(rendezvous, "live").text))
+        unlink(marker_path(rendezvous, "live").text);
     rendezvous->marker =
         open(marker_path(rendezvous, "live").text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (rendezvous->marker < 0)
@@ -54,6 +99,8 @@ static bool take_seat(struct rendezvous *rendezvous)
 
 static bool enter(struct rendezvous *rendezvous)
 {
+    if (rendezvous->party.is_launcher && (has_begun(rendezvous) || !has_same_master(rendezvous)))
+        return false;
     for (rendezvous->seat = rendezvous->party.first_seat;
          rendezvous->seat <= rendezvous->party.last_seat; rendezvous->seat++)
         if (take_seat(rendezvous))
@@ -124,21 +171,6 @@ int rendezvous_find_run(const struct rendezvous *rendezvous, struct path *run_di
         return error_set(err, "the first rank made no run in '%s'",
                          path_parent(rendezvous->directory.text).text);
     return 0;
-}
-
-/* Locks do not reach across nodes everywhere, so only a rank of this node can be found dead. */
-static bool is_alive(const char *marker)
-{
-    struct utsname system = {0};
-    char host[sizeof system.nodename] = "";
-    uname(&system);
-    int fd = open(marker, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool dead = read(fd, host, sizeof host - 1) > 0 && text_equal(host, system.nodename) &&
-                flock(fd, LOCK_SH | LOCK_NB) == 0;
-    close(fd);
-    return !dead;
 }
 
 /* How many ranks are in a state; with `test`, 1 as soon as one of them passes it, else 0. */

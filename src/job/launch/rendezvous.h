@@ -13,6 +13,9 @@ struct party {
     uint64_t key;                  /* of the job */
     int64_t size;                  /* how many come, at least */
     int64_t first_seat, last_seat; /* it takes the first of these that is free */
+    /* A launcher's key may be that of an earlier launch that was killed, or of a job beside it. */
+    bool is_launcher;
+    uint32_t master; /* an address that tells such a job apart; 0 fits any */
 };
 
 struct rendezvous {

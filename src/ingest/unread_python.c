@@ -1,0 +1,46 @@
+/* Whether a Python whose frames were not read has had enough of the time to matter. */
+#include <math.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "ingest/draft.h"
+#include "wire/python.h"
+
+#define NOTABLE_UNREAD_SHARE 0.05
+
+static void withdraw(struct run *run, const char *name)
+{
+    size_t kept = 0;
+    array_each (degradation, &run->manifest.degradations)
+        if (!text_equal(degradation->name, name))
+            run->manifest.degradations.items[kept++] = *degradation;
+    run->manifest.degradations.count = kept;
+}
+
+/* Where Python's frames are read, they take the place of the function that runs them. */
+void draft_note_unread_python(const struct draft *draft)
+{
+    struct run *run = draft->run;
+    const struct pivot *pivot = &run->pivot;
+    double samples = 0, in_evaluator = 0, in_interpreter = 0;
+    map_each (struct draft_location, location, &draft->locations) {
+        if (!location->samples)
+            continue;
+        int64_t function = function_at(pivot, (int64_t)map_index(&draft->locations, location));
+        samples += (double)location->samples;
+        if (text_matches_any(pivot->functions.items[function].name,
+                             "_PyEval_EvalFrameDefault* _TAIL_CALL_*"))
+            in_evaluator += (double)location->samples;
+        else if (text_matches_any(path_base(module_of(pivot, function)->path),
+                                  PYTHON_FILES " " OTHER_PYTHON_FILES))
+            in_interpreter += (double)location->samples;
+    }
+    double least = fmax(run->manifest.thresholds.floor_samples, NOTABLE_UNREAD_SHARE * samples);
+    if (in_evaluator + in_interpreter < least) /* as with a helper of the job's script */
+        withdraw(run, degradation_of(DEGRADED_PYTHON_UNKNOWN, "").name);
+    else if (in_evaluator >= least && !run_is_degraded(run, DEGRADED_PYTHON_UNKNOWN))
+        run_degrade(run, DEGRADED_PYTHON_UNREAD,
+                    "%s of the samples lie in a Python interpreter whose frames were not read, so "
+                    "they show its own functions",
+                    show_share((in_evaluator + in_interpreter) / samples).text);
+}
