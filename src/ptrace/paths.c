@@ -99,8 +99,8 @@ struct referent paths_of_descriptor(struct paths *paths, pid_t tid, int fd)
     if (text_ends_with(path.text, DELETED))
         path.text[(size_t)length - strlen(DELETED)] = '\0';
     /* Imports read thousands of these, each too briefly for its bytes to be told apart. */
-    if (text_ends_with(path.text, ".pyc"))
-        path = path_of("[Python's compiled modules]");
+    if (paths->has_python && text_matches_any(path.text, "*.py *.pyc *.so *.so.[0-9]*"))
+        path = path_of("[Python's modules]");
 
     uint64_t hash = hash_bytes(path.text, strlen(path.text));
     const struct known_path *known = map_find(&paths->known, &hash);

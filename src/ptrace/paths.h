@@ -16,6 +16,7 @@ struct referent {
 struct paths {
     struct mailbox *mailbox;
     struct map known, mounts;
+    bool has_python; /* one of the processes runs it */
 };
 
 struct paths paths_new(struct mailbox *mailbox);

@@ -331,6 +331,7 @@ static void follow_python(struct sampler *sampler, struct thread *thread, bool h
     if (!has_run) /* it has been blocked since before firn came */
         thread_is_runnable(thread);
     thread_follow_python(&sampler->tasks, thread, mailbox);
+    sampler->observer.paths.has_python |= thread->runs_python;
     if (!thread->runs_python || !sampler->may_stop)
         return;
     sampler->observer.calm_rounds = 0;

@@ -118,10 +118,13 @@ static inline const struct module_row *module_of(const struct pivot *pivot, int6
     return &pivot->modules.items[pivot->functions.items[function].module];
 }
 
-/* How many samples a function needs to be ranked. Those of Python are far fewer than perf's. */
+#define PYTHON_FLOOR_DIVISOR 3 /* as its samples are far fewer than perf's */
+
+/* How many samples a function needs to be ranked. */
 static inline double function_floor(const struct pivot *pivot, int64_t function, double floor)
 {
-    return strcmp(module_of(pivot, function)->kind, KIND_PYTHON) == 0 ? floor / 3 : floor;
+    return strcmp(module_of(pivot, function)->kind, KIND_PYTHON) == 0 ? floor / PYTHON_FLOOR_DIVISOR
+                                                                      : floor;
 }
 
 /* The simulated rank at which the critical path ends. There must be one. */

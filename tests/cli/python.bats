@@ -96,9 +96,40 @@ END
     done
 }
 
+@test "a child with a timeout and an event loop are waited for as such" {
+    profile_python auto waits.py child
+    check 'first(.waits[] | select(.function == "child")).kind == "child"'
+    profile_python auto waits.py coroutine
+    check 'first(.waits[] | select(.function == "coroutine")).what == "event loop"'
+}
+
+@test "methods of one name are compared by their class" {
+    need_ptrace
+    printf '%s\n' 'import sys, time' 'for name in sys.argv[1:]:' '    class A:' '        def run(end):' '            while time.thread_time() < end: sum(range(50000))' \
+        '    class B:' '        def run(end):' '            while time.thread_time() < end: sum(range(50000))' '    globals()[name].run(time.thread_time() + 0.4)' >app.py
+    firn run -q -o base -- $PYTHON app.py A B
+    firn run -q -o new -- $PYTHON app.py A B B B
+    firn compare base new --json >report.json
+    check '.hotspots[0].name == "B.run" and any(.hotspots[]; .name == "A.run")'
+}
+
+@test "a library's own threads work for the line that has called it" {
+    need_ptrace
+    echo '#include "burn.h"
+        void work(void) {
+        #pragma omp parallel num_threads(3)
+            BURN(0.5);
+        }' | gcc -O2 -g0 -fopenmp -shared -fPIC -I"$PROGRAMS" -x c - -o libpool.so
+    mkdir site-packages
+    mv libpool.so site-packages
+    profile auto -- $PYTHON -c $'import ctypes\nctypes.CDLL("site-packages/libpool.so").work()'
+    check '.python.lines[0] | .line == 2 and .parts.native > 0.8'
+}
+
 @test "imports are a phase" {
     profile_python auto waits.py imports
     check 'python_part("imports").seconds.value > 0.3 and .phases[0].name == "imports"'
+    check '[.files[].path | select(test("[.](pyc?|so)$"))] == []'
     check "python_line($(line_of waits.py spinning-line)).parts | .imports > 0.2 and .interpreter > 0.2"
     analyse run --phase imports
     check '[.call_tree[] | select(.name == "after_imports").seconds] | add // 0 | at_most(0.1)'

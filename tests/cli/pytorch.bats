@@ -23,6 +23,7 @@ need_torch() {
     check ".python.input | .workers == 1 and .line == $(line_of train.py asking-line) and .work[0].kind == \"sleep\""
     check ".python.input.stall_seconds.value | near($(jq .stall truth-0); 0.5)"
     check '[.python.processes[].role] == ["main", "DataLoader worker", "DataLoader worker"] and part("input").seconds.value > 1'
+    check 'all(.findings[]; .cause != "page-faults" and .cause != "gil-contention")'
 }
 
 @test "behind a shell trampoline, torchrun gives its ranks, and the late one is named with its cause" {

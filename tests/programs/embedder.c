@@ -1,4 +1,5 @@
-/* embedder LIBRARY CODE: loads Python late, or finds it linked in if LIBRARY is empty, and has it call back. */
+/* embedder LIBRARY CODE: loads Python late, or finds it linked in if LIBRARY is empty, and has it
+ * call back. */
 #include <dlfcn.h>
 
 #include "burn.h"

@@ -1,4 +1,5 @@
-/* Stands in for libnccl and libcuda, whose waits spin or sleep until something is done elsewhere. */
+/* Stands in for libnccl and libcuda, whose waits spin or sleep until something is done elsewhere.
+ */
 #include <unistd.h>
 
 void ncclAllReduce(const char *awaited);

@@ -1,6 +1,8 @@
 """waits.py MODE: waits in one way, on a line with a mark."""
+import asyncio
 import gc
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -29,6 +31,14 @@ def lock():
     held.acquire()
     threading.Timer(0.6, held.release).start()
     held.acquire()  # locking-line
+
+
+def child():
+    subprocess.run(["sleep", "0.6"], timeout=60)
+
+
+def coroutine():
+    asyncio.run(asyncio.sleep(0.6))
 
 
 def gil():

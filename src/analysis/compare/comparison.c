@@ -371,6 +371,16 @@ static const char *name_of(const struct run_comparison *comparison, int side)
                : runs[side]->manifest.name;
 }
 
+/* Following such advice changes the number of threads, but is no study of scaling. */
+static bool advises_other_workers(const struct analysis *analysis)
+{
+    for (size_t i = 0; analysis && i < analysis->findings.count; i++)
+        if (text_equal(analysis->findings.items[i].cause, "input-stall") ||
+            text_equal(analysis->findings.items[i].cause, "gil-contention"))
+            return true;
+    return false;
+}
+
 void compare_runs(struct run_comparison *comparison, struct side base, struct side new)
 {
     *comparison = (struct run_comparison){{base, new}, .calls = MAP_OF(struct changed_call)};
@@ -394,6 +404,9 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
     add_warnings(comparison);
     const double *times = comparison->totals.items->values;
     comparison->scaling = scaling_of(comparison->sides, times, &comparison->strings);
+    if (comparison->scaling.ranks[BASE] == comparison->scaling.ranks[NEW] &&
+        advises_other_workers(base.measured))
+        comparison->scaling.text = NULL;
     comparison->text = pool_printf(
         &comparison->strings, "The base, `%s`%s, takes %s, and the new run, `%s`%s, %s: %s.",
         name_of(comparison, BASE), base.measured ? "" : " (simulated)",

@@ -17,6 +17,8 @@ struct function_key {
 struct known_file {
     struct function_key key;
     bool is_in[SIDES];
+    const char *qualified_name; /* of a Python function, such as Model.forward */
+    bool has_namesakes;         /* with another such name */
 };
 
 struct known_name {
@@ -59,12 +61,24 @@ static struct function_key key_of(struct matcher *matcher, const struct function
         function->file ? pool_add(matcher->strings, path_base(function->file)) : NULL};
 }
 
+static const char *qualified_name_of(struct matcher *matcher, int side, int64_t function)
+{
+    const struct pivot *pivot = &matcher->runs[side]->run->pivot;
+    return is_python(pivot, function)
+               ? pool_add(matcher->strings, pivot->functions.items[function].signature)
+               : NULL;
+}
+
 static void list_functions(struct matcher *matcher, int side)
 {
     array_each (function, &matcher->runs[side]->run->pivot.functions) {
         struct function_key key = key_of(matcher, function);
         ((struct known_name *)map_add(&matcher->names, &key.name, NULL))->lacks_file |= !key.file;
-        ((struct known_file *)map_add(&matcher->files, &key, NULL))->is_in[side] = true;
+        struct known_file *file = map_add(&matcher->files, &key, NULL);
+        const char *qualified_name = qualified_name_of(matcher, side, function->id);
+        file->has_namesakes |= file->is_in[side] && file->qualified_name != qualified_name;
+        file->is_in[side] = true;
+        file->qualified_name = qualified_name;
     }
 }
 
@@ -82,6 +96,9 @@ static struct matched *match(struct matcher *matcher, int side, int64_t function
         if (((struct known_name *)map_add(&matcher->names, &own.name, NULL))->lacks_file ||
             !file->is_in[!side])
             key.function.file = NULL;
+        const char *qualified_name = qualified_name_of(matcher, side, function);
+        if (file->has_namesakes && qualified_name)
+            key.function.name = qualified_name;
     }
     struct matched *matched = map_add(&matcher->matches, &key, NULL);
     matched->change.file = own.file && !activity ? own.file : matched->change.file;

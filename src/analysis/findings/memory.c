@@ -74,7 +74,8 @@ void diagnose_growth(const struct results *results, struct diagnosis_output *out
 {
     const struct memory_use *memory = results->memory;
     const struct faulting_function *grower = memory->grower;
-    if (!(memory->growth_bytes > 0) || memory->only_fills)
+    if (!(memory->growth_bytes > 0) || memory->only_fills ||
+        (grower && text_equal(grower->place.function, PYTHON_IMPORT)))
         return;
     struct finding finding = {"memory", .cause = "memory-growth",
                               .place = grower ? grower->place : (struct source_place){0}};

@@ -46,7 +46,7 @@ static const char *advice_on_input(const struct results *results)
     const struct input_stall *stall = results->input;
     const struct batch_work *work = stall->work.items;
     double workers = (double)stall->workers / fmax(1, results->accounting->sampled.ranks);
-    bool has_cpus = workers + 1 < cpus_of_rank(results);
+    bool has_cpus = workers < cpus_of_rank(results); /* the trainer leaves its own while it waits */
     if (!work || work->wait != WAIT_KIND_COUNT)
         return "raise num_workers, so that more batches are on their way at once";
     if (work->part == PYTHON_INTERPRETER)
@@ -116,7 +116,9 @@ void diagnose_gil(const struct results *results, struct diagnosis_output *out)
 {
     double seconds = 0;
     array_each (wait, results->waits)
-        seconds += text_equal(wait->key.what, WHAT_GIL) ? wait->counted_seconds : 0;
+        seconds += text_equal(wait->key.what, WHAT_GIL) && wait->key.place.file
+                       ? wait->counted_seconds
+                       : 0;
     /* Of two threads that take turns, each would finish in half the time. */
     double gain = fmin(seconds / fmax(1, results->accounting->sampled.ranks) / 2,
                        idle_capacity(results, out));
@@ -136,10 +138,15 @@ void diagnose_gil(const struct results *results, struct diagnosis_output *out)
     add_promise(out, finding, &text, (struct interval){0.5 * gain, 1.15 * gain});
 }
 
-/* The rank that is late because it alone, or above all, has that cost; or NO_ROW. */
+/* The rank that is late because it has at least twice the others' part of that cost; or NO_ROW. */
 static int64_t rank_made_late(const struct results *results, const struct cost *cost)
 {
-    return cost->by_rank ? hold_up_of(results, cost->by_rank).late_rank : NO_ROW;
+    int64_t rank = cost->by_rank ? hold_up_of(results, cost->by_rank).late_rank : NO_ROW;
+    if (rank == NO_ROW)
+        return NO_ROW;
+    double own = cost->by_rank[rank],
+           others = (cost->seconds.value - own) / fmax(1, results->accounting->sampled.ranks - 1);
+    return own >= 2 * others ? rank : NO_ROW;
 }
 
 static void report_interpreter(const struct results *results, struct diagnosis_output *out,

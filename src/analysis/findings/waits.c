@@ -190,6 +190,9 @@ static struct remedy remedy_for(const struct group *group)
         return (struct remedy){NULL, "waits for a pipe or a terminal",
                                "speed up what is at its other end, or work meanwhile"};
     case WAIT_NETWORK:
+        if (text_equal(group->longest->key.what, WHAT_EVENT_LOOP))
+            return (struct remedy){NULL, "has all its coroutines waiting",
+                                   "start more of them at once, as with asyncio.gather"};
         return (struct remedy){NULL, "waits for a socket or an event",
                                "ask less often, or work meanwhile"};
     case WAIT_CHILD:

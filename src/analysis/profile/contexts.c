@@ -76,6 +76,15 @@ static void enter_users_code(struct context *context, const struct pivot *pivot,
         enter(context, RUNTIME_NONE, traits.purpose);
 }
 
+/* The start of a spawned worker, and the processes that multiprocessing keeps beside its workers.
+ */
+static bool serves_workers(const char *name, const char *file)
+{
+    return text_matches_any(name, "main spawn_main") &&
+           text_matches_any(file, "*/multiprocessing/spawn.py */multiprocessing/forkserver.py "
+                                  "*/multiprocessing/resource_tracker.py");
+}
+
 static void add_python_traits(struct function_traits *traits, const struct function_row *function)
 {
     const char *name = function->name, *file = function->file ? function->file : "";
@@ -83,12 +92,14 @@ static void add_python_traits(struct function_traits *traits, const struct funct
         .part = text_equal(name, PYTHON_IMPORT)       ? PYTHON_IMPORTS
                 : text_equal(name, PYTHON_COLLECTION) ? PYTHON_GARBAGE
                                                       : PYTHON_INTERPRETER,
-        .role = text_equal(name, PYTHON_LOADER_WORKER) ? PROCESS_LOADER
-                : text_equal(name, PYTHON_WORKER)      ? PROCESS_WORKER
-                                                       : PROCESS_MAIN,
+        .role = text_equal(name, PYTHON_LOADER_WORKER)                          ? PROCESS_LOADER
+                : text_equal(name, PYTHON_WORKER) || serves_workers(name, file) ? PROCESS_WORKER
+                                                                                : PROCESS_MAIN,
         .is_joining = traits->is_runtime && (text_equal(name, "init_process_group") ||
                                              (text_equal(name, "__init__") &&
                                               text_ends_with(file, "/nn/parallel/distributed.py"))),
+        .is_in_event_loop =
+            text_equal(name, "_run_once") && text_ends_with(file, "/asyncio/base_events.py"),
         .has_users_line = !traits->is_runtime,
     };
     if (text_ends_with(file, "/utils/data/dataloader.py") && text_equal(name, "__next__"))
@@ -96,7 +107,8 @@ static void add_python_traits(struct function_traits *traits, const struct funct
     else if (text_ends_with(file, "/utils/data/_utils/fetch.py"))
         traits->python.loading = LOADING_FETCHED;
     traits->purpose =
-        text_ends_with(file, "/threading.py") && text_matches_any(name, "join _shutdown")
+        (text_ends_with(file, "/threading.py") && text_matches_any(name, "join _shutdown")) ||
+                (text_ends_with(file, "/subprocess.py") && text_equal(name, "wait"))
             ? PURPOSE_JOIN
             : PURPOSE_NONE;
 }
@@ -129,6 +141,8 @@ static void enter_python(struct python_context *context, struct python_context f
     context->role = frame.role ? frame.role : context->role;
     context->loading = frame.loading > context->loading ? frame.loading : context->loading;
     context->is_joining |= frame.is_joining;
+    context->is_in_event_loop =
+        frame.is_in_event_loop || (context->is_in_event_loop && !frame.has_users_line);
     context->has_users_line |= frame.has_users_line;
     context->is_at_users_line = frame.has_users_line;
 }

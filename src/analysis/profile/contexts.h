@@ -31,7 +31,8 @@ enum loading {
 struct python_context {
     int32_t line; /* the innermost location in the user's Python; without one, in any; or NO_ROW */
     uint8_t part, role, loading;
-    bool is_joining; /* the other ranks, as in MPI_Init */
+    bool is_joining;       /* the other ranks, as in MPI_Init */
+    bool is_in_event_loop; /* of asyncio, and in none of the user's coroutines */
     bool has_users_line;
     bool is_at_users_line; /* only the C library lies below it */
 };

@@ -223,7 +223,10 @@ struct costs costs_find(const struct profile *profile, const struct accounting *
         cost->share = sampled_share(accounting, cost->seconds);
         cost->is_above_floor =
             cost->kind == COST_OWN ||
-            cost->share.value * profile->totals.samples >= profile_floor(profile);
+            cost->share.value * profile->totals.samples >=
+                profile_floor(profile) / (cost->library && activity_is_pythons(cost->library)
+                                              ? PYTHON_FLOOR_DIVISOR
+                                              : 1);
     }
     follow_largest(&costs, profile, timeline);
     return costs;

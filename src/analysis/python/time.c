@@ -13,10 +13,17 @@ static const struct python_share part_names[PYTHON_PARTS] = {
     [PYTHON_IMPORTS] = {"imports", "imports"},
 };
 
+/* A library's CPU time in one process and bucket. */
+struct library_use {
+    int64_t key[3];
+    double called, pooled; /* under Python's lines, and in its own threads */
+};
+
 struct builder {
     const struct states *states;
     struct map lines, processes;
     struct map process_lines; /* CPU seconds by process and location */
+    struct map libraries;
     double seconds[PYTHON_PARTS];
 };
 
@@ -41,15 +48,21 @@ static void find_processes(struct builder *builder, const state_sample_list *sam
     }
 }
 
-static void add_time(struct builder *builder, int64_t location, enum python_part part,
-                     double seconds)
+static void charge_line(struct builder *builder, int64_t location, enum python_part part,
+                        double seconds)
 {
-    builder->seconds[part] += seconds;
     if (location == NO_ROW)
         return;
     struct python_line *line = map_add(&builder->lines, &location, NULL);
     line->seconds += seconds;
     line->parts[part] += seconds;
+}
+
+static void add_time(struct builder *builder, int64_t location, enum python_part part,
+                     double seconds)
+{
+    builder->seconds[part] += seconds;
+    charge_line(builder, location, part, seconds);
 }
 
 /* Without Python frames, it is the interpreter as it starts or ends, or a library's own thread. */
@@ -64,6 +77,38 @@ static enum python_part part_without_frames(const struct pivot *pivot,
     return text_equal(module_of(pivot, function_at(pivot, location))->package, PACKAGE_INTERPRETER)
                ? PYTHON_INTERPRETER
                : PYTHON_NATIVE;
+}
+
+static struct library_use *use_of(struct builder *builder, const struct state_sample *sample)
+{
+    const struct pivot *pivot = builder->states->pivot;
+    int64_t key[] = {track_of(pivot, sample->track)->pid, sample->bucket,
+                     module_of(pivot, function_at(pivot, sample->location))->id};
+    return map_add(&builder->libraries, key, NULL);
+}
+
+/* A pool's threads, as those of a BLAS, have no Python frames. They work for the lines that are in
+ * the same library at the time. */
+static void charge_pools(struct builder *builder)
+{
+    const struct states *states = builder->states;
+    array_each (sample, &states->on_cpu) {
+        struct python_context context = context_of(states, sample).python;
+        if (is_system(states->pivot, function_at(states->pivot, sample->location)))
+            continue;
+        if (context.part == PYTHON_NATIVE)
+            use_of(builder, sample)->called += sample->amount;
+        else if (!context.part && part_without_frames(states->pivot, sample) == PYTHON_NATIVE)
+            use_of(builder, sample)->pooled += sample->amount;
+    }
+    array_each (sample, &states->on_cpu) {
+        struct python_context context = context_of(states, sample).python;
+        const struct library_use *use =
+            context.part == PYTHON_NATIVE ? use_of(builder, sample) : NULL;
+        if (use && use->called > 0)
+            charge_line(builder, context.line, PYTHON_NATIVE,
+                        use->pooled * sample->amount / use->called);
+    }
 }
 
 static void add_cpu_time(struct builder *builder, const struct state_sample *sample)
@@ -150,11 +195,12 @@ struct python_time python_time_of(const struct profile *profile,
     struct states on_cpu = states->are_known ? (struct states){0} : states_on_cpu_of(profile);
     states = states->are_known ? states : &on_cpu;
     struct builder builder = {states, MAP_OF(struct python_line), MAP_OF(struct python_process),
-                              MAP_OF(struct keyed_sum)};
+                              MAP_OF(struct keyed_sum), MAP_OF(struct library_use)};
     find_processes(&builder, &states->on_cpu);
     find_processes(&builder, &states->of_kind[STATE_BLOCKED]);
     array_each (sample, &states->on_cpu)
         add_cpu_time(&builder, sample);
+    charge_pools(&builder);
     array_each (sample, &states->of_kind[STATE_BLOCKED])
         if (state_is_on(sample->state, OBJECT_GIL))
             add_time(&builder, context_of(states, sample).python.line, PYTHON_GIL, sample->amount);
@@ -166,6 +212,7 @@ struct python_time python_time_of(const struct profile *profile,
     map_free(&builder.lines);
     map_free(&builder.processes);
     map_free(&builder.process_lines);
+    map_free(&builder.libraries);
     states_free(&on_cpu);
     return time;
 }

@@ -31,6 +31,8 @@ static const char *what_of(const struct states *states, const struct state_sampl
         return "collective";
     if (kind == WAIT_PIPE && context.python.loading == LOADING_AWAITED)
         return "DataLoader";
+    if (kind == WAIT_NETWORK && context.python.is_in_event_loop)
+        return WHAT_EVENT_LOOP;
     if (kind == WAIT_LOCK)
         return context.purpose == PURPOSE_SPIN_LOCK        ? "spin lock"
                : state_calls(sample->state, "flock fcntl") ? "file lock"
@@ -68,6 +70,17 @@ static struct wait *wait_for(struct builder *builder, enum wait_kind kind, enum 
     return map_add(&builder->waits, &(struct wait_key){place, what, kind, part}, NULL);
 }
 
+/* A DataLoader's worker without an order, a backend's own thread, or a package's helper that wants
+ * the GIL. */
+static bool is_standing_by(const struct states *states, const struct state_sample *sample,
+                           const struct wait *wait)
+{
+    struct context context = context_of(states, sample);
+    return (context.python.role == PROCESS_LOADER && context.python.loading != LOADING_FETCHED) ||
+           (is_collective(context.runtime) && wait->key.part == PART_OFF_CPU) ||
+           (wait->key.what == for_gil && !context.python.has_users_line);
+}
+
 static void add_stretch(struct builder *builder, const struct state_sample *sample,
                         enum wait_kind kind, bool is_blocked)
 {
@@ -78,18 +91,14 @@ static void add_stretch(struct builder *builder, const struct state_sample *samp
         wait_for(builder, kind, part_of(builder, sample, kind), place_of_sample(states, sample),
                  is_in_team ? in_team : what_of(states, sample, kind));
     int32_t index = (int32_t)map_index(&builder->waits, wait);
-    struct python_context python = context_of(states, sample).python;
-    bool is_fetching = python.loading == LOADING_FETCHED;
-    wait->feeds_loader |= is_fetching;
+    wait->feeds_loader |= context_of(states, sample).python.loading == LOADING_FETCHED;
     *array_push(&builder->stretches) =
         (struct stretch){index,
                          sample->track,
                          sample->bucket,
                          is_blocked,
                          is_blocked && state->is_alone,
-                         .is_standing_by = (python.role == PROCESS_LOADER && !is_fetching) ||
-                                           (is_collective(context_of(states, sample).runtime) &&
-                                            wait->key.part == PART_OFF_CPU),
+                         .is_standing_by = is_standing_by(states, sample, wait),
                          .seconds = sample->amount};
     if (!is_blocked && kind == WAIT_LOCK)
         builder->locking_seconds += sample->amount;

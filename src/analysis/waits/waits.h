@@ -7,6 +7,7 @@
 
 #define WHAT_BARRIER "barrier"
 #define WHAT_GIL "GIL"
+#define WHAT_EVENT_LOOP "event loop"
 
 struct rank_amount {
     int64_t rank;
