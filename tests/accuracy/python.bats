@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Python programs with a known split get it, on each version of CPython and beside py-spy; and PyTorch's faults are named.
-# shellcheck disable=SC2016
+# shellcheck disable=SC2016,SC2034 # `figure` reads CASE
 
 load all
 

@@ -36,7 +36,8 @@ profile_python() {
     rm split.py
     contains "$(firn export run --format folded)" ";plain;spend;alpha "
     firn export run --format pprof -o profile.pb.gz
-    contains "$("$ROOT"/build/servers/usr/lib/go-*/pkg/tool/*/pprof -top profile.pb.gz)" "  alpha"
+    local pprof=("$ROOT"/build/servers/usr/lib/go-*/pkg/tool/*/pprof)
+    contains "$("${pprof[0]}" -top profile.pb.gz)" "  alpha"
     firn compare base run --json >report.json
     check 'any(.hotspots[]; .name == "alpha" and .time_changed)'
     analyse run

@@ -104,8 +104,8 @@ function columnsFor(span: number, waiting: Waiting): Column<Rank>[] {
 
 export function Ranks({ report, balance }: { report: Report; balance: Balance }): JSX.Element {
   const [filter, setFilter] = useState("");
-  const waiting =
-    !report.mpi.calls.length && report.ranks.some((rank) => rank.collective_seconds.value) ? IN_COLLECTIVES : IN_MPI;
+  const hasCollectives = report.ranks.some((rank) => rank.collective_seconds.value);
+  const waiting = hasCollectives && !report.mpi.calls.length ? IN_COLLECTIVES : IN_MPI;
   const columns = useMemo(() => columnsFor(balance.span_seconds.value || 1, waiting), [balance, waiting]);
   const rows = useMemo(
     () => report.ranks.filter(({ rank, host }) => String(rank) === filter || (host ?? "").includes(filter)),
