@@ -89,7 +89,7 @@ static bool read_published(struct python_layout *layout, struct remote *remote, 
 bool python_layout_of(struct python_layout *layout, uint32_t version, struct remote *remote,
                       uint64_t runtime)
 {
-    int minor = version >> 16 & 0xff;
+    int minor = (uint8_t)(version >> 16);
     if (version >> 24 != 3 || minor < FIRST_MINOR || minor > LAST_MINOR ||
         (version & 0xff) < RELEASE_CANDIDATE)
         return false;

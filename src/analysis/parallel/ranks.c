@@ -148,14 +148,14 @@ static double sum_collectives(rank_list *ranks, const struct pivot *pivot,
 }
 
 /* A wait for the GPU may be one for a collective's kernel, or for any other. */
-static bool waits_for_gpus(const rank_list *ranks, const struct pivot *pivot,
-                           const struct threads *threads)
+static bool waits_for_gpus(const struct pivot *pivot, const struct threads *threads)
 {
-    array_each (track, &pivot->tracks)
-        if (ranks->items[track->rank].is_selected && thread_is_in_front(threads, track) &&
-            threads->of_track[track->id].in_gpu_driver >=
-                TELLING_SHARE * ranks->items[track->rank].wall_seconds.value)
+    array_each (track, &pivot->tracks) {
+        const struct thread_time *thread = &threads->of_track[track->id];
+        if (thread_is_in_front(threads, track) &&
+            thread->in_gpu_driver > TELLING_SHARE * thread_life(thread))
             return true;
+    }
     return false;
 }
 
@@ -176,8 +176,7 @@ static void find_work_without_mpi(rank_list *ranks, const struct profile *profil
                                   const struct threads *threads, double most_waiting)
 {
     enum runtime backend = backend_of(&profile->whole->pivot);
-    bool is_hidden =
-             backend == RUNTIME_NCCL && waits_for_gpus(ranks, &profile->run->pivot, threads),
+    bool is_hidden = backend == RUNTIME_NCCL && waits_for_gpus(&profile->run->pivot, threads),
          is_seen = backend == RUNTIME_C10D || (most_waiting >= TELLING_SHARE && !is_hidden);
     const char *lack =
         backend == RUNTIME_NCCL ? "NCCL's collectives wait on the GPU, where firn does not see them"

@@ -86,8 +86,8 @@ static void list_work(struct input_stall *stall, struct builder *builder)
         bool waits = way < WAIT_KIND_COUNT;
         array_each (function, &functions) {
             *array_push(&stall->work) = (struct batch_work){
-                function->place, function->amount, waits ? way : WAIT_KIND_COUNT,
-                waits ? PYTHON_NONE : way - WAIT_KIND_COUNT};
+                function->place, function->amount, waits ? (enum wait_kind)way : WAIT_KIND_COUNT,
+                waits ? PYTHON_NONE : (enum python_part)(way - WAIT_KIND_COUNT)};
             stall->work_seconds += function->amount;
         }
         array_free(&functions);

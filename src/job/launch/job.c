@@ -67,9 +67,8 @@ static void choose_role(struct job *job)
         return;
     }
     bool understood = launch_line_parse(&job->line, job->request->argv, &cause) == 0;
-    if (understood && torchrun_party(&job->line, &job->party)) {
-        job->role = ROLE_LEAD;
-    } else if (is_peer(&job->identity, job->line.launcher)) {
+    bool is_one_of_several = understood && torchrun_party(&job->line, &job->party);
+    if (!is_one_of_several && is_peer(&job->identity, job->line.launcher)) {
         job->role = ROLE_PEER;
         job->party = (struct party){rank_job_key(&job->identity), job->identity.size,
                                     job->identity.rank, job->identity.rank};

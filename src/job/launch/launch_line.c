@@ -271,7 +271,7 @@ const char *launch_line_option(const struct launch_line *line, const char *name)
 {
     struct path variable = path_of("PET_%s", name);
     for (char *at = variable.text; *at; at++)
-        *at = *at == '-' ? '_' : (char)toupper(*at);
+        *at = (char)(*at == '-' ? '_' : toupper(*at));
     const char *value = getenv(variable.text);
     for (size_t at = line->options_start; at < line->options_end; at++) {
         const char *word = line->argv[at], *equals = strchr(word, '=');
