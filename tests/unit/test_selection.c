@@ -150,6 +150,21 @@ TEST(a_range_that_begins_inside_a_bucket_takes_the_right_side_of_it)
     assert_contains(refusal_of(between(3, 4)), "its recording lasts 2.00 s");
 }
 
+TEST(a_span_without_length_is_in_the_range_around_it)
+{
+    generated_begin(&job, 1);
+    add_turning_rank(0, "left", "right", 1000);
+    ADD(&job, RECORD_SPAN, span, .kind = SPAN_ANNOTATION, "instant", .start_ns = NS_PER_S, NS_PER_S,
+        1);
+    end_turning_rank();
+    generated_analyse(&job);
+    select_part(between(0.5, 1.5));
+    assert_int_equal(job.analysis.run->pivot.spans.count, 1);
+    assert_int_equal(job.analysis.run->pivot.spans.items->inside_ns, 0);
+    select_part(between(1.1, 1.5));
+    assert_int_equal(job.analysis.run->pivot.spans.count, 0);
+}
+
 TEST(a_rank_that_never_annotates_takes_the_times_of_one_that_does)
 {
     generated_begin(&job, 2);
@@ -389,7 +404,8 @@ TEST(windows_agree_with_a_count_of_each_moment)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(the_largest_cost_of_an_annotation_is_of_all_ranks_that_take_its_times),
+RUN_TESTS(cmocka_unit_test(a_span_without_length_is_in_the_range_around_it),
+          cmocka_unit_test(the_largest_cost_of_an_annotation_is_of_all_ranks_that_take_its_times),
           cmocka_unit_test(a_phase_does_not_get_the_memory_and_the_events_of_the_next),
           cmocka_unit_test(short_phases_that_no_sample_carries_give_estimates_and_no_advice),
           cmocka_unit_test(a_library_is_charged_to_its_caller_at_that_time),

@@ -31,13 +31,19 @@ static enum build build_of(const struct function_row *function, const struct bui
     return flags->level == 'g' ? BUILD_FOR_DEBUGGER : BUILD_FAST;
 }
 
+static bool is_template_of_library(const struct function_row *function)
+{
+    return function->file ? is_system_header(function->file)
+                          : text_starts_with(function->name, "std::");
+}
+
 /* The user's own, where the standard library's templates are compiled with it. */
 static bool speaks_better(const struct results *results, const struct function_row *one,
                           const struct function_row *other)
 {
     const struct sample_sum *sums = results->profile->by_function;
-    if (!other || is_system_header(one->file) != is_system_header(other->file))
-        return !other || is_system_header(other->file);
+    if (!other || is_template_of_library(one) != is_template_of_library(other))
+        return !other || is_template_of_library(other);
     return sums[one->id].weight > sums[other->id].weight;
 }
 

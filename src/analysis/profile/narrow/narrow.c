@@ -62,10 +62,16 @@ static double span_share(const struct region *region, int64_t rank, const struct
 static void keep_span(struct pivot *into, const struct region *region, int64_t rank,
                       const struct span_row *span)
 {
-    double share = span_share(region, rank, span);
+    /* One that is shorter than the clock's step has no length, but counts. */
+    bool is_instant = span->start_ns == span->end_ns;
     struct span_row row = *span;
+    row.end_ns += is_instant;
+    row.inside_ns += is_instant;
+    double share = span_share(region, rank, &row);
     if (!(share > 0) || !region_clip(region, rank, &row.start_ns, &row.end_ns))
         return;
+    row.end_ns -= is_instant;
+    row.inside_ns -= is_instant;
     row.count = row.count > 1 ? scaled(row.count, share) : row.count;
     row.inside_ns = scaled(row.inside_ns, share);
     *array_push(&into->spans) = row;
