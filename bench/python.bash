@@ -7,7 +7,7 @@ has_pythons() {
     [[ -x $pythons/py-spy ]] || { echo "skipped: ${FUNCNAME[1]}, as scripts/pythons has not installed PyTorch and py-spy" && false; }
 }
 
-# python_loss COMMAND...: the share of its time that a Python loop loses under it. py-spy may fail after the program's end.
+# python_loss COMMAND...: the share of its time that a Python loop loses under it. py-spy may hang, or fail after the end.
 python_loss() {
     rm -f lost
     "$@" "$pythons/python" "$root/bench/gaps.py" 4 lost >/dev/null 2>&1 || true
@@ -23,7 +23,7 @@ python_overhead() {
             calc "100 * ($(python_loss with_firn --sampler $sampler --) - $bare)" >>"python-$sampler"
         done
         for rate in 100 500; do
-            calc "100 * ($(python_loss "$pythons/py-spy" record --native -r $rate -f raw -o spied --) - $bare)" >>"spy-$rate"
+            calc "100 * ($(python_loss timeout -s KILL 60 "$pythons/py-spy" record --native -r $rate -f raw -o spied --) - $bare)" >>"spy-$rate"
             for sampler in perf timer; do
                 calc "100 * ($(python_loss with_firn --sampler $sampler --frequency $rate --) - $bare)" >>"python-$sampler-$rate"
             done
