@@ -188,8 +188,12 @@ static void take_sample(struct sampler *sampler, struct thread *thread)
     struct schedstat now = thread->seen;
     int64_t met_ns = now_ns();
     bool restarts = syscall_was_interrupted(&thread->stop.registers);
-    bool counts = schedstat_read(thread->schedstat_fd, &now) && was_on_cpu(thread, &now) &&
-                  !restarts && !has_chosen_moment(thread, met_ns);
+    bool counts =
+        schedstat_read(thread->schedstat_fd, &now) && was_on_cpu(thread, &now) && !restarts;
+    if (counts && has_chosen_moment(thread, met_ns)) {
+        thread->passed_over_ns += thread->visit.period_ns;
+        counts = false;
+    }
     struct sample sample = read_sample(sampler, thread, counts);
     stop_release(&thread->stop);
     /* The accounts leave this time over, but it is no wait of the thread's own. */

@@ -64,6 +64,7 @@ struct thread {
     int64_t contended_rounds; /* counts down from the last time that it waited for a CPU */
     int64_t sampled_in_round, idle_rounds, restarts, resting_until_round;
     int64_t sampled_cpu_ns; /* for how much of its CPU time samples stand; 0 before the first */
+    int64_t passed_over_ns; /* of unfair moments, for which its next sample stands too */
     int64_t floats_due_ns;  /* when its floating-point state is next read, beside perf events */
     struct visit {
         int64_t start_ns, period_ns;

@@ -24,6 +24,8 @@ static int64_t weigh(struct thread *thread, const struct schedstat *now)
     int64_t used_ns = now->cpu_ns - thread->seen.cpu_ns;
     if (held_ns > period_ns && used_ns > period_ns)
         weight_ns = period_ns / 2 + (used_ns < held_ns ? used_ns : held_ns);
+    weight_ns += thread->passed_over_ns;
+    thread->passed_over_ns = 0;
     int64_t owed_ns = thread->sampled_cpu_ns ? now->cpu_ns - thread->sampled_cpu_ns - weight_ns : 0;
     owed_ns = (int64_t)fmax(-(double)(CORRECTING_SAMPLES - 1) * (double)period_ns,
                             fmin((double)owed_ns, (double)(MOST_OWED_PERIODS * period_ns)));
