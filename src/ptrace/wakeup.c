@@ -8,7 +8,7 @@
 
 #include "ptrace/tasks.h"
 
-#define SHORT_SLICE_NS 100000
+#define SHORT_SLICE_NS 500000 /* under the kernel's usual one, but enough for a round */
 #define PROMPT_NS 60000
 #define MEMORY (15.0 / 16)
 #define MOST_PASSED_OVER 0.6
