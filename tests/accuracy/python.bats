@@ -28,7 +28,7 @@ splits() {
     for sampler in $(samplers); do
         for mode in "${@:2}"; do
             CASE="$BATS_TEST_DESCRIPTION, $mode, $sampler"
-            run_as_user "$sampler" "$1" split.py "$mode" 3
+            run_as_user "$sampler" "$1" split.py "$mode" 5
             case $mode in
             generators) third=generator-line ;;
             arrays | garbage) third=$mode-line ;;
