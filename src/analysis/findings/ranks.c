@@ -160,10 +160,12 @@ void add_who_waits(struct buffer *text, const struct results *results)
         buffer_printf(text, " for rank %" PRId64, peer);
 }
 
+/* Long imports must not hide a rank that is late in each step. */
 bool has_late_rank(const struct balance *balance)
 {
     double gain = balance->gain_seconds.value;
-    return gain >= LEAST_SHARE * balance->span_seconds.value && gain >= LEAST_SECONDS;
+    return gain >= LEAST_SHARE * (balance->span_seconds.value - balance->setup_seconds) &&
+           gain >= LEAST_SECONDS;
 }
 
 struct hold_up hold_up_of(const struct results *results, const double *held)

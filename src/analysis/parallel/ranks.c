@@ -130,9 +130,12 @@ static double sum_collectives(rank_list *ranks, const struct pivot *pivot,
     bool *is_observed = memory_new(ranks->count, sizeof *is_observed);
     array_each (track, &pivot->tracks) {
         is_observed[track->rank] |= thread_life(&threads->of_track[track->id]) > 0;
-        if (thread_is_in_front(threads, track))
-            seconds[track->rank] =
-                fmax(seconds[track->rank], threads->of_track[track->id].in_collectives);
+        if (!thread_is_in_front(threads, track))
+            continue;
+        struct rank_summary *rank = &ranks->items[track->rank];
+        seconds[track->rank] =
+            fmax(seconds[track->rank], threads->of_track[track->id].in_collectives);
+        rank->setup_seconds = fmax(rank->setup_seconds, threads->of_track[track->id].in_setup);
     }
     array_each (rank, ranks) {
         double own = fmin(seconds[rank->row->id], rank->wall_seconds.value);
@@ -283,6 +286,8 @@ static void weigh_balance(struct balance *balance, const struct profile *profile
                        doubt);
     struct quantity mean = balance->mean_seconds = quantity_doubt(
         known_if(count >= 2, "mean_useful_seconds", sum / count, UNIT_SECONDS, lack), doubt);
+    balance->setup_seconds =
+        busiest && !profile->run->pivot.mpi_ranks.count ? busiest->setup_seconds : 0;
     balance->span_seconds = quantity_measured("span_seconds", span, UNIT_SECONDS);
     struct quantity mpi_span =
         known_if(has_span, "span_seconds", span, UNIT_SECONDS, "no MPI call was counted");

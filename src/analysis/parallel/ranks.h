@@ -11,6 +11,7 @@ struct rank_summary {
     struct quantity wall_seconds, cpu_seconds, mpi_seconds, useful_seconds, sent_bytes;
     struct quantity collective_seconds; /* of gloo or NCCL */
     double mpi_span_seconds; /* from MPI_Init to MPI_Finalize; with gloo or NCCL, the wall time */
+    double setup_seconds;    /* in Python's imports, and joining the other ranks */
     double overlap_seconds;  /* in MPI calls beyond the first, where several threads are in one */
     double
         preempted_seconds; /* outside MPI, for which other jobs had its CPU; they are not useful */
@@ -22,6 +23,7 @@ typedef ARRAY(struct rank_summary) rank_list;
 /* On useful time: what lies between MPI_Init and MPI_Finalize, outside MPI. MPI-IO is
  * useful, as other I/O is. Without MPI, it is the wall time outside collectives. */
 struct balance {
+    double setup_seconds;              /* of the busiest rank, as far as they lie in the span */
     int64_t busiest_rank, idlest_rank; /* NO_ROW if the imbalance is unavailable */
     struct quantity span_seconds, mean_seconds, imbalance, gain_seconds;
     struct quantity load_balance, communication_efficiency, parallel_efficiency;

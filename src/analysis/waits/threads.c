@@ -29,6 +29,8 @@ static void rank_in_bucket(struct busiest *busiest, int32_t track, double second
 static void add_time_in(struct thread_time *thread, struct context context,
                         bool waits_in_collective, double seconds)
 {
+    if (context.python.part == PYTHON_IMPORTS || context.python.is_joining)
+        thread->in_setup += seconds;
     if (context.runtime == RUNTIME_MPI)
         thread->in_mpi += seconds;
     else if (context.runtime == RUNTIME_GPU)

@@ -13,7 +13,8 @@ struct thread_time {
     double in_mpi;                     /* running or blocked */
     double in_collectives;             /* likewise, of gloo or NCCL, once the ranks have joined */
     double in_gpu_driver;              /* likewise */
-    bool is_worker;                    /* it does a fair part of its rank's work */
+    double in_setup;       /* likewise, in Python's imports or joining the other ranks */
+    bool is_worker;        /* it does a fair part of its rank's work */
     bool is_like_a_worker; /* it was started for code that one runs, and may be starved of work */
 };
 
