@@ -126,18 +126,19 @@ static enum runtime backend_of(const struct pivot *pivot)
 static double sum_collectives(rank_list *ranks, const struct pivot *pivot,
                               const struct threads *threads)
 {
-    double *seconds = memory_new(ranks->count, sizeof *seconds), most = 0;
+    double *seconds = memory_new(ranks->count, sizeof *seconds),
+           *setup = memory_new(ranks->count, sizeof *setup), most = 0;
     bool *is_observed = memory_new(ranks->count, sizeof *is_observed);
     array_each (track, &pivot->tracks) {
         is_observed[track->rank] |= thread_life(&threads->of_track[track->id]) > 0;
         if (!thread_is_in_front(threads, track))
             continue;
-        struct rank_summary *rank = &ranks->items[track->rank];
         seconds[track->rank] =
             fmax(seconds[track->rank], threads->of_track[track->id].in_collectives);
-        rank->setup_seconds = fmax(rank->setup_seconds, threads->of_track[track->id].in_setup);
+        setup[track->rank] = fmax(setup[track->rank], threads->of_track[track->id].in_setup);
     }
     array_each (rank, ranks) {
+        rank->setup_seconds = setup[rank->row->id];
         double own = fmin(seconds[rank->row->id], rank->wall_seconds.value);
         rank->collective_seconds = quantity_doubt(
             known_if(is_observed[rank->row->id], "collective_seconds", own, UNIT_SECONDS,
@@ -146,6 +147,7 @@ static double sum_collectives(rank_list *ranks, const struct pivot *pivot,
         most = rank->is_selected ? fmax(most, own / rank->wall_seconds.value) : most;
     }
     free(seconds);
+    free(setup);
     free(is_observed);
     return most;
 }
