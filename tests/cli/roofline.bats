@@ -19,7 +19,7 @@ load helpers
     build app kernels.c -lm
     build refuse_perf refuse_perf.c
     rm settings/firn.toml
-    as_user ./refuse_perf firn run -o run -- ./app triad 0.4
+    as_user ./refuse_perf firn run -o run -- ./app triad 0.8
     analyse run
     check '.ceilings.dram_bandwidth.kernel and .ceilings.flops_dp.kernel'
     check 'hot("triad") | .loop.flops_dp > 0 and (.intensity.value | near(1 / 12; 1e-6)) and .attainable.value > 0'

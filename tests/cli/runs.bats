@@ -2,6 +2,7 @@
 # The run directory: self-sufficient, readable by others, and stable over releases.
 
 load helpers
+export SETTING=$DENSE_SAMPLING
 
 @test "E10: a run copied away from its binary and sources gives the same report" {
     mkdir project

@@ -2,6 +2,7 @@
 # Resolution levels, debug files, and the source text that a run keeps.
 
 load helpers
+export SETTING=$DENSE_SAMPLING
 
 # Builds ./app from a private copy of the sources in the directory $1.
 build_from() {
