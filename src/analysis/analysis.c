@@ -27,8 +27,9 @@ static void analyse_profile(struct analysis *a)
     a->split = time_split_of(profile, &a->accounting, &a->costs, &a->states, &a->waits);
     a->python = python_time_of(profile, &a->accounting, &a->states);
     a->input = input_stall_of(&a->states, &a->threads);
-    a->ranks =
-        ranks_summarise(profile, &a->accounting, &a->threads, &a->neighbours, a->split.mpi_doubt);
+    gpu_report_build(&a->gpu, profile);
+    a->ranks = ranks_summarise(profile, &a->accounting, &a->threads, &a->neighbours, &a->gpu,
+                               a->split.mpi_doubt);
     a->balance = balance_of(profile, &a->ranks, strings);
     a->mpi = communication_of(profile, &a->ranks, strings);
     a->counters = counters_summarise(profile, &a->accounting, a->timeline, strings);
@@ -61,6 +62,7 @@ static void analyse_profile(struct analysis *a)
         .mpi = &a->mpi,
         .counters = &a->counters,
         .nodes = &a->nodes,
+        .gpu = &a->gpu,
     };
     a->findings = findings_of(&results, strings);
     a->gaps = gaps_of(&results, strings);
@@ -114,6 +116,7 @@ void analysis_free(struct analysis *analysis)
     counter_list_free(&analysis->counters);
     communication_free(&analysis->mpi);
     array_free(&analysis->ranks);
+    gpu_report_free(&analysis->gpu);
     input_stall_free(&analysis->input);
     python_time_free(&analysis->python);
     memory_use_free(&analysis->memory);

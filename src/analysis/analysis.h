@@ -37,6 +37,7 @@ struct analysis {
     counter_list counters;
     ratio_list ratios;
     struct node_report nodes;
+    struct gpu_report gpu;
     struct trace_report trace;
     finding_list findings;
     text_list gaps; /* what this report does not say */

@@ -3,23 +3,11 @@
 #include "cli/message.h"
 #include "cli/present.h"
 #include "cli/selection.h"
-#include "job/installed.h"
 #include "job/rebuild.h"
 #include "run/directory.h"
 #include "view/json/report.h"
-#include "view/page.h"
 #include "view/simulation.h"
 #include "view/summary.h"
-
-static int write_page_and_summary(const struct analysis *analysis, const char *page_name)
-{
-    const struct run *run = analysis->run;
-    struct path page = path_join(run->directory.text, page_name);
-    struct error err;
-    bool failed = !run_is_degraded(run, DEGRADED_REPORT_UNAVAILABLE) &&
-                  page_write(analysis, installed_directory().text, page.text, &err) < 0;
-    return present_summary(summary_document(analysis), run, page.text, failed ? &err : NULL);
-}
 
 static int present_simulated(const struct run *run, const struct invocation *invocation)
 {
@@ -56,7 +44,7 @@ static int present(struct run *run, const struct selection *selection,
     int status = option_value(invocation, "json") ? print_json(report_json(&analysis))
                  : option_value(invocation, "markdown")
                      ? print_markdown(summary_document(&analysis))
-                     : write_page_and_summary(&analysis, page.text);
+                     : present_analysis(&analysis, page.text, false);
     analysis_free(&analysis);
     return status;
 }

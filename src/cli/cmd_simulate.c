@@ -103,6 +103,16 @@ static int apply_flags(struct simulation_order *order, const struct invocation *
     return 0;
 }
 
+static int parse_ranks(const char *text, int64_t *ranks, struct error *err)
+{
+    char *end = NULL;
+    *ranks = text ? strtol(text, &end, 10) : 0;
+    return text && (*end || *ranks < 1 || *ranks > MOST_RANKS)
+               ? error_set(err, "--ranks: '%s' is not a number of ranks from 1 to %d", text,
+                           MOST_RANKS)
+               : 0;
+}
+
 static int tell_failure(const struct run *run, const struct error *err)
 {
     struct terminal terminal = terminal_for(STDERR_FILENO);
@@ -120,7 +130,9 @@ static int configure_and_simulate(struct simulation *simulation, struct simulati
     struct error err;
     if (shards_agree(shards, load_files(order->model, replaying, invocation, &err), &err) < 0)
         return shards->index ? EXIT_FAILURE : fail(&err, EXIT_FAILURE);
+    replaying->has_mapping = simulation->mapping_path;
     if (apply_flags(order, invocation, &err) < 0 ||
+        parse_ranks(option_value(invocation, "ranks"), &replaying->ranks, &err) < 0 ||
         speed_ups_parse(&replaying->speed_ups, option_value(invocation, "faster"),
                         &order->model->strings, &err) < 0)
         return shards->index ? EXIT_USAGE : command_misused(invocation->command, &err);
@@ -182,7 +194,8 @@ static int simulate_traces(struct invocation *invocation)
 const struct command simulate_command = {
     .name = "simulate",
     .operands = "TRACES",
-    .purpose = "Replay a traced run, or Chakra traces (PREFIX.RANK.et), on a modelled network",
+    .purpose =
+        "Replay a traced or imported run, or Chakra traces (PREFIX.RANK.et), on a modelled network",
     .example =
         "firn simulate traces/step -o on-ring --topology ring --bandwidth 400Gb/s --latency 1us",
     .options =
@@ -207,6 +220,7 @@ const struct command simulate_command = {
             {"faster", 0, "FUNCTION=FACTOR",
              "what if a traced run's function were so many times faster; may be repeated",
              .joiner = "\n"},
+            {"ranks", 0, "N", "what if a data-parallel job with a GPU timeline had so many ranks"},
             {"mapping", 0, "FILE", "each rank's server and scale-up group"},
             {"config", 0, "FILE", "settings, in TOML; docs/reference.md lists them"},
             {"set", 0, "KEY=VALUE", "one such setting; may be repeated", .joiner = "\n"},

@@ -38,9 +38,10 @@ struct command {
     int (*run)(struct invocation *invocation);
 };
 
-extern const struct command run_command, attach_command, report_command, doctor_command,
-    calibrate_command, events_command, plot_command, inspect_command, monitor_command,
-    annotate_command, simulate_command, ping_pong_command, compare_command, export_command;
+extern const struct command run_command, attach_command, import_command, report_command,
+    doctor_command, calibrate_command, events_command, plot_command, inspect_command,
+    monitor_command, annotate_command, simulate_command, ping_pong_command, compare_command,
+    export_command;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

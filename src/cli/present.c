@@ -7,6 +7,7 @@
 #include "view/document/render.h"
 #include "view/page.h"
 #include "view/simulation.h"
+#include "view/summary.h"
 
 static void put_path(struct terminal *terminal, const char *label, const char *path)
 {
@@ -37,6 +38,18 @@ int present_summary(struct document *summary, const struct run *run, const char 
         path_exists(page) ? "the page is the one written earlier"
                           : "copy the run to a place that you can write to");
     return path_exists(page) ? status : EXIT_FAILURE;
+}
+
+int present_analysis(const struct analysis *analysis, const char *page_name, bool is_quiet)
+{
+    const struct run *run = analysis->run;
+    struct path page = path_join(run->directory.text, page_name);
+    struct error err;
+    bool failed = !run_is_degraded(run, DEGRADED_REPORT_UNAVAILABLE) &&
+                  page_write(analysis, installed_directory().text, page.text, &err) < 0;
+    if (is_quiet)
+        return failed ? fail(&err, EXIT_FAILURE) : EXIT_SUCCESS;
+    return present_summary(summary_document(analysis), run, page.text, failed ? &err : NULL);
 }
 
 int present_simulation(const struct run *run, bool writes_page, bool as_json)

@@ -5,6 +5,8 @@
 #include "run/run.h"
 #include "view/document/render.h"
 
+struct analysis;
+
 /* Either path may be NULL. */
 void put_run_paths(struct terminal *terminal, const char *run, const char *page);
 
@@ -12,6 +14,8 @@ void put_run_paths(struct terminal *terminal, const char *run, const char *page)
  * written, or is NULL. */
 int present_summary(struct document *summary, const struct run *run, const char *page,
                     const struct error *failure);
+/* Writes the page into the run, and prints the summary. */
+int present_analysis(const struct analysis *analysis, const char *page_name, bool is_quiet);
 int present_simulation(const struct run *run, bool writes_page, bool as_json);
 
 #endif

@@ -12,6 +12,7 @@
 #include "base/pool.h"
 #include "base/text.h"
 #include "comm/chakra.h"
+#include "comm/gpu/replay.h"
 #include "comm/traced.h"
 
 /* If a set exists in both forms, the one listed first is taken. Any file may also end in .gz. */
@@ -132,8 +133,11 @@ struct path trace_set_path(const struct trace_set *set, int32_t rank)
 int trace_set_load(const struct trace_set *set, int32_t rank, struct buffer *trace,
                    struct error *err)
 {
-    if (!set->traced)
+    if (set->traced)
+        traced_write(set->traced, rank, trace);
+    else if (set->timeline)
+        gpu_replay_write(set->timeline, rank, trace);
+    else
         return chakra_load(trace_set_path(set, rank).text, trace, err);
-    traced_write(set->traced, rank, trace);
     return 0;
 }

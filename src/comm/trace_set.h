@@ -12,9 +12,15 @@ struct trace_set {
     struct path prefix; /* the files are PREFIX.RANK.SUFFIX, or without a suffix the one PREFIX */
     const char *suffix;
     int32_t ranks;
-    const struct traced
-        *traced; /* if not NULL, the traces are made from this, and the prefix only names them */
+    /* If one of these is set, the traces are made from it, and the prefix only names them. */
+    const struct traced *traced;
+    const struct gpu_replay *timeline;
 };
+
+static inline bool trace_set_is_run(const struct trace_set *set)
+{
+    return set->traced || set->timeline;
+}
 
 /* `given` is a prefix, one of the files, or a directory with one set. */
 int trace_set_find(struct trace_set *set, const char *given, struct error *err);

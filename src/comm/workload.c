@@ -23,12 +23,13 @@ enum number {
     NUM_OPS,
     TENSOR_SIZE,
     DURATION_NANOS,
+    KEEPS_DURATION,
     NUMBER_COUNT,
 };
 
 static const char *const number_names[NUMBER_COUNT] = {
-    "is_cpu_op", "comm_type", "comm_size", "comm_src",    "comm_dst",
-    "comm_tag",  "comm_root", "num_ops",   "tensor_size", "duration_nanos"};
+    "is_cpu_op", "comm_type", "comm_size",   "comm_src",       "comm_dst",      "comm_tag",
+    "comm_root", "num_ops",   "tensor_size", "duration_nanos", "keeps_duration"};
 
 enum oddity {
     ODD_TEXT,
@@ -296,6 +297,7 @@ static int make_collective(struct reading *reading, const struct facts *facts, s
     if (facts->has[COMM_ROOT] && check_rank(reading->rules, facts, COMM_ROOT, err) < 0)
         return -1;
     task->kind = TASK_COLLECTIVE;
+    task->keeps_duration = facts->numbers[KEEPS_DURATION];
     task->tag = (int32_t)type;
     task->peer = facts->has[COMM_ROOT] ? (int32_t)facts->numbers[COMM_ROOT] : -1;
     task->group = task->group ? task->group : "";

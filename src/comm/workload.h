@@ -34,7 +34,8 @@ struct task {
     enum task_kind kind;
     uint32_t predecessors;    /* how many tasks it waits for */
     uint32_t first_successor; /* index into `successors`; the next task's is the end */
-    uint32_t sizes; /* for an all-to-all: its list's index in the workload's `sizes`, or 0 */
+    uint32_t sizes;      /* for an all-to-all: its list's index in the workload's `sizes`, or 0 */
+    bool keeps_duration; /* a collective that waits for its members, and then only takes its time */
 };
 
 /* What is needed of a node only until it is linked. */

@@ -6,6 +6,8 @@
 #include "base/output.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "comm/gpu/replay.h"
+#include "comm/trace_set.h"
 #include "comm/traced.h"
 #include "export/export.h"
 #include "format/csv.h"
@@ -126,25 +128,48 @@ static int need_replayable(const struct analysis *analysis, struct error *err)
     return 0;
 }
 
+static int write_traces(const struct trace_set *traces, struct error *err)
+{
+    struct buffer trace = {0};
+    struct file_batch batch = {0};
+    int result = directory_create(path_parent(traces->prefix.text).text, err);
+    for (int32_t rank = 0; rank < traces->ranks && result == 0; rank++) {
+        trace_set_load(traces, rank, &trace, err);
+        result =
+            batch_add(&batch, path_of("%s.%d.et", traces->prefix.text, rank).text, &trace, err);
+    }
+    buffer_free(&trace);
+    return batch_finish(&batch, result, err);
+}
+
+static int export_timeline(const struct run *run, struct trace_set traces, struct error *err)
+{
+    struct gpu_replay replay;
+    gpu_replay_open(&replay, &run->pivot);
+    replay.mode = REPLAY_FOR_EXPORT;
+    traces.ranks = replay.ranks;
+    traces.timeline = &replay;
+    int result = replay.ranks ? write_traces(&traces, err)
+                              : error_set(err, "no kernel or operator of '%s' is selected",
+                                          run->directory.text);
+    gpu_replay_close(&replay);
+    return result;
+}
+
 int export_chakra(const struct analysis *analysis, const char *directory, struct error *err)
 {
     const struct run *run = analysis->run;
+    struct trace_set traces = {
+        path_of("%s/%s", directory, path_plain_name(run->manifest.name).text),
+        .ranks = (int32_t)run->pivot.ranks.count};
+    if (pivot_replays_timeline(&analysis->profile.whole->pivot))
+        return export_timeline(run, traces, err);
     if (traced_need_calls(run, err) < 0 || need_replayable(analysis, err) < 0)
         return -1;
     struct traced traced;
-    struct buffer trace = {0};
-    struct file_batch batch = {0};
-    int result = traced_open(&traced, run, DEFAULT_EAGER_BYTES, err) < 0
-                     ? -1
-                     : directory_create(directory, err);
-    for (size_t rank = 0; rank < run->pivot.ranks.count && result == 0; rank++) {
-        traced_write(&traced, (int32_t)rank, &trace);
-        result = batch_add(
-            &batch,
-            path_of("%s/%s.%zu.et", directory, path_plain_name(run->manifest.name).text, rank).text,
-            &trace, err);
-    }
-    buffer_free(&trace);
+    traces.traced = &traced;
+    int result =
+        traced_open(&traced, run, DEFAULT_EAGER_BYTES, err) < 0 ? -1 : write_traces(&traces, err);
     traced_close(&traced);
-    return batch_finish(&batch, result, err);
+    return result;
 }

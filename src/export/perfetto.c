@@ -9,20 +9,26 @@
 enum track {
     TRACK_MPI = 1,
     TRACK_HOTSPOTS,
+    TRACK_OF_ROW, /* and up: those of the run's own table */
 };
+
+static int64_t thread_of(int64_t process, int64_t track)
+{
+    return track < TRACK_OF_ROW ? 2 * process + track + (1 << 24) : track + (1 << 28);
+}
 
 /* The caller adds further members, and the closing brace. */
 static void begin_event(struct buffer *out, const char *phase, const char *name, int64_t process,
-                        enum track track, int64_t ns)
+                        int64_t track, int64_t ns)
 {
     buffer_printf(
         out, "%s\n{\"ph\":\"%s\",\"pid\":%" PRId64 ",\"tid\":%" PRId64 ",\"ts\":%.3f,\"name\":",
-        out->data[out->size - 1] == '[' ? "" : ",", phase, process + 1,
-        2 * process + track + (1 << 24), (double)ns / 1000);
+        out->data[out->size - 1] == '[' ? "" : ",", phase, process + 1, thread_of(process, track),
+        (double)ns / 1000);
     json_add_string(out, name, strlen(name));
 }
 
-static void add_name(struct buffer *out, const char *what, int64_t process, enum track track,
+static void add_name(struct buffer *out, const char *what, int64_t process, int64_t track,
                      const char *name)
 {
     begin_event(out, "M", what, process, track, 0);
@@ -41,7 +47,7 @@ static void add_level(struct buffer *out, const char *name, int64_t process, int
 }
 
 static void add_slice(struct buffer *out, const char *category, const char *name, int64_t process,
-                      enum track track, int64_t start_ns, int64_t end_ns)
+                      int64_t track, int64_t start_ns, int64_t end_ns)
 {
     begin_event(out, "X", name, process, track, start_ns);
     buffer_printf(out, ",\"cat\":\"%s\",\"dur\":%.3f", category,
@@ -100,6 +106,56 @@ static void add_spans(struct buffer *out, const struct pivot *pivot)
                           span - pivot->spans.items, span->count, span->inside_ns);
         }
     }
+}
+
+static void name_tracks(struct buffer *out, const struct pivot *pivot)
+{
+    bool *is_used = memory_new(pivot->tracks.count, sizeof *is_used);
+    array_each (row, &pivot->activities)
+        is_used[row->track] = true;
+    array_each (track, &pivot->tracks)
+        if (is_used[track->id])
+            add_name(out, "thread_name", track->rank, TRACK_OF_ROW + track->id,
+                     track_title(track).text);
+    free(is_used);
+}
+
+/* An arrow leads from each launch to its work. Perfetto drops a slice that sticks out of the one
+ * around it, so such a one is cut. */
+static void add_activities(struct buffer *out, const struct pivot *pivot,
+                           const struct gpu_trace *trace)
+{
+    int64_t *offsets_ns = memory_new(pivot->ranks.count, sizeof *offsets_ns), least_ns = 0,
+            *ends_ns = memory_new(pivot->activities.count, sizeof *ends_ns);
+    array_each (rank, &trace->ranks) {
+        offsets_ns[rank->id] = rank->offset_ns;
+        least_ns = rank->offset_ns < least_ns ? rank->offset_ns : least_ns;
+    }
+    name_tracks(out, pivot);
+    array_each (row, &pivot->activities) {
+        const struct activity_name_row *name = &pivot->activity_names.items[row->name];
+        const struct activity_row *cause =
+            row->cause == NO_ROW ? NULL : &pivot->activities.items[row->cause];
+        int64_t id = row - pivot->activities.items, rank = track_of(pivot, row->track)->rank,
+                shift_ns = offsets_ns[rank] - least_ns;
+        bool is_nested = cause && cause->track == row->track;
+        ends_ns[id] =
+            is_nested && ends_ns[row->cause] < row->end_ns ? ends_ns[row->cause] : row->end_ns;
+        add_slice(out, activity_kind_names[meaning_of(trace, row)->kind], name->name, rank,
+                  TRACK_OF_ROW + row->track, row->start_ns + shift_ns, ends_ns[id] + shift_ns);
+        buffer_add_text(out, row->bytes < 0
+                                 ? "}"
+                                 : path_of(",\"args\":{\"bytes\":%" PRId64 "}}", row->bytes).text);
+        for (int end = 0; end < 2 && cause && !is_nested; end++) {
+            const struct activity_row *at = end ? row : cause;
+            begin_event(out, end ? "f" : "s", "launch", rank, TRACK_OF_ROW + at->track,
+                        at->start_ns + shift_ns);
+            buffer_printf(out, ",\"cat\":\"launch\",\"bp\":\"e\",\"id\":%" PRId64 "}",
+                          id + (int64_t)pivot->transfers.count);
+        }
+    }
+    free(offsets_ns);
+    free(ends_ns);
 }
 
 static void add_counters(struct buffer *out, const struct pivot *pivot)
@@ -162,22 +218,27 @@ static void add_simulated(struct buffer *out, const struct pivot *pivot)
 int export_perfetto(const struct analysis *analysis, struct buffer *out, struct error *err)
 {
     const struct pivot *pivot = &analysis->run->pivot;
+    bool is_imported = analysis->run->manifest.imported;
     if (!pivot->ranks.count && !pivot->simulations.count)
         return error_set(err, "'%s' has no rank yet", analysis->run->directory.text);
     buffer_add_text(out, "{\"displayTimeUnit\":\"ns\",\"traceEvents\":[");
     array_each (summary, &analysis->ranks) {
         const struct rank_row *rank = summary->row;
-        if (!summary->is_selected)
+        if (!summary->is_selected || (is_imported && !rank->host))
             continue;
         add_name(out, "process_name", rank->id, TRACK_MPI,
                  path_of("rank %" PRId64 " on %s", rank->id, rank->host ? rank->host : "?").text);
+        if (is_imported)
+            continue;
         add_name(out, "thread_name", rank->id, TRACK_MPI, "MPI");
         add_name(out, "thread_name", rank->id, TRACK_HOTSPOTS, "leading hotspot");
     }
     add_calls(out, pivot);
     if (!pivot->simulations.count)
         add_hotspots(out, pivot, analysis->profile.by_bucket);
-    add_spans(out, pivot);
+    if (!is_imported) /* its phases are among the activities */
+        add_spans(out, pivot);
+    add_activities(out, pivot, &analysis->gpu.trace);
     add_counters(out, pivot);
     add_sensors(out, pivot);
     if (pivot->simulations.count)

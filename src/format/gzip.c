@@ -14,56 +14,77 @@
 #define MOST_RATIO 200 /* far above that of any trace, and far below that of a bomb */
 #define ALWAYS_UNPACKED_BYTES (64 * MIB)
 
-/* Lowers the limit for a file of this size, and returns why. */
-static const char *tighten(size_t *limit_bytes, size_t file_bytes)
+static void lower_limit(struct gzip_stream *stream, size_t limit_bytes, const char *cause)
 {
-    const char *cause = "";
-    struct rlimit memory;
-    if (getrlimit(RLIMIT_AS, &memory) == 0 && memory.rlim_cur / 4 < *limit_bytes) {
-        *limit_bytes = memory.rlim_cur / 4;
-        cause = ", a quarter of 'ulimit -v'";
+    if (limit_bytes < stream->limit_bytes) {
+        stream->limit_bytes = limit_bytes;
+        stream->limit_cause = cause;
     }
-    if (file_bytes < *limit_bytes &&
-        ALWAYS_UNPACKED_BYTES + MOST_RATIO * file_bytes < *limit_bytes) {
-        *limit_bytes = ALWAYS_UNPACKED_BYTES + MOST_RATIO * file_bytes;
-        cause = " for a gzip file of its size; if it is sound, unpack it";
-    }
-    return cause;
 }
 
-int gzip_read(const char *path, size_t limit_bytes, struct buffer *content, struct error *err)
+static int refuse_size(const struct gzip_stream *stream, struct error *err)
+{
+    return error_set(err, "'%s' holds more than the limit of %s%s", stream->path,
+                     show_bytes((double)stream->limit_bytes).text, stream->limit_cause);
+}
+
+int gzip_open(struct gzip_stream *stream, const char *path, size_t limit_bytes, struct error *err)
 {
     int fd = file_open(path, 0, err);
     struct stat status = {0};
     if (fd < 0)
         return -1;
     fstat(fd, &status);
-    gzFile file = gzdopen(fd, "r");
-    if (!file) {
+    *stream = (struct gzip_stream){gzdopen(fd, "r"), path, (size_t)status.st_size,
+                                   .limit_bytes = limit_bytes, .limit_cause = ""};
+    if (!stream->file) {
         close(fd);
         return error_errno(err, "cannot read '%s'", path);
     }
-    size_t start = content->size;
-    const char *cause = tighten(&limit_bytes, (size_t)status.st_size);
-    bool fits = (size_t)status.st_size <= limit_bytes;
-    unsigned piece = (size_t)status.st_size < PIECE_BYTES / 16 ? PIECE_BYTES / 16 : PIECE_BYTES;
-    for (int count = 1; count > 0 && fits; fits = content->size - start <= limit_bytes) {
-        size_t before = content->size;
-        count = gzread(file, buffer_extend(content, piece), piece);
-        buffer_truncate(content, before + (count > 0 ? (size_t)count : 0));
-    }
-    int code;
-    gzerror(file, &code);
-    gzclose(file);
-    if (!fits)
-        return error_set(err, "'%s' holds more than the limit of %s%s", path,
-                         show_bytes((double)limit_bytes).text, cause);
+    if (stream->file_bytes < limit_bytes)
+        lower_limit(stream, ALWAYS_UNPACKED_BYTES + MOST_RATIO * stream->file_bytes,
+                    " for a gzip file of its size; if it is sound, unpack it");
+    return 0;
+}
+
+int gzip_more(struct gzip_stream *stream, unsigned size, struct buffer *content, struct error *err)
+{
+    if (stream->file_bytes > stream->limit_bytes)
+        return refuse_size(stream, err);
+    size_t before = content->size;
+    int count = gzread(stream->file, buffer_extend(content, size), size), code;
+    buffer_truncate(content, before + (count > 0 ? (size_t)count : 0));
+    stream->read_bytes += content->size - before;
+    if (stream->read_bytes > stream->limit_bytes)
+        return refuse_size(stream, err);
+    gzerror(stream->file, &code);
+    if (count > 0 || code == Z_OK)
+        return count > 0;
     if (code == Z_ERRNO)
-        return error_errno(err, "cannot read '%s'", path);
-    return code == Z_OK
-               ? 0
-               : error_set(err, "'%s': its gzip data is %s after %zu bytes; copy it again", path,
-                           code == Z_BUF_ERROR ? "cut short" : "damaged", content->size - start);
+        return error_errno(err, "cannot read '%s'", stream->path);
+    return error_set(err, "'%s': its gzip data is %s after %zu bytes; copy it again", stream->path,
+                     code == Z_BUF_ERROR ? "cut short" : "damaged", stream->read_bytes);
+}
+
+void gzip_close(struct gzip_stream *stream)
+{
+    gzclose(stream->file);
+}
+
+int gzip_read(const char *path, size_t limit_bytes, struct buffer *content, struct error *err)
+{
+    struct gzip_stream stream;
+    struct rlimit memory;
+    if (gzip_open(&stream, path, limit_bytes, err) < 0)
+        return -1;
+    if (getrlimit(RLIMIT_AS, &memory) == 0)
+        lower_limit(&stream, memory.rlim_cur / 4, ", a quarter of 'ulimit -v'");
+    unsigned piece = stream.file_bytes < PIECE_BYTES / 16 ? PIECE_BYTES / 16 : PIECE_BYTES;
+    int result;
+    while ((result = gzip_more(&stream, piece, content, err)) > 0)
+        continue;
+    gzip_close(&stream);
+    return result;
 }
 
 int gzip_add(struct buffer *out, const struct buffer *content, struct error *err)

@@ -108,6 +108,12 @@ int run_load(struct run *run, const char *directory, const struct settings *sett
                          "'%s' is a simulation, and this needs a measured run; see 'firn report'",
                          directory)
                    : run_load_pivot(run, err);
+    if (run->manifest.imported) {
+        if (!run->manifest.tables.count)
+            return error_set(err, "the import into '%s' did not finish; import the traces again",
+                             directory);
+        return run_load_pivot(run, err);
+    }
     struct error damage = {""};
     bool loaded = run->manifest.tables.count && run_load_pivot(run, &damage) == 0;
     bool native = run_is_native(run);

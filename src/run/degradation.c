@@ -52,6 +52,13 @@ static const struct {
     [DEGRADED_TRACE_INCOMPLETE] =
         {"trace-incomplete",
          "trace a shorter MPI job that ends well, onto a fast file system, and without --no-mpi"},
+    [DEGRADED_GPU_TRACE_UNAVAILABLE] =
+        {"gpu-trace-unavailable",
+         "put the program's libcupti.so into LD_LIBRARY_PATH and turn its own profiler off, or "
+         "give that profiler's traces to 'firn import'"},
+    [DEGRADED_GPU_TRACE_INCOMPLETE] = {"gpu-trace-incomplete",
+                                       "trace a shorter part of the job: with --delay and "
+                                       "--duration, or with fewer of the profiler's steps"},
     [DEGRADED_PHASES_INCOMPLETE] =
         {"phases-incomplete",
          "mark fewer and longer phases, and keep numbers that change out of their names"},

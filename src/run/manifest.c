@@ -20,8 +20,13 @@ const struct thresholds default_thresholds = {
 };
 
 static const struct field top_fields[] = {
-    FIELD(manifest, name),         FIELD(manifest, started),   FIELD(manifest, birthmark),
-    FIELD(manifest, keeps_source), FIELD(manifest, simulated), {0},
+    FIELD(manifest, name),
+    FIELD(manifest, started),
+    FIELD(manifest, birthmark),
+    FIELD(manifest, keeps_source),
+    FIELD(manifest, simulated),
+    FIELD(manifest, imported),
+    {0},
 };
 
 static const struct field machine_fields[] = {

@@ -67,6 +67,7 @@ struct manifest {
     ARRAY(const char *) command;
     bool keeps_source;
     bool simulated;
+    bool imported; /* from another profiler's traces, so it has no journals */
     struct machine machine;
     struct ceilings ceilings;
     struct provenance provenance;

@@ -57,6 +57,14 @@ int64_t pivot_merged_slot_ns(const struct pivot *pivot)
     return width_ns;
 }
 
+struct path track_title(const struct track_row *track)
+{
+    return strcmp(track->kind, TRACK_STREAM) == 0
+               ? path_of("GPU %lld, stream %lld", (long long)track->device,
+                         (long long)track->stream)
+               : path_of("thread %lld", (long long)track->tid);
+}
+
 void pivot_free(struct pivot *pivot)
 {
     each_table (table)

@@ -4,8 +4,10 @@
 #define FIRN_RUN_PIVOT_H
 
 #include "base/array.h"
+#include "base/file.h"
 #include "base/pool.h"
 #include "run/points.h"
+#include "run/tables/activities.h"
 #include "run/tables/code.h"
 #include "run/tables/counters.h"
 #include "run/tables/mpi.h"
@@ -72,6 +74,11 @@ struct pivot {
     ARRAY(struct collective_part_row) collective_parts;
     ARRAY(struct group_member_row) group_members;
 
+    ARRAY(struct activity_trace_row) activity_traces;
+    ARRAY(struct activity_name_row) activity_names;
+    ARRAY(struct activity_row) activities;
+    ARRAY(struct activity_collective_row) activity_collectives;
+
     ARRAY(struct replay_row) replays;
     ARRAY(struct sweep_row) sweeps;
     ARRAY(struct simulation_row) simulations;
@@ -103,6 +110,9 @@ static inline const struct track_row *track_of(const struct pivot *pivot, int64_
     return &pivot->tracks.items[track];
 }
 
+/* "GPU 0, stream 7" or "thread 4711". */
+struct path track_title(const struct track_row *track);
+
 static inline int64_t function_at(const struct pivot *pivot, int64_t location)
 {
     return pivot->locations.items[location].function;
@@ -116,6 +126,12 @@ static inline int64_t rank_in(const struct pivot *pivot, int64_t bucket)
 static inline const struct module_row *module_of(const struct pivot *pivot, int64_t function)
 {
     return &pivot->modules.items[pivot->functions.items[function].module];
+}
+
+/* A trace of MPI has the job's communication, so it goes before a GPU timeline. */
+static inline bool pivot_replays_timeline(const struct pivot *pivot)
+{
+    return pivot->activities.count && !pivot->traced_calls.count;
 }
 
 #define PYTHON_FLOOR_DIVISOR 3 /* as its samples are far fewer than perf's */

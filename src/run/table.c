@@ -8,8 +8,9 @@
 typedef ARRAY(void) any_array;
 
 static const struct table_schema *const subjects[] = {
-    ranks_tables, code_tables,     spans_tables,   samples_tables, walks_tables,
-    work_tables,  counters_tables, sensors_tables, mpi_tables,     simulation_tables,
+    ranks_tables, code_tables,       spans_tables,      samples_tables,
+    walks_tables, work_tables,       counters_tables,   sensors_tables,
+    mpi_tables,   activities_tables, simulation_tables,
 };
 
 const struct table_schema *table_next(const struct table_schema *table)

@@ -75,7 +75,7 @@ static void doubt_collectives(struct simulation *simulation, const struct regist
         present |= 1U << operation->type;
     }
     /* A program may well ask its MPI for a collective of one. */
-    if (lonely && !simulation->traces.traced)
+    if (lonely && !trace_set_is_run(&simulation->traces))
         simulation_doubt(
             simulation,
             simulation->traces.ranks == 1 ? DEGRADED_RANKS_MISSING : DEGRADED_GROUPS_SILENT,
@@ -167,7 +167,7 @@ void doubt_islands(struct simulation *simulation, const struct registry *all)
             islands++;
             stranger = rank;
         }
-    if (islands && !simulation->settings->replays_only && !simulation->traces.traced)
+    if (islands && !simulation->settings->replays_only && !trace_set_is_run(&simulation->traces))
         simulation_doubt(simulation, DEGRADED_GROUPS_SILENT,
                          "the ranks fall into %d groups that never communicate with each other, "
                          "such as those of rank 0 and of rank %d",

@@ -259,8 +259,12 @@ static void end_if_done(struct replay *replay, struct activity *activity)
         begin_plan(replay, activity, PURPOSE_COLLECTIVE);
     if (activity->chunks_left)
         return;
-    activity->operation->finished++;
-    replay_finish_task(replay, activity->rank, activity->task);
+    if (activity->operation->keeps_duration) {
+        replay_start_timer(replay, activity->rank, activity->task);
+    } else {
+        activity->operation->finished++;
+        replay_finish_task(replay, activity->rank, activity->task);
+    }
     list_remove(&activity->link);
     activity_free_chunks(activity);
     slab_return(&replay->activities, activity);
@@ -275,7 +279,9 @@ void exchange_start_collective(struct replay *replay, struct rank *rank, uint32_
     activity->task = task;
     list_append(&rank->activities, &activity->link);
     begin_plan(replay, activity,
-               replay->settings->synchronizes ? PURPOSE_SYNCHRONIZATION : PURPOSE_COLLECTIVE);
+               replay->settings->synchronizes || activity->operation->keeps_duration
+                   ? PURPOSE_SYNCHRONIZATION
+                   : PURPOSE_COLLECTIVE);
     end_if_done(replay, activity);
 }
 

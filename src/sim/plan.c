@@ -147,9 +147,20 @@ static const struct algorithm *choose(struct planner *planner, const struct grou
     return named;
 }
 
+static bool no_step(const struct part *part, int strand, int32_t number, struct step *step)
+{
+    (void)part, (void)strand, (void)number, (void)step;
+    return false;
+}
+
 void plan_collective(struct plan *plan, struct planner *planner, const struct group *group,
                      const struct operation *operation, int64_t bytes)
 {
+    static const struct algorithm measured = {BARRIER, "measured", no_step};
+    if (operation->keeps_duration) {
+        plan_one_phase(plan, (struct part){&measured, group->size});
+        return;
+    }
     struct part whole = {
         choose(planner, group, operation), group->size, 0, operation->root,
         operation->type == BARRIER ? 0 : scaled_bytes(bytes, sim_scale(planner->settings))};
@@ -298,7 +309,7 @@ double plan_ideal_seconds(const struct plan *plan, struct planner *planner,
                           const struct group *group)
 {
     const struct part *whole = &plan->whole;
-    if (whole->members < 2 || plan->is_uneven)
+    if (whole->members < 2 || plan->is_uneven || whole->algorithm->step == no_step)
         return 0;
     if (plan->phases->bandwidth > 0)
         return ideal_by_dimension(plan);

@@ -86,7 +86,8 @@ static struct operation *add_operation(struct registry *registry, const struct o
         return known;
     }
     if (known->type != new->type || (known->bytes != new->bytes &&new->type != ALL_TO_ALL) ||
-        known->root != new->root || known->group != new->group) {
+        known->root != new->root || known->group != new->group ||
+        known->keeps_duration != new->keeps_duration) {
         error_set(err,
                   "collective %u of the group '%s' is %s, but also %s; all members must issue the "
                   "same collectives in the same order",
@@ -121,6 +122,7 @@ static int enter_task(struct registry *registry, const struct workload *workload
                             task->peer < 0 ? 0 : group_place(group, task->peer),
                             task->bytes,
                             task->sizes != 0,
+                            task->keeps_duration,
                             !task->sizes,
                             task->id,
                             rank,

@@ -40,6 +40,7 @@ struct operation {
     int32_t root;        /* its index in the group */
     int64_t bytes;       /* the most of any member */
     bool is_uneven;      /* an all-to-all whose sizes may differ */
+    bool keeps_duration; /* as its members' tasks do */
     bool lacks_sizes;    /* some member has no comm_sizes */
     uint64_t example_id; /* with `example_rank`, one of its nodes, for error messages */
     int32_t example_rank;

@@ -184,6 +184,14 @@ static void await_sharer(struct replay *replay, struct rank *rank)
                          later_by(replay->now_ps, span_ps));
 }
 
+void replay_start_timer(struct replay *replay, struct rank *rank, uint32_t task)
+{
+    struct timer *timer = slab_take(&replay->timers);
+    *timer = (struct timer){.rank = rank, .task = task};
+    event_queue_schedule(&replay->events, &timer->due,
+                         later_by(replay->now_ps, rank->workload.tasks.items[task].duration_ps));
+}
+
 static void start_timed(struct replay *replay, struct rank *rank, uint32_t index)
 {
     const struct task *task = &rank->workload.tasks.items[index];
@@ -198,11 +206,20 @@ static void start_timed(struct replay *replay, struct rank *rank, uint32_t index
         heap_push(&rank->sharers, (uint64_t)(rank->progress_ps + task->duration_ps), index);
         await_sharer(replay, rank);
     } else {
-        struct timer *timer = slab_take(&replay->timers);
-        *timer = (struct timer){.rank = rank, .task = index};
-        event_queue_schedule(&replay->events, &timer->due,
-                             later_by(replay->now_ps, task->duration_ps));
+        replay_start_timer(replay, rank, index);
     }
+}
+
+/* What the rank has computed meanwhile hides as much of the collective. */
+static void finish_kept_collective(struct replay *replay, struct rank *rank, uint32_t index)
+{
+    const struct task *task = &rank->workload.tasks.items[index];
+    struct operation *operation = registry_operation(replay->registry, (uint32_t)task->tag);
+    rank->states[index].path.computing_ps +=
+        replay_computing_since(replay, rank, replay->now_ps - task->duration_ps);
+    operation->end_ps = replay->now_ps;
+    operation->finished++;
+    replay_finish_task(replay, rank, index);
 }
 
 static void start_ready(struct replay *replay)
@@ -242,7 +259,9 @@ static void ring(struct replay *replay, struct timer *timer)
         await_sharer(replay, rank);
         break;
     default:
-        finish_timed(replay, rank, timer->task);
+        (rank->workload.tasks.items[timer->task].kind == TASK_COLLECTIVE
+             ? finish_kept_collective
+             : finish_timed)(replay, rank, timer->task);
         slab_return(&replay->timers, timer);
     }
 }

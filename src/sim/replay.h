@@ -146,6 +146,8 @@ void replay_plan(const struct replay *replay, const struct rank *rank, uint32_t 
                  struct plan *plan);
 
 /* Between replay.c and exchange.c. */
+/* The task finishes after its duration. */
+void replay_start_timer(struct replay *replay, struct rank *rank, uint32_t task);
 void replay_finish_task(struct replay *replay, struct rank *rank, uint32_t task);
 void replay_check_end(struct replay *replay, struct rank *rank);
 /* How long the rank has computed since `time_ps`. */

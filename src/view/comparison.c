@@ -8,7 +8,7 @@
 
 #define LEAST_NODE_SHARE 0.0005
 enum {
-    MOST_ROWS = 7,
+    MOST_ROWS = 10,
     MOST_COSTS = 10,
 };
 
@@ -79,6 +79,7 @@ struct document *comparison_document(const struct run_comparison *comparison)
         write_costs(document, comparison);
     write_differences(document, "Ranks' time outside communication", &comparison->ranks);
     write_differences(document, "MPI, summed over ranks", &comparison->mpi);
+    write_differences(document, "Kernels, for the mean rank", &comparison->kernels);
     write_differences(document, "Collectives", &comparison->collectives);
     return document;
 }
@@ -197,6 +198,7 @@ json_t *comparison_json(const struct run_comparison *comparison, const char *reg
     put_costs(json_put_array(report, "hotspots"), comparison);
     put_differences(report, "ranks", &comparison->ranks);
     put_differences(report, "mpi", &comparison->mpi);
+    put_differences(report, "kernels", &comparison->kernels);
     put_differences(report, "collectives", &comparison->collectives);
     put_calls(json_put_array(report, "call_tree"), &comparison->calls);
     return report;

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "view/card/brief.h"
 #include "view/counter_table.h"
+#include "view/gpu.h"
 #include "view/python.h"
 #include "view/timings.h"
 #include "view/waits.h"
@@ -35,6 +36,10 @@ static void write_opening(struct document *document, const struct analysis *anal
 {
     add_sentence(document, "`%s`: %s", analysis->run->manifest.name,
                  analysis->accounting.outcome_text);
+    if (analysis->run->manifest.imported) {
+        write_gpu_split(document, &analysis->gpu);
+        return;
+    }
     add_sentence(document, "%s", analysis->accounting.coverage_text);
     write_sentence(document, analysis->balance.text);
     write_sentence(document, analysis->trace.text);
@@ -48,6 +53,7 @@ static void write_opening(struct document *document, const struct analysis *anal
         add_sentence(document, "Time: %s.", buffer_text(&parts));
     buffer_free(&parts);
     write_python_split(document, &analysis->python);
+    write_gpu_split(document, &analysis->gpu);
     if (quantity_known(analysis->roofline.total_flops))
         add_sentence(document, "Work: %s%s FLOPs, or %s over the wall time.",
                      estimate_mark(analysis->roofline.total_flops),
@@ -262,12 +268,14 @@ struct document *summary_document(const struct analysis *analysis)
     if (analysis->hotspots.count)
         write_used_roofs(document, analysis);
     write_findings(document, analysis);
+    write_gpu_tables(document, &analysis->gpu);
     write_python_tables(document, &analysis->python);
     write_hotspots(document, analysis);
     write_waits(document, analysis);
     write_regions(document, analysis);
     write_files(document, &analysis->files);
-    write_phases(document, &analysis->phases);
+    if (!analysis->run->manifest.imported) /* its phases have no costs */
+        write_phases(document, &analysis->phases);
     write_timings(document, "Messages", &analysis->trace.transfers);
     write_timings(document, "Collectives", &analysis->trace.collectives);
     if (analysis->nodes.is_telling) {

@@ -27,16 +27,59 @@ static void put(difference_list *list, int side, const char *name, enum unit uni
     found->values[side] = isnan(found->values[side]) ? value : found->values[side] + value;
 }
 
-/* A simulation has no start-up, so it is held against the time within MPI_Init and MPI_Finalize. */
+/* The most that a rank of an import has; 0 for any other run. */
+static double steps_of(const struct analysis *analysis)
+{
+    bool is_whole_import =
+        analysis && analysis->run->manifest.imported && !analysis->profile.region.limits_time;
+    return is_whole_import ? (double)analysis->gpu.trace.steps : 0;
+}
+
+static bool goes_by_steps(const struct run_comparison *comparison)
+{
+    return steps_of(comparison->sides[BASE].measured) > 0 &&
+           steps_of(comparison->sides[NEW].measured) > 0;
+}
+
+/* Imports may have different numbers of steps, so all their times are then divided by that. */
+static double divisor_of(const struct run_comparison *comparison, int side)
+{
+    return goes_by_steps(comparison) ? steps_of(comparison->sides[side].measured) : 1;
+}
+
+/* Of the rank whose steps take longest, on its host or on its GPU. */
+static double step_seconds(const struct analysis *analysis)
+{
+    double longest = 0;
+    array_each (rank, &analysis->gpu.ranks) {
+        double on_host = 0, on_gpu = 0;
+        array_each (step, &rank->steps) {
+            on_host += seconds_of(step->span->end_ns - step->span->start_ns);
+            on_gpu += step->times.span;
+        }
+        longest = fmax(longest, fmax(on_host, on_gpu) / (double)rank->steps.count);
+    }
+    return longest;
+}
+
+/* A simulation has no start-up, so it is held against the time within MPI_Init and MPI_Finalize, or
+ * against that which it has replayed. */
 static void put_time(struct run_comparison *comparison, int side)
 {
+    if (goes_by_steps(comparison)) {
+        put(&comparison->totals, side, "time of a step", UNIT_SECONDS,
+            step_seconds(comparison->sides[side].measured), NAN);
+        return;
+    }
     const struct analysis *measured = comparison->sides[side].measured;
     bool both_measured = comparison->sides[BASE].measured && comparison->sides[NEW].measured;
     double seconds = !measured              ? comparison->sides[side].simulated->last_node_seconds
                      : both_measured        ? measured->accounting.wall_seconds.value
                      : measured->trace.text ? measured->trace.span_seconds
-                     : measured->mpi.text   ? measured->balance.span_seconds.value
-                                            : measured->accounting.wall_seconds.value;
+                     : measured->gpu.ranks.count && !measured->profile.narrowed
+                         ? seconds_of(measured->gpu.trace.length_ns)
+                     : measured->mpi.text ? measured->balance.span_seconds.value
+                                          : measured->accounting.wall_seconds.value;
     put(&comparison->totals, side, both_measured ? "wall time" : "time", UNIT_SECONDS, seconds,
         NAN);
 }
@@ -66,7 +109,7 @@ static void put_collectives(struct run_comparison *comparison, int side, const t
 static double kernel_seconds(const struct analysis *analysis)
 {
     bool is_known =
-        analysis->run->manifest.ending.seen &&
+        analysis->run->manifest.ending.seen && !analysis->run->manifest.imported &&
         !(analysis->profile.region.limits_time && analysis->accounting.traits.folds_kernel);
     return is_known ? analysis->run->manifest.ending.system_seconds : NAN;
 }
@@ -97,6 +140,32 @@ static bool leave_out_preemption(const struct run_comparison *comparison, double
     return matters;
 }
 
+static void put_timeline(struct run_comparison *comparison, int side, const struct gpu_report *gpu)
+{
+    const struct analysis *other = comparison->sides[!side].measured;
+    double divisor = divisor_of(comparison, side),
+           absent = other && other->gpu.ranks.count ? 0 : NAN;
+    const struct {
+        const char *name;
+        double seconds;
+    } parts[] = {{"timeline: compute", compute_seconds(&gpu->mean)},
+                 {"timeline: exposed communication", exposed_communication_seconds(&gpu->mean)},
+                 {"timeline: exposed copies", gpu->mean.in_state[GPU_COPYING]},
+                 {"timeline: idle", gpu->mean.in_state[GPU_IDLE]}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        put(&comparison->totals, side, parts[i].name, UNIT_SECONDS, parts[i].seconds / divisor,
+            NAN);
+    array_each (kernel, &gpu->kernels)
+        put(&comparison->kernels, side, kernel->meaning->label, UNIT_SECONDS,
+            kernel->seconds / (double)gpu->ranks.count / divisor, absent);
+    array_each (summary, &gpu->collectives)
+        put(&comparison->collectives, side,
+            pool_printf(&comparison->strings, "%s, %s, %" PRId64 " ranks", summary->first->name,
+                        isnan(summary->bytes) ? "of unknown size" : show_bytes(summary->bytes).text,
+                        summary->first->size),
+            UNIT_SECONDS, summary->transfer.value / divisor, NAN);
+}
+
 static void put_measured(struct run_comparison *comparison, int side,
                          const struct analysis *analysis)
 {
@@ -112,7 +181,8 @@ static void put_measured(struct run_comparison *comparison, int side,
         ending->seen && ending->peak_rss_bytes ? (double)ending->peak_rss_bytes : NAN, NAN);
     array_each (rank, &analysis->ranks) {
         if (analysis->ranks.count > 1 && rank->is_selected)
-            put_rank(comparison, side, rank->row->id, rank->useful_seconds.value);
+            put_rank(comparison, side, rank->row->id,
+                     rank->useful_seconds.value / divisor_of(comparison, side));
         in_mpi += quantity_or_zero(rank->mpi_seconds);
         ranks += quantity_known(rank->mpi_seconds);
     }
@@ -124,6 +194,8 @@ static void put_measured(struct run_comparison *comparison, int side,
         put(&comparison->mpi, side, function->function, UNIT_SECONDS, function->seconds.value,
             other && other->mpi.text ? 0 : NAN);
     put_collectives(comparison, side, &analysis->trace.collectives);
+    if (analysis->gpu.ranks.count)
+        put_timeline(comparison, side, &analysis->gpu);
 }
 
 static void put_simulated(struct run_comparison *comparison, int side,
@@ -202,6 +274,12 @@ static struct path machine_of(const struct run *run)
                    machine->allowed_threads, machine->threads);
 }
 
+static const char *gpu_of(const struct run *run)
+{
+    const struct activity_trace_row *first = run->pivot.activity_traces.items;
+    return first && first->gpu ? first->gpu : "none that is named";
+}
+
 static bool has_ended_well(const struct side *side, const struct run *run)
 {
     if (side->simulated)
@@ -209,7 +287,8 @@ static bool has_ended_well(const struct side *side, const struct run *run)
     /* A launcher may exit with 0 although a rank failed. Under a process limit, a rank's end may go
      * unrecorded. */
     array_each (rank, &run->pivot.ranks)
-        if (rank->exit_code || (!rank->ended && !run_is_degraded(run, DEGRADED_PROCESS_LIMIT)))
+        if (rank->exit_code || (!rank->ended && !run->manifest.imported &&
+                                !run_is_degraded(run, DEGRADED_PROCESS_LIMIT)))
             return false;
     return side->measured && side->measured->accounting.is_complete &&
            !run->manifest.ending.exit_code;
@@ -222,7 +301,9 @@ static void add_warnings(struct run_comparison *comparison)
     size_t ranks[SIDES];
     for (int side = 0; side < SIDES; side++) {
         const char *which = side == BASE ? "base" : "new";
-        ranks[side] = runs[side]->pivot.ranks.count + runs[side]->pivot.sim_ranks.count;
+        ranks[side] = sides[side].measured && runs[side]->manifest.imported
+                          ? (size_t)sides[side].measured->gpu.trace.world_size
+                          : runs[side]->pivot.ranks.count + runs[side]->pivot.sim_ranks.count;
         if (!has_ended_well(&sides[side], runs[side]))
             warn(comparison,
                  "The %s run failed or did not come to its end, so it may have done less.", which);
@@ -238,7 +319,8 @@ static void add_warnings(struct run_comparison *comparison)
                  which, show_seconds(preempted_seconds(sides[side].measured)).text);
         if (sides[side].simulated && sides[side].simulated->doubts.count)
             warn(comparison, "The %s run is doubtful: %s.", which, sides[side].simulated->doubt);
-        if (sides[side].measured && sides[!side].simulated && !sides[side].measured->mpi.text)
+        if (sides[side].measured && sides[!side].simulated && !sides[side].measured->mpi.text &&
+            !sides[side].measured->gpu.ranks.count)
             warn(
                 comparison,
                 "The %s run has no MPI calls, so its wall time is held against the simulated time.",
@@ -251,6 +333,10 @@ static void add_warnings(struct run_comparison *comparison)
                        sides[NEW].simulated->row->traces);
     if (!sides[BASE].measured || !sides[NEW].measured)
         return;
+    if (runs[BASE]->manifest.imported || runs[NEW]->manifest.imported) {
+        warn_if_unlike(comparison, "GPUs", gpu_of(runs[BASE]), gpu_of(runs[NEW]));
+        return;
+    }
     warn_if_unlike(comparison, "commands", command_of(runs[BASE]).text, command_of(runs[NEW]).text);
     warn_if_unlike(comparison, "machines", machine_of(runs[BASE]).text, machine_of(runs[NEW]).text);
     warn_if_unlike(comparison, "samplers", sides[BASE].measured->accounting.sampler,
@@ -263,7 +349,10 @@ static const char *describe_run(struct run_comparison *comparison, int side)
     const struct analysis *measured = comparison->sides[side].measured;
     struct buffer text = {0};
     buffer_printf(&text, "%s: `%s`, %s %.19sZ", side == BASE ? "Base" : "New", run->directory.text,
-                  measured ? "started" : "simulated", run->manifest.started);
+                  !measured                ? "simulated"
+                  : run->manifest.imported ? "imported"
+                                           : "started",
+                  run->manifest.started);
     if (measured && run->manifest.provenance.commit)
         buffer_printf(&text, " at commit %.10s", run->manifest.provenance.commit);
     if (measured)
@@ -395,7 +484,8 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
             put_simulated(comparison, side, own.simulated);
     }
     keep_common(&comparison->totals, 1);
-    difference_list *lists[] = {&comparison->ranks, &comparison->mpi, &comparison->collectives};
+    difference_list *lists[] = {&comparison->ranks, &comparison->mpi, &comparison->collectives,
+                                &comparison->kernels};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         keep_common(lists[i], 0);
         array_sort(lists[i], by_falling_change);
@@ -413,14 +503,18 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
         show_seconds(times[BASE]).text, name_of(comparison, NEW),
         new.measured ? "" : " (simulated)", show_seconds(times[NEW]).text,
         show_change(change_of(times)).text);
+    if (goes_by_steps(comparison))
+        comparison->text =
+            pool_printf(&comparison->strings, "%s All times are for one step.", comparison->text);
     double own_times[SIDES];
     if (leave_out_preemption(comparison, own_times))
         comparison->text = pool_printf(
             &comparison->strings, "%s Without the time lost to other jobs, the change is about %s.",
             comparison->text, show_change(change_of(own_times)).text);
     if (base.measured && new.measured && !comparison->scaling.text && !find_failure(comparison))
-        comparison->advice = advice_outcome_of(base.measured, new.measured,
-                                               times[BASE] - times[NEW], &comparison->strings);
+        comparison->advice = advice_outcome_of(
+            base.measured, new.measured, (times[BASE] - times[NEW]) * divisor_of(comparison, BASE),
+            &comparison->strings);
 }
 
 const char *find_failure(struct run_comparison *comparison)
@@ -466,6 +560,7 @@ void run_comparison_free(struct run_comparison *comparison)
     array_free(&comparison->ranks);
     array_free(&comparison->mpi);
     array_free(&comparison->collectives);
+    array_free(&comparison->kernels);
     array_free(&comparison->costs);
     array_free(&comparison->warnings);
     map_free(&comparison->calls);

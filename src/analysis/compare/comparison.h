@@ -19,8 +19,8 @@ struct run_comparison {
     const struct run *runs[SIDES];
     struct pool strings;
 
-    difference_list totals;                  /* the first is the time */
-    difference_list ranks, mpi, collectives; /* by falling change */
+    difference_list totals;                           /* the first is the time */
+    difference_list ranks, mpi, collectives, kernels; /* by falling change */
     cost_change_list costs;
     struct map calls; /* struct changed_call */
     struct scaling scaling;

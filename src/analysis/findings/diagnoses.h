@@ -11,6 +11,7 @@ struct diagnosis_output {
     finding_list findings;
     struct pool *strings;
     struct quantity wall_seconds; /* of the run; no gain can be larger */
+    double least_seconds;         /* that are worth a finding */
     /* Parts of the split whose cause an earlier diagnosis has named, so that it is told once. */
     bool has_explained[PART_COUNT];
     bool has_explained_faults;
@@ -96,6 +97,9 @@ struct hold_up {
 };
 
 struct hold_up hold_up_of(const struct results *results, const double *held_by_rank);
+/* gpu.c */
+diagnosis diagnose_gpu_idling, diagnose_gpu_late_rank, diagnose_gpu_communication,
+    diagnose_gpu_copies, diagnose_gpu_kernel;
 /* nodes.c */
 diagnosis diagnose_idle_gpus, diagnose_unused_gpus, diagnose_throttled_gpu, diagnose_energy;
 

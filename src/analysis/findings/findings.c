@@ -23,6 +23,7 @@ static diagnosis *const diagnoses[] = {
     diagnose_page_faults, diagnose_growth, diagnose_first_touch,
     diagnose_known_libraries, diagnose_builds, diagnose_loops,
     diagnose_barriers, diagnose_openmp, diagnose_libraries, diagnose_packages,
+    diagnose_gpu_late_rank, diagnose_gpu_idling, diagnose_gpu_communication, diagnose_gpu_copies, diagnose_gpu_kernel,
     diagnose_late_rank, diagnose_hotspots, diagnose_communication,
     diagnose_idle_gpus, diagnose_unused_gpus, diagnose_throttled_gpu,
     diagnose_off_cpu, diagnose_unsampled_kernel, diagnose_energy,
@@ -31,7 +32,7 @@ static diagnosis *const diagnoses[] = {
 
 bool is_notable(const struct diagnosis_output *out, double seconds)
 {
-    return seconds >= fmax(NOTABLE_SECONDS, NOTABLE_SHARE * out->wall_seconds.value);
+    return seconds >= out->least_seconds;
 }
 
 bool is_work_uneven(const struct diagnosis_output *out, double excess_seconds)
@@ -163,8 +164,14 @@ static int by_falling_cost(const void *a_pointer, const void *b_pointer)
 
 finding_list findings_of(const struct results *results, struct pool *strings)
 {
+    /* A trace has a few steps, which stand for many. */
+    bool is_imported = results->profile->run->manifest.imported;
     struct diagnosis_output out = {
         .strings = strings,
+        .least_seconds =
+            is_imported
+                ? NOTABLE_SHARE * results->gpu->mean.span
+                : fmax(NOTABLE_SECONDS, NOTABLE_SHARE * results->accounting->wall_seconds.value),
         .wall_seconds = results->accounting->wall_seconds,
         .late_rank = NO_ROW,
         .explained_seconds =

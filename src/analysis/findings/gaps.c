@@ -288,8 +288,80 @@ static bool state_sampled_time(struct gap_list *gaps, const struct profile *prof
     return has_samples;
 }
 
+static void state_timeline(struct gap_list *gaps, const struct results *results)
+{
+    const struct gpu_report *gpu = results->gpu;
+    int64_t skew_ns = 0, devices = 0, unmatched = 0, sizeless = 0;
+    array_each (rank, &gpu->ranks) {
+        skew_ns = llabs(rank->rank->offset_ns) > skew_ns ? llabs(rank->rank->offset_ns) : skew_ns;
+        devices = rank->devices > devices ? rank->devices : devices;
+    }
+    array_each (summary, &gpu->collectives) {
+        unmatched += quantity_known(summary->wait) ? 0 : summary->count;
+        sizeless += isnan(summary->bytes) ? summary->count : 0;
+    }
+    if (gpu->collectives.count && (int64_t)gpu->trace.ranks.count < gpu->trace.world_size)
+        add_gap(gaps,
+                "Only %zu of %" PRId64
+                " ranks %s a timeline, so the waiting for the others counts as transfer.",
+                gpu->trace.ranks.count, gpu->trace.world_size,
+                gpu->trace.ranks.count == 1 ? "has" : "have");
+    else if (unmatched)
+        add_gap(gaps,
+                "%" PRId64 " parts of collectives could not be paired with those of other ranks, "
+                "so their waiting counts as transfer.",
+                unmatched);
+    if (sizeless && results->profile->run->manifest.imported)
+        add_gap(
+            gaps,
+            "%" PRId64
+            " collectives have no size, and so no bandwidth; profile with `record_shapes=True`.",
+            sizeless);
+    if (skew_ns)
+        add_gap(gaps,
+                "The ranks' clocks differ by up to %s, and are aligned by the ends of their "
+                "collectives.",
+                show_seconds(seconds_of(skew_ns)).text);
+    if (devices > 1)
+        add_gap(gaps,
+                "A rank uses %" PRId64 " GPUs, and counts as idle only while all of them are.",
+                devices);
+}
+
+static void state_import(struct gap_list *gaps, const struct results *results)
+{
+    const struct pivot *pivot = &results->profile->run->pivot;
+    const struct gpu_trace *trace = &results->gpu->trace;
+    bool has_python = false;
+    int64_t left_out_ns = 0;
+    array_each (name, &pivot->activity_names)
+        has_python |= text_equal(name->kind, activity_kind_names[ACTIVITY_PYTHON]);
+    array_each (source, &pivot->activity_traces)
+        left_out_ns = source->left_out_ns > left_out_ns ? source->left_out_ns : left_out_ns;
+    if (left_out_ns)
+        add_gap(gaps,
+                "The traces are of several cycles of the profiler, and the %s between them are "
+                "left out.",
+                show_seconds(seconds_of(left_out_ns)).text);
+    if (!results->gpu->ranks.count)
+        add_gap(gaps, "No kernel or operator runs in %s.",
+                results->profile->narrowed ? "the selection" : "these traces");
+    else if (!trace->has_device)
+        add_gap(gaps, "The traces have no work of a GPU, so operators stand for kernels.");
+    if (!has_python)
+        add_gap(gaps,
+                "The traces have no lines of Python; profile with `with_stack=True` for those.");
+    add_gap(gaps, "PyTorch's profiler slows the host%s, so the job may idle less without it.",
+            has_python ? ", most of all with `with_stack=True`" : "");
+}
+
 static void state_all(struct gap_list *gaps, const struct results *results)
 {
+    state_timeline(gaps, results);
+    if (results->profile->run->manifest.imported) {
+        state_import(gaps, results);
+        return;
+    }
     state_selection(gaps, results);
     state_ranks(gaps, results);
     state_sensors(gaps, results);

@@ -47,7 +47,7 @@ void diagnose_idle_gpus(const struct results *results, struct diagnosis_output *
 {
     const struct gpu_idleness *idle = &results->nodes->idle;
     const struct card *card = &results->nodes->card;
-    if (!idle->share_of_bin)
+    if (!idle->share_of_bin || results->gpu->ranks.count) /* a timeline tells more */
         return;
     double share =
         idle->seconds / (results->profile->region.limits_time ? card_seconds(card)

@@ -197,7 +197,9 @@ void diagnose_late_rank(const struct results *results, struct diagnosis_output *
 {
     const struct balance *balance = results->balance;
     double gain = balance->gain_seconds.value;
-    if (!has_late_rank(balance) || out->late_rank == balance->busiest_rank)
+    if (!has_late_rank(balance) || out->late_rank == balance->busiest_rank ||
+        results->profile->run->manifest.imported ||
+        (results->gpu->knows_waits && !results->mpi->text))
         return;
     const struct rank_summary *late = &results->ranks->items[balance->busiest_rank];
     struct buffer text = {0};

@@ -3,6 +3,7 @@
 #define FIRN_ANALYSIS_FINDINGS_RESULTS_H
 
 #include "analysis/gpu/nodes.h"
+#include "analysis/gpu/report.h"
 #include "analysis/parallel/communication.h"
 #include "analysis/parallel/counters.h"
 #include "analysis/profile/libraries.h"
@@ -38,6 +39,7 @@ struct results {
     const struct communication *mpi;
     const counter_list *counters;
     const struct node_report *nodes;
+    const struct gpu_report *gpu;
 };
 
 #endif

@@ -91,8 +91,9 @@ static void summarise_rank(struct rank_summary *rank, const struct profile *prof
         known_if(row->host, "wall_seconds", seconds_of(row->wall_ns), UNIT_SECONDS, NO_RECORD),
         cut);
     rank->cpu_seconds =
-        quantity_doubt(known_if(row->host, "cpu_seconds", seconds_of(row->user_ns + row->system_ns),
-                                UNIT_SECONDS, NO_RECORD),
+        quantity_doubt(known_if(row->host && !profile->run->manifest.imported, "cpu_seconds",
+                                seconds_of(row->user_ns + row->system_ns), UNIT_SECONDS,
+                                row->host ? NOT_IN_TRACES : NO_RECORD),
                        cut);
     rank->mpi_seconds =
         quantity_doubt(known_if(mpi->counted, "mpi_seconds", mpi->busy, UNIT_SECONDS, no_calls),
@@ -184,7 +185,8 @@ static void find_work_without_mpi(rank_list *ranks, const struct profile *profil
     bool is_hidden = backend == RUNTIME_NCCL && waits_for_gpus(&profile->run->pivot, threads),
          is_seen = backend == RUNTIME_C10D || (most_waiting >= TELLING_SHARE && !is_hidden);
     const char *lack =
-        backend == RUNTIME_NCCL ? "NCCL's collectives wait on the GPU, where firn does not see them"
+        backend == RUNTIME_NCCL
+            ? "NCCL's collectives wait on the GPU, where firn sees them only with --gpu"
         : profile->region.rank_count < 2 || end_apart(ranks)
             ? NULL
             : "the ranks end together, and firn has seen none of them wait in MPI, gloo or NCCL";
@@ -202,6 +204,24 @@ static void find_work_without_mpi(rank_list *ranks, const struct profile *profil
             rank->useful_seconds =
                 quantity_doubt(quantity_from("useful_seconds", wall.value, UNIT_SECONDS, wall),
                                "no rank calls MPI, so all of its wall time counts as work");
+    }
+}
+
+static void find_work_in_timeline(rank_list *ranks, const struct gpu_report *gpu)
+{
+    array_each (rank, ranks)
+        rank->useful_seconds =
+            quantity_unavailable("useful_seconds", UNIT_SECONDS, "a rank has no timeline");
+    array_each (own, &gpu->ranks) {
+        struct rank_summary *rank = &ranks->items[own->rank->id];
+        struct quantity span = gpu_seconds(gpu, "span_seconds", own->times.span);
+        rank->collective_seconds =
+            gpu_seconds(gpu, "collective_seconds", exposed_communication_seconds(&own->times));
+        rank->useful_seconds =
+            quantity_from("useful_seconds", span.value - rank->collective_seconds.value,
+                          UNIT_SECONDS, span, rank->collective_seconds);
+        rank->mpi_span_seconds = span.value;
+        rank->setup_seconds = 0;
     }
 }
 
@@ -235,7 +255,7 @@ static void allow_for_preemption(rank_list *ranks, const struct pivot *pivot,
 
 rank_list ranks_summarise(const struct profile *profile, const struct accounting *accounting,
                           const struct threads *threads, const struct neighbours *neighbours,
-                          const char *mpi_doubt)
+                          const struct gpu_report *gpu, const char *mpi_doubt)
 {
     const struct pivot *pivot = &profile->run->pivot;
     struct mpi_sums *mpi = sum_mpi(pivot);
@@ -248,9 +268,13 @@ rank_list ranks_summarise(const struct profile *profile, const struct accounting
             summarise_rank(rank, profile, &mpi[row->id], mpi_doubt);
     }
     double most_waiting = sum_collectives(&ranks, pivot, threads);
-    if (!pivot->mpi_ranks.count && !run_is_degraded(profile->run, DEGRADED_MPI_UNAVAILABLE))
+    bool goes_by_timeline =
+        profile->run->manifest.imported || (gpu->knows_waits && !pivot->mpi_ranks.count);
+    if (goes_by_timeline)
+        find_work_in_timeline(&ranks, gpu);
+    else if (!pivot->mpi_ranks.count && !run_is_degraded(profile->run, DEGRADED_MPI_UNAVAILABLE))
         find_work_without_mpi(&ranks, profile, threads, most_waiting);
-    if (ranks.count > 1)
+    if (ranks.count > 1 && !goes_by_timeline)
         allow_for_preemption(&ranks, pivot, threads, neighbours);
     free(mpi);
     return ranks;

@@ -2,6 +2,7 @@
 #ifndef FIRN_ANALYSIS_PARALLEL_RANKS_H
 #define FIRN_ANALYSIS_PARALLEL_RANKS_H
 
+#include "analysis/gpu/report.h"
 #include "analysis/profile/accounting.h"
 #include "analysis/waits/neighbours.h"
 
@@ -21,7 +22,8 @@ struct rank_summary {
 typedef ARRAY(struct rank_summary) rank_list;
 
 /* On useful time: what lies between MPI_Init and MPI_Finalize, outside MPI. MPI-IO is
- * useful, as other I/O is. Without MPI, it is the wall time outside collectives. */
+ * useful, as other I/O is. Without MPI, it is the wall time outside collectives, or the span of
+ * a GPU timeline outside its exposed communication. */
 struct balance {
     double setup_seconds;              /* of the busiest rank, as far as they lie in the span */
     int64_t busiest_rank, idlest_rank; /* NO_ROW if the imbalance is unavailable */
@@ -33,7 +35,7 @@ struct balance {
 /* `mpi_doubt` tells why the time in MPI may be more than was counted, or is NULL. */
 rank_list ranks_summarise(const struct profile *profile, const struct accounting *accounting,
                           const struct threads *threads, const struct neighbours *neighbours,
-                          const char *mpi_doubt);
+                          const struct gpu_report *gpu, const char *mpi_doubt);
 struct balance balance_of(const struct profile *profile, const rank_list *ranks,
                           struct pool *strings);
 

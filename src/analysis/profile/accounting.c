@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/ranges.h"
 #include "base/units.h"
 
 #define TOLERATED_LATE_SHARE 0.1
@@ -75,6 +76,8 @@ static void measure_durations(struct accounting *accounting, const struct profil
         UNIT_SECONDS);
     accounting->cpu_seconds = quantity_measured(
         "cpu_seconds", ending->user_seconds + ending->system_seconds, UNIT_SECONDS);
+    if (profile->run->manifest.imported)
+        accounting->cpu_seconds = quantity_unavailable("cpu_seconds", UNIT_SECONDS, NOT_IN_TRACES);
     if (!ending->seen)
         accounting->wall_seconds =
             quantity_doubt(accounting->wall_seconds, "the run's end was not recorded");
@@ -171,6 +174,26 @@ double whole_run_seconds(const struct run *run)
                                      : pivot_recorded_seconds(&run->pivot);
 }
 
+static void describe_import(struct buffer *text, const struct accounting *accounting,
+                            const struct profile *profile)
+{
+    const struct pivot *pivot = &profile->run->pivot;
+    const struct activity_trace_row *first = pivot->activity_traces.items;
+    struct ranges ranks = {0};
+    array_each (rank, &pivot->ranks)
+        if (rank->host && profile_has_rank(profile, rank->id))
+            ranges_add(&ranks, rank->id);
+    buffer_printf(text, "%s of PyTorch's profiler",
+                  show_seconds(accounting->wall_seconds.value).text);
+    if (first && (first->world_size > 1 || pivot->ranks.count > 1))
+        buffer_printf(text, ", %s", ranges_phrase(&ranks, "rank"));
+    if (first && first->world_size > ranks.count)
+        buffer_printf(text, " of %lld", (long long)first->world_size);
+    if (first && first->gpu)
+        buffer_printf(text, ", on `%s`", first->gpu);
+    ranges_free(&ranks);
+}
+
 static const char *describe_outcome(const struct accounting *accounting,
                                     const struct profile *profile, struct pool *strings)
 {
@@ -181,6 +204,10 @@ static const char *describe_outcome(const struct accounting *accounting,
     if (profile->region.text)
         buffer_printf(&text, "only %s, of a run of %s: ", profile->region.text,
                       show_seconds(whole_run_seconds(profile->whole)).text);
+    if (manifest->imported) {
+        describe_import(&text, accounting, profile);
+        return pool_take(strings, &text);
+    }
     if (run_is_parallel(profile->run) && profile->region.rank_count)
         buffer_printf(&text, "%zu rank%s on %d node%s, ", profile->region.rank_count,
                       profile->region.rank_count == 1 ? "" : "s", (int)accounting->hosts,
@@ -213,6 +240,8 @@ static const char *describe_coverage(const struct accounting *accounting,
                                      const struct profile *profile, struct pool *strings)
 {
     const struct sample_totals *totals = &profile->totals;
+    if (profile->run->manifest.imported)
+        return "An import has no samples: its times are those that the profiler took.";
     if (!quantity_known(accounting->sampled_seconds))
         return quantity_known(accounting->cpu_seconds)
                    ? "Nothing was sampled: the times above are the kernel's accounting."

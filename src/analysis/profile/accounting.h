@@ -5,6 +5,8 @@
 #include "analysis/profile/profile.h"
 #include "run/quantity.h"
 
+#define NOT_IN_TRACES "imported traces do not have it"
+
 /* The kernel's accounting of the ranks that were sampled; of a serial run, all of it. */
 struct sampled_accounts {
     double ranks, hosts;

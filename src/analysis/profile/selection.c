@@ -42,6 +42,17 @@ bool region_clip(const struct region *region, int64_t rank, int64_t *start_ns, i
            windows_clip(region->ranks[rank].windows, start_ns, end_ns);
 }
 
+bool region_takes(const struct region *region, int64_t rank, int64_t issue_ns, int64_t *start_ns,
+                  int64_t *end_ns)
+{
+    const struct region_rank *own = &region->ranks[rank];
+    bool is_instant = *start_ns == *end_ns;
+    *start_ns = later(*start_ns, region->from_ns);
+    *end_ns = earlier(*end_ns, region->to_ns);
+    return own->is_selected && *start_ns < *end_ns + is_instant &&
+           windows_overlap_ns(own->windows, issue_ns, issue_ns + 1) > 0;
+}
+
 bool region_admits(const struct region *region, int64_t rank, int64_t phase)
 {
     const struct region_rank *own = &region->ranks[rank];

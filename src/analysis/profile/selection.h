@@ -65,6 +65,10 @@ double region_overlap_ns(const struct region *region, int64_t rank, int64_t star
                          int64_t end_ns);
 /* Narrows two moments to the first and the last in the region. False if none between them is. */
 bool region_clip(const struct region *region, int64_t rank, int64_t *start_ns, int64_t *end_ns);
+/* For work that a GPU does later than the host has asked for it: a phase takes it by the moment of
+ * its issue, and a range of time by its own times, which are cut to that range. */
+bool region_takes(const struct region *region, int64_t rank, int64_t issue_ns, int64_t *start_ns,
+                  int64_t *end_ns);
 /* False if the phase that a record carries rules it out. */
 bool region_admits(const struct region *region, int64_t rank, int64_t phase);
 /* Of the admitted records between two moments, the share that lies in the region. */

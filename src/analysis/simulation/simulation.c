@@ -79,11 +79,16 @@ static void add_up_ranks(struct sim_analysis *analysis)
                                             ? "stopped"
                                             : "a deadlock",
                                         time, analysis->completed_ranks, ranks);
-    analysis->outcome_text = pool_printf(
-        &analysis->strings, "%s, after %s %stransfer%s of %s in all, on %s", how,
-        show_count(analysis->transfers).text, quantity_known(analysis->computing) ? "" : "whole ",
-        analysis->transfers == 1 ? "" : "s", show_bytes(analysis->sent_bytes).text,
-        analysis->row->network);
+    if (pivot->replays.count && pivot->replays.items->is_timeline && !(analysis->transfers > 0))
+        analysis->outcome_text =
+            pool_printf(&analysis->strings, "%s, on %s", how, analysis->row->network);
+    else
+        analysis->outcome_text =
+            pool_printf(&analysis->strings, "%s, after %s %stransfer%s of %s in all, on %s", how,
+                        show_count(analysis->transfers).text,
+                        quantity_known(analysis->computing) ? "" : "whole ",
+                        analysis->transfers == 1 ? "" : "s", show_bytes(analysis->sent_bytes).text,
+                        analysis->row->network);
 }
 
 /* A bin's width. The last bin is cut short by the end of the run. */
@@ -244,6 +249,35 @@ static void find_hot_link(struct sim_analysis *analysis)
                     hottest->from, hottest->to, show_share(load).text, show_share(mean).text);
 }
 
+static const char *describe_replay(struct sim_analysis *analysis)
+{
+    const struct replay_row *replay = analysis->replay;
+    double change = analysis->predicted.value / analysis->measured.value - 1,
+           steps = (double)replay->steps;
+    struct buffer text = {0};
+    buffer_printf(&text, "Predicted ~%s%s%s beside %s measured (%s), ",
+                  show_seconds(analysis->predicted.value).text, replay->faster ? " with " : "",
+                  replay->faster ? replay->faster : "", show_seconds(analysis->measured.value).text,
+                  show_change(change).text);
+    if (replay->steps > 1)
+        buffer_printf(&text, "or %s beside %s for each of %.0f steps",
+                      show_seconds(analysis->predicted.value / steps).text,
+                      show_seconds(analysis->measured.value / steps).text, steps);
+    else
+        buffer_add_text(&text, replay->steps         ? "for one step"
+                               : replay->is_timeline ? "from the first launch to the last kernel"
+                                                     : "from MPI_Init to MPI_Finalize");
+    buffer_printf(&text, "; the replay is %s.", analysis->fidelity);
+    if (replay->link)
+        buffer_printf(&text, " The links are %sfrom a ping-pong that gave %s.",
+                      replay->is_timeline ? "" : "fitted to this run's sizes of message, ",
+                      replay->link);
+    if (!replay->faster && !replay->is_timeline && fabs(change) > NOTABLE_GAP)
+        buffer_add_text(&text,
+                        " If that is the network on which it ran, the gap is the model's error.");
+    return pool_take(&analysis->strings, &text);
+}
+
 static void judge_replay(struct sim_analysis *analysis)
 {
     const struct replay_row *replay = analysis->replay = analysis->run->pivot.replays.items;
@@ -267,23 +301,7 @@ static void judge_replay(struct sim_analysis *analysis)
                   doubt)
             : analysis->computing;
     if (quantity_known(analysis->predicted))
-        analysis->replay_text = pool_printf(
-            &analysis->strings,
-            "Predicted ~%s%s%s beside %s measured (%s), from MPI_Init to MPI_Finalize; the replay "
-            "is "
-            "%s.%s%s%s%s",
-            show_seconds(analysis->predicted.value).text, replay->faster ? " with " : "",
-            replay->faster ? replay->faster : "", show_seconds(analysis->measured.value).text,
-            show_change(analysis->predicted.value / analysis->measured.value - 1).text,
-            analysis->fidelity,
-            replay->link ? " The links are fitted to this run's sizes of message, from a ping-pong "
-                           "that gave "
-                         : "",
-            replay->link ? replay->link : "", replay->link ? "." : "",
-            !replay->faster &&
-                    fabs(analysis->predicted.value / analysis->measured.value - 1) > NOTABLE_GAP
-                ? " If that is the network on which it ran, the gap is the model's error."
-                : "");
+        analysis->replay_text = describe_replay(analysis);
 }
 
 static void state_gaps(struct sim_analysis *analysis)

@@ -54,8 +54,7 @@ static const char *time_stamp(struct pool *strings)
     return pool_printf(strings, "%s.%06ldZ", seconds, now.tv_nsec / 1000);
 }
 
-void provenance_record(struct run *run, const struct settings *settings, char *const *argv,
-                       const char *executable)
+void provenance_record_command(struct run *run, const struct settings *settings, char *const *argv)
 {
     struct manifest *manifest = &run->manifest;
     struct pool *strings = &run->strings;
@@ -66,6 +65,15 @@ void provenance_record(struct run *run, const struct settings *settings, char *c
     for (char *const *word = argv; *word; word++)
         *array_push(&manifest->command) = *word;
     secrets_redact(manifest->command.items, manifest->command.count, strings);
+    manifest->provenance.firn_version = FIRN_VERSION;
+}
+
+void provenance_record(struct run *run, const struct settings *settings, char *const *argv,
+                       const char *executable)
+{
+    struct manifest *manifest = &run->manifest;
+    struct pool *strings = &run->strings;
+    provenance_record_command(run, settings, argv);
     array_each (setting, &settings->effective)
         *array_push(&manifest->settings) = *setting;
     machine_describe(&manifest->machine, strings);

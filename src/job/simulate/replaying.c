@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "job/rebuild.h"
+#include "job/simulate/timeline.h"
 #include "run/directory.h"
 #include "sim/astra.h"
 
@@ -132,7 +133,10 @@ int replaying_load(struct replaying *replaying, const char *given, const char *l
         if (run_load(&replaying->run, directory.text, user, NAMING_NONE, err) < 0)
             return -1;
         replaying->link = replaying->run.manifest.link;
-        choose_algorithms(&replaying->run.pivot, settings);
+        if (pivot_replays_timeline(&replaying->run.pivot))
+            timeline_preset(settings);
+        else
+            choose_algorithms(&replaying->run.pivot, settings);
     }
     replaying->is_link_given = link_path;
     if (link_path && load_link(replaying, link_path, err) < 0)
@@ -173,6 +177,19 @@ int replaying_find_traces(struct replaying *replaying, const char *given,
                           struct sim_settings *settings, struct trace_set *traces,
                           struct error *err)
 {
+    struct path prefix = path_join(
+        given,
+        path_plain_name(replaying->run.manifest.name ? replaying->run.manifest.name : "").text);
+    if (pivot_replays_timeline(&replaying->run.pivot)) {
+        int result = timeline_open(replaying, settings, err);
+        *traces = (struct trace_set){prefix, .ranks = replaying->timeline.ranks,
+                                     .timeline = &replaying->timeline};
+        return result;
+    }
+    if (replaying->ranks)
+        return error_set(
+            err, "--ranks needs a run from 'firn import' or 'firn run --gpu', and '%s' is none",
+            given);
     if (!replaying->run.manifest.name && replaying->speed_ups.count)
         return error_set(err, "--faster needs a run from 'firn run --trace', and '%s' is none",
                          given);
@@ -189,14 +206,12 @@ int replaying_find_traces(struct replaying *replaying, const char *given,
                          "'%s' has no measured link; give --link FILE from 'firn ping-pong "
                          "--json', or --bandwidth and --latency",
                          given);
-    *traces = (struct trace_set){
-        path_join(given, path_plain_name(replaying->run.manifest.name).text),
-        .ranks = (int32_t)replaying->run.pivot.ranks.count, .traced = &replaying->traced};
+    *traces = (struct trace_set){prefix, .ranks = (int32_t)replaying->run.pivot.ranks.count,
+                                 .traced = &replaying->traced};
     return 0;
 }
 
-PRINTF_LIKE(3)
-static void add_note(struct run *run, const char *kind, const char *format, ...)
+void replaying_note(struct run *run, const char *kind, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -223,7 +238,7 @@ static void note_disturbance(struct run *simulated, const char *which, const cha
 {
     struct path text =
         path_of("%s was disturbed, as %s, so the prediction may be far off", which, reason);
-    add_note(simulated, NOTE_NOTICE, "%s", text.text);
+    replaying_note(simulated, NOTE_NOTICE, "%s", text.text);
     run_degrade(simulated, DEGRADED_LINK_DISTURBED, "%s", text.text);
 }
 
@@ -240,44 +255,59 @@ static void note_disturbances(const struct replaying *replaying,
         note_disturbance(simulated, "the ping-pong of --link", replaying->link.reason);
 }
 
+static void tabulate_calls(const struct replaying *replaying, struct replay_row *row,
+                           struct run *simulated)
+{
+    const struct traced *traced = &replaying->traced;
+    bool uses_link = row->link;
+    row->measured_ns = traced->closed_ns - traced->opened_ns;
+    row->calls = traced->calls;
+    for (int kind = 0; kind < UNFAITHFUL_COUNT; kind++) {
+        double share = traced->unfaithful[kind].ns /
+                       fmax(1, (double)row->measured_ns * (double)traced->run->pivot.ranks.count);
+        row->unfaithful_calls += traced->unfaithful[kind].count;
+        share = fmin(1, share); /* the calls of threads overlap */
+        row->unfaithful_share = fmin(1, row->unfaithful_share + share);
+        if (traced->unfaithful[kind].count > 0)
+            replaying_note(simulated, NOTE_UNFAITHFUL, "%s calls, with %s of the time, %s",
+                           show_count(traced->unfaithful[kind].count).text, show_share(share).text,
+                           unfaithful_texts[kind]);
+    }
+    if (uses_link && is_in_own_memory(replaying) && traced->link_scale < NOTABLE_SCALE)
+        replaying_note(
+            simulated, NOTE_NOTICE,
+            "the run's faster messages took %s of the ping-pong's time, so its link is taken "
+            "to be that fast",
+            show_share(traced->link_scale).text);
+    if (shares_a_node(&traced->run->pivot) && !(uses_link && replaying->link.is_shared_memory))
+        replaying_note(
+            simulated, NOTE_NOTICE,
+            "ranks that shared a node each get a server and a link of their own; --mapping "
+            "can put them into scale-up groups");
+    if (simulated->pivot.simulations.count &&
+        text_equal(simulated->pivot.simulations.items->outcome, SIMULATION_DEADLOCK))
+        replaying_note(
+            simulated, NOTE_NOTICE,
+            "the job itself ended, so firn has matched its calls wrongly; a tag here, divided "
+            "by 3, is a row of the traced run's table 'transfers'");
+}
+
 void replaying_tabulate(const struct replaying *replaying, const struct sim_settings *settings,
                         struct run *simulated)
 {
-    const struct traced *traced = &replaying->traced;
-    if (!traced->run)
+    if (!replaying->run.manifest.name)
         return;
-    bool uses_link = is_left_to_link(settings, "Bandwidth");
     struct replay_row row = {
-        pool_add(&simulated->strings, traced->run->manifest.name),
-        uses_link ? pool_add(&simulated->strings, link_describe(&replaying->link).text) : NULL,
-        traced->closed_ns - traced->opened_ns, traced->calls,
+        pool_add(&simulated->strings, replaying->run.manifest.name),
+        is_left_to_link(settings, "Bandwidth")
+            ? pool_add(&simulated->strings, link_describe(&replaying->link).text)
+            : NULL,
         .faster = speed_ups_describe(&replaying->speed_ups, &simulated->strings)};
-    for (int kind = 0; kind < UNFAITHFUL_COUNT; kind++) {
-        double share = traced->unfaithful[kind].ns /
-                       fmax(1, (double)row.measured_ns * (double)traced->run->pivot.ranks.count);
-        row.unfaithful_calls += traced->unfaithful[kind].count;
-        share = fmin(1, share); /* the calls of threads overlap */
-        row.unfaithful_share = fmin(1, row.unfaithful_share + share);
-        if (traced->unfaithful[kind].count > 0)
-            add_note(simulated, NOTE_UNFAITHFUL, "%s calls, with %s of the time, %s",
-                     show_count(traced->unfaithful[kind].count).text, show_share(share).text,
-                     unfaithful_texts[kind]);
-    }
+    if (replaying->traced.run)
+        tabulate_calls(replaying, &row, simulated);
+    else
+        timeline_tabulate(replaying, settings, &row, simulated);
     note_disturbances(replaying, settings, simulated);
-    if (uses_link && is_in_own_memory(replaying) && traced->link_scale < NOTABLE_SCALE)
-        add_note(simulated, NOTE_NOTICE,
-                 "the run's faster messages took %s of the ping-pong's time, so its link is taken "
-                 "to be that fast",
-                 show_share(traced->link_scale).text);
-    if (shares_a_node(&traced->run->pivot) && !(uses_link && replaying->link.is_shared_memory))
-        add_note(simulated, NOTE_NOTICE,
-                 "ranks that shared a node each get a server and a link of their own; --mapping "
-                 "can put them into scale-up groups");
-    if (simulated->pivot.simulations.count &&
-        text_equal(simulated->pivot.simulations.items->outcome, SIMULATION_DEADLOCK))
-        add_note(simulated, NOTE_NOTICE,
-                 "the job itself ended, so firn has matched its calls wrongly; a tag here, divided "
-                 "by 3, is a row of the traced run's table 'transfers'");
     *array_push(&simulated->pivot.replays) = row;
 }
 
@@ -285,5 +315,6 @@ void replaying_free(struct replaying *replaying)
 {
     array_free(&replaying->speed_ups);
     traced_close(&replaying->traced);
+    gpu_replay_close(&replaying->timeline);
     run_free(&replaying->run);
 }

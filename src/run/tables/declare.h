@@ -29,6 +29,6 @@
 /* Each ends with a table that has no name. */
 extern const struct table_schema ranks_tables[], code_tables[], spans_tables[], samples_tables[],
     walks_tables[], work_tables[], counters_tables[], sensors_tables[], mpi_tables[],
-    simulation_tables[];
+    activities_tables[], simulation_tables[];
 
 #endif

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define SAMPLER_NONE "none"
+#define UNKNOWN_HOST "unknown" /* of an imported trace that names none */
 
 struct rank_row {
     int64_t id;

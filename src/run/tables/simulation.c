@@ -10,6 +10,8 @@ const struct table_schema simulation_tables[] = {
         {COLUMN(replay_row, unfaithful_calls, "those that are not replayed as they were")},
         {COLUMN(replay_row, unfaithful_share, "the share of the ranks' time in `unfaithful_calls`")},
         {OPTIONAL(replay_row, faster, "what `--faster` has changed, in words")},
+        {AMOUNT(replay_row, is_timeline, "1 if it is a GPU timeline, which is measured from a common start of its ranks")},
+        {AMOUNT(replay_row, steps, "of training, in such a timeline")},
     }},
     {TABLE(sweeps, sweep_row, "The simulations of a sweep. The other tables are of its first."), .columns = {
         {COLUMN(sweep_row, setting, "that is swept")},

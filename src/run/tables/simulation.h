@@ -22,6 +22,7 @@ struct replay_row {
     int64_t measured_ns;
     double calls, unfaithful_calls, unfaithful_share;
     const char *faster;
+    int64_t is_timeline, steps;
 };
 
 struct sweep_row {

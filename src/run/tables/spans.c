@@ -5,9 +5,11 @@ const struct table_schema spans_tables[] = {
     {TABLE(tracks, track_row, "Where samples and spans happen."), .columns = {
         {ID(track_row)},
         {ROW_OF(ranks, track_row, rank, "the rank that the track belongs to")},
-        {COLUMN(track_row, kind, "`thread`, or `rank` for what concerns all of a rank")},
+        {COLUMN(track_row, kind, "`thread`, a GPU's `stream`, or `rank` for what concerns all of a rank")},
         {COLUMN(track_row, pid, "the process; 0 for a rank")},
-        {COLUMN(track_row, tid, "the thread; 0 for a rank")},
+        {COLUMN(track_row, tid, "the thread; else 0")},
+        {COLUMN(track_row, device, "of a stream: its GPU, as the process numbers them")},
+        {COLUMN(track_row, stream, "of a stream: its number")},
     }},
     {TABLE(phases, phase_row, "The tree of the phases. What lies in a row lies in its parent too."), .columns = {
         {ID(phase_row)},

@@ -6,6 +6,7 @@
 
 #define TRACK_THREAD "thread"
 #define TRACK_RANK "rank"
+#define TRACK_STREAM "stream"
 
 #define SPAN_PHASE "phase"
 #define SPAN_ANNOTATION "annotation"
@@ -15,7 +16,7 @@
 struct track_row {
     int64_t id, rank;
     const char *kind;
-    int64_t pid, tid;
+    int64_t pid, tid, device, stream;
 };
 
 struct phase_row {

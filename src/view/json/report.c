@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "view/card/card_json.h"
 #include "view/card/document.h"
+#include "view/json/gpu.h"
 #include "view/json/parallel.h"
 #include "view/json/python.h"
 #include "view/json/waits.h"
@@ -38,9 +39,11 @@ static void put_run(json_t *run, const struct analysis *analysis, const json_t *
     const struct ending *ending = &manifest->ending;
     json_put_text(run, "name", manifest->name);
     json_object_set(run, "command", json_object_get(recorded, "command"));
-    bool has_exit_code = ending->seen && !ending->signal && !run_is_attached(analysis->run);
+    bool has_exit_code =
+        ending->seen && !ending->signal && !run_is_attached(analysis->run) && !manifest->imported;
     json_put(run, "exit_code", has_exit_code ? json_integer(ending->exit_code) : json_null());
     json_put(run, "signal", ending->signal ? json_integer(ending->signal) : json_null());
+    json_put_bool(run, "imported", manifest->imported);
     json_put(run, "attached", attached_json(analysis->run));
     json_put_number(run, "wall_seconds", analysis->accounting.wall_seconds.value);
     json_put_bool(run, "complete", analysis->accounting.is_complete);
@@ -436,6 +439,7 @@ static json_t *compose(const struct analysis *analysis, bool terse)
     put_others(json_put_object(report, "others"), analysis);
     put_costs(json_put_array(report, "costs"), analysis);
     json_put(report, "python", python_json(analysis));
+    gpu_json_put(report, &analysis->gpu);
     put_libraries(json_put_array(report, "libraries"), analysis);
     put_phases(json_put_array(report, "phases"), analysis);
     json_t *gaps = json_put_array(report, "gaps");
@@ -470,5 +474,6 @@ json_t *report_json_for_page(const struct analysis *analysis)
     if (analysis->nodes.is_telling)
         json_put_number(card, "start_seconds", analysis->timeline.start_seconds);
     json_put(report, "card", card);
+    json_put(report, "streams", lanes_json(analysis));
     return report;
 }

@@ -20,6 +20,10 @@ static json_t *replay_json(const struct sim_analysis *analysis)
     json_put_text(json, "text", analysis->replay_text);
     quantity_put(json, "predicted_seconds", analysis->predicted);
     quantity_put(json, "measured_seconds", analysis->measured);
+    double steps = analysis->replay->steps ? (double)analysis->replay->steps : NAN;
+    json_put(json, "steps", json_whole(steps));
+    json_put_number(json, "predicted_step_seconds", analysis->predicted.value / steps);
+    json_put_number(json, "measured_step_seconds", analysis->measured.value / steps);
     json_put_text(json, "faster", analysis->replay->faster);
     json_put_text(json, "fidelity", analysis->fidelity);
     json_put(json, "calls", json_whole(analysis->replay->calls));

@@ -168,6 +168,7 @@ struct narrowed_run *narrow_run(const struct run *whole, const struct region *re
     narrowed->lacks_work = !narrow_work(into, &narrowing, &samples);
     narrowed->prorated_ranks = narrow_counters(into, &narrowing, samples.ranks, calls.busy_seconds);
     narrow_trace(into, &narrowing);
+    narrow_activities(into, &narrowing);
     narrow_spans(into, &whole->pivot, region);
     narrow_sensors(into, &whole->pivot, region);
     narrowed->run.manifest.ending = sum_ranks(whole->manifest.ending, into, region);

@@ -63,5 +63,6 @@ struct prorated_totals *narrow_counters(struct pivot *into, const struct narrowi
                                         const struct kept_of_rank *samples,
                                         const double *busy_seconds);
 void narrow_trace(struct pivot *into, const struct narrowing *narrowing);
+void narrow_activities(struct pivot *into, const struct narrowing *narrowing);
 
 #endif

@@ -1,0 +1,82 @@
+#include "comm/gpu/replay.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "comm/workload.h"
+
+#define LONGEST_HOP_SECONDS                                              \
+    20e-6 /* a longer time is rather that of the bytes, or of a busy CPU \
+           */
+
+void gpu_replay_open(struct gpu_replay *replay, const struct pivot *pivot)
+{
+    *replay = (struct gpu_replay){0};
+    gpu_trace_open(&replay->trace, pivot);
+    replay->ranks = (int32_t)replay->trace.ranks.count;
+}
+
+void gpu_replay_close(struct gpu_replay *replay)
+{
+    gpu_trace_close(&replay->trace);
+    free(replay->speeds);
+}
+
+const char *gpu_replay_obstacle(const struct gpu_replay *replay)
+{
+    const struct gpu_trace *trace = &replay->trace;
+    if (!trace->groups.count)
+        return "it has no collective, so nothing tells what its ranks would exchange";
+    array_each (group, &trace->groups)
+        if (group->size < trace->world_size || group->members.count < trace->ranks.count)
+            return "some of its collectives are among a part of the ranks, as in tensor "
+                   "parallelism";
+    array_each (collective, &trace->collectives)
+        if (collective->group == NO_ROW)
+            return "it sends from rank to rank, as a pipeline does";
+    return NULL;
+}
+
+bool gpu_is_matched(const struct gpu_trace *trace, const struct gpu_collective *collective)
+{
+    return collective->group != NO_ROW &&
+           (size_t)collective->members == trace->groups.items[collective->group].members.count;
+}
+
+bool gpu_is_modelled(const struct gpu_trace *trace, const struct gpu_collective *collective)
+{
+    return gpu_is_matched(trace, collective) && collective->bytes >= 0 &&
+           collective->bytes <= MOST_TRANSFER_BYTES;
+}
+
+static double hops_of(const struct gpu_collective *collective)
+{
+    double others = (double)(collective->size - 1);
+    return collective->type == ALL_REDUCE || collective->type == BARRIER          ? 2 * others
+           : collective->type == ALL_GATHER || collective->type == REDUCE_SCATTER ? others
+                                                                                  : 1;
+}
+
+bool gpu_fit_link(const struct gpu_trace *trace, double *bytes_per_second, double *latency_seconds)
+{
+    double bytes = 0, seconds = 0, hops = 0, hop_seconds = LONGEST_HOP_SECONDS;
+    array_each (rank, &trace->ranks) {
+        array_each (op, &rank->ops) {
+            const struct gpu_collective *collective =
+                op->use == USE_COMMUNICATION ? collective_of(trace, op) : NULL;
+            if (!collective || !gpu_is_modelled(trace, collective) || collective->size < 2)
+                continue;
+            double own = seconds_of(op->row->end_ns - gpu_transfer_start_ns(trace, rank, op));
+            bytes += (double)collective->bytes * gpu_bus_factor(collective);
+            seconds += own;
+            hops += hops_of(collective);
+            hop_seconds = own > 0 ? fmin(hop_seconds, own / hops_of(collective)) : hop_seconds;
+        }
+    }
+    if (!(bytes > 0 && seconds > 0))
+        return false;
+    hop_seconds = fmin(hop_seconds, seconds / hops / 2);
+    *bytes_per_second = bytes / (seconds - hops * hop_seconds);
+    *latency_seconds = hop_seconds / 2; /* a hop has two links */
+    return true;
+}
