@@ -44,6 +44,7 @@ demo:
 test:
 	@scripts/setup build page mpi package test
 	@scripts/setup torch || echo "The tests that need PyTorch will be skipped."
+	@scripts/cuda-headers || echo "The tests of --gpu will be skipped."
 	@$(MAKE) --no-print-directory all build/sanitized/build.ninja
 	scripts/test
 

@@ -204,6 +204,7 @@ core_sources = files(
     'agent/probes/attached_accounts.c',
     'agent/probes/counted_copy.c',
     'agent/probes/counters.c',
+    'agent/probes/gpu.c',
     'agent/probes/marked_paths.c',
     'agent/probes/markers.c',
     'agent/probes/mpi.c',
@@ -231,9 +232,11 @@ core_sources = files(
     'ingest/attribute.c',
     'ingest/extract.c',
     'ingest/ingest.c',
+    'ingest/journal/kernel_series.c',
     'ingest/journal/merge_stacks.c',
     'ingest/journal/read_counters.c',
     'ingest/journal/read_episodes.c',
+    'ingest/journal/read_gpu.c',
     'ingest/journal/read_journals.c',
     'ingest/journal/read_mpi.c',
     'ingest/journal/read_pairs.c',
@@ -524,6 +527,15 @@ nvtx_sources = files(
     'wire/markers.c',
 )
 
+cuda_sources = files(
+    'inject/cuda/injection.c',
+    'inject/cuda/libraries.c',
+    'inject/cuda/nccl.c',
+    'inject/cuda/outbox.c',
+    'inject/cuda/records.c',
+    'inject/preload.c',
+)
+
 host_sources = files(
     'inject/host/lifecycle.c',
     'inject/host/maps.c',
@@ -567,6 +579,7 @@ injected_libraries = {
     # The flag keeps the stand-ins of decoder.c hidden.
     'count': {'sources': count_sources, 'cpu': 'x86_64', 'c_args': ['-DZYDIS_STATIC_BUILD']},
     'mpi': {'sources': mpi_layer_sources, 'inlined': true, 'lazy': true},
+    'cuda': {'sources': cuda_sources},
     'nvtx': {'sources': nvtx_sources, 'inlined': true},
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "run/schema.h"
 
 struct known_name {
     struct name_key {
@@ -166,8 +167,8 @@ void activities_append(struct activity_tables *tables, struct loose_trace *trace
     array_sort(&trace->activities, by_cause_and_time);
     array_each (loose, &trace->activities) {
         struct activity_row row = {linker.tracks[loose->place], loose->name,
-                                   loose->start_ns + shift_ns, loose->end_ns + shift_ns,
-                                   .bytes = loose->bytes};
+                                   (loose->start_ns + shift_ns) % MAX_AMOUNT,
+                                   (loose->end_ns + shift_ns) % MAX_AMOUNT, .bytes = loose->bytes};
         row.cause = find_cause(&linker, loose, &row);
         if (loose->collective) {
             struct activity_collective_row told = trace->collectives.items[loose->collective - 1];

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "ingest/ingest.h"
+#include "ingest/journal/gpu.h"
 #include "wire/journal.h"
 
 /* One for each row of the modules table. */
@@ -61,6 +62,7 @@ struct draft {
     ARRAY(struct draft_pair) pairs;
     ARRAY(uint64_t) pair_words;
     ARRAY(struct draft_rank) ranks;
+    struct gpu_journals gpu;
     bool growing, saw_processes;
     int64_t outlived;
     const char *outlived_names, *why_uncounted;

@@ -135,7 +135,8 @@ struct ingest_result ingest_run(struct run *run, const struct ingest_options *op
     struct draft draft = {.run = run,
                           .options = options,
                           .locations = MAP_OF(struct draft_location),
-                          .python_functions = MAP_OF(struct draft_python_function)};
+                          .python_functions = MAP_OF(struct draft_python_function),
+                          .gpu = gpu_journals_new()};
     draft_read_journals(&draft);
     draft_read_sensors(&draft);
     pivot_add_sensed_phases(&run->pivot, &run->strings);
@@ -144,6 +145,7 @@ struct ingest_result ingest_run(struct run *run, const struct ingest_options *op
     draft_attribute(&draft);
     draft_find_packages(&draft);
     draft_note_unread_python(&draft);
+    gpu_journals_finish(&draft.gpu, run);
     note_full_disk(run);
     if (run_is_parallel(run))
         draft_check_ranks(&draft);

@@ -66,6 +66,7 @@ static bool loses_something(const struct pivot *stored, const struct pivot *fres
     return fresh->samples.count < stored->samples.count ||
            fresh->points.count < stored->points.count ||
            fresh->traced_calls.count < stored->traced_calls.count ||
+           fresh->activities.count < stored->activities.count ||
            fresh->sensor_points.count < stored->sensor_points.count ||
            fresh->extracts.count < stored->extracts.count ||
            naming_score(fresh) < naming_score(stored);

@@ -18,7 +18,8 @@ struct settings {
     bool keeps_source, samples_registers, samples_waits, counts_flops, counts_mpi, traces,
         calibrates, strict, quiet;
     const char *git, *mpicc;
-    bool reads_sensors, reads_nvtx;
+    bool reads_sensors, reads_nvtx, traces_gpu;
+    double most_gpu_records;
     const char *push_url, *ca_file; /* may be NULL */
     double push_buffer_mib, monitor_seconds;
     struct thresholds thresholds;

@@ -46,7 +46,10 @@
     X(WALK, walk, n n n n n n n n n n n n) \
     X(ACCESS, access, n n n n n n n n n n) \
     X(SAMPLE_TIME, sample_time, n n n) \
-    X(PYTHON_FUNCTION, python_function, n n s s n)
+    X(PYTHON_FUNCTION, python_function, n n s s n) \
+    X(GPU_NAME, gpu_name, n s) \
+    X(GPU_ENTRY, gpu_entry, n n n n n n n n n s) \
+    X(KERNEL_TOTAL, kernel_total, n n n n n n)
 
 #define AS_ROW(TYPE, member, letters) [RECORD_##TYPE] = (letters),
 const char *const record_layouts[RECORD_TYPE_COUNT] = {LAYOUTS(AS_ROW, "n", "s")};

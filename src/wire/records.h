@@ -51,6 +51,9 @@ enum record_type {
     RECORD_ACCESS,
     RECORD_SAMPLE_TIME,
     RECORD_PYTHON_FUNCTION,
+    RECORD_GPU_NAME,
+    RECORD_GPU_ENTRY,
+    RECORD_KERNEL_TOTAL,
     RECORD_TYPE_COUNT,
 };
 
@@ -342,6 +345,26 @@ struct counts_record {
     struct counts counts;
 };
 
+/* It may come before or after the records that have this name. */
+struct gpu_name_record {
+    int64_t name;
+    const char *text;
+};
+
+/* As wire/gpu.h has it, with times that count from the launch. */
+struct gpu_entry_record {
+    int64_t kind, pid, name, place, stream, correlation;
+    int64_t start_ns, duration_ns, bytes; /* the bytes have 1 added, so that 0 is none */
+    const char *text;
+};
+
+/* What a kernel has added on one device since its last such record, whether or not the timeline has
+ * it. The name 0 stands for records that were dropped. */
+struct kernel_total_record {
+    int64_t pid, device, name;
+    int64_t time_ns, count, duration_ns;
+};
+
 /* Reversed, a round number's zeros make its varint short. */
 static inline int64_t real_to_field(double real)
 {
@@ -401,6 +424,9 @@ struct record {
         struct access_facts access;
         struct sample_time_record sample_time;
         struct python_function_record python_function;
+        struct gpu_name_record gpu_name;
+        struct gpu_entry_record gpu_entry;
+        struct kernel_total_record kernel_total;
     };
 };
 

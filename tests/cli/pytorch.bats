@@ -35,6 +35,17 @@ need_torch() {
     check "first(.findings[] | select(.text | contains(\"rank 1 is late\"))).line == $(line_of train.py napping-line)"
 }
 
+@test "the profiler's traces of a gloo job name its late rank, and replay in its time" {
+    [[ -x $TORCHRUN ]] || skip "PyTorch is not installed"
+    "$TORCHRUN" --nproc_per_node 2 --master_port "$(free_port)" "${OPTIONS[@]}" "$PROGRAMS/train.py" --steps 5 --workers 0 --nap 2 --trace traces
+    firn import -q traces -o run
+    analyse run
+    check '.gpu == null and (.cpu_trace | [.ranks[].steps | length] == [3, 3] and .collectives[0].late_rank == 1 and .ranks[1].idle_causes.host > 3.9)'
+    check 'finding("rank-imbalance").text | startswith("Rank 1 holds")'
+    firn simulate run -o replayed --json >report.json
+    check '.replay | .predicted_seconds.value / .measured_seconds.value | near(1; 0.1)'
+}
+
 @test "the torchruns of two hosts meet in one run" {
     need_torch
     start_two_hosts

@@ -8,6 +8,7 @@ import { Detail } from "./detail";
 import { Files } from "./files";
 import { FlameGraph } from "./flame";
 import * as format from "./format";
+import { GpuView } from "./gpu";
 import { Inventory } from "./inventory";
 import { MemoryView } from "./memory";
 import { OpenMpView } from "./openmp";
@@ -18,6 +19,7 @@ import { Ranks } from "./ranks";
 import { hasStates, type Card, type Report } from "./report";
 import { useOpenHotspot } from "./route";
 import { SimulationView, type Simulation } from "./simulation";
+import { StreamsView } from "./streams";
 import { Synthesis } from "./synthesis";
 import { TimelineView } from "./timeline";
 import { Timings } from "./timings";
@@ -96,30 +98,49 @@ function Hotspots({ report }: { report: Report }): JSX.Element {
   return <Inventory report={report} selection={selection} change={change} />;
 }
 
-export function App({ report }: { report: Report }): JSX.Element {
+function GpuTimeline({ report }: { report: Report }): JSX.Element {
+  const gpu = report.gpu ?? report.cpu_trace;
+  return (
+    <>
+      {report.streams && <StreamsView streams={report.streams} />}
+      {gpu && <GpuView gpu={gpu} onDevice={gpu === report.gpu} />}
+    </>
+  );
+}
+
+function Profile({ report }: { report: Report }): JSX.Element {
   const { call_tree: cpu, wall_tree: wall } = report;
   const timeline = report.counters.length > 0 && <TimelineView report={report} />;
   const sensors = report.card && <CardView card={report.card} folded />;
   return (
     <>
+      {report.balance && <Ranks report={report} balance={report.balance} />}
+      {report.balance && timeline}
+      {report.balance && sensors}
+      {report.mpi.calls.length > 0 && <Communication report={report} />}
+      {report.trace && <Timings {...report.trace} />}
+      {report.python && <PythonView python={report.python} />}
+      <div id="hotspots">{report.hotspots.length > 0 && <Hotspots report={report} />}</div>
+      {hasStates(report) && <Waits report={report} />}
+      {report.files.length > 0 && <Files files={report.files} />}
+      {report.openmp && <OpenMpView openmp={report.openmp} />}
+      <MemoryView memory={report.memory} />
+      {!report.balance && timeline}
+      {!report.balance && sensors}
+      {(cpu.length > 1 || wall.length > 1) && <FlameGraph cpu={cpu} wall={wall} />}
+    </>
+  );
+}
+
+export function App({ report }: { report: Report }): JSX.Element {
+  return (
+    <>
       <Masthead report={report} />
       <main>
         <Synthesis report={report} />
+        <GpuTimeline report={report} />
         {report.phases.length > 0 && <Phases phases={report.phases} />}
-        {report.balance && <Ranks report={report} balance={report.balance} />}
-        {report.balance && timeline}
-        {report.balance && sensors}
-        {report.mpi.calls.length > 0 && <Communication report={report} />}
-        {report.trace && <Timings {...report.trace} />}
-        {report.python && <PythonView python={report.python} />}
-        <div id="hotspots">{report.hotspots.length > 0 && <Hotspots report={report} />}</div>
-        {hasStates(report) && <Waits report={report} />}
-        {report.files.length > 0 && <Files files={report.files} />}
-        {report.openmp && <OpenMpView openmp={report.openmp} />}
-        <MemoryView memory={report.memory} />
-        {!report.balance && timeline}
-        {!report.balance && sensors}
-        {(cpu.length > 1 || wall.length > 1) && <FlameGraph cpu={cpu} wall={wall} />}
+        {!report.run.imported && <Profile report={report} />}
       </main>
     </>
   );

@@ -45,6 +45,7 @@ export interface Comparison {
   ranks: Difference[];
   mpi: Difference[];
   collectives: Difference[];
+  kernels: Difference[];
   call_tree: ChangedCall[];
 }
 
@@ -169,6 +170,7 @@ export function ComparisonView({ comparison }: { comparison: Comparison }): JSX.
       <div class="synthesis">
         <Differences title="Ranks' time outside communication" rows={comparison.ranks} />
         <Differences title="MPI, summed over ranks" rows={comparison.mpi} />
+        <Differences title="Kernels, for the mean rank" rows={comparison.kernels} />
         <Differences title="Collectives" rows={comparison.collectives} />
       </div>
     </>

@@ -305,7 +305,77 @@ export interface Phase {
   largest_cost: Omit<Cost, "seconds"> | null;
 }
 
+export interface GpuTimes {
+  span_seconds: Quantity;
+  idle_seconds: Quantity;
+  compute_seconds: Quantity;
+  exposed_communication_seconds: Quantity;
+  exposed_copy_seconds: Quantity;
+  overlap: Quantity;
+  exposed_waiting_seconds: number | null;
+}
+
+export interface GpuStep extends GpuTimes {
+  name: string;
+  start_seconds: number;
+}
+
+export interface GpuRank extends GpuTimes {
+  rank: number;
+  late_count: number;
+  steps: GpuStep[];
+}
+
+export interface HostSite extends Place {
+  operator: string | null;
+}
+
+export interface Kernel {
+  name: string;
+  label: string;
+  kind: string;
+  count: number;
+  seconds: Quantity;
+  launched_by: (HostSite & { count: number; seconds: number })[];
+}
+
+export interface IdleSite extends HostSite {
+  cause: string;
+  seconds: Quantity;
+}
+
+export interface GpuCollective {
+  name: string;
+  position: number | null;
+  ranks: number;
+  count: number;
+  bytes: number | null;
+  wait_seconds: Quantity;
+  transfer_seconds: Quantity;
+  bus_bandwidth: Quantity;
+  late_rank: number | null;
+}
+
+export interface Gpu {
+  mean: GpuTimes;
+  ranks: GpuRank[];
+  kernels: Kernel[];
+  idle: IdleSite[];
+  collectives: GpuCollective[];
+}
+
+/** Times are in nanoseconds. `spans` has three numbers for each: after the last start, duration, name. */
+export interface Streams {
+  names: { label: string; kind: string; operator: string | null }[];
+  lanes: { rank: number; title: string; start: number; spans: string }[];
+  grain: number;
+  hidden_ranks: number;
+}
+
 export interface Report {
+  gpu: Gpu | null;
+  cpu_trace: Gpu | null;
+  streams: Streams | null;
   selection: { text: string; run_ranks: number } | null;
   phases: Phase[];
   trace: { text: string; messages: Timing[]; collectives: Timing[] } | null;
@@ -317,6 +387,7 @@ export interface Report {
     launcher: string | null;
     wall_seconds: number | null;
     complete: boolean;
+    imported: boolean;
     text: string;
   };
   sampling: { text: string };

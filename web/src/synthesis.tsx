@@ -1,6 +1,7 @@
 // The first screen: where the time went, and what to try.
 import type { JSX } from "preact";
 import * as format from "./format";
+import { GpuSplit } from "./gpu";
 import { Peak } from "./memory";
 import { hasStates, type Cost, type Report } from "./report";
 import { isPlaced, RooflineChart } from "./roofline";
@@ -62,8 +63,12 @@ export function Synthesis({ report }: { report: Report }): JSX.Element {
     <div class={`synthesis ${placed ? "with-roofline" : ""}`}>
       <section class="card">
         <h2>Where the time went</h2>
-        <Split split={report.split} />
-        {report.balance && <p><Sentence text={report.balance.text} /> <a href="#ranks">Ranks&nbsp;›</a></p>}
+        {!report.run.imported && <Split split={report.split} />}
+        {report.gpu && <GpuSplit gpu={report.gpu} title="GPU" />}
+        {report.cpu_trace && <GpuSplit gpu={report.cpu_trace} title="Operators" />}
+        {report.balance && !report.run.imported && (
+          <p><Sentence text={report.balance.text} /> <a href="#ranks">Ranks&nbsp;›</a></p>
+        )}
         {hasStates(report) && <Peak memory={report.memory} />}
         {costs.length > 0 && <h3>Largest costs, as shares of the sampled CPU time</h3>}
         <ul class="bars">

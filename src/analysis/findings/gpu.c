@@ -88,6 +88,14 @@ static void add_site(struct buffer *text, const char *lead, struct host_site sit
         place_add_text(text, place_of_site(site));
 }
 
+/* Zeroed if none has a notable share of the cause's seconds. */
+static struct idle_site main_site(const struct gpu_report *gpu, enum idle_cause cause, int64_t rank,
+                                  double seconds)
+{
+    const struct idle_site *most = gpu_idle_site(gpu, cause, rank);
+    return most && most->seconds >= LEAST_SITE_SHARE * seconds ? *most : (struct idle_site){0};
+}
+
 static struct interval scaled(struct interval shares, double seconds)
 {
     return (struct interval){shares.low * seconds, shares.high * seconds};
@@ -118,12 +126,11 @@ static void advise_on_idling(const struct gpu_report *gpu, struct diagnosis_outp
                              enum idle_cause cause)
 {
     const struct idle_advice *advice = &idle_advice[cause];
-    const struct idle_site *most = gpu_idle_site(gpu, cause, NO_ROW);
     double seconds = gpu->mean.idle[cause],
            gain = fmin(seconds, job_gain(gpu, idle_part, (int)cause));
-    if (!most || !is_worth_telling(gpu, out, gain) ||
-        (cause == IDLE_INPUT && has_cause(out, advice->cause)))
+    if (!is_worth_telling(gpu, out, gain) || (cause == IDLE_INPUT && has_cause(out, advice->cause)))
         return;
+    struct idle_site most = main_site(gpu, cause, NO_ROW, seconds);
     struct buffer text = {0};
     bool is_between_operators = cause == IDLE_LAUNCHING && !gpu->trace.has_device;
     buffer_printf(&text, "%s for %s while the host %s",
@@ -131,14 +138,13 @@ static void advise_on_idling(const struct gpu_report *gpu, struct diagnosis_outp
                   share_of_span(gpu, seconds).text,
                   is_between_operators ? "is in Python between short operators"
                                        : advice->meanwhile);
-    if (most->seconds >= LEAST_SITE_SHARE * seconds)
-        add_site(&text, 2 * most->seconds > seconds ? ", mostly in " : ", most of all in ",
-                 most->key.site);
+    add_site(&text, 2 * most.seconds > seconds ? ", mostly in " : ", most of all in ",
+             most.key.site);
     buffer_printf(&text, "; %s",
                   is_between_operators ? "fuse them with `torch.compile`, or use larger batches"
                                        : advice->remedy);
     struct finding finding = {"idle-gpu", .cause = advice->cause,
-                              .place = place_of_site(most->key.site)};
+                              .place = place_of_site(most.key.site)};
     add_evidence(out, &finding, "%s of the span is idle, and %s of that has this cause",
                  show_share(gpu->mean.in_state[GPU_IDLE] / gpu->mean.span).text,
                  show_share(seconds / gpu->mean.in_state[GPU_IDLE]).text);
@@ -176,20 +182,20 @@ static struct host_site add_why_late(struct buffer *text, const struct gpu_repor
            later_start = 0;
     array_each (rank, &gpu->ranks)
         later_start += (rank->times.span - late->times.span) / (double)(gpu->ranks.count - 1);
-    const struct idle_site *most = gpu_idle_site(gpu, cause, late->rank->id);
+    struct idle_site most = main_site(gpu, cause, late->rank->id, late->times.idle[cause]);
     if (later_start > fmax(idling, working)) {
         buffer_printf(text,
                       ": its span is %s shorter than theirs, so it fell behind before the trace "
                       "began; profile several steps to see why",
                       show_seconds(later_start).text);
-    } else if (most && idling > working) {
+    } else if (idling > fmax(0, working)) {
         buffer_printf(text, ": for %s longer than theirs, its host %s", show_seconds(idling).text,
                       idle_advice[cause].meanwhile);
-        add_site(text, ", most of all in ", most->key.site);
+        add_site(text, ", most of all in ", most.key.site);
         buffer_printf(text, "; %s",
                       cause == IDLE_LAUNCHING ? "see whether its process shares its CPUs"
                                               : idle_advice[cause].remedy);
-        return most->key.site;
+        return most.key.site;
     } else if (working > 0) {
         buffer_printf(text,
                       ": it %s for %s longer than they do; even out the batches, or see whether "

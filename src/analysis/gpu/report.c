@@ -24,7 +24,8 @@ const struct idle_site *gpu_idle_site(const struct gpu_report *report, enum idle
                                       int64_t rank)
 {
     array_each (site, &report->idle_sites)
-        if (site->key.cause == cause && site->key.rank == rank)
+        if (site->key.cause == cause && site->key.rank == rank &&
+            (site->key.site.within || site->key.site.frame))
             return site;
     return NULL;
 }

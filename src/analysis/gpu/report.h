@@ -93,7 +93,8 @@ struct gpu_report {
 void gpu_report_build(struct gpu_report *report, const struct profile *profile);
 void gpu_report_free(struct gpu_report *report);
 struct quantity gpu_seconds(const struct gpu_report *report, const char *name, double seconds);
-/* The site with the most idle time of this cause, in one rank or with NO_ROW in all; or NULL. */
+/* The known site with the most idle time of this cause, in one rank or with NO_ROW in all; or NULL.
+ */
 const struct idle_site *gpu_idle_site(const struct gpu_report *report, enum idle_cause cause,
                                       int64_t rank);
 

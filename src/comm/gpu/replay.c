@@ -5,6 +5,8 @@
 #include "base/clock.h"
 #include "comm/workload.h"
 
+#define LEAST_VARIETY 0.01 /* of the sizes, for them to tell the latency */
+#define USUAL_HOP_SECONDS 2e-6
 #define LONGEST_HOP_SECONDS                                              \
     20e-6 /* a longer time is rather that of the bytes, or of a busy CPU \
            */
@@ -57,26 +59,46 @@ static double hops_of(const struct gpu_collective *collective)
                                                                                   : 1;
 }
 
+/* Least squares of seconds = hops * hop_seconds + bytes / rate. The hop's time is then held to what
+ * is possible, and the rate keeps the sum of all times true. */
 bool gpu_fit_link(const struct gpu_trace *trace, double *bytes_per_second, double *latency_seconds)
 {
-    double bytes = 0, seconds = 0, hops = 0, hop_seconds = LONGEST_HOP_SECONDS;
+    enum {
+        HOPS,
+        BYTES,
+        SECONDS,
+        TERMS
+    };
+    double sums[TERMS] = {0}, products[TERMS][TERMS] = {0}, longest_hop = LONGEST_HOP_SECONDS;
     array_each (rank, &trace->ranks) {
         array_each (op, &rank->ops) {
             const struct gpu_collective *collective =
                 op->use == USE_COMMUNICATION ? collective_of(trace, op) : NULL;
             if (!collective || !gpu_is_modelled(trace, collective) || collective->size < 2)
                 continue;
-            double own = seconds_of(op->row->end_ns - gpu_transfer_start_ns(trace, rank, op));
-            bytes += (double)collective->bytes * gpu_bus_factor(collective);
-            seconds += own;
-            hops += hops_of(collective);
-            hop_seconds = own > 0 ? fmin(hop_seconds, own / hops_of(collective)) : hop_seconds;
+            const double own[TERMS] = {
+                hops_of(collective), (double)collective->bytes * gpu_bus_factor(collective),
+                seconds_of(op->row->end_ns - gpu_transfer_start_ns(trace, rank, op))};
+            for (int i = 0; i < TERMS; i++) {
+                sums[i] += own[i];
+                for (int j = 0; j < TERMS; j++)
+                    products[i][j] += own[i] * own[j];
+            }
+            longest_hop =
+                own[SECONDS] > 0 ? fmin(longest_hop, own[SECONDS] / own[HOPS]) : longest_hop;
         }
     }
-    if (!(bytes > 0 && seconds > 0))
+    if (!(sums[BYTES] > 0 && sums[SECONDS] > 0))
         return false;
-    hop_seconds = fmin(hop_seconds, seconds / hops / 2);
-    *bytes_per_second = bytes / (seconds - hops * hop_seconds);
-    *latency_seconds = hop_seconds / 2; /* a hop has two links */
+    double most = products[HOPS][HOPS] * products[BYTES][BYTES],
+           determinant = most - products[HOPS][BYTES] * products[HOPS][BYTES],
+           hop = determinant > LEAST_VARIETY * most
+                     ? (products[HOPS][SECONDS] * products[BYTES][BYTES] -
+                        products[BYTES][SECONDS] * products[HOPS][BYTES]) /
+                           determinant
+                     : USUAL_HOP_SECONDS;
+    hop = fmin(fmax(0, hop), fmin(longest_hop, sums[SECONDS] / sums[HOPS] / 2));
+    *bytes_per_second = sums[BYTES] / (sums[SECONDS] - sums[HOPS] * hop);
+    *latency_seconds = hop / 2; /* a hop has two links */
     return true;
 }

@@ -49,7 +49,8 @@ struct gpu_trace {
     struct meaning *meanings;
     bool has_device;
     int64_t world_size;
-    int64_t first_ns, last_ns;    /* of the work and the steps, on the job's clock */
+    /* Of the work and the steps, had the ranks begun together. Their profilers do not. */
+    int64_t length_ns;
     int64_t steps;                /* the most of any rank */
     ARRAY(struct gpu_rank) ranks; /* those with work, in order */
     ARRAY(struct gpu_group) groups;

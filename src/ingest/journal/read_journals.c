@@ -169,6 +169,11 @@ static bool add_record(struct reading *reading, const struct record *record)
         return add_ending(reading, &record->ending);
     case RECORD_DEGRADATION:
         return add_degradation(reading, &record->degradation);
+    case RECORD_GPU_NAME:
+    case RECORD_GPU_ENTRY:
+    case RECORD_KERNEL_TOTAL:
+        return gpu_journals_add(&reading->draft->gpu, reading->draft->run, reading->stream->key,
+                                reading->stream->start_ns, record);
     case RECORD_POINT: /* most records of a large job, so they skip the other readers */
         return read_counter_record(reading, record);
     default:

@@ -1,0 +1,168 @@
+// A GPU timeline in figures: by rank and step, by kernel, by the cause of idling and by collective.
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import * as format from "./format";
+import { lineOf, placeColumns } from "./place";
+import { percent } from "./plots";
+import type { Gpu, GpuCollective, GpuRank, GpuStep, GpuTimes, HostSite, IdleSite, Kernel } from "./report";
+import { numbers, quantities, Table, type Column } from "./table";
+import { Split } from "./widgets";
+
+const CAUSES: Record<string, string | undefined> = {
+  input: "The host waits for input",
+  gloo: "The host waits for gloo",
+  synchronising: "The host catches up after it has waited for the GPU",
+  launching: "The host is launching the next",
+  host: "The host does other work",
+  queued: "The next is queued, and has not begun",
+};
+
+function partsOf(times: GpuTimes): { key: string; label: string; seconds: number }[] {
+  const waiting = times.exposed_waiting_seconds;
+  return [
+    { key: "compute", label: "compute", seconds: times.compute_seconds.value ?? 0 },
+    {
+      key: "communication",
+      label: waiting === null ? "exposed communication" : "exposed transfers",
+      seconds: (times.exposed_communication_seconds.value ?? 0) - (waiting ?? 0),
+    },
+    { key: "waiting", label: "waiting for other ranks", seconds: waiting ?? 0 },
+    { key: "copy", label: "exposed copies", seconds: times.exposed_copy_seconds.value ?? 0 },
+    { key: "idle", label: "idle", seconds: times.idle_seconds.value ?? 0 },
+  ];
+}
+
+export function GpuSplit({ gpu: { mean, ranks }, title }: { gpu: Gpu; title: string }): JSX.Element {
+  const span = mean.span_seconds;
+  const split = partsOf(mean).map(({ key, label, seconds }) => ({
+    key,
+    label,
+    seconds: { ...span, value: seconds },
+    share: { ...span, value: seconds / (span.value ?? 1) },
+  }));
+  return (
+    <>
+      <h3>{title}, over a {ranks.length > 1 && "mean "}span of {format.seconds(span.value ?? 0)}</h3>
+      <Split split={split} />
+    </>
+  );
+}
+
+function timeColumns(rows: GpuTimes[]): Column<GpuTimes>[] {
+  const longest = rows.reduce((most, row) => Math.max(most, row.span_seconds.value ?? 0), 0) || 1;
+  const widthOf = (seconds: number): string => percent(seconds / longest);
+  const bar = (times: GpuTimes): JSX.Element => (
+    <span class="track long">
+      {partsOf(times).map(({ key, label, seconds }) => (
+        <span key={key} class={`fill part-${key}`} title={label} style={{ width: widthOf(seconds) }} />
+      ))}
+    </span>
+  );
+  return [
+    quantities("Span", (times) => times.span_seconds, format.seconds),
+    { title: "Spent in", cell: bar },
+    quantities("Compute", (times) => times.compute_seconds, format.seconds),
+    quantities("Exposed communication", (times) => times.exposed_communication_seconds, format.seconds),
+    quantities("Exposed copies", (times) => times.exposed_copy_seconds, format.seconds),
+    quantities("Idle", (times) => times.idle_seconds, format.seconds),
+    quantities("Overlap", (times) => times.overlap, format.share),
+  ];
+}
+
+function RankTable({ ranks }: { ranks: GpuRank[] }): JSX.Element {
+  const columns: Column<GpuRank>[] = [
+    numbers("Rank", ({ rank }) => rank, String),
+    ...timeColumns(ranks),
+    numbers("Came last", (rank) => rank.late_count, String),
+  ];
+  return <Table label="Ranks of the timeline" rows={ranks} columns={columns} sortedBy="" pageSize={8} />;
+}
+
+function Steps({ ranks }: { ranks: GpuRank[] }): JSX.Element {
+  const [index, setIndex] = useState(0);
+  const steps = ranks[index]?.steps ?? [];
+  const columns: Column<GpuStep>[] = [
+    { title: "Step", cell: ({ name }) => <code class="name">{name}</code> },
+    ...timeColumns(steps),
+  ];
+  return (
+    <>
+      <h3>
+        <label>
+          Steps of rank{" "}
+          <select onChange={(event) => setIndex(event.currentTarget.selectedIndex)}>
+            {ranks.map(({ rank }) => <option key={rank}>{rank}</option>)}
+          </select>
+        </label>
+      </h3>
+      <Table label="Steps" rows={steps} columns={columns} sortedBy="" pageSize={8} />
+    </>
+  );
+}
+
+const siteText = (site?: HostSite): string => (site ? [site.operator, lineOf(site)].filter(Boolean).join(", ") : "");
+
+const kernelName = ({ label, name, launched_by }: Kernel): JSX.Element => (
+  <details>
+    <summary><code>{format.shorten(label, 70)}</code></summary>
+    <p><code class="quiet">{name}</code></p>
+    {launched_by.map((site, i) => (
+      <p key={i}>
+        {format.seconds(site.seconds)} in {site.count} from <code>{siteText(site)}</code>
+        {site.function && <> in <code>{site.function}</code></>}
+      </p>
+    ))}
+  </details>
+);
+
+const KERNEL_COLUMNS: Column<Kernel>[] = [
+  quantities("Time", (kernel) => kernel.seconds, format.seconds),
+  numbers("Count", ({ count }) => count, format.count),
+  numbers("Each", ({ seconds, count }) => (seconds.value ?? 0) / count, format.seconds),
+  { title: "Kind", cell: ({ kind }) => <><span class={`swatch part-${kind}`} />&nbsp;{kind}</> },
+  { title: "Name", cell: kernelName },
+  { title: "Launched by", cell: ({ launched_by }) => <code class="name">{siteText(launched_by[0])}</code> },
+];
+
+const IDLE_COLUMNS: Column<IdleSite>[] = [
+  quantities("Time", (site) => site.seconds, format.seconds),
+  { title: "Cause", cell: ({ cause }) => CAUSES[cause] },
+  { title: "In", cell: ({ operator }) => <code class="name">{operator}</code> },
+  ...placeColumns("Function"),
+];
+
+const COLLECTIVE_COLUMNS: Column<GpuCollective>[] = [
+  { title: "Collective", cell: ({ name }) => name },
+  numbers("Place in the step", ({ position }) => position, String),
+  numbers("Size", ({ bytes }) => bytes, format.bytes),
+  numbers("Ranks", ({ ranks }) => ranks, String),
+  numbers("Count", ({ count }) => count, format.count),
+  quantities("Waiting", (row) => row.wait_seconds, format.seconds),
+  quantities("Transfer", (row) => row.transfer_seconds, format.seconds),
+  quantities("Bus bandwidth", (row) => row.bus_bandwidth, format.byteRate),
+  numbers("Late rank", (row) => row.late_rank, String),
+];
+
+export function GpuView({ gpu, onDevice }: { gpu: Gpu; onDevice: boolean }): JSX.Element {
+  const { ranks, kernels, idle, collectives } = gpu;
+  const title = onDevice ? "GPU" : "Operators";
+  return (
+    <section class="card" id="gpu" aria-label={title}>
+      <h2>{title}</h2>
+      <p class="quiet">
+        A span lasts from a rank's first {onDevice ? "kernel or copy" : "operator"} to its last. Communication
+        and copies are exposed where no computing hides them.
+      </p>
+      <RankTable ranks={ranks} />
+      {ranks.some(({ steps }) => steps.length > 1) && <Steps ranks={ranks} />}
+      <h3>{onDevice ? "Kernels and copies" : "Operators"}{ranks.length > 1 && ", summed over ranks"}</h3>
+      <Table label="Kernels" rows={kernels} columns={KERNEL_COLUMNS} sortedBy="Time" pageSize={10} />
+      {idle.length > 0 && <h3>Why it idles{ranks.length > 1 && ", for the mean rank"}</h3>}
+      {idle.length > 0 && <Table label="Idling" rows={idle} columns={IDLE_COLUMNS} sortedBy="Time" pageSize={6} />}
+      {collectives.length > 0 && <h3>Collectives, for the mean rank</h3>}
+      {collectives.length > 0 && (
+        <Table label="Collectives" rows={collectives} columns={COLLECTIVE_COLUMNS} sortedBy="" pageSize={10} />
+      )}
+    </section>
+  );
+}
