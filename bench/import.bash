@@ -2,13 +2,13 @@
 # shellcheck disable=SC2154 # bench/run sets root and firn
 
 import_and_report() {
-    rm -rf run
     "$firn" import -o run "$1" && "$firn" report run
 }
 
 # importing_of NAME DIRECTORY
 importing_of() {
     for _ in {1..9}; do
+        rm -rf run
         timed ours import_and_report "$2"
         timed theirs gzip -dc "$2"/*.gz
     done

@@ -46,6 +46,15 @@ __attribute__((returns_nonnull)) static inline void *array_grow(void *items, siz
     return items;
 }
 
+/* array_sort for many items that begin with an int64_t, by which `compare` orders them first. */
+#define array_sort_by_key(array, compare)                                                   \
+    ((array)->items =                                                                       \
+         array_radix_sort((array)->items, (array)->count, sizeof *(array)->items, compare), \
+     (array)->capacity = (array)->count)
+/* Frees the items, and returns them in order. */
+void *array_radix_sort(void *items, size_t count, size_t item_size,
+                       int (*compare)(const void *a, const void *b));
+
 /* In items that begin with a uint64_t and are sorted by it: how many of those are below key. */
 size_t array_count_below(const void *items, size_t count, size_t item_size, uint64_t key);
 

@@ -35,7 +35,7 @@ static const char *find_class(const char *at, unsigned class)
     return at;
 }
 
-char json_scan_peek(struct json_scan *scan)
+inline char json_scan_peek(struct json_scan *scan)
 {
     const char *at = scan->at;
     while (classes[(uint8_t)*at] & SPACE)
@@ -44,7 +44,7 @@ char json_scan_peek(struct json_scan *scan)
     return *at;
 }
 
-bool json_scan_take(struct json_scan *scan, char wanted)
+inline bool json_scan_take(struct json_scan *scan, char wanted)
 {
     bool is_there = !scan->expected && json_scan_peek(scan) == wanted;
     scan->at += is_there;
@@ -57,7 +57,7 @@ void json_scan_fail(struct json_scan *scan, const char *expected)
 }
 
 /* From an opening quote to the closing one, or to a NUL. */
-static const char *find_string_end(const char *at)
+static inline const char *find_string_end(const char *at)
 {
     for (at = find_class(at + 1, ENDS_RUN); *at == '\\'; at = find_class(at, ENDS_RUN))
         at += at[1] ? 2 : 1;
@@ -105,9 +105,12 @@ bool json_scan_member(struct json_scan *scan, struct json_slice *key)
     json_scan_take(scan, ',');
     if (json_scan_take(scan, '}'))
         return false;
-    if (*scan->at != '"')
+    const char *start = scan->at;
+    if (!scan->expected && *start == '"')
+        scan->at = find_string_end(start);
+    if (!json_scan_take(scan, '"'))
         json_scan_fail(scan, "a key or a closing brace");
-    *key = json_scan_value(scan);
+    *key = (struct json_slice){start, (size_t)(scan->at - start)};
     if (!json_scan_take(scan, ':'))
         json_scan_fail(scan, "a colon");
     return !scan->expected;

@@ -100,12 +100,11 @@ static int64_t track_at(struct activity_tables *tables, int64_t rank, struct pla
     return known->row;
 }
 
-/* Causes come first: the host before the device, and what lies outside before what lies within. */
-static int by_cause_and_time(const void *a_pointer, const void *b_pointer)
+/* What lies outside comes before what lies within. */
+static int by_time(const void *a_pointer, const void *b_pointer)
 {
     const struct loose_activity *a = a_pointer, *b = b_pointer;
-    int order = COMPARE(is_on_device(a->kind), is_on_device(b->kind));
-    order = order ? order : COMPARE(a->start_ns, b->start_ns);
+    int order = COMPARE(a->start_ns, b->start_ns);
     order = order ? order : COMPARE(b->end_ns, a->end_ns);
     return order ? order : COMPARE(a->kind, b->kind);
 }
@@ -152,6 +151,22 @@ static int64_t find_cause(struct linker *linker, const struct loose_activity *lo
     return outer;
 }
 
+static void append_row(struct linker *linker, const struct loose_trace *trace,
+                       const struct loose_activity *loose, int64_t shift_ns)
+{
+    struct pivot *pivot = linker->pivot;
+    struct activity_row row = {linker->tracks[loose->place], loose->name,
+                               (loose->start_ns + shift_ns) % MAX_AMOUNT,
+                               (loose->end_ns + shift_ns) % MAX_AMOUNT, .bytes = loose->bytes};
+    row.cause = find_cause(linker, loose, &row);
+    if (loose->collective) {
+        struct activity_collective_row told = trace->collectives.items[loose->collective - 1];
+        told.activity = (int64_t)pivot->activities.count;
+        *array_push(&pivot->activity_collectives) = told;
+    }
+    *array_push(&pivot->activities) = row;
+}
+
 void activities_append(struct activity_tables *tables, struct loose_trace *trace, int64_t rank,
                        int64_t shift_ns)
 {
@@ -164,19 +179,11 @@ void activities_append(struct activity_tables *tables, struct loose_trace *trace
         linker.tracks[index] = track_at(tables, rank, place->key);
         linker.innermost[index] = NO_ROW;
     }
-    array_sort(&trace->activities, by_cause_and_time);
-    array_each (loose, &trace->activities) {
-        struct activity_row row = {linker.tracks[loose->place], loose->name,
-                                   (loose->start_ns + shift_ns) % MAX_AMOUNT,
-                                   (loose->end_ns + shift_ns) % MAX_AMOUNT, .bytes = loose->bytes};
-        row.cause = find_cause(&linker, loose, &row);
-        if (loose->collective) {
-            struct activity_collective_row told = trace->collectives.items[loose->collective - 1];
-            told.activity = (int64_t)pivot->activities.count;
-            *array_push(&pivot->activity_collectives) = told;
-        }
-        *array_push(&pivot->activities) = row;
-    }
+    array_sort_by_key(&trace->activities, by_time);
+    for (int on_device = 0; on_device < 2; on_device++) /* causes come first */
+        array_each (loose, &trace->activities)
+            if (is_on_device(loose->kind) == on_device)
+                append_row(&linker, trace, loose, shift_ns);
     free(linker.tracks);
     free(linker.innermost);
     map_free(&linker.launches);

@@ -43,11 +43,11 @@ export SETTING=$DENSE_SAMPLING
         analyse run
         check "$(<"$stored/expected.jq")"
         firn report run >/dev/null
-        [[ $stored != *-simulated ]] || continue
+        [[ $stored != *-simulated && $stored != *-imported ]] || continue
         [[ ! -e run/collect/0.trace ]] || firn simulate run --no-records | grep -q "the replay is"
         rm -r run/pivot
         analyse run
-        check '.sampling.samples > 1000 and degraded("names-withheld")'
+        check '(.sampling.samples > 1000 or .gpu.kernels[0].count == 15) and degraded("names-withheld")'
     done
 }
 

@@ -103,8 +103,9 @@ static void report_on_simulation(const struct run *run)
 FUZZ(data, size)
 {
     static const char *const names[] = {
-        "format-1",        "format-1-parallel", "format-1-counted", "format-1-simulated",
-        "format-2-phases", "format-2-waits",    "format-2-loops"};
+        "format-1",           "format-1-parallel", "format-1-counted",
+        "format-1-simulated", "format-2-phases",   "format-2-waits",
+        "format-2-loops",     "format-2-gpu",      "format-2-imported"};
     static struct run runs[COUNT_OF(names)];
     if (!size)
         return 0;

@@ -551,3 +551,43 @@ test("the run of an older release has none of the views of waiting", async () =>
   expect(await page.getByRole("radio").count()).toBe(0);
   expect(await page.locator(".synthesis").textContent()).not.toMatch(/at its peak|Largest waits/);
 });
+
+function importTraces(name, ...options) {
+  execFileSync(join(root, "tests/tools/make_kineto.py"), [`${work}/${name}-traces`, ...options]);
+  execFileSync(join(root, "build/firn"), ["import", "-q", `${name}-traces`, "-o", name], { cwd: work });
+}
+
+test("an import shows its split, its late rank and its kernels, and fits a phone", async () => {
+  importTraces("import", "--ranks", "2", "--late", "1=9000", "--item", "1", "--gpu", MARKUP);
+  const page = await open("import", { viewport: { width: 390, height: 720 } });
+  expect(await page.locator(".findings li").first().textContent()).toMatch(/^Rank 1 holds the others up/);
+  expect(await page.locator(".synthesis .legend").textContent()).toMatch(/waiting for other ranks/);
+  expect(await rowsOf(page, "Collectives").first().locator("td").last().textContent()).toBe("1");
+  expect(await rowsOf(page, "Kernels").nth(2).textContent()).toMatch(/at::native::gemm.*model\.py:12/);
+  await page.getByLabel("Steps of rank").selectOption("1");
+  expect(await rowsOf(page, "Steps").count()).toBe(4);
+  expect(await region(page, "Ranks").count()).toBe(0);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(390);
+});
+
+test("the timeline of streams zooms to a single kernel, moves, and tells what is pointed at", async () => {
+  importTraces("streams", "--steps", "20");
+  const page = await open("streams");
+  const [canvas, readout] = [page.getByLabel("Timeline of streams"), page.locator(".lane-readout")];
+  const lanes = await page.locator(".lanes li").allTextContents();
+  const middle = { x: (await canvas.boundingBox()).width / 2, y: lanes.indexOf("GPU 0, stream 7") * 20 + 10 };
+  const pixel = () => canvas.evaluate((element, { x, y }) =>
+    [...element.getContext("2d").getImageData(x, y - 7, 1, 1).data], middle);
+  expect(await readout.textContent()).toMatch(/^125 ms are in view/);
+  for (let i = 0; i < 5; i++) await page.getByRole("button", { name: "Zoom in" }).click();
+  await expect.poll(() => readout.textContent()).toMatch(/^122 µs are in view/);
+  await expect.poll(pixel).toEqual([40, 120, 200, 255]);
+  await canvas.hover({ position: middle });
+  await expect.poll(() => readout.textContent()).toMatch(/^at::native::\w+: compute, 20\d µs .* by aten::/);
+  const axis = () => page.locator(".lane-axis span").first().textContent();
+  const before = await axis();
+  for (let i = 0; i < 8; i++) await canvas.press("ArrowRight");
+  await expect.poll(axis).not.toBe(before);
+  await canvas.press("0");
+  await expect.poll(axis).toBe("0 s");
+});

@@ -47,6 +47,11 @@ static double idle_part(const struct gpu_times *times, int cause)
     return times->idle[cause];
 }
 
+static double host_part(const struct gpu_times *times, int cause)
+{
+    return times->meanwhile[cause];
+}
+
 static double state_part(const struct gpu_times *times, int state)
 {
     return state == GPU_COMPUTING ? compute_seconds(times) : times->in_state[state];
@@ -175,14 +180,14 @@ static struct host_site add_why_late(struct buffer *text, const struct gpu_repor
            copying = excess_of(gpu, late, state_part, GPU_COPYING);
     enum idle_cause cause = IDLE_INPUT;
     for (enum idle_cause other = 0; other < IDLE_QUEUED; other++)
-        if (excess_of(gpu, late, idle_part, (int)other) >
-            excess_of(gpu, late, idle_part, (int)cause))
+        if (excess_of(gpu, late, host_part, (int)other) >
+            excess_of(gpu, late, host_part, (int)cause))
             cause = other;
-    double idling = excess_of(gpu, late, idle_part, (int)cause), working = fmax(computing, copying),
+    double idling = excess_of(gpu, late, host_part, (int)cause), working = fmax(computing, copying),
            later_start = 0;
     array_each (rank, &gpu->ranks)
         later_start += (rank->times.span - late->times.span) / (double)(gpu->ranks.count - 1);
-    struct idle_site most = main_site(gpu, cause, late->rank->id, late->times.idle[cause]);
+    struct idle_site most = main_site(gpu, cause, late->rank->id, late->times.meanwhile[cause]);
     if (later_start > fmax(idling, working)) {
         buffer_printf(text,
                       ": its span is %s shorter than theirs, so it fell behind before the trace "

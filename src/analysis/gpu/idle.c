@@ -92,12 +92,15 @@ static struct host_site busy_site(const struct judge *judge, const struct gpu_st
     return site;
 }
 
-static void add_piece(struct judge *judge, const struct gpu_stretch *gap, enum idle_cause cause,
-                      double ns, struct host_site site)
+static void add_piece(struct judge *judge, const struct gpu_stretch *gap, double ns,
+                      struct idle_reason meanwhile, const struct activity_row *wait)
 {
     if (ns > 0)
         *array_push(&judge->pieces) = (struct idle_piece){
-            gap->start_ns, gap->end_ns, ns / (double)(gap->end_ns - gap->start_ns), cause, site};
+            gap->start_ns, gap->end_ns, ns / (double)(gap->end_ns - gap->start_ns),
+            wait ? (struct idle_reason){IDLE_SYNCHRONISING, outer_site_of(judge->trace, wait)}
+                 : meanwhile,
+            meanwhile};
 }
 
 /* A host that had not waited would have launched ahead, for as long as the GPU was still busy. That
@@ -123,27 +126,28 @@ static void judge_gap(struct judge *judge, const struct gpu_stretch *gap)
     double left_ns = (double)(gap->end_ns - gap->start_ns);
     if (next->issue_ns <= gap->start_ns &&
         (!next->launch || next->launch->end_ns <= gap->start_ns)) {
-        add_piece(judge, gap, IDLE_QUEUED, left_ns, (struct host_site){0});
+        add_piece(judge, gap, left_ns, (struct idle_reason){IDLE_QUEUED}, NULL);
         return;
     }
     double input_ns = windows_overlap_ns(&judge->input, gap->start_ns, gap->end_ns),
            gloo_ns = fmin(left_ns - input_ns,
                           windows_overlap_ns(&judge->collectives, gap->start_ns, gap->end_ns));
     if (input_ns > 0)
-        add_piece(judge, gap, IDLE_INPUT, input_ns,
-                  site_of(trace, last_before(&judge->inputs, gap->end_ns)));
-    add_piece(judge, gap, IDLE_HOST_COLLECTIVE, gloo_ns, (struct host_site){0});
+        add_piece(judge, gap, input_ns,
+                  (struct idle_reason){IDLE_INPUT,
+                                       site_of(trace, last_before(&judge->inputs, gap->end_ns))},
+                  NULL);
+    add_piece(judge, gap, gloo_ns, (struct idle_reason){IDLE_HOST_COLLECTIVE}, NULL);
     left_ns -= input_ns + gloo_ns;
+    struct idle_reason meanwhile =
+        left_ns > LONGEST_LAUNCH_GAP_NS
+            ? (struct idle_reason){IDLE_HOST, busy_site(judge, gap)}
+            : (struct idle_reason){IDLE_LAUNCHING, {.frame = site_of(trace, next->launch).frame}};
     follow_waits(judge, gap->end_ns);
     double hidden_ns = fmin(left_ns, judge->lead_ns);
-    if (hidden_ns > 0)
-        add_piece(judge, gap, IDLE_SYNCHRONISING, hidden_ns, outer_site_of(trace, judge->wait));
     judge->lead_ns -= hidden_ns;
-    if (left_ns > LONGEST_LAUNCH_GAP_NS)
-        add_piece(judge, gap, IDLE_HOST, left_ns - hidden_ns, busy_site(judge, gap));
-    else
-        add_piece(judge, gap, IDLE_LAUNCHING, left_ns - hidden_ns,
-                  (struct host_site){.frame = site_of(trace, next->launch).frame});
+    add_piece(judge, gap, hidden_ns, meanwhile, judge->wait);
+    add_piece(judge, gap, left_ns - hidden_ns, meanwhile, NULL);
 }
 
 idle_piece_list idle_pieces_of(const struct gpu_trace *trace, const struct gpu_rank *rank,

@@ -27,8 +27,11 @@ struct host_site {
 struct idle_piece {
     int64_t start_ns, end_ns; /* of the stretch */
     double share;
-    enum idle_cause cause;
-    struct host_site site;
+    struct idle_reason {
+        enum idle_cause cause;
+        struct host_site site;
+    } reason,
+        meanwhile; /* they differ where the host would have been ahead but for synchronising */
 };
 
 typedef ARRAY(struct idle_piece) idle_piece_list;

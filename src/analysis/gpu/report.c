@@ -72,10 +72,12 @@ static struct gpu_times times_between(const struct survey *survey, int64_t from_
             selected_seconds(survey, stretches[i].start_ns, stretches[i].end_ns, from_ns, to_ns);
     for (size_t i =
              array_count_below(pieces, survey->pieces.count, sizeof *pieces, (uint64_t)from_ns);
-         i < survey->pieces.count && pieces[i].start_ns < to_ns; i++)
-        times.idle[pieces[i].cause] +=
-            pieces[i].share *
-            selected_seconds(survey, pieces[i].start_ns, pieces[i].end_ns, from_ns, to_ns);
+         i < survey->pieces.count && pieces[i].start_ns < to_ns; i++) {
+        double seconds = pieces[i].share * selected_seconds(survey, pieces[i].start_ns,
+                                                            pieces[i].end_ns, from_ns, to_ns);
+        times.idle[pieces[i].reason.cause] += seconds;
+        times.meanwhile[pieces[i].meanwhile.cause] += seconds;
+    }
     times.span = windows_overlap_ns(&survey->selected, from_ns, to_ns) / NS_PER_S;
     return times;
 }
@@ -85,11 +87,11 @@ static void add_sites(struct map *sites, const struct survey *survey)
     array_each (piece, &survey->pieces) {
         double seconds =
             piece->share * selected_seconds(survey, piece->start_ns, piece->end_ns, 0, INT64_MAX);
-        const int64_t ranks[] = {survey->rank->id, NO_ROW};
-        for (size_t i = 0; i < COUNT_OF(ranks) && seconds > 0; i++)
-            ((struct idle_site *)map_add(
-                 sites, &(struct idle_key){piece->cause, ranks[i], piece->site}, NULL))
-                ->seconds += seconds;
+        const struct idle_key keys[] = {
+            {piece->reason.cause, NO_ROW, piece->reason.site},
+            {piece->meanwhile.cause, survey->rank->id, piece->meanwhile.site}};
+        for (size_t i = 0; i < COUNT_OF(keys) && seconds > 0; i++)
+            ((struct idle_site *)map_add(sites, &keys[i], NULL))->seconds += seconds;
     }
 }
 
@@ -145,8 +147,10 @@ static void take_mean(struct gpu_report *report)
         report->mean.span += rank->times.span / count;
         for (int state = 0; state < GPU_STATE_COUNT; state++)
             report->mean.in_state[state] += rank->times.in_state[state] / count;
-        for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++)
+        for (int cause = 0; cause < IDLE_CAUSE_COUNT; cause++) {
             report->mean.idle[cause] += rank->times.idle[cause] / count;
+            report->mean.meanwhile[cause] += rank->times.meanwhile[cause] / count;
+        }
     }
 }
 

@@ -11,6 +11,7 @@
 /* Seconds. The states add up to the span, and the causes to the idle state. */
 struct gpu_times {
     double span, in_state[GPU_STATE_COUNT], idle[IDLE_CAUSE_COUNT];
+    double meanwhile[IDLE_CAUSE_COUNT]; /* the same idle time, by what the host does in it */
 };
 
 static inline double compute_seconds(const struct gpu_times *times)
@@ -61,7 +62,7 @@ struct kernel_summary {
 
 struct idle_site {
     struct idle_key {
-        int64_t cause, rank; /* the rank is NO_ROW for the mean of all */
+        int64_t cause, rank; /* NO_ROW for the mean of all; one rank's go by `meanwhile` */
         struct host_site site;
     } key;
     double seconds;

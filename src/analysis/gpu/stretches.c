@@ -52,7 +52,7 @@ gpu_stretch_list gpu_stretches_of(const struct gpu_trace *trace, const struct gp
                       op->row->start_ns, op->row->end_ns);
         }
     }
-    array_sort(&edges, by_time);
+    array_sort_by_key(&edges, by_time);
     gpu_stretch_list stretches = {0};
     int open[GPU_STATE_COUNT] = {0};
     array_each (edge, &edges) {

@@ -151,7 +151,7 @@ static void order_ops(struct lister *lister, struct gpu_rank *rank)
             op->issue_ns = op->launch->start_ns;
         *next_ns = op->issue_ns = op->issue_ns < *next_ns ? op->issue_ns : *next_ns;
     }
-    array_sort(&rank->ops, by_issue);
+    array_sort_by_key(&rank->ops, by_issue);
     array_sort(&rank->waits, by_end);
 }
 

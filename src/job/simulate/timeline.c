@@ -10,6 +10,7 @@
 #include "base/units.h"
 
 #define BY_TIMELINE "a GPU timeline"
+#define BY_TCP "gloo's TCP"
 #define BY_FIT "the measured collectives"
 #define MOST_OPS 5e7 /* over all simulated ranks; each takes about 400 bytes */
 
@@ -98,6 +99,20 @@ static int fit_link(const struct replaying *replaying, struct sim_settings *sett
                             err);
 }
 
+/* gloo runs over TCP, where a packet of 1448 bytes has 66 of headers, and every second one is
+ * acknowledged by as many. A measured link has paid for that already. */
+static void charge_for_tcp(const struct replaying *replaying, struct sim_settings *settings)
+{
+    const struct gpu_trace *trace = &replaying->timeline.trace;
+    struct error ignored;
+    if (trace->has_device || replaying->is_link_given ||
+        text_equal(sim_settings_origin(settings, "Bandwidth"), BY_FIT) ||
+        has_any(settings, "HeaderBytes PacketPayloadSize"))
+        return;
+    sim_settings_set(settings, "PacketPayloadSize", "1448", BY_TCP, &ignored);
+    sim_settings_set(settings, "HeaderBytes", "99", BY_TCP, &ignored);
+}
+
 int timeline_open(struct replaying *replaying, struct sim_settings *settings, struct error *err)
 {
     struct gpu_replay *replay = &replaying->timeline;
@@ -113,7 +128,10 @@ int timeline_open(struct replaying *replaying, struct sim_settings *settings, st
             "Topology Bandwidth Latency GpusPerNode ScaleUp[BL]* HeaderBytes SlowLinks *Algorithm"))
         return sim_settings_set(settings, "Latency", "0", BY_TIMELINE, err);
     replay->mode = REPLAY_ON_NETWORK;
-    return choose_ranks(replaying, err) < 0 ? -1 : fit_link(replaying, settings, err);
+    if (choose_ranks(replaying, err) < 0 || fit_link(replaying, settings, err) < 0)
+        return -1;
+    charge_for_tcp(replaying, settings);
+    return 0;
 }
 
 static void count_unfaithful(const struct gpu_replay *replay, struct replay_row *row,

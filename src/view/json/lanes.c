@@ -177,7 +177,7 @@ json_t *lanes_json(const struct analysis *analysis)
         return json_null();
     qsort(painter.lanes.entries, painter.lanes.count, painter.lanes.entry_size, by_place);
     map_each (struct lane, lane, &painter.lanes)
-        array_sort(&lane->spans, by_start);
+        array_sort_by_key(&lane->spans, by_start);
     json_t *json = json_object(), *names = json_put_array(json, "names"),
            *lanes = json_put_array(json, "lanes");
     json_put_int(json, "grain", fit_page(&painter));
