@@ -94,6 +94,7 @@ core_sources = files(
     'comm/chakra_from_json.c',
     'comm/chakra_to_json.c',
     'comm/collective.c',
+    'comm/gpu/alignment.c',
     'comm/gpu/dependencies.c',
     'comm/gpu/matching.c',
     'comm/gpu/meanings.c',

@@ -60,6 +60,8 @@ static int choose_series(struct plot *plot, const char *list, struct error *err)
     array_each (counter, &plot->analysis->counters)
         if (!list && counter->points)
             *array_push(&plot->counters) = counter;
+    if (plot->analysis->run->manifest.imported)
+        return error_set(err, "an import has no counters; its page has the timeline");
     if (!plot->analysis->run->pivot.points.count)
         return error_set(err, "the run has no readings yet; a job writes its first after a second, "
                               "and a large one within 30");

@@ -114,7 +114,8 @@ int trace_set_find(struct trace_set *set, const char *given, struct error *err)
                      ? error_errno(err, "cannot list the traces in '%s'", directory.text)
                      : error_set(err,
                                  "there are no traces at '%s': firn looks for PREFIX.0.et, "
-                                 "PREFIX.1.et and so on, or the same in .json",
+                                 "PREFIX.1.et and so on, or the same in .json. Those of PyTorch's "
+                                 "profiler go through 'firn import'",
                                  given);
     array_free(&members);
     pool_free(&strings);

@@ -26,7 +26,10 @@ static int need_samples(const struct analysis *analysis, struct error *err)
 {
     return analysis->profile.calls.nodes.count > 1
                ? 0
-               : error_set(err, "'%s' has no samples", analysis->run->directory.text);
+               : error_set(err, "'%s' has no samples%s", analysis->run->directory.text,
+                           analysis->run->manifest.imported
+                               ? "; export an import as perfetto, csv or chakra"
+                               : "");
 }
 
 /* The format has no escapes. */

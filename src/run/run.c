@@ -81,7 +81,10 @@ int run_open(struct run *run, const char *directory, struct error *err)
     if (!path_exists(directory))
         return error_errno(err, "cannot open the run '%s'", directory);
     if (!path_exists(path_join(directory, "manifest.json").text))
-        return error_set(err, "'%s' is not a run: it has no readable manifest.json", directory);
+        return error_set(err,
+                         "'%s' is not a run: it has no readable manifest.json. 'firn import' makes "
+                         "one from PyTorch's traces",
+                         directory);
     if (refuse_link(directory, "pivot", err) < 0 || refuse_link(directory, "collect", err) < 0)
         return -1;
     return manifest_read(&run->manifest, directory, &run->strings, err);

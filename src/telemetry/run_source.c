@@ -87,9 +87,9 @@ const char *source_open_run(struct source *source, const struct run *run)
     }
     if (!jobid || !(source->last > 0)) {
         source->failure = FAILURE_INPUT;
-        error_set(&source->err,
-                  "the run '%s' has no readings of sensors; was it made with --no-sensors?",
-                  source->location);
+        error_set(&source->err, "the run '%s' has no readings of sensors; %s", source->location,
+                  run->manifest.imported ? "an import never has"
+                                         : "was it made with --no-sensors?");
     }
     return jobid ? jobid : "";
 }

@@ -74,8 +74,11 @@ struct document *simulation_document(const struct sim_analysis *analysis)
     if (whole > 0 && quantity_known(analysis->computing))
         add_sentence(document,
                      "Critical path, to rank %" PRId64
-                     ": compute %s (%s), exposed communication %s (%s).",
-                     analysis->critical_rank, show_seconds(analysis->computing.value).text,
+                     ": %s %s (%s), exposed communication %s (%s).",
+                     analysis->critical_rank,
+                     analysis->replay && analysis->replay->is_timeline ? "the host and its kernels"
+                                                                       : "compute",
+                     show_seconds(analysis->computing.value).text,
                      show_share(analysis->computing.value / whole).text,
                      show_seconds(analysis->communicating.value).text,
                      show_share(analysis->communicating.value / whole).text);

@@ -29,7 +29,7 @@ enum gpu_entry_kind {
 /* Its text follows it, padded to a multiple of 8 bytes. */
 struct gpu_entry {
     uint16_t kind, text_size;
-    uint32_t correlation;     /* of an NCCL call: a hash of its communicator */
+    uint32_t correlation;
     uint32_t place;           /* the device, or the thread */
     uint32_t stream;          /* of an NCCL call: the size of its communicator */
     int64_t name;             /* a hash of its text */
@@ -54,7 +54,9 @@ enum gpu_obstacle {
     GPU_UNKNOWN_CUPTI,
     GPU_CUPTI_REFUSES,
     GPU_OWN_PROFILER,
-    GPU_STOOD_BACK,
+    GPU_STOOD_BACK, /* this and the rest leave a part of the timeline */
+    GPU_PAUSED,
+    GPU_UNFINISHED,
     GPU_OBSTACLE_COUNT,
 };
 

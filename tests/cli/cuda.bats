@@ -82,6 +82,20 @@ degraded() {
     check '.gpu.kernels[0].seconds.quality == "estimated" and .run.peak_rss_bytes < 70e6'
 }
 
+@test "an older CUPTI, which cannot be refused a buffer, is paused instead" {
+    stand_ins 12.2
+    CUPTI_KEEPS=1 profile auto --gpu -- ./job bursts 600000
+    degraded gpu-trace-incomplete "paused"
+    check '(.job_card.stats.kernels.total_dispatches | between(100000; 400000)) and .gpu.kernels[0].seconds.quality == "estimated"'
+}
+
+@test "a process that ends without its exit handlers keeps all but its last second" {
+    stand_ins 13.2
+    exits 3 profile auto --gpu -- ./job vanish
+    has_steps 10
+    degraded gpu-trace-incomplete "exit handlers"
+}
+
 @test "a full timeline ends, and the job card goes on counting" {
     stand_ins 12.9
     echo 'gpu.max_records = 1000' >>settings/firn.toml
@@ -111,8 +125,6 @@ degraded() {
     degraded gpu-trace-unavailable "error 35"
     CUPTI_VERSION=140000 profile auto --gpu -- ./job steps
     degraded gpu-trace-unavailable "version 140000"
-    exits 3 profile auto --gpu -- ./job vanish
-    degraded gpu-trace-incomplete "exit handlers"
     profile auto --gpu -- true
     degraded gpu-trace-unavailable "no process started CUDA"
     is "$(CUDA_INJECTION64_PATH=/theirs.so firn run -q --gpu -o other -- printenv CUDA_INJECTION64_PATH)" /theirs.so
@@ -140,7 +152,7 @@ degraded() {
     build loader cuda_job.c -DLOADER
     profile auto --gpu -- mpirun.openmpi -n 2 ./loader communicate 5
     check '[.gpu.collectives[] | [.name, .count, .bytes, (.transfer_seconds.value | near(0.001; 2e-5))]] ==
-        [["AllReduce", 5, 4000000, true], ["ReduceScatter", 5, 2000, true], ["AllToAll", 5, 1024, true]]'
+        [["AllReduce", 5, 4000000, true], ["ReduceScatter", 5, 2000, true], ["AllToAll", 5, 1024, true], ["Broadcast", 5, 100, true]]'
     check '.gpu.collectives[0] | .late_rank == 1 and .wait_seconds.value > 0.15 and (.bus_bandwidth.value | near(2e10; 4e8))'
     check '.balance.busiest_rank == 1 and any(.findings[]; .text | test("[Rr]ank 1 (holds|is late)"))'
     firn simulate run -o slow --bandwidth 40MB/s --json >report.json

@@ -85,6 +85,41 @@ END
     check '[.gpu.collectives[] | select(.position == 0) | [.count, .late_rank]] == [[2, null], [4, 1]] and gap("could not be paired")'
 }
 
+@test "a collective that one rank lacks, or whose launch it lacks, leaves the others paired" {
+    local third='([.traceEvents[] | select(.name | startswith("ncclKernel"))] | sort_by(.ts)[2].args.correlation) as $id'
+    traces t --ranks 4 --late 2=3000 --item 1 --form 2022
+    edit t/node_4001* "$third"' | del(.traceEvents[] | select(.cat == "cuda_runtime" and .args.correlation == $id))'
+    edit t/node_4003* "$third"' | del(.traceEvents[] | select(.args.correlation == $id))'
+    import t
+    check '[.gpu.collectives[] | select(.position == 0) | [.name, .count, .late_rank, .late_count]] == [["AllReduce", 4, 2, 4]]'
+    check '[.gpu.collectives[].count] | add == 8'
+    replay
+    check ".replay.predicted_seconds.value | near($(jq .seconds t.truth); 1e-4)"
+}
+
+@test "groups that an old trace does not name are told apart by their ends" {
+    traces t --ranks 2 --late 1=3000 --item 1 --form 2022
+    traces u --ranks 2 --late 0=1700 --item 1 --form 2022
+    for rank in 0 1; do
+        edit t/node_400$rank* '.distributedInfo += {world_size: 4, pg_config: [{pg_size: 4}, {pg_size: 2}]}'
+        edit u/node_400$rank* '.distributedInfo += {rank: (.distributedInfo.rank + 2), world_size: 4, pg_config: [{pg_size: 2}]}'
+    done
+    import t u
+    check '[.gpu.ranks[] | [.late_count, .clock_offset_seconds]] == [[0, 0], [8, 0], [8, 0], [0, 0]]'
+    check 'all(.gpu.collectives[]; .ranks == 2 and .wait_seconds.quality == "estimated" and (.bus_bandwidth.value | is(1e10)))'
+}
+
+@test "a kernel communicates by a word of its name, and a phase without operators has no idling to explain" {
+    traces t --form 2022
+    sed -i 's/at::native::gemm</small_reduce_kernel</; s/at::native::update/vllm::oneShotAllReduceKernel/' t/*
+    import t
+    check '[.gpu.kernels[] | select(.kind == "communication").label] == ["vllm::oneShotAllReduceKernel"]'
+    edit t/* 'del(.traceEvents[] | select(.args.stream or .cat == "cuda_runtime"))'
+    import t
+    analyse run --phase 'enumerate(DataLoader)#_MultiProcessingDataLoaderIter.__next__'
+    check '.cpu_trace.mean.span_seconds.value < 2e-4 and all(.findings[]; .cause != "host-bound")'
+}
+
 @test "some of the ranks can be imported or selected, and the report says what that hides" {
     imported --ranks 4 --late 2=3000 --item 1
     analyse run --ranks 1
@@ -115,6 +150,11 @@ END
     import t
     check ".gpu.ranks[] | (.steps | length == 8) and (.span_seconds.value | near(2 * $(jq .seconds t.truth); 1e-4))"
     check 'gap("several cycles") and [.gpu.collectives[].count] == [8, 8]'
+    traces u --ranks 2 --late 1=3000 --item 1 --skew 5000000
+    traces u --ranks 2 --late 1=3000 --item 1 --skew 5000000 --start 60000000
+    import u
+    check "all(.gpu.ranks[]; .span_seconds.value | near(2 * $(jq .seconds u.truth); 0.004))"
+    check '.gpu.collectives[0] | .count == 8 and .late_rank == 1 and .late_count == 8'
 }
 
 @test "a trace gives the same however it was saved, and PyTorch's own slips do no harm" {
@@ -164,6 +204,8 @@ END
     refused "both of rank 0" "${good[0]}" "${good[0]}"
     traces other --ranks 3
     refused "different jobs" "${good[0]}" other/node_4001*
+    traces later --ranks 2 --start 9000000000
+    refused "not recorded at the same time" "${good[0]}" later/node_4001*
     cp cut.json t
     refused "cut short" t
 }

@@ -33,3 +33,8 @@ replay() {
     rm -rf simulated
     firn simulate run -o simulated --no-records --json "$@" >report.json
 }
+
+# edit FILE FILTER: a trace of a form with whole microseconds, which jq keeps exact.
+edit() {
+    jq "$2" "$1" >edited && mv edited "$1"
+}

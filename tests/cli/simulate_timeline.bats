@@ -19,6 +19,8 @@ predicts() {
     contains "$(replay --faster nothing=2 2>&1)" "is called 'nothing'"
     replay --faster at::native::gemm=2 --faster aten::mm=2 --faster Optimizer.step#SGD.step=2
     predicts --ranks 3 --late 1=4000 --item 1 --kernel 100
+    replay --faster log=4
+    predicts --ranks 3 --late 1=1000 --item 1
 }
 
 @test "on another network it takes what the job would, whether the host runs ahead, waits or lags" {
@@ -55,6 +57,9 @@ predicts() {
     contains "$(replay --ranks 8 2>&1)" "among a part of the ranks"
     replay --bandwidth 1GB/s
     check '.ranks == 4 and all(.collectives[]; .members == 2) and .quality == "estimated"'
+    import t --ranks 0,2,3
+    replay --bandwidth 1GB/s
+    check '.replay.fidelity != "faithful" and .replay.predicted_seconds.value > .replay.measured_seconds.value'
     traces u --ranks 2 --form 2022
     sed -i 's/Input Dims/Other/' u/*
     import u
@@ -62,6 +67,15 @@ predicts() {
     contains "$(replay --bandwidth 1GB/s 2>&1)" "record_shapes=True"
     replay
     check '.replay.fidelity == "faithful"'
+}
+
+@test "a root that is done before the others begin does not wait for them" {
+    traces t --ranks 2 --late 1=9000 --item 1 --form 2022
+    sed -i 's/ncclKernel_AllReduce/ncclKernel_Broadcast/; s/nccl:all_reduce/nccl:broadcast/' t/*
+    edit t/node_4000* '(.traceEvents[] | select(.name | startswith("ncclKernel")).dur) = 50'
+    import t
+    replay
+    check '.replay | .measured_seconds.value as $measured | .predicted_seconds.value | near($measured; $measured / 100)'
 }
 
 @test "the Chakra export replays as the run does" {

@@ -47,7 +47,7 @@ static int communicate(int steps)
         for (int peer = 0; peer < 2; peer++)
             failures +=
                 ncclSend(NULL, 64, 4, peer, comm, NULL) + ncclRecv(NULL, 64, 4, peer, comm, NULL);
-        failures += ncclGroupEnd();
+        failures += ncclGroupEnd() + ncclBcast(NULL, 25, 7, 0, comm, NULL);
         cuda_synchronise();
     }
     return failures + (ncclAllReduce(NULL, NULL, 1, 7, 0, comm, NULL) != 4);
@@ -107,7 +107,9 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "communicate") == 0)
         return communicate(count);
     for (int i = 0; i < count; i++) {
-        if (strcmp(argv[1], "burst") == 0)
+        if (strcmp(argv[1], "bursts") == 0 && i % 1000 == 0)
+            usleep(5000);
+        if (strncmp(argv[1], "burst", 5) == 0)
             cuda_launch(WORK_KERNEL, GEMM, 7, 10);
         else
             step();
@@ -118,8 +120,10 @@ int main(int argc, char **argv)
     }
     while (wait(NULL) > 0)
         continue;
-    if (strcmp(argv[1], "vanish") == 0)
+    if (strcmp(argv[1], "vanish") == 0) {
+        sleep(3);
         _exit(3);
+    }
     return 0;
 }
 #endif

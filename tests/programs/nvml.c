@@ -79,7 +79,8 @@ int nvmlDeviceGetName(void *gpu, char *text, unsigned size)
 
 int nvmlDeviceGetUUID(void *gpu, char *text, unsigned size)
 {
-    return snprintf(text, size, "GPU-ab%d00000-0000-0000-0000-000000000009", (int)(intptr_t)gpu - 1) < 0;
+    return snprintf(text, size, "GPU-ab%d00000-0000-0000-0000-000000000009",
+                    (int)(intptr_t)gpu - 1) < 0;
 }
 
 int nvmlDeviceGetUtilizationRates(void *gpu, unsigned rates[2])

@@ -117,6 +117,17 @@ int ncclReduceScatter(const void *in, void *out, size_t count, int type, int op,
     return stream != comm ? 4 : run("ncclDevKernel_ReduceScatter_Sum_bf16_RING_LL", comm);
 }
 
+int ncclBroadcast(const void *in, void *out, size_t count, int type, int root, void *comm,
+                  void *stream)
+{
+    return run("ncclDevKernel_Broadcast_RING_LL", comm);
+}
+
+int ncclBcast(void *data, size_t count, int type, int root, void *comm, void *stream)
+{
+    return ncclBroadcast(data, data, count, type, root, comm, stream);
+}
+
 int ncclSend(const void *data, size_t count, int type, int peer, void *comm, void *stream)
 {
     grouped = comm;

@@ -36,6 +36,7 @@ int ncclAllReduce(const void *in, void *out, size_t count, int type, int op, voi
                   void *stream);
 int ncclReduceScatter(const void *in, void *out, size_t count, int type, int op, void *comm,
                       void *stream);
+int ncclBcast(void *data, size_t count, int type, int root, void *comm, void *stream);
 int ncclSend(const void *data, size_t count, int type, int peer, void *comm, void *stream);
 int ncclRecv(void *data, size_t count, int type, int peer, void *comm, void *stream);
 int ncclGroupStart(void);

@@ -1,8 +1,10 @@
 /* Stands in for libcupti. It is built with NVIDIA's headers, so its functions and records are those
  * of that version, and it holds firn's own declarations against them.
- * CUPTI_KEEPS=1 makes it keep its buffers until a flush, and CUPTI_ERROR=N refuse every kind. */
+ * CUPTI_KEEPS=1 makes it keep its buffers until a forced flush, and CUPTI_ERROR=N refuse every
+ * kind. */
 #define _GNU_SOURCE
 #include <cupti.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,13 +98,14 @@ static const struct function {
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static CUpti_ActivityThreadIdType thread_ids;
-static bool enabled_kinds[CUPTI_ACTIVITY_KIND_COUNT], enabled_functions[WORK_QUESTION + 1],
+static _Atomic bool enabled_kinds[CUPTI_ACTIVITY_KIND_COUNT], enabled_functions[WORK_QUESTION + 1],
     has_subscriber;
 static struct {
     uint8_t *bytes;
     size_t size, used;
 } kept[MOST_KEPT];
 static size_t kept_count, dropped;
+static pthread_mutex_t keeping = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 static size_t size_of(CUpti_ActivityKind kind)
 {
@@ -121,7 +124,7 @@ static void deliver(void)
     kept_count = 0;
 }
 
-static void add(const void *record)
+static void keep(const void *record)
 {
     size_t size = size_of(((const CUpti_Activity *)record)->kind), most_records;
     if (!kept_count || kept[kept_count - 1].used + size > kept[kept_count - 1].size) {
@@ -130,6 +133,8 @@ static void add(const void *record)
         request(&kept[kept_count].bytes, &kept[kept_count].size, &most_records);
         kept[kept_count].used = 0;
         if (!kept[kept_count].bytes) {
+            if (CUPTI_API_VERSION < 27) /* whose header allows no refusal */
+                abort();
             dropped++;
             return;
         }
@@ -138,6 +143,13 @@ static void add(const void *record)
     }
     memcpy(kept[kept_count - 1].bytes + kept[kept_count - 1].used, record, size);
     kept[kept_count - 1].used += size;
+}
+
+static void add(const void *record)
+{
+    pthread_mutex_lock(&keeping);
+    keep(record);
+    pthread_mutex_unlock(&keeping);
 }
 
 static void add_if_enabled(const void *record)
@@ -300,6 +312,9 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
 
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
-    deliver();
+    pthread_mutex_lock(&keeping);
+    if (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || !getenv("CUPTI_KEEPS"))
+        deliver();
+    pthread_mutex_unlock(&keeping);
     return CUPTI_SUCCESS;
 }

@@ -11,7 +11,7 @@ import { Split } from "./widgets";
 const CAUSES: Record<string, string | undefined> = {
   input: "The host waits for input",
   gloo: "The host waits for gloo",
-  synchronising: "The host catches up after it has waited for the GPU",
+  synchronising: "The host waits for the GPU, or catches up afterwards",
   launching: "The host is launching the next",
   host: "The host does other work",
   queued: "The next is queued, and has not begun",

@@ -15,6 +15,7 @@ const KINDS: Record<string, string | undefined> = {
   input: "input",
   synchronising: "waiting for the GPU",
   step: "step",
+  annotation: "annotation",
 };
 /** What a key does: the factor of the zoom, and the shift. */
 const KEYS: Record<string, [number, number] | undefined> = {

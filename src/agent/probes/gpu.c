@@ -158,26 +158,29 @@ static void take_blocks(struct gpu_collector *gpu, struct recording *recording, 
 
 static void tell_obstacles(struct gpu_collector *gpu, struct recording *recording)
 {
+    static const char *const reasons[GPU_OBSTACLE_COUNT] = {
+        [GPU_NO_CUPTI] = "no libcupti.so of the program's CUDA was found",
+        [GPU_UNKNOWN_CUPTI] =
+            "firn knows the CUPTI of CUDA 12 and 13, and the program's has the version",
+        [GPU_CUPTI_REFUSES] = "CUPTI refuses to trace, with the error",
+        [GPU_OWN_PROFILER] = "the program has a profiler of its own, so firn stood back",
+        [GPU_STOOD_BACK] =
+            "the program started a profiler of its own, so firn stood back from then on",
+        [GPU_PAUSED] = "CUPTI's buffers were all in use, so tracing paused",
+        [GPU_UNFINISHED] = "a process still used CUDA as it ended, or another profiler had taken "
+                           "over, so its last records are missing",
+    };
     const struct gpu_mailbox *mailbox = gpu->shared.memory;
-    uint32_t news = mailbox->obstacles & ~gpu->told_obstacles, detail = mailbox->detail;
-    for (int obstacle = 0; obstacle < GPU_OBSTACLE_COUNT && news; obstacle++) {
-        struct path reason =
-            obstacle == GPU_NO_CUPTI ? path_of("no libcupti.so of the program's CUDA was found")
-            : obstacle == GPU_UNKNOWN_CUPTI ? path_of("its CUPTI has the version %" PRIu32
-                                                      ", and firn knows those of CUDA 12 and 13",
-                                                      detail)
-            : obstacle == GPU_CUPTI_REFUSES
-                ? path_of("CUPTI refuses to trace, with the error %" PRIu32, detail)
-            : obstacle == GPU_OWN_PROFILER
-                ? path_of("the program has a profiler of its own, so firn stood back")
-                : path_of(
-                      "the program started a profiler of its own, so firn stood back from then on");
+    uint32_t news = mailbox->obstacles & ~gpu->told_obstacles;
+    for (int obstacle = 0; obstacle < GPU_OBSTACLE_COUNT; obstacle++)
         if (news >> obstacle & 1)
-            recording_degrade(recording,
-                              obstacle == GPU_STOOD_BACK ? DEGRADED_GPU_TRACE_INCOMPLETE
-                                                         : DEGRADED_GPU_TRACE_UNAVAILABLE,
-                              reason.text);
-    }
+            recording_degrade(
+                recording,
+                obstacle >= GPU_STOOD_BACK ? DEGRADED_GPU_TRACE_INCOMPLETE
+                                           : DEGRADED_GPU_TRACE_UNAVAILABLE,
+                obstacle == GPU_UNKNOWN_CUPTI || obstacle == GPU_CUPTI_REFUSES
+                    ? path_of("%s %" PRIu32, reasons[obstacle], (uint32_t)mailbox->detail).text
+                    : reasons[obstacle]);
     gpu->told_obstacles |= news;
 }
 
@@ -203,9 +206,9 @@ static void gpu_finish(void *state, struct recording *recording)
                           "no process started CUDA, or another tool has CUDA_INJECTION64_PATH; for "
                           "AMD's GPUs, import PyTorch's traces");
     if (mailbox->started > mailbox->finished)
-        recording_degrade(
-            recording, DEGRADED_GPU_TRACE_INCOMPLETE,
-            "a process ended without its exit handlers, so its last records are missing");
+        recording_degrade(recording, DEGRADED_GPU_TRACE_INCOMPLETE,
+                          "a process ended without its exit handlers, so the records of its last "
+                          "second are missing");
     if (gpu->told_dropped)
         recording_degrade(recording, DEGRADED_GPU_TRACE_INCOMPLETE,
                           path_of("%s of CUPTI's records were dropped",

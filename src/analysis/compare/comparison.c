@@ -47,28 +47,15 @@ static double divisor_of(const struct run_comparison *comparison, int side)
     return goes_by_steps(comparison) ? steps_of(comparison->sides[side].measured) : 1;
 }
 
-/* Of the rank whose steps take longest, on its host or on its GPU. */
-static double step_seconds(const struct analysis *analysis)
-{
-    double longest = 0;
-    array_each (rank, &analysis->gpu.ranks) {
-        double on_host = 0, on_gpu = 0;
-        array_each (step, &rank->steps) {
-            on_host += seconds_of(step->span->end_ns - step->span->start_ns);
-            on_gpu += step->times.span;
-        }
-        longest = fmax(longest, fmax(on_host, on_gpu) / (double)rank->steps.count);
-    }
-    return longest;
-}
-
 /* A simulation has no start-up, so it is held against the time within MPI_Init and MPI_Finalize, or
  * against that which it has replayed. */
 static void put_time(struct run_comparison *comparison, int side)
 {
     if (goes_by_steps(comparison)) {
         put(&comparison->totals, side, "time of a step", UNIT_SECONDS,
-            step_seconds(comparison->sides[side].measured), NAN);
+            seconds_of(comparison->sides[side].measured->gpu.trace.length_ns) /
+                divisor_of(comparison, side),
+            NAN);
         return;
     }
     const struct analysis *measured = comparison->sides[side].measured;
@@ -504,8 +491,9 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
         new.measured ? "" : " (simulated)", show_seconds(times[NEW]).text,
         show_change(change_of(times)).text);
     if (goes_by_steps(comparison))
-        comparison->text =
-            pool_printf(&comparison->strings, "%s All times are for one step.", comparison->text);
+        comparison->text = pool_printf(
+            &comparison->strings, "%s Times are for one step, and gains for all of the base's.",
+            comparison->text);
     double own_times[SIDES];
     if (leave_out_preemption(comparison, own_times))
         comparison->text = pool_printf(

@@ -32,7 +32,7 @@ static diagnosis *const diagnoses[] = {
 
 bool is_notable(const struct diagnosis_output *out, double seconds)
 {
-    return seconds >= out->least_seconds;
+    return seconds > 0 && seconds >= out->least_seconds;
 }
 
 bool is_work_uneven(const struct diagnosis_output *out, double excess_seconds)

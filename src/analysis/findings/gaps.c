@@ -10,6 +10,7 @@
 #include "base/units.h"
 
 #define LEAST_COUNTABLE_SHARE 0.05
+#define LEAST_UNEXPLAINED_SHARE 0.1
 #define WORTH_A_WORD 0.02
 #define NOTABLE_WAIT_SECONDS 0.1
 #define NOTABLE_SPREAD_SECONDS 1
@@ -322,6 +323,11 @@ static void state_timeline(struct gap_list *gaps, const struct results *results)
                 "The ranks' clocks differ by up to %s, and are aligned by the ends of their "
                 "collectives.",
                 show_seconds(seconds_of(skew_ns)).text);
+    if (gpu->mean.idle[IDLE_QUEUED] > LEAST_UNEXPLAINED_SHARE * gpu->mean.span)
+        add_gap(gaps,
+                "For %s the GPU seems idle though its next work is launched. It may run what the "
+                "timeline lacks, such as the kernels of a CUDA graph or of another process.",
+                show_seconds(gpu->mean.idle[IDLE_QUEUED]).text);
     if (devices > 1)
         add_gap(gaps,
                 "A rank uses %" PRId64 " GPUs, and counts as idle only while all of them are.",
@@ -348,6 +354,16 @@ static void state_import(struct gap_list *gaps, const struct results *results)
                 results->profile->narrowed ? "the selection" : "these traces");
     else if (!trace->has_device)
         add_gap(gaps, "The traces have no work of a GPU, so operators stand for kernels.");
+    double longest = 0;
+    array_each (rank, &results->gpu->ranks)
+        longest = fmax(longest, rank->times.span);
+    if (longest > 0 &&
+        longest < (1 - LEAST_UNEXPLAINED_SHARE) * results->accounting->wall_seconds.value)
+        add_gap(gaps,
+                "The span covers only %s of the host's %s, as it reaches from the first work to "
+                "the last.",
+                show_seconds(longest).text,
+                show_seconds(results->accounting->wall_seconds.value).text);
     if (!has_python)
         add_gap(gaps,
                 "The traces have no lines of Python; profile with `with_stack=True` for those.");

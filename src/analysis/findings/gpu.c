@@ -15,17 +15,16 @@ static const struct idle_advice {
     const char *cause, *meanwhile, *remedy;
     struct interval shares;
 } idle_advice[IDLE_CAUSE_COUNT] = {
-    [IDLE_INPUT] =
-        {"input-stall",
-         "waits for its `DataLoader`",
-         "give the loader more workers and `pin_memory=True`, or prepare the samples beforehand",
-         {0.6, 1}},
+    [IDLE_INPUT] = {"input-stall",
+                    "waits for its `DataLoader`",
+                    "give the loader more workers, or prepare the samples beforehand",
+                    {0.6, 1}},
     [IDLE_HOST_COLLECTIVE] = {"communication",
                               "waits for gloo",
                               "use NCCL for tensors on the GPU",
                               {0.5, 1}},
     [IDLE_SYNCHRONISING] = {"synchronisation",
-                            "catches up after it has waited for the GPU",
+                            "waits for the GPU, or catches up afterwards",
                             "keep such values on the GPU or read them less often, and copy from "
                             "pinned memory with `non_blocking=True`",
                             {0.3, 1}},
@@ -153,7 +152,7 @@ static void advise_on_idling(const struct gpu_report *gpu, struct diagnosis_outp
     add_evidence(out, &finding, "%s of the span is idle, and %s of that has this cause",
                  show_share(gpu->mean.in_state[GPU_IDLE] / gpu->mean.span).text,
                  show_share(seconds / gpu->mean.in_state[GPU_IDLE]).text);
-    if (cause == IDLE_LAUNCHING)
+    if (cause == IDLE_LAUNCHING && gpu->kernels.count)
         add_launch_evidence(gpu, out, &finding);
     add_promise(out, finding, &text, scaled(advice->shares, gain));
 }
@@ -211,11 +210,35 @@ static struct host_site add_why_late(struct buffer *text, const struct gpu_repor
     return (struct host_site){0};
 }
 
+/* Returns whether the longest wait is for a rank that the selection leaves out. */
+static bool remark_on_unselected(const struct results *results, struct diagnosis_output *out)
+{
+    const struct gpu_report *gpu = results->gpu;
+    const struct collective_summary *longest = NULL;
+    array_each (summary, &gpu->collectives)
+        if (summary->late_rank != NO_ROW && (!longest || summary->wait.value > longest->wait.value))
+            longest = summary;
+    double seconds = gpu->mean.in_state[GPU_AWAITING_RANKS];
+    if (!longest || profile_has_rank(results->profile, longest->late_rank) ||
+        !is_worth_telling(gpu, out, seconds))
+        return false;
+    struct buffer text = {0};
+    buffer_printf(&text,
+                  "Waiting for other ranks takes %s, most of all for rank %" PRId64
+                  "; select that rank too to see why it is late",
+                  share_of_span(gpu, seconds).text, longest->late_rank);
+    add_advice(out,
+               (struct finding){"imbalance", .cause = "rank-imbalance", .cost_seconds = seconds,
+                                .leads = true},
+               &text, gpu_seconds(gpu, "waiting_seconds", seconds));
+    return true;
+}
+
 void diagnose_gpu_late_rank(const struct results *results, struct diagnosis_output *out)
 {
     const struct gpu_report *gpu = results->gpu;
     const struct gpu_rank_report *late = gpu->ranks.items;
-    if (!gpu->knows_waits || gpu->ranks.count < 2)
+    if (!gpu->knows_waits || remark_on_unselected(results, out) || gpu->ranks.count < 2)
         return;
     double all_late = 0, collectives = 0, count = (double)gpu->ranks.count;
     array_each (rank, &gpu->ranks) {
@@ -253,11 +276,13 @@ void diagnose_gpu_communication(const struct results *results, struct diagnosis_
                   share_of_span(gpu, seconds).text, longest->first->name);
     if (!isnan(longest->bytes))
         buffer_printf(&text, " of %s", show_bytes(longest->bytes).text);
-    buffer_add_text(&text,
-                    gpu->knows_waits || gpu->trace.world_size < 2
-                        ? "; start it earlier, send less, or ask 'firn simulate' what another "
-                          "network would give"
-                        : "; that may be waiting for other ranks, so import their traces too");
+    buffer_add_text(&text, quantity_known(longest->wait)
+                               ? "; start it earlier, send less, or ask 'firn simulate' what "
+                                 "another network would give"
+                           : (int64_t)gpu->trace.ranks.count < gpu->trace.world_size
+                               ? "; that may be waiting for other ranks, so get their timelines too"
+                               : "; that may be waiting for other ranks, so see what the timeline "
+                                 "shows them doing then");
     struct finding finding = {"communication", .cause = "communication"};
     add_evidence(out, &finding, "computing hides %s of the communication",
                  show_share(overlap_share(&gpu->mean)).text);
@@ -266,7 +291,7 @@ void diagnose_gpu_communication(const struct results *results, struct diagnosis_
                      longest->transfer.reason ? "at least " : "",
                      show_byte_rate(longest->bus_bandwidth.value).text);
     add_promise(out, finding, &text,
-                (struct interval){(gpu->knows_waits ? 0.3 : 0.1) * seconds, seconds});
+                (struct interval){(quantity_known(longest->wait) ? 0.3 : 0.1) * seconds, seconds});
 }
 
 static const struct kernel_summary *longest_of_use(const struct gpu_report *gpu,

@@ -198,8 +198,7 @@ void diagnose_late_rank(const struct results *results, struct diagnosis_output *
     const struct balance *balance = results->balance;
     double gain = balance->gain_seconds.value;
     if (!has_late_rank(balance) || out->late_rank == balance->busiest_rank ||
-        results->profile->run->manifest.imported ||
-        (results->gpu->knows_waits && !results->mpi->text))
+        balance->is_of_timeline)
         return;
     const struct rank_summary *late = &results->ranks->items[balance->busiest_rank];
     struct buffer text = {0};
@@ -261,7 +260,8 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
     double least_seconds = text_equal(balance->communication_efficiency.reason, PRORATED_REASON)
                                ? LEAST_PRORATED_SECONDS
                                : LEAST_SECONDS;
-    if (results->ranks->count < 2 || !(share >= LEAST_SHARE && seconds >= least_seconds) ||
+    if (results->ranks->count < 2 || balance->is_of_timeline ||
+        !(share >= LEAST_SHARE && seconds >= least_seconds) ||
         find_early_entry(results, out, seconds))
         return;
     /* While one rank is without a CPU the others wait in MPI, and so does it. */

@@ -26,7 +26,7 @@ struct lateness {
         int64_t class_index, rank;
     } key;
     int64_t count;
-    double seconds;
+    double seconds; /* for which another member waits, on average */
 };
 
 typedef ARRAY(int32_t) index_list;
@@ -95,11 +95,15 @@ static struct collective_summary finish_class(const struct gpu_report *report,
 {
     struct collective_summary summary = class->summary;
     const struct gpu_collective *first = summary.first;
-    const char *lack = first->members >= first->size ? NULL
-                       : first->members > 1 ? "a rank without a trace may have come later still"
-                       : first->group == NO_ROW
-                           ? "it goes from rank to rank, and the trace does not pair its ends"
-                           : "no other member's part is in the run";
+    bool is_mixed = first->group != NO_ROW && report->trace.groups.items[first->group].is_mixed;
+    const char *lack =
+        first->group == NO_ROW ? "the trace does not tell with which ranks it is"
+        : first->members < 2 && (is_mixed || first->size > 1)
+            ? "no other member's part could be matched"
+        : is_mixed ? "the trace does not tell its group, so its members are matched by their times"
+        : first->members < first->size
+            ? "a member whose part is not known may have come later still"
+            : NULL;
     summary.position = class->key.position;
     summary.bytes /= (double)summary.count;
     summary.late_rank = NO_ROW;
@@ -109,10 +113,11 @@ static struct collective_summary finish_class(const struct gpu_report *report,
             : quantity_doubt(gpu_seconds(report, "wait_seconds", class->wait_seconds), lack);
     summary.transfer = quantity_doubt(
         gpu_seconds(report, "transfer_seconds", summary.seconds - class->wait_seconds),
-        lack ? "it includes the waiting for ranks whose part is not in the run" : NULL);
+        lack && first->members < 2 ? "it includes the waiting for other ranks" : lack);
     struct quantity bytes =
-        isnan(class->bus_bytes)
-            ? quantity_unavailable("bus_bytes", UNIT_BYTES, "the trace does not tell the size")
+        !(class->bus_bytes > 0)
+            ? quantity_unavailable("bus_bytes", UNIT_BYTES,
+                                   "it moves nothing, or the trace does not tell how much")
             : quantity_measured("bus_bytes", class->bus_bytes, UNIT_BYTES);
     summary.bus_bandwidth =
         quantity_ratio("bus_bandwidth", UNIT_BYTE_RATE, bytes, summary.transfer);
@@ -132,7 +137,8 @@ static void name_late_ranks(struct gpu_report *report, const struct map *latenes
             own->late_count += late->count;
             own->late_seconds += late->seconds;
         }
-        if (summary->late_rank != NO_ROW && late->seconds <= most[late->key.class_index])
+        if (late->seconds <= most[late->key.class_index] &&
+            (summary->late_rank != NO_ROW || !own || report->ranks.count > 1))
             continue;
         most[late->key.class_index] = late->seconds;
         summary->late_rank = late->key.rank;
@@ -160,6 +166,7 @@ void gpu_sum_collectives(struct gpu_report *report, const struct region *region)
             &latenesses, &(struct lateness_key){(int64_t) class, collective->late_rank}, NULL);
         late->count++;
         late->seconds += sum->waiters ? seconds_of(sum->wait_ns) / (double)sum->waiters : 0;
+
         report->knows_waits = true;
     }
     map_each (struct class_sum, class, &classes)

@@ -14,7 +14,7 @@ const char *const idle_cause_keys[] = {"input",     "gloo", "synchronising",
 struct judge {
     const struct gpu_trace *trace;
     const struct gpu_rank *rank;
-    window_list busy, input, collectives;
+    window_list busy, input, collectives, waits;
     activity_list inputs;
     size_t next_wait;
     /* The host could have been so far ahead, had it not waited in this call. */
@@ -97,7 +97,7 @@ static void add_piece(struct judge *judge, const struct gpu_stretch *gap, double
 {
     if (ns > 0)
         *array_push(&judge->pieces) = (struct idle_piece){
-            gap->start_ns, gap->end_ns, ns / (double)(gap->end_ns - gap->start_ns),
+            gap->end_ns, gap->start_ns, ns / (double)(gap->end_ns - gap->start_ns),
             wait ? (struct idle_reason){IDLE_SYNCHRONISING, outer_site_of(judge->trace, wait)}
                  : meanwhile,
             meanwhile};
@@ -117,6 +117,24 @@ static void follow_waits(struct judge *judge, int64_t until_ns)
             judge->lead_ns = blocked_ns;
         }
     }
+}
+
+/* A call may go on waiting though the GPU seems idle, as while a copy is staged. Returns for how
+ * long. */
+static double add_blocked_piece(struct judge *judge, const struct gpu_stretch *gap, double most_ns)
+{
+    const activity_list *waits = &judge->rank->waits;
+    double ns = fmin(most_ns, windows_overlap_ns(&judge->waits, gap->start_ns, gap->end_ns));
+    if (!(ns > 0))
+        return 0;
+    size_t next = judge->next_wait;
+    const struct activity_row *wait =
+        waits->items[next < waits->count && (!next || waits->items[next]->start_ns < gap->end_ns)
+                         ? next
+                         : next - 1];
+    add_piece(judge, gap, ns,
+              (struct idle_reason){IDLE_SYNCHRONISING, outer_site_of(judge->trace, wait)}, NULL);
+    return ns;
 }
 
 static void judge_gap(struct judge *judge, const struct gpu_stretch *gap)
@@ -139,11 +157,12 @@ static void judge_gap(struct judge *judge, const struct gpu_stretch *gap)
                   NULL);
     add_piece(judge, gap, gloo_ns, (struct idle_reason){IDLE_HOST_COLLECTIVE}, NULL);
     left_ns -= input_ns + gloo_ns;
+    follow_waits(judge, gap->end_ns);
+    left_ns -= add_blocked_piece(judge, gap, left_ns);
     struct idle_reason meanwhile =
         left_ns > LONGEST_LAUNCH_GAP_NS
             ? (struct idle_reason){IDLE_HOST, busy_site(judge, gap)}
             : (struct idle_reason){IDLE_LAUNCHING, {.frame = site_of(trace, next->launch).frame}};
-    follow_waits(judge, gap->end_ns);
     double hidden_ns = fmin(left_ns, judge->lead_ns);
     judge->lead_ns -= hidden_ns;
     add_piece(judge, gap, hidden_ns, meanwhile, judge->wait);
@@ -166,12 +185,16 @@ idle_piece_list idle_pieces_of(const struct gpu_trace *trace, const struct gpu_r
     array_each (op, &rank->ops)
         if (!is_in_span(trace, op))
             windows_add_times(&judge.collectives, op->row->start_ns, op->row->end_ns);
+    array_each (wait, &rank->waits)
+        windows_add_times(&judge.waits, (*wait)->start_ns, (*wait)->end_ns);
+    windows_finish(&judge.waits);
     windows_finish(&judge.busy);
     windows_finish(&judge.input);
     windows_finish(&judge.collectives);
     array_each (stretch, stretches)
         if (stretch->state == GPU_IDLE)
             judge_gap(&judge, stretch);
+    array_free(&judge.waits);
     array_free(&judge.busy);
     array_free(&judge.input);
     array_free(&judge.collectives);

@@ -25,7 +25,7 @@ struct host_site {
 
 /* A part of an idle stretch. */
 struct idle_piece {
-    int64_t start_ns, end_ns; /* of the stretch */
+    int64_t end_ns, start_ns; /* of the stretch */
     double share;
     struct idle_reason {
         enum idle_cause cause;

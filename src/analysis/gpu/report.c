@@ -11,7 +11,7 @@ struct survey {
     const struct gpu_rank *rank;
     gpu_stretch_list stretches;
     idle_piece_list pieces;
-    int64_t *done_ns;
+    int64_t *done_ns; /* when the GPU is done with the first so many ops; NULL without a GPU */
     window_list selected;
 };
 
@@ -35,6 +35,30 @@ static int64_t clamp(int64_t value, int64_t least, int64_t most)
     return value < least ? least : value > most ? most : value;
 }
 
+static int64_t *done_times(const struct gpu_trace *trace, const struct gpu_rank *rank,
+                           int64_t first_ns)
+{
+    int64_t *done_ns = memory_new(rank->ops.count + 1, sizeof *done_ns), *last = done_ns;
+    *last = first_ns;
+    array_each (op, &rank->ops) {
+        last[1] = is_in_span(trace, op) && op->row->end_ns > *last ? op->row->end_ns : *last;
+        last++;
+    }
+    return done_ns;
+}
+
+/* The GPU lags behind the host: this is when it is done with all that was issued before `host_ns`.
+ */
+static int64_t done_at(const struct survey *survey, int64_t host_ns)
+{
+    const struct gpu_rank *rank = survey->rank;
+    const struct gpu_stretch *first = survey->stretches.items;
+    return survey->done_ns
+               ? survey->done_ns[array_count_below(rank->ops.items, rank->ops.count,
+                                                   sizeof *rank->ops.items, (uint64_t)host_ns)]
+               : clamp(host_ns, first->start_ns, first[survey->stretches.count - 1].end_ns);
+}
+
 /* A phase is the host's, so on the GPU it lasts as long as the work that was issued within it. */
 static void select_times(struct survey *survey, const struct region *region)
 {
@@ -42,11 +66,10 @@ static void select_times(struct survey *survey, const struct region *region)
     for (size_t i = 0; i + 1 < windows->count; i++) {
         const struct window_edge *edge = &windows->items[i];
         if (edge->density > 0)
-            windows_add_times(&survey->selected,
-                              clamp(gpu_done_at(survey->rank, survey->done_ns, edge->time_ns),
-                                    region->from_ns, region->to_ns),
-                              clamp(gpu_done_at(survey->rank, survey->done_ns, edge[1].time_ns),
-                                    region->from_ns, region->to_ns));
+            windows_add_times(
+                &survey->selected,
+                clamp(done_at(survey, edge->time_ns), region->from_ns, region->to_ns),
+                clamp(done_at(survey, edge[1].time_ns), region->from_ns, region->to_ns));
     }
     windows_finish(&survey->selected);
 }
@@ -59,10 +82,10 @@ static double selected_seconds(const struct survey *survey, int64_t start_ns, in
            NS_PER_S;
 }
 
-/* Both ends must be those of stretches. */
 static struct gpu_times times_between(const struct survey *survey, int64_t from_ns, int64_t to_ns)
 {
-    struct gpu_times times = {0};
+    struct gpu_times times = {.span =
+                                  windows_overlap_ns(&survey->selected, from_ns, to_ns) / NS_PER_S};
     const struct gpu_stretch *stretches = survey->stretches.items;
     const struct idle_piece *pieces = survey->pieces.items;
     for (size_t i = array_count_below(stretches, survey->stretches.count, sizeof *stretches,
@@ -78,7 +101,6 @@ static struct gpu_times times_between(const struct survey *survey, int64_t from_
         times.idle[pieces[i].reason.cause] += seconds;
         times.meanwhile[pieces[i].meanwhile.cause] += seconds;
     }
-    times.span = windows_overlap_ns(&survey->selected, from_ns, to_ns) / NS_PER_S;
     return times;
 }
 
@@ -109,9 +131,8 @@ static int64_t count_devices(const struct pivot *pivot, int64_t rank)
 static void add_steps(struct gpu_rank_report *own, const struct survey *survey, bool is_partial)
 {
     array_each (span, &own->rank->steps) {
-        struct gpu_times times =
-            times_between(survey, gpu_done_at(own->rank, survey->done_ns, (*span)->start_ns),
-                          gpu_done_at(own->rank, survey->done_ns, (*span)->end_ns));
+        struct gpu_times times = times_between(survey, done_at(survey, (*span)->start_ns),
+                                               done_at(survey, (*span)->end_ns));
         if (times.span > 0 || !is_partial)
             *array_push(&own->steps) = (struct gpu_step){*span, times};
     }
@@ -125,9 +146,10 @@ static void add_rank(struct gpu_report *report, const struct gpu_rank *rank,
     if (!survey.stretches.count)
         return;
     survey.pieces = idle_pieces_of(trace, rank, &survey.stretches);
-    survey.done_ns = gpu_done_times(trace, rank, survey.stretches.items->start_ns);
+    survey.done_ns =
+        trace->has_device ? done_times(trace, rank, survey.stretches.items->start_ns) : NULL;
     select_times(&survey, region);
-    struct gpu_rank_report own = {rank, times_between(&survey, 0, survey.done_ns[rank->ops.count]),
+    struct gpu_rank_report own = {rank, times_between(&survey, 0, INT64_MAX - 1),
                                   .devices = count_devices(trace->pivot, rank->id)};
     if (own.times.span > 0) {
         add_steps(&own, &survey, region->limits_time);

@@ -1,7 +1,5 @@
 #include "analysis/gpu/stretches.h"
 
-#include "base/memory.h"
-
 struct edge {
     int64_t time_ns;
     const struct gpu_op *op;
@@ -55,30 +53,15 @@ gpu_stretch_list gpu_stretches_of(const struct gpu_trace *trace, const struct gp
     array_sort_by_key(&edges, by_time);
     gpu_stretch_list stretches = {0};
     int open[GPU_STATE_COUNT] = {0};
+    if (!trace->has_device && edges.count && rank->first_ns < edges.items->time_ns)
+        *array_push(&stretches) =
+            (struct gpu_stretch){edges.items->time_ns, rank->first_ns, GPU_IDLE, edges.items->op};
     array_each (edge, &edges) {
         if (edge > edges.items && edge->time_ns > edge[-1].time_ns)
             *array_push(&stretches) =
-                (struct gpu_stretch){edge[-1].time_ns, edge->time_ns, state_of(open), edge->op};
+                (struct gpu_stretch){edge->time_ns, edge[-1].time_ns, state_of(open), edge->op};
         open[edge->state] += edge->change;
     }
     array_free(&edges);
     return stretches;
-}
-
-int64_t *gpu_done_times(const struct gpu_trace *trace, const struct gpu_rank *rank,
-                        int64_t first_ns)
-{
-    int64_t *done_ns = memory_new(rank->ops.count + 1, sizeof *done_ns), *last = done_ns;
-    *last = first_ns;
-    array_each (op, &rank->ops) {
-        last[1] = is_in_span(trace, op) && op->row->end_ns > *last ? op->row->end_ns : *last;
-        last++;
-    }
-    return done_ns;
-}
-
-int64_t gpu_done_at(const struct gpu_rank *rank, const int64_t *done_ns, int64_t host_ns)
-{
-    return done_ns[array_count_below(rank->ops.items, rank->ops.count, sizeof *rank->ops.items,
-                                     (uint64_t)host_ns)];
 }

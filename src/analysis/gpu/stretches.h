@@ -17,7 +17,7 @@ enum gpu_state {
 };
 
 struct gpu_stretch {
-    int64_t start_ns, end_ns;
+    int64_t end_ns, start_ns; /* searches go by the end */
     enum gpu_state state;
     const struct gpu_op *next; /* of an idle stretch: the op that ends it */
 };
@@ -32,13 +32,6 @@ static inline bool is_in_span(const struct gpu_trace *trace, const struct gpu_op
 }
 
 gpu_stretch_list gpu_stretches_of(const struct gpu_trace *trace, const struct gpu_rank *rank);
-
-/* The GPU lags behind the host. For each op of a rank, this holds when the GPU is done with it and
- * with all that were issued before. The caller frees them. */
-int64_t *gpu_done_times(const struct gpu_trace *trace, const struct gpu_rank *rank,
-                        int64_t first_ns);
-/* When the GPU is done with all that was issued before `host_ns`. */
-int64_t gpu_done_at(const struct gpu_rank *rank, const int64_t *done_ns, int64_t host_ns);
 
 static inline void windows_add_times(window_list *windows, int64_t start_ns, int64_t end_ns)
 {

@@ -209,14 +209,17 @@ static void find_work_without_mpi(rank_list *ranks, const struct profile *profil
 
 static void find_work_in_timeline(rank_list *ranks, const struct gpu_report *gpu)
 {
-    array_each (rank, ranks)
+    size_t next = 0;
+    array_each (rank, ranks) {
+        rank->is_of_timeline = true;
         rank->useful_seconds =
             quantity_unavailable("useful_seconds", UNIT_SECONDS, "a rank has no timeline");
-    array_each (own, &gpu->ranks) {
-        struct rank_summary *rank = &ranks->items[own->rank->id];
-        struct quantity span = gpu_seconds(gpu, "span_seconds", own->times.span);
+        if (next == gpu->ranks.count || gpu->ranks.items[next].rank->id != rank->row->id)
+            continue;
+        const struct gpu_times *times = &gpu->ranks.items[next++].times;
+        struct quantity span = gpu_seconds(gpu, "span_seconds", times->span);
         rank->collective_seconds =
-            gpu_seconds(gpu, "collective_seconds", exposed_communication_seconds(&own->times));
+            gpu_seconds(gpu, "collective_seconds", exposed_communication_seconds(times));
         rank->useful_seconds =
             quantity_from("useful_seconds", span.value - rank->collective_seconds.value,
                           UNIT_SECONDS, span, rank->collective_seconds);
@@ -352,7 +355,7 @@ static const char *describe_balance(const struct balance *balance, struct pool *
 struct balance balance_of(const struct profile *profile, const rank_list *ranks,
                           struct pool *strings)
 {
-    struct balance balance = {0};
+    struct balance balance = {.is_of_timeline = ranks->count && ranks->items->is_of_timeline};
     weigh_balance(&balance, profile, ranks, strings);
     if (profile->region.rank_count > 1)
         balance.text = describe_balance(&balance, strings);

@@ -9,6 +9,7 @@
 struct rank_summary {
     const struct rank_row *row;
     bool is_selected, sampled;
+    bool is_of_timeline; /* its useful time is */
     struct quantity wall_seconds, cpu_seconds, mpi_seconds, useful_seconds, sent_bytes;
     struct quantity collective_seconds; /* of gloo or NCCL */
     double mpi_span_seconds; /* from MPI_Init to MPI_Finalize; with gloo or NCCL, the wall time */
@@ -25,6 +26,7 @@ typedef ARRAY(struct rank_summary) rank_list;
  * useful, as other I/O is. Without MPI, it is the wall time outside collectives, or the span of
  * a GPU timeline outside its exposed communication. */
 struct balance {
+    bool is_of_timeline;               /* which has diagnoses of its own */
     double setup_seconds;              /* of the busiest rank, as far as they lie in the span */
     int64_t busiest_rank, idlest_rank; /* NO_ROW if the imbalance is unavailable */
     struct quantity span_seconds, mean_seconds, imbalance, gain_seconds;

@@ -194,45 +194,47 @@ static void describe_import(struct buffer *text, const struct accounting *accoun
     ranges_free(&ranks);
 }
 
-static const char *describe_outcome(const struct accounting *accounting,
-                                    const struct profile *profile, struct pool *strings)
+static void describe_job(struct buffer *text, const struct accounting *accounting,
+                         const struct profile *profile)
 {
     const struct manifest *manifest = &profile->run->manifest;
     const struct ending *ending = &manifest->ending;
-    struct buffer text = {0};
     const char *at_least = ending->seen ? "" : "at least ";
-    if (profile->region.text)
-        buffer_printf(&text, "only %s, of a run of %s: ", profile->region.text,
-                      show_seconds(whole_run_seconds(profile->whole)).text);
-    if (manifest->imported) {
-        describe_import(&text, accounting, profile);
-        return pool_take(strings, &text);
-    }
     if (run_is_parallel(profile->run) && profile->region.rank_count)
-        buffer_printf(&text, "%zu rank%s on %d node%s, ", profile->region.rank_count,
+        buffer_printf(text, "%zu rank%s on %d node%s, ", profile->region.rank_count,
                       profile->region.rank_count == 1 ? "" : "s", (int)accounting->hosts,
                       accounting->hosts == 1 ? "" : "s");
     if (!quantity_known(accounting->cpu_seconds))
-        buffer_add_text(&text, "its times were not recorded");
+        buffer_add_text(text, "its times were not recorded");
     else
-        buffer_printf(&text, "%s%s wall, %s%s CPU", at_least,
+        buffer_printf(text, "%s%s wall, %s%s CPU", at_least,
                       show_seconds(accounting->wall_seconds.value).text,
                       profile->narrowed && accounting->cpu_seconds.reason ? "~" : "",
                       show_seconds(accounting->cpu_seconds.value).text);
     if (quantity_known(accounting->utilisation))
-        buffer_printf(&text, " (%.0f%% of the %.4g allocated CPU%s)",
+        buffer_printf(text, " (%.0f%% of the %.4g allocated CPU%s)",
                       accounting->utilisation.value * 100, allocated_cpus(accounting, profile),
                       allocated_cpus(accounting, profile) == 1 ? "" : "s");
     if (run_is_attached(profile->run))
-        buffer_printf(&text, ", attached to process %d%s", (int)manifest->launch.attached_pid,
+        buffer_printf(text, ", attached to process %d%s", (int)manifest->launch.attached_pid,
                       !ending->seen         ? ""
                       : ending->is_detached ? ", which went on running"
                                             : ", which ended meanwhile");
     else if (ending->seen && ending->signal)
-        buffer_printf(&text, ", ended by signal %d (%s)", (int)ending->signal,
+        buffer_printf(text, ", ended by signal %d (%s)", (int)ending->signal,
                       strsignal((int)ending->signal));
     else if (ending->seen)
-        buffer_printf(&text, ", exit code %d", (int)ending->exit_code);
+        buffer_printf(text, ", exit code %d", (int)ending->exit_code);
+}
+
+static const char *describe_outcome(const struct accounting *accounting,
+                                    const struct profile *profile, struct pool *strings)
+{
+    struct buffer text = {0};
+    if (profile->region.text)
+        buffer_printf(&text, "only %s, of a run of %s: ", profile->region.text,
+                      show_seconds(whole_run_seconds(profile->whole)).text);
+    (profile->run->manifest.imported ? describe_import : describe_job)(&text, accounting, profile);
     return pool_take(strings, &text);
 }
 

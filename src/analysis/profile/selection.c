@@ -104,7 +104,7 @@ static int refuse_phase(const struct run *run, const char *phase, struct error *
         bool added;
         map_add(&names, &span->name, &added);
         if (added && names.count <= MOST_NAMED_PHASES)
-            buffer_printf(&known, "%s'%.60s'", known.size ? ", " : "its phases are ", span->name);
+            buffer_printf(&known, "%s'%.100s'", known.size ? ", " : "its phases are ", span->name);
     }
     error_set(err, "'%s' has no phase '%s'; %s%s", run->directory.text, phase,
               known.size ? known.data

@@ -313,6 +313,9 @@ static void state_gaps(struct sim_analysis *analysis)
         *array_push(&analysis->gaps) = pool_printf(
             &analysis->strings, "%s of the sends were never received; check their peers and tags.",
             show_count(analysis->transfers - receives).text);
+    if (analysis->replay && analysis->replay->is_timeline)
+        *array_push(&analysis->gaps) = "All of the host's time counts as computing here, even "
+                                       "while the GPU idles; the replayed run's report splits it.";
     *array_push(&analysis->gaps) = "Flows share links fairly and at once: queues, PFC, ECN, drops "
                                    "and the cost of reducing are not modelled.";
 }
@@ -352,7 +355,8 @@ int analyse_simulation(struct sim_analysis *analysis, const struct run *run, str
                     show_share(analysis->communicating.value / analysis->last_node_seconds).text);
         find_slow_collective(analysis);
         find_hot_link(analysis);
-        find_straggler(analysis);
+        if (!(analysis->replay && analysis->replay->is_timeline)) /* its own report tells better */
+            find_straggler(analysis);
     }
     state_gaps(analysis);
     return 0;

@@ -33,17 +33,39 @@ struct builder {
     node_list host_after, after;
     int64_t host_ns; /* the measured time that the host's chain has reached */
     int64_t operator_end_ns;
-    size_t next_wait, next_row, next_operator;
+    size_t next_wait, next_row, next_operator, next_faster;
     bool awaits_collectives; /* the next kernel that computes needs those that are done */
 };
 
-static void advance_host(struct builder *builder, const char *name, int64_t until_ns,
-                         const struct activity_row *work)
+/* What goes from the host's time between two moments, as functions are made faster. */
+static int64_t saved_ns(struct builder *builder, int64_t from_ns, int64_t until_ns)
+{
+    const double *speeds = builder->writer.replay->speeds;
+    const activity_list *host = &builder->rank->host;
+    double saved = 0;
+    for (; speeds && builder->next_faster < host->count &&
+           host->items[builder->next_faster]->start_ns < until_ns;
+         builder->next_faster++) {
+        const struct activity_row *row = host->items[builder->next_faster];
+        int64_t start_ns = row->start_ns > from_ns ? row->start_ns : from_ns,
+                end_ns = row->end_ns < until_ns ? row->end_ns : until_ns;
+        if (speeds[row->name] <= 1 || end_ns <= start_ns)
+            continue;
+        saved += (double)(end_ns - start_ns) * (1 - 1 / speeds[row->name]);
+        from_ns = end_ns;
+        if (row->end_ns > until_ns)
+            break;
+    }
+    return (int64_t)saved;
+}
+
+static void advance_host(struct builder *builder, const char *name, int64_t until_ns)
 {
     if (until_ns <= builder->host_ns && builder->host_after.count <= 1)
         return;
     int64_t ns = until_ns > builder->host_ns ? until_ns - builder->host_ns : 0,
-            id = nodes_add_host(&builder->writer, name, nodes_work_ns(&builder->writer, work, ns),
+            id = nodes_add_host(&builder->writer, name,
+                                ns - (ns ? saved_ns(builder, builder->host_ns, until_ns) : 0),
                                 &builder->host_after);
     node_list_add(&builder->host_after, id);
     builder->host_ns += ns;
@@ -65,7 +87,7 @@ static void join_host(struct builder *builder, struct lane *lane, const struct p
     if (count <= lane->joined)
         return;
     if (since_ns > builder->host_ns)
-        advance_host(builder, "host", since_ns, NULL);
+        advance_host(builder, "host", since_ns);
     node_list_add(&builder->host_after, placed->id);
     builder->host_ns = placed->end_ns > builder->host_ns ? placed->end_ns : builder->host_ns;
     lane->joined = count;
@@ -187,14 +209,14 @@ static bool met_full_queue(const struct gpu_rank *rank, const struct gpu_op *op)
 static void issue(struct builder *builder, const struct gpu_op *op)
 {
     follow_host(builder, op->issue_ns);
-    advance_host(builder, "host", op->issue_ns, NULL);
+    advance_host(builder, "host", op->issue_ns);
     if (op->row == op->launch) {
-        advance_host(builder, meaning_of(builder->trace, op->row)->name, op->row->end_ns, op->row);
+        advance_host(builder, meaning_of(builder->trace, op->row)->name, op->row->end_ns);
         return;
     }
     if (met_full_queue(builder->rank, op)) {
         await_device(builder, op->launch, true);
-        advance_host(builder, "host", builder->host_ns, NULL);
+        advance_host(builder, "host", builder->host_ns);
     }
     place_op(builder, op);
 }
@@ -214,11 +236,9 @@ void gpu_replay_write(const struct gpu_replay *replay, int32_t rank, struct buff
     follow_host(&builder, INT64_MAX);
     await_gloo(&builder, NULL);
     advance_host(&builder, "host",
-                 source->steps.count ? source->steps.items[source->steps.count - 1]->end_ns : 0,
-                 NULL);
+                 source->steps.count ? source->steps.items[source->steps.count - 1]->end_ns : 0);
     advance_host(&builder, "host",
-                 source->waits.count ? source->waits.items[source->waits.count - 1]->end_ns : 0,
-                 NULL);
+                 source->waits.count ? source->waits.items[source->waits.count - 1]->end_ns : 0);
     map_each (struct lane, lane, &builder.lanes)
         array_free(&lane->ops);
     map_free(&builder.lanes);

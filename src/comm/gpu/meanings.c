@@ -8,13 +8,6 @@
 #define ANONYMOUS "(anonymous namespace)::"
 #define AUTOGRAD_NODE "autograd::engine::evaluate_function: "
 
-/* Patterns of a kernel's label, squeezed. Triton names a fused kernel after all its neighbours, and
- * so may have all_reduce in the name of one that only computes. */
-#define COMMUNICATING_KERNELS                                                                  \
-    "nccl* *ncclkernel* *nccldevkernel* rccl* hccl* msccl* *nvshmem* *allreduce* *allgather* " \
-    "*reducescatter* *alltoall* *crossdevicereduce* *userbuffers* deepep::*dispatch* "         \
-    "deepep::*combine* deepep::*barrier*"
-
 /* The first row that fits counts. */
 static const struct {
     enum activity_kind kind;
@@ -124,12 +117,27 @@ static const char *label_of_kernel(const char *name, struct pool *strings)
     return pool_take(strings, &label);
 }
 
+/* Triton names a fused kernel after all its neighbours, and so may have all_reduce in the name of
+ * one that only computes. */
+static bool communicates(const char *label)
+{
+    /* Squeezed, and from the start of any word of the label. */
+    static const char patterns[] =
+        "nccl* rccl* hccl* msccl* nvshmem* allreduce* allgather* reducescatter* alltoall* "
+        "crossdevicereduce* userbuffers* deepep::*dispatch* deepep::*combine* deepep::*barrier*";
+    for (const char *at = label; *at && !text_starts_with(label, "triton_"); at++) {
+        bool starts_word = at == label || !isalpha((unsigned char)at[-1]) ||
+                           (isupper((unsigned char)*at) && islower((unsigned char)at[-1]));
+        if (starts_word && text_matches_any(squeeze(at).text, patterns))
+            return true;
+    }
+    return false;
+}
+
 static void read_kernel(struct meaning *meaning, struct pool *strings)
 {
     meaning->label = label_of_kernel(meaning->name, strings);
-    bool communicates = !text_starts_with(meaning->label, "triton_") &&
-                        text_matches_any(squeeze(meaning->label).text, COMMUNICATING_KERNELS);
-    meaning->use = communicates                                         ? USE_COMMUNICATION
+    meaning->use = communicates(meaning->label)                         ? USE_COMMUNICATION
                    : text_matches_any(meaning->name, "Memcpy* Memset*") ? USE_COPY
                                                                         : USE_COMPUTE;
 }

@@ -57,9 +57,10 @@ static struct path name_of_group(const struct gpu_replay *replay, int32_t index)
 static void declare_group(struct buffer *text, const struct gpu_replay *replay, int32_t index)
 {
     const struct gpu_group *group = &replay->trace.groups.items[index];
-    int64_t listed = has_all(replay, group)               ? 0
-                     : replay->mode == REPLAY_AS_MEASURED ? (int64_t)group->members.count
-                                                          : group->size;
+    int64_t listed = has_all(replay, group) ? 0
+                     : replay->mode == REPLAY_FOR_EXPORT && !group->is_mixed
+                         ? group->size
+                         : (int64_t)group->members.count;
     buffer_printf(text, ", {\"pg_name\": \"%s\", \"ranks\": [", name_of_group(replay, index).text);
     for (int64_t i = 0; i < listed; i++)
         buffer_printf(text, "%s%lld", i ? ", " : "",
@@ -96,7 +97,7 @@ int64_t nodes_add_host(struct node_writer *writer, const char *name, int64_t ns,
     return end_node(writer, begin_node(writer, name, CHAKRA_COMPUTE, ns, after), true);
 }
 
-int64_t nodes_work_ns(const struct node_writer *writer, const struct activity_row *row, int64_t ns)
+static int64_t work_ns(const struct node_writer *writer, const struct activity_row *row, int64_t ns)
 {
     double speed = 1;
     for (; row && writer->replay->speeds; row = cause_of(&writer->replay->trace, row))
@@ -119,8 +120,11 @@ static size_t begin_collective(struct node_writer *writer, const struct gpu_op *
     const struct gpu_replay *replay = writer->replay;
     const struct gpu_collective *collective = collective_of(&replay->trace, op);
     const char *name = meaning_of(&replay->trace, op->row)->label;
-    int64_t ns = op->row->end_ns - gpu_transfer_start_ns(&replay->trace, writer->source, op);
-    bool is_modelled = gpu_is_modelled(&replay->trace, collective);
+    bool is_matched = gpu_is_matched(&replay->trace, collective),
+         is_modelled = gpu_is_modelled(replay, collective);
+    int64_t ns =
+        op->row->end_ns - (is_matched ? gpu_transfer_start_ns(&replay->trace, writer->source, op)
+                                      : op->row->start_ns);
     if (!is_modelled && replay->mode == REPLAY_FOR_EXPORT)
         return begin_node(writer, name, CHAKRA_COMPUTE, ns, after);
     size_t begun = begin_node(writer, name, CHAKRA_COLLECTIVE, ns, after);
@@ -129,9 +133,8 @@ static size_t begin_collective(struct node_writer *writer, const struct gpu_op *
     chakra_put_int(writer->out, "comm_size", ATTRIBUTE_INT64,
                    is_modelled ? comm_size(replay, collective) : 0);
     chakra_put_text(writer->out, "pg_name",
-                    gpu_is_matched(&replay->trace, collective)
-                        ? name_of_group(replay, collective->group).text
-                        : path_of(ALONE, writer->rank).text);
+                    is_matched ? name_of_group(replay, collective->group).text
+                               : path_of(ALONE, writer->rank).text);
     if (!is_modelled || replay->mode == REPLAY_AS_MEASURED)
         chakra_put_int(writer->out, "keeps_duration", ATTRIBUTE_BOOL, true);
     return begun;
@@ -144,7 +147,7 @@ int64_t nodes_add_op(struct node_writer *writer, const struct gpu_op *op, node_l
         op->use == USE_COMMUNICATION
             ? begin_collective(writer, op, after)
             : begin_node(writer, meaning_of(&writer->replay->trace, row)->label, CHAKRA_COMPUTE,
-                         nodes_work_ns(writer, row, row->end_ns - row->start_ns), after);
+                         work_ns(writer, row, row->end_ns - row->start_ns), after);
     chakra_put_int(writer->out, "stream", ATTRIBUTE_INT64, row->track);
     return end_node(writer, begun, false);
 }

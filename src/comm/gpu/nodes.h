@@ -21,7 +21,5 @@ void nodes_begin(struct node_writer *writer);
 /* These empty `after`, and return the new node's id. */
 int64_t nodes_add_host(struct node_writer *writer, const char *name, int64_t ns, node_list *after);
 int64_t nodes_add_op(struct node_writer *writer, const struct gpu_op *op, node_list *after);
-/* Its measured time, or less if it is made faster. */
-int64_t nodes_work_ns(const struct node_writer *writer, const struct activity_row *row, int64_t ns);
 
 #endif

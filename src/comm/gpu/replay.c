@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/text.h"
+#include "comm/gpu/parties.h"
 #include "comm/workload.h"
 
 #define LEAST_VARIETY 0.01 /* of the sizes, for them to tell the latency */
@@ -34,21 +36,27 @@ const char *gpu_replay_obstacle(const struct gpu_replay *replay)
             return "some of its collectives are among a part of the ranks, as in tensor "
                    "parallelism";
     array_each (collective, &trace->collectives)
-        if (collective->group == NO_ROW)
+        if (text_equal(collective->name, POINT_TO_POINT))
             return "it sends from rank to rank, as a pipeline does";
     return NULL;
 }
 
+/* Where a root was done before another member began, making it wait could end in a deadlock. */
 bool gpu_is_matched(const struct gpu_trace *trace, const struct gpu_collective *collective)
 {
-    return collective->group != NO_ROW &&
-           (size_t)collective->members == trace->groups.items[collective->group].members.count;
+    const struct gpu_group *group =
+        collective->group == NO_ROW ? NULL : &trace->groups.items[collective->group];
+    return group && !group->is_mixed && (size_t)collective->members == group->members.count &&
+           (needs_all_members(collective->type) ||
+            collective->last_start_ns <= collective->first_end_ns);
 }
 
-bool gpu_is_modelled(const struct gpu_trace *trace, const struct gpu_collective *collective)
+bool gpu_is_modelled(const struct gpu_replay *replay, const struct gpu_collective *collective)
 {
-    return gpu_is_matched(trace, collective) && collective->bytes >= 0 &&
-           collective->bytes <= MOST_TRANSFER_BYTES;
+    return gpu_is_matched(&replay->trace, collective) && collective->bytes >= 0 &&
+           collective->bytes <= MOST_TRANSFER_BYTES &&
+           (replay->is_scaled || replay->mode != REPLAY_ON_NETWORK ||
+            collective->members >= collective->size);
 }
 
 static double hops_of(const struct gpu_collective *collective)
@@ -61,8 +69,10 @@ static double hops_of(const struct gpu_collective *collective)
 
 /* Least squares of seconds = hops * hop_seconds + bytes / rate. The hop's time is then held to what
  * is possible, and the rate keeps the sum of all times true. */
-bool gpu_fit_link(const struct gpu_trace *trace, double *bytes_per_second, double *latency_seconds)
+bool gpu_fit_link(const struct gpu_replay *replay, double *bytes_per_second,
+                  double *latency_seconds)
 {
+    const struct gpu_trace *trace = &replay->trace;
     enum {
         HOPS,
         BYTES,
@@ -74,7 +84,7 @@ bool gpu_fit_link(const struct gpu_trace *trace, double *bytes_per_second, doubl
         array_each (op, &rank->ops) {
             const struct gpu_collective *collective =
                 op->use == USE_COMMUNICATION ? collective_of(trace, op) : NULL;
-            if (!collective || !gpu_is_modelled(trace, collective) || collective->size < 2)
+            if (!collective || !gpu_is_modelled(replay, collective) || collective->size < 2)
                 continue;
             const double own[TERMS] = {
                 hops_of(collective), (double)collective->bytes * gpu_bus_factor(collective),

@@ -89,11 +89,12 @@ static void list_operator(struct lister *lister, struct gpu_rank *rank,
  * stream has come to it. */
 static bool blocks_caller(const struct gpu_trace *trace, const struct gpu_op *op)
 {
-    const char *call = op->launch ? meaning_of(trace, op->launch)->name : "";
-    return op->use == USE_COPY && strstr(call, "Memcpy") &&
-           op->launch->end_ns >= op->row->start_ns &&
-           (!strstr(call, "Async") || !strstr(meaning_of(trace, op->row)->name, "Pinned")) &&
-           !strstr(meaning_of(trace, op->row)->name, "DtoD");
+    if (op->use != USE_COPY || !op->launch || op->launch->end_ns < op->row->start_ns)
+        return false;
+    const char *call = meaning_of(trace, op->launch)->name,
+               *copy = meaning_of(trace, op->row)->name;
+    return strstr(call, "Memcpy") && (!strstr(call, "Async") || !strstr(copy, "Pinned")) &&
+           !strstr(copy, "DtoD");
 }
 
 static void list_row(struct lister *lister, const struct activity_row *row)

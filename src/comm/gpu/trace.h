@@ -28,20 +28,24 @@ struct gpu_rank {
 };
 
 struct gpu_group {
-    const char *name;       /* NULL if the trace does not tell */
-    int64_t size;           /* with the ranks that have no trace */
-    ARRAY(int32_t) members; /* those that have, as indices into the trace's ranks */
+    const char *name; /* NULL if the trace does not tell */
+    int64_t size;     /* with the ranks that have no trace; 0 if it is unknown */
+    bool is_mixed;    /* it stands for several, whose collectives only their times tell apart */
+    ARRAY(int32_t) members; /* those with a trace, as indices into the trace's ranks */
 };
 
-/* One operation, across its members. One that could not be matched has a single member. */
+#define POINT_TO_POINT "SendRecv"
+
+/* One operation, across those of its members that could be matched. */
 struct gpu_collective {
     enum collective type;
     const char *name;
-    int32_t group; /* its index; NO_ROW for what goes from rank to rank */
+    int32_t group; /* its index; NO_ROW without a type */
     int32_t members;
-    int64_t size;                     /* of its group */
-    int64_t bytes;                    /* as nccl-tests count them; or UNKNOWN_BYTES */
-    int64_t late_rank, last_start_ns; /* on the job's clock */
+    int64_t size;  /* of its group */
+    int64_t bytes; /* as nccl-tests count them; or UNKNOWN_BYTES */
+    int64_t late_rank;
+    int64_t last_start_ns, first_end_ns; /* on the job's clock */
 };
 
 struct gpu_trace {

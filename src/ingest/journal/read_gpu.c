@@ -1,5 +1,3 @@
-#include <inttypes.h>
-
 #include "base/text.h"
 #include "ingest/journal/gpu.h"
 #include "ingest/journal/reading.h"
@@ -29,19 +27,6 @@ const char *gpu_journals_name(struct gpu_journals *journals, int64_t name)
     return known && known->text ? known->text : LOST_NAME;
 }
 
-/* Nothing tells which ranks a smaller communicator has, so its collectives are not matched. */
-static uint32_t describe_call(struct loose_trace *trace, struct run *run, int64_t rank,
-                              const struct gpu_entry_record *record)
-{
-    const char *members =
-        record->stream == (int64_t)run->pivot.ranks.count
-            ? NULL
-            : pool_printf(&run->strings, "rank %" PRId64 " and others of its communicator %" PRIx64,
-                          rank, record->correlation);
-    return loose_trace_collective(
-        trace, (struct activity_collective_row){.members = members, .group_size = record->stream});
-}
-
 static void add_activity(struct gpu_journals *journals, struct run *run, int64_t rank,
                          int64_t launch_ns, const struct gpu_entry_record *record)
 {
@@ -63,10 +48,13 @@ static void add_activity(struct gpu_journals *journals, struct run *run, int64_t
         launch_ns + record->start_ns,
         launch_ns + record->start_ns + record->duration_ns,
         record->bytes - 1,
-        kind == ACTIVITY_ANNOTATION ? 0 : record->correlation,
+        record->correlation,
         (uint32_t)map_index(&journals->names, map_add(&journals->names, &record->name, NULL)),
         loose_trace_place(trace, place),
-        kind == ACTIVITY_ANNOTATION ? describe_call(trace, run, rank, record) : 0,
+        kind == ACTIVITY_ANNOTATION
+            ? loose_trace_collective(trace,
+                                     (struct activity_collective_row){.group_size = record->stream})
+            : 0,
         kind};
     *array_push(&trace->activities) = activity;
 }

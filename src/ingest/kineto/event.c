@@ -130,7 +130,7 @@ static uint32_t place_of(struct kineto_trace *trace, const struct kineto_event *
     return loose_trace_place(&trace->loose, (struct place_key){.tid = identity_of(event->tid)});
 }
 
-static const char *pooled_or_null(struct kineto_reader *reader, struct json_slice value)
+const char *kineto_text(struct kineto_reader *reader, struct json_slice value)
 {
     const char *text = json_slice_text(value, &reader->text);
     return *text ? pool_add(&reader->tables->run->strings, text) : NULL;
@@ -146,13 +146,21 @@ static int64_t amount_of(struct json_slice value, int64_t most, int64_t absent)
 static void describe_collective(struct kineto_reader *reader, const struct kineto_event *event,
                                 const char *name, struct loose_activity *activity)
 {
-    const char *told = pooled_or_null(reader, event->collective);
+    const char *told = kineto_text(reader, event->collective);
     bool is_operator = activity->kind == ACTIVITY_OPERATOR;
+    if (text_equal(name, "c10d::_allgather_base_") ||
+        text_equal(name, "c10d::_reduce_scatter_base_")) {
+        activity->collective = loose_trace_collective(
+            &reader->trace->loose,
+            (struct activity_collective_row){0, name,
+                                             .group_size = kineto_parts(event, &activity->bytes)});
+        return;
+    }
     if (told)
         activity->collective = loose_trace_collective(
             &reader->trace->loose,
-            (struct activity_collective_row){0, told, pooled_or_null(reader, event->group),
-                                             pooled_or_null(reader, event->members),
+            (struct activity_collective_row){0, told, kineto_text(reader, event->group),
+                                             kineto_text(reader, event->members),
                                              amount_of(event->group_size, MOST_KINETO_RANKS, 0)});
     if (told || activity->kind == ACTIVITY_COLLECTIVE || text_starts_with(name, "nccl:") ||
         (is_operator && strstr(name, "all_")))

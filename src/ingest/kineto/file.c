@@ -35,11 +35,6 @@ struct file_reader {
     const char *foreign; /* what else the file is */
 };
 
-static const char *pooled(struct kineto_reader *reader, struct json_slice value)
-{
-    return pool_add(&reader->tables->run->strings, json_slice_text(value, &reader->text));
-}
-
 /* Absent unless the value is an object with this member. */
 static struct json_slice member_of(struct json_slice object, const char *quoted_key)
 {
@@ -65,6 +60,12 @@ static int read_distribution(struct kineto_trace *trace, struct json_slice info,
                          MOST_KINETO_RANKS);
     trace->rank = rank;
     trace->world_size = size;
+    struct json_scan groups = json_scan_over(member_of(info, "\"pg_config\""));
+    for (bool is_list = json_scan_take(&groups, '['); is_list && json_scan_item(&groups);)
+        if (json_slice_fixed(member_of(json_scan_value(&groups), "\"pg_size\""), 0, &size) &&
+            size > 1 && size <= trace->world_size &&
+            (!trace->smallest_group || size < trace->smallest_group))
+            trace->smallest_group = size;
     return 0;
 }
 
@@ -79,10 +80,10 @@ static int keep_member(struct kineto_reader *reader, struct json_slice key, stru
         (!json_slice_fixed(value, 0, &trace->base_ns) || trace->base_ns < 0))
         return error_set(err, "its baseTimeNanoseconds is no time; export the trace again");
     if (json_slice_is(key, "host_name"))
-        trace->host = pooled(reader, value);
+        trace->host = kineto_text(reader, value);
     if (json_slice_is(key, "deviceProperties") && json_scan_take(&devices, '[') &&
         json_scan_item(&devices))
-        trace->gpu = pooled(reader, member_of(json_scan_value(&devices), "\"name\""));
+        trace->gpu = kineto_text(reader, member_of(json_scan_value(&devices), "\"name\""));
     return 0;
 }
 
@@ -216,8 +217,10 @@ static int64_t middle_of(const struct loose_trace *loose)
         PROBES = 101
     };
     double starts[PROBES];
-    for (size_t i = 0; i < PROBES; i++)
-        starts[i] = (double)loose->activities.items[i * loose->activities.count / PROBES].start_ns;
+    for (size_t i = 0; i < PROBES; i++) {
+        size_t index = i * loose->activities.count / PROBES;
+        starts[i] = (double)loose->activities.items[index].start_ns;
+    }
     return (int64_t)lower_median(starts, PROBES);
 }
 

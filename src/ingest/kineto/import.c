@@ -1,7 +1,7 @@
 #include "ingest/kineto/import.h"
 
 #include <dirent.h>
-#include <inttypes.h>
+#include <math.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -9,7 +9,6 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "ingest/kineto/job.h"
-#include "run/schema.h"
 
 enum {
     DEEPEST_DIRECTORY = 2 /* below the one that is given, as for TensorBoard */
@@ -132,20 +131,21 @@ static void add_phases(struct pivot *pivot)
     }
 }
 
-/* The traces come in order of time. Between two cycles of the profiler nothing was recorded, so the
- * run's clock skips that time. */
 static void tabulate(struct importer *importer)
 {
     struct run *run = importer->tables.run;
-    int64_t origin_ns = importer->traces.items->first_ns, reached_ns = origin_ns, left_out_ns = 0;
+    int64_t origin_ns = INT64_MAX;
+    array_each (trace, &importer->traces)
+        origin_ns = trace->first_ns - trace->left_out_ns < origin_ns
+                        ? trace->first_ns - trace->left_out_ns
+                        : origin_ns;
     array_each (trace, &importer->traces) {
-        left_out_ns += trace->first_ns > reached_ns ? trace->first_ns - reached_ns : 0;
-        reached_ns = trace->last_ns > reached_ns ? trace->last_ns : reached_ns;
-        widen_rank(&run->pivot, trace, -origin_ns - left_out_ns);
-        activities_append(&importer->tables, &trace->loose, trace->rank, -origin_ns - left_out_ns);
-        *array_push(&run->pivot.activity_traces) =
-            (struct activity_trace_row){trace->rank, path_base(trace->path), trace->gpu,
-                                        trace->world_size, left_out_ns % MAX_AMOUNT};
+        widen_rank(&run->pivot, trace, -origin_ns - trace->left_out_ns);
+        activities_append(&importer->tables, &trace->loose, trace->rank,
+                          -origin_ns - trace->left_out_ns);
+        *array_push(&run->pivot.activity_traces) = (struct activity_trace_row){
+            trace->rank,       path_base(trace->path), trace->gpu,
+            trace->world_size, trace->smallest_group,  trace->left_out_ns};
         if (trace->dropped)
             run_degrade(run, DEGRADED_GPU_TRACE_INCOMPLETE,
                         "%zu events of '%s' have impossible times, and are left out",
@@ -153,8 +153,10 @@ static void tabulate(struct importer *importer)
     }
     add_phases(&run->pivot);
     run->manifest.imported = true;
-    run->manifest.ending =
-        (struct ending){.seen = true, .wall_seconds = pivot_recorded_seconds(&run->pivot)};
+    run->manifest.ending.seen = true;
+    array_each (rank, &run->pivot.ranks)
+        run->manifest.ending.wall_seconds =
+            fmax(run->manifest.ending.wall_seconds, seconds_of(rank->wall_ns));
 }
 
 int kineto_import(struct run *run, char *const *given, const char *ranks, path_list *passed_over,

@@ -3,15 +3,14 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 #define APART "; import them one by one, and hold them side by side with 'firn compare'"
 
-struct seen_rank {
-    int64_t key;
-    const struct kineto_trace *last;
-};
+#define MOST_SKEW_NS (NS_PER_S * 600) /* between the clocks of a cluster */
+#define LONGEST_JOB_NS (NS_PER_S * 3600 * 24 * 366)
 
 static int64_t rank_at(const char *digits)
 {
@@ -79,28 +78,95 @@ static int guess_ranks(kineto_trace_list *traces, struct error *err)
     return all_named && traces->count > 1 ? 0 : number_processes(traces, err);
 }
 
-static int by_time(const void *a_pointer, const void *b_pointer)
+static int by_rank_and_time(const void *a_pointer, const void *b_pointer)
 {
     const struct kineto_trace *a = a_pointer, *b = b_pointer;
-    return a->first_ns != b->first_ns ? COMPARE(a->first_ns, b->first_ns)
-                                      : strcmp(a->path, b->path);
+    int order = a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->first_ns, b->first_ns);
+    return order ? order : strcmp(a->path, b->path);
 }
 
 static int check_cycles(const kineto_trace_list *traces, struct error *err)
 {
-    struct map ranks = MAP_OF(struct seen_rank);
+    array_each (trace, traces) {
+        const struct kineto_trace *last =
+            trace > traces->items && trace[-1].rank == trace->rank ? trace - 1 : NULL;
+        if (llabs(trace->first_ns - traces->items->first_ns) > LONGEST_JOB_NS)
+            return error_set(err, "'%s' and '%s' are over a year apart" APART, traces->items->path,
+                             trace->path);
+        if (last && (last->pid != trace->pid || overlap(last, trace)))
+            return error_set(err, "'%s' and '%s' are both of rank %" PRId64 ", but %s" APART,
+                             last->path, trace->path, trace->rank,
+                             overlap(last, trace) ? "at the same time" : "of different processes");
+    }
+    return 0;
+}
+
+/* The traces of one rank. */
+struct cycles {
+    const struct kineto_trace *first;
+    size_t count;
+};
+
+static struct cycles cycles_from(const kineto_trace_list *traces, const struct kineto_trace *first)
+{
+    struct cycles cycles = {first};
+    while (first + cycles.count < traces->items + traces->count &&
+           first[cycles.count].rank == first->rank)
+        cycles.count++;
+    return cycles;
+}
+
+static size_t nearest_cycle(struct cycles cycles, const struct kineto_trace *trace)
+{
+    size_t nearest = 0;
+    for (size_t i = 1; i < cycles.count; i++)
+        if (llabs(cycles.first[i].first_ns - trace->first_ns) <
+            llabs(cycles.first[nearest].first_ns - trace->first_ns))
+            nearest = i;
+    return nearest;
+}
+
+static bool is_beside(const struct kineto_trace *a, const struct kineto_trace *b)
+{
+    return overlap(a, b) ||
+           (!(a->host && a->host == b->host) && llabs(a->first_ns - b->first_ns) < MOST_SKEW_NS);
+}
+
+/* Nothing was recorded between two cycles. All ranks skip the same time, so that their clocks stay
+ * as far apart as they were: the least that any of them has between the two. */
+static int join_cycles(kineto_trace_list *traces, struct error *err)
+{
+    struct cycles fullest = {0}, own = {0};
+    array_each (trace, traces) {
+        own = trace == traces->items || trace[-1].rank != trace->rank ? cycles_from(traces, trace)
+                                                                      : own;
+        fullest = own.count > fullest.count ? own : fullest;
+    }
+    size_t *cycle_of = memory_new(traces->count, sizeof *cycle_of), *cycle = cycle_of;
+    int64_t *pauses_ns = memory_new(fullest.count, sizeof *pauses_ns);
+    for (size_t i = 1; i < fullest.count; i++)
+        pauses_ns[i] = INT64_MAX;
     int result = 0;
     array_each (trace, traces) {
-        struct seen_rank *seen = map_add(&ranks, &trace->rank, NULL);
-        if (result == 0 && seen->last &&
-            (seen->last->pid != trace->pid || overlap(seen->last, trace)))
-            result = error_set(err, "'%s' and '%s' are both of rank %" PRId64 ", but %s" APART,
-                               seen->last->path, trace->path, trace->rank,
-                               overlap(seen->last, trace) ? "at the same time"
-                                                          : "of different processes");
-        seen->last = trace;
+        own = trace == traces->items || trace[-1].rank != trace->rank ? cycles_from(traces, trace)
+                                                                      : own;
+        *cycle = own.count == fullest.count ? (size_t)(trace - own.first)
+                                            : nearest_cycle(fullest, trace);
+        if (result == 0 && trace != &fullest.first[*cycle] &&
+            !is_beside(trace, &fullest.first[*cycle]))
+            result = error_set(err, "'%s' and '%s' were not recorded at the same time" APART,
+                               fullest.first[*cycle].path, trace->path);
+        if (trace > own.first && cycle[-1] + 1 == *cycle &&
+            trace->first_ns - trace[-1].last_ns < pauses_ns[*cycle])
+            pauses_ns[*cycle] = trace->first_ns - trace[-1].last_ns;
+        cycle++;
     }
-    map_free(&ranks);
+    for (size_t i = 1; i < fullest.count; i++)
+        pauses_ns[i] += pauses_ns[i - 1];
+    array_each (trace, traces)
+        trace->left_out_ns = pauses_ns[cycle_of[trace - traces->items]];
+    free(cycle_of);
+    free(pauses_ns);
     return result;
 }
 
@@ -117,6 +183,6 @@ int kineto_form_job(kineto_trace_list *traces, struct error *err)
                              first->path, trace->path);
     if (first->rank == NO_ROW && guess_ranks(traces, err) < 0)
         return -1;
-    array_sort(traces, by_time);
-    return check_cycles(traces, err);
+    array_sort(traces, by_rank_and_time);
+    return check_cycles(traces, err) < 0 ? -1 : join_cycles(traces, err);
 }

@@ -6,8 +6,8 @@
 
 typedef ARRAY(struct kineto_trace) kineto_trace_list;
 
-/* Gives each trace a rank, and sorts them by time. A rank may have one for each cycle of its
- * profiler. */
+/* Gives each trace a rank, and sorts them by rank and time. A rank may have one for each cycle of
+ * its profiler, and then the time between them is left out. */
 int kineto_form_job(kineto_trace_list *traces, struct error *err);
 
 #endif

@@ -41,14 +41,15 @@ static double elements_in(struct json_slice shape)
     return product;
 }
 
-static double tensor_bytes(const struct kineto_event *event, bool sums_tensors)
+/* Sums so many inputs, from the first. Negative if none of them is a tensor. */
+static double tensor_bytes(const struct kineto_event *event, size_t count)
 {
     struct json_scan shapes = json_scan_over(event->input_shapes),
                      types = json_scan_over(event->input_types);
     double bytes = -1;
     if (!json_scan_take(&shapes, '[') || !json_scan_take(&types, '['))
         return bytes;
-    while (json_scan_item(&shapes) && json_scan_item(&types) && (bytes < 0 || sums_tensors)) {
+    for (; count && json_scan_item(&shapes) && json_scan_item(&types); count--) {
         double elements = elements_in(json_scan_value(&shapes)),
                each = element_bytes(json_scan_value(&types));
         if (elements >= 0 && each > 0)
@@ -57,12 +58,27 @@ static double tensor_bytes(const struct kineto_event *event, bool sums_tensors)
     return bytes;
 }
 
+static int64_t if_possible(double bytes)
+{
+    return bytes >= 0 && bytes <= (double)MOST_TRANSFER_BYTES ? (int64_t)bytes : UNKNOWN_BYTES;
+}
+
 int64_t kineto_input_bytes(const struct kineto_event *event, bool sums_tensors)
 {
     int64_t elements;
-    double each = element_bytes(event->element_type),
-           bytes = json_slice_fixed(event->elements, 0, &elements) && each > 0
-                       ? (double)elements * each
-                       : tensor_bytes(event, sums_tensors);
-    return bytes >= 0 && bytes <= (double)MOST_TRANSFER_BYTES ? (int64_t)bytes : UNKNOWN_BYTES;
+    double each = element_bytes(event->element_type);
+    return if_possible(json_slice_fixed(event->elements, 0, &elements) && each > 0
+                           ? (double)elements * each
+                           : tensor_bytes(event, sums_tensors ? SIZE_MAX : 1));
+}
+
+int64_t kineto_parts(const struct kineto_event *event, int64_t *bytes)
+{
+    int64_t output = if_possible(tensor_bytes(event, 1)),
+            input = if_possible(tensor_bytes(event, 2) - (double)output);
+    if (output <= 0 || input <= 0)
+        return 0;
+    *bytes = input;
+    int64_t parts = output % input == 0 ? output / input : input % output == 0 ? input / output : 0;
+    return parts <= MOST_KINETO_RANKS ? parts : 0;
 }

@@ -9,11 +9,12 @@
 #define MOST_KINETO_RANKS (1 << 20)
 
 struct kineto_trace {
-    const char *path, *host, *gpu; /* the last two may be NULL */
-    int64_t rank;                  /* NO_ROW until it is known */
-    int64_t world_size, pid;       /* 0 if they are not told */
+    const char *path, *host, *gpu;           /* the last two may be NULL */
+    int64_t rank;                            /* NO_ROW until it is known */
+    int64_t world_size, smallest_group, pid; /* 0 if they are not told */
     int64_t base_ns;
     int64_t first_ns, last_ns; /* of its activities */
+    int64_t left_out_ns;       /* between the cycles before it */
     size_t dropped;            /* events with impossible times */
     struct loose_trace loose;
 };
@@ -45,11 +46,16 @@ struct kineto_reader {
     uint32_t last_frame; /* 1 and up: the last activity that stands for a call stack */
 };
 
+/* Pooled; NULL if it is absent or empty. */
+const char *kineto_text(struct kineto_reader *reader, struct json_slice value);
 void kineto_scan_event(struct json_scan *scan, struct kineto_event *event);
 /* Passes over an event that is no activity. */
 int kineto_add_event(struct kineto_reader *reader, const struct kineto_event *event,
                      struct error *err);
 /* The bytes that the rank puts into the event's collective, or UNKNOWN_BYTES. */
 int64_t kineto_input_bytes(const struct kineto_event *event, bool sums_tensors);
+/* For an operator whose first tensor is the whole and whose second a rank's part, or the other way
+ * round: how many parts there are, or 0. `bytes` gets those of the second, which is the input. */
+int64_t kineto_parts(const struct kineto_event *event, int64_t *bytes);
 
 #endif

@@ -10,6 +10,7 @@
 
 enum {
     FIRST_KNOWN_CUPTI = 18,       /* of CUDA 12.0 */
+    FIRST_REFUSABLE_CUPTI = 27,   /* of CUDA 12.9; earlier ones may crash if they get no buffer */
     FIRST_UNKNOWN_CUPTI = 140000, /* of CUDA 14 */
     HAS_SUBSCRIBER = 39,          /* an error */
     FORCED_FLUSH = 1,

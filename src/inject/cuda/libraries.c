@@ -21,6 +21,7 @@ enum {
 
 struct search {
     const char *prefix; /* of the file's name */
+    size_t skipped;     /* so many that match are passed over first */
     char path[PATH_MAX];
 };
 
@@ -29,7 +30,8 @@ static int match_object(struct dl_phdr_info *object, size_t size, void *context)
     (void)size;
     struct search *search = context;
     const char *slash = strrchr(object->dlpi_name, '/');
-    if (!slash || strncmp(slash + 1, search->prefix, strlen(search->prefix)) != 0)
+    if (!slash || strncmp(slash + 1, search->prefix, strlen(search->prefix)) != 0 ||
+        search->skipped--)
         return 0;
     snprintf(search->path, sizeof search->path, "%s", object->dlpi_name);
     return 1;
@@ -41,28 +43,36 @@ static void *open_loaded(struct search *search)
                                                  : NULL;
 }
 
-static void *other_than_ours(void *function)
+/* In a loaded library and those that it depends on. The one that has it stays loaded from now on.
+ */
+static void *find_from(const char *path, const char *name)
 {
     Dl_info found, own;
-    return function && dladdr(function, &found) && dladdr((void *)other_than_ours, &own) &&
-                   found.dli_fbase != own.dli_fbase
-               ? function
-               : NULL;
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD),
+         *function = handle ? dlsym(handle, name) : NULL;
+    bool is_real = function && dladdr(function, &found) && dladdr((void *)find_from, &own) &&
+                   found.dli_fbase != own.dli_fbase;
+    if (is_real)
+        dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    if (handle)
+        dlclose(handle);
+    return is_real ? function : NULL;
 }
 
 /* As the loader would: in the global scope, and then among what the caller's library depends on. A
- * tail call hides the caller, and then the library goes by its name. */
+ * tail call hides the caller, and then any library will do. */
 static void *look_up(const char *name, void *caller)
 {
     Dl_info object;
-    void *function = dlsym(RTLD_NEXT, name),
-         *handle = !function && dladdr(caller, &object)
-                       ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-                       : NULL;
-    function = handle ? other_than_ours(dlsym(handle, name)) : function;
-    if (!function &&
-        (handle = open_loaded(&(struct search){*name == 'n' ? "libnccl.so" : "libcupti.so"})))
-        function = dlsym(handle, name);
+    void *function = dlsym(RTLD_NEXT, name);
+    if (!function && dladdr(caller, &object))
+        function = find_from(object.dli_fname, name);
+    for (size_t i = 0; !function; i++) {
+        struct search next = {"", i};
+        if (!dl_iterate_phdr(match_object, &next))
+            break;
+        function = find_from(next.path, name);
+    }
     dlerror();
     return function;
 }

@@ -10,16 +10,18 @@
 #define SENDS_AND_RECEIVES "ncclSendRecv"
 
 enum {
-    INTERNAL_ERROR = 3
+    INTERNAL_ERROR = 3,
+    IN_PROGRESS = 7, /* a success, on a communicator that does not block */
 };
 
 /* What the calls so far ask of the first communicator that they name. */
 static __thread struct request {
     int depth;
+    bool is_in_nccl; /* whose functions call each other */
     const char *name;
     void *communicator;
-    int64_t start_ns, bytes, bytes_of_each; /* the latter for each member */
-    int sends, receives;
+    int members, sends, receives;
+    int64_t start_ns, bytes;
 } request;
 
 static int64_t bytes_of(size_t count, int type)
@@ -34,50 +36,53 @@ static void begin(void)
         request = (struct request){1, .start_ns = outbox_is_open() ? outbox_now_ns() : 0};
 }
 
-static bool joins(const char *name, void *communicator)
+/* Whether the call counts. The communicator is asked before, as it may be busy afterwards. */
+static bool joins(const char *name, void *communicator, void *caller)
 {
-    request.name = request.name ? request.name : name;
-    request.communicator = request.communicator ? request.communicator : communicator;
+    if (!request.name && request.start_ns && communicator) {
+        int (*count_members)(void *communicator, int *count) =
+            (int (*)(void *, int *))real_function("ncclCommCount", caller);
+        if (count_members && count_members(communicator, &request.members) == 0)
+            request.name = name;
+        request.communicator = communicator;
+    }
     return request.communicator == communicator;
 }
 
 /* PyTorch makes an all-to-all of sends and receives. */
-static void post(void *caller)
+static void post(void)
 {
-    int (*count_members)(void *communicator, int *count) =
-        (int (*)(void *, int *))real_function("ncclCommCount", caller);
-    int64_t end_ns = outbox_now_ns();
-    int members = 0;
-    if (!count_members || count_members(request.communicator, &members) != 0)
-        return;
-    bool is_all_to_all = members > 1 && request.sends >= members - (members > 2) &&
-                         request.receives >= members - (members > 2);
     static __thread pid_t thread;
+    int peers = request.members - (request.members > 2);
+    bool is_all_to_all = request.members > 1 && request.sends >= peers && request.receives >= peers;
     thread = thread ? thread : gettid();
-    outbox_post(
-        (struct gpu_entry){GPU_ENTRY_NCCL, 0, (uint32_t)((uintptr_t)request.communicator >> 4),
-                           (uint32_t)thread, (uint32_t)members, .start_ns = request.start_ns,
-                           end_ns, request.bytes + request.bytes_of_each * members},
-        is_all_to_all ? "ncclAllToAll" : request.name, NULL);
+    outbox_post((struct gpu_entry){GPU_ENTRY_NCCL, .place = (uint32_t)thread,
+                                   (uint32_t)request.members, .start_ns = request.start_ns,
+                                   outbox_now_ns(), request.bytes},
+                is_all_to_all ? "ncclAllToAll" : request.name, NULL);
 }
 
-static int end(int result, void *caller)
+static int end(int result)
 {
-    if (request.depth && !--request.depth && result == 0 && request.name && request.start_ns)
-        post(caller);
+    request.is_in_nccl = false;
+    if (request.depth && !--request.depth && (result == 0 || result == IN_PROGRESS) && request.name)
+        post();
     return result;
 }
 
 /* `effect` is for a call on the request's communicator. */
-#define STAND_IN(function, name, parameters, arguments, effect)                          \
-    EXPORTED int function parameters;                                                    \
-    int function parameters                                                              \
-    {                                                                                    \
-        __typeof__(&(function)) real = REAL(function);                                   \
-        begin();                                                                         \
-        if (joins(name, comm))                                                           \
-            (effect);                                                                    \
-        return end(real ? real arguments : INTERNAL_ERROR, __builtin_return_address(0)); \
+#define STAND_IN(function, name, parameters, arguments, effect) \
+    EXPORTED int function parameters;                           \
+    int function parameters                                     \
+    {                                                           \
+        __typeof__(&(function)) real = REAL(function);          \
+        if (!real || request.is_in_nccl)                        \
+            return real ? real arguments : INTERNAL_ERROR;      \
+        begin();                                                \
+        if (joins(name, comm, __builtin_return_address(0)))     \
+            (effect);                                           \
+        request.is_in_nccl = true;                              \
+        return end(real arguments);                             \
     }
 
 /* clang-format off */
@@ -93,7 +98,9 @@ STAND_IN(ncclBcast, "ncclBroadcast", (void *data, size_t count, int type, int ro
 STAND_IN(ncclAllGather, __func__, (void *in, void *out, size_t count, int type, void *comm, void *stream),
          (in, out, count, type, comm, stream), request.bytes += bytes_of(count, type))
 STAND_IN(ncclReduceScatter, __func__, (void *in, void *out, size_t count, int type, int op, void *comm, void *stream),
-         (in, out, count, type, op, comm, stream), request.bytes_of_each += bytes_of(count, type))
+         (in, out, count, type, op, comm, stream), request.bytes += request.members * bytes_of(count, type))
+STAND_IN(ncclAlltoAll, __func__, (void *in, void *out, size_t count, int type, void *comm, void *stream),
+         (in, out, count, type, comm, stream), request.bytes += request.members * bytes_of(count, type))
 STAND_IN(ncclSend, SENDS_AND_RECEIVES, (void *data, size_t count, int type, int peer, void *comm, void *stream),
          (data, count, type, peer, comm, stream), (request.sends++, request.bytes += bytes_of(count, type)))
 STAND_IN(ncclRecv, SENDS_AND_RECEIVES, (void *data, size_t count, int type, int peer, void *comm, void *stream),
@@ -105,7 +112,8 @@ EXPORTED int ncclGroupStart(void);
 int ncclGroupStart(void)
 {
     __typeof__(&ncclGroupStart) real = REAL(ncclGroupStart);
-    begin();
+    if (real && !request.is_in_nccl)
+        begin();
     return real ? real() : INTERNAL_ERROR;
 }
 
@@ -113,5 +121,17 @@ EXPORTED int ncclGroupEnd(void);
 int ncclGroupEnd(void)
 {
     __typeof__(&ncclGroupEnd) real = REAL(ncclGroupEnd);
-    return end(real ? real() : INTERNAL_ERROR, __builtin_return_address(0));
+    if (!real || request.is_in_nccl)
+        return real ? real() : INTERNAL_ERROR;
+    request.is_in_nccl = true;
+    return end(real());
+}
+
+/* It ends a group without launching it. */
+EXPORTED int ncclGroupSimulateEnd(void *info);
+int ncclGroupSimulateEnd(void *info)
+{
+    __typeof__(&ncclGroupSimulateEnd) real = REAL(ncclGroupSimulateEnd);
+    request.depth -= request.depth > 0;
+    return real ? real(info) : INTERNAL_ERROR;
 }

@@ -79,16 +79,20 @@ static int fit_link(const struct replaying *replaying, struct sim_settings *sett
 {
     const struct gpu_trace *trace = &replaying->timeline.trace;
     double bandwidth, latency;
-    bool has_size = !trace->groups.count;
-    array_each (collective, &trace->collectives)
-        has_size |= gpu_is_modelled(trace, collective);
-    if (!has_size)
-        return error_set(err,
-                         "no collective of '%s' has a size, so only its own network can be "
-                         "replayed; profile with record_shapes=True",
-                         replaying->run.directory.text);
+    bool has_size = false, is_any_modelled = !trace->collectives.count;
+    array_each (collective, &trace->collectives) {
+        has_size |= collective->bytes >= 0;
+        is_any_modelled |= gpu_is_modelled(&replaying->timeline, collective);
+    }
+    if (!is_any_modelled)
+        return error_set(err, "only the own network of '%s' can be replayed, as %s",
+                         replaying->run.directory.text,
+                         has_size ? "none of its collectives could be matched across a whole "
+                                    "group; import all ranks, from PyTorch 2.3 or later"
+                                  : "no collective has a size; profile with record_shapes=True");
     if (settings->dimensions.count || replaying->has_mapping ||
-        has_any(settings, "Bandwidth GpusPerNode") || !gpu_fit_link(trace, &bandwidth, &latency))
+        has_any(settings, "Bandwidth GpusPerNode") ||
+        !gpu_fit_link(&replaying->timeline, &bandwidth, &latency))
         return 0;
     if (!sim_settings_has(settings, "Latency") &&
         sim_settings_set(settings, "Latency", path_of("%.4gus", 1e6 * latency).text, BY_FIT, err) <
@@ -145,11 +149,12 @@ static void count_unfaithful(const struct gpu_replay *replay, struct replay_row 
             const struct gpu_collective *collective =
                 op->use == USE_COMMUNICATION ? collective_of(trace, op) : NULL;
             if (!collective ||
-                (replay->mode == REPLAY_AS_MEASURED ? collective->members >= collective->size
-                                                    : gpu_is_modelled(trace, collective)))
+                (replay->mode == REPLAY_AS_MEASURED
+                     ? gpu_is_matched(trace, collective) && collective->members >= collective->size
+                     : gpu_is_modelled(replay, collective)))
                 continue;
             row->unfaithful_calls++;
-            ns += (double)(op->row->end_ns - gpu_transfer_start_ns(trace, rank, op));
+            ns += (double)(op->row->end_ns - op->row->start_ns);
         }
     }
     row->unfaithful_share =
@@ -159,9 +164,9 @@ static void count_unfaithful(const struct gpu_replay *replay, struct replay_row 
             simulated, NOTE_UNFAITHFUL, "%s parts of collectives, with %s of the time, %s",
             show_count(row->unfaithful_calls).text, show_share(row->unfaithful_share).text,
             replay->mode == REPLAY_AS_MEASURED
-                ? "keep their waiting for ranks whose part is not in the run"
+                ? "keep their waiting, as they could not be matched with all other members"
                 : "keep their measured time on any network, as they have no size or could not be "
-                  "paired");
+                  "matched with all other members");
 }
 
 static void note_ranks(const struct gpu_replay *replay, struct run *simulated)

@@ -10,6 +10,7 @@ const struct table_schema activities_tables[] = {
         {OPTIONAL(activity_trace_row, file, "that was imported")},
         {OPTIONAL(activity_trace_row, gpu, "the model")},
         {AMOUNT(activity_trace_row, world_size, "the job's number of ranks; 0 if the trace does not tell")},
+        {AMOUNT(activity_trace_row, smallest_group, "the size of its smallest process group of several ranks; 0 likewise")},
         {AMOUNT(activity_trace_row, left_out_ns, "the time between earlier cycles of the profiler, which the run's clock skips")},
     }},
     {TABLE(activity_names, activity_name_row, "What activities are called."), .columns = {

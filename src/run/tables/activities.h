@@ -30,7 +30,7 @@ static inline bool is_on_device(enum activity_kind kind)
 struct activity_trace_row {
     int64_t rank;
     const char *file, *gpu;
-    int64_t world_size, left_out_ns;
+    int64_t world_size, smallest_group, left_out_ns;
 };
 
 struct activity_name_row {

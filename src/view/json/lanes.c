@@ -23,7 +23,8 @@ struct lane {
 };
 
 enum {
-    STEPS_LANE = -2,
+    STEPS_LANE = -3,
+    ANNOTATIONS_LANE = -2,
     HOST_LANE = -1,
 };
 
@@ -84,9 +85,16 @@ static void add_rank(struct painter *painter, const struct gpu_rank *rank)
     array_each (row, &rank->operators)
         if (painter->trace->has_device)
             add_host_row(painter, rank, *row, "operator");
-    array_each (row, &rank->host)
-        if (meaning_of(painter->trace, *row)->use == USE_INPUT)
+    array_each (row, &rank->host) {
+        const struct meaning *meaning = meaning_of(painter->trace, *row);
+        if (meaning->use == USE_INPUT)
             add_host_row(painter, rank, *row, idle_cause_keys[IDLE_INPUT]);
+        else if (meaning->kind == ACTIVITY_ANNOTATION && meaning->use != USE_ISSUE &&
+                 !is_step_name(meaning->name))
+            add_span(painter, rank, ANNOTATIONS_LANE,
+                     (struct lane_name_key){meaning->name, "annotation"}, (*row)->start_ns,
+                     (*row)->start_ns, (*row)->end_ns);
+    }
     array_each (row, &rank->waits)
         add_host_row(painter, rank, *row, idle_cause_keys[IDLE_SYNCHRONISING]);
     array_each (op, &rank->ops)
@@ -142,7 +150,9 @@ static int64_t fit_page(struct painter *painter)
 
 static struct path title_of(const struct pivot *pivot, int64_t place)
 {
-    return place < 0 ? path_of("%s", place == STEPS_LANE ? "steps" : "host")
+    return place < 0 ? path_of("%s", place == STEPS_LANE  ? "steps"
+                                     : place == HOST_LANE ? "host"
+                                                          : "annotations")
                      : track_title(track_of(pivot, place));
 }
 
