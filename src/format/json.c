@@ -127,12 +127,12 @@ static int append(const char *text, size_t size, void *out)
 /* In JSON, '<' occurs only inside strings, where its escape means the same. */
 static int append_without_markup(const char *text, size_t size, void *out)
 {
-    for (size_t i = 0; i < size; i++) {
-        if (text[i] == '<')
-            buffer_add_text(out, "\\u003c");
-        else
-            buffer_add(out, &text[i], 1);
+    for (const char *bracket; (bracket = memchr(text, '<', size)); text = bracket + 1) {
+        buffer_add(out, text, (size_t)(bracket - text));
+        buffer_add_text(out, "\\u003c");
+        size -= (size_t)(bracket + 1 - text);
     }
+    buffer_add(out, text, size);
     return 0;
 }
 
