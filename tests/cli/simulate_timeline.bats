@@ -78,6 +78,16 @@ predicts() {
     check '.replay | .measured_seconds.value as $measured | .predicted_seconds.value | near($measured; $measured / 100)'
 }
 
+@test "profilers that start apart count once, even if the first collective lacks a member" {
+    traces t --ranks 3 --late 2=9000 --item 1 --form 2022 --steps 1
+    edit t/node_4002* '([.traceEvents[] | select(.name == "aten::copy_").ts] | min) as $from | del(.traceEvents[] | select(.ts < $from))'
+    edit t/node_4001* '([.traceEvents[] | select(.name | startswith("ncclKernel")) | .ts + .dur] | min) as $from |
+        del(.traceEvents[] | select(.ts < $from))'
+    import t
+    replay
+    check '.replay | .measured_seconds.value as $measured | .predicted_seconds.value | near($measured; $measured / 100)'
+}
+
 @test "the Chakra export replays as the run does" {
     imported --ranks 4 --late 1=2000 --item 1
     firn export run --format chakra -o et

@@ -309,15 +309,14 @@ static void state_timeline(struct gap_list *gaps, const struct results *results)
                 gpu->trace.ranks.count == 1 ? "has" : "have");
     else if (unmatched)
         add_gap(gaps,
-                "%" PRId64 " parts of collectives could not be paired with those of other ranks, "
-                "so their waiting counts as transfer.",
+                "%" PRId64 " of the ranks' collectives could not be paired with another rank's, "
+                "so the waiting there counts as transfer.",
                 unmatched);
     if (sizeless && results->profile->run->manifest.imported)
-        add_gap(
-            gaps,
-            "%" PRId64
-            " collectives have no size, and so no bandwidth; profile with `record_shapes=True`.",
-            sizeless);
+        add_gap(gaps,
+                "Size and bandwidth are unknown for %" PRId64
+                " of the collectives; profile with `record_shapes=True`.",
+                sizeless);
     if (skew_ns)
         add_gap(gaps,
                 "The ranks' clocks differ by up to %s, and are aligned by the ends of their "

@@ -246,3 +246,12 @@ void gpu_match_collectives(struct gpu_trace *trace)
     array_each (collective, &trace->collectives)
         settle_sizes(trace, collective);
 }
+
+bool gpu_is_matched(const struct gpu_trace *trace, const struct gpu_collective *collective)
+{
+    const struct gpu_group *group =
+        collective->group == NO_ROW ? NULL : &trace->groups.items[collective->group];
+    return group && !group->is_mixed && (size_t)collective->members == group->members.count &&
+           (needs_all_members(collective->type) ||
+            collective->last_start_ns <= collective->first_end_ns);
+}

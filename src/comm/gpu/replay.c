@@ -42,15 +42,6 @@ const char *gpu_replay_obstacle(const struct gpu_replay *replay)
 }
 
 /* Where a root was done before another member began, making it wait could end in a deadlock. */
-bool gpu_is_matched(const struct gpu_trace *trace, const struct gpu_collective *collective)
-{
-    const struct gpu_group *group =
-        collective->group == NO_ROW ? NULL : &trace->groups.items[collective->group];
-    return group && !group->is_mixed && (size_t)collective->members == group->members.count &&
-           (needs_all_members(collective->type) ||
-            collective->last_start_ns <= collective->first_end_ns);
-}
-
 bool gpu_is_modelled(const struct gpu_replay *replay, const struct gpu_collective *collective)
 {
     return gpu_is_matched(&replay->trace, collective) && collective->bytes >= 0 &&

@@ -29,8 +29,6 @@ void gpu_replay_open(struct gpu_replay *replay, const struct pivot *pivot);
 void gpu_replay_close(struct gpu_replay *replay);
 /* Why the job cannot be scaled as a data-parallel one, or NULL. */
 const char *gpu_replay_obstacle(const struct gpu_replay *replay);
-/* Whether its members can wait for each other in a replay. Otherwise each keeps all its time. */
-bool gpu_is_matched(const struct gpu_trace *trace, const struct gpu_collective *collective);
 /* Whether the network carries it. Otherwise it keeps its transfer time. */
 bool gpu_is_modelled(const struct gpu_replay *replay, const struct gpu_collective *collective);
 /* The bandwidth and the latency of a switch's links, on which rings take as long as the measured

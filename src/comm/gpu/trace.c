@@ -199,7 +199,8 @@ static int64_t latest_start_ns(const struct gpu_trace *trace, const struct gpu_r
                                int64_t last_ns)
 {
     array_each (op, &rank->ops)
-        if (op->use == USE_COMMUNICATION && collective_of(trace, op)->members > 1)
+        if (op->use == USE_COMMUNICATION && collective_of(trace, op)->members > 1 &&
+            gpu_is_matched(trace, collective_of(trace, op)))
             return collective_of(trace, op)->last_start_ns - (op->row->start_ns - rank->first_ns);
     return last_ns - (rank->last_ns - rank->first_ns);
 }

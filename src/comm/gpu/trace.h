@@ -86,6 +86,9 @@ static inline const struct gpu_collective *collective_of(const struct gpu_trace 
     return &trace->collectives.items[op->collective];
 }
 
+/* Whether its members can wait for each other in a replay. Otherwise each keeps all its time. */
+bool gpu_is_matched(const struct gpu_trace *trace, const struct gpu_collective *collective);
+
 /* The innermost activity of this use among `row` and those around it. Accepts and may give NULL. */
 const struct activity_row *gpu_find_around(const struct gpu_trace *trace,
                                            const struct activity_row *row, enum activity_use use);
