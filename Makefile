@@ -50,6 +50,7 @@ test:
 
 lint:
 	@scripts/setup build page mpi package test lint
+	@scripts/cuda-headers || echo "The programs that need CUDA's headers will be skipped."
 	@$(MAKE) --no-print-directory build/build.ninja $(WEB_MODULES)
 	scripts/lint
 

@@ -37,7 +37,7 @@ static void step(void)
 /* Rank 1 sleeps before each step's first collective. */
 static int communicate(int steps)
 {
-    int comm[2] = {atoi(getenv("OMPI_COMM_WORLD_RANK")), 2}, failures = 0;
+    int comm[2] = {setting("OMPI_COMM_WORLD_RANK", 0), 2}, failures = 0;
     for (int i = 0; i < steps; i++) {
         step();
         usleep(comm[0] ? 100000 : 0);
@@ -98,7 +98,7 @@ static int profile_itself(int steps_before)
 
 int main(int argc, char **argv)
 {
-    int count = argc > 2 ? atoi(argv[2]) : 10;
+    int count = argc > 2 ? (int)strtol(argv[2], NULL, 10) : 10;
 #ifdef PROFILES
     if (strcmp(argv[1], "profile") == 0)
         return profile_itself(count);

@@ -11,6 +11,10 @@
 #include "stand_in_cuda.h"
 
 #ifndef AS_NCCL
+#ifndef CUPTI_NAME
+#define CUPTI_NAME "libcupti.so.13"
+#endif
+
 enum {
     STREAMS = 32,
     LATENCY_NS = 5000,

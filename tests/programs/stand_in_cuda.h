@@ -1,6 +1,13 @@
 /* What the stand-ins for CUDA's runtime, NCCL and CUPTI share with the program that uses them. */
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
+
+static inline int setting(const char *variable, int otherwise)
+{
+    const char *text = getenv(variable);
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
 
 enum work {
     WORK_KERNEL,

@@ -196,8 +196,7 @@ void stand_in_note(const struct happening *h)
 
 CUptiResult cuptiGetVersion(uint32_t *version)
 {
-    *version =
-        getenv("CUPTI_VERSION") ? (uint32_t)atoi(getenv("CUPTI_VERSION")) : CUPTI_API_VERSION;
+    *version = (uint32_t)setting("CUPTI_VERSION", CUPTI_API_VERSION);
     return CUPTI_SUCCESS;
 }
 
@@ -254,6 +253,7 @@ CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type)
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
                            void *data)
 {
+    (void)callback, (void)data;
     if (has_subscriber)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     *subscriber = (CUpti_SubscriberHandle)&has_subscriber;
@@ -263,6 +263,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
+    (void)subscriber;
     has_subscriber = false;
     return CUPTI_SUCCESS;
 }
@@ -279,7 +280,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc requ
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
     if (getenv("CUPTI_ERROR"))
-        return (CUptiResult)atoi(getenv("CUPTI_ERROR"));
+        return (CUptiResult)setting("CUPTI_ERROR", 0);
     enabled_kinds[kind] = true;
     if (kind == CUPTI_ACTIVITY_KIND_DEVICE)
         add(&(Device){kind, .uuid.bytes = {(char)0xab, 0x10, [15] = 9}, .name = "Stand-in GPU",
@@ -304,6 +305,7 @@ CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t used, CUpti_Activ
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream, size_t *count)
 {
+    (void)context, (void)stream;
     if ((*count = dropped))
         printf("dropped %zu\n", dropped);
     dropped = 0;

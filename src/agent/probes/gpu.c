@@ -167,8 +167,8 @@ static void tell_obstacles(struct gpu_collector *gpu, struct recording *recordin
         [GPU_STOOD_BACK] =
             "the program started a profiler of its own, so firn stood back from then on",
         [GPU_PAUSED] = "CUPTI's buffers were all in use, so tracing paused",
-        [GPU_UNFINISHED] = "a process still used CUDA as it ended, or another profiler had taken "
-                           "over, so its last records are missing",
+        [GPU_UNFINISHED] = ("a process still used CUDA as it ended, or another profiler had taken "
+                            "over, so its last records are missing"),
     };
     const struct gpu_mailbox *mailbox = gpu->shared.memory;
     uint32_t news = mailbox->obstacles & ~gpu->told_obstacles;

@@ -25,6 +25,7 @@ static struct call describe(const struct gpu_trace *trace, struct gpu_op *op,
                             struct activity_collective_row *told)
 {
     struct call call = {op, NO_COLLECTIVE, UNKNOWN_BYTES};
+    const struct meaning *meaning = meaning_of(trace, op->row);
     const char *issuer = NULL;
     for (const struct activity_row *row = op->row; row; row = cause_of(trace, row)) {
         const struct activity_collective_row *own = told_by(trace->pivot, row);
@@ -34,7 +35,6 @@ static struct call describe(const struct gpu_trace *trace, struct gpu_op *op,
             issuer = meaning_of(trace, row)->name;
         call.bytes = call.bytes < 0 ? row->bytes : call.bytes;
     }
-    const struct meaning *meaning = meaning_of(trace, op->row);
     const char *name = told->name ? told->name : issuer;
     if (name && meaning->kind != ACTIVITY_COLLECTIVE)
         call.type = collective_in_name(name);

@@ -136,7 +136,7 @@ static bool is_beside(const struct kineto_trace *a, const struct kineto_trace *b
  * as far apart as they were: the least that any of them has between the two. */
 static int join_cycles(kineto_trace_list *traces, struct error *err)
 {
-    struct cycles fullest = {0}, own = {0};
+    struct cycles fullest = cycles_from(traces, traces->items), own = fullest;
     array_each (trace, traces) {
         own = trace == traces->items || trace[-1].rank != trace->rank ? cycles_from(traces, trace)
                                                                       : own;
