@@ -106,14 +106,15 @@ counted() {
     grep -q true rated
 }
 
-@test "windows count a matrix product's FLOPs, for a user whom asking for perf events would kill" {
+# A loop of one block needs no counter. Those of nested loops slow the copy, which `make accuracy` measures.
+@test "windows count a loop's FLOPs, for a user whom asking for perf events would kill" {
     need_x86_64
     build refuse_perf refuse_perf.c
     build app kernels.c -O3 -march=native -lm
-    flops=$(as_user ./refuse_perf --kill firn run --count-flops -o run -- ./app matrix_product 0.8 2>summary)
+    flops=$(as_user ./refuse_perf --kill firn run --count-flops -o run -- ./app polynomial 0.8 2>summary)
     analyse run
-    counted 'hot("matrix_product").flops.value, counter("flops").total.value' "$flops"
-    check 'hot("matrix_product").counted.method == "windows" and [.degradations[].name] == ["perf-unavailable"]'
+    counted 'hot("polynomial").flops.value, counter("flops").total.value' "$flops"
+    check 'hot("polynomial").counted.method == "windows" and [.degradations[].name] == ["perf-unavailable"]'
     grep -q '~.*FLOP/s (-[0-9]*% to +[0-9]*%)' summary
 }
 
