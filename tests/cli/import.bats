@@ -122,6 +122,7 @@ END
 
 @test "some of the ranks can be imported or selected, and the report says what that hides" {
     imported --ranks 4 --late 2=3000 --item 1
+    is "$(grep -o 'GPU [0-9], stream [0-9]*' run/report.html | cut -d' ' -f4 | xargs)" "7 20 22 7 20 22 7 20 22 7 20 22"
     analyse run --ranks 1
     check '[.gpu.ranks[].rank] == [1] and (.gpu.collectives[0] | .late_rank == 2 and .wait_seconds.quality == "measured")'
     import t --ranks 1,2

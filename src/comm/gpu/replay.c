@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "comm/gpu/parties.h"
 #include "comm/workload.h"
 
 #define LEAST_VARIETY 0.01 /* of the sizes, for them to tell the latency */

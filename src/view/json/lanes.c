@@ -19,6 +19,7 @@ struct lane {
     struct lane_key {
         int64_t rank, place; /* a track, or one of the below */
     } key;
+    const struct track_row *track; /* or NULL */
     ARRAY(struct lane_span) spans;
 };
 
@@ -47,6 +48,7 @@ static void add_span(struct painter *painter, const struct gpu_rank *rank, int64
     if (!region_takes(painter->region, rank->id, issue_ns, &start_ns, &end_ns))
         return;
     struct lane *lane = map_add(&painter->lanes, &(struct lane_key){rank->id, place}, NULL);
+    lane->track = place < 0 ? NULL : track_of(painter->trace->pivot, place);
     *array_push(&lane->spans) =
         (struct lane_span){start_ns + rank->offset_ns, end_ns + rank->offset_ns,
                            map_index(&painter->names, map_add(&painter->names, &name, NULL))};
@@ -110,8 +112,12 @@ static int by_start(const void *a_pointer, const void *b_pointer)
 
 static int by_place(const void *a_pointer, const void *b_pointer)
 {
-    const struct lane_key *a = a_pointer, *b = b_pointer;
-    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->place, b->place);
+    const struct lane *a = a_pointer, *b = b_pointer;
+    int order = COMPARE(a->key.rank, b->key.rank);
+    if (!order && a->track && b->track)
+        order = a->track->device != b->track->device ? COMPARE(a->track->device, b->track->device)
+                                                     : COMPARE(a->track->stream, b->track->stream);
+    return order ? order : COMPARE(a->key.place, b->key.place);
 }
 
 /* Spans that lie within one grain become one, which has the name of the longest. */
@@ -148,19 +154,19 @@ static int64_t fit_page(struct painter *painter)
     return grain_ns;
 }
 
-static struct path title_of(const struct pivot *pivot, int64_t place)
+static struct path title_of(const struct lane *lane)
 {
-    return place < 0 ? path_of("%s", place == STEPS_LANE  ? "steps"
-                                     : place == HOST_LANE ? "host"
-                                                          : "annotations")
-                     : track_title(track_of(pivot, place));
+    return lane->track ? track_title(lane->track)
+                       : path_of("%s", lane->key.place == STEPS_LANE  ? "steps"
+                                       : lane->key.place == HOST_LANE ? "host"
+                                                                      : "annotations");
 }
 
-static void put_lane(json_t *json, const struct pivot *pivot, const struct lane *lane)
+static void put_lane(json_t *json, const struct lane *lane)
 {
     struct buffer text = {0};
     json_put_int(json, "rank", lane->key.rank);
-    json_put_text(json, "title", title_of(pivot, lane->key.place).text);
+    json_put_text(json, "title", title_of(lane).text);
     json_put_int(json, "start", lane->spans.items->start_ns);
     array_each (span, &lane->spans) {
         const uint64_t numbers[] = {
@@ -197,7 +203,7 @@ json_t *lanes_json(const struct analysis *analysis)
                   json_pack("{sososo}", "label", json_text(name->key.label), "kind",
                             json_text(name->key.kind), "operator", json_text(name->key.launcher)));
     map_each (struct lane, lane, &painter.lanes) {
-        put_lane(json_push_object(lanes), gpu->trace.pivot, lane);
+        put_lane(json_push_object(lanes), lane);
         array_free(&lane->spans);
     }
     map_free(&painter.lanes);
