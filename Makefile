@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 WEB_BIN := web/node_modules/.bin
 WEB_MODULES := web/node_modules/.package-lock.json
 
-.PHONY: all programs page demo test lint accuracy bench fuzz install package clean FORCE
+.PHONY: all programs page demo test lint accuracy platforms bench fuzz install package clean FORCE
 .NOTPARALLEL:
 
 all: programs page
@@ -59,6 +59,11 @@ accuracy:
 	@$(MAKE) --no-print-directory all
 	scripts/pythons
 	scripts/accuracy
+
+platforms:
+	@scripts/setup build page mpi package test platforms
+	@$(MAKE) --no-print-directory all
+	bats --timing tests/platforms
 
 bench:
 	@scripts/setup build page mpi bench
