@@ -1,6 +1,7 @@
 #include "inject/preload.h"
 
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -22,9 +23,16 @@ void unmap_raw(void *address, size_t size)
     raw_syscall(SYS_munmap, address, size);
 }
 
+#pragma weak gnu_get_libc_version
+
+bool runs_on_glibc(void)
+{
+    return gnu_get_libc_version != NULL;
+}
+
 void *shared_attach(const char *variable, size_t size)
 {
-    const char *path = getenv(variable);
+    const char *path = runs_on_glibc() ? getenv(variable) : NULL;
     struct stat file = {0};
     /* Once the agent is gone, its process ID may name someone else's file. */
     if (!path || raw_syscall(SYS_newfstatat, AT_FDCWD, path, &file) < 0 || !S_ISREG(file.st_mode) ||

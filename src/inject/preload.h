@@ -2,6 +2,7 @@
 #ifndef FIRN_INJECT_PRELOAD_H
 #define FIRN_INJECT_PRELOAD_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "inject/raw_syscall.h"
@@ -15,9 +16,12 @@ void *map_raw(void *address, size_t size, int protection, int flags, int fd);
 void *map_table(size_t size);
 void unmap_raw(void *address, size_t size);
 
-/* Maps the agent's memory file, whose path the variable holds. NULL if the agent is gone. It keeps
- * no descriptor open, and makes only calls that the loader has made too, which no filter can
- * forbid. */
+/* Under another C library, such as musl, we measure nothing and only pass calls on. */
+bool runs_on_glibc(void);
+
+/* Maps the agent's memory file, whose path the variable holds. NULL if the agent is gone, or the C
+ * library is not glibc. It keeps no descriptor open, and makes only calls that the loader has made
+ * too, which no filter can forbid. */
 void *shared_attach(const char *variable, size_t size);
 
 #endif

@@ -55,7 +55,7 @@ static void post(void)
     static __thread pid_t thread;
     int peers = request.members - (request.members > 2);
     bool is_all_to_all = request.members > 1 && request.sends >= peers && request.receives >= peers;
-    thread = thread ? thread : gettid();
+    thread = thread ? thread : (pid_t)raw_syscall(SYS_gettid);
     outbox_post((struct gpu_entry){GPU_ENTRY_NCCL, .place = (uint32_t)thread,
                                    (uint32_t)request.members, .start_ns = request.start_ns,
                                    outbox_now_ns(), request.bytes},

@@ -1,0 +1,71 @@
+#!/usr/bin/env bats
+# The preloaded libraries are never the reason that a program fails to start.
+# tests/platforms/glibc.bats runs them under old loaders.
+
+load helpers
+load preloads
+
+# build_calls: ./calls and its library, with the compiler in CC.
+build_calls() {
+    build libserial.so wrapped_calls.c -shared -fPIC -DAS_MPI
+    build calls wrapped_calls.c -L. -lserial "-Wl,-rpath,$WORK"
+}
+
+# Its ranks get the timer's library and all others that firn preloads.
+with_every_library() {
+    CC=gcc build refuse_perf refuse_perf.c
+    ./refuse_perf --and-ptrace firn run -q -o run --count-flops --gpu -- mpirun.mpich -n 2 "$@"
+}
+
+@test "the preloaded libraries and the adapters need no more than glibc 2.17" {
+    fits_old_loader bin/libfirn-*.so bin/mpi-adapter-*
+}
+
+@test "so they do when clang and lld build them with every hardening, and a newer function fails the link" {
+    CC=clang CC_LD=lld CFLAGS="-Wp,-D_FORTIFY_SOURCE=3 -fstack-protector-all" LDFLAGS=-Wl,-z,pack-relative-relocs build_preloaded hardened
+    fits_old_loader hardened/libfirn-*.so
+    build_calls
+    LD_BIND_NOW=1 LD_PRELOAD=$(all_in hardened) ./calls 2>errors
+    diff /dev/null errors
+
+    echo 'int gettid(void); __attribute__((used)) static int newer(void) { return gettid(); }' >newer.h
+    CFLAGS="-include $WORK/newer.h -Wl,--no-gc-sections" meson setup newer "$ROOT" -Dpreloaded_only=true
+    run ! ninja -C newer libfirn-nvtx.so
+    contains "$output" "undefined reference to \`gettid'"
+}
+
+@test "so they do on aarch64" {
+    printf '%s\n' '[binaries]' "c = 'aarch64-linux-gnu-gcc'" "cpp = 'aarch64-linux-gnu-gcc'" '[built-in options]' "c_args = ['-fstack-protector-strong']" \
+        '[host_machine]' "system = 'linux'" "cpu_family = 'aarch64'" "cpu = 'aarch64'" "endian = 'little'" >arm.ini
+    build_preloaded arm --cross-file arm.ini
+    fits_old_loader arm/libfirn-*.so
+    CC=aarch64-linux-gnu-gcc build_calls
+    qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_BIND_NOW=1 -E LD_PRELOAD="$(all_in arm)" ./calls 2>errors
+    diff /dev/null errors
+}
+
+@test "a rank that runs a musl program is unharmed" {
+    command -v musl-gcc >/dev/null || skip "musl-gcc was not found"
+    CC=musl-gcc build_calls
+    LD_PRELOAD=$(all_in bin) ./calls
+    with_every_library ./calls >said 2>errors
+    is "$(grep -c 'all calls came through' said)" 2
+    diff /dev/null errors
+}
+
+@test "a 32-bit child runs, with a warning from its loader" {
+    [[ -x /lib32/libc.so.6 ]] && /lib32/libc.so.6 >/dev/null || skip "32-bit programs do not run here"
+    # glibc is itself a program, which prints its version.
+    with_every_library sh -c '/lib32/libc.so.6 && echo done' >said 2>errors
+    is "$(grep -c '^done' said)" 2
+    contains "$(<errors)" "wrong ELF class"
+}
+
+@test "a program that cannot load Zydis runs, and the report says why nothing was counted" {
+    [[ $(uname -m) == x86_64 ]] || skip "the counted copy is made on x86-64 only"
+    build app burn.c
+    mkdir broken
+    touch "broken/$(readelf -d bin/firn | grep -oP 'libZydis[.\w]+')"
+    exits 3 profile auto --count-flops -- env LD_LIBRARY_PATH=broken ./app 0.3 3
+    check 'hottest.name == "work" and any(.degradations[]; .reason | contains("cannot load libZydis"))'
+}
