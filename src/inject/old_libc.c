@@ -1,6 +1,8 @@
-/* In place of functions that glibc links into their caller, and that would need more than musl has. */
+/* In place of functions that glibc 2.17 or musl lacks, or has in another form. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <link.h>
 #include <pthread.h>
 #include <sys/stat.h>
 
@@ -24,4 +26,22 @@ int stat(const char *restrict path, struct stat *restrict status)
     if (result < 0)
         errno = (int)-result;
     return result < 0 ? -1 : 0;
+}
+
+extern __typeof__(dladdr1) glibc_dladdr1 __asm__("dladdr1") __attribute__((weak));
+
+/* Under musl it gives the link map, but never the symbol's entry. */
+int dladdr1(const void *address, Dl_info *info, void **extra, int wanted)
+{
+    if (glibc_dladdr1)
+        return glibc_dladdr1(address, info, extra, wanted);
+    if (!dladdr(address, info))
+        return 0;
+    struct link_map *object = NULL;
+    if (wanted == RTLD_DL_LINKMAP)
+        dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &object);
+    while (object && object->l_name != info->dli_fname)
+        object = object->l_next;
+    *extra = object;
+    return 1;
 }

@@ -18,9 +18,7 @@
 #define __GLIBC_USE_C23_STRTOL 0
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-/* musl lacks these, and its loader ends a program over any missing symbol that is not weak.
- * Call them only after shared_attach or runs_on_glibc has succeeded. */
-#pragma weak dladdr1
-#pragma weak gnu_get_libc_version
+/* musl's loader ends a program over any missing symbol that is not weak. See old_libc.c. */
+#define dladdr1 portable_dladdr1
 
 #endif

@@ -1,9 +1,12 @@
 # shellcheck shell=bash
 # What the tests of the preloaded libraries on other C libraries share.
 
-# build_preloaded DIRECTORY [MESON OPTION...]: with the compiler and flags of the environment.
+# build_preloaded DIRECTORY CPU [TARGET]: with CC and the flags of the environment. As a cross build,
+# it runs nothing that it has compiled.
 build_preloaded() {
-    meson setup "$1" "$ROOT" -Dpreloaded_only=true "${@:2}" && ninja -C "$1"
+    printf '%s\n' '[properties]' 'needs_exe_wrapper = true' \
+        '[host_machine]' "system = 'linux'" "cpu_family = '$2'" "cpu = '$2'" "endian = 'little'" >"$1.ini"
+    CXX=$CC meson setup "$1" "$ROOT" -Dpreloaded_only=true --cross-file "$1.ini" && ninja -C "$1" "${@:3}"
 }
 
 # fits_old_loader FILE...: each asks for versions of glibc, and for none above 2.17.

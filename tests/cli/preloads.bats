@@ -5,10 +5,11 @@
 load helpers
 load preloads
 
-# build_calls: ./calls and its library, with the compiler in CC.
+# build_calls: ./calls and its libraries, with the compiler in CC.
 build_calls() {
     build libserial.so wrapped_calls.c -shared -fPIC -DAS_MPI
-    build calls wrapped_calls.c -L. -lserial "-Wl,-rpath,$WORK"
+    build plugin.so wrapped_calls.c -shared -fPIC -DAS_PLUGIN -L. -lserial "-Wl,-rpath,$WORK"
+    build calls wrapped_calls.c
 }
 
 # Its ranks get the timer's library and all others that firn preloads.
@@ -22,22 +23,20 @@ with_every_library() {
 }
 
 @test "so they do when clang and lld build them with every hardening, and a newer function fails the link" {
-    CC=clang CC_LD=lld CFLAGS="-Wp,-D_FORTIFY_SOURCE=3 -fstack-protector-all" LDFLAGS=-Wl,-z,pack-relative-relocs build_preloaded hardened
+    CC=clang CC_LD=lld CFLAGS="-Wp,-D_FORTIFY_SOURCE=3 -fstack-protector-all" LDFLAGS=-Wl,-z,pack-relative-relocs \
+        build_preloaded hardened "$(uname -m)"
     fits_old_loader hardened/libfirn-*.so
     build_calls
     LD_BIND_NOW=1 LD_PRELOAD=$(all_in hardened) ./calls 2>errors
     diff /dev/null errors
 
     echo 'int gettid(void); __attribute__((used)) static int newer(void) { return gettid(); }' >newer.h
-    CFLAGS="-include $WORK/newer.h -Wl,--no-gc-sections" meson setup newer "$ROOT" -Dpreloaded_only=true
-    run ! ninja -C newer libfirn-nvtx.so
+    CC=gcc CFLAGS="-include $WORK/newer.h" run ! build_preloaded newer "$(uname -m)" libfirn-timer.so
     contains "$output" "undefined reference to \`gettid'"
 }
 
 @test "so they do on aarch64" {
-    printf '%s\n' '[binaries]' "c = 'aarch64-linux-gnu-gcc'" "cpp = 'aarch64-linux-gnu-gcc'" '[built-in options]' "c_args = ['-fstack-protector-strong']" \
-        '[host_machine]' "system = 'linux'" "cpu_family = 'aarch64'" "cpu = 'aarch64'" "endian = 'little'" >arm.ini
-    build_preloaded arm --cross-file arm.ini
+    CC=aarch64-linux-gnu-gcc CFLAGS=-fstack-protector-strong build_preloaded arm aarch64
     fits_old_loader arm/libfirn-*.so
     CC=aarch64-linux-gnu-gcc build_calls
     qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_BIND_NOW=1 -E LD_PRELOAD="$(all_in arm)" ./calls 2>errors

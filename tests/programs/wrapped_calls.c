@@ -1,5 +1,5 @@
 /* Makes calls that the preloaded libraries stand in for, on any C library, and prints a line.
- * With -DAS_MPI it is a library in place of MPI. */
+ * With -DAS_MPI it is a library in place of MPI, and with -DAS_PLUGIN the one that calls it. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <poll.h>
@@ -19,6 +19,12 @@ int MPI_Barrier(int communicator);
 int MPI_Barrier(int communicator)
 {
     return communicator + 1;
+}
+#elif defined(AS_PLUGIN)
+int call_mpi(void);
+APART int call_mpi(void)
+{
+    return MPI_Barrier(41);
 }
 #else
 static volatile sig_atomic_t arrivals;
@@ -50,13 +56,14 @@ int main(void)
     struct rlimit limit = {0, 0};
     REQUIRE(setrlimit(RLIMIT_CORE, &limit) == 0 && prlimit(0, RLIMIT_CORE, NULL, &limit) == 0);
     REQUIRE(prctl(PR_SET_NAME, "renamed") == 0 && syscall(SYS_getpid) == getpid());
-    REQUIRE(dlclose(dlopen(NULL, RTLD_NOW)) == 0);
 
     int status = 0;
     if (fork() == 0)
         _exit(7);
     REQUIRE(wait(&status) > 0 && WEXITSTATUS(status) == 7);
-    REQUIRE(MPI_Barrier(41) == 42);
+    void *plugin = dlopen("./plugin.so", RTLD_NOW | RTLD_LOCAL);
+    int (*call_mpi)(void) = (int (*)(void))dlsym(plugin, "call_mpi");
+    REQUIRE(call_mpi() == 42 && dlclose(plugin) == 0);
     puts("all calls came through");
     return 0;
 }

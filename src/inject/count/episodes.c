@@ -264,6 +264,8 @@ static void end_thread(void)
     anchor_drop();
 }
 
+#pragma weak gnu_get_libc_version /* or musl would refuse the library */
+
 /* The decoder and the translator call these in the handler. A sanitizer's versions take locks. */
 static bool libc_is_replaced(void)
 {
