@@ -6,18 +6,32 @@ load helpers
 
 @test "the tarball runs on its own libraries from any place, and the .deb has the same parts" {
     command -v dpkg-shlibdeps >/dev/null || skip "packages are made on Debian and Ubuntu"
-    "$ROOT/scripts/package" >made
-    tar -xf "$ROOT/$(grep -o '.*tar.gz' made)"
-    mv firn-* moved
+    "$ROOT/scripts/package" --system . >made
+    grep -q 'tar.gz, for glibc 2\.[0-9]* or later$' made
+    tar -xf firn-*.tar.gz
+    mv firn-*/ moved
     build app kernels.c -lm
     as_user moved/bin/firn run -q -o run --count-flops -- ./app matrix_product 0.6
     analyse run
     check 'hottest.counted.flops_low > 0 and (degraded("report-unavailable") | not)'
-    ldd moved/bin/firn moved/lib/firn/firn-* | grep '=>' >libraries
+    ldd moved/bin/firn moved/lib/firn/{firn,firn-*} | grep '=>' >libraries
     grep -vE "$WORK|lib(c|m)\.so" libraries | diff /dev/null -
-    dpkg -x "$ROOT/$(grep deb made)" deb
-    diff <(ls deb/usr/lib/firn) <(cd moved/lib/firn && printf '%s\n' * | grep -vx carried)
-    lacks "$(dpkg -f "$ROOT/$(grep deb made)" Depends)" mpi
+
+    # Some launchers run a copy of their executable. It finds the rest through PATH, or else only runs the command.
+    mkdir -p copied/bin
+    cp moved/bin/firn copied/bin
+    PATH=$WORK/copied/bin:$WORK/moved/bin copied/bin/firn run -q -o from-copy -- ./app matrix_product 0.01
+    [[ -e from-copy/manifest.json ]]
+    for line in "run -o unmeasured --" "rank unmeasured"; do
+        # shellcheck disable=SC2086
+        PATH=$WORK/copied/bin exits 3 copied/bin/firn $line /bin/sh -c 'exit 3' 2>said
+        is "$(<said)" "firn: this copy cannot start lib/firn/firn, so the command runs unmeasured; put firn's own bin in PATH"
+    done
+    PATH=$WORK/copied/bin exits 125 copied/bin/firn report
+
+    dpkg -x firn_*.deb deb
+    diff <(ls deb/usr/lib/firn) <(cd moved/lib/firn && printf '%s\n' * | grep -vxE 'carried|firn')
+    lacks "$(dpkg -f firn_*.deb Depends)" mpi
     contains "$(zcat deb/usr/share/man/man1/firn-run.1.gz)" '\-\-count\-flops'
 
     # shellcheck disable=SC1091
