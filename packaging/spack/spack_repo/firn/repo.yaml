@@ -1,0 +1,3 @@
+repo:
+  namespace: firn
+  api: v2.0
