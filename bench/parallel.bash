@@ -16,6 +16,38 @@ mpi_layer() {
     [[ -z ${MPIP_LIBRARY-} ]] || beside_mpip
 }
 
+# With firn's defaults, so sampling is in it too.
+allreduce() {
+    local mpi launch
+    for mpi in openmpi mpich; do
+        "mpicc.$mpi" -O2 -g "$root/bench/allreduce.c" -o allreduce
+        launch=("mpirun.$mpi" -n 2 --bind-to core ./allreduce)
+        for _ in {1..9}; do
+            "${launch[@]}" >>theirs
+            with_firn -- "${launch[@]}" >>ours
+        done
+        verdict "8-byte MPI_Allreduce over bare, $mpi" "firn $(median <ours) ns, bare $(median <theirs) ns" "$(calc "$(median <ours) / $(median <theirs)")" 1.2
+        rm ours theirs
+    done
+}
+
+# From the command's start until the last rank is in main.
+many_ranks() {
+    local mpi launch start
+    for mpi in openmpi mpich; do
+        "mpicc.$mpi" -O2 -g "$root/bench/allreduce.c" -o allreduce
+        launch=("mpirun.$mpi" -n 64 ./allreduce start)
+        for _ in {1..5}; do
+            start=$EPOCHREALTIME
+            calc "$(OMPI_MCA_rmaps_base_oversubscribe=1 "${launch[@]}") - $start" >>theirs
+            start=$EPOCHREALTIME
+            calc "$(OMPI_MCA_rmaps_base_oversubscribe=1 with_firn -- "${launch[@]}") - $start" >>ours
+        done
+        verdict "s by which 64 ranks start later, $mpi" "firn $(median <ours) s, bare $(median <theirs) s" "$(calc "$(median <ours) - $(median <theirs)")" 1
+        rm ours theirs
+    done
+}
+
 beside_mpip() {
     local ours theirs
     mpicc.openmpi -O2 -g "$root/bench/mpi_cost.c" -o mpi_cost

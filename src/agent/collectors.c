@@ -1,11 +1,12 @@
 #include "agent/collector.h"
 
-extern const struct collector sampling_collector, states_collector, counted_copy_collector,
-    markers_collector, mpi_collector, gpu_collector, attached_accounts_collector,
-    counters_collector;
+extern const struct collector steps_collector, sampling_collector, states_collector,
+    counted_copy_collector, markers_collector, mpi_collector, gpu_collector,
+    attached_accounts_collector, counters_collector;
 
 const struct collector *const collectors[MOST_COLLECTORS] = {
-    &sampling_collector, /* first, as its records open the journal and each bucket */
+    &steps_collector,    /* it pauses the others, and writes nothing */
+    &sampling_collector, /* next, as its records open the journal and each bucket */
     &states_collector,
     &counted_copy_collector,
     &mpi_collector,

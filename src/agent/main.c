@@ -8,6 +8,7 @@
 #include "process/accounts.h"
 #include "process/descriptors.h"
 #include "process/growth.h"
+#include "process/signals.h"
 
 #define LINK_FD STDIN_FILENO
 #define RARE_FLUSH_NS (30 * NS_PER_S)
@@ -97,6 +98,23 @@ static bool goes_on_without_firn(const struct agent *agent)
     return !agent->orders.is_attached && process_runs(agent->orders.pid);
 }
 
+/* False if firn is gone. */
+static bool read_link(struct agent *agent)
+{
+    union {
+        struct accounts closing;
+        struct signal_notice signal;
+    } packet;
+    ssize_t size = recv(LINK_FD, &packet, sizeof packet, 0);
+    if (size == sizeof packet.signal)
+        signals_drop_noticed(packet.signal);
+    if (size == sizeof packet.closing) {
+        agent->closing = packet.closing;
+        agent->recording.closing = &agent->closing;
+    }
+    return size > 0;
+}
+
 /* Until firn says that the application has ended; if firn is gone, until it is seen to have. */
 static int collect(struct agent *agent, struct error *err)
 {
@@ -109,18 +127,13 @@ static int collect(struct agent *agent, struct error *err)
     recording_wake_on(recording, LINK_FD);
     struct pollfd *wakers = recording->wakers.items;
     int result = 0;
-    while (wakers[link].fd >= 0 || goes_on_without_firn(agent)) {
+    while (!recording->closing && (wakers[link].fd >= 0 || goes_on_without_firn(agent))) {
         result |= poll_all(agent, err);
         if (wakers[link].fd < 0)
             recording_wake_at(recording, now_ns() + ORPHAN_POLL_NS);
         poll(wakers, link + 1, ms_until(recording->wake_at_ns));
-        if (!wakers[link].revents)
-            continue;
-        if (recv(LINK_FD, &agent->closing, sizeof agent->closing, 0) == sizeof agent->closing) {
-            recording->closing = &agent->closing;
-            break;
-        }
-        wakers[link].fd = -1;
+        if (wakers[link].revents && !read_link(agent))
+            wakers[link].fd = -1;
     }
     int64_t end_ns = now_ns();
     drain_all(agent, true);
@@ -133,7 +146,9 @@ static void record(struct agent *agent)
 {
     struct recording *recording = &agent->recording;
     struct error err;
-    report((struct agent_report){.news = AGENT_READY, .needs = recording->needs},
+    report((struct agent_report){.news = AGENT_READY,
+                                 .limit = recording->limit,
+                                 .needs = recording->needs},
            buffer_text(&recording->dropped));
     int result = collect(agent, &err);
     journal_close(recording->journal); /* readers now know that it has stopped growing */
@@ -170,7 +185,8 @@ int main(void)
     if (result == 0)
         record(&agent);
     else
-        report((struct agent_report){.news = AGENT_FAILED}, err.text);
+        report((struct agent_report){.news = AGENT_FAILED, .limit = agent.recording.limit},
+               err.text);
     close_all(&agent);
     recording_free(&agent.recording);
     return result < 0;

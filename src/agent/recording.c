@@ -52,6 +52,7 @@ static bool bucket_is_due(const struct recording *recording, const struct round 
 {
     int64_t age_ns = round->end_ns - recording->launch_ns;
     int64_t width_ns = pace_ns(round->is_sampled ? age_ns - recording->delay_ns : age_ns);
+    width_ns *= 1 + recording->orders->slowdown;
     return round->end_ns - round->bucket_start_ns >=
                width_ns - (round->flushes ? EARLY_NS : width_ns / 16) ||
            attribution_size(recording->attribution) >= MAX_TALLY_ENTRIES;
@@ -150,6 +151,12 @@ void recording_free(struct recording *recording)
     array_free(&recording->wakers);
 }
 
+struct window recording_live_window(const struct recording *recording)
+{
+    return recording->is_paused ? (struct window){INT64_MAX, recording->window.until_ns}
+                                : recording->window;
+}
+
 double recording_setting(const struct recording *recording, const char *key)
 {
     const struct agent_orders *orders = recording->orders;
@@ -176,6 +183,12 @@ static void add_need(struct recording *recording, const char *variable, const ch
 void recording_preload(struct recording *recording, const char *library)
 {
     add_need(recording, "", library, -1);
+}
+
+void recording_preload_first(struct recording *recording, const char *library)
+{
+    recording_preload(recording, library);
+    recording->needs.items[recording->needs.count - 1].goes_first = true;
 }
 
 void recording_share(struct recording *recording, const char *variable, int fd)

@@ -33,6 +33,7 @@ struct recording {
 
     /* Collectors set these when they open. */
     struct error failure;          /* why nothing can be recorded, or "" */
+    struct error limit;            /* see agent_report */
     struct buffer dropped;         /* which events cannot be counted, in clauses apart by "; " */
     const struct sampler *sampler; /* NULL in a rank that is only counted */
     struct marked_paths *marked_paths; /* NULL if no phase can be marked */
@@ -43,6 +44,7 @@ struct recording {
     int64_t launch_ns; /* on CLOCK_MONOTONIC; times in the journal count from it */
     int64_t delay_ns, duration_ns;
     struct window window;
+    bool is_paused; /* while a launcher of a script runs */
     int64_t bucket_start_ns, wake_at_ns, metric_count;
     int64_t pieces_ns;              /* when the open spans were last written */
     struct growth *growth;          /* of the accounts, if firn is attached; else NULL */
@@ -70,12 +72,16 @@ struct round recording_advance(struct recording *recording, struct round wanted)
 void recording_end(struct recording *recording);
 void recording_free(struct recording *recording);
 
+/* The window, or a closed one during a pause. */
+struct window recording_live_window(const struct recording *recording);
 /* The value of a setting such as "sampling.delay": 1 for true, 0 for false or none. */
 double recording_setting(const struct recording *recording, const char *key);
 
 /* What the application needs; call these in `open`. A library is a file of firn's installation.
  * One that a later row preloads comes earlier in LD_PRELOAD. */
 void recording_preload(struct recording *recording, const char *library);
+/* The same, but before the user's own, for a library that passes its calls on to them. */
+void recording_preload_first(struct recording *recording, const char *library);
 /* The variable will hold a path to the agent's descriptor. */
 void recording_share(struct recording *recording, const char *variable, int fd);
 /* The variable will hold the library's path, unless the user has set it. */

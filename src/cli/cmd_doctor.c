@@ -49,7 +49,7 @@ static int doctor(struct invocation *invocation)
     struct diagnosis diagnosis = {0};
     diagnose_machine(&diagnosis, &invocation->settings);
     if (invocation->operand_count)
-        diagnose_command(&diagnosis, invocation->operands[0]);
+        diagnose_command(&diagnosis, invocation->operands);
     bool usable = true;
     array_each (check, &diagnosis.checks)
         usable &= check->verdict != VERDICT_FAILED;

@@ -1,10 +1,16 @@
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/config.h"
 #include "cli/job_messages.h"
 #include "cli/job_options.h"
 #include "cli/message.h"
+#include "job/launch/script.h"
 #include "job/launch/torchrun.h"
+#include "process/child.h"
 #include "process/signals.h"
 
 static int run_job(struct job_request request)
@@ -28,18 +34,40 @@ static int run_application(struct invocation *invocation)
 /* The lead has read the configuration, and has recorded it in the run. */
 int rank_invoke(char **words)
 {
+    const char *step =
+        text_starts_with(*words, STEP_OPTION) && words[2] ? *words++ + strlen(STEP_OPTION) : NULL;
     struct run lead = {0};
     struct settings settings;
     struct error ignored; /* the job meets it again, and tells */
     run_open(&lead, words[0], &ignored);
     config_of_run(&settings, &lead.manifest);
+    if (step)
+        config_age(&settings,
+                   seconds_of(clock_ns(CLOCK_REALTIME)) - lead.manifest.launch.script_began);
     run_free(&lead);
     char *python = text_equal(words[1], LAUNCHERS_PYTHON) ? torchrun_python() : NULL;
     words[1] = python ? python : words[1];
-    int status = run_job((struct job_request){&settings, words + 1, .lead_run = words[0]});
+    int status =
+        run_job((struct job_request){&settings, words + 1, .lead_run = words[0], .step = step});
     free(python);
     config_free(&settings);
     return status;
+}
+
+/* The first word is the launcher's file, and the rest are its own. */
+int step_invoke(char **words)
+{
+    struct run run = {0};
+    struct settings settings;
+    const char **line = NULL;
+    if (step_open_run(&run)) {
+        config_of_run(&settings, &run.manifest);
+        line = step_begin(&run, &settings, words + 1);
+    }
+    script_leave();
+    execv(words[0], line ? (char **)line : words + 1);
+    say("cannot run '%s': %s", words[0], strerror(errno));
+    return EXIT_NOT_EXECUTABLE;
 }
 
 const struct command run_command = {

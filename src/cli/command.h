@@ -52,6 +52,8 @@ extern const struct command *const commands[];
 
 /* `firn rank RUN COMMAND...`, which a firn around a launcher has it start for each rank. */
 int rank_invoke(char **words);
+/* `firn step`, which a launcher in a script becomes for a moment. */
+int step_invoke(char **words);
 
 /* `words` follow the name, and end with NULL. Returns the exit status. */
 int command_invoke(const struct command *command, char **words);

@@ -1,5 +1,6 @@
 #include "cli/config.h"
 
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,6 +11,8 @@
 #include "base/units.h"
 #include "cli/message.h"
 #include "format/toml.h"
+#include "job/mpi_adapter.h"
+#include "run/tables/ranks.h"
 
 #define MAX_CONFIG_BYTES MIB
 #define SOURCE_MAP "source_map"
@@ -41,8 +44,10 @@ static const struct key {
     {"sampling.waits", TOML_BOOLEAN, AT(samples_waits)},
     {"count_flops", TOML_BOOLEAN, AT(counts_flops)},
     {"sampling.rank_threshold", TOML_NUMBER, AT(rank_threshold), 1, 1e9},
+    {"sampling.most_events", TOML_NUMBER, AT(most_events), 1, 1e9},
     {"phases.nvtx", TOML_BOOLEAN, AT(reads_nvtx)},
     {"counters.mpi", TOML_BOOLEAN, AT(counts_mpi)},
+    {"follow_launches", TOML_BOOLEAN, AT(follows_launches)},
     {"trace", TOML_BOOLEAN, AT(traces)},
     {"gpu.enabled", TOML_BOOLEAN, AT(traces_gpu)},
     {"gpu.max_records", TOML_NUMBER, AT(most_gpu_records), 100, 1e7},
@@ -279,10 +284,12 @@ static void set_defaults(struct settings *settings)
         .frequency_hz = 1000,
         .thin_after_seconds = 60,
         .rank_threshold = 64,
+        .most_events = 1280,
         .keeps_source = true,
         .samples_registers = true,
         .samples_waits = true,
         .counts_mpi = true,
+        .follows_launches = true,
         .reads_nvtx = true,
         .most_gpu_records = 1e6,
         .calibrates = true,
@@ -290,7 +297,7 @@ static void set_defaults(struct settings *settings)
         .push_buffer_mib = 64,
         .monitor_seconds = 10,
         .git = "git",
-        .mpicc = "mpicc",
+        .mpicc = DEFAULT_MPICC,
         .thresholds = default_thresholds,
     };
 
@@ -307,6 +314,19 @@ void config_of_run(struct settings *settings, const struct manifest *manifest)
     array_each (setting, &manifest->settings)
         if (find_key(setting->key) && setting->value && !text_equal(setting->origin, "default"))
             assign(settings, find_key(setting->key), setting->value, setting->origin, &ignored);
+}
+
+void config_age(struct settings *settings, double seconds)
+{
+    double until = settings->delay_seconds + settings->duration_seconds - seconds;
+    if (settings->delay_seconds > 0) /* 0 would stand for the script's own start */
+        settings->delay_seconds = fmax(1e-6, settings->delay_seconds - seconds);
+    if (settings->duration_seconds > 0 && until <= settings->delay_seconds)
+        settings->sampler = SAMPLER_NONE;
+    else if (settings->duration_seconds > 0)
+        settings->duration_seconds = until - settings->delay_seconds;
+    record(settings, find_key("sampling.delay"), "script");
+    record(settings, find_key("sampling.duration"), "script");
 }
 
 int config_load(struct settings *settings, struct error *err)

@@ -8,6 +8,8 @@
 int config_load(struct settings *settings, struct error *err);
 /* The settings that a run was started with. It reads no file. */
 void config_of_run(struct settings *settings, const struct manifest *manifest);
+/* For a rank that starts so long after its script: --delay and --duration count from the script. */
+void config_age(struct settings *settings, double seconds);
 /* Applies a command-line flag to the setting `key`. */
 int config_set(struct settings *settings, const char *key, const char *value, const char *flag,
                struct error *err);

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "process/descriptors.h"
+#include "wire/script.h"
 
 static void add_overview(struct buffer *text)
 {
@@ -30,6 +31,8 @@ static const struct command *nearest_command(const char *name)
 int main(int argc, char **argv)
 {
     descriptors_plug_standard();
+    if (argc > 3 && text_equal(argv[1], STEP_COMMAND))
+        return step_invoke(argv + 2);
     struct terminal out = {0};
     if (argc < 2) {
         add_overview(&out.text);

@@ -12,7 +12,7 @@
 /* With MPI_PROC_NULL, or with no request, these have nothing to replay. */
 #define IDLE_CALLS                                                                       \
     "MPI_Test* MPI_Wait* MPI_Improbe MPI_Request_* MPI_Cancel MPI_Comm_free MPI_Start* " \
-    "MPI_*[Ss]end* MPI_*[Rr]ecv*"
+    "MPI_*[Ss]end* MPI_*[Rr]ecv* MPI_*_init"
 
 const char *const unfaithful_texts[] = {
     ("keep their measured time, as they are not modelled (one-sided, I/O, neighbours, making "
@@ -61,10 +61,10 @@ static enum role role_by_name(struct map *known, const char *function)
     bool added;
     struct known_role *entry = map_add(known, &function, &added);
     if (added)
-        entry->role = text_matches_any(function, "MPI_Init* MPI_Finalize") ? ROLE_OUTSIDE
-                      : text_matches_any(function, "MPI_Probe MPI_Iprobe") ? ROLE_PROBES
-                      : text_matches_any(function, IDLE_CALLS)             ? ROLE_IDLE
-                                                                           : ROLE_KEPT;
+        entry->role = text_matches_any(function, MPI_OPENING " " MPI_CLOSING) ? ROLE_OUTSIDE
+                      : text_matches_any(function, "MPI_Probe MPI_Iprobe")    ? ROLE_PROBES
+                      : text_matches_any(function, IDLE_CALLS)                ? ROLE_IDLE
+                                                                              : ROLE_KEPT;
     return entry->role;
 }
 

@@ -48,8 +48,8 @@ struct draft_pair {
 /* One for each row of the ranks table. */
 struct draft_rank {
     int64_t launch_wall_ns, ranks_on_node;
-    int64_t ended_user_ns;      /* of its launches that have ended */
-    double samples, sampled_ns; /* of CPU time */
+    int64_t ended_ns, ended_user_ns; /* of its launches that have ended */
+    double samples, sampled_ns;      /* of CPU time */
     bool has_agent, has_end;
 };
 
@@ -64,7 +64,7 @@ struct draft {
     ARRAY(struct draft_rank) ranks;
     struct gpu_journals gpu;
     bool growing, saw_processes;
-    int64_t outlived;
+    int64_t outlived, largest_world;
     const char *outlived_names, *why_uncounted;
 };
 

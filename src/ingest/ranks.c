@@ -101,7 +101,7 @@ static bool runs_mpi(const struct pivot *pivot)
 }
 
 /* A program whose calls the layer missed must not pass for one that makes none. */
-static void note_unseen_mpi(struct run *run)
+static void note_unseen_mpi(struct run *run, int64_t largest_world)
 {
     const struct pivot *pivot = &run->pivot;
     if (!runs_mpi(pivot) || !run->manifest.ending.seen)
@@ -110,8 +110,11 @@ static void note_unseen_mpi(struct run *run)
     struct ranges unseen = {0};
     array_each (mpi, &pivot->mpi_ranks)
         counted[mpi->rank] = true;
+    /* A script may have launched more ranks of a program without MPI. */
+    size_t count =
+        run->manifest.launch.steps && largest_world ? (size_t)largest_world : pivot->ranks.count;
     array_each (rank, &pivot->ranks)
-        if (rank->host && !counted[rank->id])
+        if (rank->host && !counted[rank->id] && (size_t)rank->id < count)
             ranges_add(&unseen, rank->id);
     if (unseen.count)
         run_degrade(run, DEGRADED_MPI_UNAVAILABLE,
@@ -125,5 +128,5 @@ void draft_check_ranks(const struct draft *draft)
 {
     sum_endings(draft);
     note_missing(draft);
-    note_unseen_mpi(draft->run);
+    note_unseen_mpi(draft->run, draft->largest_world);
 }

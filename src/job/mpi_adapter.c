@@ -20,7 +20,8 @@
 #include "wire/mpi_stats.h"
 
 enum {
-    COMPILING_MS = 30000
+    COMPILING_MS = 30000,
+    MOST_COMPLAINT_BYTES = 240,
 };
 
 /* The soname of the MPI library that a file links to itself, or "". */
@@ -59,18 +60,40 @@ static struct path cache_directory(const char *compiler)
     return user_path("XDG_CACHE_HOME", ".cache", name.text);
 }
 
+/* The line that tells most: the first with an error, or else the last. */
+static struct path complaint_in(char *messages)
+{
+    const char *chosen = "";
+    for (char *line; !strcasestr(chosen, "error") && (line = strsep(&messages, "\n"));)
+        chosen = *line ? line : chosen;
+    return path_of("%.*s", MOST_COMPLAINT_BYTES, chosen);
+}
+
+/* conda's wrappers, for one, name a compiler that is seldom installed. */
+static int compile(const char *compiler, const char *output, struct error *err)
+{
+    struct path source = installed_path(FILE_ADAPTER_SOURCE),
+                transport = installed_path(FILE_TRANSPORT_SOURCE);
+    const char *with_cc[] = {"env", "MPICH_CC=cc", "OMPI_CC=cc", compiler,    "-std=gnu11",
+                             "-O2", "-shared",     "-fPIC",      source.text, transport.text,
+                             "-o",  output,        NULL};
+    struct buffer messages = {0};
+    struct error cause;
+    int result = helper_capture_all(with_cc + 3, COMPILING_MS, &messages, &cause);
+    if (result < 0) {
+        error_set(err, "%s%s%s", cause.text, messages.size ? ": " : "",
+                  complaint_in(messages.data).text);
+        if (!getenv("MPICH_CC") && !getenv("OMPI_CC"))
+            result = helper_capture_all(with_cc, COMPILING_MS, &messages, &cause);
+    }
+    buffer_free(&messages);
+    return result;
+}
+
 static int build(const char *compiler, const char *directory, struct error *err)
 {
     struct path output = path_of("%s/building-%d-%" PRId64, directory, getpid(), now_ns());
-    struct path source = installed_path(FILE_ADAPTER_SOURCE),
-                transport = installed_path(FILE_TRANSPORT_SOURCE);
-    const char *argv[] = {compiler,    "-std=gnu11",   "-O2", "-shared",   "-fPIC",
-                          source.text, transport.text, "-o",  output.text, NULL};
-    struct buffer unused = {0};
-    int result = directory_create(directory, err) < 0
-                     ? -1
-                     : helper_capture(argv, COMPILING_MS, &unused, err);
-    buffer_free(&unused);
+    int result = directory_create(directory, err) < 0 ? -1 : compile(compiler, output.text, err);
     struct path soname = mpi_needed_by(output.text);
     if (result == 0 && !soname.text[0])
         result = error_set(err, "'%s' links no shared MPI library", compiler);
@@ -78,7 +101,7 @@ static int build(const char *compiler, const char *directory, struct error *err)
         rename(output.text, path_of("%s/" ADAPTER_PREFIX "%s", directory, soname.text).text) < 0)
         result = error_errno(err, "cannot write in '%s'", directory);
     unlink(output.text);
-    return result < 0 ? error_wrap(err, "cannot build '%s'", source.text) : 0;
+    return result < 0 ? error_wrap(err, "cannot build an adapter for this MPI") : 0;
 }
 
 /* Leaves `directory` empty if there is no such compiler, or no cache. */
@@ -98,20 +121,49 @@ static int build_once(const char *mpicc, struct path *directory, struct error *e
     return 0;
 }
 
-int mpi_adapter_provide(const char *program, const char *mpicc, struct path *directory,
-                        struct error *err)
+static bool has_adapter(const char *directory, const char *soname)
 {
+    return *directory && *soname &&
+           path_exists(path_of("%s/" ADAPTER_PREFIX "%s", directory, soname).text);
+}
+
+/* The launcher's own is the likelier, unless the user has named one. */
+static struct path choose_compiler(const char *launcher, const char *mpicc)
+{
+    struct path found, real;
+    struct error ignored;
+    if (!launcher || !text_equal(mpicc, DEFAULT_MPICC) ||
+        command_find(launcher, &found, &ignored) != 0 || !realpath(found.text, real.text) ||
+        text_equal(path_parent(real.text).text, "/usr/bin"))
+        return path_of("%s", mpicc);
+    struct path beside = path_join(path_parent(real.text).text, mpicc);
+    return path_exists(beside.text) ? beside : path_of("%s", mpicc);
+}
+
+struct adapters mpi_adapters_provide(const char *program, const char *launcher, const char *mpicc)
+{
+    static const char *const suffixes[] = {"", "_abi"}; /* MPICH's wrapper for the standard ABI */
+    struct adapters adapters = {0};
     struct path path;
     struct error ignored;
-    *directory = (struct path){""};
     struct path needed =
         mpi_needed_by(command_find(program, &path, &ignored) == 0 ? path.text : program);
-    if (needed.text[0] &&
-        path_exists(installed_path(path_of(ADAPTER_PREFIX "%s", needed.text).text).text))
-        return 0;
-    /* A program that links no MPI, such as a script, may need no adapter, so a failed build is no
-     * error. The MPI layer reports it if one was needed. */
-    return build_once(mpicc, directory, err) < 0 && needed.text[0] ? -1 : 0;
+    if (has_adapter(installed_directory().text, needed.text))
+        return adapters;
+    struct path compiler = choose_compiler(launcher, mpicc);
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        struct path directory;
+        struct error err;
+        if (build_once(path_of("%s%s", compiler.text, suffixes[i]).text, &directory, &err) < 0 &&
+            !adapters.failure.text[0])
+            adapters.failure = err;
+        if (has_adapter(directory.text, needed.text))
+            return (struct adapters){directory};
+        if (directory.text[0])
+            adapters.directories = path_of("%s%s:", adapters.directories.text, directory.text);
+    }
+    adapters.is_needed = needed.text[0];
+    return adapters;
 }
 
 static const struct transport *load_transport(const char *directory, const char *soname)

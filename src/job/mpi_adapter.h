@@ -6,9 +6,17 @@
 #include "base/file.h"
 #include "wire/transport.h"
 
-/* Leaves `directory` empty if an installed adapter fits the program, or if there is no mpicc. */
-int mpi_adapter_provide(const char *program, const char *mpicc, struct path *directory,
-                        struct error *err);
+#define DEFAULT_MPICC "mpicc"
+
+struct adapters {
+    struct path
+        directories;      /* joined by colons; "" if an installed one fits, or there is no mpicc */
+    struct error failure; /* of a build, with the compiler's words; or "" */
+    bool is_needed;       /* the program links an MPI that has none. A script may need none */
+};
+
+/* `launcher` is the command that starts the ranks, or NULL. */
+struct adapters mpi_adapters_provide(const char *program, const char *launcher, const char *mpicc);
 /* Loads the MPI that goes with this launcher, or else that of mpicc, for firn's own use. */
 const struct transport *mpi_transport_open(const char *launcher, const char *mpicc,
                                            struct error *err);

@@ -12,13 +12,13 @@ struct settings {
     double frequency_hz, thin_after_seconds;
     double delay_seconds, duration_seconds; /* a duration of 0 lasts to the end */
     bool frequency_is_requested;
-    double rank_threshold;
+    double rank_threshold, most_events;
     const char *events;      /* comma-separated, or NULL */
     double interval_seconds; /* 0: by the length of the run */
     bool keeps_source, samples_registers, samples_waits, counts_flops, counts_mpi, traces,
         calibrates, strict, quiet;
     const char *git, *mpicc;
-    bool reads_sensors, reads_nvtx, traces_gpu;
+    bool follows_launches, reads_sensors, reads_nvtx, traces_gpu;
     double most_gpu_records;
     const char *push_url, *ca_file; /* may be NULL */
     double push_buffer_mib, monitor_seconds;

@@ -90,7 +90,7 @@ void helper_stop(struct helper *helper)
     *helper = (struct helper){0};
 }
 
-static int capture(const char *const *argv, int timeout_ms, struct buffer *output,
+static int capture(const char *const *argv, int timeout_ms, bool with_errors, struct buffer *output,
                    struct error *err)
 {
     int64_t deadline_ns = now_ns() + timeout_ms * NS_PER_MS;
@@ -102,6 +102,8 @@ static int capture(const char *const *argv, int timeout_ms, struct buffer *outpu
         sigset_t none;
         sigemptyset(&none);
         sigprocmask(SIG_SETMASK, &none, NULL);
+        if (with_errors)
+            dup2(STDOUT_FILENO, STDERR_FILENO);
         execvp(argv[0], (char *const *)argv);
         _exit(127);
     }
@@ -116,18 +118,30 @@ static int capture(const char *const *argv, int timeout_ms, struct buffer *outpu
     int status = reap(pid, deadline_ns);
     if (status < 0)
         return error_set(err, "'%s' did not finish within %d ms", argv[0], timeout_ms);
-    if (WIFEXITED(status) && WEXITSTATUS(status) == 127)
+    if (WIFEXITED(status) && WEXITSTATUS(status) == 127 && !output->size)
         return error_set(err, "'%s' was not found", argv[0]);
     return status == 0 ? 0 : error_set(err, "'%s' failed", argv[0]);
 }
 
 /* With SIGCHLD ignored, as our parent may have left it, the kernel would discard the status. */
-int helper_capture(const char *const *argv, int timeout_ms, struct buffer *output,
-                   struct error *err)
+static int capture_waitably(const char *const *argv, int timeout_ms, bool with_errors,
+                            struct buffer *output, struct error *err)
 {
     struct sigaction before;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &before);
-    int result = capture(argv, timeout_ms, output, err);
+    int result = capture(argv, timeout_ms, with_errors, output, err);
     sigaction(SIGCHLD, &before, NULL);
     return result;
+}
+
+int helper_capture(const char *const *argv, int timeout_ms, struct buffer *output,
+                   struct error *err)
+{
+    return capture_waitably(argv, timeout_ms, false, output, err);
+}
+
+int helper_capture_all(const char *const *argv, int timeout_ms, struct buffer *output,
+                       struct error *err)
+{
+    return capture_waitably(argv, timeout_ms, true, output, err);
 }

@@ -26,5 +26,8 @@ void helper_stop(struct helper *helper);
 /* Runs a tool and appends what it prints. Fails unless it exits with 0 in time. */
 int helper_capture(const char *const *argv, int timeout_ms, struct buffer *output,
                    struct error *err);
+/* The same, with its standard error too. */
+int helper_capture_all(const char *const *argv, int timeout_ms, struct buffer *output,
+                       struct error *err);
 
 #endif

@@ -10,7 +10,12 @@ struct launcher {
     const char *name;
     const char *marker;                                /* a variable that only it sets */
     const char *rank, *size, *local_rank, *local_size; /* variables */
-    const char *job; /* variables that, all together, tell this launch from others */
+    const char *foreign; /* patterns for settings that show the marker to be another launcher's */
+    const char *job;     /* variables that, all together, tell this launch from others */
+
+    const char
+        *daemons; /* patterns for the names of its processes that signal a rank's whole group */
+    bool copies_program; /* to each node, away from the files beside it */
 
     const char *programs;   /* patterns for names that only it has */
     const char *module;     /* as which Python runs it too, or NULL */
@@ -21,9 +26,11 @@ struct launcher {
     bool clusters_letters;  /* as getopt does: -n4, -lu. Else -np and --np are one option */
     /* Options, without dashes. A flag may still have a value attached by '='. */
     const char *flags, *one_value, *two_values;
-    const char *setting; /* options that take NAME=VALUE, or NAME VALUE */
+    const char *maybe_value; /* options that take a value in some releases */
+    const char *setting;     /* options that take NAME=VALUE, or NAME VALUE */
     /* Options with which the program is named elsewhere, or treated specially. */
     const char *hiding;
+    const char *informing; /* options with which it starts nothing */
 };
 
 /* Ends with one that has no name. Launchers nest, so inner ones come first. */

@@ -39,26 +39,60 @@ static int64_t number_in(const char *variables, int64_t otherwise)
     return otherwise;
 }
 
+/* Slurm gives one list for all nodes, such as "128(x2),64". */
+static int64_t local_size_in(const char *variables)
+{
+    int64_t size = number_in(variables, 0), node = number_in("SLURM_NODEID", INT64_MAX);
+    for (const char *at = size ? NULL : next_value(&variables); at; at = strchr(at, ',')) {
+        char *end;
+        int64_t count = strtoll(at + (*at == ','), &end, 10);
+        int64_t nodes = text_starts_with(end, "(x") ? strtoll(end + 2, NULL, 10) : 1;
+        if (node < nodes || nodes < 1)
+            return count > 0 ? count : 0;
+        node -= nodes;
+        at = end;
+    }
+    return size;
+}
+
+static bool has_setting(const char *patterns)
+{
+    for (char **setting = environ; patterns && setting && *setting; setting++)
+        if (text_matches_any(*setting, patterns))
+            return true;
+    return false;
+}
+
 bool rank_identify(struct rank_identity *identity)
 {
     each_launcher (launcher) {
+        int64_t rank = number_in(launcher->rank, -1);
         *identity = (struct rank_identity){
             .launcher = launcher->name,
-            .rank = number_in(launcher->rank, -1),
+            .rank = rank,
             .size = number_in(launcher->size, 0),
-            .local_rank = number_in(launcher->local_rank, 0),
-            .local_size = number_in(launcher->local_size, 0),
+            .local_rank = number_in(launcher->local_rank, rank),
+            .local_size = local_size_in(launcher->local_size),
+            .knows_node = number_in(launcher->local_rank, -1) >= 0,
         };
-        if (getenv(launcher->marker) && identity->rank >= 0 && identity->rank < identity->size)
+        if (getenv(launcher->marker) && !has_setting(launcher->foreign) && rank >= 0 &&
+            (rank < identity->size || !identity->size))
             return true;
     }
     return false;
 }
 
+int64_t rank_least_size(const struct rank_identity *identity)
+{
+    if (identity->size)
+        return identity->size;
+    return identity->local_size > identity->rank ? identity->local_size : identity->rank + 1;
+}
+
 bool rank_is_interactive(const struct rank_identity *identity)
 {
     return text_equal(identity->launcher, "srun") &&
-           (identity->size == 1 || getenv("SLURM_PTY_PORT") ||
+           (identity->size <= 1 || getenv("SLURM_PTY_PORT") ||
             number_in("SLURM_STEP_ID", 0) >= FIRST_SPECIAL_STEP);
 }
 
@@ -113,6 +147,17 @@ uint64_t rank_job_key(const struct rank_identity *identity)
     uint64_t hash = hash_bytes(key.data, key.size);
     buffer_free(&key);
     return hash;
+}
+
+bool rank_is_signalled_whole_by(const struct rank_identity *identity, pid_t sender)
+{
+    const char *daemons = launcher_of(identity)->daemons;
+    struct buffer name = {0};
+    bool is_daemon =
+        daemons && getpgid(sender) != getpgrp() && read_proc(sender, "comm", &name) &&
+        text_matches_any(path_of("%.*s", (int)name.size - 1, buffer_text(&name)).text, daemons);
+    buffer_free(&name);
+    return is_daemon && !has_setting("*_MCA_odls_base_signal_direct_children_only=[1tTyY]*");
 }
 
 /* The nearest ancestor without the launcher's marker, which skips the rank's wrapper scripts. */

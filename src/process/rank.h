@@ -4,11 +4,13 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 struct rank_identity {
     const char *launcher;
-    int64_t rank, size;
-    int64_t local_rank, local_size; /* on its node; the size is 0 if the launcher does not tell */
+    int64_t rank, size;             /* each size is 0 if the launcher does not tell */
+    int64_t local_rank, local_size; /* on its node */
+    bool knows_node;                /* else its local rank is its rank */
 };
 
 /* Whether this is a shell that srun or salloc has started for a person, whatever its variables say.
@@ -16,8 +18,13 @@ struct rank_identity {
 bool rank_is_interactive(const struct rank_identity *identity);
 /* False outside a launcher. */
 bool rank_identify(struct rank_identity *identity);
+/* The job's size, or what it must be at least. */
+int64_t rank_least_size(const struct rank_identity *identity);
 /* A key that all ranks of one launch share. A later launch may have the same key. */
 uint64_t rank_job_key(const struct rank_identity *identity);
+
+/* Whether the process is one of the launcher's that signal a rank's whole process group. */
+bool rank_is_signalled_whole_by(const struct rank_identity *identity, pid_t sender);
 
 /* Widens this process's affinity by that of the launcher's daemon: from the rank's own
  * cores to those of the job on this node. */

@@ -1,13 +1,17 @@
 #include "process/signals.h"
 
+#include <poll.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "process/procfs.h"
 
 #define STRAGGLING_NS (2 * NS_PER_S)
+#define IN_TURN_NS (50 * NS_PER_MS) /* a scheduler signals a job's processes one by one */
 enum {
     WITNESS_TIMEOUT_MS = 2000
 };
@@ -80,23 +84,67 @@ static void drop_pending(int number)
     sigtimedwait(&set, NULL, &(struct timespec){0});
 }
 
+static bool is_pending_in(pid_t pid, int number)
+{
+    struct proc_text status;
+    proc_read(path_of("/proc/%d/status", pid), &status);
+    const char *line = strstr(status.text, "\nShdPnd:");
+    return line && strtoull(line + strlen("\nShdPnd:"), NULL, 16) >> (number - 1) & 1;
+}
+
+/* The agent blocks all signals, so it need not answer: it may be stuck in a file system. */
+static bool agent_had(const struct helper *agent, int number)
+{
+    int64_t deadline_ns = now_ns() + IN_TURN_NS;
+    for (; agent->pid && !is_pending_in(agent->pid, number); poll(NULL, 0, 2))
+        if (!ms_until(deadline_ns))
+            return false;
+    return helper_send(agent, &(struct signal_notice){number}, sizeof(struct signal_notice));
+}
+
+enum audience {
+    TO_FIRN,
+    TO_GROUP,
+    TO_JOB,
+};
+
+static enum audience audience_of(const siginfo_t *info, pid_t child, struct witnesses *witnesses)
+{
+    int number = info->si_signo;
+    bool from_terminal = info->si_code == SI_KERNEL;
+    if (witnesses->rank) {
+        bool to_group = from_terminal || rank_is_signalled_whole_by(witnesses->rank, info->si_pid);
+        return agent_had(witnesses->agent, number) ? TO_JOB : to_group ? TO_GROUP : TO_FIRN;
+    }
+    if (!witness_had(&witnesses->insider, number, from_terminal))
+        return TO_FIRN;
+    return getpgid(child) != getpgrp() && witness_had(&witnesses->outsider, number, false)
+               ? TO_JOB
+               : TO_GROUP;
+}
+
 void signals_relay(const siginfo_t *info, pid_t child, struct witnesses *witnesses)
 {
     int number = info->si_signo;
     if (info->si_code == SI_USER && info->si_pid == getpid()) /* our own SIGPIPE or SIGXFSZ */
         return;
     bool from_child = info->si_code <= 0 && info->si_pid == child;
-    bool from_terminal = info->si_code == SI_KERNEL;
-    if (!witness_had(&witnesses->insider, number, from_terminal)) {
+    enum audience audience = audience_of(info, child, witnesses);
+    if (audience != TO_FIRN)
+        drop_pending(number); /* one that came meanwhile has merged with the first at the witness */
+    if (from_child) {
         /* What the application tells its parent is for the process that started us. */
-        if (!from_child || getppid() > 0)
-            kill(from_child ? getppid() : child, number);
-        return;
-    }
-    drop_pending(number); /* one that came meanwhile has merged with the first at the witness */
-    if (!from_child && getpgid(child) != getpgrp() &&
-        !witness_had(&witnesses->outsider, number, false))
+        if (audience == TO_FIRN && getppid() > 0)
+            kill(getppid(), number);
+    } else if (audience == TO_FIRN || (audience == TO_GROUP && getpgid(child) != getpgrp())) {
         kill(child, number);
+    }
+}
+
+void signals_drop_noticed(struct signal_notice notice)
+{
+    if (notice.number > 0 && notice.number < NSIG)
+        drop_pending(notice.number);
 }
 
 static int await(const sigset_t *set, int64_t deadline_ns, siginfo_t *info)

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "process/helper.h"
+#include "process/rank.h"
 
 /* Blocks all but the job-control stops, and makes children waitable. */
 void signals_take_over(void);
@@ -15,9 +16,12 @@ void signals_restore(void);
 
 /* Two processes that only note which signals they get: `insider` in our process group, `outsider`
  * in another. A signal that both get went to the whole job; one that only `insider` gets went to
- * our process group. */
+ * our process group. A rank does without both: its agent is outside the group, and what its
+ * launcher sends is known to go to the group. */
 struct witnesses {
     struct helper insider, outsider;
+    const struct rank_identity *rank; /* NULL unless this is one */
+    const struct helper *agent;
 };
 
 void witnesses_start(struct witnesses *witnesses, const char *program);
@@ -28,6 +32,11 @@ int signals_await(int64_t deadline_ns, siginfo_t *info);
 void signals_await_child(int64_t deadline_ns);
 /* Passes a signal on, unless it has reached the child too, which takes up to 50 ms to find out. */
 void signals_relay(const siginfo_t *info, pid_t child, struct witnesses *witnesses);
+/* What an agent is sent once firn has seen a signal pending there, and what it then calls. */
+struct signal_notice {
+    int number;
+};
+void signals_drop_noticed(struct signal_notice notice);
 /* Waits for the child to end, and returns its wait status. The witnesses need not be running. */
 int signals_relay_until_exit(pid_t child, struct witnesses *witnesses, struct rusage *usage);
 /* Waits for a process of our own, and returns its wait status. A request to terminate kills it,

@@ -8,6 +8,10 @@ static const struct {
     [DEGRADED_PERF_UNAVAILABLE] = {"perf-unavailable",
                                    "ask for kernel.perf_event_paranoid=2, or CAP_PERFMON in a "
                                    "container; --sampler timer accepts the timer"},
+    [DEGRADED_PERF_LIMITED] =
+        {"perf-limited",
+         "bind each rank to its own CPUs (--bind-to core, --cpu-bind, taskset), or raise the limit "
+         "that is named: 'ulimit -l', 'ulimit -n' or sampling.most_events"},
     [DEGRADED_SAMPLING_UNAVAILABLE] =
         {"sampling-unavailable",
          "allow perf events or ptrace; 'firn doctor -- COMMAND' tells what is lacking"},
@@ -43,15 +47,14 @@ static const struct {
     [DEGRADED_MPI_UNAVAILABLE] =
         {"mpi-unavailable",
          "link MPI dynamically, let LD_PRELOAD reach the program, and do not pass --no-mpi"},
-    [DEGRADED_MPI_PARTIAL] =
-        {"mpi-partial",
-         "have this MPI's mpicc in PATH or in tools.mpicc, and run without other MPI tools"},
+    [DEGRADED_MPI_PARTIAL] = {"mpi-partial", "have a working mpicc of this MPI in PATH or in "
+                                             "tools.mpicc, and one MPI process in each rank"},
     [DEGRADED_MPI_WORLDS_APART] = {"mpi-worlds-apart",
                                    "use the launcher of the MPI that the program is linked to; "
                                    "with srun, MPICH needs --mpi=pmi2 and Open MPI --mpi=pmix"},
-    [DEGRADED_TRACE_INCOMPLETE] =
-        {"trace-incomplete",
-         "trace a shorter MPI job that ends well, onto a fast file system, and without --no-mpi"},
+    [DEGRADED_TRACE_INCOMPLETE] = {"trace-incomplete",
+                                   "trace one shorter MPI launch that ends well, onto a fast file "
+                                   "system, and without --no-mpi"},
     [DEGRADED_GPU_TRACE_UNAVAILABLE] =
         {"gpu-trace-unavailable",
          "put the program's libcupti.so into LD_LIBRARY_PATH and turn its own profiler off, or "
@@ -115,6 +118,33 @@ static const struct {
         {"long-flows-approximate",
          "set LongFlows=never to follow every transfer, which takes far longer"},
 };
+
+static const struct {
+    enum figures figures;
+    const char *reason;
+} doubts[DEGRADATION_KIND_COUNT] = {
+    [DEGRADED_SAMPLING_INCOMPLETE] = {FIGURES_SAMPLES,
+                                      "a part of the application was out of the sampler's reach"},
+    [DEGRADED_LAUNCH_NOT_UNDERSTOOD] = {FIGURES_CPU_TIME | FIGURES_SAMPLES,
+                                        "ranks that a launcher started elsewhere are missing"},
+    [DEGRADED_COUNTING_UNAVAILABLE] = {FIGURES_SAMPLES | FIGURES_MPI,
+                                       "some ranks were not measured"},
+    [DEGRADED_COUNTING_INCOMPLETE] = {FIGURES_CPU_TIME | FIGURES_SAMPLES | FIGURES_MPI,
+                                      "some ranks left nothing"},
+    [DEGRADED_MPI_UNAVAILABLE] = {FIGURES_MPI, "the MPI calls of some ranks were not counted"},
+    [DEGRADED_MPI_PARTIAL] = {FIGURES_MPI, "the MPI layer saw only a part"},
+    [DEGRADED_MPI_WORLDS_APART] = {FIGURES_MPI, "the ranks may have run apart"},
+    [DEGRADED_COLLECTOR_DIED] = {FIGURES_SAMPLES | FIGURES_MPI, "an agent died early"},
+    [DEGRADED_RECORDING_STOPPED] = {FIGURES_SAMPLES | FIGURES_MPI, "the recording stopped early"},
+    [DEGRADED_CHILDREN_OUTLIVED] = {FIGURES_CPU_TIME, "processes outlived the command"},
+    [DEGRADED_RUN_DAMAGED] = {FIGURES_SAMPLES | FIGURES_MPI, "a part of the run is damaged"},
+};
+
+const char *degradation_doubt(enum degradation_kind kind, enum figures figures)
+{
+    return kind < DEGRADATION_KIND_COUNT && doubts[kind].figures & figures ? doubts[kind].reason
+                                                                           : NULL;
+}
 
 struct degradation degradation_of(enum degradation_kind kind, const char *reason)
 {

@@ -4,6 +4,7 @@
 
 enum degradation_kind {
     DEGRADED_PERF_UNAVAILABLE,
+    DEGRADED_PERF_LIMITED,
     DEGRADED_SAMPLING_UNAVAILABLE,
     DEGRADED_SAMPLING_INCOMPLETE,
     DEGRADED_PYTHON_UNKNOWN,
@@ -46,6 +47,13 @@ enum degradation_kind {
     DEGRADATION_KIND_COUNT,
 };
 
+/* The kinds of figure that a degradation may falsify. */
+enum figures {
+    FIGURES_CPU_TIME = 1,
+    FIGURES_SAMPLES = 2,
+    FIGURES_MPI = 4,
+};
+
 struct degradation {
     const char *name, *reason, *remedy;
 };
@@ -54,5 +62,7 @@ struct degradation {
 struct degradation degradation_of(enum degradation_kind kind, const char *reason);
 /* DEGRADATION_KIND_COUNT for a name that this firn does not know. */
 enum degradation_kind degradation_named(const char *name);
+/* A short reason to doubt such figures in a run with that degradation, or NULL. */
+const char *degradation_doubt(enum degradation_kind kind, enum figures figures);
 
 #endif

@@ -58,16 +58,25 @@ static const struct field machine_fields[] = {
 };
 
 static const struct field provenance_fields[] = {
-    FIELD(provenance, firn_version), FIELD(provenance, kernel),     FIELD(provenance, user),
-    FIELD(provenance, directory),    FIELD(provenance, executable), FIELD(provenance, repository),
-    FIELD(provenance, commit),       FIELD(provenance, tree_state), {0},
+    FIELD(provenance, firn_version), FIELD(provenance, kernel),
+    FIELD(provenance, user),         FIELD(provenance, directory),
+    FIELD(provenance, executable),   FIELD(provenance, repository),
+    FIELD(provenance, commit),       FIELD(provenance, tree_state),
+    FIELD(provenance, mpi),          {0},
 };
 
 static const struct field launch_fields[] = {
-    FIELD(launch, launcher),     FIELD(launch, is_inside),
-    FIELD(launch, job_key),      FIELD(launch, mpi_adapters),
-    FIELD(launch, held_seconds), FIELD(launch, is_traced),
-    FIELD(launch, attached_pid), {0},
+    FIELD(launch, launcher),
+    FIELD(launch, is_inside),
+    FIELD(launch, job_key),
+    FIELD(launch, mpi_adapters),
+    FIELD(launch, held_seconds),
+    FIELD(launch, is_traced),
+    FIELD(launch, attached_pid),
+    FIELD(launch, steps),
+    FIELD(launch, script_began),
+    FIELD(launch, adapter_failure),
+    {0},
 };
 
 static const struct field ending_fields[] = {
@@ -214,4 +223,12 @@ void manifest_free(struct manifest *manifest)
     array_free(&manifest->settings);
     array_free(&manifest->degradations);
     array_free(&manifest->tables);
+}
+
+const char *manifest_doubt(const struct manifest *manifest, enum figures figures)
+{
+    const char *doubt = NULL;
+    array_each (degradation, &manifest->degradations)
+        doubt = doubt ? doubt : degradation_doubt(degradation_named(degradation->name), figures);
+    return doubt;
 }

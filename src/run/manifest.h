@@ -20,6 +20,7 @@ struct provenance {
     const char *directory, *executable;
     const char *repository, *commit;
     const char *tree_state; /* "clean" or "modified" */
+    const char *mpi;        /* the library's name and version, once the tables are built */
 };
 
 /* How the job was started. A serial run has no launcher. */
@@ -27,10 +28,13 @@ struct launch {
     const char *launcher;
     bool is_inside; /* firn ran once for each rank, and none saw the launcher's end */
     bool is_traced;
-    double held_seconds;      /* how long the ranks waited for a calibration */
-    const char *job_key;      /* by which the ranks found each other */
-    const char *mpi_adapters; /* the directory of an adapter built for the site's MPI, or NULL */
-    int64_t attached_pid;     /* of a process that was running before firn, or 0 */
+    double held_seconds;         /* how long the ranks waited for a calibration */
+    const char *job_key;         /* by which the ranks found each other */
+    const char *mpi_adapters;    /* directories of adapters built for the site's MPI, or NULL */
+    const char *adapter_failure; /* why one could not be built, or NULL */
+    int64_t steps;               /* the launches of a script; 0 if the command was none */
+    double script_began;         /* in seconds since 1970, where the command may be such a script */
+    int64_t attached_pid;        /* of a process that was running before firn, or 0 */
 };
 
 /* From the kernel's accounting of the application and the children that it waited for. That of an
@@ -84,6 +88,8 @@ json_t *manifest_to_json(const struct manifest *manifest);
 int manifest_write(const struct manifest *manifest, const char *directory, struct error *err);
 int manifest_read(struct manifest *manifest, const char *directory, struct pool *strings,
                   struct error *err);
+/* Why the run's degradations make such figures estimates, or NULL. */
+const char *manifest_doubt(const struct manifest *manifest, enum figures figures);
 void manifest_free(struct manifest *manifest);
 
 #endif

@@ -22,10 +22,15 @@ double pivot_recorded_seconds(const struct pivot *pivot)
 struct collector_row pivot_sampling_agent(const struct pivot *pivot)
 {
     struct collector_row agent = {0};
-    array_each (collector, &pivot->collectors)
+    array_each (collector, &pivot->collectors) {
+        bool is_denser =
+            collector->period_ns<agent.period_ns / 2, is_thinner = collector->period_ns / 2> agent
+                .period_ns;
         if (sampler_traits(collector->sampler).takes_samples &&
-            (!agent.sampler || (!agent.interrupt_ns && collector->interrupt_ns)))
+            (!agent.sampler || is_denser ||
+             (!is_thinner && !agent.interrupt_ns && collector->interrupt_ns)))
             agent = *collector;
+    }
     return agent;
 }
 

@@ -1,7 +1,7 @@
 /* How firn and its agent talk: packets over a socket that is the agent's standard input.
- * firn sends the orders, then the time of the launch, and when the application has ended its
- * accounts. The agent sends reports. The agent exits when the socket closes and the application has
- * ended, or at once if firn had only attached to it. */
+ * firn sends the orders, then the time of the launch, notices of signals, and when the application
+ * has ended its accounts. The agent sends reports. The agent exits when the socket closes and the
+ * application has ended, or at once if firn had only attached to it. */
 #ifndef FIRN_WIRE_AGENT_LINK_H
 #define FIRN_WIRE_AGENT_LINK_H
 
@@ -83,15 +83,20 @@ struct agent_orders {
     int64_t frequency_hz;
     bool frequency_is_requested;
     int64_t thin_after_ns; /* the age from which sampling thins out; 0: never */
+    int64_t
+        slowdown; /* by how many times their usual length buckets and looks at threads are longer */
+    int64_t most_events; /* perf events that a thread may inherit */
     struct counter_orders counters;
 
+    struct error limit; /* as the latest agent has reported it */
     struct path states; /* the agent's mailbox for those, once it has started; or "" */
     struct path journal;
     struct path trace; /* "" for none */
     int64_t rank;
     int64_t ranks_on_node; /* 0 unless the application is a rank of a parallel job */
     bool flushes_rarely, counts_mpi;
-    bool marks_pcontrol; /* the MPI layer is loaded, even if it counts nothing */
+    bool follows_launches; /* the application is a script that may start launchers */
+    bool marks_pcontrol;   /* the MPI layer is loaded, even if it counts nothing */
 
     /* Every setting that is a number or a boolean, so that a collector can look up its own. */
     size_t setting_count;
@@ -112,6 +117,7 @@ struct launch_needs {
         char variable[48]; /* "" if the library is to be preloaded */
         char library[48];  /* a file of the installation; "" if the variable names the descriptor */
         int32_t fd;        /* of the agent */
+        bool goes_first;   /* before the libraries that the user preloads */
     } items[32];
     int32_t states_fd; /* the agent's mailbox for the states of threads, or 0 */
 };
@@ -125,6 +131,7 @@ enum agent_news {
 struct agent_report {
     enum agent_news news;
     struct error detail;
+    struct error limit;        /* which one has cut perf events down or out, and how; or "" */
     struct launch_needs needs; /* with AGENT_READY */
     int64_t processes;         /* with AGENT_DONE: how many the sampler saw */
     struct usage usage;        /* with AGENT_DONE, if firn is attached */

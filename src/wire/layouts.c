@@ -20,7 +20,7 @@
     X(WORK_SAMPLES, work_samples, n n n n n) \
     X(WORK_TOTAL, work_total, n n n n) \
     X(AUTHOR, author, n n n) \
-    X(LAUNCH, launch, s n n n) \
+    X(LAUNCH, launch, s n n n s) \
     X(ENDING, ending, n n n n n n) \
     X(DEGRADATION, degradation, s s) \
     X(SERIES, series, s s s n n) \

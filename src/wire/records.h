@@ -249,9 +249,9 @@ struct author_record {
  */
 struct launch_record {
     const char *host;
-    int64_t ranks;
-    int64_t ranks_on_node; /* 0 if the launcher does not tell */
-    int64_t wall_ns;       /* CLOCK_REALTIME */
+    int64_t ranks, ranks_on_node; /* each is 0 if the launcher does not tell */
+    int64_t wall_ns;              /* CLOCK_REALTIME */
+    const char *step;             /* the name of a script's launch, or "" */
 };
 
 /* From firn, with the kernel's accounting of the application. */

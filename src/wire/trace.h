@@ -11,13 +11,14 @@
 #include <stdint.h>
 
 #define TRACE_SUFFIX ".trace"
+#define MOST_TRACE_BYTES (INT64_C(1) << 30)      /* of a rank's file; what lies before is kept */
 #define TRACE_MAGIC UINT64_C(0x3163727420726966) /* "fir trc1" */
 
 enum trace_event {
     TRACE_END,
     TRACE_SEND,       /* group, peer, tag, request, bytes */
     TRACE_RECEIVE,    /* group, peer, tag, request */
-    TRACE_COLLECTIVE, /* group, root, 0, request, bytes */
+    TRACE_COLLECTIVE, /* group, root, function (as a tag; it may be none), request, bytes */
     TRACE_DONE,       /* request */
     TRACE_CANCEL,     /* request */
     TRACE_GROUP,      /* size, and so many ranks; it gets the next number */

@@ -140,18 +140,118 @@ as_rank() {
     profile auto -- mpirun.openmpi --app appfile
     [[ -e started ]]
     check 'degraded("launch-not-understood") and .balance == null'
-    profile auto -- sh -c 'mpirun.openmpi -n 2 true; :'
-    check 'gap("right before the launcher")'
 }
 
-@test "E5: beyond the threshold every rank counts, the first samples, and a node shares one journal" {
-    CC=mpicc.openmpi build app mpi_fates.c
+@test "a launch whose program cannot be found fails as it does without firn" {
+    for mpi in openmpi mpich; do
+        run "mpirun.$mpi" -n 1 ./absent
+        local bare=$status
+        run profile auto -- "mpirun.$mpi" -n 1 ./absent
+        ((status == bare))
+        lacks "$output" "cannot run"
+        check 'any(.degradations[]; .name == "launch-not-understood" and (.reason | contains("./absent")))'
+    done
+    mkdir work
+    build work/app burn.c
+    profile auto -- mpirun.mpich -wdir work -n 2 ./app 0.1
+    check 'undegraded and (.ranks | length) == 2'
+}
+
+@test "doctor inspects a launcher's program" {
+    build app burn.c
+    firn doctor --json -- mpirun.openmpi --oversubscribe -n 2 ./app >report.json
+    check '.resolution == "line" and any(.checks[]; .name == "attribution" and (.detail | contains("./app")))'
+    exits 1 firn doctor -- mpirun.openmpi -n 2 ./absent
+}
+
+# As PALS does, it runs a copy of the program, and tells no size.
+stand_in_for_pals() {
+    cat >bin/mpiexec <<'END'
+#!/bin/bash
+size=$2 files=$(mktemp -d -p "$PWD")
+while [[ $1 == -* ]]; do shift 2; done
+cp "$(command -v "$1")" "$files"
+for ((rank = 0; rank < size; rank++)); do
+    PALS_RANKID=$rank PALS_LOCAL_RANKID=$rank PALS_APID=$$ "$files/${1##*/}" "${@:2}" &
+    ranks+=($!)
+    sleep 0.2
+done
+for rank in "${ranks[@]}"; do wait "$rank" || exit; done
+END
+    chmod +x bin/mpiexec
+}
+
+@test "a launcher that copies the program and tells no size gives one run in both forms" {
+    stand_in_for_pals
+    build app burn.c
+    profile auto -- mpiexec -n 3 -d 1 ./app 0.1
+    check 'undegraded and [.ranks[].exit_code] == [0, 0, 0] and hot("work").threads == 3'
+    mpiexec -n 3 firn run -o inside -- ./app 0.1 2>summary
+    (($(grep -c '^Report:' summary) == 1))
+    analyse inside
+    check 'undegraded and [.ranks[].exit_code] == [0, 0, 0] and hot("work").threads == 3'
+    PATH=/usr/bin:/bin bin/mpiexec -n 2 bin/firn run -o lost -- sh -c 'touch started.$PALS_RANKID'
+    [[ -e started.0 && -e started.1 ]]
+}
+
+@test "with only PMIX_RANK, MPI tells the size" {
+    CC=mpicc.mpich build app mpi_fates.c
+    mpirun.mpich -n 2 sh -c 'PMIX_RANK=$PMI_RANK PMIX_NAMESPACE=job exec env -u MPI_LOCALRANKID firn run -o run -- ./app'
+    analyse run
+    check 'undegraded and .run.launcher == "PMIx" and (.mpi.matrix | length) > 0'
+    check_pair
+}
+
+@test "a rank has two processes of firn, and each signal arrives once" {
+    build habits habits.c
+    # signalled LAUNCHER HOW: sends SIGUSR1 to the launcher, or to the processes that match.
+    signalled() {
+        rm -rf out run
+        setsid "$1" -n 1 firn run -q -o run --no-sensors -- ./habits count 10 <&0 >out 3>&- &
+        wait_for grep -qs ready out
+        local rank
+        rank=$(pgrep -f "^firn run -q -o run --no-sensors" | while read -r pid; do [[ $(readlink "/proc/$pid/cwd") != "$PWD" ]] || echo "$pid"; done)
+        is "$(pgrep -P "$rank" -l | cut -d' ' -f2 | sort | xargs)" "firn-agent habits"
+        case $2 in
+        launcher) kill -USR1 $! ;;
+        firn) kill -USR1 "$rank" ;;
+        all) pgrep -P "$rank" | xargs kill -USR1 "$rank" ;;
+        esac
+        wait $! || true
+        grep -qx 'caught 1' out
+    }
+    signalled mpirun.openmpi launcher
+    for how in launcher firn all; do
+        signalled mpirun.mpich $how
+    done
+}
+
+@test "E5: beyond the threshold ranks are sampled thinly, and a node shares one journal" {
+    build app burn.c
+    build last burn.c -DNAME=only_here
     printf '[sampling]\nrank_threshold = 2\n' >firn.toml
-    profile auto -- mpirun.openmpi -n 4 ./app
-    [[ $(cd run/collect && echo *.journal) == "node-$(uname -n).journal" ]]
-    check '[.ranks[].sampled] == [true, false, false, false] and gap("cover rank 0 only")'
-    check 'all(.ranks[]; .cpu_seconds.value > 0.19) and call("MPI_Recv").count == 3'
-    check 'hot("work").threads == 1 and (.sampling.coverage.value - ([.sampling.seconds / .ranks[0].cpu_seconds.value, 1] | min) | near(0; 1e-6))'
+    for sampler in $(samplers); do
+        profile "$sampler" --frequency 1000 -- mpirun.openmpi -n 3 ./app 0.2 : -n 1 ./last 1
+        [[ $(cd run/collect && echo *.journal) == "node-$(uname -n).journal" ]]
+        check 'undegraded and all(.ranks[]; .sampled and .cpu_seconds.value > 0.19) and gap("Some ranks were sampled at only")'
+        check 'hot("only_here") | .samples < 120 and (.seconds.value | between(0.85; 1.15))'
+        check 'hot("work") | .threads == 3 and (.seconds.value | between(0.45; 0.75))'
+    done
+}
+
+@test "a limit that leaves perf events no room is named, with its own remedy" {
+    need_perf
+    build app burn.c
+    echo 'sampling.most_events = 1' >firn.toml
+    profile auto -- ./app 0.2
+    check '.sampling.method == "perf" and hottest.name == "work" and [.degradations[].name] == ["perf-limited"]'
+    check '.degradations[0] | (.reason | contains("sampling.most_events")) and (.remedy | contains("bind"))'
+    rm firn.toml
+    (($(</proc/sys/kernel/perf_event_paranoid) >= 0)) || skip "locked memory has no limit here"
+    OMPI_COMM_WORLD_LOCAL_SIZE=64 as_rank 0 64 as_user bash -c 'ulimit -l 0; firn run -o crowded --frequency 1000 -- sh -c "./app 0.2; false"' || true
+    analyse crowded
+    check '.sampling.method == "timer" and hottest.name == "work" and (degraded("perf-unavailable") | not)'
+    check 'any(.degradations[]; .name == "perf-limited" and (.reason | contains("ulimit -l")))'
 }
 
 @test "E2: with little locked memory and few descriptors, ranks still run and are counted" {

@@ -3,24 +3,10 @@
 # shellcheck disable=SC2016
 
 load helpers
+load mpi_sums
 export SETTING=$DENSE_SAMPLING
 
 MPIS=(openmpi mpich)
-
-# [name, count, bytes] over three ranks, and [from, to, messages, bytes].
-check_known_calls() {
-    check 'undegraded'
-    check '[.mpi.calls[] | [.name, .count, .bytes]] | sort == [
-        ["MPI_Allreduce", 3, 96], ["MPI_Alltoallv", 6, 288], ["MPI_Barrier", 3, 0], ["MPI_Bcast", 3, 72],
-        ["MPI_Comm_free", 3, 0], ["MPI_Comm_split", 3, 0], ["MPI_Finalize", 3, 0], ["MPI_Gather", 3, 120],
-        ["MPI_Init_thread", 3, 0], ["MPI_Irecv", 30, 0], ["MPI_Isend", 30, 24000], ["MPI_Recv", 1, 0],
-        ["MPI_Recv_init", 3, 0], ["MPI_Request_free", 6, 0], ["MPI_Send", 4, 48], ["MPI_Send_init", 3, 0],
-        ["MPI_Startall", 15, 840], ["MPI_Waitall", 45, 0]] or error'
-    check '[.mpi.matrix[] | [.from, .to, .messages, .bytes]] == [[0, 1, 10, 8000], [0, 2, 5, 280],
-        [1, 0, 5, 280], [1, 2, 10, 8000], [2, 0, 11, 8048], [2, 1, 5, 280]]'
-    check '[.ranks[].sent_bytes.value] == [8448, 8520, 8496]'
-    check "any(.mpi.sites[]; .name == \"MPI_Isend\" and .place == \"$1:$(line_of "$1" ring-site)\")"
-}
 
 @test "D8: calls, bytes, sites and peers by world rank are exact in C" {
     for mpi in "${MPIS[@]}"; do

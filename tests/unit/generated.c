@@ -54,7 +54,8 @@ void generated_begin_rank(struct generated *generated, int64_t rank, const char 
     assert_int_equal(directory_create(path_parent(path.text).text, &err), 0);
     generated->journal = journal_open(path.text, rank, &err);
     assert_non_null(generated->journal);
-    ADD(generated, RECORD_LAUNCH, launch, "node", generated->ranks, generated->ranks, LAUNCH_NS);
+    ADD(generated, RECORD_LAUNCH, launch, "node", generated->ranks, generated->ranks, LAUNCH_NS,
+        "");
     ADD(generated, RECORD_START, start, sampler, PERIOD_NS, true);
     ADD(generated, RECORD_MODULE, module, MODULE_FILE, SUBJECT_PATH, binary_build_id(subject()));
 }

@@ -107,7 +107,7 @@ static void write_shared_journal(const struct run *run, size_t ends[2 * (ROUNDS 
         if (round < 0) {
             writers[rank] = journal_open(path.text, rank, &err);
             journal_add(writers[rank],
-                        &(struct record){RECORD_LAUNCH, .launch = {"node", 2, 2, 1}});
+                        &(struct record){RECORD_LAUNCH, .launch = {"node", 2, 2, 1, ""}});
         } else {
             struct path name = path_of("/%d", block);
             struct record records[] = {
@@ -248,11 +248,11 @@ static void assert_degraded(struct run *run, const char *words)
 TEST(a_rank_keeps_what_its_earlier_launches_used)
 {
     static const struct record records[] = {
-        {.type = RECORD_LAUNCH, .launch = {"node", 1, 1, 1000}},
+        {.type = RECORD_LAUNCH, .launch = {"node", 1, 1, 1000, ""}},
         {.type = RECORD_ENDING, .ending = {.wall_ns = 50, .user_ns = 40, .peak_rss_bytes = 900}},
-        {.type = RECORD_LAUNCH, .launch = {"node", 1, 1, 1100}},
+        {.type = RECORD_LAUNCH, .launch = {"node", 1, 1, 1100, ""}},
         {.type = RECORD_ENDING, .ending = {.wall_ns = 50, .user_ns = 30, .peak_rss_bytes = 200}},
-        {.type = RECORD_LAUNCH, .launch = {"node", 1, 1, 1200}},
+        {.type = RECORD_LAUNCH, .launch = {"node", 1, 1, 1200, ""}},
         {.type = RECORD_SERIES, .series = {.name = SERIES_CPU_TIME, .unit = "ns", .caveat = ""}},
         {.type = RECORD_READING, .reading = {10}},
         {.type = RECORD_POINT, .point = {.value = 5}},
@@ -282,7 +282,7 @@ TEST(a_trace_beyond_the_limit_is_not_called_missing)
 {
     struct run run = {scratch_directory(), .manifest.launch.is_traced = true};
     write_journal(run_journal_path(&run, "0"),
-                  &(struct record){.type = RECORD_LAUNCH, .launch = {"node", 1, 1, 1000}}, 1);
+                  &(struct record){.type = RECORD_LAUNCH, .launch = {"node", 1, 1, 1000, ""}}, 1);
     write_text(run_trace_path(&run, 0), "");
     assert_int_equal(truncate(run_trace_path(&run, 0).text, 1024 * MIB + 1), 0);
     assert_degraded(&run, "rank 0 left a trace beyond the limit of 1 GiB");

@@ -3,10 +3,13 @@
 #include <signal.h>
 
 #include "base/ranges.h"
+#include "base/text.h"
 #include "job/launch/torchrun.h"
 #include "process/helper.h"
+#include "process/launchers.h"
 #include "process/rank.h"
 #include "wire/pace.h"
+#include "wire/script.h"
 
 /* The words last until the next call. */
 static char **words_of(const char *text)
@@ -42,10 +45,13 @@ TEST(each_grammar_finds_its_programs)
 {
     static const char *const lines[] = {
         "mpirun.openmpi -np 4 --mca btl self,tcp -x A --oversubscribe @ ./a -n 3 : -n 1 @ b",
-        "/nowhere/mpirun --map-by=ppr:1:node --new-option=1 -- @ ./a",
+        "orterun --map-by=ppr:1:node --new-option=1 -- @ ./a",
         "mpiexec.hydra -genv A=1 -genv B 2 -ppn 2 -l @ a : -env C 3 -n 1 @ b",
         "/nowhere/mpiexec -perhost 2 -rr -n 4 @ a",
-        "/nowhere/mpiexec -n 8 --ppn 4 --depth 2 --cpu-bind depth --env A=1 @ a",
+        "/nowhere/mpirun --with-ft ulfm --display-topo -n 2 --output-directory d @ a",
+        "prterun --display-topo 0 --add-host h --prepend-env PATH /x --set-sid @ a",
+        "prterun --display-topo @ true",
+        "srun --segment 2 --spread-segments --stepmgr --oom-kill-step --extra x --treewidth 4 @ a",
         "srun -n4 -lu -K1 -c 2 --exclusive --cpu_bind cores --gpus-per-node 4 @ a -c",
         "srun -N1 : -N2 @ a",
         "flux run -N2 -n 8 -o cpu-affinity=per-task -l @ a",
@@ -58,6 +64,29 @@ TEST(each_grammar_finds_its_programs)
         for (char *mark; (mark = strstr(bare.text, "@ "));)
             memmove(mark, mark + 2, strlen(mark + 2) + 1);
         assert_string_equal(wrapped(bare.text).text, lines[i]);
+    }
+}
+
+TEST(a_launcher_that_may_copy_its_program_copies_env)
+{
+    assert_string_equal(wrapped("/nowhere/mpiexec -n 8 --ppn 4 --depth 2 --env A=1 a").text,
+                        "/nowhere/mpiexec -n 8 --ppn 4 --depth 2 --env A=1 /usr/bin/env @ a");
+    assert_string_equal(wrapped("/nowhere/mpiexec -d 2 /bin/sh").text,
+                        "/nowhere/mpiexec -d 2 /usr/bin/env @ /bin/sh");
+}
+
+TEST(the_hook_knows_every_launcher)
+{
+    static const char *const known[] = {LAUNCHER_NAMES};
+    each_launcher (launcher) {
+        struct path names =
+            path_of("%s %s", launcher->programs, launcher->module ? launcher->module : "");
+        for (char *rest = names.text, *name; (name = strsep(&rest, " "));) {
+            bool is_known = !*name || *name == '*'; /* mpirun.openmpi and the like */
+            for (size_t i = 0; i < COUNT_OF(known); i++)
+                is_known |= text_matches_any(name, known[i]);
+            assert_true(is_known);
+        }
     }
 }
 
@@ -116,6 +145,7 @@ TEST(it_does_not_guess)
     assert_contains(wrapped("/nowhere/mpiexec -d 2 a").text, "differently");
     assert_contains(wrapped("srun -n").text, "no program");
     assert_string_equal(wrapped("flux jobs").text, "");
+    assert_string_equal(wrapped("/nowhere/mpirun --version").text, "");
     assert_string_equal(wrapped("time ls srun").text, "");
 }
 
@@ -128,6 +158,14 @@ TEST(the_innermost_launcher_names_the_rank)
     assert_false(rank_identify(&identity));
     setenv("SLURM_STEP_ID", "0", 1);
     assert_true(rank_identify(&identity) && identity.size == 2);
+    setenv("SLURM_STEP_TASKS_PER_NODE", "128(x2),64,32", 1);
+    setenv("SLURM_NODEID", "2", 1);
+    setenv("PMIX_RANK", "0", 1);
+    setenv("PMIX_NAMESPACE", "slurm.pmix.7.0", 1);
+    assert_true(rank_identify(&identity) && identity.size == 2 && identity.local_size == 64);
+    setenv("PMIX_RANK", "3", 1);
+    setenv("PMIX_NAMESPACE", "prterun-node-1@1", 1);
+    assert_true(rank_identify(&identity) && identity.rank == 3 && identity.size == 0);
     setenv("MPI_LOCALRANKID", "1", 1);
     setenv("PMI_RANK", "5", 1);
     setenv("PMI_SIZE", "8", 1);
@@ -171,6 +209,8 @@ TEST(a_tool_succeeds_though_sigchld_is_ignored)
 }
 
 RUN_TESTS(cmocka_unit_test(each_grammar_finds_its_programs),
+          cmocka_unit_test(a_launcher_that_may_copy_its_program_copies_env),
+          cmocka_unit_test(the_hook_knows_every_launcher),
           cmocka_unit_test(torchrun_is_told_to_start_firn_and_firn_starts_python),
           cmocka_unit_test(the_torchruns_of_one_job_have_one_key),
           cmocka_unit_test(it_does_not_guess),

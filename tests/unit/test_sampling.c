@@ -47,7 +47,8 @@ TEST(stacks_that_find_no_room_are_counted)
     struct sampler sampler = {.backend = &timer_sampler};
     struct event_queue queue = {0};
     struct error err;
-    assert_int_equal(timer_sampler.open(&sampler, &(struct agent_orders){0}, &err), 0);
+    assert_int_equal(
+        timer_sampler.open(&sampler, &(struct agent_orders){.frequency_hz = 1000}, &err), 0);
     struct mailbox *mailbox =
         mmap(NULL, sizeof *mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, sampler.mailbox_fd, 0);
     int64_t with_stack = 0;

@@ -64,7 +64,7 @@ const Settings = ({ settings }: Pick<Report, "settings">): JSX.Element => (
 
 export function Provenance({ report }: { report: Report }): JSX.Element {
   const { command, started, launcher } = report.run;
-  const facts = { command: format.commandLine(command), started, launcher, MPI: report.mpi.library };
+  const facts = { command: format.commandLine(command), started, launcher };
   return (
     <Drawer>
       <Table title="Run" rows={knownFacts({ ...facts, ...report.provenance })} />

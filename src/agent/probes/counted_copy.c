@@ -88,7 +88,7 @@ static void read_note(void *context, struct note note, const struct payload *pay
 static void copy_drain(void *state, struct recording *recording)
 {
     struct counted_copy *copy = state;
-    mailbox_set_window(copy->shared.memory, recording->window);
+    mailbox_set_window(copy->shared.memory, recording_live_window(recording));
     mailbox_drain(copy->shared.memory, read_note, copy);
     recording_wake_at(recording, now_ns() + DRAIN_NS);
 }

@@ -12,12 +12,14 @@
 /* Reading /proc costs in proportion to the threads: it may take this share of a core at most. */
 #define MOST_COST 0.005
 #define MOST_COST_ON_REQUEST 0.05
+#define READINGS_AFTER_PAUSE 3
 
 struct counter {
     const struct counter_order *order;
     struct perf_counter perf;
     int64_t series; /* its number in the journal; -1 before its first point */
     int64_t last;
+    int64_t skipped; /* what it has grown in pauses */
     bool is_dropped;
 };
 
@@ -28,7 +30,8 @@ struct counters {
     struct process_tree tree;
     ARRAY(struct counter) all;
     int64_t series_count;
-    int64_t due_ns; /* 0 until the launch */
+    int64_t due_ns;              /* 0 until the launch */
+    bool has_paused, was_paused; /* ever, and since the last reading */
 };
 
 static const char *unit_of(const struct counter_order *order)
@@ -180,7 +183,7 @@ static struct reading read_counter(const struct counters *counters, struct count
     struct running_total mpi = counters->recording->mpi_ns;
     if (source == SOURCE_MPI_NS)
         return (struct reading){mpi.read(mpi.state), .caveat = ""};
-    return (struct reading){accounts ? accounts->totals[source] : UNKNOWN_COUNT, .caveat = ""};
+    return (struct reading){accounts->totals[source], .caveat = ""};
 }
 
 static void write_points(struct counters *counters, const struct accounts *accounts)
@@ -196,9 +199,12 @@ static void write_points(struct counters *counters, const struct accounts *accou
             continue;
         if (counter->series < 0)
             declare(counters, counter, reading.caveat);
+        bool is_gauge = counter->order->source == SOURCE_RESIDENT_BYTES;
+        if (counters->was_paused && !is_gauge)
+            counter->skipped = reading.value - counter->last;
         /* A child that is being reaped is in nobody's accounts for a moment. */
-        if (reading.value > counter->last || counter->order->source == SOURCE_RESIDENT_BYTES)
-            counter->last = reading.value;
+        if (reading.value - counter->skipped > counter->last || is_gauge)
+            counter->last = reading.value - counter->skipped;
         journal_add(journal, &(struct record){.type = RECORD_POINT,
                                               .point = {counter->series, counter->last}});
         if (reading.running_ns < reading.enabled_ns)
@@ -208,21 +214,45 @@ static void write_points(struct counters *counters, const struct accounts *accou
     }
 }
 
+/* A pause ends just as the launcher is reaped. A reading that missed it would leave all the time of
+ * its ranks to the next, so the largest of a few counts. */
+static bool read_tree(struct counters *counters, double most_cost, struct accounts *accounts)
+{
+    bool is_read = false;
+    for (int left = counters->was_paused ? READINGS_AFTER_PAUSE : 1; left; left--) {
+        struct accounts reading;
+        if (counters->was_paused)
+            counters->tree.walk_at_ns = 0;
+        if (!accounts_of_tree(&counters->tree, counters->orders->pid, most_cost, &reading))
+            continue;
+        if (!is_read || reading.totals[SOURCE_CPU_NS] >= accounts->totals[SOURCE_CPU_NS])
+            *accounts = reading;
+        is_read = true;
+    }
+    return is_read;
+}
+
 static void read_if_due(struct counters *counters)
 {
     int64_t now = now_ns(), width_ns = interval_ns(counters, now);
     if (!counters->due_ns)
         counters->due_ns = counters->recording->launch_ns + width_ns;
-    if (now < counters->due_ns - width_ns / 50) /* a little early saves a wake-up */
+    bool is_paused = counters->recording->is_paused, is_edge = is_paused != counters->was_paused;
+    if (!is_edge &&
+        (is_paused || now < counters->due_ns - width_ns / 50)) /* a little early saves a wake-up */
         return;
+    if (is_edge)
+        counters->due_ns = now;
     int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
     double most = counters->orders->counters.interval_ns ? MOST_COST_ON_REQUEST : MOST_COST;
     struct accounts accounts;
     struct growth *growth = counters->recording->growth;
     if (growth)
         accounts = growth_read(growth);
-    if (growth || accounts_of_tree(&counters->tree, counters->orders->pid, most / 4, &accounts))
+    if (growth || read_tree(counters, most / 4, &accounts)) {
         write_points(counters, &accounts);
+        counters->has_paused |= counters->was_paused = is_paused;
+    }
     spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
     int64_t earliest_ns = now + (int64_t)((double)spent_ns / most);
     counters->due_ns += width_ns;
@@ -234,13 +264,17 @@ static void counters_drain(void *state, struct recording *recording)
 {
     struct counters *counters = state;
     read_if_due(counters);
-    recording_wake_at(recording, counters->due_ns);
+    if (!recording->is_paused)
+        recording_wake_at(recording, counters->due_ns);
 }
 
 static void counters_finish(void *state, struct recording *recording)
 {
     struct counters *counters = state;
-    write_points(counters, recording->closing);
+    struct accounts closing = recording->closing ? *recording->closing : accounts_unknown();
+    if (counters->has_paused) /* the kernel's total has those of the ranks, which no reading saw */
+        closing.totals[SOURCE_SWITCHES] = UNKNOWN_COUNT;
+    write_points(counters, &closing);
     array_each (counter, &counters->all)
         if (counter->series < 0 && counter->order->requested)
             declare(counters, counter,

@@ -20,7 +20,7 @@ enum {
 };
 
 #define AS_NAME(Name, ...) "MPI_" #Name,
-static const char *const function_names[FUNCTION_COUNT] = {MPI_FUNCTIONS(AS_NAME)};
+static const char *const function_names[FUNCTION_COUNT] = {MPI_FUNCTIONS(AS_NAME, AS_NAME)};
 
 struct mpi_watch {
     struct shared shared;
@@ -76,7 +76,7 @@ static void *mpi_open(struct recording *recording)
 {
     const struct agent_orders *orders = recording->orders;
     if (orders->marks_pcontrol)
-        recording_preload(recording, LAYER_LIBRARY);
+        recording_preload_first(recording, LAYER_LIBRARY);
     struct shared shared;
     if (!orders->counts_mpi || shared_create(&shared, MPI_STATS_NAME, sizeof(struct mpi_stats)) < 0)
         return NULL;

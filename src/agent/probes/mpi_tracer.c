@@ -40,7 +40,8 @@ static void write_piece(struct tracer *tracer, const void *first, size_t first_s
     tracer->written_ns = piece.monotonic_ns;
     if (file_write_all(tracer->fd, &piece, sizeof piece) < 0 ||
         file_write_all(tracer->fd, first, first_size) < 0 ||
-        file_write_all(tracer->fd, second, second_size) < 0)
+        file_write_all(tracer->fd, second, second_size) < 0 ||
+        lseek(tracer->fd, 0, SEEK_CUR) >= MOST_TRACE_BYTES)
         close_file(tracer);
 }
 

@@ -37,7 +37,7 @@ static void *states_open(struct recording *recording)
     if (!recording->sampler || !recording->orders->records_states || mailbox_create(&shared) < 0)
         return NULL;
     struct mailbox *mailbox = shared.memory;
-    mailbox->period_ns = PERIOD_NS;
+    mailbox->period_ns = PERIOD_NS * (1 + recording->orders->slowdown);
     if (recording->orders->frequency_is_requested)
         mailbox->python_period_ns =
             (int64_t)fmax(SHORTEST_PYTHON_PERIOD_NS, (double)recording->sampler->period_ns);
@@ -141,7 +141,7 @@ static void states_drain(void *state, struct recording *recording)
     struct states *states = state;
     struct mailbox *mailbox = states->shared.memory;
     int64_t now = now_ns(), from_ns = recording->launch_ns + recording->delay_ns;
-    mailbox_set_window(mailbox, recording->window);
+    mailbox_set_window(mailbox, recording_live_window(recording));
     mailbox->thinning = thinning(now - from_ns, recording->orders->thin_after_ns);
 
     states->payloads = 0;

@@ -11,10 +11,14 @@
 #include "machine/perf_access.h"
 #include "process/procfs.h"
 
+/* A rank may spread over the whole node, so the rings of CPUs that come late share this. */
+#define ALL_LATE_RINGS_BYTES MIB
+#define LEAST_LATE_RING_BYTES (32 * KIB)
+#define RETELLING_NS (250 * NS_PER_MS)
 enum {
     MAX_CPUS = 8192,
-    SPARED_DESCRIPTORS = 2048,              /* for the files of modules */
-    LATE_RING_BYTES = 4 * STACK_COPY_BYTES, /* a rank may spread over the whole node */
+    FEW_CPUS = 32,
+    SPARED_DESCRIPTORS = 2048, /* for the files of modules */
 };
 
 struct cpu_mask {
@@ -60,7 +64,8 @@ int perf_events_init(struct perf_events *events, const struct agent_orders *orde
                      struct error *err)
 {
     struct cpu_mask allowed = mask_of_cpuset();
-    struct cpu_mask first = orders->ranks_on_node ? mask_of(orders->pid) : allowed;
+    bool is_large = CPU_COUNT_S(sizeof allowed, allowed.sets) > FEW_CPUS;
+    struct cpu_mask first = orders->ranks_on_node || is_large ? mask_of(orders->pid) : allowed;
     *events = (struct perf_events){orders->pid, orders->is_attached, epoll_create1(EPOLL_CLOEXEC)};
     events->allowed_cpus = (size_t)CPU_COUNT_S(sizeof allowed, allowed.sets);
     if (events->is_attached) {
@@ -148,6 +153,8 @@ int perf_events_add(struct perf_events *events, struct perf_kind kind, struct er
             errno = code;
             return -1;
         }
+        if (kind.needs_one_cpu)
+            break;
     }
     return (int)number;
 }
@@ -176,7 +183,7 @@ static size_t count_streams(const struct perf_events *events)
     return count;
 }
 
-static size_t most_streams(void)
+size_t perf_events_most(void)
 {
     size_t limit = (size_t)sysconf(_SC_OPEN_MAX);
     return limit / 2 < SPARED_DESCRIPTORS ? limit / 2 : limit - SPARED_DESCRIPTORS;
@@ -184,24 +191,27 @@ static size_t most_streams(void)
 
 /* Only a thread that is born later inherits, so each living one needs its own. One that cannot have
  * them shows as unsampled time. */
-static void extend_to(struct perf_events *events, int cpu, const pid_list *threads)
+static void extend_to(struct perf_events *events, int cpu, const pid_list *threads,
+                      uint32_t ring_bytes)
 {
     struct error ignored;
     *array_push(&events->cpus) = cpu;
     array_each (kind, &events->kinds) {
         kind->attr.disabled = !kind->is_enabled;
         kind->attr.enable_on_exec = 0;
-        if (kind->attr.wakeup_watermark > LATE_RING_BYTES / 2)
-            kind->attr.wakeup_watermark = LATE_RING_BYTES / 2;
+        if (kind->attr.wakeup_watermark > ring_bytes / 2)
+            kind->attr.wakeup_watermark = ring_bytes / 2;
+        if (kind->attr.sample_stack_user > ring_bytes / 8)
+            kind->attr.sample_stack_user = ring_bytes / 8;
         array_each (tid, threads)
-            if (count_streams(events) < most_streams())
+            if (!kind->needs_one_cpu && count_streams(events) < perf_events_most())
                 open_stream(events, kind, *tid, cpu, &ignored);
     }
 }
 
 void perf_events_follow(struct perf_events *events, struct event_queue *queue)
 {
-    if (events->cpus.count >= events->allowed_cpus)
+    if (events->cpus.count >= events->allowed_cpus || events->is_paused)
         return;
     int64_t start_ns = now_ns();
     pid_list processes = {0}, threads = {0};
@@ -209,10 +219,14 @@ void perf_events_follow(struct perf_events *events, struct event_queue *queue)
     struct cpu_mask missing = mask_of_threads(&threads);
     array_each (cpu, &events->cpus)
         CPU_CLR_S((size_t)*cpu, sizeof missing, missing.sets);
-    if (CPU_COUNT_S(sizeof missing, missing.sets) > 0) {
+    size_t count = (size_t)CPU_COUNT_S(sizeof missing, missing.sets),
+           ring_bytes = ALL_LATE_RINGS_BYTES / 4;
+    while (ring_bytes * count > ALL_LATE_RINGS_BYTES && ring_bytes > LEAST_LATE_RING_BYTES)
+        ring_bytes /= 2;
+    if (count) {
         for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
             if (CPU_ISSET_S(cpu, sizeof missing, missing.sets))
-                extend_to(events, (int)cpu, &threads);
+                extend_to(events, (int)cpu, &threads, (uint32_t)ring_bytes);
         array_each (pid, &processes)
             retell_mappings(queue, *pid, start_ns);
     }
@@ -227,7 +241,8 @@ static int open_on_thread(struct perf_events *events, pid_t tid, struct error *e
         kind->attr.disabled = !kind->is_enabled;
         kind->attr.enable_on_exec = 0;
         array_each (cpu, &events->cpus)
-            if (open_stream(events, kind, tid, *cpu, err) < 0)
+            if ((!kind->needs_one_cpu || cpu == events->cpus.items) &&
+                open_stream(events, kind, tid, *cpu, err) < 0)
                 return -1;
     }
     return 0;
@@ -265,7 +280,7 @@ static void keep_busiest(pid_list *threads, size_t most)
 int perf_events_attach(struct perf_events *events, const char **obstacle, struct error *err)
 {
     pid_list threads = threads_of_tree(events->pid);
-    size_t shares = most_streams() / (events->kinds.count * events->cpus.count);
+    size_t shares = perf_events_most() / (events->kinds.count * events->cpus.count);
     error_set(err, "it has ended");
     if (threads.count >= shares) { /* one share has gone to the stand-ins */
         keep_busiest(&threads, shares ? shares - 1 : 0);
@@ -295,12 +310,40 @@ void perf_events_tell_mappings(const struct perf_events *events, struct event_qu
     array_free(&threads);
 }
 
+static void switch_kind(const struct perf_kind *kind, bool is_on)
+{
+    array_each (stream, &kind->streams)
+        if (!stream->is_stand_in)
+            ioctl(stream->ring.fd, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 void perf_events_enable(struct perf_events *events, int kind, bool is_enabled)
 {
     events->kinds.items[kind].is_enabled = is_enabled;
-    array_each (stream, &events->kinds.items[kind].streams)
-        if (!stream->is_stand_in)
-            ioctl(stream->ring.fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    if (!events->is_paused)
+        switch_kind(&events->kinds.items[kind], is_enabled);
+}
+
+void perf_events_pause(struct perf_events *events, bool is_paused)
+{
+    events->is_paused = is_paused;
+    array_each (kind, &events->kinds)
+        if (kind->is_enabled)
+            switch_kind(kind, !is_paused);
+}
+
+/* What a full ring has dropped may have been a mapping. */
+static void make_up_for_losses(struct perf_events *events, struct event_queue *queue)
+{
+    array_each (kind, &events->kinds) {
+        struct stream_reading *ring =
+            kind->attr.mmap ? &events->kinds.items[kind->ring_of].reading : NULL;
+        if (!ring || !ring->has_overflowed || now_ns() - events->retold_ns < RETELLING_NS)
+            continue;
+        ring->has_overflowed = false;
+        events->retold_ns = now_ns();
+        perf_events_tell_mappings(events, queue);
+    }
 }
 
 void perf_events_drain(struct perf_events *events, struct event_queue *queue)
@@ -312,6 +355,7 @@ void perf_events_drain(struct perf_events *events, struct event_queue *queue)
         array_each (stream, &kind->streams)
             if (stream->ring.control)
                 stream_drain(stream, &kind->reading, queue);
+    make_up_for_losses(events, queue);
 }
 
 struct stream_totals perf_events_totals(const struct perf_events *events, int kind)

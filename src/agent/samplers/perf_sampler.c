@@ -5,9 +5,12 @@
  * place of the first two: the period of an inherited event cannot be changed. It also does so
  * while Python's interpreter has nearly all the time. */
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
+#include "agent/samplers/perf_budget.h"
 #include "agent/samplers/perf_events.h"
 #include "agent/samplers/sampler.h"
 #include "base/clock.h"
@@ -15,13 +18,12 @@
 #include "base/memory.h"
 #include "base/sysroot.h"
 #include "base/text.h"
+#include "machine/perf_access.h"
 
-#define ALL_STACK_RINGS_BYTES (4 * MIB)
-#define LARGEST_STACK_RING MIB
-#define SMALLEST_STACK_RING (16 * KIB)
 /* Samples in such a ring copy enough of the stack for most loops' spilled pointers. */
 #define ROOMY_RING_BYTES (LARGEST_STACK_RING / 2)
-#define WORK_RING_BYTES (8 * KIB)
+#define BURST_BYTES (32 * KIB)
+#define LEAST_STACK_COPY (4 * KIB)
 /* Not a whole number, so that the two clocks drift through each other. */
 #define SAMPLES_PER_STACK 9.87
 #define SLOW_PERIODS 21
@@ -41,8 +43,8 @@
 
 struct perf_state {
     struct perf_events events;
-    /* Numbers of kinds. Those of the work events come before these. */
-    int fast_clock, stack_clock, side_band, slow_clock, second_clock;
+    int fast_clock, stack_clock, side_band, slow_clock, second_clock,
+        first_work_event; /* numbers of kinds */
     enum {
         DELAYED,
         SAMPLING,
@@ -90,7 +92,7 @@ static struct perf_kind describe_kind(struct stream_reading reading, size_t ring
     }
     if (reading.has_stack)
         attr.sample_stack_user =
-            ring_bytes / 8 < STACK_COPY_BYTES ? (uint32_t)ring_bytes / 8 : STACK_COPY_BYTES;
+            (uint32_t)fmin(STACK_COPY_BYTES, fmax((double)ring_bytes / 8, LEAST_STACK_COPY));
     return (struct perf_kind){attr, reading, OWN_RING, .is_enabled = true};
 }
 
@@ -128,6 +130,7 @@ static void keep_threads_apart(struct perf_state *state)
     struct error ignored;
     kind.attr.mmap = kind.attr.mmap2 = kind.attr.comm = kind.attr.comm_exec = kind.attr.task = 0;
     kind.attr.sample_type |= PERF_SAMPLE_READ;
+    kind.needs_one_cpu = true;
     if (perf_events_add(&state->events, kind, &ignored) >= 0)
         return;
     kind.attr.inherit = 0;
@@ -167,27 +170,44 @@ static int open_work_event(struct sampler *sampler, const struct work_event *eve
     return 0;
 }
 
+#define each_work_event(event, core)                                        \
+    for (const struct work_event *const *list = (core)->events;             \
+         list < (core)->events + COUNT_OF((core)->events) && *list; list++) \
+        for (const struct work_event *event = *list; (event)->name; (event)++)
+
+/* Asks for the first event only to learn whether there is a PMU. */
+static void count_work_events(struct perf_extras *wanted, const struct microarchitecture *core)
+{
+    struct error ignored;
+    each_work_event (event, core) {
+        if (!wanted->flop_events && !wanted->dram_events) {
+            struct perf_event_attr attr = {
+                .type = PERF_TYPE_RAW, .config = event->config, .disabled = 1, .exclude_kernel = 1};
+            int fd = perf_open(&attr, 0, -1, &ignored);
+            if (fd < 0 && errno == ENOENT)
+                return;
+            close(fd);
+        }
+        ++*(text_equal(event->work, WORK_DRAM) ? &wanted->dram_events : &wanted->flop_events);
+    }
+}
+
 /* All the events for FLOPs, or all those for DRAM, or none: a part of a sum is a wrong sum. */
 static bool open_work_events(struct sampler *sampler, const struct microarchitecture *core,
                              bool for_dram)
 {
     struct perf_state *state = sampler->state;
     size_t first_event = sampler->work_event_count;
-    for (size_t list = 0; list < COUNT_OF(core->events) && core->events[list]; list++) {
-        for (const struct work_event *event = core->events[list]; event->name; event++) {
-            struct error err;
-            if (text_equal(event->work, WORK_DRAM) != for_dram ||
-                open_work_event(sampler, event, &err) == 0)
-                continue;
-            bool has_pmu = errno != ENOENT || sampler->work_event_count > 0;
-            if (has_pmu)
-                error_set(&sampler->dropped_events,
-                          "the kernel rejected %s (%s), so no %s are counted", event->name,
-                          err.text, for_dram ? "DRAM bytes" : "FLOPs");
-            perf_events_remove_from(&state->events, first_event);
-            sampler->work_event_count = first_event;
-            return false;
-        }
+    each_work_event (event, core) {
+        struct error err;
+        if (text_equal(event->work, WORK_DRAM) != for_dram ||
+            open_work_event(sampler, event, &err) == 0)
+            continue;
+        error_set(&sampler->dropped_events, "the kernel rejected %s (%s), so no %s are counted",
+                  event->name, err.text, for_dram ? "DRAM bytes" : "FLOPs");
+        perf_events_remove_from(&state->events, (size_t)state->first_work_event + first_event);
+        sampler->work_event_count = first_event;
+        return false;
     }
     return true;
 }
@@ -199,28 +219,67 @@ static bool add_kind(struct perf_state *state, int *number, struct perf_kind kin
     return *number >= 0;
 }
 
-static int open_clocks(struct sampler *sampler, size_t ring_bytes, struct error *err)
+/* The side band takes the larger ring if the fast one is too small for a burst of mappings. */
+static int open_clocks(struct sampler *sampler, const struct perf_plan *plan, struct error *err)
 {
     struct perf_state *state = sampler->state;
-    struct perf_kind fast = describe_clock(sampler, SAMPLE_TIME, 1, ring_bytes / 2);
-    struct perf_kind stacks = describe_clock(sampler, SAMPLE_STACK, SAMPLES_PER_STACK, ring_bytes);
-    struct perf_kind slow = describe_clock(sampler, SAMPLE_STACK, SLOW_PERIODS, ring_bytes);
+    state->wants_pairs = plan->extras.pairs;
+    struct perf_kind fast = describe_clock(sampler, SAMPLE_TIME, 1, plan->fast_ring);
+    struct perf_kind stacks =
+        describe_clock(sampler, SAMPLE_STACK, SAMPLES_PER_STACK, plan->stack_ring);
+    struct perf_kind slow = describe_clock(sampler, SAMPLE_STACK, SLOW_PERIODS, plan->stack_ring);
     struct perf_kind second =
-        describe_clock(sampler, SAMPLE_SECOND_CLOCK, SECOND_CLOCK_RATIO, ring_bytes / 8);
+        describe_clock(sampler, SAMPLE_SECOND_CLOCK, SECOND_CLOCK_RATIO, plan->second_ring);
     fast.is_enabled = stacks.is_enabled = second.is_enabled = state->stage == SAMPLING;
     slow.is_enabled = false;
-    slow.ring_of = (int)state->events.kinds.count + 1;
+    slow.ring_of = 1;
     if (add_kind(state, &state->fast_clock, fast, err) &&
         add_kind(state, &state->stack_clock, stacks, err) &&
-        add_kind(state, &state->side_band, describe_side_band(state->fast_clock), err) &&
-        (!state->thin_after_ns || add_kind(state, &state->slow_clock, slow, err)) &&
-        (!state->wants_pairs || add_kind(state, &state->second_clock, second, err))) {
+        add_kind(state, &state->side_band,
+                 describe_side_band(plan->fast_ring < BURST_BYTES ? state->stack_clock
+                                                                  : state->fast_clock),
+                 err) &&
+        (!plan->extras.slow_clock || add_kind(state, &state->slow_clock, slow, err)) &&
+        (!plan->extras.pairs || add_kind(state, &state->second_clock, second, err))) {
         sampler->sees_kernel = !state->events.kinds.items[state->fast_clock].attr.exclude_kernel;
+        state->first_work_event = (int)state->events.kinds.count;
         return 0;
     }
-    int code = errno;
-    perf_events_remove_from(&state->events, sampler->work_event_count);
-    errno = code;
+    return -1;
+}
+
+/* The clocks come first. The plan shrinks if the user's other processes hold some of the memory. */
+static int open_planned(struct sampler *sampler, const struct agent_orders *orders,
+                        struct error *err)
+{
+    struct perf_state *state = sampler->state;
+    const struct microarchitecture *core = microarchitecture_named(orders->microarchitecture);
+    struct perf_extras wanted = {.pairs = orders->samples_registers &&
+                                          REGISTER_COUNT == PAIR_REGISTERS + 1,
+                                 .slow_clock = orders->thin_after_ns};
+    if (core)
+        count_work_events(&wanted, core);
+    struct perf_room room = perf_room_find(
+        state->events.cpus.count, (size_t)(orders->ranks_on_node ? orders->ranks_on_node : 1),
+        (size_t)orders->most_events, perf_events_most());
+    for (struct perf_plan plan; perf_plan_make(&plan, &room, wanted, &sampler->limit);
+         perf_events_remove_from(&state->events, 0)) {
+        if (open_clocks(sampler, &plan, err) < 0) {
+            if (errno != ENOMEM) {
+                sampler->limit.text[0] = '\0';
+                return -1;
+            }
+            room.locked_bytes = room.cpus * perf_plan_bytes(&plan, room.page_bytes) - 1;
+        } else if (plan.extras.flop_events && !open_work_events(sampler, core, false)) {
+            wanted.flop_events = wanted.dram_events = 0;
+        } else {
+            if (plan.extras.dram_events)
+                open_work_events(sampler, core, true);
+            state->thin_after_ns = plan.extras.slow_clock ? orders->thin_after_ns : 0;
+            return 0;
+        }
+    }
+    *err = sampler->limit;
     return -1;
 }
 
@@ -241,28 +300,12 @@ static int perf_sampler_open(struct sampler *sampler, const struct agent_orders 
     if (perf_events_init(&state->events, orders, err) < 0)
         return -1;
     sampler->wake_fd = state->events.wake_fd;
-    state->thin_after_ns = orders->thin_after_ns;
     state->thin_at_ns = state->toggle_at_ns = INT64_MAX;
     /* No exec starts the clocks of a running process, so the first drain does. */
     state->stage = sampler->window.from_ns || orders->is_attached ? DELAYED : SAMPLING;
 
-    const struct microarchitecture *core = microarchitecture_named(orders->microarchitecture);
-    bool counts_flops = core && open_work_events(sampler, core, false);
-    if (counts_flops)
-        open_work_events(sampler, core, true);
-    state->wants_pairs =
-        orders->samples_registers && !counts_flops && REGISTER_COUNT == PAIR_REGISTERS + 1;
-
-    size_t size = LARGEST_STACK_RING;
-    size_t rings =
-        state->events.cpus.count * (size_t)(orders->ranks_on_node ? orders->ranks_on_node : 1);
-    while (size * rings > ALL_STACK_RINGS_BYTES && size > LARGEST_STACK_RING / 8)
-        size /= 2;
-    while (open_clocks(sampler, size, err) < 0) {
-        size /= 2;
-        if (errno != ENOMEM || size < SMALLEST_STACK_RING)
-            return -1;
-    }
+    if (open_planned(sampler, orders, err) < 0)
+        return -1;
     keep_threads_apart(state);
     if (orders->is_attached && perf_events_attach(&state->events, &sampler->obstacle, err) < 0)
         return -1;
@@ -380,7 +423,7 @@ static void end_delay(const struct sampler *sampler, struct event_queue *queue, 
         perf_events_tell_mappings(&state->events, queue);
     state->delayed_task_ns = task_ns(state);
     for (size_t event = 0; event < sampler->work_event_count; event++)
-        perf_events_enable(&state->events, (int)event, true);
+        perf_events_enable(&state->events, state->first_work_event + (int)event, true);
     perf_events_enable(&state->events, state->fast_clock, true);
     perf_events_enable(&state->events, state->stack_clock, true);
     if (state->wants_pairs)
@@ -405,6 +448,11 @@ static void perf_sampler_drain(struct sampler *sampler, struct event_queue *queu
 {
     struct perf_state *state = sampler->state;
     int64_t now = now_ns();
+    if (sampler->is_paused != state->events.is_paused) {
+        perf_events_pause(&state->events, sampler->is_paused);
+        if (!sampler->is_paused)
+            perf_events_tell_mappings(&state->events, queue);
+    }
     if (state->stage == DELAYED && window_holds(sampler->window, now))
         end_delay(sampler, queue, now);
     if (state->stage == SAMPLING && window_is_over(sampler->window, now))
@@ -442,7 +490,8 @@ static void perf_sampler_stop(struct sampler *sampler, struct event_queue *queue
 static struct work_total_record perf_work_total(const struct sampler *sampler, int64_t event)
 {
     const struct perf_state *state = sampler->state;
-    struct stream_totals totals = perf_events_totals(&state->events, (int)event);
+    struct stream_totals totals =
+        perf_events_totals(&state->events, state->first_work_event + (int)event);
     int64_t until_ns = state->stage == STOPPED ? state->stopped_task_ns : task_ns(state);
     return (struct work_total_record){event, totals.count, totals.running_ns,
                                       state->stage == DELAYED ? 0

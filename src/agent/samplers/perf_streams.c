@@ -82,6 +82,7 @@ static void read_switch(const struct reading *reading, struct cursor body)
 void stream_note_loss(struct stream_reading *meaning, int64_t samples, struct event_queue *queue)
 {
     meaning->lost_samples += samples;
+    meaning->has_overflowed = true;
     if (meaning->role == SAMPLE_STACK)
         queue->lost_stacks += samples;
     else if (meaning->role == SAMPLE_TIME)

@@ -22,6 +22,7 @@ struct stream_reading {
     int64_t period;     /* in nanoseconds, or in counts of a work event */
     int64_t stands_for; /* as in a sample */
     int64_t lost_samples;
+    bool has_overflowed;
 };
 
 void stream_drain(struct stream *stream, struct stream_reading *meaning, struct event_queue *queue);

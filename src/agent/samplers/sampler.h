@@ -14,12 +14,14 @@ struct sampler {
     struct window window; /* outside it the sampler is off, but still tells of mappings */
     int64_t period_ns;
     bool sees_kernel;
-    bool may_rest; /* nearly all time is in Python's interpreter, whose lines only stops tell */
+    bool is_paused; /* the window is closed, and mappings may go untold until it opens again */
+    bool may_rest;  /* nearly all time is in Python's interpreter, whose lines only stops tell */
     int64_t drain_at_ns; /* when the next drain is due */
     int wake_fd;         /* readable when a drain is urgent; -1 if there is none */
     struct work_event_record work_events[MAX_WORK_EVENTS];
     size_t work_event_count;
     struct error dropped_events; /* "" unless a PMU is there and rejected some */
+    struct error limit;          /* see agent_report */
     const char *obstacle;        /* why some of the application has no samples, or NULL */
     int mailbox_fd;              /* the memory to which a timer posts, or 0 */
 };

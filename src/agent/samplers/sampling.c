@@ -46,7 +46,9 @@ static void *sampling_open(struct recording *recording)
     struct sampling *sampling = memory_new(1, sizeof *sampling);
     sampling->sampler = sampler;
     struct error err;
-    if (sampler.backend->open(&sampling->sampler, orders, &err) < 0) {
+    int result = sampler.backend->open(&sampling->sampler, orders, &err);
+    recording->limit = sampling->sampler.limit;
+    if (result < 0) {
         recording->failure = err;
         return sampling;
     }
@@ -65,7 +67,8 @@ static void sampling_drain(void *state, struct recording *recording)
 {
     struct sampler *sampler = &((struct sampling *)state)->sampler;
     int64_t edge_ns = window_next_edge_ns(recording->window, now_ns());
-    sampler->window = recording->window;
+    sampler->window = recording_live_window(recording);
+    sampler->is_paused = recording->is_paused;
     sampler->may_rest = attribution_only_interprets(recording->attribution);
     sampler->backend->drain(sampler, &recording->queue);
     recording_wake_at(recording, sampler->drain_at_ns);

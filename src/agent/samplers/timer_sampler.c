@@ -38,8 +38,9 @@ static int timer_sampler_open(struct sampler *sampler, const struct agent_orders
     mailbox_set_window(mailbox, sampler->window);
     mailbox->tick_ns = timespec_ns(tick);
     mailbox->period_is_requested = orders->frequency_is_requested;
-    mailbox->period_ns =
-        orders->frequency_is_requested ? NS_PER_S / orders->frequency_hz : DEFAULT_PERIOD_NS;
+    mailbox->period_ns = NS_PER_S / orders->frequency_hz;
+    if (!orders->frequency_is_requested && mailbox->period_ns < DEFAULT_PERIOD_NS)
+        mailbox->period_ns = DEFAULT_PERIOD_NS;
     sampler->period_ns = orders->preloads_timer && mailbox->period_ns < mailbox->tick_ns
                              ? mailbox->tick_ns
                              : mailbox->period_ns;

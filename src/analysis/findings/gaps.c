@@ -11,6 +11,7 @@
 
 #define LEAST_COUNTABLE_SHARE 0.05
 #define LEAST_UNEXPLAINED_SHARE 0.1
+#define THINLY 2
 #define WORTH_A_WORD 0.02
 #define NOTABLE_WAIT_SECONDS 0.1
 #define NOTABLE_SPREAD_SECONDS 1
@@ -189,10 +190,21 @@ static void state_ranks(struct gap_list *gaps, const struct results *results)
             " are counted, not sampled. `sampling.rank_threshold` sets how many ranks all sample.",
             ranges_phrase(&sampled, "rank"), reported - sampled.count);
     ranges_free(&sampled);
+    int64_t longest_ns = 0, period_ns = results->profile->agent.period_ns;
+    array_each (agent, &run->pivot.collectors)
+        if (text_equal(agent->sampler, results->profile->agent.sampler) &&
+            agent->period_ns > longest_ns)
+            longest_ns = agent->period_ns;
+    if (run->pivot.ranks.count > 1 && longest_ns > THINLY * period_ns && period_ns)
+        add_gap(gaps,
+                "Some ranks were sampled at only %.0f Hz, so a function that only they run needs "
+                "%s to be ranked. `sampling.rank_threshold` sets how many ranks all sample fully.",
+                1e9 / (double)longest_ns,
+                show_seconds(seconds_of(longest_ns) * run->manifest.thresholds.floor_samples).text);
     if (results->split->mpi_doubt)
         add_gap(gaps,
                 "Waiting may pass for work: %s, as when it runs threads of its own or the program "
-                "calls functions newer than MPI 3.0.",
+                "calls its PMPI_ functions.",
                 results->split->mpi_doubt);
     if (run_is_parallel(run) || run_is_degraded(run, DEGRADED_LAUNCH_NOT_UNDERSTOOD))
         return;
@@ -200,10 +212,9 @@ static void state_ranks(struct gap_list *gaps, const struct results *results)
         if (text_matches_any(path_base(module->path),
                              "orterun prterun mpirun mpiexec* hydra_pmi_proxy srun")) {
             add_gap(gaps,
-                    "The command started `%s` itself, so its ranks are not told apart. They share "
-                    "their annotations, and their MPI calls and MPI_Pcontrol are not recorded; put "
-                    "'firn "
-                    "run --' right before the launcher.",
+                    "The command started `%s` out of firn's sight, so its ranks are not told "
+                    "apart, and their MPI calls are not recorded. Start it from a script that "
+                    "keeps its environment, or put 'firn run --' right before the launcher.",
                     path_base(module->path));
             return;
         }

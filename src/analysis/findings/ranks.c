@@ -91,7 +91,7 @@ static const struct cost *largest_excess(const struct results *results, int64_t 
 
 static bool is_start_up(const char *function)
 {
-    return text_starts_with(function, "MPI_Init");
+    return text_matches_any(function, MPI_OPENING);
 }
 
 /* The MPI function in which a rank spends most, but for start-up. */

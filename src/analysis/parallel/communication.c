@@ -102,8 +102,9 @@ static void sum_calls(struct communication *mpi, const struct profile *profile,
         total->location = sum->key.location;
         bool is_estimate = sum->cut.count > TOLERATED_CUT_SHARE * total->count ||
                            sum->cut.seconds > TOLERATED_CUT_SHARE * sum->seconds;
-        total->seconds = quantity_doubt(quantity_measured("seconds", sum->seconds, UNIT_SECONDS),
-                                        is_estimate ? PRORATED_REASON : NULL);
+        total->seconds = quantity_doubt(
+            quantity_measured("seconds", sum->seconds, UNIT_SECONDS),
+            is_estimate ? PRORATED_REASON : manifest_doubt(&profile->run->manifest, FIGURES_MPI));
         total->share =
             quantity_ratio("share", UNIT_RATIO, total->seconds,
                            quantity_measured("wall_seconds_of_all_ranks", wall, UNIT_SECONDS));

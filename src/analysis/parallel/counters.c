@@ -95,6 +95,8 @@ static const char *doubt_of(const struct series_row *series, const struct run *r
                            show_share(series->coverage).text);
     if (!run->pivot.ranks.items[series->rank].ended && run_is_parallel(run))
         return "a rank's end was not seen";
+    if (!series->caveat && text_equal(series->name, SERIES_MPI_TIME))
+        return manifest_doubt(&run->manifest, FIGURES_MPI);
     return series->caveat;
 }
 

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "base/units.h"
 
-#define POLLS "MPI_Test* MPI_Iprobe MPI_Improbe"
 #define POLLING_SHARE 0.05
 #define LEAST_PREEMPTED_SHARE 0.05
 #define LEAST_PREEMPTED_SECONDS 0.05
@@ -18,6 +17,7 @@
 
 struct mpi_sums {
     double span, busy, bytes, polling, calls, file_calls, overlap;
+    int64_t launches;
     bool counted, lacks_bytes, threaded;
 };
 
@@ -29,6 +29,7 @@ static struct mpi_sums *sum_mpi(const struct pivot *pivot)
         sum->span += fmax(0, seconds_of(mpi->until_ns - mpi->opened_ns));
         sum->busy += seconds_of(mpi->busy_ns);
         sum->counted = true;
+        sum->launches += mpi->until_ns > mpi->opened_ns;
         sum->lacks_bytes |= !mpi->knows_bytes;
         sum->threaded |= mpi->threads > 1;
     }
@@ -36,11 +37,11 @@ static struct mpi_sums *sum_mpi(const struct pivot *pivot)
         bool is_io = runtime_named(call->function) == RUNTIME_MPI_IO;
         sums[call->rank].bytes += is_io ? 0 : (double)call->bytes;
         sums[call->rank].file_calls += is_io ? seconds_of(call->time_ns) : 0;
-        sums[call->rank].calls += text_matches_any(call->function, "MPI_Init* MPI_Finalize")
+        sums[call->rank].calls += text_matches_any(call->function, MPI_OPENING " " MPI_CLOSING)
                                       ? 0
                                       : seconds_of(call->time_ns);
         sums[call->rank].polling +=
-            text_matches_any(call->function, POLLS) ? seconds_of(call->time_ns) : 0;
+            text_matches_any(call->function, MPI_POLLS) ? seconds_of(call->time_ns) : 0;
     }
     for (struct mpi_sums *sum = sums; sum < sums + pivot->ranks.count; sum++) {
         sum->overlap = sum->threaded ? fmax(0, sum->calls - sum->busy) : 0;
@@ -87,6 +88,7 @@ static void summarise_rank(struct rank_summary *rank, const struct profile *prof
     const struct rank_row *row = rank->row;
     const char *cut = row->ended ? NULL : "the rank's end was not seen";
     const char *no_calls = row->host ? NO_CALLS : NO_RECORD;
+    const char *degraded = manifest_doubt(&profile->run->manifest, FIGURES_MPI);
     rank->wall_seconds = quantity_doubt(
         known_if(row->host, "wall_seconds", seconds_of(row->wall_ns), UNIT_SECONDS, NO_RECORD),
         cut);
@@ -97,15 +99,18 @@ static void summarise_rank(struct rank_summary *rank, const struct profile *prof
                        cut);
     rank->mpi_seconds =
         quantity_doubt(known_if(mpi->counted, "mpi_seconds", mpi->busy, UNIT_SECONDS, no_calls),
-                       cut ? cut : mpi_doubt);
+                       cut        ? cut
+                       : degraded ? degraded
+                                  : mpi_doubt);
     rank->sent_bytes = known_if(mpi->counted && !mpi->lacks_bytes, "sent_bytes", mpi->bytes,
                                 UNIT_BYTES, mpi->counted ? "no adapter fits its MPI" : no_calls);
-    rank->sent_bytes = quantity_doubt(rank->sent_bytes, cut);
+    rank->sent_bytes = quantity_doubt(rank->sent_bytes, cut ? cut : degraded);
     if (profile->narrowed)
         doubt_part(rank, profile->narrowed);
     rank->useful_seconds = useful_seconds(rank, mpi);
     rank->mpi_span_seconds = mpi->span;
     rank->overlap_seconds = mpi->overlap;
+    rank->mpi_launches = mpi->launches;
 }
 
 /* Their idle threads show which backends a job has, even if it never waits for them. */
@@ -283,6 +288,19 @@ rank_list ranks_summarise(const struct profile *profile, const struct accounting
     return ranks;
 }
 
+/* Their totals would make a rank look late for having run more often. */
+static bool differ_in_launches(const struct profile *profile, const rank_list *ranks)
+{
+    int64_t first = 0;
+    array_each (rank, ranks) {
+        first = first ? first : rank->mpi_launches;
+        if (profile->run->manifest.launch.steps && rank->mpi_launches &&
+            rank->mpi_launches != first)
+            return true;
+    }
+    return false;
+}
+
 static void weigh_balance(struct balance *balance, const struct profile *profile,
                           const rank_list *ranks, struct pool *strings)
 {
@@ -308,6 +326,10 @@ static void weigh_balance(struct balance *balance, const struct profile *profile
                             profile->region.rank_count);
     span -=
         busiest ? longest - busiest->useful_seconds.value : 0; /* as if none had been preempted */
+    if (differ_in_launches(profile, ranks)) {
+        doubt = "the launches have different numbers of ranks; --phase gives that of each";
+        count = 0;
+    }
     const char *lack = doubt ? doubt : NO_RECORD;
     struct quantity most =
         quantity_doubt(known_if(count >= 2, "busiest_useful_seconds",

@@ -13,6 +13,7 @@ struct rank_summary {
     struct quantity wall_seconds, cpu_seconds, mpi_seconds, useful_seconds, sent_bytes;
     struct quantity collective_seconds; /* of gloo or NCCL */
     double mpi_span_seconds; /* from MPI_Init to MPI_Finalize; with gloo or NCCL, the wall time */
+    int64_t mpi_launches;    /* in which it has opened MPI */
     double setup_seconds;    /* in Python's imports, and joining the other ranks */
     double overlap_seconds;  /* in MPI calls beyond the first, where several threads are in one */
     double

@@ -96,6 +96,8 @@ static void measure_durations(struct accounting *accounting, const struct profil
         *accounted = quantity_doubt(*accounted, doubt);
         accounting->cpu_seconds = quantity_doubt(accounting->cpu_seconds, doubt);
     }
+    accounting->cpu_seconds = quantity_doubt(
+        accounting->cpu_seconds, manifest_doubt(&profile->run->manifest, FIGURES_CPU_TIME));
     if (!ending->seen && accounting->cpu_seconds.value <= 0)
         accounting->cpu_seconds = quantity_unavailable(
             "cpu_seconds", UNIT_SECONDS, "the run was cut short before any was recorded");
@@ -120,8 +122,8 @@ static const char *sampling_doubt(const struct accounting *accounting,
                            show_share(profile->totals.lost_share).text);
     if (seen >= 0 && seen < thresholds->coverage)
         return pool_printf(strings, "samples cover only %s of the CPU time", show_share(seen).text);
-    if (run_is_degraded(profile->run, DEGRADED_SAMPLING_INCOMPLETE))
-        return "a part of the application was out of the sampler's reach";
+    if (manifest_doubt(&profile->run->manifest, FIGURES_SAMPLES))
+        return manifest_doubt(&profile->run->manifest, FIGURES_SAMPLES);
     if (profile->narrowed && profile->narrowed->prorated_samples > TOLERATED_PRORATED_SHARE)
         return pool_printf(strings, "%s of the samples lie in intervals that the selection cuts",
                            show_share(profile->narrowed->prorated_samples).text);

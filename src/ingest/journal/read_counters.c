@@ -27,14 +27,17 @@ static bool add_series(struct reading *reading, const struct series_record *reco
 
 static bool add_point(struct reading *reading, const struct point_record *record)
 {
-    const struct stream *stream = reading->stream;
+    struct stream *stream = reading->stream;
     if ((uint64_t)record->series >= stream->series.count)
         return false;
     int64_t series = stream->series.items[record->series];
     double value = (double)record->value * stream->scales.items[record->series];
     points_add(&reading->pivot->points, (struct point_row){series, stream->reading_ns, value});
     struct rank_row *rank = &reading->pivot->ranks.items[stream->key];
-    if (series == stream->cpu_series && !rank->ended && is_amount(record->value))
+    if (series != stream->cpu_series || !is_amount(record->value))
+        return true;
+    stream->cpu_ns = record->value;
+    if (!rank->ended)
         rank->user_ns =
             (reading->draft->ranks.items[stream->key].ended_user_ns + record->value) % MAX_AMOUNT;
     return true;

@@ -39,19 +39,31 @@ int64_t reading_time(struct reading *reading, int64_t time_ns)
     time_ns += reading->stream->start_ns;
     if (!rank->ended && time_ns > rank->wall_ns)
         rank->wall_ns = time_ns;
+    if (time_ns > reading->stream->last_ns)
+        reading->stream->last_ns = time_ns;
     return time_ns;
+}
+
+bool reading_add_ranks(struct reading *reading, int64_t count)
+{
+    if (count < 1 || count > MAX_RANKS)
+        return false;
+    for (int64_t id = (int64_t)reading->pivot->ranks.count; id < count; id++) {
+        array_push(&reading->pivot->ranks)->id = id;
+        array_push(&reading->draft->ranks);
+    }
+    return true;
 }
 
 static bool add_launch(struct reading *reading, const struct launch_record *launch)
 {
     struct stream *stream = reading->stream;
-    if (launch->ranks > MAX_RANKS || stream->key < 0 || stream->key >= launch->ranks ||
-        launch->wall_ns < 0)
+    if (stream->key < 0 || stream->key >= (launch->ranks ? launch->ranks : MAX_RANKS) ||
+        launch->wall_ns < 0 ||
+        !reading_add_ranks(reading, launch->ranks ? launch->ranks : stream->key + 1))
         return false;
-    for (int64_t id = (int64_t)reading->pivot->ranks.count; id < launch->ranks; id++) {
-        array_push(&reading->pivot->ranks)->id = id;
-        array_push(&reading->draft->ranks);
-    }
+    if (stream->is_launched && stream->launch_wall_ns == launch->wall_ns)
+        return true; /* it is written twice */
     struct draft_rank *facts = draft_rank(reading);
     if (!rank_row(reading)->host)
         facts->launch_wall_ns = launch->wall_ns;
@@ -59,14 +71,26 @@ static bool add_launch(struct reading *reading, const struct launch_record *laun
     facts->has_end = false;
     rank_row(reading)->host = pool_add(reading->strings, launch->host);
     rank_row(reading)->ended = false;
+    step_close_stream(reading, stream);
     free_stream(stream);
-    *stream = (struct stream){stream->key,
-                              launch->wall_ns - facts->launch_wall_ns,
-                              NO_ROW,
-                              NO_ROW,
-                              NO_ROW,
-                              .cpu_series = NO_ROW,
-                              .is_launched = true};
+    int64_t start_ns = launch->wall_ns - facts->launch_wall_ns;
+    if (*launch->step && start_ns < 0) /* launches side by side */
+        start_ns = 0;
+    *stream =
+        (struct stream){stream->key,
+                        start_ns,
+                        NO_ROW,
+                        NO_ROW,
+                        NO_ROW,
+                        launch->ranks,
+                        .root_phase = NO_ROW,
+                        .last_ns = start_ns,
+                        .cpu_series = NO_ROW,
+                        .is_launched = true,
+                        .launch_wall_ns = launch->wall_ns,
+                        .is_script = reading->draft->run->manifest.launch.steps && !*launch->step};
+    if (*launch->step)
+        step_add_rank(reading, launch);
     return is_amount(stream->start_ns);
 }
 
@@ -75,9 +99,15 @@ static bool add_launch(struct reading *reading, const struct launch_record *laun
 static bool assume_launch(struct reading *reading)
 {
     const char *host = reading->draft->run->manifest.machine.host;
-    int64_t rank = reading->stream->key;
-    return rank < MAX_RANKS &&
-           add_launch(reading, &(struct launch_record){host ? host : "", rank + 1});
+    return add_launch(reading, &(struct launch_record){host ? host : "", .step = ""});
+}
+
+static void add_cpu_time(struct reading *reading, int64_t user_ns, int64_t system_ns)
+{
+    struct rank_row *rank = rank_row(reading);
+    rank->user_ns = draft_rank(reading)->ended_user_ns =
+        (draft_rank(reading)->ended_user_ns + user_ns) % MAX_AMOUNT;
+    rank->system_ns = (rank->system_ns + system_ns) % MAX_AMOUNT;
 }
 
 static bool add_ending(struct reading *reading, const struct ending_record *ending)
@@ -85,22 +115,29 @@ static bool add_ending(struct reading *reading, const struct ending_record *endi
     if (!is_amount(ending->wall_ns) || !is_amount(ending->user_ns) ||
         !is_amount(ending->system_ns) || !is_amount(ending->peak_rss_bytes))
         return false;
+    struct stream *stream = reading->stream;
     struct rank_row *rank = rank_row(reading);
     struct draft_rank *facts = draft_rank(reading);
-    facts->ended_user_ns = (facts->ended_user_ns + ending->user_ns) % MAX_AMOUNT;
-    *rank = (struct rank_row){
-        .id = rank->id,
-        .host = rank->host,
-        .ended = true,
-        .exit_code = ending->exit_code,
-        .signal = ending->signal,
-        .wall_ns = reading->stream->start_ns + ending->wall_ns,
-        .user_ns = facts->ended_user_ns,
-        .system_ns = (rank->system_ns + ending->system_ns) % MAX_AMOUNT,
-        .peak_rss_bytes = ending->peak_rss_bytes > rank->peak_rss_bytes ? ending->peak_rss_bytes
-                                                                        : rank->peak_rss_bytes,
-    };
+    int64_t end_ns = reading_time(reading, ending->wall_ns);
+    facts->ended_ns = end_ns > facts->ended_ns ? end_ns : facts->ended_ns;
+    rank->wall_ns = facts->ended_ns;
+    rank->ended = true;
+    if (stream->is_script) { /* its accounts hold those of the ranks that it has waited for */
+        stream->system_share =
+            (double)ending->system_ns / (double)(ending->user_ns + ending->system_ns + 1);
+        return true;
+    }
+    rank->exit_code = ending->exit_code;
+    rank->signal = ending->signal;
+    add_cpu_time(reading, ending->user_ns, ending->system_ns);
+    if (ending->peak_rss_bytes > rank->peak_rss_bytes)
+        rank->peak_rss_bytes = ending->peak_rss_bytes;
     return true;
+}
+
+static int64_t window_edge(const struct reading *reading, int64_t time_ns)
+{
+    return time_ns && is_amount(time_ns) ? (reading->stream->start_ns + time_ns) % MAX_AMOUNT : 0;
 }
 
 static bool add_collector(struct reading *reading, const struct start_record *start)
@@ -112,8 +149,8 @@ static bool add_collector(struct reading *reading, const struct start_record *st
         .sampler = pool_add(reading->strings, start->sampler),
         .period_ns = is_amount(start->period_ns) ? start->period_ns : 0,
         .sees_kernel = start->sees_kernel != 0,
-        .from_ns = is_amount(start->from_ns) ? start->from_ns : 0,
-        .until_ns = is_amount(start->until_ns) ? start->until_ns : 0,
+        .from_ns = window_edge(reading, start->from_ns),
+        .until_ns = window_edge(reading, start->until_ns),
     };
     return true;
 }
@@ -209,8 +246,15 @@ static void read_journal(struct reading *reading, const char *path)
 {
     draft_read_journal(reading->draft->run, path, visit_record, reading, &reading->journal);
     reading->draft->growing |= reading->journal.growing;
-    map_each (struct stream, stream, &reading->streams)
+    map_each (struct stream, stream, &reading->streams) {
+        step_close_stream(reading, stream);
+        if (stream->is_script) {
+            int64_t system_ns = (int64_t)((double)stream->cpu_ns * stream->system_share);
+            add_cpu_time(reading, stream->cpu_ns - system_ns, system_ns);
+            draft_rank(reading)->ended_ns = stream->last_ns;
+        }
         free_stream(stream);
+    }
     map_clear(&reading->streams);
     reading->stream = NULL;
 }
@@ -280,6 +324,7 @@ void draft_read_journals(struct draft *draft)
     path_list paths = run_journals(draft->run, JOURNAL_SUFFIX);
     array_each (path, &paths)
         read_journal(&reading, *path);
+    steps_end(&reading);
     align_ranks(draft);
     array_free(&paths);
     map_free(&reading.streams);

@@ -24,16 +24,26 @@ static void check_world(struct reading *reading, const struct mpi_state_record *
 {
     struct stream *stream = reading->stream;
     struct run *run = reading->draft->run;
-    stream->world_is_apart =
-        state->world_size &&
-        (state->world_rank != stream->key || (size_t)state->world_size != run->pivot.ranks.count);
+    if (!stream->size && state->world_rank == stream->key &&
+        reading_add_ranks(reading, state->world_size))
+        stream->size = state->world_size;
+    stream->world_is_apart = state->world_size && (state->world_rank != stream->key ||
+                                                   state->world_size != stream->size);
+    if (stream->size > reading->draft->largest_world)
+        reading->draft->largest_world = stream->size;
     if (stream->world_is_apart && !run_is_degraded(run, DEGRADED_MPI_WORLDS_APART))
         run_degrade(run, DEGRADED_MPI_WORLDS_APART,
-                    "the launcher's rank %" PRId64 " of %zu is MPI's rank %" PRId64 " of %" PRId64
+                    "the launcher's rank %" PRId64 " of %" PRId64 " is MPI's rank %" PRId64
+                    " of %" PRId64
                     ", so the ranks may have run apart, and their peers are left out",
-                    stream->key, run->pivot.ranks.count, state->world_rank, state->world_size);
+                    stream->key, stream->size ? stream->size : (int64_t)run->pivot.ranks.count,
+                    state->world_rank, state->world_size);
+    if (*state->problem && !state->world_size && run->manifest.launch.adapter_failure)
+        run_degrade(run, DEGRADED_MPI_PARTIAL, "%s", run->manifest.launch.adapter_failure);
     if (*state->problem)
         run_degrade(run, DEGRADED_MPI_PARTIAL, "%s", state->problem);
+    if (*state->library && !run->manifest.provenance.mpi)
+        run->manifest.provenance.mpi = pool_add(reading->strings, state->library);
 }
 
 static bool add_state(struct reading *reading, const struct mpi_state_record *state)

@@ -134,7 +134,10 @@ static bool add_module(struct reading *reading, const struct module_record *reco
 {
     if (record->kind < 0 || record->kind >= MODULE_KIND_COUNT)
         return false;
-    *array_push(&reading->stream->modules) = module_row(reading, *record);
+    struct module_record module = *record;
+    if (reading->stream->root_phase != NO_ROW) /* only the script's agent is still there */
+        module.held_fd = 0;
+    *array_push(&reading->stream->modules) = module_row(reading, module);
     return true;
 }
 

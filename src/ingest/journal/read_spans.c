@@ -34,18 +34,23 @@ int64_t reading_track(struct reading *reading, int64_t pid, int64_t tid)
 int64_t reading_phase(const struct reading *reading, int64_t phase)
 {
     const row_list *rows = &reading->stream->phases;
-    return (uint64_t)phase - 1 < rows->count ? rows->items[phase - 1] : NO_ROW;
+    return (uint64_t)phase - 1 < rows->count ? rows->items[phase - 1] : reading->stream->root_phase;
 }
 
-/* Ranks share the rows of phases. */
-static bool add_phase(struct reading *reading, const struct phase_record *record)
+int64_t reading_add_phase(struct reading *reading, int64_t parent, const char *name)
 {
     bool added;
-    struct phase_key key = {reading_phase(reading, record->parent),
-                            pool_add(reading->strings, record->name)};
+    struct phase_key key = {parent, name};
     int64_t id = (int64_t)map_index(&reading->phases, map_add(&reading->phases, &key, &added));
     if (added)
-        *array_push(&reading->pivot->phases) = (struct phase_row){id, key.parent, key.name};
+        *array_push(&reading->pivot->phases) = (struct phase_row){id, parent, name};
+    return id;
+}
+
+static bool add_phase(struct reading *reading, const struct phase_record *record)
+{
+    int64_t id = reading_add_phase(reading, reading_phase(reading, record->parent),
+                                   pool_add(reading->strings, record->name));
     *array_push(&reading->stream->phases) = id;
     return true;
 }
@@ -53,6 +58,7 @@ static bool add_phase(struct reading *reading, const struct phase_record *record
 static bool add_span(struct reading *reading, const struct span_record *record)
 {
     int64_t phase = reading_phase(reading, record->phase);
+    phase = phase == reading->stream->root_phase ? NO_ROW : phase; /* it opens none */
     if (!is_amount(record->start_ns) || !is_amount(record->end_ns) || !is_amount(record->count) ||
         !is_amount(record->inside_ns) || (!*record->name && phase == NO_ROW))
         return false;

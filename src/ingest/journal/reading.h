@@ -12,7 +12,10 @@ struct stream {
     int64_t key;                         /* the rank */
     int64_t start_ns;                    /* from the rank's first launch */
     int64_t collector, bucket, mpi_rank; /* its rows, or NO_ROW */
-    int64_t reading_ns, cpu_series;
+    int64_t size;                        /* of its launch; 0 while that is unknown */
+    int64_t root_phase;                  /* the row of its step of a script, or NO_ROW */
+    int64_t last_ns;                     /* of its records, on the rank's time */
+    int64_t launch_wall_ns, reading_ns, cpu_series, cpu_ns;
     row_list modules, work_events, series, sites, links, metrics, phases, states;
     row_list open_episodes; /* rows that wait for their bucket */
     row_list intervals;     /* the latest row of mpi_intervals of each site */
@@ -20,6 +23,8 @@ struct stream {
     ARRAY(struct work_total_record) work_totals;
     ARRAY(double) scales; /* of each series, to base units */
     bool is_launched, world_is_apart;
+    bool is_script;      /* that has launched ranks */
+    double system_share; /* of its CPU time */
 };
 
 struct reading {
@@ -29,6 +34,12 @@ struct reading {
     struct map streams;    /* of the journal in hand */
     struct stream *stream; /* the block's author */
     struct journal_state journal;
+
+    struct step {
+        const char *name; /* pooled */
+        int64_t phase, size, came;
+    } step;              /* the latest launch of a script */
+    size_t script_spans; /* so many of the first are the script's own */
 
     struct {
         int64_t metric, track, phase, state;
@@ -49,6 +60,8 @@ static inline const char *keep_text(struct reading *reading, const char *text)
     return *text ? pool_add(reading->strings, text) : NULL;
 }
 
+/* Makes sure that the run has so many ranks. False if that is impossible. */
+bool reading_add_ranks(struct reading *reading, int64_t count);
 /* Notes that the rank was alive so long after this launch, and returns that as the rank's time. */
 int64_t reading_time(struct reading *reading, int64_t time_ns);
 /* The row in the locations table, or NO_ROW. */
@@ -56,8 +69,15 @@ int64_t reading_location(struct reading *reading, int64_t module, int64_t offset
 
 /* The row in the tracks table; with 0 for both, that of the whole rank. */
 int64_t reading_track(struct reading *reading, int64_t pid, int64_t tid);
-/* The row in the phases table; NO_ROW for none, and for a phase whose record was lost. */
+/* The row in the phases table; for none, and for one whose record was lost, the stream's root. */
 int64_t reading_phase(const struct reading *reading, int64_t phase);
+/* Ranks share the rows of phases. The name is pooled. */
+int64_t reading_add_phase(struct reading *reading, int64_t parent, const char *name);
+
+void step_add_rank(struct reading *reading, const struct launch_record *launch);
+/* Once a stream has no more records. */
+void step_close_stream(struct reading *reading, struct stream *stream);
+void steps_end(struct reading *reading);
 
 void samples_begin(struct reading *reading);
 void spans_begin(struct reading *reading);

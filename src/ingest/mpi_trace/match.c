@@ -118,18 +118,18 @@ static const struct form {
     enum collective type;
     bool is_approximate;
 } forms[] = {
-    {"MPI_Allreduce MPI_Iallreduce", ALL_REDUCE},
-    {"MPI_Barrier MPI_Ibarrier", BARRIER},
-    {"MPI_Bcast MPI_Ibcast", BROADCAST},
-    {"MPI_Reduce MPI_Ireduce", REDUCE},
-    {"*llgather *llgatherv", ALL_GATHER},
-    {"*ather *atherv", GATHER},
-    {"*educe_scatter", REDUCE_SCATTER},
-    {"*educe_scatter_block", REDUCE_SCATTER_BLOCK},
-    {"*catter", SCATTER},
-    {"*catterv", SCATTER, true},
-    {"*lltoall", ALL_TO_ALL},
-    {"*lltoall[vw]", ALL_TO_ALL, true},
+    {"*llreduce*", ALL_REDUCE},
+    {"*arrier*", BARRIER},
+    {"*cast*", BROADCAST},
+    {"*educe_scatter_block*", REDUCE_SCATTER_BLOCK},
+    {"*educe_scatter*", REDUCE_SCATTER},
+    {"*educe*", REDUCE},
+    {"*llgather*", ALL_GATHER},
+    {"*ather*", GATHER},
+    {"*catterv*", SCATTER, true},
+    {"*catter*", SCATTER},
+    {"*lltoall[vw]*", ALL_TO_ALL, true},
+    {"*lltoall*", ALL_TO_ALL},
     {"*", ALL_REDUCE, true}, /* the scans */
 };
 
@@ -174,7 +174,9 @@ void tracing_gather(struct tracing *tracing)
     array_each (part, &tracing->parts) {
         if (!part->group)
             continue;
-        const struct form *form = form_of(&known, pivot->traced_calls.items[part->call].function);
+        const struct form *form =
+            form_of(&known, part->function ? part->function
+                                           : pivot->traced_calls.items[part->call].function);
         int64_t number =
             ((struct turn *)map_add(&counts, &(struct turn_key){part->group, part->rank}, NULL))
                 ->value++;

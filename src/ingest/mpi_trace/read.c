@@ -1,7 +1,9 @@
 /* The ranks' trace files, as calls and what those posted. */
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/cursor.h"
 #include "base/memory.h"
@@ -9,11 +11,12 @@
 #include "base/text.h"
 #include "comm/workload.h"
 #include "ingest/mpi_trace/tracing.h"
+#include "run/steps.h"
 #include "wire/trace.h"
 
 #define MOST_CALLS 10000000
-#define MOST_FILE_BYTES (1024 * MIB)
-#define POLLS "MPI_Test* MPI_Iprobe MPI_Improbe MPI_Request_get_status"
+#define OVER_LIMIT "left a trace beyond the limit of 1 GiB, and only its beginning is read"
+#define MOST_STEPS 100000
 #define SPINNING_NS 2000 /* polls that follow each other sooner do no work between */
 enum {
     LISTS = 3
@@ -122,6 +125,8 @@ static void read_posting(struct trace_reading *reading, struct cursor *bytes,
                                          call,
                                          request ? NO_ROW : call,
                                          NO_ROW};
+    if (event == TRACE_COLLECTIVE && tag - 1 < reading->functions.count)
+        list->items[list->count - 1].function = reading->functions.items[tag - 1].name;
     if (!request)
         return;
     bool added;
@@ -137,10 +142,16 @@ static bool read_completion(struct trace_reading *reading, uint64_t request, enu
     if (!open)
         return false;
     struct posting *posting = posting_at(reading->tracing, open->first);
+    bool is_send = open->first % LISTS == 0;
     posting->is_cancelled |= event == TRACE_CANCEL;
     posting->done_call = call;
-    if (event == TRACE_DONE && (open->first = posting->same_request) == NO_ROW)
+    if (event != TRACE_DONE)
+        return true;
+    if ((open->first = posting->same_request) == NO_ROW)
         map_remove(&reading->requests, open);
+    else if (is_send && open->first % LISTS == 1 &&
+             posting_at(reading->tracing, open->first)->call == posting->call)
+        read_completion(reading, request, event, call); /* MPI_Isendrecv's request is for both */
     return true;
 }
 
@@ -217,12 +228,13 @@ static const char *read_file(struct trace_reading *reading, struct cursor file)
 {
     struct run *run = reading->tracing->run;
     struct cursor bytes;
+    bool is_over_limit = file.left >= MOST_TRACE_BYTES;
     if (!next_piece(&file, &reading->first, &bytes))
-        return "left no trace";
+        return is_over_limit ? OVER_LIMIT : "left no trace";
     while (bytes.left) {
         const char *name = pool_add(&run->strings, cursor_string(&bytes));
         *array_push(&reading->functions) =
-            (struct known_function){name, text_matches_any(name, POLLS)};
+            (struct known_function){name, text_matches_any(name, MPI_POLLS)};
     }
     struct trace_piece last = reading->first, piece;
     for (struct cursor ahead = file; next_piece(&ahead, &last, &bytes);)
@@ -239,32 +251,58 @@ static const char *read_file(struct trace_reading *reading, struct cursor file)
                                 : "made more than their share of the ten million calls that a "
                                   "run's tables take";
     }
+    if (is_over_limit)
+        return OVER_LIMIT;
     if (last.has_overflowed)
         return "called MPI faster than the trace could be written";
     size_t count = run->pivot.traced_calls.count;
     return count > before &&
-                   text_equal(run->pivot.traced_calls.items[count - 1].function, "MPI_Finalize")
+                   text_matches_any(run->pivot.traced_calls.items[count - 1].function, MPI_CLOSING)
                ? NULL
                : "did not trace up to MPI_Finalize";
 }
 
 static const char *read_rank(struct trace_reading *reading)
 {
-    struct path path = run_trace_path(reading->tracing->run, reading->rank);
-    struct stat status;
-    if (lstat(path.text, &status) == 0 && (size_t)status.st_size > MOST_FILE_BYTES)
-        return "left a trace beyond the limit of 1 GiB";
-    struct buffer file = {0};
+    struct path path =
+        step_trace_path(reading->tracing->run, reading->tracing->step, reading->rank);
+    struct stat status = {0};
     struct error ignored;
-    file_read(path.text, O_NOFOLLOW, MOST_FILE_BYTES, &file, &ignored);
-    const char *problem = read_file(reading, cursor_over(file.data, file.size));
-    buffer_free(&file);
+    int fd = file_open(path.text, O_NOFOLLOW, &ignored);
+    fstat(fd, &status);
+    size_t size = (size_t)(status.st_size < MOST_TRACE_BYTES ? status.st_size : MOST_TRACE_BYTES);
+    void *file = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (fd >= 0)
+        close(fd);
+    if (file == MAP_FAILED)
+        return "left no trace";
+    const char *problem = read_file(reading, cursor_over(file, size));
+    munmap(file, size);
     return problem;
+}
+
+/* The tables hold one world, so of a script's launches they get the one that traced most. */
+static void choose_step(struct tracing *tracing)
+{
+    struct run *run = tracing->run;
+    off_t most = 0;
+    for (int64_t step = 1; step <= run->manifest.launch.steps && step <= MOST_STEPS; step++) {
+        struct stat status;
+        if (lstat(step_trace_path(run, step, 0).text, &status) == 0 && status.st_size > most) {
+            most = status.st_size;
+            tracing->step = step;
+        }
+    }
+    if (tracing->step && run->pivot.mpi_ranks.count > run->pivot.ranks.count)
+        run_degrade(run, DEGRADED_TRACE_INCOMPLETE,
+                    "the script has several launches, and only number %" PRId64 " is in the trace",
+                    tracing->step);
 }
 
 void tracing_read(struct tracing *tracing)
 {
     struct run *run = tracing->run;
+    choose_step(tracing);
     const char *world = add_group(tracing, pool_add(&run->strings, EVERYONE), NULL,
                                   run->pivot.ranks.count),
                *first_problem = NULL;

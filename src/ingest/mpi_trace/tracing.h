@@ -14,6 +14,7 @@ struct posting {
     bool is_cancelled;
     int64_t bytes, call, done_call;
     int64_t same_request; /* the next that waits under its request's number; see read.c */
+    const char *function; /* of a collective, which MPI_Start may begin; NULL in older traces */
 };
 
 typedef ARRAY(struct posting) posting_list;
@@ -27,6 +28,7 @@ struct tracing {
     struct run *run;
     posting_list sends, receives, parts; /* each in order of rank, and then of time */
     struct map groups;
+    int64_t step; /* of a script, or 0 */
 };
 
 /* Leaves the calls on each node's own clock, since 1970. */

@@ -3,13 +3,22 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "adapter.h"
 
+#ifdef MPI_ABI_VERSION
+#define FROM_FORTRAN(Kind, handle) (word) PMPI_##Kind##_fromint(handle)
+#else
+#define FROM_FORTRAN(Kind, handle) (word) PMPI_##Kind##_f2c(handle)
 _Static_assert(sizeof(MPI_Fint) == sizeof(int), "Fortran's integers are read as int");
+#endif
+
+/* Declared here, as the library that runs may have sessions though this mpi.h has none. */
+__attribute__((weak)) int
+group_from_session(word session, const char *set,
+                   MPI_Group *group) __asm__("PMPI_Group_from_session_pset");
+__attribute__((weak)) word session_from_fortran(int handle) __asm__("PMPI_Session_f2c");
 
 enum {
     UNTRANSLATED = -3
@@ -18,11 +27,13 @@ enum {
 /* A communicator's attribute. Ranks are translated as they are met: all at once is quadratic. */
 struct peers {
     int count;
+    struct membership member;
     uint32_t note;
     _Atomic int world_ranks[];
 };
 
 static int peers_key, world_size;
+static _Atomic word open_session;
 static pthread_mutex_t attaching = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic unsigned freed_communicators; /* a handle may be used again */
 static _Thread_local struct {
@@ -39,30 +50,65 @@ static int forget_peers(MPI_Comm communicator, int key, void *peers, void *unuse
     return MPI_SUCCESS;
 }
 
-static bool open_world(struct world *world)
+static bool has_world_model(void)
 {
-    int initialised = 0, finalised = 0, level, length;
+    int initialised = 0, finalised = 0;
     PMPI_Initialized(&initialised);
     PMPI_Finalized(&finalised);
-    if (!initialised || finalised)
+    return initialised && !finalised;
+}
+
+/* The caller frees it at once, as a session cannot end while it has groups. */
+static bool make_world_group(MPI_Group *group)
+{
+    if (has_world_model())
+        return PMPI_Comm_group(MPI_COMM_WORLD, group) == MPI_SUCCESS;
+    word session = open_session;
+    return session && group_from_session &&
+           group_from_session(session, "mpi://WORLD", group) == MPI_SUCCESS;
+}
+
+static bool open_world(struct world *world)
+{
+    MPI_Group group;
+    int level = MPI_THREAD_MULTIPLE;
+    if (!make_world_group(&group))
         return false;
-    PMPI_Comm_rank(MPI_COMM_WORLD, &world->rank);
-    PMPI_Comm_size(MPI_COMM_WORLD, &world->size);
-    PMPI_Query_thread(&level);
+    *world = (struct world){
+        .communicator = (word)MPI_COMM_WORLD,
+        .types = {{(word)MPI_DOUBLE, sizeof(double)},
+                  {(word)MPI_INT, sizeof(int)},
+                  {(word)MPI_FLOAT, sizeof(float)},
+                  {(word)MPI_BYTE, 1},
+                  {(word)MPI_CHAR, 1},
+                  {(word)MPI_LONG, sizeof(long)},
+                  {(word)MPI_LONG_LONG, sizeof(long long)},
+                  {(word)MPI_INT64_T, sizeof(int64_t)}},
+    };
+    PMPI_Group_rank(group, &world->member.rank);
+    PMPI_Group_size(group, &world->member.size);
+    PMPI_Group_free(&group);
+    if (has_world_model())
+        PMPI_Query_thread(&level);
     world->concurrent = level == MPI_THREAD_MULTIPLE;
-    world_size = world->size;
-    static char version[MPI_MAX_LIBRARY_VERSION_STRING];
-    PMPI_Get_library_version(version, &length);
-    snprintf(world->library, sizeof world->library, "%.*s", (int)strcspn(version, ",\n"), version);
+    world_size = world->member.size;
+    freed_communicators++;
     return PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_peers, &peers_key, NULL) ==
            MPI_SUCCESS;
 }
 
+static void use_session(word session)
+{
+    open_session = session;
+}
+
 static word from_fortran(enum handle_kind kind, int handle)
 {
+    if (kind == HANDLE_SESSION) /* where handles are integers, there may be no such function */
+        return session_from_fortran ? session_from_fortran(handle) : (word)handle;
     if (kind == HANDLE_COMMUNICATOR)
-        return (word)PMPI_Comm_f2c(handle);
-    return kind == HANDLE_TYPE ? (word)PMPI_Type_f2c(handle) : (word)PMPI_Request_f2c(handle);
+        return FROM_FORTRAN(Comm, handle);
+    return kind == HANDLE_TYPE ? FROM_FORTRAN(Type, handle) : FROM_FORTRAN(Request, handle);
 }
 
 static int64_t type_size(word type)
@@ -88,6 +134,8 @@ static struct peers *attach_peers(MPI_Comm communicator)
         return NULL;
     peers->count = count;
     peers->note = 0;
+    peers->member = (struct membership){.size = is_inter(communicator) ? 0 : count};
+    PMPI_Comm_rank(communicator, &peers->member.rank);
     for (int rank = 0; rank < count; rank++)
         atomic_init(&peers->world_ranks[rank], UNTRANSLATED);
     PMPI_Comm_set_attr(communicator, peers_key, peers);
@@ -117,8 +165,9 @@ static int translate(MPI_Comm communicator, int rank)
 {
     MPI_Group group, world;
     int translated = MPI_UNDEFINED;
+    if (!make_world_group(&world))
+        return NO_PEER;
     (is_inter(communicator) ? PMPI_Comm_remote_group : PMPI_Comm_group)(communicator, &group);
-    PMPI_Comm_group(MPI_COMM_WORLD, &world);
     PMPI_Group_translate_ranks(group, 1, &rank, world, &translated);
     PMPI_Group_free(&group);
     PMPI_Group_free(&world);
@@ -142,13 +191,8 @@ static int world_rank(word handle, int rank)
 
 static struct membership membership(word handle)
 {
-    MPI_Comm communicator = (MPI_Comm)handle;
-    struct membership member = {0};
-    if (communicator == MPI_COMM_WORLD || !is_inter(communicator)) {
-        PMPI_Comm_rank(communicator, &member.rank);
-        PMPI_Comm_size(communicator, &member.size);
-    }
-    return member;
+    const struct peers *peers = peers_of((MPI_Comm)handle);
+    return peers ? peers->member : (struct membership){0};
 }
 
 static int neighbours(word handle)
@@ -165,11 +209,6 @@ static int neighbours(word handle)
     return topology == MPI_CART ? 2 * count : count;
 }
 
-static bool is_world(word handle)
-{
-    return (MPI_Comm)handle == MPI_COMM_WORLD;
-}
-
 static uint32_t *note(word handle)
 {
     struct peers *peers = (MPI_Comm)handle == MPI_COMM_NULL ? NULL : peers_of((MPI_Comm)handle);
@@ -178,15 +217,15 @@ static uint32_t *note(word handle)
 
 _Static_assert(sizeof(MPI_Request) == sizeof(MPI_Datatype), "handles have one size");
 
-__attribute__((visibility("default"))) const struct adapter firn_adapter_1 = {
+__attribute__((visibility("default"))) const struct adapter firn_adapter_2 = {
     .handle_size = sizeof(MPI_Request),
     .in_place = MPI_IN_PLACE,
     .open = open_world,
+    .use_session = use_session,
     .from_fortran = from_fortran,
     .type_size = type_size,
     .world_rank = world_rank,
     .membership = membership,
     .neighbours = neighbours,
-    .is_world = is_world,
     .note = note,
 };

@@ -22,8 +22,10 @@
 #define COMPLETES(at) .request_use = REQUEST_COMPLETES, .request = (at), .requests = 1
 #define CANCELS(at) .request_use = REQUEST_CANCELS, .request = (at)
 #define FREES(at) .request_use = REQUEST_FREES, .request = (at)
+#define RECENT .is_recent = true
 #define AS_ROW(Name, name, ...) {"MPI_" #Name, "mpi_" #name, __VA_ARGS__},
-const struct function functions[FUNCTION_COUNT] = {MPI_FUNCTIONS(AS_ROW)};
+#define AS_LARGE_ROW(...) AS_ROW(__VA_ARGS__, .has_large_form = true)
+const struct function functions[FUNCTION_COUNT] = {MPI_FUNCTIONS(AS_ROW, AS_LARGE_ROW)};
 /* clang-format on */
 
 enum {
@@ -31,10 +33,9 @@ enum {
 };
 
 struct mpi_stats *stats;
-const struct adapter *_Atomic adapter;
 
 static entry_point *_Atomic hidden[FUNCTION_COUNT][BINDING_COUNT]; /* those of a global MPI */
-static pthread_once_t stats_once = PTHREAD_ONCE_INIT, adapter_once = PTHREAD_ONCE_INIT;
+static pthread_once_t stats_once = PTHREAD_ONCE_INIT;
 static _Atomic bool stats_sought;
 /* A Fortran binding, or MPI itself, may call a wrapped function: only the outer call counts. */
 static PER_THREAD bool inside;
@@ -43,9 +44,10 @@ static PER_THREAD bool thread_is_known;
 static struct definition find_binding(const char *c_name, const char *fortran_name,
                                       enum binding binding, const void *caller)
 {
-    static const char *const suffixes[BINDING_COUNT] = {"", "_", "__", "_f08_", "_f08ts_"};
+    static const char *const suffixes[BINDING_COUNT] = {"",      "_c",      "_",       "__",
+                                                        "_f08_", "_c_f08_", "_f08ts_", "_c_f08ts_"};
     char name[64];
-    snprintf(name, sizeof name, "%s%s", binding == BINDING_C ? c_name : fortran_name,
+    snprintf(name, sizeof name, "%s%s", binding <= BINDING_C_LARGE ? c_name : fortran_name,
              suffixes[binding]);
     return library_symbol(name, caller);
 }
@@ -84,6 +86,7 @@ static int pass_on(entry_point *function, const word *w)
 static void open_stats(void)
 {
     int saved_errno = errno, nobody = 0;
+    imports_retract();
     stats = shared_attach(MPI_STATS_VARIABLE, sizeof *stats);
     if (stats && !atomic_compare_exchange_strong(&stats->owner, &nobody, getpid())) {
         stats_complain("a second process of one rank called MPI, and only the first is counted");
@@ -92,24 +95,6 @@ static void open_stats(void)
     if (stats)
         phases_open();
     stats_sought = true;
-    errno = saved_errno;
-}
-
-static void open_adapter(void)
-{
-    int saved_errno = errno;
-    struct world world = {0};
-    const struct adapter *found = library_adapter();
-    stats->opened_at = cpu_ticks();
-    if (found && found->open(&world)) {
-        memcpy(stats->library, world.library, sizeof stats->library);
-        stats->world_rank = world.rank;
-        stats->world_size = world.size;
-        concurrent = world.concurrent;
-        adapter = found;
-    } else if (found) {
-        stats_complain("the program does not use MPI_COMM_WORLD, so bytes and peers are unknown");
-    }
     errno = saved_errno;
 }
 
@@ -133,7 +118,8 @@ static void enter_traffic(const struct call *call, struct mpi_site *site, struct
     unsigned use = call->function->request_use;
 
     if (use == REQUEST_MAKES || use == REQUEST_PERSISTS)
-        request_note_peer(call_request(call, 0), traffic.peer);
+        request_note_peer(call_request(call, 0),
+                          call->function->source ? call_source(call) : traffic.peer);
     if (use == REQUEST_PERSISTS) {
         request_persist(call_request(call, 0), traffic);
     } else if (use == REQUEST_STARTS) {
@@ -151,23 +137,22 @@ static void enter_traffic(const struct call *call, struct mpi_site *site, struct
     }
 }
 
-static int64_t begin_timing(const struct call *call, struct mpi_site *site)
+/* The calls at the edges of the time in which MPI is open are no part of that time. */
+static int64_t begin_timing(struct mpi_site *site, bool is_edge)
 {
     stats_add(&site->count, 1);
     int64_t now = cpu_ticks();
     atomic_store_explicit(&stats->latest_site, site - stats->sites, memory_order_relaxed);
     atomic_store_explicit(&stats->latest_since, now, memory_order_release);
-    if (call->function->stage == STAGE_CLOSES)
-        stats->closed_at = now;
-    else if (call->function->stage == STAGE_NONE && stats_add(&stats->threads_inside, 1) == 1)
+    if (!is_edge && stats_add(&stats->threads_inside, 1) == 1)
         stats_add(&stats->busy_ticks, -now);
     return now;
 }
 
-static int64_t end_timing(const struct call *call, struct mpi_site *site, int64_t since)
+static int64_t end_timing(struct mpi_site *site, bool is_edge, int64_t since)
 {
     int64_t now = cpu_ticks();
-    if (call->function->stage == STAGE_NONE && stats_add(&stats->threads_inside, -1) == 0)
+    if (!is_edge && stats_add(&stats->threads_inside, -1) == 0)
         stats_add(&stats->busy_ticks, now);
     atomic_store_explicit(&stats->latest_since, 0, memory_order_relaxed);
     stats_add(&site->ticks, now - since);
@@ -177,7 +162,7 @@ static int64_t end_timing(const struct call *call, struct mpi_site *site, int64_
 /* Returns MPI's error code, which a Fortran caller need not have asked for. */
 static int pass_on_for_code(entry_point *function, const struct call *call)
 {
-    if (call->binding == BINDING_C)
+    if (is_from_c(call))
         return pass_on(function, call->words);
     int unasked = 0, *code = (int *)call->words[call->function->fortran_arguments];
     if (!code)
@@ -194,8 +179,8 @@ static int count_call(entry_point *function, const struct call *call, const void
         stats->threads++;
     }
     unsigned stage = call->function->stage;
-    if (!adapter && stage != STAGE_OPENS) /* another tool may have taken MPI_Init from us */
-        pthread_once(&adapter_once, open_adapter);
+    if (!adapter && stage != STAGE_OPENS)
+        stage_assume_open();
     const struct markers *marked = markers;
     uint16_t phase = marked && marked->is_used ? phases_current() : EMPTY_PATH;
     struct mpi_site *site =
@@ -205,14 +190,20 @@ static int count_call(entry_point *function, const struct call *call, const void
     if (stats->traces)
         trace_before(call);
 
-    int64_t since = begin_timing(call, site);
+    bool is_edge = stage != STAGE_NONE && stage_is_edge(call->function);
+    if (stage == STAGE_CLOSES)
+        stage_close(call);
+
+    int64_t since = begin_timing(site, is_edge);
+    if (is_edge && stage == STAGE_CLOSES)
+        stats->closed_at = since;
     int code = pass_on_for_code(function, call);
-    int64_t ticks = end_timing(call, site, since);
+    int64_t ticks = end_timing(site, is_edge, since);
 
     bool is_readable = code == 0 && stage != STAGE_OPENS && adapter;
     struct traffic traffic = is_readable ? call_traffic(call) : (struct traffic){0};
     if (code == 0 && stage == STAGE_OPENS)
-        pthread_once(&adapter_once, open_adapter);
+        stage_open(call);
     if (is_readable)
         enter_traffic(call, site, traffic, awaited_peer, ticks);
     if (stats->traces)

@@ -16,10 +16,14 @@ enum {
 
 enum binding {
     BINDING_C,
+    BINDING_C_LARGE, /* counts are MPI_Count */
     BINDING_FORTRAN, /* mpif.h and `use mpi` */
     BINDING_FORTRAN_TWO_UNDERSCORES,
     BINDING_F08,
-    BINDING_F08_DESCRIPTORS, /* a buffer is a descriptor that begins with its address */
+    BINDING_F08_LARGE,
+    BINDING_F08_DESCRIPTORS, /* from here on, a buffer is a descriptor that begins with its address
+                              */
+    BINDING_F08_DESCRIPTORS_LARGE,
     BINDING_COUNT,
 };
 
@@ -27,10 +31,12 @@ enum binding {
 enum extent {
     EXTENT_NONE,
     EXTENT_ONE,
-    EXTENT_EACH,  /* the count, for each rank */
-    EXTENT_OWN,   /* this rank's entry in an array of counts */
-    EXTENT_SUM,   /* all the entries */
-    EXTENT_TYPED, /* all the entries, each with its own type */
+    EXTENT_EACH,       /* the count, for each rank */
+    EXTENT_PARTITIONS, /* a large count, for each of the partitions that the argument before gives
+                        */
+    EXTENT_OWN,        /* this rank's entry in an array of counts */
+    EXTENT_SUM,        /* all the entries */
+    EXTENT_TYPED,      /* all the entries, each with its own type */
 };
 
 struct supply {
@@ -47,11 +53,12 @@ struct function {
         STAGE_OPENS,
         STAGE_CLOSES,
     } stage;
-    uint8_t source; /* of a call that both sends and receives */
-    uint8_t target; /* of a one-sided call: a rank of its window */
+    uint8_t session; /* that it opens or closes */
+    uint8_t source;  /* of a call that both sends and receives */
+    uint8_t target;  /* of a one-sided call: a rank of its window */
     uint8_t peer, root, communicator, request, requests;
     uint8_t reduces_to, flag, indices, done_count; /* only a trace needs these */
-    bool sends, among_neighbours, only_looks;
+    bool sends, among_neighbours, only_looks, is_recent, has_large_form;
     bool makes_group; /* its last argument is a new communicator */
     struct supply supply, instead;
     enum {
@@ -72,13 +79,20 @@ struct call {
     word *words;
 };
 
+static inline bool is_from_c(const struct call *call)
+{
+    return call->binding <= BINDING_C_LARGE;
+}
+
 /* What a call, or a request, moves. */
 struct traffic {
     int peer;
     bool sends;
-    bool is_real;   /* false if its peer is MPI_PROC_NULL */
-    uint32_t group; /* set only for a trace */
-    int tag;        /* set only for a trace */
+    bool is_real; /* false if its peer is MPI_PROC_NULL */
+    /* Set only for a trace. */
+    bool is_collective;
+    uint32_t group;
+    int tag, root;
     int64_t bytes;
 };
 
@@ -86,8 +100,29 @@ extern const struct function functions[FUNCTION_COUNT];
 extern struct mpi_stats *stats;
 /* NULL until MPI is initialised, and for good if none fits. */
 extern const struct adapter *_Atomic adapter;
+extern struct world world; /* valid with the adapter */
+
+/* stages.c: MPI is open from the first MPI_Init or session to the end of the last. */
+/* Whether this call is the one that first opens MPI, or one that closes it. */
+bool stage_is_edge(const struct function *function);
+/* After an opening call has succeeded. */
+void stage_open(const struct call *call);
+/* Before a closing call. */
+void stage_close(const struct call *call);
+/* For any other call, while there is no adapter: another tool may have taken MPI_Init from us. */
+void stage_assume_open(void);
+
+/* imports.c */
+/* Hides the wrappers of the functions that the MPI library lacks. Acts once, if an MPI is loaded.
+ */
+void imports_retract(void);
+/* Tells the agent of functions whose calls go to another tool, and past us. */
+void imports_check_rivals(void);
 
 /* library.c */
+/* What a real MPI has, and the serial stand-ins of some libraries do not. */
+#define MARK_OF_MPI "PMPI_Finalize"
+
 struct definition {
     void *address;
     bool is_mpi;
@@ -96,6 +131,9 @@ struct definition {
 
 /* The definition that the code at `caller` would have got without ours. */
 struct definition library_symbol(const char *name, const void *caller);
+bool library_is_ours(const void *address);
+/* A handle of the object that holds the address; NULL for the program itself. */
+void *library_handle(const void *address);
 /* Finds the adapter, or tells the agent why there is none. */
 const struct adapter *library_adapter(void);
 /* Fills in the object and offset of an address. */
@@ -126,6 +164,7 @@ int call_int(const struct call *call, int position);
 const int *call_output(const struct call *call, int position);
 word call_communicator(const struct call *call);
 word call_new_communicator(const struct call *call);
+word call_session(const struct call *call);
 int call_request_count(const struct call *call);
 word call_request(const struct call *call, int index);
 

@@ -1,6 +1,7 @@
 /* What the dynamic loader can tell: which MPI this process runs, and where an address lies. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -11,9 +12,6 @@
 
 #include "inject/mpi/layer.h"
 
-/* What a real MPI has, and the serial stand-ins of some libraries do not. */
-#define MARK_OF_MPI "PMPI_Finalize"
-
 static struct link_map *object_at(const void *address)
 {
     Dl_info info;
@@ -21,9 +19,15 @@ static struct link_map *object_at(const void *address)
     return address && dladdr1(address, &info, (void **)&object, RTLD_DL_LINKMAP) ? object : NULL;
 }
 
-static bool is_ours(const void *address)
+bool library_is_ours(const void *address)
 {
     return object_at(address) == object_at(functions);
+}
+
+void *library_handle(const void *address)
+{
+    const struct link_map *object = object_at(address);
+    return object && *object->l_name ? dlopen(object->l_name, RTLD_LAZY | RTLD_NOLOAD) : NULL;
 }
 
 struct nth_name {
@@ -45,7 +49,7 @@ static struct definition find_in(const char *object, const char *name)
 {
     void *handle = *object ? dlopen(object, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     void *found = handle ? dlsym(handle, name) : NULL;
-    if (found && !is_ours(found))
+    if (found && !library_is_ours(found))
         return (struct definition){found, .is_mpi = dlsym(handle, MARK_OF_MPI)};
     if (handle)
         dlclose(handle);
@@ -96,21 +100,6 @@ static const char *soname_of(const struct link_map *object)
                 : "";
 }
 
-/* A function that another tool, or the program, defines never reaches us. */
-static void check_for_rivals(void)
-{
-    for (const struct function *function = functions; function < functions + FUNCTION_COUNT;
-         function++) {
-        void *first = dlsym(RTLD_DEFAULT, function->name);
-        Dl_info info;
-        const ElfW(Sym) *symbol = NULL;
-        if (first && !is_ours(first) && dladdr1(first, &info, (void **)&symbol, RTLD_DL_SYMENT) &&
-            symbol && symbol->st_shndx != SHN_UNDEF)
-            stats_complain("'%s' wraps %s too, so calls may be missing", info.dli_fname,
-                           function->name);
-    }
-}
-
 const struct adapter *library_adapter(void)
 {
     void *mark = library_symbol(MARK_OF_MPI, NULL).address;
@@ -132,7 +121,6 @@ const struct adapter *library_adapter(void)
     if (!found)
         stats_complain("no adapter fits the MPI library '%s', so bytes and peers are unknown",
                        library ? library->l_name : "");
-    check_for_rivals();
     dlerror();
     return found;
 }
@@ -162,9 +150,10 @@ static int find_segment(struct dl_phdr_info *object, size_t size, void *context)
 static int add_object(const char *name)
 {
     struct mpi_object *object = &stats->objects[stats->object_count];
-    struct stat status;
+    struct stat status = {0};
     struct timespec now;
-    if (!realpath(name, object->path) || stat(name, &status) < 0)
+    if (!realpath(name, object->path) ||
+        raw_syscall(SYS_newfstatat, AT_FDCWD, name, &status, 0) < 0)
         return NO_OBJECT;
     clock_gettime(CLOCK_MONOTONIC, &now);
     object->inode = status.st_ino;

@@ -37,7 +37,7 @@ static uint64_t request_number(word request)
 
 static uint32_t group_of(word communicator, enum trace_event if_new)
 {
-    if (adapter->is_world(communicator))
+    if (communicator == world.communicator)
         return GROUP_WORLD;
     uint32_t *note = adapter->note(communicator);
     if (!note || *note)
@@ -61,7 +61,7 @@ static void put_traffic(enum trace_event event, struct traffic traffic, uint64_t
 {
     put(event);
     put(traffic.group);
-    put(or_none(traffic.peer));
+    put(or_none(event == TRACE_COLLECTIVE ? traffic.root : traffic.peer));
     put(or_none(traffic.tag));
     put(request);
     if (event != TRACE_RECEIVE)
@@ -70,7 +70,9 @@ static void put_traffic(enum trace_event event, struct traffic traffic, uint64_t
 
 static void put_message(struct traffic traffic, uint64_t request)
 {
-    if (traffic.is_real)
+    if (traffic.is_collective)
+        put_traffic(TRACE_COLLECTIVE, traffic, request);
+    else if (traffic.is_real)
         put_traffic(traffic.sends ? TRACE_SEND : TRACE_RECEIVE, traffic, request);
 }
 
@@ -92,7 +94,7 @@ static int first_index(const struct call *call, const int *indices, int count)
 {
     static bool f08_is_like_c;
     if (call->binding != BINDING_F08)
-        return call->binding != BINDING_C;
+        return !is_from_c(call);
     f08_is_like_c |= count > 0 && (*indices == 0 || (count == 1 && was_freed(call, *indices)));
     return !f08_is_like_c;
 }
@@ -117,22 +119,20 @@ static void put_communication(const struct call *call, struct traffic traffic)
         function->request_use == REQUEST_MAKES ? request_number(call_request(call, 0)) : 0;
     int root = function->root ? function->root : function->reduces_to;
     traffic.group = group_of(communicator, TRACE_GROUP);
-    traffic.tag = function->peer ? call_int(call, function->peer + 1) : -1;
-    if (!function->peer) {
-        traffic.peer = root && traffic.group
-                           ? adapter->world_rank(communicator, call_int(call, root))
-                           : NO_PEER;
-        put_traffic(TRACE_COLLECTIVE, traffic, request);
-    } else if (function->request_use == REQUEST_PERSISTS) {
+    traffic.is_collective = !function->peer;
+    traffic.tag = function->peer ? call_int(call, function->peer + 1) : (int)(function - functions);
+    traffic.root =
+        root && traffic.group ? adapter->world_rank(communicator, call_int(call, root)) : NO_PEER;
+    if (function->request_use == REQUEST_PERSISTS)
         request_persist(call_request(call, 0), traffic);
-    } else {
+    else
         put_message(traffic, request);
-    }
     if (function->source) {
         int source = call_source(call);
-        put_message((struct traffic){source, .is_real = source != NULL_PROCESS, traffic.group,
-                                     call_int(call, function->source + 1)},
-                    0);
+        put_message((struct traffic){source, .is_real = source != NULL_PROCESS,
+                                     .group = traffic.group,
+                                     .tag = call_int(call, function->source + 1)},
+                    request);
     }
 }
 

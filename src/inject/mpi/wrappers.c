@@ -17,7 +17,13 @@
     WRAPPER(mpi_##name##_f08_, FUNCTION_##Name, BINDING_F08)                  \
     WRAPPER(mpi_##name##_f08ts_, FUNCTION_##Name, BINDING_F08_DESCRIPTORS)
 
-MPI_FUNCTIONS(AS_WRAPPERS)
+#define AS_LARGE_WRAPPERS(Name, name, ...)                           \
+    AS_WRAPPERS(Name, name, )                                        \
+    WRAPPER(MPI_##Name##_c, FUNCTION_##Name, BINDING_C_LARGE)        \
+    WRAPPER(mpi_##name##_c_f08_, FUNCTION_##Name, BINDING_F08_LARGE) \
+    WRAPPER(mpi_##name##_c_f08ts_, FUNCTION_##Name, BINDING_F08_DESCRIPTORS_LARGE)
+
+MPI_FUNCTIONS(AS_WRAPPERS, AS_LARGE_WRAPPERS)
 
 /* It marks a phase, and is no counted call. */
 #define PCONTROL_WRAPPER(symbol, binding)                                                       \

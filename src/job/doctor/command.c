@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "job/doctor/doctor.h"
+#include "job/launch/launch_line.h"
 #include "process/child.h"
 #include "process/helper.h"
 #include "run/pivot.h"
@@ -108,14 +109,9 @@ static void check_libraries(struct diagnosis *diagnosis, const char *path)
     buffer_free(&listing);
 }
 
-void diagnose_command(struct diagnosis *diagnosis, const char *command)
+static void check_program(struct diagnosis *diagnosis, const struct path path)
 {
-    struct path path;
     struct error err;
-    if (command_find(command, &path, &err) != 0) {
-        diagnosis_add(diagnosis, "command", VERDICT_FAILED, NULL, "%s", err.text);
-        return;
-    }
     struct binary *binary = binary_open(path.text, &err);
     if (!binary) {
         diagnosis_add(diagnosis, "command", VERDICT_LIMITED, "ask about the program that it starts",
@@ -135,4 +131,35 @@ void diagnose_command(struct diagnosis *diagnosis, const char *command)
     if (!binary_is_static(binary))
         check_libraries(diagnosis, path.text);
     binary_close(binary);
+}
+
+static void check_launch(struct diagnosis *diagnosis, const struct launch_line *line)
+{
+    diagnosis_add(diagnosis, "launcher", VERDICT_OK, NULL,
+                  "firn can stand before the program of %s", line->launcher);
+    for (size_t index = 0; index < line->programs.count; index++) {
+        struct path path;
+        struct error err;
+        if (launch_line_find(line, index, &path, &err) < 0)
+            diagnosis_add(diagnosis, "command", VERDICT_FAILED, NULL, "%s", err.text);
+        else if (!line->interpreter)
+            check_program(diagnosis, path);
+    }
+}
+
+void diagnose_command(struct diagnosis *diagnosis, char *const *argv)
+{
+    struct launch_line line = {0};
+    struct path path;
+    struct error err;
+    if (command_find(argv[0], &path, &err) != 0)
+        diagnosis_add(diagnosis, "command", VERDICT_FAILED, NULL, "%s", err.text);
+    else if (launch_line_parse(&line, argv, &err) < 0)
+        diagnosis_add(diagnosis, "launcher", VERDICT_LIMITED,
+                      degradation_of(DEGRADED_LAUNCH_NOT_UNDERSTOOD, "").remedy, "%s", err.text);
+    else if (line.launcher)
+        check_launch(diagnosis, &line);
+    else
+        check_program(diagnosis, path);
+    launch_line_free(&line);
 }

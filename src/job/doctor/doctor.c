@@ -69,6 +69,7 @@ static int try_sampler(const char *sampler, const struct settings *settings,
         return -1;
     struct agent_orders orders = {
         .frequency_hz = (int64_t)settings->frequency_hz,
+        .most_events = (int64_t)settings->most_events,
         .journal = path_join(directory.text, "journal"),
     };
     snprintf(orders.sampler, sizeof orders.sampler, "%s", sampler);

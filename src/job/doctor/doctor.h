@@ -26,8 +26,8 @@ struct diagnosis {
 };
 
 void diagnose_machine(struct diagnosis *diagnosis, const struct settings *settings);
-/* How far attribution will go for a program and its libraries. Does not run it. */
-void diagnose_command(struct diagnosis *diagnosis, const char *command);
+/* How far attribution will go for a program, or a launcher's, and its libraries. Runs none. */
+void diagnose_command(struct diagnosis *diagnosis, char *const *argv);
 void diagnosis_add(struct diagnosis *diagnosis, const char *name, enum verdict verdict,
                    const char *remedy, const char *format, ...) PRINTF_LIKE(5);
 void diagnosis_free(struct diagnosis *diagnosis);

@@ -39,25 +39,28 @@ static void add_library(struct buffer *preload, struct path library)
 
 static void meet_needs(struct buffer *environment, pid_t agent, const struct launch_needs *needs)
 {
-    /* Ours go last, so that a library that the user preloads keeps its place. */
+    /* A library that the user preloads keeps its place, unless it would hide calls from ours. */
     struct buffer preload = {0};
+    for (const struct launch_need *need = needs->items; need < needs->items + needs->count; need++)
+        if (need->goes_first && path_exists(installed_path(need->library).text))
+            add_library(&preload, installed_path(need->library));
     const char *inherited = getenv("LD_PRELOAD");
-    buffer_add_text(&preload, inherited ? inherited : "");
-    size_t users_part = preload.size;
+    if (inherited && *inherited)
+        buffer_printf(&preload, "%s%s", preload.size ? ":" : "", inherited);
     for (size_t i = needs->count; i-- > 0;) {
         const struct launch_need *need = &needs->items[i];
         struct path library = installed_path(need->library);
         if (!*need->library)
             buffer_printf(environment, "%s=/proc/%d/fd/%d%c", need->variable, agent, need->fd,
                           '\0');
-        else if (!path_exists(library.text))
+        else if (need->goes_first || !path_exists(library.text))
             continue;
         else if (!*need->variable)
             add_library(&preload, library);
         else if (!getenv(need->variable))
             buffer_printf(environment, "%s=%s%c", need->variable, library.text, '\0');
     }
-    if (preload.size > users_part)
+    if (preload.size > (inherited ? strlen(inherited) : 0))
         buffer_printf(environment, "LD_PRELOAD=%s%c", preload.data, '\0');
     buffer_free(&preload);
 }
@@ -74,6 +77,7 @@ int agent_start(struct helper *agent, struct agent_orders *orders, struct buffer
         !helper_receive(agent, &report, sizeof report, PATIENCE_MS))
         error_set(&report.detail, "the agent was killed or hung while it set up the %s sampler",
                   orders->sampler);
+    orders->limit = report.limit;
     if (report.news != AGENT_READY) {
         helper_stop(agent);
         *err = report.detail;

@@ -2,13 +2,13 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "job/launch/mpi_launch.h"
 #include "job/launch/provenance.h"
 #include "job/launch/state.h"
-#include "job/mpi_adapter.h"
 #include "job/rebuild.h"
-#include "job/simulate/link_cache.h"
 #include "machine/describe.h"
 #include "run/directory.h"
+#include "run/steps.h"
 
 static int refuse_output(const struct error *cause, struct error *err)
 {
@@ -59,27 +59,17 @@ static void describe_launch(struct job *job)
     manifest->name = settings->name ? settings->name : path_base(program);
     manifest->launch = (struct launch){leads ? job->line.launcher : job->identity.launcher, !leads};
     manifest->launch.job_key = job->party.size ? job_key(job) : NULL;
-    struct path adapters;
-    struct error err;
-    if (mpi_adapter_provide(program, settings->mpicc, &adapters, &err) < 0)
-        run_degrade(&job->run, DEGRADED_MPI_PARTIAL, "%s", err.text);
-    if (adapters.text[0])
-        manifest->launch.mpi_adapters = pool_add(&job->run.strings, adapters.text);
+    mpi_launch_provide_adapters(&job->run, settings, leads ? &job->line : NULL, program);
+    if (settings->traces)
+        mpi_launch_prepare_tracing(&job->run, leads ? &job->line : NULL,
+                                   job->request->measuring_link);
 }
 
-/* A process may join MPI only once, so ranks that firn did not launch cannot play ping-pong first.
- */
-static void prepare_tracing(struct job *job)
+void job_note_untraced(struct job *job)
 {
-    struct run *run = &job->run;
-    struct error err = {"firn stands inside the launcher, so it cannot start a ping-pong"};
-    run->manifest.launch.is_traced = job->role != ROLE_SERIAL;
-    if (job->role == ROLE_SERIAL)
-        run_degrade(run, DEGRADED_TRACE_INCOMPLETE,
+    if (job->request->settings->traces && !job->run.manifest.launch.is_traced)
+        run_degrade(&job->run, DEGRADED_TRACE_INCOMPLETE,
                     "the command is no launcher of MPI ranks, so nothing is traced");
-    else if (job->role != ROLE_LEAD || link_of_launch(&job->line, job->request->measuring_link,
-                                                      &run->manifest.link, &run->strings, &err) < 0)
-        run_degrade(run, DEGRADED_LINK_UNMEASURED, "%s", err.text);
 }
 
 static int create_run(struct job *job, struct error *err)
@@ -87,8 +77,8 @@ static int create_run(struct job *job, struct error *err)
     provenance_record(&job->run, job->request->settings, job->request->argv, job->executable.text);
     if (job->role != ROLE_SERIAL)
         describe_launch(job);
-    if (job->request->settings->traces)
-        prepare_tracing(job);
+    else if (!job->follows_launches)
+        job_note_untraced(job);
     note_missing_page(&job->run);
     job->describes_run = job->role != ROLE_LEAD;
     return create_directory(job, err);
@@ -101,7 +91,12 @@ static void join_run(struct job *job, const char *directory)
         record_nothing(job, &cause);
         return;
     }
+    const char *known_host = job->run.manifest.machine.host;
     machine_describe(&job->run.manifest.machine, &job->run.strings);
+    /* A script may run on a login node, and the run should have the machine of its ranks. */
+    if (job->request->step && (step_number(job->request->step) > 1 ||
+                               text_equal(known_host, job->run.manifest.machine.host)))
+        job->describes_run = false;
     job->watch.degradations_told = job->run.manifest.degradations.count;
 }
 

@@ -11,8 +11,8 @@
 
 enum {
     PARTS = 6, /* firn takes at most one in this many of the free tasks */
-    LEAN_TASKS = 2,
-    FULL_TASKS = 4,
+    RANK_TASKS = 2,
+    WITNESS_TASKS = 2,
     SENSOR_TASKS = 10,
 };
 
@@ -48,19 +48,20 @@ static int64_t ranks_on_node(const struct rank_identity *identity)
 {
     if (!identity || identity->local_size)
         return identity ? identity->local_size : 1;
-    return identity->size < get_nprocs() ? identity->size : get_nprocs();
+    return identity->size && identity->size < get_nprocs() ? identity->size : get_nprocs();
 }
 
 struct headroom headroom_find(const struct rank_identity *identity)
 {
-    int64_t ranks = ranks_on_node(identity), enough = PARTS * (FULL_TASKS * ranks + SENSOR_TASKS);
+    int64_t ranks = ranks_on_node(identity),
+            enough = PARTS * (RANK_TASKS * ranks + (identity ? 0 : WITNESS_TASKS) + SENSOR_TASKS);
     int64_t by_rlimit = free_by_rlimit(enough), by_cgroup = cgroup_limits().free_tasks;
     struct headroom headroom = {FOOTPRINT_NONE, by_rlimit < by_cgroup ? by_rlimit : by_cgroup};
     if (headroom.tasks >= enough)
         headroom.footprint = FOOTPRINT_FULL;
-    else if (headroom.tasks >= ranks * PARTS * LEAN_TASKS)
+    else if (headroom.tasks >= ranks * PARTS * RANK_TASKS)
         headroom.footprint = FOOTPRINT_LEAN;
-    else if (headroom.tasks >= (int64_t)PARTS * LEAN_TASKS)
+    else if (headroom.tasks >= (int64_t)PARTS * RANK_TASKS)
         headroom.footprint = FOOTPRINT_FIRST_RANK;
     return headroom;
 }

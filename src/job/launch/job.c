@@ -11,6 +11,8 @@
 #include "job/calibrate.h"
 #include "job/installed.h"
 #include "job/launch/agent_client.h"
+#include "job/launch/mpi_launch.h"
+#include "job/launch/script.h"
 #include "job/launch/sensors.h"
 #include "job/launch/state.h"
 #include "job/launch/torchrun.h"
@@ -23,6 +25,8 @@
 
 /* How long the agents of ranks that the launcher killed get to close their journals. */
 #define CLOSING_NS (2 * NS_PER_S)
+/* Ranks that do not know their number stay for at least so long, so that all have come. */
+#define GATHERING_NS NS_PER_S
 
 enum finisher_status {
     FINISHED_CLEAN = 0,
@@ -38,8 +42,12 @@ static bool is_peer(struct rank_identity *identity, bool has_launcher)
 /* The line with `firn rank RUN` before each program. The caller frees the array. */
 static const char **wrap_line(const struct job *job, const char *directory)
 {
-    static struct path self;
+    static struct path self, option;
     self = own_path();
+    option = path_of(STEP_OPTION "%s", job->request->step ? job->request->step : "");
+    if (job->request->step)
+        return launch_line_wrap(&job->line,
+                                (const char *[]){self.text, "rank", option.text, directory, NULL});
     return launch_line_wrap(&job->line, (const char *[]){self.text, "rank", directory, NULL});
 }
 
@@ -66,18 +74,20 @@ static void choose_role(struct job *job)
         make_way_for_torchrun(job);
         return;
     }
-    bool understood = launch_line_parse(&job->line, job->request->argv, &cause) == 0;
+    bool understood = launch_line_parse(&job->line, job->request->argv, &cause) == 0 &&
+                      (!job->line.launcher || launch_line_check(&job->line, &cause) == 0);
     bool is_one_of_several = understood && torchrun_party(&job->line, &job->party);
     if (!is_one_of_several && is_peer(&job->identity, job->line.launcher)) {
         job->role = ROLE_PEER;
-        job->party = (struct party){rank_job_key(&job->identity), job->identity.size,
+        job->party = (struct party){rank_job_key(&job->identity), rank_least_size(&job->identity),
                                     job->identity.rank, job->identity.rank};
     } else if (understood && job->line.launcher) {
         job->role = ROLE_LEAD;
     } else if (!understood) {
-        run_degrade(&job->run, DEGRADED_LAUNCH_NOT_UNDERSTOOD,
-                    "%s, so the line runs as it is, and its processes on this node count as one",
-                    cause.text);
+        mpi_launch_note_unread(&job->run, &cause);
+    } else {
+        job->follows_launches =
+            job->request->settings->follows_launches && script_may_launch(job->request->argv);
     }
 }
 
@@ -168,7 +178,7 @@ static void find_ceilings(struct job *job)
             0 &&
         job->describes_run)
         run_degrade(&job->run, DEGRADED_CALIBRATION_FAILED, "%s", err.text);
-    if (job->role == ROLE_RANK)
+    if (job->role == ROLE_RANK && !job->request->step)
         manifest->launch.held_seconds = seconds_of(now_ns() - start_ns);
 }
 
@@ -178,6 +188,8 @@ void job_prepare_watch(struct job *job)
     watch->run = &job->run;
     watch->settings = job->request->settings;
     watch->identity = is_rank(job) ? &job->identity : NULL;
+    watch->step = job->request->step;
+    watch->follows_launches = job->follows_launches;
     watch->command = job->request->argv[0];
     watch->executable = job->executable.text;
     watch->is_lean = job->headroom.footprint != FOOTPRINT_FULL;
@@ -187,7 +199,9 @@ void job_prepare_watch(struct job *job)
 static int prepare(struct job *job, struct error *err)
 {
     const struct job_request *request = job->request;
-    if (job->headroom.footprint == FOOTPRINT_FULL)
+    if (is_rank(job) && job->identity.launcher)
+        job->witnesses = (struct witnesses){.rank = &job->identity, .agent = &job->watch.agent};
+    else if (job->headroom.footprint == FOOTPRINT_FULL)
         witnesses_start(&job->witnesses, installed_path(FILE_WITNESS).text);
     if (is_rank(job) && job->identity.launcher)
         rank_leave_binding(&job->identity);
@@ -200,6 +214,8 @@ static int prepare(struct job *job, struct error *err)
         job_prepare_watch(job);
         watch_start(&job->watch, job->child.pid);
     }
+    if (job->follows_launches)
+        job->run.manifest.launch.script_began = seconds_of(clock_ns(CLOCK_REALTIME));
     if (job->describes_run)
         job_save_manifest(job);
     if (job->describes_run || job->role == ROLE_LEAD ||
@@ -258,6 +274,10 @@ static void gather_ranks(struct job *job)
     }
     manifest_free(&stored);
     job_save_manifest(job);
+}
+
+static void await_journals(struct run *run)
+{
     path_list journals = run_journals(run, JOURNAL_SUFFIX);
     int64_t deadline_ns = now_ns() + CLOSING_NS;
     array_each (journal, &journals)
@@ -284,6 +304,10 @@ static void note_removal(struct job *job)
 static bool close_recording(struct job *job)
 {
     const struct ending *ending = &job->run.manifest.ending;
+    if (job->follows_launches && job_has_directory(job)) {
+        script_gather(&job->run);
+        job_note_untraced(job);
+    }
     if (job->role == ROLE_SERIAL)
         job_save_manifest(job);
     if (job->watch.run)
@@ -292,6 +316,8 @@ static bool close_recording(struct job *job)
         job_save_manifest(job);
     if (job->party.size && run_is_degraded(&job->run, DEGRADED_RUN_REMOVED))
         return job->rendezvous.seat == 0; /* the rendezvous may be gone too */
+    if (job->role == ROLE_PEER && !job->identity.size && ending->exit_code == 0)
+        poll(NULL, 0, ms_until(job->watch.launch_ns + GATHERING_NS));
     if (job->rendezvous.marker >= 0)
         return rendezvous_leave(&job->rendezvous,
                                 ending->exit_code == 0 &&
@@ -306,6 +332,8 @@ static enum finisher_status finish(struct job *job)
     bool serial = job->role == ROLE_SERIAL;
     if (job_has_directory(job) && !serial)
         gather_ranks(job);
+    if (job_has_directory(job) && run_is_parallel(run))
+        await_journals(run);
     if (job_has_directory(job)) {
         sensors_gather_marks(run);
         run_build(run, job->request->settings, serial ? job->watch.agent.pid : 0);
@@ -373,6 +401,7 @@ static struct job_outcome launch(struct job *job, struct error *err)
 struct job_outcome job_run(const struct job_request *request, struct error *err)
 {
     struct job job = {.request = request, .rendezvous.marker = -1};
+    script_leave();
     choose_role(&job);
     struct job_outcome outcome = {.exit_status = find_executable(&job, err)};
     if (!outcome.exit_status) {

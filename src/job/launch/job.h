@@ -15,6 +15,7 @@ struct job_request {
     char *const *argv;
     const char *output;   /* the run directory; NULL for a new one under runs_dir */
     const char *lead_run; /* set in a rank that a firn around the launcher has started: its run */
+    const char *step;     /* in such a rank, the name of a script's launch; or NULL */
 
     void (*calibrating)(void);    /* called before a new machine is measured; may be NULL */
     void (*measuring_link)(void); /* called before a ping-pong; may be NULL */

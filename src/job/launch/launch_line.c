@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "process/child.h"
 #include "process/launchers.h"
@@ -12,10 +13,13 @@
 /* Commands that run the rest of their line, and that people put before a launcher. */
 #define PREFIX_COMMANDS "env time timeout nice nohup taskset numactl stdbuf setarch chrt ionice"
 #define SHARED_NAMES "mpirun mpiexec"
+#define DIRECTORY_OPTIONS "wd wdir gwdir D chdir cwd"
+#define ENV_PROGRAM "/usr/bin/env"
 
 enum {
     UNKNOWN_OPTION = -1,
     HIDING_OPTION = -2,
+    INFORMING_OPTION = -3,
 };
 
 static bool is_among(const char *name, const char *options)
@@ -23,11 +27,23 @@ static bool is_among(const char *name, const char *options)
     return options && text_matches_any(name, options);
 }
 
+/* Launchers also look for a program in the working directory. */
+static bool find_program(const char *directory, const char *name, struct path *found)
+{
+    struct error ignored;
+    return (!strchr(name, '/') && command_find(name, found, &ignored) == 0) ||
+           command_find(path_join(directory, name).text, found, &ignored) == 0;
+}
+
 /* How many words follow the option as its values. */
 static int values_of(const struct launcher *launcher, const char *name, const char *next)
 {
     if (is_among(name, launcher->hiding))
         return HIDING_OPTION;
+    if (is_among(name, launcher->informing))
+        return INFORMING_OPTION;
+    if (is_among(name, launcher->maybe_value))
+        return next && *next != '-' && !find_program(".", next, &(struct path){""});
     if (is_among(name, launcher->setting))
         return next && strchr(next, '=') ? 1 : 2;
     if (is_among(name, launcher->two_values))
@@ -88,7 +104,7 @@ static int values_after(const struct launcher *launcher, char *const *word)
     if (values == UNKNOWN_OPTION)
         values = values_of(launcher, spelled_out(launcher, *word).text, word[1]);
     /* With its value attached, even an unknown option cannot take the next word. */
-    return strchr(*word, '=') && values != HIDING_OPTION ? 0 : values;
+    return strchr(*word, '=') && values >= UNKNOWN_OPTION ? 0 : values;
 }
 
 /* Moves *at from a segment's first word to its program. */
@@ -99,6 +115,9 @@ static int skip_options(struct launch_line *line, const struct launcher *launche
     while (argv[*at] && argv[*at][0] == '-' && !text_equal(argv[*at], "--")) {
         const char *option = argv[*at];
         int values = values_after(launcher, argv + *at);
+        line->only_informs |= values == INFORMING_OPTION;
+        if (values == INFORMING_OPTION)
+            return error_set(err, "%s starts nothing", line->launcher);
         if (values == UNKNOWN_OPTION)
             return error_set(err, "firn does not know %s's option '%s'", line->launcher, option);
         if (values == HIDING_OPTION)
@@ -145,9 +164,10 @@ static int parse_torchrun(struct launch_line *line, const struct launcher *launc
     return parse_as(line, launcher, at, err);
 }
 
-/* In `python -u -m module ...`, the index of the module's first argument; else 0. */
-static size_t skip_python(char *const *argv, size_t at, const char *module)
+/* In `python -u -m module ...` or `python program ...`, the index of the first argument; else 0. */
+static size_t skip_python(char *const *argv, size_t at, const struct launcher *launcher)
 {
+    const char *module = launcher->module;
     if (!module || !text_matches_any(path_base(argv[at]), PYTHON_FILES))
         return 0;
     for (at++; argv[at] && argv[at][0] == '-' && argv[at + 1]; at++) {
@@ -158,24 +178,75 @@ static size_t skip_python(char *const *argv, size_t at, const char *module)
             return 0;
         at += *letter && !letter[1];
     }
+    return argv[at] && text_matches_any(path_base(argv[at]), launcher->programs) ? at + 1 : 0;
+}
+
+/* What an option of the program's own segment, or else of the first, makes its working directory.
+ */
+static const char *directory_for(const struct launch_line *line, size_t index)
+{
+    const char *directory = ".";
+    for (size_t at = line->start + 1, program = 0; at < line->programs.items[index]; at++) {
+        const char *word = line->argv[at], *equals = strchr(word, '=');
+        if (at == line->programs.items[program]) {
+            while (line->argv[at + 1] && !text_equal(line->argv[at + 1], ":"))
+                at++;
+            program++;
+        } else if (*word == '-' && text_matches_any(name_of_option(word).text, DIRECTORY_OPTIONS)) {
+            directory = equals ? equals + 1 : line->argv[at + 1];
+        }
+    }
+    return directory;
+}
+
+int launch_line_find(const struct launch_line *line, size_t index, struct path *found,
+                     struct error *err)
+{
+    const char *name = line->argv[line->programs.items[index]];
+    *found = path_of("%s", name);
+    if (line->interpreter ? line->module_flag || path_exists(name)
+                          : find_program(directory_for(line, index), name, found) ||
+                                find_program(".", name, found))
+        return 0;
+    struct pool strings = {0};
+    secrets_redact(&name, 1, &strings);
+    error_set(err, "%s's program '%s' cannot be found or run on this node", line->launcher, name);
+    pool_free(&strings);
+    return -1;
+}
+
+int launch_line_check(const struct launch_line *line, struct error *err)
+{
+    for (size_t index = 0; index < line->programs.count; index++)
+        if (launch_line_find(line, index, &(struct path){""}, err) < 0)
+            return -1;
     return 0;
 }
 
-/* A plain mpirun may be any of several. Those that can read the line must agree on it. */
+/* A plain mpirun may be any of several. Those that can read the line must agree on it, unless only
+ * some readings name programs that exist. */
 static int parse_shared(struct launch_line *line, size_t at, struct error *err)
 {
     struct buffer agreed = {0};
     const struct launcher *reader = NULL;
-    bool disputed = false;
+    bool disputed = false, exists = false;
     struct error cause = {""}, ignored;
     each_launcher (launcher) {
         if (!launcher->also_mpiexec ||
             parse_as(line, launcher, at + 1, cause.text[0] ? &ignored : &cause) < 0)
             continue;
+        bool this_exists = launch_line_check(line, &ignored) == 0;
+        if (exists && !this_exists)
+            continue;
         size_t size = line->programs.count * sizeof *line->programs.items;
-        if (!reader)
+        if (!reader || exists != this_exists) {
+            buffer_truncate(&agreed, 0);
             buffer_add(&agreed, line->programs.items, size);
+            disputed = false;
+        }
         disputed |= agreed.size != size || memcmp(agreed.data, line->programs.items, size) != 0;
+        line->copies_program |= launcher->copies_program;
+        exists = this_exists;
         reader = launcher;
     }
     buffer_free(&agreed);
@@ -195,7 +266,7 @@ static int parse_from(struct launch_line *line, size_t at, struct error *err)
         real.text[0] = '\0';
     bool is_shared = text_matches_any(name, SHARED_NAMES);
     each_launcher (launcher) {
-        size_t after_module = skip_python(line->argv, at, launcher->module);
+        size_t after_module = skip_python(line->argv, at, launcher);
         if (after_module) {
             line->launcher = launcher->name;
             return parse_torchrun(line, launcher, after_module, err);
@@ -217,8 +288,11 @@ int launch_line_parse(struct launch_line *line, char *const *argv, struct error 
     *line = (struct launch_line){.argv = argv};
     bool has_prefix = text_matches_any(path_base(argv[0]), PREFIX_COMMANDS);
     for (size_t at = 0; argv[at] && !line->launcher; at++) {
-        if (parse_from(line, at, err) < 0)
-            return -1;
+        line->start = at;
+        if (parse_from(line, at, err) < 0) {
+            line->launcher = line->only_informs ? NULL : line->launcher;
+            return line->only_informs ? 0 : -1;
+        }
         /* The first word that is a command, and no such prefix, is the one that they run. */
         struct path unused;
         if (!has_prefix || (!text_matches_any(path_base(argv[at]), PREFIX_COMMANDS) &&
@@ -229,16 +303,27 @@ int launch_line_parse(struct launch_line *line, char *const *argv, struct error 
     return 0;
 }
 
+typedef ARRAY(const char *) word_list;
+
+/* A copy of env does the same anywhere, and starts firn where its other files are. */
+static void add_command(word_list *words, const struct launch_line *line,
+                        const char *const *command)
+{
+    if (line->copies_program && !strchr(*command, '=') && path_exists(ENV_PROGRAM))
+        *array_push(words) = ENV_PROGRAM;
+    for (; *command; command++)
+        *array_push(words) = *command;
+}
+
 const char **launch_line_wrap(const struct launch_line *line, const char *const *prefix)
 {
-    ARRAY(const char *) words = {0};
+    word_list words = {0};
     for (size_t at = 0, program = 0; line->argv[at]; at++) {
         if (line->interpreter && at == line->options_end)
             *array_push(&words) = "--no_python"; /* the spelling that every version takes */
         if (program < line->programs.count && at == line->programs.items[program]) {
             program++;
-            for (const char *const *word = prefix; *word; word++)
-                *array_push(&words) = *word;
+            add_command(&words, line, prefix);
             if (line->interpreter) {
                 *array_push(&words) = line->interpreter;
                 *array_push(&words) = line->module_flag ? "-um" : "-u";
@@ -253,13 +338,12 @@ const char **launch_line_wrap(const struct launch_line *line, const char *const 
 
 const char **launch_line_replace(const struct launch_line *line, const char *const *command)
 {
-    ARRAY(const char *) words = {0};
+    word_list words = {0};
     size_t at = 0;
     array_each (program, &line->programs) {
         while (at < *program)
             *array_push(&words) = line->argv[at++];
-        for (const char *const *word = command; *word; word++)
-            *array_push(&words) = *word;
+        add_command(&words, line, command);
         while (line->argv[at] && !text_equal(line->argv[at], ":"))
             at++;
     }

@@ -3,8 +3,10 @@
 #ifndef FIRN_JOB_LAUNCH_LAUNCH_LINE_H
 #define FIRN_JOB_LAUNCH_LAUNCH_LINE_H
 
+#include <stdbool.h>
+
 #include "base/array.h"
-#include "base/error.h"
+#include "base/file.h"
 #include "base/pool.h"
 
 /* Stands in a rank's command for the Python that runs its launcher. */
@@ -15,7 +17,10 @@ struct launch_line {
     char *const *argv;
     const char *launcher;    /* its program's name; NULL if the command is no launcher */
     const char *application; /* the first program, or the script */
+    size_t start;            /* the launcher's index in argv */
     ARRAY(size_t) programs;  /* where each starts in argv */
+    bool only_informs;
+    bool copies_program; /* the launcher may run a copy of it */
 
     /* For torchrun, which is then told that its operand is no script. */
     const struct launcher *torchrun;   /* NULL for other launchers */
@@ -25,8 +30,14 @@ struct launch_line {
     struct pool strings;
 };
 
-/* Borrows argv. Fails if the command is a launcher whose line is not understood. */
+/* Borrows argv. Fails if the command is a launcher whose line is not understood. One that only
+ * prints its help or version counts as no launcher. */
 int launch_line_parse(struct launch_line *line, char *const *argv, struct error *err);
+/* Finds the program with that index in `programs`, as the launcher would on this node. */
+int launch_line_find(const struct launch_line *line, size_t index, struct path *found,
+                     struct error *err);
+/* Fails unless all can be found. */
+int launch_line_check(const struct launch_line *line, struct error *err);
 /* The line with the words of `prefix`, ended by NULL, before each program. The caller frees the
  * array, which is ended by NULL too. */
 const char **launch_line_wrap(const struct launch_line *line, const char *const *prefix);

@@ -28,7 +28,8 @@ struct job {
     /* Of a peer, and of a lead that is one node's of several; else the party's size is 0. */
     struct party party;
     struct rendezvous rendezvous;
-    bool describes_run; /* its machine and ceilings are the ones in the manifest */
+    bool follows_launches; /* it is serial, and its command is a script that may start launchers */
+    bool describes_run;    /* its machine and ceilings are the ones in the manifest */
 
     struct path executable;
     struct run run;
@@ -41,6 +42,8 @@ struct job {
 /* Gives the job its run: a new one, or the one of the job that it is part of. Fails only if a
  * directory that the user named cannot be used; else the run may be left without a directory. */
 int job_find_run(struct job *job, struct error *err);
+
+void job_note_untraced(struct job *job);
 
 /* The steps that attach.c shares with a launch. */
 void job_prepare_watch(struct job *job);

@@ -10,24 +10,41 @@
 #include "base/text.h"
 #include "job/installed.h"
 #include "job/launch/agent_client.h"
+#include "job/launch/script.h"
 #include "job/launch/sensors.h"
 #include "machine/events.h"
 #include "process/accounts.h"
 #include "ptrace/sampler.h"
+#include "run/steps.h"
 #include "symbols/binary.h"
 #include "wire/journal.h"
 #include "wire/mpi_stats.h"
 
+/* Beyond the rank threshold, all but the first rank of each node are sampled so often. In a job of
+ * more than THIN_RANKS, that falls in proportion, to LEAST_THIN_HZ. */
+#define THIN_HZ 100
+#define THIN_RANKS 1024
+#define LEAST_THIN_HZ 10
+
 static bool is_large_job(const struct watch *watch)
 {
-    return watch->identity && (double)watch->identity->size > watch->settings->rank_threshold;
+    return watch->identity &&
+           (double)rank_least_size(watch->identity) > watch->settings->rank_threshold;
+}
+
+static double frequency_of(const struct watch *watch)
+{
+    if (!is_large_job(watch) || watch->identity->rank == 0 || watch->identity->local_rank == 0)
+        return watch->settings->frequency_hz;
+    double share = fmin(1, THIN_RANKS / (double)rank_least_size(watch->identity));
+    return fmin(watch->settings->frequency_hz, fmax(LEAST_THIN_HZ, THIN_HZ * share));
 }
 
 static struct path journal_path(const struct watch *watch)
 {
-    if (!is_large_job(watch))
-        return run_journal_path(watch->run, path_of("%" PRId64, watch->orders.rank).text);
-    return run_journal_path(watch->run, path_of("node-%s", watch->run->manifest.machine.host).text);
+    struct path writer = is_large_job(watch) ? path_of("node-%s", watch->run->manifest.machine.host)
+                                             : path_of("%" PRId64, watch->orders.rank);
+    return run_journal_path(watch->run, step_file(step_number(watch->step), writer.text).text);
 }
 
 /* Such a program would take the layer's wrappers for an MPI. */
@@ -72,19 +89,23 @@ static void write_orders(struct watch *watch, pid_t pid)
     struct agent_orders *orders = &watch->orders;
     *orders = (struct agent_orders){
         .pid = pid,
-        .frequency_hz = (int64_t)settings->frequency_hz,
+        .frequency_hz = (int64_t)frequency_of(watch),
         .frequency_is_requested = settings->frequency_is_requested,
         .thin_after_ns =
             settings->frequency_is_requested ? 0 : llround(settings->thin_after_seconds * NS_PER_S),
+        .most_events = (int64_t)settings->most_events,
         .samples_registers = settings->samples_registers,
         .counters.interval_ns = llround(settings->interval_seconds * NS_PER_S),
+        .follows_launches = watch->follows_launches,
         .flushes_rarely = is_large_job(watch),
     };
     if (identity) {
         orders->rank = identity->rank;
+        if (frequency_of(watch) < settings->frequency_hz)
+            orders->slowdown = THIN_HZ / orders->frequency_hz - 1;
         orders->counts_mpi = settings->counts_mpi && !probes_for_mpi(watch->executable);
         if (settings->traces)
-            orders->trace = run_trace_path(watch->run, identity->rank);
+            orders->trace = step_trace_path(watch->run, step_number(watch->step), identity->rank);
         orders->ranks_on_node =
             identity->local_size ? identity->local_size : identity->local_rank + 1;
     }
@@ -110,6 +131,8 @@ static int start_agent(struct watch *watch, const char *sampler, struct error *e
     }
     if (result < 0)
         return -1;
+    if (watch->orders.limit.text[0] && text_equal(sampler, "perf"))
+        run_degrade(watch->run, DEGRADED_PERF_LIMITED, "%s", watch->orders.limit.text);
     if (err->text[0])
         run_degrade(watch->run, DEGRADED_COUNTERS_DROPPED, "%s", err->text);
     return 0;
@@ -157,6 +180,9 @@ static void start_sampling(struct watch *watch)
     set_reach(watch, ptrace_check(watch->orders.pid, &no_ptrace));
     if (!text_equal(wanted, "timer") && start_agent(watch, "perf", &no_perf) == 0)
         return;
+    bool is_limited = watch->orders.limit.text[0];
+    if (is_limited && text_equal(wanted, "perf"))
+        run_degrade(run, DEGRADED_PERF_LIMITED, "%s", no_perf.text);
     if (text_equal(wanted, "perf")) {
         run_degrade(run, DEGRADED_SAMPLING_UNAVAILABLE,
                     "%s, and --sampler perf rules out the timer", no_perf.text);
@@ -169,8 +195,8 @@ static void start_sampling(struct watch *watch)
         return;
     }
     if (text_equal(wanted, "auto"))
-        run_degrade(run, DEGRADED_PERF_UNAVAILABLE, "%s, so a timer samples instead%s",
-                    no_perf.text,
+        run_degrade(run, is_limited ? DEGRADED_PERF_LIMITED : DEGRADED_PERF_UNAVAILABLE,
+                    "%s, so a timer samples instead%s", no_perf.text,
                     watch->orders.counts_flops
                         ? ""
                         : ", which finds hotspots but no FLOP/s without --count-flops");
@@ -195,7 +221,8 @@ static void start_sensors(struct watch *watch)
     bool has_sensors = watch->settings->reads_sensors && !watch->is_lean;
     if (has_sensors)
         sensors_name_run(watch->run, &watch->environment);
-    if (has_sensors && (!watch->identity || watch->identity->local_rank == 0))
+    if (has_sensors &&
+        (!watch->identity || watch->identity->local_rank == 0 || !watch->identity->knows_node))
         sensors_start(&watch->sensors, watch->run, watch->settings, is_large_job(watch));
 }
 
@@ -203,13 +230,15 @@ void watch_start(struct watch *watch, pid_t pid)
 {
     write_orders(watch, pid);
     start_sensors(watch);
-    if (!is_large_job(watch) || watch->identity->rank == 0 || watch->identity->local_rank == 0)
+    if (!text_equal(watch->settings->sampler, SAMPLER_NONE))
         start_sampling(watch);
     struct error err;
     if (!watch->agent.pid && start_agent(watch, SAMPLER_NONE, &err) < 0 && watch->identity)
         run_degrade(watch->run, DEGRADED_COUNTING_UNAVAILABLE, "%s", err.text);
     if (watch->agent.pid && watch->orders.counts_mpi)
         prepare_mpi_layer(watch);
+    if (watch->agent.pid && watch->follows_launches)
+        script_name_run(watch->run, &watch->environment);
     sensors_await_first(&watch->sensors, watch->run);
 }
 
@@ -221,6 +250,7 @@ static int attach_sampler(struct watch *watch, struct error *err)
     set_reach(watch, ptrace_check_running(watch->orders.pid, &no_timer));
     if (!text_equal(wanted, "timer") && start_agent(watch, "perf", &no_perf) == 0)
         return 0;
+    bool is_limited = watch->orders.limit.text[0];
     if (text_equal(wanted, "perf"))
         return error_set(err, "%s; leave out --sampler perf to try the timer", no_perf.text);
     if (watch->orders.reach < REACH_STOPS || start_agent(watch, "timer", &no_timer) < 0)
@@ -232,7 +262,7 @@ static int attach_sampler(struct watch *watch, struct error *err)
                                "under 'firn run'",
                                no_perf.text, no_timer.text);
     if (text_equal(wanted, "auto"))
-        run_degrade(watch->run, DEGRADED_PERF_UNAVAILABLE,
+        run_degrade(watch->run, is_limited ? DEGRADED_PERF_LIMITED : DEGRADED_PERF_UNAVAILABLE,
                     "%s, so a timer samples instead, which finds hotspots but no FLOP/s",
                     no_perf.text);
     return 0;
@@ -277,6 +307,7 @@ void watch_note_launch(struct watch *watch)
         .ranks = identity ? identity->size : 1,
         .ranks_on_node = identity ? identity->local_size : 1,
         .wall_ns = clock_ns(CLOCK_REALTIME),
+        .step = watch->step ? watch->step : "",
     };
     /* The same moment on both clocks, or spans would be shifted against traces and sensors. */
     watch->launch_ns = now_ns();

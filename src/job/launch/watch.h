@@ -13,6 +13,8 @@ struct watch {
     const struct settings *settings;
     const struct rank_identity *identity; /* NULL in a serial run */
     const char *command, *executable;
+    const char *step; /* of a rank that a script has launched: the launch's name */
+    bool follows_launches;
     bool is_lean; /* there is no room for the sensors' threads */
 
     struct agent_orders orders;

@@ -4,6 +4,11 @@
 
 #include <stdint.h>
 
+/* Patterns for the functions that open MPI, that close it, and that only ask. */
+#define MPI_OPENING "MPI_Init* MPI_Session_init"
+#define MPI_CLOSING "MPI_Finalize MPI_Session_finalize"
+#define MPI_POLLS "MPI_Test* MPI_Iprobe MPI_Improbe MPI_Request_get_status* MPI_Parrived"
+
 struct mpi_rank_row {
     int64_t rank;
     const char *library, *inside;

@@ -92,7 +92,7 @@ static void keep_details(struct pivot *into, const struct narrowing *narrowing,
 
 static bool is_start_or_end(const char *function)
 {
-    return text_starts_with(function, "MPI_Init") || text_equal(function, "MPI_Finalize");
+    return text_matches_any(function, MPI_OPENING " " MPI_CLOSING);
 }
 
 /* MPI_Init and MPI_Finalize are long calls at known times, which no share of an interval finds. */
@@ -100,15 +100,18 @@ static void place_start_and_end(struct call_part *parts, const struct narrowing 
 {
     const struct pivot *whole = narrowing->whole;
     const struct mpi_rank_row **ranks = memory_new(whole->ranks.count, sizeof(void *));
-    array_each (mpi, &whole->mpi_ranks)
+    int64_t *launches = memory_new(whole->ranks.count, sizeof *launches);
+    array_each (mpi, &whole->mpi_ranks) {
         ranks[mpi->rank] = mpi;
+        launches[mpi->rank]++;
+    }
     array_each (call, &whole->mpi_calls) {
         const struct mpi_rank_row *mpi = ranks[call->rank];
-        if (!mpi || !whole->mpi_intervals.count || !is_start_or_end(call->function) ||
-            !needs_times(narrowing->region, call->rank) ||
+        if (launches[call->rank] != 1 || !whole->mpi_intervals.count ||
+            !is_start_or_end(call->function) || !needs_times(narrowing->region, call->rank) ||
             !region_admits(narrowing->region, call->rank, call->phase))
             continue;
-        int64_t start_ns = text_equal(call->function, "MPI_Finalize")
+        int64_t start_ns = text_matches_any(call->function, MPI_CLOSING)
                                ? mpi->until_ns
                                : mpi->opened_ns - call->time_ns;
         double inside_ns =
@@ -116,6 +119,7 @@ static void place_start_and_end(struct call_part *parts, const struct narrowing 
         parts[call->id] = (struct call_part){inside_ns > 0 ? (double)call->count : 0, 0, inside_ns};
     }
     free(ranks);
+    free(launches);
 }
 
 struct kept_calls narrow_mpi_calls(struct pivot *into, const struct narrowing *narrowing)
