@@ -77,6 +77,9 @@ check_both_forms() {
     build_with mpifort app mpi_calls.F90 -DHEADER -ffree-line-length-none -fallow-argument-mismatch -O0
     profile auto -- mpirun -n 3 ./app
     check_known_calls mpi_calls.F90
+    build_with mpifort app mpi_large.f90
+    profile auto -- mpirun -n 2 ./app
+    check '.mpi.sites[] | select(.name == "MPI_Allreduce") | .bytes == 80 and (.place | startswith("mpi_large.f90"))'
     build_with mpicc app mpi4_calls.c
     for part in large persistent partitioned sessions; do
         check_part $part mpirun
