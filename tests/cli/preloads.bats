@@ -22,13 +22,19 @@ with_every_library() {
     fits_old_loader bin/libfirn-*.so bin/mpi-adapter-*
 }
 
-@test "so they do when clang and lld build them with every hardening, and a newer function fails the link" {
-    CC=clang CC_LD=lld CFLAGS="-Wp,-D_FORTIFY_SOURCE=3 -fstack-protector-all" LDFLAGS=-Wl,-z,pack-relative-relocs \
+@test "so they do when clang builds them with every hardening, and a newer function fails the link" {
+    CC=clang CFLAGS="-Wp,-D_FORTIFY_SOURCE=3 -fstack-protector-all" LDFLAGS=-Wl,-z,pack-relative-relocs \
         build_preloaded hardened "$(uname -m)"
     fits_old_loader hardened/libfirn-*.so
     build_calls
     LD_BIND_NOW=1 LD_PRELOAD=$(all_in hardened) ./calls 2>errors
     diff /dev/null errors
+    if command -v musl-gcc >/dev/null; then
+        CC=musl-gcc build_calls
+        LD_PRELOAD=$(all_in hardened) ./calls
+    else
+        echo "# musl-gcc was not found: they run under glibc only" >&3
+    fi
 
     echo 'int gettid(void); __attribute__((used)) static int newer(void) { return gettid(); }' >newer.h
     CC=gcc CFLAGS="-include $WORK/newer.h" run ! build_preloaded newer "$(uname -m)" libfirn-timer.so
@@ -47,6 +53,8 @@ with_every_library() {
     command -v musl-gcc >/dev/null || skip "musl-gcc was not found"
     CC=musl-gcc build_calls
     LD_PRELOAD=$(all_in bin) ./calls
+    CC=gcc CC_LD=mold build_preloaded by-mold "$(uname -m)" libfirn-timer.so
+    LD_PRELOAD=$(all_in by-mold) ./calls
     with_every_library ./calls >said 2>errors
     is "$(grep -c 'all calls came through' said)" 2
     diff /dev/null errors
