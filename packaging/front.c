@@ -30,11 +30,9 @@ static void start_from_path(char **argv)
     }
 }
 
-/* The application's command in `firn rank RUN COMMAND` or `firn run OPTION... -- COMMAND`. */
+/* The application's command in `firn run OPTION... -- COMMAND`. */
 static char **command_in(int argc, char **argv)
 {
-    if (argc > 3 && strcmp(argv[1], "rank") == 0)
-        return argv + 3;
     for (int i = 2; i + 1 < argc && strcmp(argv[1], "run") == 0; i++)
         if (strcmp(argv[i], "--") == 0)
             return argv + i + 1;

@@ -1,12 +1,8 @@
 /* In place of functions that glibc 2.17 or musl lacks, or has in another form. */
 #include <dlfcn.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <link.h>
 #include <pthread.h>
-#include <sys/stat.h>
-
-#include "inject/raw_syscall.h"
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 extern void *__dso_handle __attribute__((visibility("hidden")));
@@ -17,15 +13,6 @@ int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)
 int pthread_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void))
 {
     return __register_atfork ? __register_atfork(prepare, parent, child, __dso_handle) : ENOSYS;
-}
-
-/* It has been a symbol of glibc only since 2.33. */
-int stat(const char *restrict path, struct stat *restrict status)
-{
-    long result = raw_syscall(SYS_newfstatat, AT_FDCWD, path, status);
-    if (result < 0)
-        errno = (int)-result;
-    return result < 0 ? -1 : 0;
 }
 
 extern __typeof__(dladdr1) glibc_dladdr1 __asm__("dladdr1") __attribute__((weak));

@@ -22,11 +22,8 @@ load helpers
     cp moved/bin/firn copied/bin
     PATH=$WORK/copied/bin:$WORK/moved/bin copied/bin/firn run -q -o from-copy -- ./app matrix_product 0.01
     [[ -e from-copy/manifest.json ]]
-    for line in "run -o unmeasured --" "rank unmeasured"; do
-        # shellcheck disable=SC2086
-        PATH=$WORK/copied/bin exits 3 copied/bin/firn $line /bin/sh -c 'exit 3' 2>said
-        is "$(<said)" "firn: this copy cannot start lib/firn/firn, so the command runs unmeasured; put firn's own bin in PATH"
-    done
+    PATH=$WORK/copied/bin exits 3 copied/bin/firn run -o unmeasured -- /bin/sh -c 'exit 3' 2>said
+    is "$(<said)" "firn: this copy cannot start lib/firn/firn, so the command runs unmeasured; put firn's own bin in PATH"
     PATH=$WORK/copied/bin exits 125 copied/bin/firn report
 
     dpkg -x firn_*.deb deb
