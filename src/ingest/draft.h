@@ -11,6 +11,7 @@
 struct draft_module {
     struct module_record record;
     int64_t binary_mtime_ns;
+    bool is_launcher;
 };
 
 /* One for each row of the locations table. */

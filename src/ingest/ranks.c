@@ -32,6 +32,8 @@ static void sum_endings(const struct draft *draft)
         sum.seen = ending->seen || all_ended;
         *ending = sum;
     }
+    if (run->manifest.launch.steps) /* a launch in the background may outlive the script */
+        ending->wall_seconds = fmax(ending->wall_seconds, sum.wall_seconds);
     ending->user_seconds = sum.user_seconds;
     ending->system_seconds = sum.system_seconds;
     ending->peak_rss_bytes = sum.peak_rss_bytes;
@@ -82,7 +84,11 @@ static void note_missing(const struct draft *draft)
                     "only the wall and CPU time of %s are known: %s",
                     ranges_phrase(&uncounted, "rank"),
                     draft->why_uncounted ? draft->why_uncounted : "the agent wrote nothing");
-    if (cut.count && run->manifest.ending.seen && !run_is_degraded(run, DEGRADED_RECORDING_STOPPED))
+    if (cut.count && run->manifest.ending.seen && run->manifest.launch.steps && draft->growing)
+        run_degrade(run, DEGRADED_CHILDREN_OUTLIVED,
+                    "a launch was still running when the script had ended");
+    else if (cut.count && run->manifest.ending.seen &&
+             !run_is_degraded(run, DEGRADED_RECORDING_STOPPED))
         run_degrade(run, DEGRADED_COLLECTOR_DIED,
                     "the agent of %s was killed, and what came after its last write is missing",
                     ranges_phrase(&cut, "rank"));

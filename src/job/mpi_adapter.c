@@ -177,16 +177,19 @@ static const struct transport *load_transport(const char *directory, const char 
     return library ? dlsym(library, TRANSPORT_SYMBOL) : NULL;
 }
 
-const struct transport *mpi_transport_open(const char *launcher, const char *mpicc,
+const struct transport *mpi_transport_open(const struct rank_identity *identity, const char *mpicc,
                                            struct error *err)
 {
-    const char *usual = text_equal(launcher, "Open MPI")                         ? "libmpi.so.40"
+    const char *launcher = identity->launcher;
+    struct path compiler = choose_compiler(rank_launcher_program(identity).text, mpicc);
+    const char *usual = !text_equal(compiler.text, mpicc)                        ? NULL
+                        : text_equal(launcher, "Open MPI")                       ? "libmpi.so.40"
                         : text_equal(launcher, "hydra") && !getenv("I_MPI_ROOT") ? "libmpich.so.12"
                                                                                  : NULL;
     const struct transport *transport =
         usual ? load_transport(installed_directory().text, usual) : NULL;
     struct path built;
-    if (transport || build_once(mpicc, &built, err) < 0)
+    if (transport || build_once(compiler.text, &built, err) < 0)
         return transport;
     if (!(transport = load_transport(built.text, "*")))
         error_set(err,

@@ -4,6 +4,7 @@
 #define FIRN_JOB_MPI_ADAPTER_H
 
 #include "base/file.h"
+#include "process/rank.h"
 #include "wire/transport.h"
 
 #define DEFAULT_MPICC "mpicc"
@@ -18,7 +19,7 @@ struct adapters {
 /* `launcher` is the command that starts the ranks, or NULL. */
 struct adapters mpi_adapters_provide(const char *program, const char *launcher, const char *mpicc);
 /* Loads the MPI that goes with this launcher, or else that of mpicc, for firn's own use. */
-const struct transport *mpi_transport_open(const char *launcher, const char *mpicc,
+const struct transport *mpi_transport_open(const struct rank_identity *identity, const char *mpicc,
                                            struct error *err);
 
 #endif

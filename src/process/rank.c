@@ -174,6 +174,11 @@ static pid_t launcher_daemon(const struct rank_identity *identity)
     return pid;
 }
 
+struct path rank_launcher_program(const struct rank_identity *identity)
+{
+    return path_of("/proc/%d/exe", launcher_daemon(identity));
+}
+
 void rank_leave_binding(const struct rank_identity *identity)
 {
     cpu_set_t own[MAX_CPUS / CPU_SETSIZE], parents[MAX_CPUS / CPU_SETSIZE];

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/file.h"
+
 struct rank_identity {
     const char *launcher;
     int64_t rank, size;             /* each size is 0 if the launcher does not tell */
@@ -25,6 +27,9 @@ uint64_t rank_job_key(const struct rank_identity *identity);
 
 /* Whether the process is one of the launcher's that signal a rank's whole process group. */
 bool rank_is_signalled_whole_by(const struct rank_identity *identity, pid_t sender);
+
+/* A path to the program of the launcher's daemon on this node. */
+struct path rank_launcher_program(const struct rank_identity *identity);
 
 /* Widens this process's affinity by that of the launcher's daemon: from the rank's own
  * cores to those of the job on this node. */

@@ -236,7 +236,8 @@ void ptrace_sample_until_exit(const struct sampling_orders *orders, struct witne
             settle(&sampler, false, SETTLING_NS); /* passing a signal on takes a while */
             signals_relay(&info, child, witnesses);
         }
-        if (now_ns() >= sampler.due_ns)
+        if (now_ns() >= sampler.due_ns ||
+            (sampler.is_watching && window_holds(mailbox_window(sampler.mailbox), now_ns())))
             do_what_is_due(&sampler);
     }
     let_go(&sampler);

@@ -36,6 +36,8 @@ static const struct {
         {"launch-not-understood",
          "put firn inside the launcher: LAUNCHER OPTIONS firn run -- PROGRAM, or torchrun OPTIONS "
          "--no-python firn run -- python SCRIPT"},
+    [DEGRADED_LAUNCH_MISSED] = {"launch-missed", "have the script add to LD_PRELOAD and to the "
+                                                 "launcher's environment, and not replace them"},
     [DEGRADED_COUNTING_UNAVAILABLE] = {"counting-unavailable",
                                        "run 'firn doctor' through the same launcher, and check its "
                                        "limits on processes and open files"},
@@ -131,6 +133,8 @@ static const struct {
                                        "some ranks were not measured"},
     [DEGRADED_COUNTING_INCOMPLETE] = {FIGURES_CPU_TIME | FIGURES_SAMPLES | FIGURES_MPI,
                                       "some ranks left nothing"},
+    [DEGRADED_LAUNCH_MISSED] = {FIGURES_CPU_TIME | FIGURES_SAMPLES | FIGURES_MPI,
+                                "a launch was missed"},
     [DEGRADED_MPI_UNAVAILABLE] = {FIGURES_MPI, "the MPI calls of some ranks were not counted"},
     [DEGRADED_MPI_PARTIAL] = {FIGURES_MPI, "the MPI layer saw only a part"},
     [DEGRADED_MPI_WORLDS_APART] = {FIGURES_MPI, "the ranks may have run apart"},

@@ -28,8 +28,8 @@ struct launch {
     const char *launcher;
     bool is_inside; /* firn ran once for each rank, and none saw the launcher's end */
     bool is_traced;
-    double held_seconds;         /* how long the ranks waited for a calibration */
-    const char *job_key;         /* by which the ranks found each other */
+    double held_seconds; /* how long the ranks waited for a calibration, or a script for firn */
+    const char *job_key; /* by which the ranks found each other */
     const char *mpi_adapters;    /* directories of adapters built for the site's MPI, or NULL */
     const char *adapter_failure; /* why one could not be built, or NULL */
     int64_t steps;               /* the launches of a script; 0 if the command was none */

@@ -24,6 +24,7 @@
 struct pivot {
     ARRAY(struct rank_row) ranks;
     ARRAY(struct collector_row) collectors;
+    ARRAY(struct launch_row) launches;
 
     ARRAY(struct module_row) modules;
     ARRAY(struct function_row) functions;

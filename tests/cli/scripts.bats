@@ -131,3 +131,42 @@ END
     echo 'follow_launches = false' >firn.toml
     profile auto -- ./job.sh
 }
+
+@test "a launch that failed is named, though the script goes on" {
+    CC=mpicc.openmpi build app mpi_fates.c
+    script job.sh <<<'mpirun.openmpi -n 2 ./app exit; mpirun.openmpi -n 2 ./app'
+    profile auto -- ./job.sh
+    contains "$(<summary)" 'The launch `app-1` failed: rank 1 had the exit code 5.'
+    check '.run.exit_code == 0 and .ranks[1].exit_code == 5'
+    analyse run --phase app-2
+    check '[.ranks[].exit_code] == [0, 0] and all(.findings[]; .kind != "failed-launch")'
+}
+
+@test "without MPI, the script's own time makes no rank late, and memory adds up" {
+    script job.sh <<'END'
+sleep 2
+mpirun.mpich -n 2 /usr/bin/python3 -W ignore hold.py
+sleep 0.6
+END
+    printf 'import time\ndata = b"x" * 200 * 2**20\ntime.sleep(1.5)\n' >hold.py
+    profile auto -- ./job.sh
+    check '(.balance.imbalance.value // 1) < 1.3 and any(.phases[]; .name == "hold.py-1")'
+    check '.memory.peak_bytes.value / 1048576 | between(400; 480)'
+}
+
+@test "a launch that is missed beside one that is seen, or outlives the script, is a degradation" {
+    script job.sh <<<'mpirun.mpich -n 2 true; LD_PRELOAD= mpirun.mpich -n 2 sleep 0.5'
+    profile auto -- ./job.sh
+    check 'degraded("launch-missed")'
+    script job.sh <<<'mpirun.mpich -n 2 bash -c "touch started; wait_for test -e over" <&0 >/dev/null 2>&1 3>&- & wait_for test -e started'
+    profile auto -- ./job.sh
+    touch over
+    check 'degraded("children-outlived") and (degraded("collector-died") | not) and .run.wall_seconds >= .ranks[0].wall_seconds.value - 0.001'
+}
+
+@test "a sanitized program with defaults of its own runs, in a script and as a rank" {
+    echo 'const char *__asan_default_options(void) { return "detect_leaks=0"; } int main(void) {}' | gcc -fsanitize=address -x c - -o app
+    script job.sh <<<./app
+    profile auto -- ./job.sh
+    profile auto -- mpirun.mpich -n 1 ./app
+}

@@ -65,6 +65,8 @@ check_both_forms() {
     check_known_calls mpi_calls.c
     profile auto -- prterun --allow-run-as-root -n 3 ./app
     check_known_calls mpi_calls.c
+    profile auto --trace -- mpirun -n 3 ./app
+    check 'degraded("link-unmeasured") | not'
     prterun --allow-run-as-root -n 3 firn run -q -o inside -- ./app
     analyse inside
     check_known_calls mpi_calls.c

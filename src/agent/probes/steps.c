@@ -1,6 +1,7 @@
 /* The collector of a script's steps. While a launcher of the script runs, its ranks have agents of
  * their own, and this one pauses. */
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 
 struct steps {
     int pipe[2], wake_fd;
+    bool has_resumed;
     ARRAY(struct launcher_process {
         pid_t pid;
         int fd;
@@ -58,9 +60,21 @@ static void steps_drain(void *state, struct recording *recording)
             close(launcher->fd);
     }
     steps->running.count = kept;
+    steps->has_resumed |= recording->is_paused && !kept;
     recording->is_paused = kept > 0;
     if (kept)
         recording_wake_at(recording, now_ns() + POLL_NS);
+}
+
+/* By now the others have opened their windows again. firn, which looks at threads, wakes on
+ * SIGCHLD. */
+static void steps_write(void *state, struct recording *recording, const struct round *round)
+{
+    (void)recording, (void)round;
+    struct steps *steps = state;
+    if (steps->has_resumed)
+        kill(getppid(), SIGCHLD);
+    steps->has_resumed = false;
 }
 
 static void steps_close(void *state)
@@ -71,4 +85,4 @@ static void steps_close(void *state)
 }
 
 const struct collector steps_collector = {
-    .open = steps_open, .drain = steps_drain, .close = steps_close};
+    .open = steps_open, .drain = steps_drain, .write = steps_write, .close = steps_close};

@@ -82,7 +82,7 @@ struct source_place place_of_hotspot(const struct hotspot *hotspot);
 /* libraries.c, builds.c and loops/diagnosis.c */
 diagnosis diagnose_libraries, diagnose_known_libraries, diagnose_builds, diagnose_loops;
 /* ranks.c */
-diagnosis diagnose_late_rank, diagnose_communication;
+diagnosis diagnose_failed_launches, diagnose_late_rank, diagnose_communication;
 /* Whether the busiest rank holds the others up by enough to speak of. */
 bool has_late_rank(const struct balance *balance);
 /* Appends "; rank 0 waits ...". */

@@ -26,7 +26,7 @@ static diagnosis *const diagnoses[] = {
     diagnose_gpu_late_rank, diagnose_gpu_idling, diagnose_gpu_communication, diagnose_gpu_copies, diagnose_gpu_kernel,
     diagnose_late_rank, diagnose_hotspots, diagnose_communication,
     diagnose_idle_gpus, diagnose_unused_gpus, diagnose_throttled_gpu,
-    diagnose_off_cpu, diagnose_unsampled_kernel, diagnose_energy,
+    diagnose_off_cpu, diagnose_unsampled_kernel, diagnose_failed_launches, diagnose_energy,
 };
 /* clang-format on */
 

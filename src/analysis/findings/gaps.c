@@ -206,11 +206,16 @@ static void state_ranks(struct gap_list *gaps, const struct results *results)
                 "Waiting may pass for work: %s, as when it runs threads of its own or the program "
                 "calls its PMPI_ functions.",
                 results->split->mpi_doubt);
+    if (run->manifest.launch.steps && run->manifest.launch.held_seconds > NOTABLE_WAIT_SECONDS &&
+        !results->profile->narrowed)
+        add_gap(gaps,
+                "%s of the wall time is firn's own, before launches: it built an adapter for this "
+                "MPI or measured the link, and keeps the result for later runs.",
+                show_seconds(run->manifest.launch.held_seconds).text);
     if (run_is_parallel(run) || run_is_degraded(run, DEGRADED_LAUNCH_NOT_UNDERSTOOD))
         return;
     array_each (module, &run->pivot.modules) {
-        if (text_matches_any(path_base(module->path),
-                             "orterun prterun mpirun mpiexec* hydra_pmi_proxy srun")) {
+        if (text_matches_any(path_base(module->path), LAUNCHER_PROGRAMS)) {
             add_gap(gaps,
                     "The command started `%s` out of firn's sight, so its ranks are not told "
                     "apart, and their MPI calls are not recorded. Start it from a script that "

@@ -303,3 +303,34 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
         out, finding, &text,
         (struct interval){(are_small ? 0.45 : 0.1) * seconds, (are_small ? 1 : 0.7) * seconds});
 }
+
+/* The script's own exit code need not show it. A rank without an end was killed with its firn. */
+void diagnose_failed_launches(const struct results *results, struct diagnosis_output *out)
+{
+    const struct run *run = results->profile->run;
+    const struct launch_row *first = NULL;
+    int64_t count = 0, last_phase = NO_ROW;
+    bool is_over = run->manifest.ending.seen && !run_is_degraded(run, DEGRADED_CHILDREN_OUTLIVED);
+    array_each (launch, &run->pivot.launches) {
+        if (launch->ended ? !launch->exit_code : !is_over)
+            continue;
+        if (!first || (launch->phase == first->phase && launch->ended &&
+                       (!first->ended || launch->end_ns < first->end_ns)))
+            first = launch;
+        count += launch->phase != last_phase;
+        last_phase = launch->phase;
+    }
+    if (!first)
+        return;
+    struct buffer text = {0};
+    buffer_printf(&text, "The launch `%s` failed: rank %" PRId64,
+                  run->pivot.phases.items[first->phase].name, first->rank);
+    if (!first->ended)
+        buffer_add_text(&text, " was killed.");
+    else
+        buffer_printf(&text, first->signal ? " ended by signal %d." : " had the exit code %d.",
+                      (int)(first->signal ? first->signal : first->exit_code));
+    if (count > 1)
+        buffer_printf(&text, " In all, %" PRId64 " launches failed.", count);
+    add_fact(out, "failed-launch", &text);
+}

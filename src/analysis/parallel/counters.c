@@ -152,10 +152,12 @@ static void finish_counter(struct counter_summary *counter, const struct progres
         counter->points += series->points;
         doubt = doubt ? doubt : doubt_of(row, profile->run, strings);
     }
-    /* A sliver of a bin gives a wild rate. */
+    /* A sliver of a bin gives a wild rate. The series of a script and of its launches add up. */
     for (size_t cell = 0; cell < cells; cell++)
         counter->track[cell] =
-            covered[cell] > 0.1 * timeline.bin_seconds ? counter->track[cell] / covered[cell] : NAN;
+            covered[cell] > 0.1 * timeline.bin_seconds
+                ? counter->track[cell] / fminf(covered[cell], (float)timeline.bin_seconds)
+                : NAN;
     take_extremes(counter, totals, pivot->ranks.count, &counted);
     if (!doubt && counted < (double)profile->region.rank_count)
         doubt = pool_printf(strings, "it was counted in %.0f of %zu ranks", counted,

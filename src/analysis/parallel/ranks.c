@@ -110,7 +110,20 @@ static void summarise_rank(struct rank_summary *rank, const struct profile *prof
     rank->useful_seconds = useful_seconds(rank, mpi);
     rank->mpi_span_seconds = mpi->span;
     rank->overlap_seconds = mpi->overlap;
-    rank->mpi_launches = mpi->launches;
+    rank->launches = mpi->launches;
+}
+
+static void sum_launches(rank_list *ranks, const struct pivot *pivot)
+{
+    array_each (rank, ranks) {
+        rank->launched_seconds = rank->wall_seconds;
+        rank->launched_seconds.value *= !pivot->launches.count;
+    }
+    array_each (launch, &pivot->launches) {
+        struct rank_summary *rank = &ranks->items[launch->rank];
+        rank->launched_seconds.value += seconds_of(launch->end_ns - launch->start_ns);
+        rank->launches += !pivot->mpi_ranks.count;
+    }
 }
 
 /* Their idle threads show which backends a job has, even if it never waits for them. */
@@ -139,18 +152,20 @@ static double sum_collectives(rank_list *ranks, const struct pivot *pivot,
         is_observed[track->rank] |= thread_life(&threads->of_track[track->id]) > 0;
         if (!thread_is_in_front(threads, track))
             continue;
+        double own = threads->of_track[track->id].in_collectives;
+        bool is_next_launch = pivot->launches.count && track->tid == track->pid;
         seconds[track->rank] =
-            fmax(seconds[track->rank], threads->of_track[track->id].in_collectives);
+            is_next_launch ? seconds[track->rank] + own : fmax(seconds[track->rank], own);
         setup[track->rank] = fmax(setup[track->rank], threads->of_track[track->id].in_setup);
     }
     array_each (rank, ranks) {
         rank->setup_seconds = setup[rank->row->id];
-        double own = fmin(seconds[rank->row->id], rank->wall_seconds.value);
+        double own = fmin(seconds[rank->row->id], rank->launched_seconds.value);
         rank->collective_seconds = quantity_doubt(
             known_if(is_observed[rank->row->id], "collective_seconds", own, UNIT_SECONDS,
                      "the states of a rank's threads were not recorded"),
             "samples tell how long each rank waits in collectives");
-        most = rank->is_selected ? fmax(most, own / rank->wall_seconds.value) : most;
+        most = rank->is_selected ? fmax(most, own / rank->launched_seconds.value) : most;
     }
     free(seconds);
     free(setup);
@@ -176,8 +191,8 @@ static bool end_apart(const rank_list *ranks)
     array_each (rank, ranks) {
         if (!rank->is_selected)
             continue;
-        least = fmin(least, rank->wall_seconds.value);
-        most = fmax(most, rank->wall_seconds.value);
+        least = fmin(least, rank->launched_seconds.value);
+        most = fmax(most, rank->launched_seconds.value);
     }
     return most - least > fmax(TELLING_SHARE * most, LEAST_PREEMPTED_SECONDS);
 }
@@ -196,7 +211,7 @@ static void find_work_without_mpi(rank_list *ranks, const struct profile *profil
             ? NULL
             : "the ranks end together, and firn has seen none of them wait in MPI, gloo or NCCL";
     array_each (rank, ranks) {
-        struct quantity wall = rank->wall_seconds, waiting = rank->collective_seconds;
+        struct quantity wall = rank->launched_seconds, waiting = rank->collective_seconds;
         if (!rank->is_selected)
             continue;
         rank->mpi_span_seconds = is_seen ? quantity_or_zero(wall) : 0;
@@ -275,6 +290,7 @@ rank_list ranks_summarise(const struct profile *profile, const struct accounting
         if (rank->is_selected)
             summarise_rank(rank, profile, &mpi[row->id], mpi_doubt);
     }
+    sum_launches(&ranks, pivot);
     double most_waiting = sum_collectives(&ranks, pivot, threads);
     bool goes_by_timeline =
         profile->run->manifest.imported || (gpu->knows_waits && !pivot->mpi_ranks.count);
@@ -293,9 +309,8 @@ static bool differ_in_launches(const struct profile *profile, const rank_list *r
 {
     int64_t first = 0;
     array_each (rank, ranks) {
-        first = first ? first : rank->mpi_launches;
-        if (profile->run->manifest.launch.steps && rank->mpi_launches &&
-            rank->mpi_launches != first)
+        first = first ? first : rank->launches;
+        if (profile->run->manifest.launch.steps && rank->launches && rank->launches != first)
             return true;
     }
     return false;

@@ -13,9 +13,10 @@ struct rank_summary {
     struct quantity wall_seconds, cpu_seconds, mpi_seconds, useful_seconds, sent_bytes;
     struct quantity collective_seconds; /* of gloo or NCCL */
     double mpi_span_seconds; /* from MPI_Init to MPI_Finalize; with gloo or NCCL, the wall time */
-    int64_t mpi_launches;    /* in which it has opened MPI */
-    double setup_seconds;    /* in Python's imports, and joining the other ranks */
-    double overlap_seconds;  /* in MPI calls beyond the first, where several threads are in one */
+    int64_t launches;        /* that it took part in; in a job with MPI, those that opened it */
+    struct quantity launched_seconds; /* its wall time, less that between a script's launches */
+    double setup_seconds;             /* in Python's imports, and joining the other ranks */
+    double overlap_seconds; /* in MPI calls beyond the first, where several threads are in one */
     double
         preempted_seconds; /* outside MPI, for which other jobs had its CPU; they are not useful */
 };

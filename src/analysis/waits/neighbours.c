@@ -13,10 +13,13 @@ enum {
     BINS_PER_SLOT = 4,
 };
 
+typedef ARRAY(int64_t) edge_list;
+
 struct census {
     const struct profile *profile;
     const struct pivot *pivot;
     double slot_seconds;
+    edge_list edges;         /* of a script's launches, which cut a slot too */
     struct map on_cpu;       /* by host, slot and CPU: the job's running */
     struct map of_thread;    /* by track, slot and CPU: its running */
     struct map waiting;      /* likewise, its waiting */
@@ -27,7 +30,31 @@ struct census {
 static int64_t slot_of(const struct census *census, const struct state_sample *sample)
 {
     const struct bucket_row *bucket = &census->pivot->buckets.items[sample->bucket];
-    return (int64_t)(seconds_of((bucket->start_ns + bucket->end_ns) / 2) / census->slot_seconds);
+    int64_t middle_ns = (bucket->start_ns + bucket->end_ns) / 2;
+    size_t before = 0;
+    for (size_t end = census->edges.count; before < end;) {
+        size_t half = (before + end) / 2;
+        if (census->edges.items[half] <= middle_ns)
+            before = half + 1;
+        else
+            end = half;
+    }
+    return (int64_t)(seconds_of(middle_ns) / census->slot_seconds) + (int64_t)before;
+}
+
+/* In rising order, as launches that overlap are joined. */
+static edge_list find_edges(const struct pivot *pivot)
+{
+    edge_list edges = {0};
+    array_each (launch, &pivot->launches) {
+        if (!edges.count || launch->start_ns > edges.items[edges.count - 1]) {
+            *array_push(&edges) = launch->start_ns;
+            *array_push(&edges) = launch->end_ns;
+        } else if (launch->end_ns > edges.items[edges.count - 1]) {
+            edges.items[edges.count - 1] = launch->end_ns;
+        }
+    }
+    return edges;
 }
 
 static int64_t host_of(const struct pivot *pivot, int64_t track)
@@ -115,9 +142,15 @@ struct neighbours neighbours_of(const struct profile *profile, const struct stat
     if (!states->are_known)
         return neighbours;
     const struct map none = MAP_OF(struct keyed_sum);
-    struct census census = {profile, pivot, fmax(1, BINS_PER_SLOT * timeline.bin_seconds),
-                            none,    none,  none,
-                            none,    none};
+    struct census census = {profile,
+                            pivot,
+                            fmax(1, BINS_PER_SLOT * timeline.bin_seconds),
+                            find_edges(pivot),
+                            none,
+                            none,
+                            none,
+                            none,
+                            none};
     struct map seconds[TAKERS] = {none, none};
     take_census(&census, states);
     double most = 0;
@@ -144,6 +177,7 @@ struct neighbours neighbours_of(const struct profile *profile, const struct stat
                           &census.busy_threads};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
+    array_free(&census.edges);
     return neighbours;
 }
 

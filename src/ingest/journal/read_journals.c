@@ -127,8 +127,11 @@ static bool add_ending(struct reading *reading, const struct ending_record *endi
             (double)ending->system_ns / (double)(ending->user_ns + ending->system_ns + 1);
         return true;
     }
-    rank->exit_code = ending->exit_code;
-    rank->signal = ending->signal;
+    stream->launch = (struct launch_row){.ended = true, ending->exit_code, ending->signal};
+    if (stream->root_phase == NO_ROW || !rank->exit_code) {
+        rank->exit_code = ending->exit_code;
+        rank->signal = ending->signal;
+    }
     add_cpu_time(reading, ending->user_ns, ending->system_ns);
     if (ending->peak_rss_bytes > rank->peak_rss_bytes)
         rank->peak_rss_bytes = ending->peak_rss_bytes;
@@ -295,6 +298,10 @@ static void align_ranks(struct draft *draft)
     array_each (span, &pivot->spans) {
         shift(&span->start_ns, pivot, track_of(pivot, span->track)->rank);
         shift(&span->end_ns, pivot, track_of(pivot, span->track)->rank);
+    }
+    array_each (launch, &pivot->launches) {
+        shift(&launch->start_ns, pivot, launch->rank);
+        shift(&launch->end_ns, pivot, launch->rank);
     }
     array_each (interval, &pivot->mpi_intervals) {
         shift(&interval->start_ns, pivot, pivot->mpi_calls.items[interval->call].rank);

@@ -125,7 +125,8 @@ static int64_t module_row(struct reading *reading, struct module_record record)
     if (added) {
         *array_push(&reading->pivot->modules) =
             (struct module_row){id, kind_names[record.kind], record.path, record.build_id};
-        array_push(&reading->draft->modules)->record = record;
+        *array_push(&reading->draft->modules) = (struct draft_module){
+            record, .is_launcher = text_matches_any(path_base(record.path), LAUNCHER_PROGRAMS)};
     }
     return id;
 }
@@ -283,6 +284,8 @@ static bool add_stacks(struct reading *reading, const struct stacks_record *stac
         .weight = stacks->weight_ns,
         .state = reading->sampled.state,
     };
+    if (reading->stream->is_script)
+        step_note_stack(reading, &reading->pivot->stacks.items[reading->pivot->stacks.count - 1]);
     return true;
 }
 

@@ -5,6 +5,8 @@
 #include "base/text.h"
 #include "ingest/journal/reading.h"
 
+#define LEAST_MISSED_NS 1e8 /* more than it takes to print a version */
+
 static int64_t annotation_at(const struct reading *reading, int64_t time_ns)
 {
     const struct pivot *pivot = reading->pivot;
@@ -42,27 +44,62 @@ void step_add_rank(struct reading *reading, const struct launch_record *launch)
     reading->stream->root_phase = step->phase;
 }
 
+static void add_span(struct reading *reading, const char *kind, const struct launch_row *launch,
+                     int64_t phase)
+{
+    struct span_row span = {reading_track(reading, 0, 0),
+                            pool_add(reading->strings, kind),
+                            reading->pivot->phases.items[phase].name,
+                            phase,
+                            launch->start_ns,
+                            launch->end_ns,
+                            1,
+                            launch->end_ns - launch->start_ns};
+    *array_push(&reading->pivot->spans) = span;
+}
+
 void step_close_stream(struct reading *reading, struct stream *stream)
 {
-    const struct pivot *pivot = reading->pivot;
     reading->stream = stream;
-    for (int64_t phase = stream->root_phase; stream->is_launched && phase != NO_ROW;) {
-        bool is_step = phase == stream->root_phase;
-        struct span_row span = {reading_track(reading, 0, 0),
-                                pool_add(reading->strings, is_step ? SPAN_PHASE : SPAN_ANNOTATION),
-                                pivot->phases.items[phase].name,
-                                phase,
-                                stream->start_ns,
-                                stream->last_ns,
-                                1,
-                                stream->last_ns - stream->start_ns};
-        *array_push(&reading->pivot->spans) = span;
-        phase =
-            stream->key ? pivot->phases.items[phase].parent : NO_ROW; /* rank 0 has the script's */
+    if (!stream->is_launched || stream->root_phase == NO_ROW)
+        return;
+    struct launch_row *launch = array_push(&reading->pivot->launches);
+    *launch = stream->launch;
+    launch->rank = stream->key;
+    launch->phase = stream->root_phase;
+    launch->start_ns = stream->start_ns;
+    launch->end_ns = stream->last_ns;
+    add_span(reading, SPAN_PHASE, launch, launch->phase);
+    /* Rank 0 has the script's own annotations. */
+    for (int64_t phase = launch->phase;
+         stream->key && (phase = reading->pivot->phases.items[phase].parent) != NO_ROW;)
+        add_span(reading, SPAN_ANNOTATION, launch, phase);
+}
+
+/* The script is not sampled while a step runs, so a launcher in its stacks is one that was missed.
+ */
+void step_note_stack(struct reading *reading, const struct stack_row *stack)
+{
+    const struct pivot *pivot = reading->pivot;
+    const struct draft_location *locations = reading->draft->locations.entries;
+    if (!text_equal(pivot->metrics.items[stack->metric].unit, "ns"))
+        return;
+    for (int64_t frame = stack->frame; frame != NO_ROW; frame = pivot->frames.items[frame].parent) {
+        int64_t module = locations[pivot->frames.items[frame].location].key.module;
+        if (reading->draft->modules.items[module].is_launcher) {
+            reading->missed_ns += (double)stack->weight;
+            reading->missed_launcher = path_base(pivot->modules.items[module].path);
+            return;
+        }
     }
 }
 
 void steps_end(struct reading *reading)
 {
     check_step(reading);
+    if (reading->missed_ns > LEAST_MISSED_NS)
+        run_degrade(reading->draft->run, DEGRADED_LAUNCH_MISSED,
+                    "the script started `%s` out of firn's sight, so those ranks count for rank 0, "
+                    "without their MPI calls",
+                    reading->missed_launcher);
 }

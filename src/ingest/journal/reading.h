@@ -14,6 +14,7 @@ struct stream {
     int64_t collector, bucket, mpi_rank; /* its rows, or NO_ROW */
     int64_t size;                        /* of its launch; 0 while that is unknown */
     int64_t root_phase;                  /* the row of its step of a script, or NO_ROW */
+    struct launch_row launch;            /* in a step */
     int64_t last_ns;                     /* of its records, on the rank's time */
     int64_t launch_wall_ns, reading_ns, cpu_series, cpu_ns;
     row_list modules, work_events, series, sites, links, metrics, phases, states;
@@ -38,7 +39,9 @@ struct reading {
     struct step {
         const char *name; /* pooled */
         int64_t phase, size, came;
-    } step;              /* the latest launch of a script */
+    } step;           /* the latest launch of a script */
+    double missed_ns; /* for which the script was seen in a launcher */
+    const char *missed_launcher;
     size_t script_spans; /* so many of the first are the script's own */
 
     struct {
@@ -77,6 +80,8 @@ int64_t reading_add_phase(struct reading *reading, int64_t parent, const char *n
 void step_add_rank(struct reading *reading, const struct launch_record *launch);
 /* Once a stream has no more records. */
 void step_close_stream(struct reading *reading, struct stream *stream);
+/* For each stack of the script itself. */
+void step_note_stack(struct reading *reading, const struct stack_row *stack);
 void steps_end(struct reading *reading);
 
 void samples_begin(struct reading *reading);

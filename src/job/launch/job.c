@@ -216,7 +216,9 @@ static int prepare(struct job *job, struct error *err)
     }
     if (job->follows_launches)
         job->run.manifest.launch.script_began = seconds_of(clock_ns(CLOCK_REALTIME));
-    if (job->describes_run)
+    if (job->describes_run && request->step && job_has_directory(job))
+        script_offer_machine(&job->run);
+    else if (job->describes_run)
         job_save_manifest(job);
     if (job->describes_run || job->role == ROLE_LEAD ||
         (!job_has_directory(job) && job->identity.local_rank == 0))

@@ -28,9 +28,7 @@ void mpi_launch_prepare_tracing(struct run *run, const struct launch_line *line,
 {
     struct error err = {"firn stands inside the launcher, so it cannot start a ping-pong"};
     run->manifest.launch.is_traced = true;
-    if (!run->manifest.link.is_known &&
-        (!line ||
-         link_of_launch(line, measuring_link, &run->manifest.link, &run->strings, &err) < 0))
+    if (!line || link_of_launch(line, measuring_link, &run->manifest.link, &run->strings, &err) < 0)
         run_degrade(run, DEGRADED_LINK_UNMEASURED, "%s", err.text);
 }
 

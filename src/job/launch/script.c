@@ -73,6 +73,19 @@ void script_leave(void)
     unsetenv(STEPS_VARIABLE);
 }
 
+static struct path machine_directory(const struct run *run)
+{
+    return path_join(run->directory.text, "collect/machine");
+}
+
+/* In a manifest of its own, as steps may be changing the run's. */
+void script_offer_machine(const struct run *run)
+{
+    struct error ignored;
+    if (directory_create(machine_directory(run).text, &ignored) == 0)
+        manifest_write(&run->manifest, machine_directory(run).text, &ignored);
+}
+
 void script_gather(struct run *run)
 {
     struct manifest stored = {0}, *own = &run->manifest;
@@ -80,11 +93,15 @@ void script_gather(struct run *run)
     if (manifest_read(&stored, run->directory.text, &run->strings, &ignored) == 0) {
         own->launch = stored.launch;
         own->link = stored.link;
-        own->machine = stored.machine;
-        own->ceilings = stored.ceilings;
         array_each (degradation, &stored.degradations)
             if (degradation_named(degradation->name) < DEGRADATION_KIND_COUNT)
                 run_degrade(run, degradation_named(degradation->name), "%s", degradation->reason);
+    }
+    manifest_free(&stored);
+    stored = (struct manifest){0};
+    if (manifest_read(&stored, machine_directory(run).text, &run->strings, &ignored) == 0) {
+        own->machine = stored.machine;
+        own->ceilings = stored.ceilings;
     }
     manifest_free(&stored);
 }

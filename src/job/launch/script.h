@@ -15,6 +15,8 @@ bool script_may_launch(char *const *argv);
 void script_name_run(const struct run *run, struct buffer *environment);
 /* Keeps what this process starts out of an enclosing script's run. */
 void script_leave(void);
+/* For a rank on another node than the script, whose machine the run should have. */
+void script_offer_machine(const struct run *run);
 /* Once the script has ended: takes what its steps and their ranks have put into the manifest. */
 void script_gather(struct run *run);
 

@@ -16,6 +16,7 @@
 #include "job/launch/script.h"
 #include "wire/script.h"
 
+#define NOTABLE_NS (100 * NS_PER_MS)
 #define PAUSING_NS NS_PER_S
 #define LOCKING_NS (60 * NS_PER_S) /* another step may be building an adapter */
 
@@ -88,6 +89,7 @@ static struct path name_step(const struct launch_line *line, int64_t number)
          interprets && *++word && !text_equal(*word, "-c");) {
         interprets = **word == '-';
         name = interprets ? name : *word;
+        word += text_matches_any(*word, "-W -X -o") && word[1];
     }
     return path_of("%s-%" PRId64, path_plain_name(path_base(name)).text, number);
 }
@@ -110,9 +112,12 @@ const char **step_begin(struct run *run, const struct settings *settings, char *
         drop_own_libraries();
         launch->launcher = launch->launcher ? launch->launcher : line.launcher;
         option = path_of(STEP_OPTION "%s", name_step(&line, ++launch->steps).text);
+        int64_t start_ns = now_ns();
         mpi_launch_provide_adapters(run, settings, &line, line.application);
-        if (settings->traces)
+        if (settings->traces && !launch->is_traced)
             mpi_launch_prepare_tracing(run, &line, NULL);
+        if (now_ns() - start_ns > NOTABLE_NS)
+            launch->held_seconds += seconds_of(now_ns() - start_ns);
     } else {
         mpi_launch_note_unread(run, &cause);
     }

@@ -216,6 +216,27 @@ static void prepare_mpi_layer(struct watch *watch)
                     "'%s' is linked statically, so it cannot load the MPI layer", watch->command);
 }
 
+static bool links_sanitizer(const char *path)
+{
+    struct error ignored;
+    struct binary *binary = binary_open(path, &ignored);
+    bool result = binary && binary_needed(binary, "libasan.so* libclang_rt.asan*");
+    binary_close(binary);
+    return result;
+}
+
+/* AddressSanitizer ends a program unless its library comes first. What we preload turns that check
+ * off by its defaults, but a program's own defaults would prevail. */
+static void spare_sanitizer(struct watch *watch)
+{
+    const char *options = getenv("ASAN_OPTIONS");
+    if (memmem(buffer_text(&watch->environment), watch->environment.size,
+               "LD_PRELOAD=", strlen("LD_PRELOAD=")) &&
+        (watch->follows_launches || links_sanitizer(watch->executable)))
+        buffer_printf(&watch->environment, "ASAN_OPTIONS=%s%sverify_asan_link_order=0%c",
+                      options ? options : "", options ? ":" : "", '\0');
+}
+
 static void start_sensors(struct watch *watch)
 {
     bool has_sensors = watch->settings->reads_sensors && !watch->is_lean;
@@ -239,6 +260,7 @@ void watch_start(struct watch *watch, pid_t pid)
         prepare_mpi_layer(watch);
     if (watch->agent.pid && watch->follows_launches)
         script_name_run(watch->run, &watch->environment);
+    spare_sanitizer(watch);
     sensors_await_first(&watch->sensors, watch->run);
 }
 

@@ -16,7 +16,7 @@ int shards_join(struct shards *shards, const struct settings *settings, struct e
     *shards = (struct shards){0, 1};
     if (!rank_identify(&identity) || identity.size < 2 || rank_is_interactive(&identity))
         return 0;
-    if (!(shards->transport = mpi_transport_open(identity.launcher, settings->mpicc, err)))
+    if (!(shards->transport = mpi_transport_open(&identity, settings->mpicc, err)))
         return error_wrap(err, "%s has started %" PRId64 " processes, which need MPI",
                           identity.launcher, identity.size);
     shards->transport->join(&shards->index, &shards->count);

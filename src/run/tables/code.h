@@ -26,6 +26,8 @@
 /* The package of the interpreter's own binaries. */
 #define PACKAGE_INTERPRETER "the interpreter"
 
+/* Patterns for the programs of launchers. */
+#define LAUNCHER_PROGRAMS "orterun prte prterun mpirun mpiexec* hydra_pmi_proxy srun"
 /* Patterns for the library that holds an MPI's C functions. */
 #define MPI_LIBRARIES                                                                \
     "libmpi.so* libmpich.so* libmpi_cray* libmpi_gnu* libmpi_intel* libmpi_nvidia* " \

@@ -25,7 +25,7 @@ const struct table_schema ranks_tables[] = {
         {AMOUNT(rank_row, start_ns, "its launch")},
         {COLUMN(rank_row, unix_ns, "its launch, since 1970")},
         {AMOUNT(rank_row, ended, "1 if its end was seen; if not, its wall and user time are those of its last reading, and the rest is 0")},
-        {COLUMN(rank_row, exit_code, "as a shell shows it")},
+        {COLUMN(rank_row, exit_code, "as a shell shows it; in a script, that of its first launch to fail")},
         {COLUMN(rank_row, signal, "that ended it, or 0")},
         {AMOUNT(rank_row, wall_ns, "how long it ran")},
         {AMOUNT(rank_row, user_ns, "CPU time in user mode, with that of the children that it waited for")},

@@ -26,6 +26,15 @@ const struct table_schema spans_tables[] = {
         {AMOUNT(span_row, count, "how many began in this row; 0 if it only continues an earlier row")},
         {AMOUNT(span_row, inside_ns, "the time that they took together")},
     }},
+    {TABLE(launches, launch_row, "A row for each rank of each launch of a script; none for other runs."), .columns = {
+        {ROW_OF(ranks, launch_row, rank, "the rank")},
+        {ROW_OF(phases, launch_row, phase, "the phase that stands for the launch")},
+        {AMOUNT(launch_row, start_ns, "when the rank started")},
+        {AMOUNT(launch_row, end_ns, "when it ended, or was last seen")},
+        {AMOUNT(launch_row, ended, "1 if its end was seen")},
+        {COLUMN(launch_row, exit_code, "as a shell shows it")},
+        {COLUMN(launch_row, signal, "that ended it, or 0")},
+    }},
     {0},
 };
 /* clang-format on */

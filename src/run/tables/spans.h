@@ -24,6 +24,10 @@ struct phase_row {
     const char *name;
 };
 
+struct launch_row {
+    int64_t rank, phase, start_ns, end_ns, ended, exit_code, signal;
+};
+
 struct span_row {
     int64_t track;
     const char *kind, *name;

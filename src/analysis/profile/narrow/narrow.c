@@ -98,6 +98,28 @@ static void narrow_spans(struct pivot *into, const struct pivot *whole, const st
     }
 }
 
+/* A rank's exit code is that of its first launch to fail in the region. */
+static void narrow_launches(struct pivot *into, const struct pivot *whole,
+                            const struct region *region)
+{
+    start_anew(&into->launches);
+    array_each (launch, &whole->launches)
+        into->ranks.items[launch->rank].exit_code = into->ranks.items[launch->rank].signal = 0;
+    array_each (launch, &whole->launches) {
+        struct launch_row row = *launch;
+        bool is_beside =
+            region->has_phase && !region->has_phase[row.phase] && !region->holds_phase[row.phase];
+        int64_t inside_ns = llround(region_overlap_ns(region, row.rank, row.start_ns, row.end_ns));
+        if (is_beside || !region_clip(region, row.rank, &row.start_ns, &row.end_ns))
+            continue;
+        row.end_ns = row.start_ns + inside_ns;
+        *array_push(&into->launches) = row;
+        struct rank_row *rank = &into->ranks.items[row.rank];
+        rank->signal = rank->exit_code ? rank->signal : row.signal;
+        rank->exit_code = rank->exit_code ? rank->exit_code : row.exit_code;
+    }
+}
+
 /* The reading before the region and the one after it stay, as a counter's growth lies between two.
  */
 static void narrow_sensors(struct pivot *into, const struct pivot *whole,
@@ -170,6 +192,7 @@ struct narrowed_run *narrow_run(const struct run *whole, const struct region *re
     narrow_trace(into, &narrowing);
     narrow_activities(into, &narrowing);
     narrow_spans(into, &whole->pivot, region);
+    narrow_launches(into, &whole->pivot, region);
     narrow_sensors(into, &whole->pivot, region);
     narrowed->run.manifest.ending = sum_ranks(whole->manifest.ending, into, region);
 
