@@ -12,6 +12,10 @@
 #include "base/text.h"
 #include "base/units.h"
 
+enum {
+    STALE_ATTEMPTS = 4
+};
+
 struct path path_of(const char *format, ...)
 {
     struct path path;
@@ -65,6 +69,26 @@ bool path_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+void directory_refresh(int base, const char *path)
+{
+    struct statx status;
+    if (statx(base, path, AT_STATX_FORCE_SYNC, STATX_CTIME, &status) == 0 || errno == ENOENT)
+        return;
+    /* Without statx. Opening does it too, but needs leave to read, and a mount without nocto. */
+    int fd = openat(base, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0)
+        close(fd);
+}
+
+void path_refresh(const char *path)
+{
+    directory_refresh(AT_FDCWD, path[0] == '/' ? "/" : ".");
+    for (const char *end = path; *end;) {
+        end = strchrnul(end + 1, '/');
+        directory_refresh(AT_FDCWD, path_of("%.*s", (int)(end - path), path).text);
+    }
+}
+
 int file_open(const char *path, int flags, struct error *err)
 {
     struct stat status;
@@ -94,8 +118,8 @@ int file_read_all(int fd, size_t limit_bytes, struct buffer *content)
     return -1;
 }
 
-int file_read(const char *path, int flags, size_t limit_bytes, struct buffer *content,
-              struct error *err)
+static int read_once(const char *path, int flags, size_t limit_bytes, struct buffer *content,
+                     struct error *err)
 {
     int fd = file_open(path, flags, err);
     if (fd < 0)
@@ -109,6 +133,21 @@ int file_read(const char *path, int flags, size_t limit_bytes, struct buffer *co
         result = error_errno(err, "cannot read '%s'", path);
     close(fd);
     return result;
+}
+
+/* On NFS, a file that another node replaces is gone even for those who have it open. */
+int file_read(const char *path, int flags, size_t limit_bytes, struct buffer *content,
+              struct error *err)
+{
+    size_t size_before = content->size;
+    for (int attempt = 1;; attempt++) {
+        errno = 0;
+        int result = read_once(path, flags, limit_bytes, content, err);
+        if (result == 0 || errno != ESTALE || attempt == STALE_ATTEMPTS)
+            return result;
+        buffer_truncate(content, size_before);
+        path_refresh(path);
+    }
 }
 
 int file_write_all(int fd, const void *bytes, size_t size)
@@ -126,6 +165,7 @@ int file_write_all(int fd, const void *bytes, size_t size)
 int directory_create(const char *path, struct error *err)
 {
     struct path partial = path_of("%s", path);
+    path_refresh(path);
     for (char *at = partial.text; *at;) {
         at = strchrnul(at + 1, '/');
         char separator = *at;

@@ -26,6 +26,14 @@ struct path path_plain_name(const char *text);
 struct path user_path(const char *variable, const char *under_home, const char *name);
 bool path_exists(const char *path);
 
+/* An NFS client believes for up to a minute what it has seen of a directory: that a name is
+ * missing, or which file has it. This makes it ask the server. `path` is relative to `base`, as
+ * for openat. */
+void directory_refresh(int base, const char *path);
+/* The same for each directory on the way to `path`, and for `path`. Call it before you look for
+ * what another node has made, replaced or removed. */
+void path_refresh(const char *path);
+
 /* Opens a regular file for reading; never blocks on a FIFO and never opens a device.
  * `flags` is 0 or O_NOFOLLOW. */
 int file_open(const char *path, int flags, struct error *err);

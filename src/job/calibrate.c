@@ -32,6 +32,7 @@ static int wait_for_turn(const struct machine *machine, bool again)
             close(lock);
             return -1;
         }
+        directory_refresh(AT_FDCWD, path_parent(cache.text).text);
         if (!again && path_exists(cache.text)) /* else a thousand ranks would queue for it */
             break;
     }
@@ -57,11 +58,21 @@ static int measure(const struct machine *machine, struct ceilings *ceilings, str
     return result;
 }
 
+/* Another node may have stored them a moment ago. */
+static bool load_cached(struct ceilings *ceilings, const struct machine *machine,
+                        struct pool *strings)
+{
+    if (ceilings_load(ceilings, machine, strings))
+        return true;
+    path_refresh(ceilings_cache_path(machine).text);
+    return ceilings_load(ceilings, machine, strings);
+}
+
 int calibrate(struct calibration *calibration, const struct machine *machine,
               struct ceilings *ceilings, struct pool *strings, struct error *err)
 {
     bool takes_cached = calibration->policy != CALIBRATE_AGAIN;
-    calibration->was_cached = takes_cached && ceilings_load(ceilings, machine, strings);
+    calibration->was_cached = takes_cached && load_cached(ceilings, machine, strings);
     if (calibration->was_cached)
         return 0;
     if (calibration->policy == CALIBRATE_NEVER) {
@@ -72,7 +83,7 @@ int calibrate(struct calibration *calibration, const struct machine *machine,
         calibration->starting();
     int lock =
         wait_for_turn(machine, !takes_cached || path_exists(ceilings_cache_path(machine).text));
-    calibration->was_cached = takes_cached && ceilings_load(ceilings, machine, strings);
+    calibration->was_cached = takes_cached && load_cached(ceilings, machine, strings);
     int result = calibration->was_cached || (lock < 0 && calibration->only_in_turn)
                      ? 0
                      : measure(machine, ceilings, strings, err);

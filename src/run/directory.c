@@ -55,6 +55,7 @@ static int claim(struct run *run, struct path directory, struct error *err)
 /* A directory of the user's own must not begin to hide their files from git. */
 int runs_dir_create(const char *runs_dir, struct error *err)
 {
+    path_refresh(runs_dir);
     bool is_ours = !path_exists(runs_dir) || text_equal(path_base(runs_dir), ".firn");
     if (directory_create(runs_dir, err) < 0)
         return -1;
@@ -158,6 +159,7 @@ static int find_newest(const char *runs_dir, enum wanted_run wanted, struct path
 int run_find(const char *given, const char *runs_dir, enum wanted_run wanted,
              struct path *directory, struct error *err)
 {
+    path_refresh(given ? given : runs_dir);
     if (!given)
         return find_newest(runs_dir, wanted, directory, err);
     *directory = text_matches_any(path_base(given), "report*.html manifest.json")

@@ -54,6 +54,7 @@ path_list run_journals(struct run *run, const char *suffix)
 {
     path_list paths = {0};
     struct path collect = path_join(run->directory.text, "collect");
+    path_refresh(collect.text);
     DIR *listing = opendir(collect.text);
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (text_ends_with(entry->d_name, suffix))
@@ -78,6 +79,7 @@ static int refuse_link(const char *directory, const char *name, struct error *er
 int run_open(struct run *run, const char *directory, struct error *err)
 {
     run->directory = path_of("%s", directory);
+    path_refresh(directory);
     if (!path_exists(directory))
         return error_errno(err, "cannot open the run '%s'", directory);
     if (!path_exists(path_join(directory, "manifest.json").text))

@@ -207,10 +207,12 @@ int journal_read(const char *path, journal_visitor *visit, void *context,
 {
     *state = (struct journal_state){0};
     struct stat status = {0};
+    /* Asked first: NFS shows all that was written only to those who open after its writer closed.
+     */
+    state->growing = journal_is_growing(path);
     int fd = file_open(path, O_NOFOLLOW, err);
     if (fd < 0)
         return -1;
-    state->growing = has_writer(fd);
     fstat(fd, &status);
     struct reader reader = {
         .fd = fd,
