@@ -1,8 +1,11 @@
 /* A rendezvous is a directory, made by an atomic mkdir:
- *   live/RANK   holds the rank's host, and moves to done/ when the rank has ended
- *   run         a link to the run
+ *   live/RANK   a link that names the rank's process, and moves to done/ when the rank has ended
+ *   run         a link to the run. The rank that succeeds in removing it finishes the run
  *   master      where launchers meet, a link that holds their master's address
- *   finisher    made by the rank that finishes the run, which then removes it all */
+ *
+ * On NFS only the server knows the truth. So every decision is one call that makes or removes a
+ * name, and every look comes after a refresh. No file in it is ever open, as it could then not be
+ * removed. */
 #include "job/launch/rendezvous.h"
 
 #include <dirent.h>
@@ -13,45 +16,115 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/map.h"
 #include "base/text.h"
+#include "process/procfs.h"
 #include "run/directory.h"
 
 #define HOST_PATIENCE_NS (45 * NS_PER_S)
 #define LATECOMER_PATIENCE_NS (5 * NS_PER_S)
+#define LOCK_PATIENCE_NS (2 * NS_PER_S)
+#define BRIEF_PATIENCE_NS (1100 * NS_PER_MS)
 #define NO_RUN "/dev/null"
-enum {
-    MAX_ATTEMPTS = 1000
-};
 
-static struct path marker_path(const struct rendezvous *rendezvous, const char *state)
+/* "" if there is none. */
+static struct path link_text(int base, const char *name)
 {
-    return path_of("%s/%s/%" PRId64, rendezvous->directory.text, state, rendezvous->seat);
+    struct path text = {""};
+    return readlinkat(base, name, text.text, PATH_MAX) < 0 ? (struct path){""} : text;
 }
 
-/* Locks do not reach across nodes everywhere, so only a rank of this node can be found dead. */
-static bool is_abandoned(const char *marker)
+/* Pauses a little longer each time. False once the deadline has passed. */
+static bool pause_until(int64_t deadline_ns, int *pause_ms)
+{
+    if (!ms_until(deadline_ns))
+        return false;
+    poll(NULL, 0, *pause_ms);
+    *pause_ms += *pause_ms < 250 ? *pause_ms / 2 + 1 : 0;
+    return true;
+}
+
+/* The same for processes that see each other in /proc. */
+static uint64_t process_space(void)
 {
     struct utsname system = {0};
-    char host[sizeof system.nodename] = "";
+    struct proc_text boot;
     uname(&system);
-    int fd = open(marker, O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool dead = read(fd, host, sizeof host - 1) > 0 && text_equal(host, system.nodename) &&
-                flock(fd, LOCK_SH | LOCK_NB) == 0;
-    close(fd);
-    return dead;
+    proc_read(path_of("/proc/sys/kernel/random/boot_id"), &boot);
+    struct path space = path_of("%s %s %s", system.nodename, boot.text,
+                                link_text(AT_FDCWD, "/proc/self/ns/pid").text);
+    return hash_bytes(space.text, strlen(space.text));
 }
 
-static bool is_alive(const char *marker)
+/* Tells a living process from all others on any node. */
+static struct path name_process(pid_t pid)
 {
-    return !is_abandoned(marker) && path_exists(marker);
+    struct proc_stat stat;
+    if (!proc_stat_read(pid, &stat) || stat.state == 'Z')
+        return path_of("unknown");
+    return path_of("%016" PRIx64 " %d %lld", process_space(), pid,
+                   (long long)stat.field[STAT_START]);
+}
+
+/* Only a rank of this node can be found dead. */
+static bool is_dead(const char *process)
+{
+    char *pid;
+    return strtoull(process, &pid, 16) == process_space() &&
+           !text_equal(process, name_process((pid_t)strtol(pid, NULL, 10)).text);
+}
+
+static struct path seat_name(const struct rendezvous *rendezvous, const char *state)
+{
+    return path_of("%s/%" PRId64, state, rendezvous->seat);
+}
+
+static DIR *list_afresh(int base, const char *name)
+{
+    directory_refresh(base, name);
+    int fd = openat(base, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    if (fd >= 0 && !listing)
+        close(fd);
+    return listing;
+}
+
+/* Whether it has been dissolved. A later one may have its name by now. */
+static bool is_over(const struct rendezvous *rendezvous)
+{
+    struct stat named, ours;
+    directory_refresh(AT_FDCWD, path_parent(rendezvous->directory.text).text);
+    directory_refresh(rendezvous->marker, ".");
+    return stat(rendezvous->directory.text, &named) < 0 || fstat(rendezvous->marker, &ours) < 0 ||
+           named.st_ino != ours.st_ino;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+/* Renamed first, so that no rank finds a rendezvous that is half gone. One that has just found it
+ * may still add to it. */
+static void dissolve(const struct rendezvous *rendezvous)
+{
+    struct path over =
+        path_of("%s/" RENDEZVOUS_PREFIX "over-%016" PRIx64 "-%" PRId64,
+                path_parent(rendezvous->directory.text).text, rendezvous->party.key, now_ns());
+    if (rename(rendezvous->directory.text, over.text) < 0)
+        return;
+    int64_t deadline_ns = now_ns() + BRIEF_PATIENCE_NS;
+    int pause_ms = 1;
+    do
+        nftw(over.text, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    while (path_exists(over.text) && pause_until(deadline_ns, &pause_ms));
 }
 
 /* No rank starts before all launchers have come, so a run that has a journal is of an earlier
@@ -59,7 +132,7 @@ static bool is_alive(const char *marker)
 static bool has_begun(const struct rendezvous *rendezvous)
 {
     bool has_journal = false;
-    DIR *listing = opendir(path_join(rendezvous->directory.text, "run/collect").text);
+    DIR *listing = list_afresh(rendezvous->marker, "run/collect");
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         has_journal |= text_ends_with(entry->d_name, JOURNAL_SUFFIX);
     if (listing)
@@ -70,41 +143,49 @@ static bool has_begun(const struct rendezvous *rendezvous)
 /* The first that knows the master's address leaves it for the others. */
 static bool has_same_master(const struct rendezvous *rendezvous)
 {
-    struct path link = path_join(rendezvous->directory.text, "master"), theirs = {""},
-                ours = path_of("%08" PRIx32, rendezvous->party.master);
-    return !rendezvous->party.master || symlink(ours.text, link.text) == 0 ||
-           readlink(link.text, theirs.text, PATH_MAX) < 0 || text_equal(theirs.text, ours.text);
+    struct path ours = path_of("%08" PRIx32, rendezvous->party.master);
+    if (!rendezvous->party.master || symlinkat(ours.text, rendezvous->marker, "master") == 0)
+        return true;
+    struct path theirs = link_text(rendezvous->marker, "master");
+    return !theirs.text[0] || text_equal(theirs.text, ours.text);
 }
 
 /* False if this rank has been here before: in an earlier launch, or an earlier step of a script. */
-static bool take_seat(struct rendezvous *rendezvous)
+static bool take_seat(const struct rendezvous *rendezvous)
 {
-    mkdir(path_join(rendezvous->directory.text, "live").text, 0777);
-    if (path_exists(marker_path(rendezvous, "done").text) ||
-        path_exists(path_join(rendezvous->directory.text, "finisher").text))
+    int base = rendezvous->marker;
+    struct path seat = seat_name(rendezvous, "live");
+    if (link_text(base, seat_name(rendezvous, "done").text).text[0])
         return false;
-    if (rendezvous->party.is_launcher && is_abandoned(marker_path(rendezvous, "live").text))
-        unlink(marker_path(rendezvous, "live").text);
-    rendezvous->marker =
-        open(marker_path(rendezvous, "live").text, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (rendezvous->marker < 0)
+    if (rendezvous->party.is_launcher && is_dead(link_text(base, seat.text).text))
+        unlinkat(base, seat.text, 0);
+    return symlinkat(name_process(getpid()).text, base, seat.text) == 0;
+}
+
+static bool take_any_seat(struct rendezvous *rendezvous)
+{
+    if (rendezvous->party.is_launcher && (has_begun(rendezvous) || !has_same_master(rendezvous)))
         return false;
-    struct utsname system = {0};
-    uname(&system);
-    if (flock(rendezvous->marker, LOCK_EX | LOCK_NB) ==
-        0) /* without a host name we count as alive, like a remote rank */
-        file_write_all(rendezvous->marker, system.nodename, strlen(system.nodename));
-    return true;
+    mkdirat(rendezvous->marker, "live", 0777);
+    directory_refresh(rendezvous->marker, "live");
+    directory_refresh(rendezvous->marker, "done");
+    for (rendezvous->seat = rendezvous->party.first_seat;
+         rendezvous->seat <= rendezvous->party.last_seat; rendezvous->seat++)
+        if (take_seat(rendezvous))
+            return !is_over(rendezvous); /* or the seat was free only as all is being removed */
+    return false;
 }
 
 static bool enter(struct rendezvous *rendezvous)
 {
-    if (rendezvous->party.is_launcher && (has_begun(rendezvous) || !has_same_master(rendezvous)))
+    rendezvous->marker = open(rendezvous->directory.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (rendezvous->marker < 0)
         return false;
-    for (rendezvous->seat = rendezvous->party.first_seat;
-         rendezvous->seat <= rendezvous->party.last_seat; rendezvous->seat++)
-        if (take_seat(rendezvous))
-            return true;
+    directory_refresh(rendezvous->marker, ".");
+    if (take_any_seat(rendezvous))
+        return true;
+    close(rendezvous->marker);
+    rendezvous->marker = -1;
     return false;
 }
 
@@ -112,12 +193,12 @@ static bool enter(struct rendezvous *rendezvous)
 static int64_t next_rendezvous(const char *place, const char *prefix, int64_t first)
 {
     int64_t next = -1;
-    DIR *listing = opendir(place);
+    DIR *listing = list_afresh(AT_FDCWD, place);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         int64_t number = text_starts_with(entry->d_name, prefix)
                              ? strtoll(entry->d_name + strlen(prefix), NULL, 10)
                              : -1;
-        if (number >= first && (next < 0 || number < next))
+        if (number >= first && number < INT64_MAX && (next < 0 || number < next))
             next = number;
     }
     if (listing)
@@ -125,102 +206,140 @@ static int64_t next_rendezvous(const char *place, const char *prefix, int64_t fi
     return next;
 }
 
+/* If none has a seat for this rank, `directory` is left at the name for a new one. */
+static bool enter_earliest(struct rendezvous *rendezvous, const char *place)
+{
+    struct path prefix = path_of(RENDEZVOUS_PREFIX "%016" PRIx64 "-", rendezvous->party.key);
+    for (int64_t first = 0;;) {
+        int64_t found = next_rendezvous(place, prefix.text, first);
+        rendezvous->directory =
+            path_of("%s/%s%" PRId64, place, prefix.text, found < 0 ? first : found);
+        if (found < 0)
+            return false;
+        if (enter(rendezvous))
+            return true;
+        first = found + 1;
+    }
+}
+
+static int enter_or_host(struct rendezvous *rendezvous, const char *place, struct error *err)
+{
+    if (enter_earliest(rendezvous, place))
+        return 0;
+    rendezvous->is_host = mkdir(rendezvous->directory.text, 0777) == 0;
+    if ((rendezvous->is_host || errno == EEXIST) && enter(rendezvous))
+        return 0;
+    error_errno(err, "cannot write in '%s'", place);
+    if (rendezvous->is_host)
+        dissolve(rendezvous);
+    return -1;
+}
+
 int rendezvous_join(struct rendezvous *rendezvous, const char *place, bool must_be_empty,
                     struct party party, struct error *err)
 {
     *rendezvous = (struct rendezvous){.party = party, .marker = -1};
-    struct path prefix = path_of(RENDEZVOUS_PREFIX "%016" PRIx64 "-", party.key);
     /* Asked first: a host makes its rendezvous before it fills the place. */
     bool may_host =
         (must_be_empty ? run_check_place(place, err) : runs_dir_create(place, err)) == 0;
-    for (int64_t first = 0, attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
-        int64_t found = next_rendezvous(place, prefix.text, first),
-                number = found < 0 ? first : found;
-        rendezvous->directory = path_of("%s/%s%" PRId64, place, prefix.text, number);
-        if (found < 0 && !may_host)
-            return -1;
-        rendezvous->is_host = found < 0 && mkdir(rendezvous->directory.text, 0777) == 0;
-        if (found < 0 && !rendezvous->is_host && errno != EEXIST)
-            break;
-        if (enter(rendezvous))
+    /* Without a lock, a rank that has seen the last step's rendezvous and one that has just missed
+     * it would each make a new one. A lock that stays has lost its holder. */
+    struct path lock = path_of("%s/" RENDEZVOUS_PREFIX "lock-%016" PRIx64, place, party.key);
+    int64_t deadline_ns = now_ns() + LOCK_PATIENCE_NS;
+    int pause_ms = 1;
+    do {
+        if (enter_earliest(rendezvous, place))
             return 0;
-        first = number + 1;
-    }
-    return error_errno(err, "cannot write in '%s'", place);
+        if (!may_host)
+            return -1;
+    } while (mkdir(lock.text, 0777) < 0 && errno == EEXIST && pause_until(deadline_ns, &pause_ms));
+    int result = enter_or_host(rendezvous, place, err);
+    rmdir(lock.text);
+    return result;
+}
+
+static int64_t changed_at_ns(int directory)
+{
+    struct stat status = {0};
+    fstat(directory, &status);
+    return timespec_ns(status.st_ctim);
 }
 
 void rendezvous_announce(const struct rendezvous *rendezvous, const char *run_directory)
 {
     struct path real;
-    if (symlink(realpath(run_directory, real.text) ? real.text : NO_RUN,
-                path_join(rendezvous->directory.text, "run").text) < 0)
+    int base = rendezvous->marker, pause_ms = 1;
+    int64_t before_ns = changed_at_ns(base), deadline_ns = now_ns() + BRIEF_PATIENCE_NS;
+    if (symlinkat(realpath(run_directory, real.text) ? real.text : NO_RUN, base, "run") < 0)
         return; /* the others give up in time */
+    /* Under NFS 3, clients miss a change that falls in the same tick of the server as the last. */
+    while (changed_at_ns(base) == before_ns && pause_until(deadline_ns, &pause_ms) &&
+           futimens(base, NULL) == 0)
+        continue;
 }
 
 int rendezvous_find_run(const struct rendezvous *rendezvous, struct path *run_directory,
                         struct error *err)
 {
-    struct path link = path_join(rendezvous->directory.text, "run");
-    *run_directory = (struct path){""};
     int64_t deadline_ns = now_ns() + HOST_PATIENCE_NS;
-    for (int pause_ms = 2;
-         readlink(link.text, run_directory->text, PATH_MAX) < 0 && ms_until(deadline_ns);
-         pause_ms += pause_ms / 2 * (pause_ms < 500))
-        poll(NULL, 0, pause_ms);
+    int pause_ms = 1;
+    do {
+        directory_refresh(rendezvous->marker, ".");
+        *run_directory = link_text(rendezvous->marker, "run");
+    } while (!run_directory->text[0] && !is_over(rendezvous) &&
+             pause_until(deadline_ns, &pause_ms));
+    if (!ms_until(deadline_ns))
+        rendezvous_announce(rendezvous, ""); /* without the link, nobody would clear up */
     if (!run_directory->text[0] || text_equal(run_directory->text, NO_RUN))
         return error_set(err, "the first rank made no run in '%s'",
                          path_parent(rendezvous->directory.text).text);
     return 0;
 }
 
+static bool is_alive(int folder, const char *seat)
+{
+    struct path process = link_text(folder, seat);
+    return process.text[0] && !is_dead(process.text);
+}
+
 /* How many ranks are in a state; with `test`, 1 as soon as one of them passes it, else 0. */
 static int64_t count_ranks(const struct rendezvous *rendezvous, const char *state,
-                           bool (*test)(const char *))
+                           bool (*test)(int folder, const char *seat))
 {
-    struct path folder = path_join(rendezvous->directory.text, state);
     int64_t count = 0;
-    DIR *listing = opendir(folder.text);
+    DIR *listing = list_afresh(rendezvous->marker, state);
     for (const struct dirent *entry; listing && !(test && count) && (entry = readdir(listing));)
-        count +=
-            entry->d_name[0] != '.' && (!test || test(path_join(folder.text, entry->d_name).text));
+        count += entry->d_name[0] != '.' && (!test || test(dirfd(listing), entry->d_name));
     if (listing)
         closedir(listing);
     return count;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+static bool is_last(const struct rendezvous *rendezvous, bool patient)
 {
-    (void)status, (void)kind, (void)walk;
-    remove(path);
-    return 0;
-}
-
-/* Renamed first, so that no rank finds a rendezvous that is half gone. */
-static void dissolve(const struct rendezvous *rendezvous)
-{
-    struct path over = path_of("%s/" RENDEZVOUS_PREFIX "over-%" PRId64,
-                               path_parent(rendezvous->directory.text).text, now_ns());
-    if (rename(rendezvous->directory.text, over.text) == 0)
-        nftw(over.text, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
-}
-
-bool rendezvous_leave(struct rendezvous *rendezvous, bool patient)
-{
-    mkdir(path_join(rendezvous->directory.text, "done").text, 0777);
-    rename(marker_path(rendezvous, "live").text, marker_path(rendezvous, "done").text);
-    close(rendezvous->marker);
     int64_t deadline_ns = now_ns() + (patient ? LATECOMER_PATIENCE_NS : 0);
     for (;; poll(NULL, 0, 50)) {
-        if (count_ranks(rendezvous, "live", is_alive) || !path_exists(rendezvous->directory.text))
+        if (count_ranks(rendezvous, "live", is_alive) || is_over(rendezvous))
             return false;
         if (!ms_until(deadline_ns) ||
             count_ranks(rendezvous, "done", NULL) + count_ranks(rendezvous, "live", NULL) >=
                 rendezvous->party.size)
-            break;
+            return !count_ranks(rendezvous, "live", is_alive);
     }
-    if (count_ranks(rendezvous, "live", is_alive) ||
-        mkdir(path_join(rendezvous->directory.text, "finisher").text, 0777) < 0)
-        return false;
-    dissolve(rendezvous);
-    return true;
+}
+
+bool rendezvous_leave(struct rendezvous *rendezvous, bool patient)
+{
+    int base = rendezvous->marker;
+    struct path seat = seat_name(rendezvous, "live");
+    mkdirat(base, "done", 0777);
+    if (renameat(base, seat.text, base, seat_name(rendezvous, "done").text) < 0)
+        unlinkat(base, seat.text, 0);
+    /* Several may find themselves last. The link can be removed once, and nobody makes it anew. */
+    bool finishes = is_last(rendezvous, patient) && unlinkat(base, "run", 0) == 0;
+    if (finishes)
+        dissolve(rendezvous);
+    close(base);
+    rendezvous->marker = -1;
+    return finishes;
 }
