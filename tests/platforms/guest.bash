@@ -2,6 +2,10 @@
 # Guests with Debian's kernel, under emulation and without a network. An amd64 guest sees the host's root, read-only.
 # An arm64 guest sees Debian's packages for arm64. Emulation distorts time, so assert on structure.
 
+# Options with which an instruction takes 1 ns, whatever else the host does. With two CPUs, x86-64 does not boot that way.
+# shellcheck disable=SC2034
+STEADY_CLOCK=(-icount shift=0 -smp 1)
+
 # need_guest ARCHITECTURE: leaves Debian's unpacked packages in DEBIAN.
 need_guest() {
     [[ $(uname -m) == x86_64 ]] || skip "the guests need an x86-64 host"
@@ -25,8 +29,8 @@ make_initramfs() {
 # in_guest [QEMU OPTION...] -- FUNCTION [ARGUMENT...]: boots a guest, which calls the test's function as root, under
 # `set -e`, in a copy of the test's directory. The files that it leaves there come back, and so does its status.
 in_guest() {
-    local qemu=(qemu-system-x86_64 -cpu max) root=/ console=ttyS0 options=()
-    [[ $ARCHITECTURE == amd64 ]] || qemu=(qemu-system-aarch64 -M "virt,gic-version=3") root=$DEBIAN console=ttyAMA0
+    local qemu=(qemu-system-x86_64 -cpu max) files=/ console=ttyS0 options=()
+    [[ $ARCHITECTURE == amd64 ]] || qemu=(qemu-system-aarch64 -M "virt,gic-version=3") files=$DEBIAN console=ttyAMA0
     while [[ $1 != -- ]]; do
         options+=("$1")
         shift
@@ -43,7 +47,7 @@ in_guest() {
         -nodefaults -display none -serial stdio -no-reboot \
         -kernel "$DEBIAN"/boot/vmlinuz-* -initrd "$BATS_TEST_TMPDIR/initramfs.cpio" \
         -append "console=$console quiet panic=-1 work=$WORK" \
-        -virtfs "$share,mount_tag=root,readonly=on,path=$root" \
+        -virtfs "$share,mount_tag=root,readonly=on,path=$files" \
         -virtfs "$share,mount_tag=debian,readonly=on,path=$DEBIAN" \
         -virtfs "$share,mount_tag=work,path=$WORK" </dev/null 3>&-
     is "the guest's status is $(<guest-status)" "the guest's status is 0"
