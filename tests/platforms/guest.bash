@@ -46,7 +46,7 @@ in_guest() {
     timeout "${GUEST_SECONDS:-900}" "${qemu[@]}" -accel tcg -nic none -m 2G -smp 2 "${options[@]}" \
         -nodefaults -display none -serial stdio -no-reboot \
         -kernel "$DEBIAN"/boot/vmlinuz-* -initrd "$BATS_TEST_TMPDIR/initramfs.cpio" \
-        -append "console=$console quiet panic=-1 work=$WORK" \
+        -append "console=$console quiet no_timer_check panic=-1 work=$WORK" \
         -virtfs "$share,mount_tag=root,readonly=on,path=$files" \
         -virtfs "$share,mount_tag=debian,readonly=on,path=$DEBIAN" \
         -virtfs "$share,mount_tag=work,path=$WORK" </dev/null 3>&-

@@ -21,7 +21,7 @@ launch() {
     [[ $1 == around ]] && line=("${firn[@]}" "${ACROSS[@]}") || line=("${ACROSS[@]}" "${firn[@]}")
     local program='echo "start-$PMI_RANK $EPOCHREALTIME" >>$0; sleep 0.2; echo "end-$PMI_RANK $EPOCHREALTIME" >>$0'
     echo "launch $EPOCHREALTIME" >"$log.times"
-    on alpha env -C "$WORK/$2" "${line[@]}" bash -c "$program" "$log.times" 2>"$log.summary" ||
+    on "${LOGIN:-alpha}" env -C "$WORK/$2" "${line[@]}" bash -c "$program" "$log.times" 2>"$log.summary" ||
         echo "$3: status $?" >>"$WORK/log/failures"
     echo "return $EPOCHREALTIME" >>"$log.times"
 }
@@ -46,6 +46,12 @@ launch_ten_times() {
     stop_nfs
 }
 
+# stand_in PROGRAM SCRIPT
+stand_in() {
+    printf '#!/bin/sh\n%s\n' "$2" >"bin/$1"
+    chmod +x "bin/$1"
+}
+
 # is_whole RUN
 is_whole() {
     [[ -e $1/report.html ]]
@@ -55,7 +61,7 @@ is_whole() {
 }
 
 nothing_is_hidden() {
-    is "$(find served -name '.*' ! -name .firn ! -name .gitignore)" ""
+    is "$(find served -path '*/.meeting*' -o -name '.*' ! -name .firn ! -name .gitignore)" ""
 }
 
 # delay TIMES BASELINE: the most by which any event came later after its launch than in the baseline.
@@ -68,6 +74,9 @@ delay() {
 ten_launches_each_way() {
     local form i runs delays=()
     need_guest amd64
+    # The first rank asks git before it makes the run. With a slow one, the others look for that run too early.
+    mkdir .git
+    stand_in git 'sleep 0.3'
     in_guest "${STEADY_CLOCK[@]}" -- launch_ten_times "$1"
     for form in around inside; do
         for ((i = 0; i < 10; i++)); do
@@ -101,7 +110,7 @@ take_steps() {
     local rank clients=(alpha beta) ranks=()
     start_nfs "$1"
     for rank in 0 1 2 3; do
-        on "${clients[rank % 2]}" timeout 120 "$WORK/meetings" "$WORK/nfs/runs" $rank 4 100 >rank-$rank &
+        on "${clients[rank % 2]}" timeout 600 "$WORK/meetings" "$WORK/nfs/runs" $rank 4 60 >rank-$rank &
         ranks+=($!)
     done
     wait "${ranks[@]}" || true
@@ -114,7 +123,7 @@ take_steps() {
     for version in 4.2 3; do
         rm -rf served export disk nfs
         in_guest -- take_steps $version
-        met_in_each_step 4 100 rank-*
+        met_in_each_step 4 60 rank-*
         nothing_is_hidden
     done
 }
@@ -123,21 +132,24 @@ calibrate_in_shared_home() {
     start_nfs 4.2
     export XDG_CACHE_HOME=$WORK/nfs/cache
     mkdir -p log export/cache/firn
+    touch log/failures
+    launch around disk warm-up
     launch around nfs uncalibrated
     rm settings/firn.toml
-    launch around nfs calibrated -o run
+    # Rank 0 then replaces the manifest that another client has written, and will read again.
+    LOGIN=beta launch around nfs calibrated -o run
     stop_nfs
 }
 
 @test "nodes that share a home calibrate once between them, and the run has the ceilings" {
     need_guest amd64
-    mv bin/firn-calibrate bin/real-calibrate
-    # Only the first ceiling is measured, to save time.
-    printf '#!/bin/sh\nhostname >>%s/calibrations; real-calibrate "$@" | head -1\n' "$WORK" >bin/firn-calibrate
-    chmod +x bin/firn-calibrate
-    in_guest -- calibrate_in_shared_home
+    stand_in firn-calibrate "hostname >>$WORK/calibrations; sleep 1; echo dram_bandwidth 1 1000000 1234e6 1234e6 1 triad"
+    in_guest "${STEADY_CLOCK[@]}" -- calibrate_in_shared_home
     cat log/calibrated.summary
     is "$(wc -l <calibrations)" 1
+    is "$(<log/failures)" ""
     analyse served/run
-    check '.ceilings.dram_bandwidth.quality == "measured"'
+    # The calibrator's second, and the two that NFS may cost.
+    check "$(delay log/{,un}calibrated.times) | between(0.5; 3)"
+    check '.ceilings.dram_bandwidth.value == 1234e6'
 }

@@ -107,7 +107,8 @@ static bool is_over(const struct rendezvous *rendezvous)
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
 {
     (void)status, (void)kind, (void)walk;
-    remove(path);
+    if (remove(path) < 0 && errno == ENOTEMPTY)
+        utimensat(AT_FDCWD, path, NULL, AT_SYMLINK_NOFOLLOW); /* so that NFS lists it anew */
     return 0;
 }
 
@@ -155,8 +156,10 @@ static bool take_seat(const struct rendezvous *rendezvous)
 {
     int base = rendezvous->marker;
     struct path seat = seat_name(rendezvous, "live");
-    if (link_text(base, seat_name(rendezvous, "done").text).text[0])
+    /* In this order: where all is being removed, every seat looks free. */
+    if (link_text(base, seat_name(rendezvous, "done").text).text[0] || is_over(rendezvous))
         return false;
+    mkdirat(base, "live", 0777);
     if (rendezvous->party.is_launcher && is_dead(link_text(base, seat.text).text))
         unlinkat(base, seat.text, 0);
     return symlinkat(name_process(getpid()).text, base, seat.text) == 0;
@@ -166,13 +169,12 @@ static bool take_any_seat(struct rendezvous *rendezvous)
 {
     if (rendezvous->party.is_launcher && (has_begun(rendezvous) || !has_same_master(rendezvous)))
         return false;
-    mkdirat(rendezvous->marker, "live", 0777);
     directory_refresh(rendezvous->marker, "live");
     directory_refresh(rendezvous->marker, "done");
     for (rendezvous->seat = rendezvous->party.first_seat;
          rendezvous->seat <= rendezvous->party.last_seat; rendezvous->seat++)
         if (take_seat(rendezvous))
-            return !is_over(rendezvous); /* or the seat was free only as all is being removed */
+            return !is_over(rendezvous);
     return false;
 }
 
