@@ -219,6 +219,9 @@ enum unwind_result unwind_step(struct unwind_table *table, uint64_t address,
         return UNWIND_CUT;
     uint64_t return_address = frame->registers[link];
     enum unwind_result result = restore(rules, link, machine, &return_address);
+    /* On aarch64 a leaf keeps its return address in a register, which no blocked thread tells. */
+    if (result == UNWIND_CALLER && return_address == 0 && !frame->after_call)
+        return UNWIND_CUT;
     if (result != UNWIND_CALLER || return_address == 0)
         return result == UNWIND_CUT ? UNWIND_CUT : UNWIND_OUTERMOST;
 

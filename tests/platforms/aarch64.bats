@@ -116,15 +116,22 @@ count_the_loop() {
     check 'counter("flops").total.quality == "unavailable"'
 }
 
-sleep_in_a_library() {
-    record run -- ./stalls nap 0.3
+wait_in_three_ways() {
+    record nap -- ./stalls nap 0.3
+    record lock -- ./stalls lock 0.2
+    record bare -- ./bare_sleep
 }
 
-@test "a sleep is found, with its callers" {
+@test "waits have their callers, or else a stack that is marked as cut" {
     cross_build
     build stalls stalls.c -fno-optimize-sibling-calls
-    on_arm neoverse-n1 sleep_in_a_library
-    analyse run
+    build bare_sleep bare_sleep.c
+    on_arm neoverse-n1 wait_in_three_ways
+    analyse nap
     check "finding(\"sleep\") | .function == \"poll_server\" and .line == $(line_of stalls.c 'the sleep')"
     check '.wall_tree as $tree | $tree[] | select(.name == "poll_server") | $tree[.parent].name == "nap"'
+    analyse lock
+    check ".waits[] | select(.kind == \"lock\") | .function == \"update_table\" and .line == $(line_of stalls.c 'the contended lock')"
+    analyse bare
+    check '.wall_tree as $tree | $tree[] | select(.name == "syscall") | $tree[.parent].name == "[stack cut]"'
 }
