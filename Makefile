@@ -62,6 +62,7 @@ accuracy:
 
 platforms:
 	@scripts/setup build page mpi package test platforms
+	@scripts/cuda-headers || echo "The test of --gpu will be skipped."
 	@$(MAKE) --no-print-directory all
 	bats --timing tests/platforms
 

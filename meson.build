@@ -116,7 +116,7 @@ adapter_source = [
 ]
 foreach compiler, soname : {'mpicc.openmpi': 'libmpi.so.40', 'mpicc.mpich': 'libmpich.so.12'}
     mpicc = find_program(compiler, required: false)
-    if mpicc.found()
+    if mpicc.found() and not meson.is_cross_build()
         custom_target(
             compiler, input: adapter_source, output: 'mpi-adapter-' + soname, build_by_default: true,
             depend_files: ['src/inject/mpi/adapter.h', 'src/wire/transport.h', 'src/inject/old_libc.h'], depends: libc_stubs,

@@ -113,6 +113,7 @@ static int build_once(const char *mpicc, struct path *directory, struct error *e
     if (command_find(mpicc, &compiler, &ignored) != 0)
         return 0;
     struct path cache = cache_directory(compiler.text), built = path_join(cache.text, "built");
+    path_refresh(cache.text);
     if (cache.text[0] && !path_exists(built.text) &&
         (build(compiler.text, cache.text, err) < 0 ||
          file_replace(built.text, &(struct buffer){0}, err) < 0))

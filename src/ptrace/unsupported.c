@@ -15,6 +15,7 @@ int syscalls_check(struct error *err)
 
 /* clang-format off */
 bool registers_get(pid_t tid, registers_t *registers) { abort(); }
+bool floats_get(pid_t tid, struct float_state *floats) { abort(); }
 void registers_to_dwarf(const registers_t *registers, uint64_t dwarf[REGISTER_COUNT]) { abort(); }
 bool syscall_is_returning(const registers_t *registers) { abort(); }
 struct call syscall_at_stop(const registers_t *registers) { abort(); }

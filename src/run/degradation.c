@@ -141,7 +141,7 @@ static const struct {
     [DEGRADED_COLLECTOR_DIED] = {FIGURES_SAMPLES | FIGURES_MPI, "an agent died early"},
     [DEGRADED_RECORDING_STOPPED] = {FIGURES_SAMPLES | FIGURES_MPI, "the recording stopped early"},
     [DEGRADED_CHILDREN_OUTLIVED] = {FIGURES_CPU_TIME, "processes outlived the command"},
-    [DEGRADED_RUN_DAMAGED] = {FIGURES_SAMPLES | FIGURES_MPI, "a part of the run is damaged"},
+    [DEGRADED_RUN_DAMAGED] = {FIGURES_MPI, "a part of the run is damaged"},
 };
 
 const char *degradation_doubt(enum degradation_kind kind, enum figures figures)

@@ -93,8 +93,8 @@ static void state_unseen_time(struct gap_list *gaps, const struct results *resul
                 timer ? "is charged to the code that caused it"
                       : "is in no hotspot; that takes kernel.perf_event_paranoid=1");
     if (results->accounting->follows_tick)
-        add_gap(gaps, "Samples were timed by the kernel's tick, as ptrace was refused or the CPUs "
-                      "were too busy, so work that a clock paces may be misjudged.");
+        add_gap(gaps, "Samples were timed by the kernel's tick, as ptrace could not be used or the "
+                      "CPUs were too busy, so work that a clock paces may be misjudged.");
 }
 
 static void state_waits(struct gap_list *gaps, const struct results *results)

@@ -103,7 +103,7 @@ static void check_samplers(struct diagnosis *diagnosis, const struct settings *s
                       no_timer.text);
     else if (diagnosis->preloads_timer)
         diagnosis_add(diagnosis, "timer", perf ? VERDICT_OK : VERDICT_LIMITED,
-                      perf ? NULL : "allow ptrace or perf events",
+                      perf ? NULL : "allow perf events, or on x86-64 ptrace",
                       "%s, so it is preloaded, and fires on the kernel's tick", no_ptrace.text);
     else
         diagnosis_add(diagnosis, "timer", VERDICT_OK, NULL, "ptrace stopped a test process");

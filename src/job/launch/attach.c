@@ -85,7 +85,7 @@ int job_attach(struct job_request request, pid_t pid, void (*attached)(const str
         struct settings settings = settings_for(&target, request.settings);
         request.settings = &settings;
         request.argv = target.argv.items;
-        struct job job = {.request = &request, .role = ROLE_SERIAL, .rendezvous.marker = -1};
+        struct job job = {.request = &request, .role = ROLE_SERIAL, .rendezvous.fd = -1};
         status = attach(&job, &target, attached, err);
         watch_free(&job.watch);
         run_free(&job.run);

@@ -320,7 +320,7 @@ static bool close_recording(struct job *job)
         return job->rendezvous.seat == 0; /* the rendezvous may be gone too */
     if (job->role == ROLE_PEER && !job->identity.size && ending->exit_code == 0)
         poll(NULL, 0, ms_until(job->watch.launch_ns + GATHERING_NS));
-    if (job->rendezvous.marker >= 0)
+    if (job->rendezvous.fd >= 0)
         return rendezvous_leave(&job->rendezvous,
                                 ending->exit_code == 0 &&
                                     job->headroom.footprint < FOOTPRINT_FIRST_RANK) &&
@@ -372,7 +372,7 @@ bool job_finish_apart(struct job *job, struct error *err)
 void job_withdraw(struct job *job)
 {
     watch_free(&job->watch);
-    if (job->rendezvous.marker >= 0)
+    if (job->rendezvous.fd >= 0)
         rendezvous_leave(&job->rendezvous, false);
     else if (!is_rank(job))
         run_discard(&job->run);
@@ -402,7 +402,7 @@ static struct job_outcome launch(struct job *job, struct error *err)
 
 struct job_outcome job_run(const struct job_request *request, struct error *err)
 {
-    struct job job = {.request = request, .rendezvous.marker = -1};
+    struct job job = {.request = request, .rendezvous.fd = -1};
     script_leave();
     choose_role(&job);
     struct job_outcome outcome = {.exit_status = find_executable(&job, err)};

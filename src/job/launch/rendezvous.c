@@ -99,8 +99,8 @@ static bool is_over(const struct rendezvous *rendezvous)
 {
     struct stat named, ours;
     directory_refresh(AT_FDCWD, path_parent(rendezvous->directory.text).text);
-    directory_refresh(rendezvous->marker, ".");
-    return stat(rendezvous->directory.text, &named) < 0 || fstat(rendezvous->marker, &ours) < 0 ||
+    directory_refresh(rendezvous->fd, ".");
+    return stat(rendezvous->directory.text, &named) < 0 || fstat(rendezvous->fd, &ours) < 0 ||
            named.st_ino != ours.st_ino;
 }
 
@@ -133,7 +133,7 @@ static void dissolve(const struct rendezvous *rendezvous)
 static bool has_begun(const struct rendezvous *rendezvous)
 {
     bool has_journal = false;
-    DIR *listing = list_afresh(rendezvous->marker, "run/collect");
+    DIR *listing = list_afresh(rendezvous->fd, "run/collect");
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         has_journal |= text_ends_with(entry->d_name, JOURNAL_SUFFIX);
     if (listing)
@@ -145,16 +145,16 @@ static bool has_begun(const struct rendezvous *rendezvous)
 static bool has_same_master(const struct rendezvous *rendezvous)
 {
     struct path ours = path_of("%08" PRIx32, rendezvous->party.master);
-    if (!rendezvous->party.master || symlinkat(ours.text, rendezvous->marker, "master") == 0)
+    if (!rendezvous->party.master || symlinkat(ours.text, rendezvous->fd, "master") == 0)
         return true;
-    struct path theirs = link_text(rendezvous->marker, "master");
+    struct path theirs = link_text(rendezvous->fd, "master");
     return !theirs.text[0] || text_equal(theirs.text, ours.text);
 }
 
 /* False if this rank has been here before: in an earlier launch, or an earlier step of a script. */
 static bool take_seat(const struct rendezvous *rendezvous)
 {
-    int base = rendezvous->marker;
+    int base = rendezvous->fd;
     struct path seat = seat_name(rendezvous, "live");
     /* In this order: where all is being removed, every seat looks free. */
     if (link_text(base, seat_name(rendezvous, "done").text).text[0] || is_over(rendezvous))
@@ -169,8 +169,8 @@ static bool take_any_seat(struct rendezvous *rendezvous)
 {
     if (rendezvous->party.is_launcher && (has_begun(rendezvous) || !has_same_master(rendezvous)))
         return false;
-    directory_refresh(rendezvous->marker, "live");
-    directory_refresh(rendezvous->marker, "done");
+    directory_refresh(rendezvous->fd, "live");
+    directory_refresh(rendezvous->fd, "done");
     for (rendezvous->seat = rendezvous->party.first_seat;
          rendezvous->seat <= rendezvous->party.last_seat; rendezvous->seat++)
         if (take_seat(rendezvous))
@@ -180,14 +180,14 @@ static bool take_any_seat(struct rendezvous *rendezvous)
 
 static bool enter(struct rendezvous *rendezvous)
 {
-    rendezvous->marker = open(rendezvous->directory.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (rendezvous->marker < 0)
+    rendezvous->fd = open(rendezvous->directory.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (rendezvous->fd < 0)
         return false;
-    directory_refresh(rendezvous->marker, ".");
+    directory_refresh(rendezvous->fd, ".");
     if (take_any_seat(rendezvous))
         return true;
-    close(rendezvous->marker);
-    rendezvous->marker = -1;
+    close(rendezvous->fd);
+    rendezvous->fd = -1;
     return false;
 }
 
@@ -240,7 +240,7 @@ static int enter_or_host(struct rendezvous *rendezvous, const char *place, struc
 int rendezvous_join(struct rendezvous *rendezvous, const char *place, bool must_be_empty,
                     struct party party, struct error *err)
 {
-    *rendezvous = (struct rendezvous){.party = party, .marker = -1};
+    *rendezvous = (struct rendezvous){.party = party, .fd = -1};
     /* Asked first: a host makes its rendezvous before it fills the place. */
     bool may_host =
         (must_be_empty ? run_check_place(place, err) : runs_dir_create(place, err)) == 0;
@@ -270,7 +270,7 @@ static int64_t changed_at_ns(int directory)
 void rendezvous_announce(const struct rendezvous *rendezvous, const char *run_directory)
 {
     struct path real;
-    int base = rendezvous->marker, pause_ms = 1;
+    int base = rendezvous->fd, pause_ms = 1;
     int64_t before_ns = changed_at_ns(base), deadline_ns = now_ns() + BRIEF_PATIENCE_NS;
     if (symlinkat(realpath(run_directory, real.text) ? real.text : NO_RUN, base, "run") < 0)
         return; /* the others give up in time */
@@ -286,8 +286,8 @@ int rendezvous_find_run(const struct rendezvous *rendezvous, struct path *run_di
     int64_t deadline_ns = now_ns() + HOST_PATIENCE_NS;
     int pause_ms = 1;
     do {
-        directory_refresh(rendezvous->marker, ".");
-        *run_directory = link_text(rendezvous->marker, "run");
+        directory_refresh(rendezvous->fd, ".");
+        *run_directory = link_text(rendezvous->fd, "run");
     } while (!run_directory->text[0] && !is_over(rendezvous) &&
              pause_until(deadline_ns, &pause_ms));
     if (!ms_until(deadline_ns))
@@ -309,7 +309,7 @@ static int64_t count_ranks(const struct rendezvous *rendezvous, const char *stat
                            bool (*test)(int folder, const char *seat))
 {
     int64_t count = 0;
-    DIR *listing = list_afresh(rendezvous->marker, state);
+    DIR *listing = list_afresh(rendezvous->fd, state);
     for (const struct dirent *entry; listing && !(test && count) && (entry = readdir(listing));)
         count += entry->d_name[0] != '.' && (!test || test(dirfd(listing), entry->d_name));
     if (listing)
@@ -332,7 +332,7 @@ static bool is_last(const struct rendezvous *rendezvous, bool patient)
 
 bool rendezvous_leave(struct rendezvous *rendezvous, bool patient)
 {
-    int base = rendezvous->marker;
+    int base = rendezvous->fd;
     struct path seat = seat_name(rendezvous, "live");
     mkdirat(base, "done", 0777);
     if (renameat(base, seat.text, base, seat_name(rendezvous, "done").text) < 0)
@@ -342,6 +342,6 @@ bool rendezvous_leave(struct rendezvous *rendezvous, bool patient)
     if (finishes)
         dissolve(rendezvous);
     close(base);
-    rendezvous->marker = -1;
+    rendezvous->fd = -1;
     return finishes;
 }

@@ -23,7 +23,7 @@ struct rendezvous {
     struct party party;
     int64_t seat;
     bool is_host; /* this rank came first, and must create the run */
-    int marker;   /* the open directory, whose name may pass to a later one; -1 without a seat */
+    int fd;       /* the open directory, whose name may pass to a later one; -1 without a seat */
 };
 
 /* `place` is a directory that all ranks name alike. With `must_be_empty`, starting a new rendezvous
