@@ -471,6 +471,7 @@ core_sources = files(
     'job/launch/rendezvous.c',
     'job/launch/script.c',
     'job/launch/sensors.c',
+    'job/launch/starting_line.c',
     'job/launch/step.c',
     'job/launch/torchrun.c',
     'job/launch/watch.c',

@@ -15,6 +15,7 @@
 enum {
     MAX_CPUS = 8192,
     MAX_ANCESTORS = 16,
+    CROWD_PER_CPU = 4,
 };
 
 /* Takes the next variable of a list; "" if it is not set, NULL at the end. */
@@ -87,6 +88,11 @@ int64_t rank_least_size(const struct rank_identity *identity)
     if (identity->size)
         return identity->size;
     return identity->local_size > identity->rank ? identity->local_size : identity->rank + 1;
+}
+
+int64_t rank_crowding(int64_t ranks_on_node)
+{
+    return ranks_on_node / (CROWD_PER_CPU * sysconf(_SC_NPROCESSORS_ONLN));
 }
 
 bool rank_is_interactive(const struct rank_identity *identity)

@@ -22,6 +22,9 @@ bool rank_is_interactive(const struct rank_identity *identity);
 bool rank_identify(struct rank_identity *identity);
 /* The job's size, or what it must be at least. */
 int64_t rank_least_size(const struct rank_identity *identity);
+/* 0 unless so many ranks have to share each of this node's CPUs several times over; then it grows
+ * with their number. */
+int64_t rank_crowding(int64_t ranks_on_node);
 /* A key that all ranks of one launch share. A later launch may have the same key. */
 uint64_t rank_job_key(const struct rank_identity *identity);
 

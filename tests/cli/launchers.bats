@@ -300,3 +300,11 @@ END
         check 'hot("work") | .threads == 2 and .seconds.value > 0.8 and .resolution == "line"'
     done
 }
+
+@test "the ranks of a crowded node start together, and one that never comes holds up nobody" {
+    local size=$((4 * $(getconf _NPROCESSORS_ONLN)))
+    OMPI_COMM_WORLD_LOCAL_SIZE=$size exits 1 as_rank 0 $size timeout -s KILL 20 firn run -q -o alone -- false
+    ((size <= 64)) || skip "a crowd would be too large here"
+    profile auto -- mpirun.mpich -n $size true
+    is "$(cat run/collect/*.ready | wc -c)" $size
+}

@@ -6,6 +6,7 @@
 #include "agent/mailbox.h"
 #include "base/memory.h"
 #include "base/pool.h"
+#include "process/rank.h"
 #include "run/tables/samples.h"
 #include "wire/pace.h"
 
@@ -31,13 +32,20 @@ struct states {
     int64_t drained_ns, payloads;
 };
 
+/* Each rank's looks take up to a hundredth of a CPU, which adds up where many share one. */
+static int64_t choose_period_ns(const struct agent_orders *orders)
+{
+    int64_t crowding = rank_crowding(orders->ranks_on_node);
+    return PERIOD_NS * (crowding > orders->slowdown ? crowding : 1 + orders->slowdown);
+}
+
 static void *states_open(struct recording *recording)
 {
     struct shared shared;
     if (!recording->sampler || !recording->orders->records_states || mailbox_create(&shared) < 0)
         return NULL;
     struct mailbox *mailbox = shared.memory;
-    mailbox->period_ns = PERIOD_NS * (1 + recording->orders->slowdown);
+    mailbox->period_ns = choose_period_ns(recording->orders);
     if (recording->orders->frequency_is_requested)
         mailbox->python_period_ns =
             (int64_t)fmax(SHORTEST_PYTHON_PERIOD_NS, (double)recording->sampler->period_ns);

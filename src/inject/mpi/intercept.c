@@ -29,8 +29,11 @@ const struct function functions[FUNCTION_COUNT] = {MPI_FUNCTIONS(AS_ROW, AS_LARG
 /* clang-format on */
 
 enum {
-    ERROR_OTHER = 15 /* no success in any MPI */
+    ERROR_OTHER = 15, /* no success in any MPI */
+    WORDS_IN_REGISTERS = 6,
 };
+
+typedef int short_entry_point(word, word, word, word, word, word);
 
 struct mpi_stats *stats;
 
@@ -62,7 +65,8 @@ static struct definition look_up(enum mpi_function id, enum binding binding, con
 }
 
 /* Plug-ins may each have a library of their own, so those are remembered by call site. */
-static struct definition hidden_for(enum mpi_function id, enum binding binding, const void *caller)
+APART static struct definition hidden_for(enum mpi_function id, enum binding binding,
+                                          const void *caller)
 {
     static __thread struct remembered {
         const void *caller;
@@ -162,8 +166,11 @@ static int64_t end_timing(struct mpi_site *site, bool is_edge, int64_t since)
 /* Returns MPI's error code, which a Fortran caller need not have asked for. */
 static int pass_on_for_code(entry_point *function, const struct call *call)
 {
+    const word *w = call->words;
+    if (is_from_c(call) && call->function->fortran_arguments <= WORDS_IN_REGISTERS)
+        return ((short_entry_point *)(void *)function)(w[0], w[1], w[2], w[3], w[4], w[5]);
     if (is_from_c(call))
-        return pass_on(function, call->words);
+        return pass_on(function, w);
     int unasked = 0, *code = (int *)call->words[call->function->fortran_arguments];
     if (!code)
         code = &unasked;
@@ -172,22 +179,18 @@ static int pass_on_for_code(entry_point *function, const struct call *call)
     return *code;
 }
 
-static int count_call(entry_point *function, const struct call *call, const void *return_address)
+static int count_call(entry_point *function, const struct call *call, const void *return_address,
+                      bool is_routine)
 {
-    if (!thread_is_known) {
-        thread_is_known = true;
-        stats->threads++;
-    }
-    unsigned stage = call->function->stage;
-    if (!adapter && stage != STAGE_OPENS)
-        stage_assume_open();
+    unsigned stage = is_routine ? STAGE_NONE : call->function->stage;
+    bool traces = !is_routine && stats->traces;
     const struct markers *marked = markers;
     uint16_t phase = marked && marked->is_used ? phases_current() : EMPTY_PATH;
     struct mpi_site *site =
         stats_site((enum mpi_function)(call->function - functions), return_address, phase);
     int awaited_peer = adapter ? look_at_requests(call) : NO_PEER;
 
-    if (stats->traces)
+    if (traces)
         trace_before(call);
 
     bool is_edge = stage != STAGE_NONE && stage_is_edge(call->function);
@@ -206,12 +209,15 @@ static int count_call(entry_point *function, const struct call *call, const void
         stage_open(call);
     if (is_readable)
         enter_traffic(call, site, traffic, awaited_peer, ticks);
-    if (stats->traces)
+    if (traces)
         trace_after(call, is_readable ? &traffic : NULL, since, ticks);
     return code;
 }
 
-int intercept(enum mpi_function id, enum binding binding, const void *return_address, word *words)
+/* Any call but a routine one: the first, one from inside MPI or a plug-in, and those that are
+ * traced. */
+APART static int intercept_rare(enum mpi_function id, enum binding binding,
+                                const void *return_address, word *words)
 {
     entry_point *function = hidden[id][binding];
     if (!function) {
@@ -226,8 +232,30 @@ int intercept(enum mpi_function id, enum binding binding, const void *return_add
         phases_end_level();
     if (!stats || inside)
         return pass_on(function, words);
+    if (!thread_is_known) {
+        thread_is_known = true;
+        stats->threads++;
+    }
     inside = true;
-    int code = count_call(function, &(struct call){&functions[id], binding, words}, return_address);
+    if (!adapter && functions[id].stage != STAGE_OPENS)
+        stage_assume_open();
+    int code =
+        count_call(function, &(struct call){&functions[id], binding, words}, return_address, false);
+    inside = false;
+    return code;
+}
+
+int intercept(enum mpi_function id, enum binding binding, const void *return_address, word *words)
+{
+    entry_point *function = hidden[id][binding];
+    if (!function || !thread_is_known || inside || !adapter || stats->traces ||
+        functions[id].stage != STAGE_NONE) {
+        word copy[MAX_WORDS]; /* so that on the other path the words can stay in registers */
+        return intercept_rare(id, binding, return_address, memcpy(copy, words, sizeof copy));
+    }
+    inside = true;
+    int code =
+        count_call(function, &(struct call){&functions[id], binding, words}, return_address, true);
     inside = false;
     return code;
 }

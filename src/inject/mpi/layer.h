@@ -14,6 +14,9 @@ enum {
     MAX_WORDS = 14 /* MPI_Rget_accumulate, from Fortran */
 };
 
+/* Keeps a function out of the copies in wrappers.c. */
+#define APART __attribute__((noinline))
+
 enum binding {
     BINDING_C,
     BINDING_C_LARGE, /* counts are MPI_Count */
@@ -104,13 +107,13 @@ extern struct world world; /* valid with the adapter */
 
 /* stages.c: MPI is open from the first MPI_Init or session to the end of the last. */
 /* Whether this call is the one that first opens MPI, or one that closes it. */
-bool stage_is_edge(const struct function *function);
+APART bool stage_is_edge(const struct function *function);
 /* After an opening call has succeeded. */
-void stage_open(const struct call *call);
+APART void stage_open(const struct call *call);
 /* Before a closing call. */
-void stage_close(const struct call *call);
+APART void stage_close(const struct call *call);
 /* For any other call, while there is no adapter: another tool may have taken MPI_Init from us. */
-void stage_assume_open(void);
+APART void stage_assume_open(void);
 
 /* imports.c */
 /* Hides the wrappers of the functions that the MPI library lacks. Acts once, if an MPI is loaded.
@@ -147,7 +150,8 @@ struct mpi_site *stats_site(enum mpi_function function, const void *return_addre
 void stats_enter_traffic(struct mpi_site *site, struct traffic traffic, int64_t ticks);
 
 /* Returns the sum. A locked instruction costs as much as the rest of a call's bookkeeping. */
-static inline int64_t stats_add(_Atomic int64_t *total, int64_t amount)
+__attribute__((always_inline)) static inline int64_t stats_add(_Atomic int64_t *total,
+                                                               int64_t amount)
 {
     if (atomic_load_explicit(&concurrent, memory_order_relaxed))
         return atomic_fetch_add(total, amount) + amount;
@@ -173,24 +177,24 @@ void request_note_peer(word request, int peer);
 /* A request that was noted long ago may have been forgotten: NO_PEER. */
 int request_peer(word request);
 /* What each start of a persistent request moves. */
-void request_persist(word request, struct traffic traffic);
-struct traffic request_traffic(word request);
-void request_forget(word request);
+APART void request_persist(word request, struct traffic traffic);
+APART struct traffic request_traffic(word request);
+APART void request_forget(word request);
 
 /* tracing.c */
-void trace_before(const struct call *call);
+APART void trace_before(const struct call *call);
 /* `traffic` is NULL if the arguments cannot be read. */
-void trace_after(const struct call *call, const struct traffic *traffic, int64_t start,
-                 int64_t ticks);
+APART void trace_after(const struct call *call, const struct traffic *traffic, int64_t start,
+                       int64_t ticks);
 
 /* phases.c */
 /* NULL until phases_open, and for good if the agent offers none. */
 extern struct markers *_Atomic markers;
 void phases_open(void);
 void phases_begin_level(int level);
-void phases_end_level(void);
+APART void phases_end_level(void);
 /* The path of all phases that hold the calling thread. It needs the markers. */
-uint16_t phases_current(void);
+APART uint16_t phases_current(void);
 
 /* intercept.c */
 /* clang-format off */

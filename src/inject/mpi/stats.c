@@ -76,7 +76,8 @@ static bool has_room_for_phases(void)
     return stats->site_count < MOST_MPI_SITES / 2 && stats->link_count < MOST_MPI_LINKS / 2;
 }
 
-struct mpi_site *stats_site(enum mpi_function function, const void *return_address, uint16_t phase)
+APART static struct mpi_site *search_site(enum mpi_function function, const void *return_address,
+                                          uint16_t phase)
 {
     _Atomic uint32_t *unused;
     struct mpi_site *site = find_site((int)function, return_address, phase, &unused);
@@ -86,6 +87,18 @@ struct mpi_site *stats_site(enum mpi_function function, const void *return_addre
         site = find_site((int)function, return_address, phase, &unused);
     }
     return site ? site : add_site((int)function, return_address, phase);
+}
+
+struct mpi_site *stats_site(enum mpi_function function, const void *return_address, uint16_t phase)
+{
+    static _Atomic uint32_t latest[FUNCTION_COUNT]; /* an index + 1 */
+    uint32_t held = atomic_load_explicit(&latest[function], memory_order_acquire);
+    if (held && site_addresses[held - 1] == return_address && stats->sites[held - 1].phase == phase)
+        return &stats->sites[held - 1];
+    struct mpi_site *site = search_site(function, return_address, phase);
+    atomic_store_explicit(&latest[function], (uint32_t)(site - stats->sites) + 1,
+                          memory_order_release);
+    return site;
 }
 
 /* The link, or NULL and in *free_slot the place for it. */
@@ -102,7 +115,7 @@ static struct mpi_link *find_link(int site, int peer, _Atomic uint32_t **free_sl
     }
 }
 
-static struct mpi_link *add_link(int site, int peer)
+APART static struct mpi_link *add_link(int site, int peer)
 {
     _Atomic uint32_t *slot;
     pthread_mutex_lock(&adding);

@@ -1,6 +1,12 @@
 /* The entry points: each MPI function under its names in C and in Fortran. */
 #include "inject/mpi/layer.h"
 
+/* Programs call these millions of times. Each gets a copy of the whole path, from which the
+ * compiler drops all that its row rules out. */
+EXPORTED __attribute__((flatten)) entry_point MPI_Allreduce, MPI_Barrier, MPI_Bcast, MPI_Reduce,
+    MPI_Send, MPI_Isend, MPI_Recv, MPI_Irecv, MPI_Sendrecv, MPI_Wait, MPI_Waitall, MPI_Test,
+    MPI_Iprobe, MPI_Allreduce_c;
+
 #define WRAPPER(symbol, id, binding)                                                   \
     EXPORTED entry_point symbol;                                                       \
     int symbol(PARAMETERS)                                                             \

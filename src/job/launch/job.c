@@ -14,6 +14,7 @@
 #include "job/launch/mpi_launch.h"
 #include "job/launch/script.h"
 #include "job/launch/sensors.h"
+#include "job/launch/starting_line.h"
 #include "job/launch/state.h"
 #include "job/launch/torchrun.h"
 #include "job/rebuild.h"
@@ -223,6 +224,8 @@ static int prepare(struct job *job, struct error *err)
     if (job->describes_run || job->role == ROLE_LEAD ||
         (!job_has_directory(job) && job->identity.local_rank == 0))
         request->announce(&job->run, known_to_others, request->settings);
+    if (job->watch.run && is_rank(job))
+        starting_line_wait(&job->run, &job->identity, request->step);
     if (job->watch.run)
         watch_note_launch(&job->watch);
     return 0;
@@ -348,7 +351,7 @@ static enum finisher_status finish(struct job *job)
 bool job_finish_apart(struct job *job, struct error *err)
 {
     note_removal(job);
-    pid_t finisher = fork();
+    pid_t finisher = job->role == ROLE_RANK ? -1 : fork(); /* such a rank reads none */
     if (finisher <= 0) {
         enum finisher_status status = job_has_directory(job) ? FINISHED_CLEAN : FINISHED_DEGRADED;
         if (close_recording(job))
