@@ -8,7 +8,7 @@
 
 enum {
     ROUNDS = 101,
-    STEPS = 20000,
+    STEPS = 10000,
 };
 
 static int by_value(const void *a, const void *b)

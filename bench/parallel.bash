@@ -22,11 +22,11 @@ allreduce() {
     for mpi in openmpi mpich; do
         "mpicc.$mpi" -O2 -g "$root/bench/allreduce.c" -o allreduce
         launch=("mpirun.$mpi" -n 2 --bind-to core ./allreduce)
-        for _ in {1..9}; do
+        for _ in {1..15}; do
             "${launch[@]}" >>theirs
             with_firn -- "${launch[@]}" >>ours
         done
-        verdict "8-byte MPI_Allreduce over bare, $mpi" "firn $(median <ours) ns, bare $(median <theirs) ns" "$(calc "$(median <ours) / $(median <theirs)")" 1.2
+        verdict "8-byte MPI_Allreduce over bare, $mpi" "firn $(median <ours) ns, bare $(median <theirs) ns" "$(paste ours theirs | awk '{ print $1 / $2 }' | median)" 1.2
         rm ours theirs
     done
 }

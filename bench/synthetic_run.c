@@ -1,5 +1,5 @@
 /* Usage: synthetic-run DIRECTORY RANKS INTERVALS. Writes the manifest and the journals of a job
- * that never ran: 64 ranks a node, the first of each sampled fully and the rest at 10 Hz, seven counters, a halo exchange with
+ * that never ran: 64 ranks a node, the first of each sampled fully and the rest at 2 Hz, seven counters, a halo exchange with
  * six neighbours from twenty call sites, and one rank that is late in the second half. */
 #include <stdio.h>
 
@@ -14,7 +14,7 @@ enum {
     SITES = 20,
     NEIGHBOURS = 6,
     HOT_ADDRESSES = 50,
-    THIN_SECONDS = 10,
+    THIN_SECONDS = 50,
 };
 
 #define ADD(type_name, member, ...) \
@@ -47,13 +47,14 @@ static void add_samples(struct journal_writer *journal, int64_t second)
         ADD(RECORD_SAMPLES, samples, 0, 0x1000 + 16 * i, 18, 18 * NS_PER_MS);
 }
 
-/* One bucket, in which half of the samples hit an address that another has hit. */
+/* One bucket. After the first minute, a sample stands for twenty. */
 static void add_thin_samples(struct journal_writer *journal, int64_t second)
 {
+    int64_t count = second < 60 ? 90 : 5, rows = count < HOT_ADDRESSES ? count : count / 2;
     ADD(RECORD_BUCKET, bucket, second * NS_PER_S, (second + THIN_SECONDS) * NS_PER_S);
     ADD(RECORD_THREAD, thread, 1, 1);
-    for (int64_t i = 0; i < HOT_ADDRESSES - HOT_ADDRESSES / 10; i++)
-        ADD(RECORD_SAMPLES, samples, 0, 0x1000 + 16 * i, 2, 200 * NS_PER_MS);
+    for (int64_t i = 0; i < rows; i++)
+        ADD(RECORD_SAMPLES, samples, 0, 0x1000 + 16 * i, count / rows, THIN_SECONDS * NS_PER_S / 10 * 9 / rows);
 }
 
 /* Returns the time in MPI. */
@@ -83,7 +84,7 @@ static void add_rank(struct journal_writer *journal, int64_t rank, const char *h
     static const int64_t steps[NEIGHBOURS] = {1, -1, 20, -20, 400, -400};
     int64_t wall_ns = intervals * NS_PER_S;
     ADD(RECORD_LAUNCH, launch, host, ranks, RANKS_ON_NODE, NS_PER_S, "");
-    ADD(RECORD_START, start, "perf", (rank % RANKS_ON_NODE ? 100 : 1) * NS_PER_MS, 1);
+    ADD(RECORD_START, start, "perf", (rank % RANKS_ON_NODE ? 500 : 1) * NS_PER_MS, 1);
     ADD(RECORD_MODULE, module, MODULE_FILE, "/synthetic/solver", "");
     int64_t busy_ns = add_intervals(journal, rank);
     ADD(RECORD_MPI_STATE, mpi_state, rank, ranks, 1, 1, wall_ns, busy_ns, "", "synthetic", "");

@@ -23,8 +23,8 @@
 /* Beyond the rank threshold, all but the first rank of each node are sampled so often. In a job of
  * more than THIN_RANKS, that falls in proportion, to LEAST_THIN_HZ. */
 #define THIN_HZ 100
-#define THIN_RANKS 1024
-#define LEAST_THIN_HZ 10
+#define THIN_RANKS 256
+#define LEAST_THIN_HZ 2
 
 static bool is_large_job(const struct watch *watch)
 {
