@@ -1,5 +1,5 @@
-/* Prints the nanoseconds that an MPI_Allreduce of one double takes, as the median of many rounds. With
- * the argument "start", prints the time since 1970 at which the last rank had entered main. */
+/* Prints the nanoseconds that an MPI_Allreduce of one double takes, as the median of many rounds.
+ * With the argument "start", prints the time since 1970 at which the last rank had entered main. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>

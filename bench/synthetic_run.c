@@ -1,6 +1,7 @@
 /* Usage: synthetic-run DIRECTORY RANKS INTERVALS. Writes the manifest and the journals of a job
- * that never ran: 64 ranks a node, the first of each sampled fully and the rest at 2 Hz, seven counters, a halo exchange with
- * six neighbours from twenty call sites, and one rank that is late in the second half. */
+ * that never ran: 64 ranks a node, the first of each sampled fully and the rest at 2 Hz, seven
+ * counters, a halo exchange with six neighbours from twenty call sites, and one rank that is late
+ * in the second half. */
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -54,7 +55,8 @@ static void add_thin_samples(struct journal_writer *journal, int64_t second)
     ADD(RECORD_BUCKET, bucket, second * NS_PER_S, (second + THIN_SECONDS) * NS_PER_S);
     ADD(RECORD_THREAD, thread, 1, 1);
     for (int64_t i = 0; i < rows; i++)
-        ADD(RECORD_SAMPLES, samples, 0, 0x1000 + 16 * i, count / rows, THIN_SECONDS * NS_PER_S / 10 * 9 / rows);
+        ADD(RECORD_SAMPLES, samples, 0, 0x1000 + 16 * i, count / rows,
+            THIN_SECONDS * NS_PER_S / 10 * 9 / rows);
 }
 
 /* Returns the time in MPI. */

@@ -467,6 +467,7 @@ core_sources = files(
     'job/launch/job.c',
     'job/launch/launch_line.c',
     'job/launch/mpi_launch.c',
+    'job/launch/program.c',
     'job/launch/provenance.c',
     'job/launch/rendezvous.c',
     'job/launch/script.c',

@@ -15,14 +15,17 @@ static void large(void)
     MPI_Request request;
     MPI_Datatype huge;
     MPI_Allreduce_c(out, in, 4, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
-    MPI_Alltoallv_c(out, counts, places, MPI_DOUBLE, in, theirs, places, MPI_DOUBLE, MPI_COMM_WORLD);
-    MPI_Isendrecv(out, 6, MPI_DOUBLE, other, 0, in, 6, MPI_DOUBLE, other, 0, MPI_COMM_WORLD, &request);
+    MPI_Alltoallv_c(out, counts, places, MPI_DOUBLE, in, theirs, places, MPI_DOUBLE,
+                    MPI_COMM_WORLD);
+    MPI_Isendrecv(out, 6, MPI_DOUBLE, other, 0, in, 6, MPI_DOUBLE, other, 0, MPI_COMM_WORLD,
+                  &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     if (rank == 0)
         MPI_Send_c(out, 9, MPI_DOUBLE, 1, 0, MPI_COMM_WORLD);
     else
         MPI_Recv_c(in, 9, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    /* Only counts beyond an int show how they are read. In place and alone, none of it is touched. */
+    /* Only counts beyond an int show how they are read. In place and alone, none of it is touched.
+     */
     MPI_Type_contiguous_c(2, MPI_BYTE, &huge);
     MPI_Type_commit(&huge);
     MPI_Bcast_c(out, 5000000000, huge, 0, MPI_COMM_SELF);
@@ -33,7 +36,8 @@ static void large(void)
 static void persistent(void)
 {
     MPI_Request requests[2];
-    MPI_Allreduce_init(out, in, 5, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL, &requests[0]);
+    MPI_Allreduce_init(out, in, 5, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD, MPI_INFO_NULL,
+                       &requests[0]);
     MPI_Bcast_init(out + 100, 2, MPI_DOUBLE, 1, MPI_COMM_WORLD, MPI_INFO_NULL, &requests[1]);
     for (int i = 0; i < 3; i++) {
         MPI_Startall(2, requests);

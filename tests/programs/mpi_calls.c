@@ -1,5 +1,5 @@
-/* Three ranks make a known set of calls. mpi_calls.F90 makes the same, and mpi_sums.bash has the sums.
- */
+/* Three ranks make a known set of calls. mpi_calls.F90 makes the same, and mpi_sums.bash has the
+ * sums. */
 #include <mpi.h>
 #include <pthread.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
-/* Another tool that wraps MPI, and prints how many calls of MPI_Isend it saw. With -DBY_NAME it looks
- * the PMPI functions up, as I/O loggers do. */
+/* Another tool that wraps MPI, and prints how many calls of MPI_Isend it saw. With -DBY_NAME it
+ * looks the PMPI functions up, as I/O loggers do. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>
@@ -18,7 +18,8 @@ int MPI_Init_thread(int *argc, char ***argv, int required, int *provided)
     return REAL(MPI_Init_thread)(argc, argv, required, provided);
 }
 
-int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm, MPI_Request *request)
+int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
+              MPI_Request *request)
 {
     sends++;
     return REAL(MPI_Isend)(buf, count, datatype, dest, tag, comm, request);

@@ -115,6 +115,8 @@ static void summarise_rank(struct rank_summary *rank, const struct profile *prof
 
 static void sum_launches(rank_list *ranks, const struct pivot *pivot)
 {
+    if (!ranks->items)
+        return;
     array_each (rank, ranks) {
         rank->launched_seconds = rank->wall_seconds;
         rank->launched_seconds.value *= !pivot->launches.count;

@@ -89,10 +89,11 @@ static int walk_object(struct dl_phdr_info *object, size_t size, void *context)
         return walk->ends_at_layer;
     const ElfW(Sym) *symbols = (const ElfW(Sym) *)dynamic_entry(object, DT_SYMTAB, true);
     const char *names = (const char *)dynamic_entry(object, DT_STRTAB, true);
-    for (size_t table = 0; table < sizeof tables / sizeof *tables; table++) {
+    for (size_t table = 0; symbols && table < sizeof tables / sizeof *tables; table++) {
         const ElfW(Rela) *rows = (const ElfW(Rela) *)dynamic_entry(object, tables[table][0], true);
         size_t count = dynamic_entry(object, tables[table][1], false) / sizeof *rows;
-        for (size_t i = table ? 0 : dynamic_entry(object, DT_RELACOUNT, false); i < count; i++) {
+        for (size_t i = table ? 0 : dynamic_entry(object, DT_RELACOUNT, false); rows && i < count;
+             i++) {
             const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(rows[i].r_info)];
             if (symbol->st_shndx == SHN_UNDEF && symbol->st_name)
                 walk->visit(&(struct import){names + symbol->st_name, symbol,

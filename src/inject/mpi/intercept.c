@@ -176,6 +176,7 @@ static int pass_on_for_code(entry_point *function, const struct call *call)
         code = &unasked;
     call->words[call->function->fortran_arguments] = (word)code;
     pass_on(function, call->words);
+    call->words[call->function->fortran_arguments] = 0;
     return *code;
 }
 

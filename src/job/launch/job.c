@@ -192,7 +192,7 @@ void job_prepare_watch(struct job *job)
     watch->step = job->request->step;
     watch->follows_launches = job->follows_launches;
     watch->command = job->request->argv[0];
-    watch->executable = job->executable.text;
+    watch->program = program_inspect(job->executable.text);
     watch->is_lean = job->headroom.footprint != FOOTPRINT_FULL;
     find_ceilings(job);
 }

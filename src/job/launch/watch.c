@@ -16,7 +16,6 @@
 #include "process/accounts.h"
 #include "ptrace/sampler.h"
 #include "run/steps.h"
-#include "symbols/binary.h"
 #include "wire/journal.h"
 #include "wire/mpi_stats.h"
 
@@ -45,29 +44,6 @@ static struct path journal_path(const struct watch *watch)
     struct path writer = is_large_job(watch) ? path_of("node-%s", watch->run->manifest.machine.host)
                                              : path_of("%" PRId64, watch->orders.rank);
     return run_journal_path(watch->run, step_file(step_number(watch->step), writer.text).text);
-}
-
-/* Such a program would take the layer's wrappers for an MPI. */
-static bool probes_for_mpi(const char *path)
-{
-    struct error ignored;
-    struct binary *binary = binary_open(path, &ignored);
-    bool result = binary && !binary_needed(binary, MPI_LIBRARIES) &&
-                  binary_refers_weakly(binary, "MPI_* mpi_*_");
-    binary_close(binary);
-    return result;
-}
-
-/* Without a launcher, only a program that is itself linked to MPI is worth the layer. */
-static bool links_mpi(const char *path)
-{
-    struct error ignored;
-    struct binary *binary = binary_open(path, &ignored);
-    bool result =
-        binary && binary_needed(binary, MPI_LIBRARIES
-                                " libmpi_mpifh* libmpi_usempi* libmpichfort* libmpifort*");
-    binary_close(binary);
-    return result;
 }
 
 static void copy_settings(struct agent_orders *orders, const struct settings *settings)
@@ -103,14 +79,15 @@ static void write_orders(struct watch *watch, pid_t pid)
         orders->rank = identity->rank;
         if (frequency_of(watch) < settings->frequency_hz)
             orders->slowdown = THIN_HZ / orders->frequency_hz - 1;
-        orders->counts_mpi = settings->counts_mpi && !probes_for_mpi(watch->executable);
+        orders->counts_mpi = settings->counts_mpi && !watch->program.probes_for_mpi;
         if (settings->traces)
             orders->trace = step_trace_path(watch->run, step_number(watch->step), identity->rank);
         orders->ranks_on_node =
             identity->local_size ? identity->local_size : identity->local_rank + 1;
     }
+    /* Without a launcher, only a program that is itself linked to MPI is worth the layer. */
     orders->marks_pcontrol =
-        identity ? orders->counts_mpi : settings->counts_mpi && links_mpi(watch->executable);
+        identity ? orders->counts_mpi : settings->counts_mpi && watch->program.links_mpi;
     copy_settings(orders, settings);
     orders->journal = journal_path(watch);
     const char *microarchitecture = watch->run->manifest.machine.microarchitecture;
@@ -138,15 +115,6 @@ static int start_agent(struct watch *watch, const char *sampler, struct error *e
     return 0;
 }
 
-static bool is_static(const char *path)
-{
-    struct error ignored;
-    struct binary *binary = binary_open(path, &ignored);
-    bool result = binary && binary_is_static(binary);
-    binary_close(binary);
-    return result;
-}
-
 static bool can_count_flops(const struct watch *watch)
 {
     const char *architecture = watch->run->manifest.machine.architecture;
@@ -156,7 +124,7 @@ static bool can_count_flops(const struct watch *watch)
     else if (!path_exists(installed_path(COUNTING_LIBRARY).text))
         run_degrade(watch->run, DEGRADED_FLOPS_UNCOUNTED, "'%s' is missing",
                     installed_path(COUNTING_LIBRARY).text);
-    else if (is_static(watch->executable))
+    else if (watch->program.is_static)
         run_degrade(watch->run, DEGRADED_FLOPS_UNCOUNTED,
                     "'%s' is linked statically, so it cannot load the counting library",
                     watch->command);
@@ -200,7 +168,7 @@ static void start_sampling(struct watch *watch)
                     watch->orders.counts_flops
                         ? ""
                         : ", which finds hotspots but no FLOP/s without --count-flops");
-    if (watch->orders.preloads_timer && is_static(watch->executable))
+    if (watch->orders.preloads_timer && watch->program.is_static)
         run_degrade(run, DEGRADED_SAMPLING_UNAVAILABLE,
                     "%s, and '%s' is linked statically, so it cannot load the timer's library",
                     no_ptrace.text, watch->command);
@@ -211,18 +179,9 @@ static void prepare_mpi_layer(struct watch *watch)
     const char *built = watch->run->manifest.launch.mpi_adapters;
     buffer_printf(&watch->environment, ADAPTERS_VARIABLE "=%s:%s%c", installed_directory().text,
                   built ? built : "", '\0');
-    if (is_static(watch->executable))
+    if (watch->program.is_static)
         run_degrade(watch->run, DEGRADED_MPI_UNAVAILABLE,
                     "'%s' is linked statically, so it cannot load the MPI layer", watch->command);
-}
-
-static bool links_sanitizer(const char *path)
-{
-    struct error ignored;
-    struct binary *binary = binary_open(path, &ignored);
-    bool result = binary && binary_needed(binary, "libasan.so* libclang_rt.asan*");
-    binary_close(binary);
-    return result;
 }
 
 /* AddressSanitizer ends a program unless its library comes first. What we preload turns that check
@@ -232,7 +191,7 @@ static void spare_sanitizer(struct watch *watch)
     const char *options = getenv("ASAN_OPTIONS");
     if (memmem(buffer_text(&watch->environment), watch->environment.size,
                "LD_PRELOAD=", strlen("LD_PRELOAD=")) &&
-        (watch->follows_launches || links_sanitizer(watch->executable)))
+        (watch->follows_launches || watch->program.links_sanitizer))
         buffer_printf(&watch->environment, "ASAN_OPTIONS=%s%sverify_asan_link_order=0%c",
                       options ? options : "", options ? ":" : "", '\0');
 }

@@ -2,6 +2,7 @@
 #ifndef FIRN_JOB_LAUNCH_WATCH_H
 #define FIRN_JOB_LAUNCH_WATCH_H
 
+#include "job/launch/program.h"
 #include "job/settings.h"
 #include "process/helper.h"
 #include "process/rank.h"
@@ -12,7 +13,8 @@ struct watch {
     struct run *run; /* which takes the degradations */
     const struct settings *settings;
     const struct rank_identity *identity; /* NULL in a serial run */
-    const char *command, *executable;
+    const char *command;
+    struct program program;
     const char *step; /* of a rank that a script has launched: the launch's name */
     bool follows_launches;
     bool is_lean; /* there is no room for the sensors' threads */
