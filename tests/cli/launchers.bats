@@ -254,6 +254,17 @@ END
     check 'any(.degradations[]; .name == "perf-limited" and (.reason | contains("ulimit -l")))'
 }
 
+@test "the smallest rings are drained as they fill" {
+    need_perf
+    (($(</proc/sys/kernel/perf_event_paranoid) >= 0 && $(getconf PAGESIZE) == 4096)) || skip "the rings would be larger here"
+    build app burn.c
+    PALS_RANKID=0 PALS_LOCAL_RANKID=0 PALS_LOCAL_SIZE=$((16 * $(getconf _NPROCESSORS_ONLN) / $(nproc))) \
+        exits 1 as_user bash -c 'ulimit -l 0; firn run -o run -- ./app 1 1'
+    analyse run
+    [[ $(ask .sampling.method) == perf ]] || skip "this user's other processes hold the locked memory"
+    check 'degraded("perf-limited") and (.sampling.lost_share | at_most(0.2)) and hottest.resolution == "line"'
+}
+
 @test "E2: with little locked memory and few descriptors, ranks still run and are counted" {
     build app burn.c
     as_user bash -c 'ulimit -l 0 -n 64; firn run -o run -- mpirun.mpich -n 6 ./app 0.1'

@@ -11,6 +11,7 @@ launch_unbound() {
     kernel_setting perf_event_paranoid 2
     ulimit -l 64
     exec <>bin/input
+    echo 'sampling.thin_after = 1e6' >firn.toml # MPI_Init alone takes over a minute here
     # The emulated CPUs share the real ones, so a second gives a rank only about a dozen samples.
     record run -- mpirun.mpich -bind-to none -n "$1" ./ranks 8 'ps -eo stat,comm >processes'
 }

@@ -66,7 +66,8 @@ int perf_events_init(struct perf_events *events, const struct agent_orders *orde
     struct cpu_mask allowed = mask_of_cpuset();
     bool is_large = CPU_COUNT_S(sizeof allowed, allowed.sets) > FEW_CPUS;
     struct cpu_mask first = orders->ranks_on_node || is_large ? mask_of(orders->pid) : allowed;
-    *events = (struct perf_events){orders->pid, orders->is_attached, epoll_create1(EPOLL_CLOEXEC)};
+    *events = (struct perf_events){orders->pid, orders->is_attached,
+                                   .wake_fd = epoll_create1(EPOLL_CLOEXEC)};
     events->allowed_cpus = (size_t)CPU_COUNT_S(sizeof allowed, allowed.sets);
     if (events->is_attached) {
         pid_list threads = threads_of_tree(events->pid);
