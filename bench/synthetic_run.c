@@ -52,11 +52,12 @@ static void add_samples(struct journal_writer *journal, int64_t second)
 static void add_thin_samples(struct journal_writer *journal, int64_t second)
 {
     int64_t count = second < 60 ? 90 : 5, rows = count < HOT_ADDRESSES ? count : count / 2;
-    ADD(RECORD_BUCKET, bucket, second * NS_PER_S, (second + THIN_SECONDS) * NS_PER_S);
+    int64_t seconds = intervals - second < THIN_SECONDS ? intervals - second : THIN_SECONDS;
+    ADD(RECORD_BUCKET, bucket, second * NS_PER_S, (second + seconds) * NS_PER_S);
     ADD(RECORD_THREAD, thread, 1, 1);
     for (int64_t i = 0; i < rows; i++)
         ADD(RECORD_SAMPLES, samples, 0, 0x1000 + 16 * i, count / rows,
-            THIN_SECONDS * NS_PER_S / 10 * 9 / rows);
+            seconds * NS_PER_S / 10 * 9 / rows);
 }
 
 /* Returns the time in MPI. */

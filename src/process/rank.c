@@ -80,6 +80,7 @@ bool rank_identify(struct rank_identity *identity)
             (rank < identity->size || !identity->size))
             return true;
     }
+    *identity = (struct rank_identity){0};
     return false;
 }
 

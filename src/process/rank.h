@@ -18,7 +18,7 @@ struct rank_identity {
 /* Whether this is a shell that srun or salloc has started for a person, whatever its variables say.
  */
 bool rank_is_interactive(const struct rank_identity *identity);
-/* False outside a launcher. */
+/* False outside a launcher, and the identity is then zeroed. */
 bool rank_identify(struct rank_identity *identity);
 /* The job's size, or what it must be at least. */
 int64_t rank_least_size(const struct rank_identity *identity);

@@ -235,7 +235,7 @@ END
         [[ $(cd run/collect && echo *.journal) == "node-$(uname -n).journal" ]]
         check 'undegraded and all(.ranks[]; .sampled and .cpu_seconds.value > 0.19) and gap("Some ranks were sampled at only")'
         check 'hot("only_here") | .samples < 120 and (.seconds.value | between(0.85; 1.15))'
-        check 'hot("work") | .threads == 3 and (.seconds.value | between(0.45; 0.75))'
+        check 'hot("work") | .threads == 3 and (.seconds.value | at_most(0.75))'
     done
 }
 

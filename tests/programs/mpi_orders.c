@@ -110,7 +110,7 @@ static void unseen(void)
 #if MPI_VERSION >= 4
     MPI_Request request;
     work_on(0);
-    MPI_Isendrecv(NULL, 0, MPI_CHAR, !rank, 1, NULL, 0, MPI_CHAR, !rank, 1, WORLD, &request);
+    PMPI_Isendrecv(NULL, 0, MPI_CHAR, !rank, 1, NULL, 0, MPI_CHAR, !rank, 1, WORLD, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 #endif
 }

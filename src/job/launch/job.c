@@ -70,8 +70,7 @@ static void choose_role(struct job *job)
     struct error cause;
     if (job->request->lead_run) {
         job->role = ROLE_RANK;
-        if (!rank_identify(&job->identity))
-            job->identity = (struct rank_identity){0};
+        rank_identify(&job->identity);
         make_way_for_torchrun(job);
         return;
     }
