@@ -198,7 +198,7 @@ check_forms() {
     echo 'sampling.rank_threshold = 1' >>settings/firn.toml
     CC=mpicc.mpich build app mpi_phases.c
     record auto -- mpirun.mpich -n 2 ./app
-    check '[.collectors[] | select(.period_ns >= 1e7).rank] == [1]'
+    check '[.collectors[] | select(.period >= 0.01).rank] == [1]'
     is "$(counts)" "pcontrol-0=2 pcontrol-1=4 pcontrol-1/halo=2"
     is "$(calls_of MPI_Sendrecv)" "=2,160 pcontrol-0=4,320 pcontrol-1=6,480 pcontrol-1/halo=8,640"
 }
