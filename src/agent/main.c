@@ -173,7 +173,7 @@ int main(void)
         return 2;
     }
     /* A launcher that aborts a job kills each rank's process group. */
-    if (agent.orders.ranks_on_node)
+    if (agent.orders.leaves_group)
         setpgid(0, 0);
     descriptors_raise_limit();
     struct error err;

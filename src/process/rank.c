@@ -156,12 +156,29 @@ uint64_t rank_job_key(const struct rank_identity *identity)
     return hash;
 }
 
+bool rank_knows_daemons(const struct rank_identity *identity)
+{
+    return identity->launcher && launcher_of(identity)->daemons;
+}
+
+static bool descends_from_us(pid_t pid)
+{
+    struct buffer file = {0};
+    for (int i = 0; i < MAX_ANCESTORS && pid > 1 && pid != getpid(); i++)
+        pid = parent_of(pid, &file);
+    buffer_free(&file);
+    return pid == getpid();
+}
+
 bool rank_is_signalled_whole_by(const struct rank_identity *identity, pid_t sender)
 {
+    /* The application's "kill 0". Only a wrapper script would expect a signal from its child. */
+    if (getpgid(sender) == getpgrp())
+        return descends_from_us(sender) && getpgid(getppid()) != getpgrp();
     const char *daemons = launcher_of(identity)->daemons;
     struct buffer name = {0};
     bool is_daemon =
-        daemons && getpgid(sender) != getpgrp() && read_proc(sender, "comm", &name) &&
+        daemons && read_proc(sender, "comm", &name) &&
         text_matches_any(path_of("%.*s", (int)name.size - 1, buffer_text(&name)).text, daemons);
     buffer_free(&name);
     return is_daemon && !has_setting("*_MCA_odls_base_signal_direct_children_only=[1tTyY]*");

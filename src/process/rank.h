@@ -28,7 +28,9 @@ int64_t rank_crowding(int64_t ranks_on_node);
 /* A key that all ranks of one launch share. A later launch may have the same key. */
 uint64_t rank_job_key(const struct rank_identity *identity);
 
-/* Whether the process is one of the launcher's that signal a rank's whole process group. */
+/* Whether it is known which of the launcher's processes signal a rank's whole process group. */
+bool rank_knows_daemons(const struct rank_identity *identity);
+/* Whether the process is one of those, or a part of the application that signals its own group. */
 bool rank_is_signalled_whole_by(const struct rank_identity *identity, pid_t sender);
 
 /* A path to the program of the launcher's daemon on this node. */

@@ -112,6 +112,8 @@ static enum audience audience_of(const siginfo_t *info, pid_t child, struct witn
 {
     int number = info->si_signo;
     bool from_terminal = info->si_code == SI_KERNEL;
+    if (witnesses->rank && !rank_knows_daemons(witnesses->rank))
+        return agent_had(witnesses->agent, number) || from_terminal ? TO_GROUP : TO_FIRN;
     if (witnesses->rank) {
         bool to_group = from_terminal || rank_is_signalled_whole_by(witnesses->rank, info->si_pid);
         return agent_had(witnesses->agent, number) ? TO_JOB : to_group ? TO_GROUP : TO_FIRN;

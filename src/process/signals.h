@@ -16,8 +16,8 @@ void signals_restore(void);
 
 /* Two processes that only note which signals they get: `insider` in our process group, `outsider`
  * in another. A signal that both get went to the whole job; one that only `insider` gets went to
- * our process group. A rank does without both: its agent is outside the group, and what its
- * launcher sends is known to go to the group. */
+ * our process group. A rank has only its agent. That is the outsider if the launcher is known to
+ * signal the group, and else the insider. */
 struct witnesses {
     struct helper insider, outsider;
     const struct rank_identity *rank; /* NULL unless this is one */

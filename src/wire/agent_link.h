@@ -95,6 +95,7 @@ struct agent_orders {
     int64_t rank;
     int64_t ranks_on_node; /* 0 unless the application is a rank of a parallel job */
     bool flushes_rarely, counts_mpi;
+    bool leaves_group;     /* the application's process group */
     bool follows_launches; /* the application is a script that may start launchers */
     bool marks_pcontrol;   /* the MPI layer is loaded, even if it counts nothing */
 

@@ -226,6 +226,35 @@ END
     done
 }
 
+@test "a signal that a rank sends to its own group arrives once, and not at the launcher" {
+    cat >app <<'END'
+#!/bin/bash
+trap 'echo caught' USR1
+kill -USR1 0
+sleep 0.3
+(trap '' USR1 && kill -USR1 0 && sleep 0.3) &
+while ! wait $!; do :; done
+END
+    chmod +x app
+    for mpi in openmpi mpich; do
+        is "$(firn run -q -o $mpi --no-sensors -- mpirun.$mpi -n 1 ./app 2>&1 | xargs)" "caught caught"
+    done
+}
+
+@test "under a launcher of unknown habits, a signal to a rank or to its group arrives once" {
+    build habits habits.c
+    for group in '' -; do
+        rm -rf out run
+        PALS_RANKID=0 PALS_LOCAL_RANKID=0 PALS_APID=$$$group \
+            setsid firn run -q -o run --no-sensors -- ./habits count 10 <&0 >out 3>&- &
+        wait_for grep -qs ready out
+        is "$(pgrep -P $! -l | cut -d' ' -f2 | sort | xargs)" "firn-agent habits"
+        kill -USR1 -- "$group$!"
+        wait $! || true
+        grep -qx 'caught 1' out
+    done
+}
+
 @test "E5: beyond the threshold ranks are sampled thinly, and a node shares one journal" {
     build app burn.c
     build last burn.c -DNAME=only_here

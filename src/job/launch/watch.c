@@ -77,6 +77,7 @@ static void write_orders(struct watch *watch, pid_t pid)
     };
     if (identity) {
         orders->rank = identity->rank;
+        orders->leaves_group = rank_knows_daemons(identity);
         if (frequency_of(watch) < settings->frequency_hz)
             orders->slowdown = THIN_HZ / orders->frequency_hz - 1;
         orders->counts_mpi = settings->counts_mpi && !watch->program.probes_for_mpi;
