@@ -4,6 +4,7 @@
 #ifndef FIRN_FORMAT_PARQUET_H
 #define FIRN_FORMAT_PARQUET_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,7 +25,8 @@ enum column_type {
 struct column {
     const char *name;
     enum column_type type;
-    size_t offset; /* of the member in a row */
+    size_t offset;  /* of the member in a row */
+    bool is_narrow; /* the member is an int32_t; the file has 64 bits all the same */
     /* Set for an integer column that has no member, and is only written. */
     int64_t (*derive)(const void *context, const void *row);
     int64_t missing; /* what an integer column reads as in a file that lacks it */
@@ -35,6 +37,12 @@ struct rows {
     size_t count, item_size;
     const void *context; /* for the derived columns */
 };
+
+/* A value that does not fit stays impossible for a check to find, and does not wrap. */
+static inline int32_t narrow_integer(int64_t value)
+{
+    return (int32_t)value == value ? (int32_t)value : INT32_MIN;
+}
 
 /* The value of an integer column. */
 int64_t column_integer(const struct column *column, const struct rows *rows, size_t row);

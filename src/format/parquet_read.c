@@ -120,12 +120,25 @@ static void decode_texts(struct reader *reader, struct cursor *page, const struc
     }
 }
 
+/* A double comes as its bits. */
+static void store_number(const struct rows *rows, size_t row, const struct column *column,
+                         int64_t number)
+{
+    if (column->is_narrow)
+        *(int32_t *)cell(rows, row, column) = narrow_integer(number);
+    else
+        memcpy(cell(rows, row, column), &number, sizeof number);
+}
+
 static void decode_numbers(struct cursor *page, const struct column *column,
                            const struct rows *rows)
 {
     const char *numbers = cursor_bytes(page, rows->count * sizeof(int64_t));
-    for (size_t row = 0; numbers && row < rows->count; row++)
-        memcpy(cell(rows, row, column), numbers + row * sizeof(int64_t), sizeof(int64_t));
+    for (size_t row = 0; numbers && row < rows->count; row++) {
+        int64_t number;
+        memcpy(&number, numbers + row * sizeof number, sizeof number);
+        store_number(rows, row, column, number);
+    }
 }
 
 static int read_page(struct reader *reader, struct chunk chunk, const struct column *column,
@@ -189,7 +202,7 @@ static void fill_missing(const struct reader *reader, const struct rows *group)
         array_each (wanted, &reader->wanted)
             is_filled |= *wanted == column;
         for (size_t row = 0; !is_filled && row < group->count; row++)
-            *(int64_t *)cell(group, row, column) = column->missing;
+            store_number(group, row, column, column->missing);
     }
 }
 

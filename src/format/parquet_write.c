@@ -21,7 +21,9 @@ struct parquet_writer {
 int64_t column_integer(const struct column *column, const struct rows *rows, size_t row)
 {
     const void *at = cell(rows, row, column);
-    return column->derive ? column->derive(rows->context, at) : *(const int64_t *)at;
+    if (column->derive)
+        return column->derive(rows->context, at);
+    return column->is_narrow ? *(const int32_t *)at : *(const int64_t *)at;
 }
 
 static const char *text_at(const struct rows *rows, size_t row, const struct column *column)
@@ -66,7 +68,7 @@ static void encode_numbers(struct buffer *page, const struct column *column,
 {
     int64_t *numbers = buffer_extend(page, rows->count * sizeof *numbers);
     for (size_t row = 0; row < rows->count; row++) {
-        if (column->derive)
+        if (column->type == COLUMN_INT)
             numbers[row] = column_integer(column, rows, row);
         else
             memcpy(&numbers[row], cell(rows, row, column), sizeof *numbers);

@@ -79,9 +79,16 @@ void migration_convert(struct migration *migration, const struct rows *rows)
     for (size_t i = 0; i < rows->count && migration->old == &old_samples; i++) {
         struct old_sample row = ((const struct old_sample *)rows->items)[i];
         int64_t track = track_for(migration, row.bucket, row.pid, row.tid);
-        *array_push(&pivot->samples) =
-            (struct sample_row){CPU_TIME_METRIC, track,     row.bucket,    NO_ROW,
-                                row.location,    row.count, row.weight_ns, NO_ROW};
+        *array_push(&pivot->samples) = (struct sample_row){
+            .metric = CPU_TIME_METRIC,
+            .track = narrow_integer(track),
+            .bucket = narrow_integer(row.bucket),
+            .phase = NO_ROW,
+            .location = narrow_integer(row.location),
+            .state = NO_ROW,
+            .count = row.count,
+            .weight = row.weight_ns,
+        };
     }
     for (size_t i = 0; i < rows->count && migration->old == &old_stacks; i++) {
         struct old_stack row = ((const struct old_stack *)rows->items)[i];

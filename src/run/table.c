@@ -156,7 +156,8 @@ static size_t first_bad_row(const struct check *check, const struct rows *group,
             return row;
         if (schema->column.type != COLUMN_INT)
             continue;
-        int64_t value = *(const int64_t *)cell, id = (int64_t)(check->first + row);
+        int64_t value = column_integer(&schema->column, group, row),
+                id = (int64_t)(check->first + row);
         if (target == check->table) /* only backwards, so that no chain has a loop */
             limit = id;
         if (is_id && value != id)

@@ -47,8 +47,8 @@ static void add_samples(int64_t function, int64_t thread, int64_t ms)
         int64_t id = (int64_t)run.pivot.tracks.count;
         *array_push(&run.pivot.tracks) = (struct track_row){id, 0, TRACK_THREAD, 1, id};
     }
-    *array_push(&run.pivot.samples) =
-        (struct sample_row){0, thread, 0, NO_ROW, function, ms, ms * NS_PER_MS};
+    *array_push(&run.pivot.samples) = (struct sample_row){
+        0, (int32_t)thread, 0, NO_ROW, (int32_t)function, 0, ms, ms * NS_PER_MS};
 }
 
 /* A reading each second of the run, from `first` and up by `step`. Returns the readings. */

@@ -106,6 +106,22 @@ TEST(columns_are_matched_by_name)
     buffer_free(&read);
 }
 
+TEST(a_narrow_column_does_not_wrap)
+{
+    static const struct column narrow = {"number", COLUMN_INT, .is_narrow = true};
+    struct row rows[] = {{-1}, {INT32_MAX}, {((int64_t)1 << 32) + 5}};
+    struct buffer read = {0};
+    struct error err;
+    int fd = write_table(&(struct rows){rows, COUNT_OF(rows), sizeof *rows}, 1);
+    assert_int_equal(read_table(fd, &narrow, 1, &read, NULL, &err), 0);
+    const struct rows back = {read.data, COUNT_OF(rows), sizeof *rows};
+    assert_int_equal(column_integer(&narrow, &back, 0), -1);
+    assert_int_equal(column_integer(&narrow, &back, 1), INT32_MAX);
+    assert_int_equal(column_integer(&narrow, &back, 2), INT32_MIN);
+    close(fd);
+    buffer_free(&read);
+}
+
 static void flip_bit(int fd, off_t bit)
 {
     uint8_t byte;
@@ -143,4 +159,5 @@ TEST(damage_is_refused_or_harmless)
 
 RUN_TESTS(cmocka_unit_test(tables_of_any_length_come_back_the_same),
           cmocka_unit_test(columns_are_matched_by_name),
+          cmocka_unit_test(a_narrow_column_does_not_wrap),
           cmocka_unit_test(damage_is_refused_or_harmless))

@@ -228,14 +228,14 @@ static bool add_samples(struct reading *reading, const struct samples_record *sa
         rank->sampled_ns += (double)samples->weight_ns;
     }
     *array_push(&reading->pivot->samples) = (struct sample_row){
-        .metric = reading->sampled.metric,
-        .track = reading->sampled.track,
-        .bucket = reading->stream->bucket,
-        .phase = reading->sampled.phase,
-        .location = location,
+        .metric = (int32_t)reading->sampled.metric,
+        .track = (int32_t)reading->sampled.track,
+        .bucket = (int32_t)reading->stream->bucket,
+        .phase = (int32_t)reading->sampled.phase,
+        .location = (int32_t)location,
+        .state = (int32_t)reading->sampled.state,
         .count = samples->count,
         .weight = samples->weight_ns,
-        .state = reading->sampled.state,
     };
     return true;
 }

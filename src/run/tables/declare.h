@@ -12,9 +12,10 @@
     .row_size = sizeof(struct row), \
     .is_packed = _Generic(((struct pivot *)0)->member, struct points: true, default: false)
 #define TYPE_OF(row, member) \
-    _Generic(((struct row *)0)->member, int64_t: COLUMN_INT, double: COLUMN_REAL, const char *: COLUMN_TEXT)
+    _Generic(((struct row *)0)->member, int64_t: COLUMN_INT, int32_t: COLUMN_INT, double: COLUMN_REAL, const char *: COLUMN_TEXT)
 #define COLUMN(row, member, text) \
-    .column = {#member, TYPE_OF(row, member), offsetof(struct row, member)}, .meaning = (text)
+    .column = {#member, TYPE_OF(row, member), offsetof(struct row, member), \
+               _Generic(((struct row *)0)->member, int32_t: true, default: false)}, .meaning = (text)
 #define AMOUNT(row, member, text) COLUMN(row, member, text), .is_amount = true
 #define OPTIONAL(row, member, text) COLUMN(row, member, text), .optional = true
 #define ROW_OF(table, row, member, text) COLUMN(row, member, text), .refers_to = #table

@@ -33,8 +33,10 @@ struct bucket_row {
     int64_t id, rank, start_ns, end_ns, lost_samples, throttled_ns, lost_stacks, late_samples;
 };
 
+/* A large job has millions, so their references are narrow. */
 struct sample_row {
-    int64_t metric, track, bucket, phase, location, count, weight, state;
+    int32_t metric, track, bucket, phase, location, state;
+    int64_t count, weight;
 };
 
 struct frame_row {

@@ -158,7 +158,7 @@ static void keep_samples(struct pivot *into, const struct cutter *cutter)
         struct sample_row row = *sample;
         if (!cut_amount(share, &carry, &row.count, &row.weight))
             continue;
-        row.bucket = cutter->narrowing->buckets[sample->bucket];
+        row.bucket = (int32_t)cutter->narrowing->buckets[sample->bucket];
         *array_push(&into->samples) = row;
     }
 }
