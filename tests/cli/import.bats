@@ -97,6 +97,27 @@ END
     check ".replay.predicted_seconds.value | near($(jq .seconds t.truth); 1e-4)"
 }
 
+@test "gloo's members that end far apart on a busy host, or lack the last call, stay paired" {
+    # gloo RANK CLOCK CALLS LATE_ENDS: three steps of two overlapping AllReduces; rank 1 is 2 s late.
+    gloo() {
+        jq -n --argjson rank "$1" --argjson clock "$2" --argjson calls "$3" --argjson late "$4" '
+            [(range(3) | {name: "ProfilerStep#\(.)", tid: 1, ts: (2.2e6 * .), dur: 2.2e6},
+                {name: "aten::mm", tid: 1, ts: (2.2e6 * . + 2.1e6), dur: 9e4}),
+             (range($calls) | {name: "gloo:all_reduce", tid: (2 + . % 2), dur: (2e6 * (1 - $rank) + 1000 + $late[.]),
+                ts: (2.2e6 * (. / 2 | floor) + 2e4 * (. % 2) + 2e6 * $rank)})] |
+            map(.ts += $clock | . + {ph: "X", pid: "CPU functions", args: {}})' >"trace.$1.json"
+    }
+    for clock in 100 70000; do
+        for calls in 6 5; do
+            gloo 0 100 6 '[19000, 18000, 2000, 19000, 20000, 19000]'
+            gloo 1 $clock $calls '[0, 0, 0, 0, 0, 0]'
+            import trace.?.json
+            check "[.cpu_trace.collectives[] | select(.late_rank == 1).count] | add == $calls"
+            check '.cpu_trace.ranks[0].exposed_waiting_seconds | near(6; 0.1)'
+        done
+    done
+}
+
 @test "groups that an old trace does not name are told apart by their ends" {
     traces t --ranks 2 --late 1=3000 --item 1 --form 2022
     traces u --ranks 2 --late 0=1700 --item 1 --form 2022

@@ -13,6 +13,7 @@
 /* How much later than one member another ends. */
 struct lag {
     double median_ns, spread_ns;
+    double least_ns, most_ns; /* the skews with which neither would end before the other starts */
     size_t pairs, misfits, impossible;
 };
 
@@ -20,6 +21,12 @@ static struct call *call_at(const struct member *member, size_t position)
 {
     size_t own = position + (size_t)member->shift;
     return own < member->calls.count ? &member->calls.items[own] : NULL;
+}
+
+bool party_is_on_host(const struct party *party)
+{
+    return !party->is_mixed &&
+           text_equal(party->key.library, activity_kind_names[ACTIVITY_COLLECTIVE]);
 }
 
 bool calls_fit(const struct call *a, const struct call *b)
@@ -37,7 +44,7 @@ bool needs_all_members(enum collective type)
 static struct lag lag_between(const struct party *party, const struct member *one,
                               const struct member *other)
 {
-    struct lag lag = {0};
+    struct lag lag = {.least_ns = -INFINITY, .most_ns = INFINITY};
     double *lags = memory_new(party->leader->calls.count, sizeof *lags);
     for (size_t i = 0; i < party->leader->calls.count; i++) {
         const struct call *a = call_at(one, i), *b = call_at(other, i);
@@ -45,8 +52,11 @@ static struct lag lag_between(const struct party *party, const struct member *on
         if (!a || !b || !calls_fit(a, b) || !needs_all_members(a->type))
             continue;
         lags[lag.pairs++] = (double)(b->op->row->end_ns - a->op->row->end_ns);
-        lag.impossible +=
-            a->op->row->end_ns < b->op->row->start_ns || b->op->row->end_ns < a->op->row->start_ns;
+        double least_ns = (double)(b->op->row->start_ns - a->op->row->end_ns),
+               most_ns = (double)(b->op->row->end_ns - a->op->row->start_ns);
+        lag.impossible += least_ns > 0 || most_ns < 0;
+        lag.least_ns = fmax(lag.least_ns, least_ns);
+        lag.most_ns = fmin(lag.most_ns, most_ns);
     }
     lag.median_ns = lower_median(lags, lag.pairs);
     for (size_t i = 0; i < lag.pairs; i++)
@@ -71,7 +81,8 @@ static ptrdiff_t shift_by_time(const struct member *leader, const struct member 
 static bool is_far_better(struct lag new, struct lag old, bool are_equally_long)
 {
     const size_t telling_pairs = 3;
-    if (!new.pairs || new.misfits > old.misfits)
+    if (!new.pairs || new.misfits > old.misfits ||
+        (new.impossible && !old.impossible && !old.misfits))
         return false;
     return 2 * new.misfits < old.misfits ||
            (new.pairs >= telling_pairs && 4 * new.spread_ns < old.spread_ns) ||
@@ -134,6 +145,18 @@ static bool share_a_clock(const struct gpu_trace *trace, const struct gpu_rank *
            !text_equal(host, UNKNOWN_HOST);
 }
 
+/* A member on a busy host ends late too, which must not make others end before it has started. */
+static int64_t skew_in(const struct party *party, struct lag lag)
+{
+    if (2 * lag.impossible <= lag.pairs &&
+        fabs(lag.median_ns) <= fmax(LEAST_SKEW_NS, SKEW_SPREADS * lag.spread_ns))
+        lag.median_ns = 0;
+    bool are_pairs_sure =
+        !lag.impossible || (party_is_on_host(party) && lag.least_ns <= lag.most_ns);
+    return llround(are_pairs_sure ? fmin(fmax(lag.median_ns, lag.least_ns), lag.most_ns)
+                                  : lag.median_ns);
+}
+
 /* Sets the clocks of the party's other members by that of one which is set already. */
 static bool align_party(struct gpu_trace *trace, const struct party *party, bool *is_set)
 {
@@ -147,10 +170,8 @@ static bool align_party(struct gpu_trace *trace, const struct party *party, bool
         struct gpu_rank *own = &trace->ranks.items[member->rank],
                         *other = &trace->ranks.items[anchor->rank];
         struct lag lag = lag_between(party, anchor, member);
-        bool is_skewed = !share_a_clock(trace, own, other) &&
-                         (2 * lag.impossible > lag.pairs ||
-                          fabs(lag.median_ns) > fmax(LEAST_SKEW_NS, SKEW_SPREADS * lag.spread_ns));
-        own->offset_ns = other->offset_ns - (is_skewed ? llround(lag.median_ns) : 0);
+        own->offset_ns =
+            other->offset_ns - (share_a_clock(trace, own, other) ? 0 : skew_in(party, lag));
         has_set |= is_set[member->rank] = lag.pairs > 0;
     }
     return has_set;

@@ -157,7 +157,7 @@ static void pair_up(struct gpu_trace *trace, const struct party *party,
     const struct gpu_rank *rank = &trace->ranks.items[member->rank];
     int64_t lag_ns = rank->offset_ns - trace->ranks.items[founder->rank].offset_ns;
     ptrdiff_t shift = member->shift - founder->shift;
-    bool is_whole = member->calls.count == founder->calls.count;
+    bool is_whole = member->calls.count == founder->calls.count || party_is_on_host(party);
     for (size_t i = is_whole && shift < 0 ? (size_t)-shift : 0,
                 j = is_whole && shift > 0 ? (size_t)shift : 0;
          i < founder->calls.count && j < member->calls.count;) {

@@ -28,6 +28,8 @@ struct party {
     const struct member *leader; /* one with the most calls */
 };
 
+/* A library such as gloo loses calls only at a trace's edges, and its members end far apart. */
+bool party_is_on_host(const struct party *party);
 bool calls_fit(const struct call *a, const struct call *b);
 /* With a root, a member may be done before another has begun. */
 bool needs_all_members(enum collective type);
