@@ -12,8 +12,8 @@ launch_unbound() {
     ulimit -l 64
     exec <>bin/input
     echo 'sampling.thin_after = 1e6' >firn.toml # MPI_Init alone takes over a minute here
-    # The emulated CPUs share the real ones, so a second gives a rank only about a dozen samples.
-    record run -- mpirun.mpich -bind-to none -n "$1" ./ranks 8 'ps -eo stat,comm >processes'
+    # The emulated CPUs share the real ones, so a second gives a rank only 2 to 12 samples, and a hotspot needs 30.
+    record run -- mpirun.mpich -bind-to none -n "$1" ./ranks 40 'ps -eo stat,comm >processes'
 }
 
 @test "16 unbound ranks under 'ulimit -l 64' are all sampled, by few processes" {
