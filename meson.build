@@ -1,5 +1,5 @@
 project(
-    'firn', 'c', 'cpp',
+    'firn', 'c',
     version: '0.1.0',
     license: 'MIT',
     meson_version: '>=0.61',
@@ -7,6 +7,10 @@ project(
         'c_std=gnu17', 'cpp_std=c++17', 'buildtype=debugoptimized', 'warning_level=2',
     ],
 )
+
+if not get_option('preloaded_only')
+    add_languages('cpp', native: false)
+endif
 
 cc = meson.get_compiler('c')
 add_project_arguments(

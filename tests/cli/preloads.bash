@@ -6,7 +6,7 @@
 build_preloaded() {
     printf '%s\n' '[properties]' 'needs_exe_wrapper = true' \
         '[host_machine]' "system = 'linux'" "cpu_family = '$2'" "cpu = '$2'" "endian = 'little'" >"$1.ini"
-    CXX=$CC meson setup "$1" "$ROOT" -Dpreloaded_only=true --cross-file "$1.ini" && ninja -C "$1" "${@:3}"
+    meson setup "$1" "$ROOT" -Dpreloaded_only=true --cross-file "$1.ini" && ninja -C "$1" "${@:3}"
 }
 
 # fits_old_loader FILE...: each asks for versions of glibc, and for none above 2.17.
