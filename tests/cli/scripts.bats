@@ -69,7 +69,9 @@ print([job.wait() for job in jobs], subprocess.call("mpirun.mpich -n 1 false", s
 END
     profile auto -- /usr/bin/python3 driver.py >out
     is "$(tail -1 out)" "[0, 0] 1"
-    check 'undegraded and call("MPI_Isend").count == 60 and [.phases[].name] - ["imports"] == ["app-1", "app-2", "false-3"]'
+    check 'undegraded and call("MPI_Isend").count == 60'
+    # Phases are listed by their starts, and the ranks of either launch may come first.
+    check '[.phases[].name] - ["imports"] | (.[:2] | sort) + .[2:] == ["app-1", "app-2", "false-3"]'
 }
 
 @test "srun in a batch script gives one run" {
