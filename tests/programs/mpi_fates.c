@@ -13,13 +13,12 @@ APART static void work(double seconds)
     BURN(seconds);
 }
 
-/* Past firn's layer, so that on any machine all ranks have the same useful time up to here. */
-static void meet_unseen(void)
+/* So that rank 1 is late by its whole excess, however slow a busy machine makes the others. Whoever
+ * waits does so in MPI, where it adds to no rank's useful time. */
+static void check_in_with_late_rank(int size)
 {
-    MPI_Request request;
-    PMPI_Ibarrier(MPI_COMM_WORLD, &request);
-    for (int done = 0; PMPI_Test(&request, &done, MPI_STATUS_IGNORE), !done;)
-        usleep(500);
+    int one = 1, sum;
+    MPI_Reduce(&one, &sum, 1, MPI_INT, MPI_SUM, 1 % size, MPI_COMM_WORLD);
 }
 
 int main(int argc, char **argv)
@@ -30,7 +29,7 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     work(0.2);
-    meet_unseen();
+    check_in_with_late_rank(size);
     work(rank == 1 ? 0.4 : 0);
     if (strcmp(fate, "ring") == 0)
         MPI_Sendrecv_replace(&token, 1, MPI_INT, (rank + 1) % size, 1, (rank + size - 1) % size, 1,
