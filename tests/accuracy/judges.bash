@@ -76,6 +76,12 @@ judge_late_rank() {
     figure "seconds to gain" '.findings[0].gain_seconds.value' 0.225 0.08
 }
 
+# Likewise, while other jobs make the run ten times as long. The advice is that of an idle node.
+judge_crowded() {
+    check '[.findings[:2][].cause] == ["busy-node", "rank-imbalance"] and .balance.busiest_rank == 1'
+    figure "seconds to gain" 'finding("rank-imbalance").gain_seconds.value' 0.225 0.08
+}
+
 # Of examples/lopsided.lmp. The truth is the gain by LAMMPS's own table.
 judge_lopsided() {
     check '.findings[0] | .kind == "imbalance" and (.text | contains("rank 0 is late"))'

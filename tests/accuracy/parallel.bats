@@ -22,6 +22,19 @@ load all
     done
 }
 
+@test "a late rank that has a tenth of its CPU" {
+    CC=mpicc.openmpi build app mpi_fates.c
+    local cpu
+    cpu=$(first_cpu)
+    for _ in $(seq 9); do
+        taskset -c "$cpu" sh -c 'while :; do :; done' 3>&- &
+        HOLDERS+=($!)
+        disown
+    done
+    profile auto -- mpirun.openmpi --bind-to none -n 1 ./app : -n 1 taskset -c "$cpu" ./app
+    observe crowded "late rank, crowded CPU"
+}
+
 @test "a late rank under srun" {
     start_slurm
     CC=mpicc.openmpi build app mpi_fates.c

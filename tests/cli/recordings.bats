@@ -28,6 +28,7 @@ judge_again() {
 @test "a triad and a stencil are placed on the roofline" { judge_again roofline; }
 @test "the counted copy gives a kernel its FLOPs, or a range that holds them" { judge_again counted; }
 @test "a late rank has its imbalance and its cost" { judge_again late_rank; }
+@test "other jobs on its CPU change neither that cost nor the order of the advice" { judge_again crowded; }
 @test "LAMMPS's imbalance agrees with its own table, and its last phase is the dump's" { judge_again lopsided; }
 @test "a replay takes the time that was measured" { judge_again replays; }
 @test "the time over a slow link is predicted from that link's ping-pong" { judge_again link; }

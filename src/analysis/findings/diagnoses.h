@@ -12,6 +12,7 @@ struct diagnosis_output {
     struct pool *strings;
     struct quantity wall_seconds; /* of the run; no gain can be larger */
     double least_seconds;         /* that are worth a finding */
+    double leading_seconds;       /* of expected gain, which put a finding before the remarks */
     /* Parts of the split whose cause an earlier diagnosis has named, so that it is told once. */
     bool has_explained[PART_COUNT];
     bool has_explained_faults;

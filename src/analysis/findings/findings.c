@@ -71,7 +71,7 @@ void add_promise(struct diagnosis_output *out, struct finding finding, struct bu
                   show_seconds(finding.expected_seconds.high).text);
     finding.text = pool_take(out->strings, text);
     finding.cost_seconds = (low + high) / 2;
-    finding.leads = is_notable(out, high);
+    finding.leads = high > 0 && high >= out->leading_seconds;
     bool has_ideal = quantity_known(finding.gain_seconds);
     double gain =
         has_ideal ? fmin(finding.gain_seconds.value, wall) : finding.expected_seconds.high;
@@ -162,16 +162,23 @@ static int by_falling_cost(const void *a_pointer, const void *b_pointer)
     return order ? order : strcmp(a->text, b->text);
 }
 
-finding_list findings_of(const struct results *results, struct pool *strings)
+static double notable_seconds(const struct results *results, double wall_seconds)
 {
     /* A trace has a few steps, which stand for many. */
-    bool is_imported = results->profile->run->manifest.imported;
+    return results->profile->run->manifest.imported
+               ? NOTABLE_SHARE * results->gpu->mean.span
+               : fmax(NOTABLE_SECONDS, NOTABLE_SHARE * wall_seconds);
+}
+
+finding_list findings_of(const struct results *results, struct pool *strings)
+{
+    /* Other jobs make a run longer, but no cure worth less. */
+    double wall = results->accounting->wall_seconds.value,
+           undisturbed = wall - results->neighbours->behind[TAKER_OTHERS].held_seconds;
     struct diagnosis_output out = {
         .strings = strings,
-        .least_seconds =
-            is_imported
-                ? NOTABLE_SHARE * results->gpu->mean.span
-                : fmax(NOTABLE_SECONDS, NOTABLE_SHARE * results->accounting->wall_seconds.value),
+        .least_seconds = notable_seconds(results, wall),
+        .leading_seconds = notable_seconds(results, undisturbed),
         .wall_seconds = results->accounting->wall_seconds,
         .late_rank = NO_ROW,
         .explained_seconds =
