@@ -1,0 +1,6 @@
+core_sources += files(
+    'effect.c',
+    'instruction.c',
+    'pipeline.c',
+    'work.c',
+)

@@ -1,0 +1,6 @@
+core_sources += files(
+    'files.c',
+    'perfetto.c',
+    'records.c',
+    'stacks.c',
+)

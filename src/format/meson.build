@@ -1,0 +1,17 @@
+core_sources += files(
+    'base64.c',
+    'csv.c',
+    'gzip.c',
+    'http.c',
+    'json.c',
+    'json_scan.c',
+    'labels.c',
+    'number.c',
+    'parquet_read.c',
+    'parquet_write.c',
+    'protobuf.c',
+    'saved_text.c',
+    'thrift.c',
+    'timestamp.c',
+    'toml.cpp',
+)
