@@ -58,7 +58,8 @@ static int import(struct invocation *invocation)
     if (status == EXIT_SUCCESS) {
         struct analysis analysis;
         analyse(&analysis, &run);
-        status = present_analysis(&analysis, "report.html", invocation->settings.quiet);
+        status = present_analysis(&analysis, "report.html",
+                                  invocation->settings.quiet ? SUMMARY_NONE : SUMMARY_SCREEN);
         analysis_free(&analysis);
     }
     run_free(&run);

@@ -9,11 +9,16 @@
 #include "view/simulation.h"
 #include "view/summary.h"
 
+static enum summary_length length_of(const struct invocation *invocation)
+{
+    return option_value(invocation, "full") ? SUMMARY_FULL : SUMMARY_SCREEN;
+}
+
 static int present_simulated(const struct run *run, const struct invocation *invocation)
 {
     bool as_json = option_value(invocation, "json");
     if (!option_value(invocation, "markdown"))
-        return present_simulation(run, !as_json, as_json);
+        return present_simulation(run, !as_json, as_json, length_of(invocation));
     struct sim_analysis simulated;
     struct error err;
     if (analyse_simulation(&simulated, run, &err) < 0)
@@ -44,7 +49,7 @@ static int present(struct run *run, const struct selection *selection,
     int status = option_value(invocation, "json") ? print_json(report_json(&analysis))
                  : option_value(invocation, "markdown")
                      ? print_markdown(summary_document(&analysis))
-                     : present_analysis(&analysis, page.text, false);
+                     : present_analysis(&analysis, page.text, length_of(invocation));
     analysis_free(&analysis);
     return status;
 }
@@ -86,8 +91,9 @@ const struct command report_command = {
     .example = "firn report --json | jq '.hotspots[0].name'",
     .options =
         {
+            {"full", 0, NULL, "print the whole summary, and not only what fits one screen"},
             {"json", 0, NULL, "print the analysis as JSON, and write no page"},
-            {"markdown", 0, NULL, "print the summary as Markdown, and write no page"},
+            {"markdown", 0, NULL, "print the whole summary as Markdown, and write no page"},
             SELECTION_OPTIONS,
             {"no-source", 0, NULL, "leave out source text; the page is report-no-source.html"},
             {"resolve", 0, NULL,

@@ -146,7 +146,8 @@ static int configure_and_simulate(struct simulation *simulation, struct simulati
         return failed;
     if (failed)
         return tell_failure(simulation->run, &err);
-    int status = present_simulation(simulation->run, true, option_value(invocation, "json"));
+    int status =
+        present_simulation(simulation->run, true, option_value(invocation, "json"), SUMMARY_SCREEN);
     if (!text_equal(simulation->outcome, SIMULATION_DEADLOCK))
         return status;
     if (option_value(invocation, "json"))

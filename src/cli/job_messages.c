@@ -9,21 +9,23 @@
 #include "view/page.h"
 #include "view/summary.h"
 
-static void tell_degradations(const struct run *run, size_t first)
+static void tell(struct terminal *terminal, const char *text)
 {
-    struct terminal terminal = terminal_for(STDERR_FILENO);
-    for (size_t i = first; i < run->manifest.degradations.count; i++) {
-        terminal_put(&terminal, STYLE_WARNING, "firn: ");
-        terminal_paragraph(&terminal, "%s",
-                           describe_degradation(&run->manifest.degradations.items[i]).text);
-    }
-    terminal_flush(&terminal, STDERR_FILENO);
+    terminal_put(terminal, STYLE_WARNING, "firn: ");
+    terminal_paragraph(terminal, "%s", text);
 }
 
+/* The summary has the remedies. */
 static void announce(const struct run *run, size_t told, const struct settings *settings)
 {
-    if (!settings->quiet)
-        tell_degradations(run, told);
+    struct terminal terminal = terminal_for(STDERR_FILENO);
+    terminal.width = terminal.width ? terminal.width : SCREEN_COLUMNS;
+    for (size_t i = told; !settings->quiet && i < run->manifest.degradations.count; i++) {
+        struct degradation *degradation = &run->manifest.degradations.items[i];
+        tell(&terminal, path_of("`%s`: %s.", degradation->name, degradation->reason).text);
+        degradation->announced = degradation->reason;
+    }
+    terminal_flush(&terminal, STDERR_FILENO);
 }
 
 static void tell_early_leave(const struct run *run, const struct settings *settings)
@@ -62,15 +64,17 @@ static void present(struct run *run, const struct settings *settings, bool store
         analyse(&analysis, run);
         has_page = false;
     }
+    struct terminal terminal = terminal_for(STDERR_FILENO);
     if (!settings->quiet) {
-        struct terminal terminal = terminal_for(STDERR_FILENO);
         terminal_end_line(&terminal);
-        document_to_terminal(&terminal, summary_document(&analysis));
-        put_run_paths(&terminal, stored ? run->directory.text : NULL, has_page ? page.text : NULL);
-        terminal_flush(&terminal, STDERR_FILENO);
+        put_summary(&terminal, closing_summary_document(&analysis),
+                    stored ? SUMMARY_SCREEN : SUMMARY_FULL, stored ? run->directory.text : NULL,
+                    has_page ? page.text : NULL);
     } else if (settings->strict) {
-        tell_degradations(run, 0);
+        array_each (degradation, &run->manifest.degradations)
+            tell(&terminal, describe_degradation(degradation).text);
     }
+    terminal_flush(&terminal, STDERR_FILENO);
     analysis_free(&analysis);
 }
 

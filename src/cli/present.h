@@ -7,15 +7,20 @@
 
 struct analysis;
 
-/* Either path may be NULL. */
-void put_run_paths(struct terminal *terminal, const char *run, const char *page);
+enum summary_length {
+    SUMMARY_SCREEN,
+    SUMMARY_FULL,
+    SUMMARY_NONE,
+};
 
-/* Prints the summary, which it takes over, and the paths. `failure` tells why the page could not be
- * written, or is NULL. */
-int present_summary(struct document *summary, const struct run *run, const char *page,
-                    const struct error *failure);
+/* Takes over the summary, and ends with the paths. Either of them may be NULL. */
+void put_summary(struct terminal *terminal, struct document *summary, enum summary_length length,
+                 const char *run, const char *page);
+
 /* Writes the page into the run, and prints the summary. */
-int present_analysis(const struct analysis *analysis, const char *page_name, bool is_quiet);
-int present_simulation(const struct run *run, bool writes_page, bool as_json);
+int present_analysis(const struct analysis *analysis, const char *page_name,
+                     enum summary_length length);
+int present_simulation(const struct run *run, bool writes_page, bool as_json,
+                       enum summary_length length);
 
 #endif

@@ -57,6 +57,7 @@ enum figures {
 
 struct degradation {
     const char *name, *reason, *remedy;
+    const char *announced; /* the reason that this process has printed at the launch; not stored */
 };
 
 /* Borrows the reason. */

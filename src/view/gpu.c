@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "view/worth.h"
 
 #define LEAST_SHOWN_SHARE 0.005
 #define TIMES_TITLES "span|compute|communication|copies|idle|overlap"
@@ -54,20 +55,17 @@ static void add_times(struct doc_row *row, const struct gpu_times *times)
     add_cell(row, isnan(overlap_share(times)) ? "" : show_share(overlap_share(times)).text);
 }
 
-static void tell_more(struct document *document, size_t count, const struct doc_table *table)
-{
-    if (count > table->rows.count)
-        add_sentence(document, "The report lists %zu more.", count - table->rows.count);
-}
-
 static void write_ranks(struct document *document, const struct gpu_report *gpu)
 {
     add_section(document, "Ranks (communication and copies where nothing hides them)");
     struct doc_table *table = add_table(document, "rank|" TIMES_TITLES, 0);
-    array_each (rank, &gpu->ranks)
-        if (table->rows.count < MOST_ROWS)
-            add_times(add_row(table, path_of("%" PRId64, rank->rank->id).text), &rank->times);
-    tell_more(document, gpu->ranks.count, table);
+    for (size_t i = 0; i < gpu->ranks.count && i < MOST_ROWS; i++) {
+        const struct gpu_rank_report *rank = &gpu->ranks.items[i];
+        struct doc_row *row = add_row(table, path_of("%" PRId64, rank->rank->id).text);
+        add_times(row, &rank->times);
+        row->weight = rank->late_seconds;
+    }
+    add_rows_left_out(document, table, gpu->ranks.count, "ranks");
 }
 
 static void write_steps(struct document *document, const struct gpu_rank_report *rank)
@@ -77,7 +75,7 @@ static void write_steps(struct document *document, const struct gpu_rank_report 
     array_each (step, &rank->steps)
         if (table->rows.count < MOST_ROWS)
             add_times(add_row(table, step->span->name), &step->times);
-    tell_more(document, rank->steps.count, table);
+    add_rows_left_out(document, table, rank->steps.count, "steps");
 }
 
 static struct path describe_site(struct host_site site)
@@ -105,7 +103,8 @@ static void write_kernels(struct document *document, const struct gpu_report *gp
             add_row(table, show_seconds(kernel->seconds).text,
                     show_count((double)kernel->count).text, kernel->meaning->label,
                     describe_site(kernel->launchers.items->site).text);
-    tell_more(document, gpu->kernels.count, table);
+    add_rows_left_out(document, table, gpu->kernels.count,
+                      gpu->trace.has_device ? "kernels" : "operators");
 }
 
 static struct path shown(struct quantity quantity)
@@ -136,18 +135,22 @@ static void write_collectives(struct document *document, const struct gpu_report
                     show_count((double)summary->count).text, shown(summary->wait).text,
                     shown(summary->transfer).text, shown(summary->bus_bandwidth).text,
                     summary->late_rank == NO_ROW ? ""
-                                                 : path_of("%" PRId64, summary->late_rank).text);
-    tell_more(document, count, table);
+                                                 : path_of("%" PRId64, summary->late_rank).text)
+                ->weight = summary->seconds;
+    add_rows_left_out(document, table, count, "collectives");
 }
 
 void write_gpu_tables(struct document *document, const struct gpu_report *gpu)
 {
+    document->worth = WORTH_GPU_RANKS;
     if (gpu->ranks.count > 1)
         write_ranks(document, gpu);
     else if (gpu->ranks.count && gpu->ranks.items->steps.count > 1)
         write_steps(document, gpu->ranks.items);
+    document->worth = WORTH_MAIN_TABLE;
     if (gpu->kernels.count)
         write_kernels(document, gpu);
+    document->worth = WORTH_GPU_COLLECTIVES;
     if (gpu->collectives.count)
         write_collectives(document, gpu);
 }

@@ -14,6 +14,7 @@ core_sources += files(
     'document/table.c',
     'document/to_json.c',
     'document/to_markdown.c',
+    'document/to_screen.c',
     'document/to_terminal.c',
     'gpu.c',
     'json/gpu.c',

@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "view/document/table.h"
 #include "view/waits.h"
+#include "view/worth.h"
 
 #define LEAST_PART_SHARE 0.005
 #define LEAST_LINE_SHARE 0.02
@@ -93,6 +94,8 @@ void write_python_tables(struct document *document, const struct python_time *ti
 {
     if (time->seconds < LEAST_SECONDS)
         return;
+    document->worth = WORTH_MAIN_TABLE;
     write_lines(document, time);
+    document->worth = WORTH_BACKGROUND;
     write_processes(document, time);
 }

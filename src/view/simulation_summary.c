@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "view/simulation.h"
 #include "view/timings.h"
+#include "view/worth.h"
 
 enum {
     MOST_ROWS = 5,
@@ -91,9 +92,11 @@ struct document *simulation_document(const struct sim_analysis *analysis)
         add_section(document, "What to try");
     array_each (finding, &analysis->findings)
         add_numbered_item(document, "%s", finding->text);
+    document->worth = WORTH_MAIN_TABLE;
     write_timings(document, "Collectives", &analysis->timings);
     if (analysis->links.count && analysis->seconds > 0)
         write_links(document, analysis);
+    document->worth = INFINITY;
     add_section(document, "What this report does not say");
     array_each (gap, &analysis->gaps)
         add_item(document, "%s", *gap);

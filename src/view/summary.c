@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -12,6 +13,7 @@
 #include "view/python.h"
 #include "view/timings.h"
 #include "view/waits.h"
+#include "view/worth.h"
 
 #define LEAST_SHOWN_SHARE 0.005
 #define LEAST_EXPLAINED_SHARE 0.1
@@ -42,7 +44,6 @@ static void write_opening(struct document *document, const struct analysis *anal
     }
     add_sentence(document, "%s", analysis->accounting.coverage_text);
     write_sentence(document, analysis->balance.text);
-    write_sentence(document, analysis->trace.text);
     struct buffer parts = {0};
     for (const struct time_share *part = analysis->split.parts;
          part < analysis->split.parts + PART_COUNT; part++)
@@ -61,25 +62,65 @@ static void write_opening(struct document *document, const struct analysis *anal
                      show_flop_rate(analysis->roofline.total_flops.value /
                                     analysis->accounting.wall_seconds.value)
                          .text);
-    write_memory(document, &analysis->memory);
-    write_sentence(document, analysis->mpi.text);
     write_sentence(document, analysis->mpi.last_seen_text);
+    document->worth = WORTH_MPI_CALLS;
+    write_sentence(document, analysis->mpi.text);
+    document->worth = WORTH_MEMORY;
+    write_memory(document, &analysis->memory);
+    document->worth = WORTH_TIMINGS;
+    write_sentence(document, analysis->trace.text);
 }
 
-static void write_findings(struct document *document, const struct analysis *analysis)
+/* A finding reads "EVIDENCE; CURE (GAIN)." Returns where its cure begins, and sets the size. */
+static const char *cure_in(const char *text, size_t *size)
 {
-    if (analysis->findings.count)
+    const char *cure = strrchr(text, ';');
+    const char *gain = cure && text_ends_with(cure, " to gain).") ? strrchr(cure, '(') : NULL;
+    *size = !cure ? 0 : (gain ? (size_t)(gain - cure) : strlen(cure)) - 1;
+    return cure;
+}
+
+/* A cure is spelt out once. */
+static void write_advice(struct document *document, const finding_list *findings,
+                         const struct finding *finding)
+{
+    size_t size, earlier_size;
+    const char *cure = cure_in(finding->text, &size);
+    for (const struct finding *earlier = findings->items; cure && earlier < finding; earlier++) {
+        const char *earlier_cure = cure_in(earlier->text, &earlier_size);
+        if (size == earlier_size && strncmp(cure, earlier_cure, size) == 0) {
+            add_numbered_item(document, "%.*s; the cure is the same as in %td%s",
+                              (int)(cure - finding->text), finding->text,
+                              earlier - findings->items + 1, cure + size);
+            return;
+        }
+    }
+    add_numbered_item(document, "%s", finding->text);
+}
+
+static void write_evidence(struct document *document, const struct finding *finding)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "Evidence%s%s", finding->cause ? " of " : "",
+                  finding->cause ? finding->cause : "");
+    for (size_t i = 0; i < MOST_EVIDENCE && finding->evidence[i]; i++)
+        buffer_printf(&text, "%s%s", i ? "; " : ": ", finding->evidence[i]);
+    buffer_add_byte(&text, '.');
+    add_detail(document, buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void write_findings(struct document *document, const finding_list *findings)
+{
+    if (findings->count)
         add_section(document, "What to try");
-    array_each (finding, &analysis->findings) {
-        struct buffer evidence = {0};
+    array_each (finding, findings) {
+        bool is_fact = !quantity_known(finding->gain_seconds);
+        document->worth =
+            is_fact ? INFINITY : WORTH_FINDINGS / (double)(finding - findings->items + 1);
+        write_advice(document, findings, finding);
         if (finding->evidence[0])
-            buffer_printf(&evidence, " Evidence%s%s", finding->cause ? " of " : "",
-                          finding->cause ? finding->cause : "");
-        for (size_t i = 0; i < MOST_EVIDENCE && finding->evidence[i]; i++)
-            buffer_printf(&evidence, "%s%s", i ? "; " : ": ", finding->evidence[i]);
-        add_numbered_item(document, "%s%s%s", finding->text, buffer_text(&evidence),
-                          evidence.size ? "." : "");
-        buffer_free(&evidence);
+            write_evidence(document, finding);
     }
 }
 
@@ -92,6 +133,7 @@ static struct doc_row *add_share_row(struct doc_table *table, struct quantity sh
     add_bar(row, share.value, BAR_WIDTH);
     add_cell(row, show_seconds(seconds.value).text);
     add_cell(row, label);
+    row->weight = share.value;
     return row;
 }
 
@@ -105,13 +147,33 @@ static struct path place_of(const struct hotspot *hotspot)
     return path_of("%s (%s)", hotspot->module, hotspot->function->resolution);
 }
 
-/* A small hotspot without a rate would only fill the screen. */
-static void note_placement(struct doc_row *row, const struct hotspot *hotspot,
-                           const struct roofline_point *point)
+static bool is_listed(const struct hotspot *hotspot)
 {
-    if (!quantity_known(point->achieved) && hotspot->share.value < LEAST_EXPLAINED_SHARE)
+    return !hotspot->is_inside_mpi && !hotspot->is_inside_openmp;
+}
+
+/* The first of the listed hotspots that has the same reason for having no rate. */
+static const struct hotspot *first_like(const struct analysis *analysis,
+                                        const struct hotspot *hotspot)
+{
+    const struct hotspot *first = analysis->hotspots.items;
+    while (first < hotspot && (!is_listed(first) || first->is_python ||
+                               !text_equal(point_of(analysis, first)->placement_text,
+                                           point_of(analysis, hotspot)->placement_text)))
+        first++;
+    return first;
+}
+
+/* A small hotspot without a rate would only fill the screen, and so would a reason told twice. */
+static void note_placement(struct doc_row *row, const struct analysis *analysis,
+                           const struct hotspot *hotspot)
+{
+    const struct roofline_point *point = point_of(analysis, hotspot);
+    bool has_rate = quantity_known(point->achieved);
+    if (!has_rate &&
+        (hotspot->share.value < LEAST_EXPLAINED_SHARE || first_like(analysis, hotspot) < hotspot))
         return;
-    if (quantity_known(point->achieved) || !quantity_known(point->intensity))
+    if (has_rate || !quantity_known(point->intensity))
         set_note(row, point->placement_text);
     else
         set_note(
@@ -138,11 +200,6 @@ static void write_roofs(struct document *document, const struct ceilings *ceilin
     buffer_free(&text);
 }
 
-static bool is_listed(const struct hotspot *hotspot)
-{
-    return !hotspot->is_inside_mpi && !hotspot->is_inside_openmp;
-}
-
 /* Those by which the listed hotspots are judged; without any, those of one core. */
 static void write_used_roofs(struct document *document, const struct analysis *analysis)
 {
@@ -166,15 +223,15 @@ static void write_used_roofs(struct document *document, const struct analysis *a
         write_roofs(document, &analysis->run->manifest.ceilings, used[i].cores, used[i].has_single);
 }
 
-static void write_hotspot(struct doc_table *table, const struct hotspot *hotspot,
-                          const struct roofline_point *point)
+static void write_hotspot(struct doc_table *table, const struct analysis *analysis,
+                          const struct hotspot *hotspot)
 {
     double margin = (hotspot->share_interval.high - hotspot->share_interval.low) / 2;
     struct doc_row *row =
         add_share_row(table, hotspot->share, margin, hotspot->seconds, hotspot->label);
     add_cell(row, place_of(hotspot).text);
-    if (!hotspot->is_python)
-        note_placement(row, hotspot, point);
+    if (!hotspot->is_python && *place_of(hotspot).text) /* the kernel has no code to read */
+        note_placement(row, analysis, hotspot);
 }
 
 static void write_remainder(struct doc_table *table, struct quantity share, struct quantity seconds,
@@ -194,11 +251,14 @@ static void write_hotspots(struct document *document, const struct analysis *ana
     };
     if (!analysis->hotspots.count)
         return;
+    bool is_second = analysis->gpu.kernels.count ||
+                     analysis->python.seconds > analysis->profile.totals.weight / 2;
+    document->worth = is_second ? WORTH_SECOND_TABLE : WORTH_MAIN_TABLE;
     add_section(document, "Hotspots");
     struct doc_table *table = add_table_of(document, columns, COUNT_OF(columns));
     array_each (hotspot, &analysis->hotspots)
         if (is_listed(hotspot) && table->rows.count < MAX_ROWS)
-            write_hotspot(table, hotspot, point_of(analysis, hotspot));
+            write_hotspot(table, analysis, hotspot);
     size_t left_out = analysis->hotspots.count - table->rows.count;
     write_remainder(table, analysis->hotspots.inside_mpi.share,
                     analysis->hotspots.inside_mpi.seconds, "hotspots inside MPI");
@@ -206,8 +266,7 @@ static void write_hotspots(struct document *document, const struct analysis *ana
                     analysis->hotspots.inside_openmp.seconds, "hotspots inside OpenMP");
     write_remainder(table, analysis->hotspots.others.share, analysis->hotspots.others.seconds,
                     "others");
-    if (left_out)
-        add_sentence(document, "The report lists %zu more.", left_out);
+    add_rows_left_out(document, table, table->rows.count + left_out, "hotspots");
     if (analysis->hotspots.items->share.quality == QUALITY_ESTIMATED)
         add_estimate_note(document, "estimated: %s.", analysis->hotspots.items->share.reason);
 }
@@ -218,6 +277,7 @@ static void write_phase(struct doc_table *table, const struct phase_summary *pha
     struct doc_row *row =
         add_row(table, path_of("%*s%s", 2 * phase->depth, "", phase->name).text,
                 show_count((double)phase->count).text, show_seconds(phase->seconds.value).text);
+    row->weight = phase->seconds.value;
     if (!cost)
         return;
     add_cell(row, path_of("%s%s", estimate_mark(phase->largest_share),
@@ -250,8 +310,7 @@ static void write_phases(struct document *document, const phase_list *phases)
     array_each (phase, phases)
         if (phase->seconds.value >= least && table->rows.count < MOST_PHASES)
             write_phase(table, phase);
-    if (phases->count > table->rows.count)
-        add_sentence(document, "The report lists %zu more.", phases->count - table->rows.count);
+    add_rows_left_out(document, table, phases->count, "phases");
 }
 
 struct path describe_degradation(const struct degradation *degradation)
@@ -260,22 +319,21 @@ struct path describe_degradation(const struct degradation *degradation)
                    degradation->remedy);
 }
 
-struct document *summary_document(const struct analysis *analysis)
+static void write_tables(struct document *document, const struct analysis *analysis)
 {
-    struct document *document = document_new(path_of("Run %s", analysis->run->manifest.name).text);
-    document->quotes_names = true;
-    write_opening(document, analysis);
-    if (analysis->hotspots.count)
-        write_used_roofs(document, analysis);
-    write_findings(document, analysis);
     write_gpu_tables(document, &analysis->gpu);
     write_python_tables(document, &analysis->python);
     write_hotspots(document, analysis);
+    document->worth = WORTH_WAITS;
     write_waits(document, analysis);
+    document->worth = WORTH_REGIONS;
     write_regions(document, analysis);
+    document->worth = WORTH_FILES;
     write_files(document, &analysis->files);
+    document->worth = WORTH_PHASES;
     if (!analysis->run->manifest.imported) /* its phases have no costs */
         write_phases(document, &analysis->phases);
+    document->worth = WORTH_TIMINGS;
     write_timings(document, "Messages", &analysis->trace.transfers);
     write_timings(document, "Collectives", &analysis->trace.collectives);
     if (analysis->nodes.is_telling) {
@@ -283,19 +341,50 @@ struct document *summary_document(const struct analysis *analysis)
                                                              : "Node, with any other jobs on it");
         write_card_brief(document, &analysis->nodes.card);
     }
-    /* Only if the user named events: the default counters would push the summary past one
-     * screen. */
+    document->worth = INFINITY;
     if (analysis->counters.count && analysis->counters.items->requested) {
         add_section(document, "Counters");
         write_counter_table(document, analysis);
     }
-    if (analysis->gaps.count)
+}
+
+static void write_limits(struct document *document, const struct analysis *analysis,
+                         bool follows_launch)
+{
+    const struct manifest *manifest = &analysis->run->manifest;
+    if (analysis->gaps.count || manifest->degradations.count)
         add_section(document, "What this report does not say");
     array_each (gap, &analysis->gaps)
         add_item(document, "%s", *gap);
-    if (analysis->run->manifest.degradations.count)
-        add_section(document, "Degradations");
-    array_each (degradation, &analysis->run->manifest.degradations)
-        add_warning(document, NULL, "%s", describe_degradation(degradation).text);
+    array_each (degradation, &manifest->degradations) {
+        if (follows_launch && degradation->announced == degradation->reason)
+            add_warning(document, NULL, "`%s`, as told at the launch. Remedy: %s.",
+                        degradation->name, degradation->remedy);
+        else
+            add_warning(document, NULL, "%s", describe_degradation(degradation).text);
+    }
+}
+
+static struct document *compose(const struct analysis *analysis, bool follows_launch)
+{
+    struct document *document = document_new(path_of("Run %s", analysis->run->manifest.name).text);
+    document->quotes_names = true;
+    write_opening(document, analysis);
+    document->worth = WORTH_BACKGROUND;
+    if (analysis->hotspots.count)
+        write_used_roofs(document, analysis);
+    write_findings(document, &analysis->findings);
+    write_tables(document, analysis);
+    write_limits(document, analysis, follows_launch);
     return document;
+}
+
+struct document *summary_document(const struct analysis *analysis)
+{
+    return compose(analysis, false);
+}
+
+struct document *closing_summary_document(const struct analysis *analysis)
+{
+    return compose(analysis, true);
 }

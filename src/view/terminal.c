@@ -1,5 +1,6 @@
 #include "view/terminal.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -104,6 +105,17 @@ static void put_word(struct terminal *terminal, char *word, bool *in_name)
     }
 }
 
+/* Like strsep at a space, but a number keeps the word after it, which is often its unit. */
+static char *next_word(char **rest)
+{
+    char *word = strsep(rest, " ");
+    if (*rest && *word && isdigit((unsigned char)(*rest)[-2])) {
+        (*rest)[-1] = ' ';
+        strsep(rest, " ");
+    }
+    return word;
+}
+
 void terminal_paragraph(struct terminal *terminal, const char *format, ...)
 {
     va_list args;
@@ -112,7 +124,7 @@ void terminal_paragraph(struct terminal *terminal, const char *format, ...)
     va_end(args);
     size_t margin = terminal->column;
     bool in_name = false;
-    for (char *rest = text.data, *word; (word = strsep(&rest, " "));) {
+    for (char *rest = text.data, *word; (word = next_word(&rest));) {
         if (terminal->width && terminal->column > margin &&
             terminal->column + text_width(word) >= terminal->width) {
             terminal_end_line(terminal);

@@ -45,7 +45,7 @@ judge_roofline() {
     figure "bytes swept" '.hotspots[0].loop.footprint_bytes' 144e6 10%
     check '.hotspots[0] | .regime == "memory-bound" and .intensity_basis == "core" and (.intensity.value | is(1 / 12))'
     check '.findings[0] | .kind == "memory-bound" and .gain_seconds.value > 0'
-    firn report run | grep -q 'memory-bound, ~.*FLOP/s at 0.0833 FLOP/byte'
+    firn report --full run | grep -q 'memory-bound, ~.*FLOP/s at 0.0833 FLOP/byte'
     # A guest is told of its host's whole L3, of which it gets a part.
     jq --argjson streamed "$(ask '.hotspots[0] | .achieved.value / .intensity.value')" '
         .machine.l3_bytes = 1073741824 | .core_ceilings.dram_bandwidth.value = $streamed / 0.8 |

@@ -27,7 +27,7 @@ names() {
         (.evidence | join("; ") | contains($evidence))' --arg cause "$CAUSE" --arg function "$1" --arg evidence "$2"
     check '.run.wall_seconds as $wall | .findings[] | select(.cause == $cause).expected_gain_seconds |
         0 < .low and .low < .high and .high - .low <= $wall / 2' --arg cause "$CAUSE"
-    contains "$(<summary)" "$2"
+    contains "$(full_summary)" "$2"
 }
 
 @test "causes in a loop's instructions, and no flag that is set already" {
@@ -82,7 +82,7 @@ names() {
         advised auto $program 60
         check '[.findings[] | select(.kind != "off-cpu")] | length > 0 and all(.expected_gain_seconds == null and .cause != "divides")'
     done
-    contains "$(<summary)" "the cause is unknown"
+    contains "$(full_summary)" "the cause is unknown"
     is "$(grep -c -- --count-flops summary)" 1
 }
 

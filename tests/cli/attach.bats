@@ -66,7 +66,7 @@ refuses() {
         check '.run.complete and .run.exit_code == null and .ranks[0].exit_code == null'
         check '(degraded("children-outlived") or degraded("run-incomplete")) | not'
         check ".run.attached == {pid: $TARGET, process_ended: false}"
-        contains "$(tr -s ' \n' ' ' <summary)" "attached to process $TARGET, which went on running"
+        contains "$(summary_text)" "attached to process $TARGET, which went on running"
         [[ -s run/report.html ]]
         touch end
         wait "$TARGET"

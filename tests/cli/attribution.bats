@@ -161,7 +161,7 @@ export SETTING=$DENSE_SAMPLING
     profile auto -- ./app
     check '[.hotspots[:2][].label] == ["twin (one.c:2)", "twin (two.c:2)"]'
     check '.hotspots[0].id != .hotspots[1].id'
-    grep -qF 'twin (two.c:2)' summary
+    grep -qF 'twin (two.c:2)' <(full_summary)
     gcc -O2 -I"$PROGRAMS" one.c two.c main.c -o app
     profile auto -- ./app
     check '[.hotspots[:2][].label] == ["twin (one.c)", "twin (two.c)"]'
@@ -215,7 +215,7 @@ export SETTING=$DENSE_SAMPLING
     profile perf --frequency 20000 -- sh -c 'pkill -STOP -P $PPID firn-agent; ./app 2; pkill -CONT -P $PPID firn-agent'
     check 'degraded("samples-lost") and .sampling.lost > 1000'
     check 'hot("work") | .share.quality == "estimated" and (.share.reason | contains("lost")) and (.share_interval[0] | at_most(0.7))'
-    grep -q '% lost' summary
+    grep -q '% lost' <(summary_text)
 }
 
 @test "C13: time that is spread over many small functions is given to their module" {

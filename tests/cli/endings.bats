@@ -84,7 +84,7 @@ killed_run() {
         analyse run
         check 'degraded("run-incomplete") and (.run | (.complete | not) and .exit_code == null)'
         check 'hot("work").resolution == "line"'
-        contains "$(firn report run)" "cut short"
+        contains "$(full_summary)" "cut short"
     done
 }
 
@@ -130,7 +130,7 @@ killed_run() {
         echo $? >status
         firn report --json small/run >report.json'
     [[ $(<status) == 5 && $(grep -c recording-stopped summary) == 1 ]]
-    grep -q 'No space left' summary
+    grep -q 'No space left' <(summary_text)
     check '(.run.complete | not) and hot("work")'
 }
 

@@ -97,7 +97,7 @@ reason_of() {
     analyse run
     check '.sampling | .method == "timer" and .late_samples == .samples'
     check 'hot("work") | .callers[0].name == "main" and .share.quality == "estimated" and (.share.reason | contains("tick"))'
-    grep -q "kernel's tick" summary
+    grep -q "kernel's tick" <(summary_text)
     ./refuse_perf --and-ptrace firn run -o locked -- ./confined lock-memory
     analyse locked
     contains "$(reason_of sampling-incomplete)" "locks its memory"

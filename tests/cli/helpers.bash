@@ -88,6 +88,16 @@ analyse() {
     firn report --json "$@" >report.json
 }
 
+# The file `summary` as one line, so that a test need not know where it is wrapped.
+summary_text() {
+    tr -s ' \n' ' ' <summary
+}
+
+# The summary of `run` with all its tables and evidence, and unwrapped.
+full_summary() {
+    firn report --full run
+}
+
 # ask EXPRESSION [JQ OPTION...]: of report.json, in the words of report.jq. An empty file is an error.
 ask() {
     jq -nr -L "$ROOT/tests/cli" "${@:2}" "include \"report\"; input | $1" report.json

@@ -52,7 +52,7 @@ opens_or_explains() {
             status=0
             firn run -o small/run -- sh -c "./app 0.1; touch finished; exit 5" 2>summary || status=$?
             if [[ -e finished ]]; then ((status == 5)); else ((status == 125)); fi
-            [[ -e finished && -e small/run/report.html ]] || grep -q "No space" summary
+            [[ -e finished && -e small/run/report.html ]] || grep -q "No space" <(summary_text)
             opens_or_explains small/run >>outcomes' - $((4 + RANDOM % (round % 2 ? 40 : 400)))
     done
     echo "# $(sort outcomes | uniq -c | xargs)" >&3

@@ -38,7 +38,7 @@ MPIS=(openmpi mpich)
         check '[.mpi.matrix[].messages] == [8000, 8000]'
         check 'all(.ranks[]; .wall_seconds.value as $wall | .mpi_seconds.value | between(0; $wall))'
         check '.balance.imbalance | .quality == "estimated" and (.reason | contains("threads"))'
-        contains "$(<summary)" "as shares of all ranks' wall time"
+        contains "$(full_summary)" "as shares of all ranks' wall time"
     done
 }
 

@@ -14,7 +14,7 @@ CALLERS='def callers: [.costs[] | select(.part == "compute" and .activity and (.
     for sampler in $(samplers); do
         profile "$sampler" -- ./app phases
         check '[.phases[] | [.name, .count, .largest_cost.name]] == [["setup", 1, "pack"], ["solve", 1, "unpack"]] and .selection == null'
-        grep -q '^ *solve .* under unpack$' summary
+        grep -q '^ *solve .* under unpack$' <(full_summary)
         analyse run --phase solve
         check "$CALLERS"'(callers | keys == ["unpack"]) and [.phases[].name] == ["solve"] and .selection.phase == "solve"'
         check '.run.wall_seconds < .selection.run_wall_seconds - 0.9 and (.run.cpu_seconds.value | between(0.5; 0.9))'

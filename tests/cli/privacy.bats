@@ -124,7 +124,7 @@ varint_of() {
             firn run -o small/run -- $1 sh -c "cat /dev/zero >small/filler 2>/dev/null; ./app" 2>summary
             rm small/filler
             firn report --json small/run >report.json' - "$launcher"
-        grep -q 'No space left' summary
+        grep -q 'No space left' <(summary_text)
         check '.degradations[] | select(.name == "recording-stopped").reason | contains("No space left")'
         check '[degraded("run-incomplete", "run-damaged", "collector-died")] | any | not'
     done

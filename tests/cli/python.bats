@@ -25,7 +25,7 @@ profile_python() {
         check 'descends("alpha"; "arrays") and all(.hotspots[]; .name != "_PyEval_EvalFrameDefault")'
         check "python_line($(line_of split.py arrays-line)) | .function == \"gamma\" and .parts.native > .seconds.value / 2"
         check 'finding("interpreter").function == "alpha"'
-        contains "$(<summary)" "Python: interpreter"
+        contains "$(summary_text)" "Python: interpreter"
     done
 }
 

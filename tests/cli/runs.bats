@@ -9,6 +9,7 @@ export SETTING=$DENSE_SAMPLING
     cp "$PROGRAMS"/{split.c,burn.h} project
     gcc -O2 -g project/split.c -o project/app
     profile auto -- project/app
+    firn report run >original
     mkdir elsewhere
     cp -r run elsewhere/copy
     rm -r project elsewhere/copy/{report.html,collect}
@@ -17,7 +18,7 @@ export SETTING=$DENSE_SAMPLING
     cmp run/report.html elsewhere/copy/report.html
     firn report --json elsewhere/copy | cmp - report.json
     grep -q alpha copied
-    diff <(grep -v '^R[a-z]*: ' copied) <(sed '0,/^$/d' summary | grep -v '^R[a-z]*: ')
+    diff <(grep -v '^R[a-z]*: ' copied) <(grep -v '^R[a-z]*: ' original)
 }
 
 @test "an independent reader opens every table and finds the same numbers" {

@@ -10,7 +10,7 @@ indicators='[.health.health.indicators[] | [.category, .card, .severity]]'
 
 @test "an ordinary user's run has the node's memory, and at least the bytes that it wrote" {
     as_user firn run -o run -- sh -c 'sleep 0.6; dd if=/dev/zero of=written bs=1M count=40 conv=fsync; sleep 0.6' 2>summary
-    grep -q "Memory held .*iB" summary
+    grep -q "Memory held .*iB" <(full_summary)
     firn inspect --run run report >report.json
     [[ -e /sys/dev/block/$(stat -c %Hd:%Ld .) ]] || skip "the test's directory is on no local disk"
     check 'row("Local disk write").total >= 40 * 1048576'
@@ -20,9 +20,9 @@ indicators='[.health.health.indicators[] | [.category, .card, .severity]]'
     replace_sys
     put root/proc 'meminfo=MemTotal: 9000 kB\nMemAvailable: 5000 kB\nAnonPages: 1000 kB'
     sense 'await_reading root/proc/meminfo; sleep 0.6'
-    firn report run >summary
+    full_summary >summary
     firn inspect --run run report --format markdown >card.md
-    contains "$(<summary)" "with any other jobs on it"
+    contains "$(summary_text)" "with any other jobs on it"
     contains "$(<card.md)" "include any other jobs"
     lacks "$(cat summary card.md)" GPU
     check '.health.health.status == "unknown"'
@@ -110,7 +110,7 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
         check "row(\"Accelerator energy\").total == 600 and $indicators == [[\"ras\", \"0\", \"critical\"], [\"throttle\", \"1\", \"warning\"]]"
         [[ $age == -DOLD ]] || check 'row("HBM Temperature").mean == 70'
     done
-    grep -q "critical: .* GPU 0: 1 new uncorrectable error" summary
+    grep -q "critical: .* GPU 0: 1 new uncorrectable error" <(summary_text)
     cp report.json card.json
     analyse run
     check '.job_card.overview == $card[0].overview and gap("No GPU is known")' --slurpfile card card.json
@@ -192,7 +192,7 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
     nvidia 1
     put gpus/0 busy=0
     CUDA_VISIBLE_DEVICES=0 sense 'await_reading gpus/0/busy; put gpus/0 energy=5900000; await_reading gpus/0/busy'
-    grep -q "is idle for .* of the time, while the host mostly waits" summary
+    grep -q "is idle for .* of the time, while the host mostly waits" <(summary_text)
     analyse run
     check '.findings[-1].text | test("went to idle GPUs")'
 }
@@ -204,7 +204,7 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
     CC=mpicc.openmpi build stream mpi_stream.c
     profile auto -- mpirun.openmpi -n 2 sh -c 'export CUDA_VISIBLE_DEVICES=$OMPI_COMM_WORLD_RANK; exec ./stream 1 $OMPI_COMM_WORLD_RANK'
     check '[own_findings[:2][].kind] | sort == ["imbalance", "throttled-gpu"]'
-    grep -q "GPU 1 on .*, under the late rank 1, is throttled (power) for 100%" summary
+    grep -q "GPU 1 on .*, under the late rank 1, is throttled (power) for 100%" <(summary_text)
 }
 
 @test "a driver that starts slowly keeps its first reading, and idle time between rare readings counts" {
@@ -212,7 +212,7 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
     put gpus/0 init_ms=100 busy=0
     CUDA_VISIBLE_DEVICES=0 sense --interval 2 'await_reading gpus/0/energy; put gpus/0 energy=5600000; sleep 1'
     check 'row("Accelerator energy").total == 600'
-    grep -Eq "idle for (5[5-9]|[6-9][0-9]|100)% of the time" summary
+    grep -Eq "idle for (5[5-9]|[6-9][0-9]|100)% of the time" <(summary_text)
 }
 
 @test "the time that a driver takes to start is owned up to, also where the run ends first" {
@@ -239,8 +239,8 @@ HugePages_Total: 5\nHugePages_Free: 2\nHugepagesize: 10 kB'
 b"; sleep 0.5; firn annotate io; firn annotate --fom gflops=1e3; sleep 0.2; firn annotate --end; sleep 0.5
         firn annotate io; sleep 0.2; firn annotate --fom gflops=-2.5; firn annotate $(printf "\033[2J")'
     check '.overview | .annotations == ["a\"}\\\nb", "io", "\u001b[2J"] and (.figure_of_merit | map([.name, .max, .last, .num_points])) == [["gflops", 1000, -2.5, 2]]'
-    grep -q '^ *io  *2 ' summary
-    grep -qF '\x1b[2J' summary
+    grep -q '^ *io  *2 ' <(full_summary)
+    grep -qF '\x1b[2J' <(full_summary)
     # `io` holds for two sleeps of 0.2 s, and for neither of the two of 0.5 s.
     held=$(firn report --json run | jq '.phases[] | select(.name == "io").seconds.value')
     check "(.overview.duration_seconds - 0.9) as \$most | $held | between(0.4; \$most)"
@@ -281,7 +281,7 @@ END
 @test "annotations of a node without readings are owned up to" {
     rm bin/firn-sensors
     profile auto -- sh -c 'firn annotate solve; ulimit -f 0; firn annotate -q unwritable'
-    grep -q "annotations from .* are lost" summary
+    grep -q "annotations from .* are lost" <(summary_text)
 }
 
 @test "--no-sensors reads none, and inspect says so" {

@@ -115,7 +115,7 @@ counted() {
     analyse run
     counted 'hot("polynomial").flops.value, counter("flops").total.value' "$flops"
     check 'hot("polynomial").counted.method == "windows" and [.degradations[].name] == ["perf-unavailable"]'
-    grep -q '~.*FLOP/s (-[0-9]*% to +[0-9]*%)' summary
+    grep -q '~.*FLOP/s (-[0-9]*% to +[0-9]*%)' <(summary_text)
 }
 
 @test "whole calls count a loop of short calls" {

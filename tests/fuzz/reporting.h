@@ -23,7 +23,7 @@ static inline void report_on_part(const struct run *run, struct selection select
     if (analyse_part(&analysis, run, &selection, &err) < 0)
         return;
     struct terminal terminal = terminal_for(STDERR_FILENO);
-    document_to_terminal(&terminal, summary_document(&analysis));
+    document_to_screen(&terminal, summary_document(&analysis), SCREEN_LINES / 2);
     json_decref(report_json_for_page(&analysis));
     buffer_free(&terminal.text);
     analysis_free(&analysis);

@@ -80,7 +80,7 @@ used_glibc() {
         on_old_system firn/bin/firn report --json run >report.json
         check 'undegraded and hottest.name == "alpha" and (hot("beta") | caller("left"))'
         check 'hot("alpha") | on_line($line)' --argjson line "$(line_of split.c alpha-first)"
-        contains "$(<summary)" "Memory held" # from the sensors
+        contains "$(firn report --full run)" "Memory held" # from the sensors
         [[ -s run/report.html ]]
         used_glibc 2.28
     done

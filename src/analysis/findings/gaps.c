@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/ranges.h"
@@ -11,6 +12,7 @@
 
 #define LEAST_COUNTABLE_SHARE 0.05
 #define LEAST_UNEXPLAINED_SHARE 0.1
+#define SHORT_RUN_SECONDS 1
 #define THINLY 2
 #define WORTH_A_WORD 0.02
 #define NOTABLE_WAIT_SECONDS 0.1
@@ -35,11 +37,14 @@ static void state_floor(struct gap_list *gaps, const struct results *results)
     if (!results->hotspots->count)
         add_gap(gaps, "No function has the %.0f samples that a ranking needs: %s%s.", floor,
                 results->profile->narrowed ? "the selection has too little CPU time"
-                                           : "the run is too short",
+                : results->accounting->wall_seconds.value < SHORT_RUN_SECONDS
+                    ? "the run is too short"
+                    : "the job uses too little CPU time",
                 results->accounting->cpu_seconds.value > 0.2 ? ", or its time is spread too thin"
                                                              : "");
     else if (results->hotspots->others.functions)
-        add_gap(gaps, "`others` (%s) is %lld function%s under the floor of %.0f samples.",
+        add_gap(gaps,
+                "%s of the sampled time is in %lld function%s with under %.0f samples (`others`).",
                 show_share(results->hotspots->others.share.value).text,
                 (long long)results->hotspots->others.functions,
                 results->hotspots->others.functions == 1 ? "" : "s", floor);
@@ -59,9 +64,14 @@ static void state_resolution(struct gap_list *gaps, const struct results *result
             share += hotspot->share.value;
         }
     }
-    if (first && share >= WORTH_A_WORD)
-        add_gap(gaps, "%s of the sampled time has no %s, most of all in `%s`: %s.",
-                show_share(share).text, lack, first->module, first->remedy);
+    if (!first || share < WORTH_A_WORD)
+        return;
+    bool is_told = false; /* a module's problem is also a degradation */
+    array_each (degradation, &results->profile->run->manifest.degradations)
+        is_told |= strstr(degradation->reason, first->remedy) != NULL;
+    add_gap(gaps, "%s of the sampled time has no %s, most of all in `%s`%s%s.",
+            show_share(share).text, lack, first->module, is_told ? "" : ": ",
+            is_told ? "" : first->remedy);
 }
 
 static void state_sources(struct gap_list *gaps, const struct results *results)

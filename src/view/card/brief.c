@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "view/card/writing.h"
+#include "view/worth.h"
 
 #define SHOWN_GAUGES "Utilization Memory?utilization Power CPU?utilization Memory?held"
 #define LEAST_SHOWN_BYTES 1e6
@@ -65,7 +66,9 @@ static void write_lists(struct document *document, const struct card *card)
     array_each (row, &card->counters)
         if (text_equal(row->subject.unit, "bytes") && row->total >= LEAST_SHOWN_BYTES)
             buffer_printf(&text, ", %s %s", row->subject.label, show_total(card, row).text);
+    document->worth = WORTH_BACKGROUND;
     write_list(document, "Moved", &text);
+    document->worth = INFINITY; /* the job has asked for these */
     for (size_t i = 0; i < card->merits.count && i < MOST_OF_A_KIND; i++)
         buffer_printf(&text, ", `%s` %.6g", cut_name(card->merits.items[i].name).text,
                       card->merits.items[i].last);
@@ -76,6 +79,7 @@ static void write_lists(struct document *document, const struct card *card)
 
 void write_card_brief(struct document *document, const struct card *card)
 {
+    document->worth = card->gpus ? WORTH_GPU_GAUGES : WORTH_BACKGROUND;
     write_gauges(document, card);
     write_lists(document, card);
     size_t told = 0;

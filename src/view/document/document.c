@@ -1,5 +1,7 @@
 #include "view/document/document.h"
 
+#include <math.h>
+
 #include "base/buffer.h"
 #include "base/memory.h"
 
@@ -7,16 +9,22 @@ struct document *document_new(const char *title)
 {
     struct document *document = memory_new(1, sizeof *document);
     document->title = title ? memory_strdup(title) : NULL;
+    document->worth = INFINITY;
     return document;
+}
+
+void doc_block_free(struct doc_block *block)
+{
+    free(block->text);
+    free(block->label);
+    free(block->detail);
+    doc_table_free(block->table);
 }
 
 void document_free(struct document *document)
 {
-    array_each (block, &document->blocks) {
-        free(block->text);
-        free(block->label);
-        doc_table_free(block->table);
-    }
+    array_each (block, &document->blocks)
+        doc_block_free(block);
     array_free(&document->blocks);
     free(document->title);
     free(document);
@@ -26,6 +34,7 @@ static struct doc_block *add_block(struct document *document, enum doc_block_kin
 {
     struct doc_block *block = array_push(&document->blocks);
     block->kind = kind;
+    block->worth = document->worth;
     return block;
 }
 
@@ -74,9 +83,21 @@ void add_numbered_item(struct document *document, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    struct doc_block *block = add_text(document, DOC_NUMBERED_ITEM, format, args);
+    add_text(document, DOC_NUMBERED_ITEM, format, args);
     va_end(args);
-    block->number = block > document->blocks.items ? block[-1].number + 1 : 1;
+}
+
+size_t item_number(const struct document *document, const struct doc_block *item)
+{
+    const struct doc_block *first = item;
+    while (first > document->blocks.items && first[-1].kind == DOC_NUMBERED_ITEM)
+        first--;
+    return (size_t)(item - first) + 1;
+}
+
+void add_detail(struct document *document, const char *text)
+{
+    document->blocks.items[document->blocks.count - 1].detail = memory_strdup(text);
 }
 
 void add_warning(struct document *document, const char *label, const char *format, ...)
@@ -116,4 +137,13 @@ struct doc_table *add_table(struct document *document, const char *titles, size_
     }
     free(copy);
     return table;
+}
+
+void add_rows_left_out(struct document *document, const struct doc_table *table, size_t count,
+                       const char *what)
+{
+    if (count <= table->rows.count)
+        return;
+    add_sentence(document, "The report lists %zu more %s.", count - table->rows.count, what);
+    document->blocks.items[document->blocks.count - 1].worth = 0; /* it goes before any row does */
 }

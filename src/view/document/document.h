@@ -20,20 +20,29 @@ enum doc_block_kind {
 struct doc_block {
     enum doc_block_kind kind;
     char *text;
-    char *label;   /* of a warning, or NULL */
-    size_t number; /* of a numbered item, from 1 */
+    char *label;  /* of a warning, or NULL */
+    char *detail; /* more text, which goes first where room is short; or NULL */
     struct doc_table *table;
+    double worth;
 };
+
+/* Where a document must fit a screen, what is worth less than this may be left out. The nth row of
+ * a table has an nth of the table's worth. */
+#define WORTH_KEEPING 100.0
 
 struct document {
     char *title; /* may be NULL */
     /* Outside tables, what stands between backticks is a name, and is set off as one. */
     bool quotes_names;
+    double worth; /* of the blocks that are added next; infinite at first */
     ARRAY(struct doc_block) blocks;
 };
 
 struct document *document_new(const char *title);
 void document_free(struct document *document);
+void doc_block_free(struct doc_block *block);
+/* The number of a numbered item, from 1. */
+size_t item_number(const struct document *document, const struct doc_block *item);
 
 /* A section lasts until the next, and may have headings within it. */
 void add_section(struct document *document, const char *format, ...) PRINTF_LIKE(2);
@@ -42,6 +51,8 @@ void add_sentence(struct document *document, const char *format, ...) PRINTF_LIK
 /* Items that follow each other form a list. */
 void add_item(struct document *document, const char *format, ...) PRINTF_LIKE(2);
 void add_numbered_item(struct document *document, const char *format, ...) PRINTF_LIKE(2);
+/* Continues the last block. */
+void add_detail(struct document *document, const char *text);
 /* `label` is a word such as "critical", or NULL. */
 void add_warning(struct document *document, const char *label, const char *format, ...)
     PRINTF_LIKE(3);
@@ -54,5 +65,8 @@ void add_estimate_note(struct document *document, const char *format, ...) PRINT
 struct doc_table *add_table(struct document *document, const char *titles, size_t first_number);
 struct doc_table *add_table_of(struct document *document, const struct doc_column *columns,
                                size_t count);
+/* Tells how many of `count` rows the table lacks. `what` is a plural, such as "kernels". */
+void add_rows_left_out(struct document *document, const struct doc_table *table, size_t count,
+                       const char *what);
 
 #endif

@@ -5,22 +5,37 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 
+static void free_row(struct doc_row *row)
+{
+    array_each (cell, &row->cells)
+        free(cell->text);
+    array_free(&row->cells);
+    free(row->note);
+    free(row);
+}
+
 void doc_table_free(struct doc_table *table)
 {
     if (!table)
         return;
-    array_each (row, &table->rows) {
-        array_each (cell, &(*row)->cells)
-            free(cell->text);
-        array_free(&(*row)->cells);
-        free((*row)->note);
-        free(*row);
-    }
+    array_each (row, &table->rows)
+        free_row(*row);
     array_each (column, &table->columns)
         free((char *)column->title);
     array_free(&table->rows);
     array_free(&table->columns);
     free(table);
+}
+
+void doc_table_drop_row(struct doc_table *table)
+{
+    size_t lightest = 0;
+    for (size_t i = 1; i < table->rows.count; i++)
+        if (table->rows.items[i]->weight <= table->rows.items[lightest]->weight)
+            lightest = i;
+    free_row(table->rows.items[lightest]);
+    for (table->rows.count--; lightest < table->rows.count; lightest++)
+        table->rows.items[lightest] = table->rows.items[lightest + 1];
 }
 
 void add_column(struct doc_table *table, struct doc_column column)

@@ -33,6 +33,7 @@ struct doc_row {
     ARRAY(struct doc_cell) cells; /* at most one for each column */
     char *note;                   /* a sentence about the row, or NULL */
     bool is_minor;
+    double weight; /* a table that must be shorter loses its lightest row, or else its last */
 };
 
 struct doc_table {
@@ -42,6 +43,7 @@ struct doc_table {
 };
 
 void doc_table_free(struct doc_table *table); /* accepts NULL */
+void doc_table_drop_row(struct doc_table *table);
 void add_column(struct doc_table *table, struct doc_column column);
 
 /* A row that begins with these texts. The table owns it. */

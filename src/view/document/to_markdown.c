@@ -77,7 +77,8 @@ static void add_grid(struct buffer *out, struct doc_table *table)
         add_table_row(out, *row);
 }
 
-static void add_line(struct buffer *out, const struct doc_block *block, bool quotes_names)
+static void add_line(struct buffer *out, const struct document *document,
+                     const struct doc_block *block)
 {
     static const char *const marks[] = {
         [DOC_SECTION] = "## ",      [DOC_HEADING] = "### ",     [DOC_SENTENCE] = "",
@@ -85,13 +86,17 @@ static void add_line(struct buffer *out, const struct doc_block *block, bool quo
         [DOC_ESTIMATE_NOTE] = "~ ",
     };
     if (block->kind == DOC_NUMBERED_ITEM)
-        buffer_printf(out, "%zu", block->number);
+        buffer_printf(out, "%zu", item_number(document, block));
     buffer_add_text(out, marks[block->kind]);
     if (block->kind == DOC_WARNING) {
         add_escaped(out, block->label ? block->label : "warning", false);
         buffer_add_text(out, ":** ");
     }
-    add_escaped(out, block->text, quotes_names);
+    add_escaped(out, block->text, document->quotes_names);
+    if (block->detail) {
+        buffer_add_byte(out, ' ');
+        add_escaped(out, block->detail, document->quotes_names);
+    }
     buffer_add_byte(out, '\n');
 }
 
@@ -109,7 +114,7 @@ void document_to_markdown(struct buffer *out, struct document *document)
         if (block->kind == DOC_TABLE)
             add_grid(out, block->table);
         else
-            add_line(out, block, document->quotes_names);
+            add_line(out, document, block);
     }
     document_free(document);
 }

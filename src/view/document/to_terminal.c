@@ -119,7 +119,8 @@ static void put_table(struct terminal *terminal, const struct doc_table *table)
     free(widths);
 }
 
-static void put_block(struct terminal *terminal, const struct doc_block *block, bool is_opening)
+static void put_block(struct terminal *terminal, const struct document *document,
+                      const struct doc_block *block, bool is_opening)
 {
     switch (block->kind) {
     case DOC_TABLE:
@@ -139,7 +140,7 @@ static void put_block(struct terminal *terminal, const struct doc_block *block, 
         terminal_put(terminal, STYLE_DIM, " - ");
         break;
     case DOC_NUMBERED_ITEM:
-        terminal_put(terminal, STYLE_ACCENT, "%2zu. ", block->number);
+        terminal_put(terminal, STYLE_ACCENT, "%2zu. ", item_number(document, block));
         break;
     case DOC_WARNING:
         terminal_put(terminal, STYLE_WARNING, " ! %s%s", block->label ? block->label : "",
@@ -149,17 +150,23 @@ static void put_block(struct terminal *terminal, const struct doc_block *block, 
         terminal_put(terminal, STYLE_WARNING, "%*s~ ", INDENT, "");
         break;
     }
-    terminal_paragraph(terminal, "%s", block->text);
+    terminal_paragraph(terminal, "%s%s%s", block->text, block->detail ? " " : "",
+                       block->detail ? block->detail : "");
 }
 
-void document_to_terminal(struct terminal *terminal, struct document *document)
+void document_put(struct terminal *terminal, const struct document *document)
 {
     bool is_opening = true;
     if (document->title)
         terminal_put(terminal, STYLE_BOLD, "firn: ");
     array_each (block, &document->blocks) {
         is_opening &= block->kind != DOC_SECTION && block->kind != DOC_TABLE;
-        put_block(terminal, block, is_opening);
+        put_block(terminal, document, block, is_opening);
     }
+}
+
+void document_to_terminal(struct terminal *terminal, struct document *document)
+{
+    document_put(terminal, document);
     document_free(document);
 }

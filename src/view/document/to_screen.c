@@ -1,0 +1,77 @@
+/* A document cut down to one screen. What is worth least goes first, a row or a block at a time. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "view/document/render.h"
+
+#define DETAIL_WORTH 0.2 /* of its block's */
+#define FEWEST_ROWS 2    /* one row of several would pass for the whole */
+
+static size_t count_lines(const struct document *document)
+{
+    struct terminal trial = {.width = SCREEN_COLUMNS};
+    size_t lines = 0;
+    document_put(&trial, document);
+    for (size_t at = 0; at < trial.text.size; at++)
+        lines += trial.text.data[at] == '\n';
+    buffer_free(&trial.text);
+    return lines;
+}
+
+/* What would be lost if the block were shortened once. */
+static double least_worth_in(const struct doc_block *block)
+{
+    if (block->kind == DOC_SECTION)
+        return INFINITY;
+    if (block->table && block->table->rows.count > FEWEST_ROWS)
+        return block->worth / (double)block->table->rows.count;
+    return block->detail ? DETAIL_WORTH * block->worth : block->worth;
+}
+
+static void remove_block(struct document *document, struct doc_block *block)
+{
+    const struct doc_block *last = &document->blocks.items[--document->blocks.count];
+    doc_block_free(block);
+    memmove(block, block + 1, (size_t)(last - block) * sizeof *block);
+}
+
+static void shorten(struct document *document, struct doc_block *block)
+{
+    if (block->detail) {
+        free(block->detail);
+        block->detail = NULL;
+    } else if (block->table && block->table->rows.count > FEWEST_ROWS) {
+        doc_table_drop_row(block->table);
+    } else {
+        bool is_last = block == &document->blocks.items[document->blocks.count - 1],
+             is_alone = block > document->blocks.items && block[-1].kind == DOC_SECTION &&
+                        (is_last || block[1].kind == DOC_SECTION);
+        remove_block(document, block);
+        if (is_alone)
+            remove_block(document, block - 1);
+    }
+}
+
+/* Returns false if all that is left must stay. */
+static bool shorten_least(struct document *document)
+{
+    struct doc_block *least = NULL;
+    array_each (block, &document->blocks)
+        if (!least || least_worth_in(block) <= least_worth_in(least))
+            least = block;
+    if (!least || least_worth_in(least) >= WORTH_KEEPING)
+        return false;
+    shorten(document, least);
+    return true;
+}
+
+bool document_to_screen(struct terminal *terminal, struct document *document, size_t lines)
+{
+    bool is_cut = false;
+    while (count_lines(document) > lines && shorten_least(document))
+        is_cut = true;
+    terminal->width = terminal->width ? terminal->width : SCREEN_COLUMNS;
+    document_to_terminal(terminal, document);
+    return is_cut;
+}
