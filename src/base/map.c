@@ -86,7 +86,7 @@ void *map_find(const struct map *map, const void *key)
     return slot ? entry_at(map, slot - 1) : NULL;
 }
 
-void *map_add(struct map *map, const void *key, bool *added)
+static inline size_t add_key(struct map *map, const void *key, bool *added)
 {
     if (map->count * (map->count < SMALL_MAP ? 8 : 2) >= map->slot_count)
         double_slots(map);
@@ -98,7 +98,17 @@ void *map_add(struct map *map, const void *key, bool *added)
         memcpy(entry_at(map, map->count), key, map->key_size);
         *slot = (uint32_t)++map->count;
     }
-    return entry_at(map, *slot - 1);
+    return *slot - 1;
+}
+
+void *map_add(struct map *map, const void *key, bool *added)
+{
+    return entry_at(map, add_key(map, key, added));
+}
+
+int64_t map_intern(struct map *map, const void *key, bool *added)
+{
+    return (int64_t)add_key(map, key, added);
 }
 
 void map_remove(struct map *map, void *entry)

@@ -4,11 +4,9 @@
 #include "base/text.h"
 #include "run/schema.h"
 
-struct known_name {
-    struct name_key {
-        const char *name; /* pooled */
-        int64_t kind;
-    } key;
+struct name_key {
+    const char *name; /* pooled */
+    int64_t kind;
 };
 
 struct known_track {
@@ -37,7 +35,7 @@ struct linker {
 
 struct activity_tables activity_tables_of(struct run *run)
 {
-    struct activity_tables tables = {run, MAP_OF(struct known_name), MAP_OF(struct known_track)};
+    struct activity_tables tables = {run, SET_OF(struct name_key), MAP_OF(struct known_track)};
     array_each (track, &run->pivot.tracks) {
         struct track_key key = {track->rank, {.pid = track->pid, .tid = track->tid}};
         ((struct known_track *)map_add(&tables.tracks, &key, NULL))->row = track->id;
@@ -55,16 +53,16 @@ uint32_t activity_name(struct activity_tables *tables, enum activity_kind kind, 
 {
     bool added;
     struct name_key key = {pool_add(&tables->run->strings, name), kind};
-    size_t id = map_index(&tables->names, map_add(&tables->names, &key, &added));
+    int64_t id = map_intern(&tables->names, &key, &added);
     if (added)
         *array_push(&tables->run->pivot.activity_names) =
-            (struct activity_name_row){(int64_t)id, activity_kind_names[kind], key.name};
+            (struct activity_name_row){id, activity_kind_names[kind], key.name};
     return (uint32_t)id;
 }
 
 struct loose_trace loose_trace_new(void)
 {
-    return (struct loose_trace){.places = MAP_OF(struct activity_place)};
+    return (struct loose_trace){.places = SET_OF(struct place_key)};
 }
 
 void loose_trace_free(struct loose_trace *trace)
@@ -76,7 +74,7 @@ void loose_trace_free(struct loose_trace *trace)
 
 uint32_t loose_trace_place(struct loose_trace *trace, struct place_key place)
 {
-    return (uint32_t)map_index(&trace->places, map_add(&trace->places, &place, NULL));
+    return (uint32_t)map_intern(&trace->places, &place, NULL);
 }
 
 uint32_t loose_trace_collective(struct loose_trace *trace, struct activity_collective_row row)
@@ -174,9 +172,9 @@ void activities_append(struct activity_tables *tables, struct loose_trace *trace
     struct linker linker = {pivot, memory_new(trace->places.count, sizeof(int64_t)),
                             memory_new(trace->places.count, sizeof(int64_t)),
                             MAP_OF(struct launch_call)};
-    map_each (struct activity_place, place, &trace->places) {
+    map_each (struct place_key, place, &trace->places) {
         size_t index = map_index(&trace->places, place);
-        linker.tracks[index] = track_at(tables, rank, place->key);
+        linker.tracks[index] = track_at(tables, rank, *place);
         linker.innermost[index] = NO_ROW;
     }
     array_sort_by_key(&trace->activities, by_time);

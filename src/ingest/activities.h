@@ -20,15 +20,13 @@ struct loose_activity {
 };
 
 /* A thread, or a stream. */
-struct activity_place {
-    struct place_key {
-        int64_t is_stream, pid, tid, device, stream;
-    } key;
+struct place_key {
+    int64_t is_stream, pid, tid, device, stream;
 };
 
 struct loose_trace {
     ARRAY(struct loose_activity) activities;
-    struct map places;
+    struct map places; /* struct place_key */
     ARRAY(struct activity_collective_row) collectives;
 };
 

@@ -9,11 +9,9 @@
 #include "symbols/names.h"
 #include "symbols/unoptimised.h"
 
-struct known_function {
-    struct function_key {
-        int64_t module;
-        uint64_t start;
-    } key;
+struct function_key {
+    int64_t module;
+    uint64_t start;
 };
 
 /* A location, in the order in which they are named: by module, then by offset. */
@@ -25,7 +23,7 @@ struct sorted_location {
 struct attribution {
     struct draft *draft;
     struct run *run;
-    struct map functions; /* struct known_function, in the order of the functions table */
+    struct map functions; /* struct function_key, in the order of the functions table */
 
     /* The module in hand. */
     struct module_row *module;
@@ -175,11 +173,11 @@ static struct function_row *function_around(struct attribution *at, uint64_t add
 
     bool added;
     struct function_key key = {at->module->id, extent.start};
-    size_t id = map_index(&at->functions, map_add(&at->functions, &key, &added));
+    int64_t id = map_intern(&at->functions, &key, &added);
     if (added) {
         struct function_row row =
             symbol ? named_function(at, symbol) : nameless_function(at, extent.start);
-        row.id = (int64_t)id;
+        row.id = id;
         row.module = at->module->id;
         row.address = (int64_t)extent.start;
         row.size = (int64_t)extent.size;
@@ -282,7 +280,7 @@ static void attribute_python(struct attribution *at, const struct sorted_locatio
     const char *file = known && known->first_line ? module->record.path : NULL;
     bool added;
     struct function_key key = {sorted->key.module, (uint64_t)start};
-    int64_t id = (int64_t)map_index(&at->functions, map_add(&at->functions, &key, &added));
+    int64_t id = map_intern(&at->functions, &key, &added);
     if (added)
         *array_push(&pivot->functions) = (struct function_row){
             .id = id,
@@ -335,7 +333,7 @@ static int by_module_and_offset(const void *a_pointer, const void *b_pointer)
 void draft_attribute(struct draft *draft)
 {
     struct attribution at = {
-        .draft = draft, .run = draft->run, .functions = MAP_OF(struct known_function)};
+        .draft = draft, .run = draft->run, .functions = SET_OF(struct function_key)};
     ARRAY(struct sorted_location) sorted = {0};
     map_each (struct draft_location, location, &draft->locations) {
         *array_push(&sorted) =

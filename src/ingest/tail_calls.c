@@ -50,17 +50,15 @@ struct crossing {
     size_t lost_count;
 };
 
-struct known_frame {
-    struct frame_key {
-        int64_t parent, location;
-    } key;
+struct frame_key {
+    int64_t parent, location;
 };
 
 struct restoring {
     struct draft *draft;
     struct module_code *modules;
     struct map crossings; /* struct crossing */
-    struct map frames;    /* struct known_frame, in the order of the new table */
+    struct map frames;    /* struct frame_key, in the order of the new table */
 };
 
 /* Imports that end up in a function of another name. */
@@ -255,7 +253,7 @@ static const struct crossing *crossing_of(struct restoring *restoring, struct cr
 static int64_t frame_under(struct restoring *restoring, int64_t parent, int64_t location)
 {
     struct frame_key key = {parent, location};
-    return (int64_t)map_index(&restoring->frames, map_add(&restoring->frames, &key, NULL));
+    return map_intern(&restoring->frames, &key, NULL);
 }
 
 static void rebuild_frames(struct restoring *restoring, struct pivot *pivot)
@@ -274,9 +272,9 @@ static void rebuild_frames(struct restoring *restoring, struct pivot *pivot)
         new_rows[frame->id] = frame_under(restoring, parent, frame->location);
     }
     pivot->frames.count = 0;
-    map_each (struct known_frame, frame, &restoring->frames)
+    map_each (struct frame_key, frame, &restoring->frames)
         *array_push(&pivot->frames) = (struct frame_row){
-            (int64_t)map_index(&restoring->frames, frame), frame->key.parent, frame->key.location};
+            (int64_t)map_index(&restoring->frames, frame), frame->parent, frame->location};
     array_each (stack, &pivot->stacks)
         stack->frame = new_rows[stack->frame];
     free(new_rows);
@@ -288,7 +286,7 @@ void draft_restore_tail_calls(struct draft *draft)
         .draft = draft,
         .modules = memory_new(draft->modules.count, sizeof *restoring.modules),
         .crossings = MAP_OF(struct crossing),
-        .frames = MAP_OF(struct known_frame),
+        .frames = SET_OF(struct frame_key),
     };
     rebuild_frames(&restoring, &draft->run->pivot);
     for (size_t i = 0; i < draft->modules.count; i++) {

@@ -28,10 +28,8 @@ enum {
     CPU_TIME_METRIC = 0 /* its row */
 };
 
-struct known_thread {
-    struct thread_key {
-        int64_t rank, pid, tid;
-    } key;
+struct thread_key {
+    int64_t rank, pid, tid;
 };
 
 static const struct table_schema *old_table(int64_t format, const struct table_schema *table)
@@ -52,7 +50,7 @@ static int64_t track_for(struct migration *migration, int64_t bucket, int64_t pi
         return NO_ROW;
     bool added;
     struct thread_key key = {rank_in(pivot, bucket), pid, tid};
-    int64_t id = (int64_t)map_index(threads, map_add(threads, &key, &added));
+    int64_t id = map_intern(threads, &key, &added);
     if (added)
         *array_push(&pivot->tracks) = (struct track_row){id, key.rank, TRACK_THREAD, pid, tid};
     return id;
@@ -62,7 +60,7 @@ bool migration_begin(struct migration *migration, struct run *run, const struct 
 {
     struct pivot *pivot = &run->pivot;
     *migration = (struct migration){pivot, old_table(run->manifest.format, table),
-                                    MAP_OF(struct known_thread)};
+                                    SET_OF(struct thread_key)};
     if (!migration->old)
         return false;
     if (!pivot->metrics.count)

@@ -49,7 +49,7 @@ static void add_activity(struct gpu_journals *journals, struct run *run, int64_t
         launch_ns + record->start_ns + record->duration_ns,
         record->bytes - 1,
         record->correlation,
-        (uint32_t)map_index(&journals->names, map_add(&journals->names, &record->name, NULL)),
+        (uint32_t)map_intern(&journals->names, &record->name, NULL),
         loose_trace_place(trace, place),
         kind == ACTIVITY_ANNOTATION
             ? loose_trace_collective(trace,

@@ -14,21 +14,13 @@ enum {
     CPU_TIME_ROW = 0,
 };
 
-struct known_module {
-    struct module_key {
-        const char *path, *build_id; /* pooled */
-        int64_t kind, size, mtime_ns;
-    } key;
+struct module_key {
+    const char *path, *build_id; /* pooled */
+    int64_t kind, size, mtime_ns;
 };
 
-struct known_frame {
-    struct frame_key {
-        int64_t parent, location;
-    } key;
-};
-
-struct known_state {
-    struct state_row key; /* with pooled texts, and no id */
+struct frame_key {
+    int64_t parent, location;
 };
 
 static const char *const kind_names[MODULE_KIND_COUNT] = {
@@ -39,9 +31,9 @@ static const char *const kind_names[MODULE_KIND_COUNT] = {
 
 void samples_begin(struct reading *reading)
 {
-    reading->modules = MAP_OF(struct known_module);
-    reading->frames = MAP_OF(struct known_frame);
-    reading->states = MAP_OF(struct known_state);
+    reading->modules = SET_OF(struct module_key);
+    reading->frames = SET_OF(struct frame_key);
+    reading->states = SET_OF(struct state_row); /* with pooled texts, and no id */
     *array_push(&reading->pivot->metrics) =
         (struct metric_row){CPU_TIME_ROW, METRIC_CPU_TIME, "ns"};
 }
@@ -79,7 +71,7 @@ static bool add_state(struct reading *reading, const struct state_record *record
         .holds_lock = record->holds_lock != 0,
     };
     bool added;
-    row.id = (int64_t)map_index(&reading->states, map_add(&reading->states, &row, &added));
+    row.id = map_intern(&reading->states, &row, &added);
     if (added)
         *array_push(&reading->pivot->states) = row;
     *array_push(&reading->stream->states) = row.id;
@@ -121,7 +113,7 @@ static int64_t module_row(struct reading *reading, struct module_record record)
         key.mtime_ns = record.mtime_ns;
     }
     bool added;
-    int64_t id = (int64_t)map_index(&reading->modules, map_add(&reading->modules, &key, &added));
+    int64_t id = map_intern(&reading->modules, &key, &added);
     if (added) {
         *array_push(&reading->pivot->modules) =
             (struct module_row){id, kind_names[record.kind], record.path, record.build_id};
@@ -210,7 +202,7 @@ int64_t reading_location(struct reading *reading, int64_t module, int64_t offset
     if (reading->draft->modules.items[key.module].record.kind == MODULE_VDSO)
         key.offset = 0;
     struct map *locations = &reading->draft->locations;
-    return (int64_t)map_index(locations, map_add(locations, &key, NULL));
+    return map_intern(locations, &key, NULL);
 }
 
 static bool add_samples(struct reading *reading, const struct samples_record *samples)
@@ -260,7 +252,7 @@ static bool add_frame(struct reading *reading, const struct frame_record *frame)
         .location = location,
     };
     bool added;
-    int64_t row = (int64_t)map_index(&reading->frames, map_add(&reading->frames, &key, &added));
+    int64_t row = map_intern(&reading->frames, &key, &added);
     if (added)
         *array_push(&reading->pivot->frames) = (struct frame_row){row, key.parent, key.location};
     *array_push(&reading->bucket_frames) = row;

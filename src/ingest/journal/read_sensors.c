@@ -8,15 +8,9 @@ struct level {
     int64_t width_ns;
 };
 
-struct known_sensor {
-    struct {
-        const char *host, *metric, *labels; /* pooled */
-    } key;
-};
-
 struct sensor_reader {
     struct run *run;
-    struct map sensors; /* in the order of their table */
+    struct map sensors; /* their rows in order, with pooled texts and no id */
     const char *host;
     row_list rows; /* of the journal's numbers */
     struct round_record round;
@@ -28,15 +22,13 @@ struct sensor_reader {
 static void add_sensor(struct sensor_reader *reading, const struct sensor_record *record)
 {
     struct pool *strings = &reading->run->strings;
-    struct known_sensor sensor = {
-        {reading->host, pool_add(strings, record->metric), pool_add(strings, record->labels)}};
+    struct sensor_row row = {0, reading->host, pool_add(strings, record->metric),
+                             pool_add(strings, record->labels)};
     bool added;
-    int64_t id =
-        (int64_t)map_index(&reading->sensors, map_add(&reading->sensors, &sensor.key, &added));
+    row.id = map_intern(&reading->sensors, &row, &added);
     if (added)
-        *array_push(&reading->run->pivot.sensors) =
-            (struct sensor_row){id, sensor.key.host, sensor.key.metric, sensor.key.labels};
-    *array_push(&reading->rows) = id;
+        *array_push(&reading->run->pivot.sensors) = row;
+    *array_push(&reading->rows) = row.id;
 }
 
 static bool add_record(struct sensor_reader *reading, const struct record *record)
@@ -103,7 +95,7 @@ static void keep_evenly_spaced(struct sensor_reader *reading)
 void draft_read_sensors(struct draft *draft)
 {
     struct run *run = draft->run;
-    struct sensor_reader reading = {run, MAP_OF(struct known_sensor)};
+    struct sensor_reader reading = {run, SET_OF(struct sensor_row)};
     path_list paths = run_journals(run, SENSORS_SUFFIX);
     array_each (path, &paths) {
         reading.host = NULL;

@@ -1,30 +1,26 @@
 /* The records of phases and spans, and the tracks that they and the samples lie on. */
 #include "ingest/journal/reading.h"
 
-struct known_track {
-    struct track_key {
-        int64_t rank, pid, tid;
-    } key;
+struct track_key {
+    int64_t rank, pid, tid;
 };
 
-struct known_phase {
-    struct phase_key {
-        int64_t parent;
-        const char *name; /* pooled */
-    } key;
+struct phase_key {
+    int64_t parent;
+    const char *name; /* pooled */
 };
 
 void spans_begin(struct reading *reading)
 {
-    reading->tracks = MAP_OF(struct known_track);
-    reading->phases = MAP_OF(struct known_phase);
+    reading->tracks = SET_OF(struct track_key);
+    reading->phases = SET_OF(struct phase_key);
 }
 
 int64_t reading_track(struct reading *reading, int64_t pid, int64_t tid)
 {
     bool added;
     struct track_key key = {reading->stream->key, pid, tid};
-    int64_t id = (int64_t)map_index(&reading->tracks, map_add(&reading->tracks, &key, &added));
+    int64_t id = map_intern(&reading->tracks, &key, &added);
     if (added)
         *array_push(&reading->pivot->tracks) =
             (struct track_row){id, key.rank, pid || tid ? TRACK_THREAD : TRACK_RANK, pid, tid};
@@ -41,7 +37,7 @@ int64_t reading_add_phase(struct reading *reading, int64_t parent, const char *n
 {
     bool added;
     struct phase_key key = {parent, name};
-    int64_t id = (int64_t)map_index(&reading->phases, map_add(&reading->phases, &key, &added));
+    int64_t id = map_intern(&reading->phases, &key, &added);
     if (added)
         *array_push(&reading->pivot->phases) = (struct phase_row){id, parent, name};
     return id;

@@ -247,8 +247,8 @@ static void settle_times(struct kineto_trace *trace)
         trace->loose.activities.items[kept++] = *activity;
     }
     trace->loose.activities.count = kept;
-    map_each (struct activity_place, place, &trace->loose.places)
-        place->key.pid = trace->pid; /* a stream's own `pid` is its device */
+    map_each (struct place_key, place, &trace->loose.places)
+        place->pid = trace->pid; /* a stream's own `pid` is its device */
 }
 
 static enum kineto_result read_steps(struct file_reader *file, const bool *wanted, size_t room,

@@ -220,13 +220,9 @@ void replaying_note(struct run *run, const char *kind, const char *format, ...)
     va_end(args);
 }
 
-struct seen_host {
-    const char *key; /* pooled */
-};
-
 static bool shares_a_node(const struct pivot *pivot)
 {
-    struct map hosts = MAP_OF(struct seen_host);
+    struct map hosts = SET_OF(const char *); /* pooled */
     array_each (rank, &pivot->ranks)
         map_add(&hosts, &rank->host, NULL);
     bool shares = hosts.count < pivot->ranks.count;
