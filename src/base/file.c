@@ -64,6 +64,17 @@ struct path user_path(const char *variable, const char *under_home, const char *
     return home && *home ? path_of("%s/%s/%s", home, under_home, name) : (struct path){""};
 }
 
+struct path user_cache_path(const char *name)
+{
+    return user_path("XDG_CACHE_HOME", ".cache", path_join("firn", name).text);
+}
+
+struct path link_target(int base, const char *path)
+{
+    struct path target = {""};
+    return readlinkat(base, path, target.text, PATH_MAX) < 0 ? (struct path){""} : target;
+}
+
 bool path_exists(const char *path)
 {
     return access(path, F_OK) == 0;

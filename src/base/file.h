@@ -24,7 +24,11 @@ struct path path_plain_name(const char *text);
 /* `name` in the directory that an XDG variable holds, or else in its default under the home
  * directory; "" when there is no home. */
 struct path user_path(const char *variable, const char *under_home, const char *name);
+/* `name` in firn's own part of the user's cache; "" when there is no home. */
+struct path user_cache_path(const char *name);
 bool path_exists(const char *path);
+/* What a symbolic link holds; "" on failure. `path` is relative to `base`, as for openat. */
+struct path link_target(int base, const char *path);
 
 /* An NFS client believes for up to a minute what it has seen of a directory: that a name is
  * missing, or which file has it. This makes it ask the server. `path` is relative to `base`, as

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/output.h"
 #include "base/text.h"
 #include "base/unicode.h"
 #include "format/number.h"
@@ -190,4 +191,25 @@ json_t *json_parse(const struct buffer *text, struct error *err)
     if (!document)
         error_set(err, "line %d: %s", problem.line, problem.text);
     return document;
+}
+
+json_t *json_read_file(const char *path, int flags, size_t limit_bytes, struct error *err)
+{
+    struct buffer text = {0};
+    json_t *document = NULL;
+    if (file_read(path, flags, limit_bytes, &text, err) == 0 &&
+        !(document = json_parse(&text, err)))
+        error_wrap(err, "cannot read '%s'", path);
+    buffer_free(&text);
+    return document;
+}
+
+int json_replace_file(const char *path, json_t *document, struct error *err)
+{
+    struct buffer text = {0};
+    json_write(&text, document);
+    json_decref(document);
+    int result = file_replace(path, &text, err);
+    buffer_free(&text);
+    return result;
 }

@@ -20,7 +20,7 @@ static bool has_end(const struct draft *draft)
  * so. */
 static void note_full_disk(struct run *run)
 {
-    int cause = journal_stop_cause(path_join(run->directory.text, "collect").text);
+    int cause = journal_stop_cause(run_collect_directory(run).text);
     if (cause && !run_is_degraded(run, DEGRADED_RECORDING_STOPPED))
         run_degrade(run, DEGRADED_RECORDING_STOPPED,
                     "the run could not be written (%s), and what came after that is missing",

@@ -1,14 +1,14 @@
 #include "job/installed.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "process/child.h"
 
 struct path own_path(void)
 {
-    struct path self = {""};
-    return readlink("/proc/self/exe", self.text, sizeof self.text - 1) < 0 ? path_of("firn") : self;
+    struct path self = link_target(AT_FDCWD, "/proc/self/exe");
+    return self.text[0] ? self : path_of("firn");
 }
 
 static struct path directory_for(const char *program)

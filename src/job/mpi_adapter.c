@@ -55,9 +55,9 @@ static struct path cache_directory(const char *compiler)
         add_identity(&key, installed_path(sources[i]).text);
     const char *loaded = getenv("MPICH_DIR");
     buffer_add_text(&key, loaded ? loaded : "");
-    struct path name = path_of("firn/mpi-%016" PRIx64, hash_bytes(key.data, key.size));
+    struct path name = path_of("mpi-%016" PRIx64, hash_bytes(key.data, key.size));
     buffer_free(&key);
-    return user_path("XDG_CACHE_HOME", ".cache", name.text);
+    return user_cache_path(name.text);
 }
 
 /* The line that tells most: the first with an error, or else the last. */

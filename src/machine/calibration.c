@@ -6,7 +6,6 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "base/output.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "machine/microarchitecture.h"
@@ -95,22 +94,18 @@ struct path ceilings_cache_path(const struct machine *machine)
                 machine->cpu_family, machine->cpu_model, machine->threads, machine->l2_bytes,
                 machine->l3_bytes, machine->allowed_l3_caches, machine->allowed_numa_nodes,
                 machine->cpu_quota, short_of_memory);
-    struct path name = path_of("firn/%" PRId64 "-cores-%016" PRIx64 ".json", machine->allowed_cores,
+    struct path name = path_of("%" PRId64 "-cores-%016" PRIx64 ".json", machine->allowed_cores,
                                hash_bytes(hardware.text, strlen(hardware.text)));
-    return user_path("XDG_CACHE_HOME", ".cache", name.text);
+    return user_cache_path(name.text);
 }
 
 bool ceilings_load(struct ceilings *ceilings, const struct machine *machine, struct pool *strings)
 {
-    struct buffer text = {0};
     struct error ignored;
     struct ceilings cached;
-    json_t *json = file_read(ceilings_cache_path(machine).text, 0, MIB, &text, &ignored) == 0
-                       ? json_parse(&text, &ignored)
-                       : NULL;
+    json_t *json = json_read_file(ceilings_cache_path(machine).text, 0, MIB, &ignored);
     ceilings_get(json, &cached, strings);
     json_decref(json);
-    buffer_free(&text);
     for (enum ceiling_kind kind = 0; kind < CEILING_COUNT; kind++) {
         if (cached.core[kind].kernel || cached.allocation[kind].kernel) {
             *ceilings = cached;
@@ -126,17 +121,12 @@ int ceilings_store(const struct ceilings *ceilings, const struct machine *machin
     struct path path = ceilings_cache_path(machine);
     if (!path.text[0])
         return error_set(err, "neither HOME nor XDG_CACHE_HOME is set");
+    if (directory_create(path_parent(path.text).text, err) < 0)
+        return -1;
     json_t *json = json_object();
     json_put_text(json, "cpu_name", machine->cpu_name);
     ceilings_put(json, ceilings);
-    struct buffer text = {0};
-    json_write(&text, json);
-    int result = directory_create(path_parent(path.text).text, err);
-    if (result == 0)
-        result = file_replace(path.text, &text, err);
-    buffer_free(&text);
-    json_decref(json);
-    return result;
+    return json_replace_file(path.text, json, err);
 }
 
 const char **calibration_arguments(const char *program, const struct machine *machine,

@@ -32,7 +32,7 @@ static struct path birthmark_of(const char *directory)
 
 bool run_is_native(const struct run *run)
 {
-    struct path mark = birthmark_of(path_join(run->directory.text, "collect").text);
+    struct path mark = birthmark_of(run_collect_directory(run).text);
     return mark.text[0] && text_equal(mark.text, run->manifest.birthmark);
 }
 
@@ -40,7 +40,7 @@ bool run_is_native(const struct run *run)
  * journals hold addresses, and are of no use to others once the tables are built. */
 static int claim(struct run *run, struct path directory, struct error *err)
 {
-    struct path collect = path_join(directory.text, "collect");
+    struct path collect = path_join(directory.text, COLLECT_DIRECTORY);
     if (mkdir(collect.text, 0700) < 0)
         return error_errno(err, "cannot write in '%s'", directory.text);
     run->directory = directory;
@@ -126,8 +126,8 @@ void run_discard(const struct run *run)
         return;
     unlink(run_journal_path(run, "0").text);
     unlink(run_sensors_path(run).text);
-    unlink(path_join(run->directory.text, "manifest.json").text);
-    rmdir(path_join(run->directory.text, "collect").text);
+    unlink(path_join(run->directory.text, MANIFEST_FILE).text);
+    rmdir(run_collect_directory(run).text);
     rmdir(run->directory.text);
 }
 
@@ -162,11 +162,11 @@ int run_find(const char *given, const char *runs_dir, enum wanted_run wanted,
     path_refresh(given ? given : runs_dir);
     if (!given)
         return find_newest(runs_dir, wanted, directory, err);
-    *directory = text_matches_any(path_base(given), "report*.html manifest.json")
+    *directory = text_matches_any(path_base(given), "report*.html " MANIFEST_FILE)
                      ? path_parent(given)
                      : path_of("%s", given);
     struct error ignored;
-    if (!path_exists(path_join(directory->text, "manifest.json").text))
+    if (!manifest_exists(directory->text))
         find_newest(given, wanted, directory, &ignored);
     return 0;
 }

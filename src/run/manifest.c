@@ -4,11 +4,9 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "base/output.h"
 #include "base/secrets.h"
 #include "run/fields.h"
 
-#define MANIFEST_FILE "manifest.json"
 #define MAX_MANIFEST_BYTES (16 * MIB)
 
 const struct thresholds default_thresholds = {
@@ -145,13 +143,8 @@ json_t *manifest_to_json(const struct manifest *manifest)
 
 int manifest_write(const struct manifest *manifest, const char *directory, struct error *err)
 {
-    json_t *json = manifest_to_json(manifest);
-    struct buffer text = {0};
-    json_write(&text, json);
-    int result = file_replace(path_join(directory, MANIFEST_FILE).text, &text, err);
-    buffer_free(&text);
-    json_decref(json);
-    return result;
+    return json_replace_file(path_join(directory, MANIFEST_FILE).text, manifest_to_json(manifest),
+                             err);
 }
 
 static bool read_lists(struct manifest *manifest, const json_t *json, struct pool *strings)
@@ -205,16 +198,17 @@ int manifest_read(struct manifest *manifest, const char *directory, struct pool 
                   struct error *err)
 {
     struct path path = path_join(directory, MANIFEST_FILE);
-    struct buffer text = {0};
-    int result = file_read(path.text, O_NOFOLLOW, MAX_MANIFEST_BYTES, &text, err);
-    if (result == 0) {
-        json_t *json = json_parse(&text, err);
-        if (!json || manifest_from_json(manifest, json, strings, err) < 0)
-            result = error_wrap(err, "cannot read '%s'", path.text);
-        json_decref(json);
-    }
-    buffer_free(&text);
-    return result;
+    json_t *json = json_read_file(path.text, O_NOFOLLOW, MAX_MANIFEST_BYTES, err);
+    if (!json)
+        return -1;
+    int result = manifest_from_json(manifest, json, strings, err);
+    json_decref(json);
+    return result < 0 ? error_wrap(err, "cannot read '%s'", path.text) : 0;
+}
+
+bool manifest_exists(const char *directory)
+{
+    return path_exists(path_join(directory, MANIFEST_FILE).text);
 }
 
 void manifest_free(struct manifest *manifest)

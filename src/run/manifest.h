@@ -14,6 +14,7 @@
 #include "run/machine.h"
 
 #define RUN_FORMAT 2
+#define MANIFEST_FILE "manifest.json"
 
 struct provenance {
     const char *firn_version, *kernel, *user;
@@ -88,6 +89,8 @@ json_t *manifest_to_json(const struct manifest *manifest);
 int manifest_write(const struct manifest *manifest, const char *directory, struct error *err);
 int manifest_read(struct manifest *manifest, const char *directory, struct pool *strings,
                   struct error *err);
+/* Whether the directory looks like a run. */
+bool manifest_exists(const char *directory);
 /* Why the run's degradations make such figures estimates, or NULL. */
 const char *manifest_doubt(const struct manifest *manifest, enum figures figures);
 void manifest_free(struct manifest *manifest);

@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,7 +10,6 @@
 #include "base/text.h"
 #include "run/migrate.h"
 #include "run/schema.h"
-#include "wire/trace.h"
 
 #define LONG_REASON_BYTES 300
 #define MORE "; and more of the kind"
@@ -21,28 +19,33 @@ static struct path table_path(const struct run *run, const struct table_schema *
     return path_of("%s/pivot/%s.parquet", run->directory.text, table->name);
 }
 
-static struct path collect_path(const struct run *run, const char *writer, const char *suffix)
+struct path run_collect_directory(const struct run *run)
 {
-    struct path name = path_of("%s", writer);
+    return path_join(run->directory.text, COLLECT_DIRECTORY);
+}
+
+struct path run_collect_path(const struct run *run, const char *name)
+{
+    return path_of("%s/" COLLECT_DIRECTORY "/%s", run->directory.text, name);
+}
+
+static struct path writer_path(const struct run *run, const char *writer, const char *suffix)
+{
+    struct path name = path_of("%s%s", writer, suffix);
     for (char *at = name.text; (at = strchr(at, '/'));)
         *at = '_';
-    return path_of("%s/collect/%s%s", run->directory.text, name.text, suffix);
+    return run_collect_path(run, name.text);
 }
 
 struct path run_journal_path(const struct run *run, const char *writer)
 {
-    return collect_path(run, writer, JOURNAL_SUFFIX);
-}
-
-struct path run_trace_path(const struct run *run, int64_t rank)
-{
-    return collect_path(run, path_of("%" PRId64, rank).text, TRACE_SUFFIX);
+    return writer_path(run, writer, JOURNAL_SUFFIX);
 }
 
 struct path run_sensors_path(const struct run *run)
 {
-    return collect_path(run, run->manifest.machine.host ? run->manifest.machine.host : "",
-                        SENSORS_SUFFIX);
+    return writer_path(run, run->manifest.machine.host ? run->manifest.machine.host : "",
+                       SENSORS_SUFFIX);
 }
 
 static int by_version(const void *a, const void *b)
@@ -53,7 +56,7 @@ static int by_version(const void *a, const void *b)
 path_list run_journals(struct run *run, const char *suffix)
 {
     path_list paths = {0};
-    struct path collect = path_join(run->directory.text, "collect");
+    struct path collect = run_collect_directory(run);
     path_refresh(collect.text);
     DIR *listing = opendir(collect.text);
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
@@ -82,12 +85,13 @@ int run_open(struct run *run, const char *directory, struct error *err)
     path_refresh(directory);
     if (!path_exists(directory))
         return error_errno(err, "cannot open the run '%s'", directory);
-    if (!path_exists(path_join(directory, "manifest.json").text))
+    if (!manifest_exists(directory))
         return error_set(err,
                          "'%s' is not a run: it has no readable manifest.json. 'firn import' makes "
                          "one from PyTorch's traces",
                          directory);
-    if (refuse_link(directory, "pivot", err) < 0 || refuse_link(directory, "collect", err) < 0)
+    if (refuse_link(directory, "pivot", err) < 0 ||
+        refuse_link(directory, COLLECT_DIRECTORY, err) < 0)
         return -1;
     return manifest_read(&run->manifest, directory, &run->strings, err);
 }

@@ -22,12 +22,15 @@ int run_load_pivot(struct run *run, struct error *err);
 int run_save(struct run *run, struct error *err);
 void run_free(struct run *run);
 
+#define COLLECT_DIRECTORY "collect"
 #define JOURNAL_SUFFIX ".journal"
 #define SENSORS_SUFFIX ".sensors"
 
+/* Where the collectors write, and a file there. */
+struct path run_collect_directory(const struct run *run);
+struct path run_collect_path(const struct run *run, const char *name);
 /* `writer` is a rank's number, or names the node whose ranks share the file. */
 struct path run_journal_path(const struct run *run, const char *writer);
-struct path run_trace_path(const struct run *run, int64_t rank);
 /* The journal of this node's sensors. */
 struct path run_sensors_path(const struct run *run);
 typedef ARRAY(const char *) path_list;

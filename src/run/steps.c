@@ -19,6 +19,6 @@ struct path step_file(int64_t number, const char *writer)
 
 struct path step_trace_path(const struct run *run, int64_t number, int64_t rank)
 {
-    return path_of("%s/collect/%s" TRACE_SUFFIX, run->directory.text,
-                   step_file(number, path_of("%" PRId64, rank).text).text);
+    struct path name = path_of("%" PRId64 TRACE_SUFFIX, rank);
+    return run_collect_path(run, step_file(number, name.text).text);
 }

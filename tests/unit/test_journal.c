@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "ingest/ingest.h"
+#include "run/steps.h"
 #include "wire/journal.h"
 
 enum {
@@ -283,8 +284,8 @@ TEST(a_trace_beyond_the_limit_is_not_called_missing)
     struct run run = {scratch_directory(), .manifest.launch.is_traced = true};
     write_journal(run_journal_path(&run, "0"),
                   &(struct record){.type = RECORD_LAUNCH, .launch = {"node", 1, 1, 1000, ""}}, 1);
-    write_text(run_trace_path(&run, 0), "");
-    assert_int_equal(truncate(run_trace_path(&run, 0).text, 1024 * MIB + 1), 0);
+    write_text(step_trace_path(&run, 0, 0), "");
+    assert_int_equal(truncate(step_trace_path(&run, 0, 0).text, 1024 * MIB + 1), 0);
     assert_degraded(&run, "rank 0 left a trace beyond the limit of 1 GiB");
 }
 

@@ -51,14 +51,10 @@ static struct path cache_path(const struct inspection *inspection, bool of_answe
 
 static json_t *find(const struct inspection *inspection, bool of_answer)
 {
-    struct buffer text = {0};
     struct error ignored;
-    bool found = uses_cache(inspection) && !option_value(inspection->invocation, "refresh") &&
-                 file_read(cache_path(inspection, of_answer).text, O_NOFOLLOW, MOST_BYTES, &text,
-                           &ignored) == 0;
-    json_t *json = found ? json_parse(&text, &ignored) : NULL;
-    buffer_free(&text);
-    return json;
+    if (!uses_cache(inspection) || option_value(inspection->invocation, "refresh"))
+        return NULL;
+    return json_read_file(cache_path(inspection, of_answer).text, O_NOFOLLOW, MOST_BYTES, &ignored);
 }
 
 json_t *cache_find_answer(const struct inspection *inspection)

@@ -68,8 +68,7 @@ static int read_directory(struct importer *importer, const char *directory, int 
             continue;
         if (!is_directory(path.text))
             result = may_be_trace(path.text) ? read_file(importer, path.text, false, err) : 0;
-        else if (depth < DEEPEST_DIRECTORY &&
-                 !path_exists(path_join(path.text, "manifest.json").text))
+        else if (depth < DEEPEST_DIRECTORY && !manifest_exists(path.text))
             result = read_directory(importer, path.text, depth + 1, err);
     }
     free(entries);

@@ -130,7 +130,7 @@ void job_save_manifest(const struct job *job)
     struct error ignored;
     if (job_has_directory(job) &&
         manifest_write(&job->run.manifest, job->run.directory.text, &ignored) < 0)
-        journal_mark_stop(path_join(job->run.directory.text, "collect").text, errno);
+        journal_mark_stop(run_collect_directory(&job->run).text, errno);
 }
 
 static void note_footprint(struct job *job)
@@ -294,8 +294,7 @@ static void await_journals(struct run *run)
 static void note_removal(struct job *job)
 {
     struct run *run = &job->run;
-    if (!job_has_directory(job) || path_exists(path_join(run->directory.text, "collect").text) ||
-        errno != ENOENT)
+    if (!job_has_directory(job) || path_exists(run_collect_directory(run).text) || errno != ENOENT)
         return;
     run_degrade(
         run, DEGRADED_RUN_REMOVED,

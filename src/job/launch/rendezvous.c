@@ -32,13 +32,6 @@
 #define BRIEF_PATIENCE_NS (1100 * NS_PER_MS)
 #define NO_RUN "/dev/null"
 
-/* "" if there is none. */
-static struct path link_text(int base, const char *name)
-{
-    struct path text = {""};
-    return readlinkat(base, name, text.text, PATH_MAX) < 0 ? (struct path){""} : text;
-}
-
 /* Pauses a little longer each time. False once the deadline has passed. */
 static bool pause_until(int64_t deadline_ns, int *pause_ms)
 {
@@ -57,7 +50,7 @@ static uint64_t process_space(void)
     uname(&system);
     proc_read(path_of("/proc/sys/kernel/random/boot_id"), &boot);
     struct path space = path_of("%s %s %s", system.nodename, boot.text,
-                                link_text(AT_FDCWD, "/proc/self/ns/pid").text);
+                                link_target(AT_FDCWD, "/proc/self/ns/pid").text);
     return hash_bytes(space.text, strlen(space.text));
 }
 
@@ -133,7 +126,7 @@ static void dissolve(const struct rendezvous *rendezvous)
 static bool has_begun(const struct rendezvous *rendezvous)
 {
     bool has_journal = false;
-    DIR *listing = list_afresh(rendezvous->fd, "run/collect");
+    DIR *listing = list_afresh(rendezvous->fd, "run/" COLLECT_DIRECTORY);
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         has_journal |= text_ends_with(entry->d_name, JOURNAL_SUFFIX);
     if (listing)
@@ -147,7 +140,7 @@ static bool has_same_master(const struct rendezvous *rendezvous)
     struct path ours = path_of("%08" PRIx32, rendezvous->party.master);
     if (!rendezvous->party.master || symlinkat(ours.text, rendezvous->fd, "master") == 0)
         return true;
-    struct path theirs = link_text(rendezvous->fd, "master");
+    struct path theirs = link_target(rendezvous->fd, "master");
     return !theirs.text[0] || text_equal(theirs.text, ours.text);
 }
 
@@ -157,10 +150,10 @@ static bool take_seat(const struct rendezvous *rendezvous)
     int base = rendezvous->fd;
     struct path seat = seat_name(rendezvous, "live");
     /* In this order: where all is being removed, every seat looks free. */
-    if (link_text(base, seat_name(rendezvous, "done").text).text[0] || is_over(rendezvous))
+    if (link_target(base, seat_name(rendezvous, "done").text).text[0] || is_over(rendezvous))
         return false;
     mkdirat(base, "live", 0777);
-    if (rendezvous->party.is_launcher && is_dead(link_text(base, seat.text).text))
+    if (rendezvous->party.is_launcher && is_dead(link_target(base, seat.text).text))
         unlinkat(base, seat.text, 0);
     return symlinkat(name_process(getpid()).text, base, seat.text) == 0;
 }
@@ -287,7 +280,7 @@ int rendezvous_find_run(const struct rendezvous *rendezvous, struct path *run_di
     int pause_ms = 1;
     do {
         directory_refresh(rendezvous->fd, ".");
-        *run_directory = link_text(rendezvous->fd, "run");
+        *run_directory = link_target(rendezvous->fd, "run");
     } while (!run_directory->text[0] && !is_over(rendezvous) &&
              pause_until(deadline_ns, &pause_ms));
     if (!ms_until(deadline_ns))
@@ -300,7 +293,7 @@ int rendezvous_find_run(const struct rendezvous *rendezvous, struct path *run_di
 
 static bool is_alive(int folder, const char *seat)
 {
-    struct path process = link_text(folder, seat);
+    struct path process = link_target(folder, seat);
     return process.text[0] && !is_dead(process.text);
 }
 

@@ -75,7 +75,7 @@ void script_leave(void)
 
 static struct path machine_directory(const struct run *run)
 {
-    return path_join(run->directory.text, "collect/machine");
+    return run_collect_path(run, "machine");
 }
 
 /* In a manifest of its own, as steps may be changing the run's. */

@@ -21,7 +21,7 @@ void starting_line_wait(const struct run *run, const struct rank_identity *ident
         return;
     struct path name =
         step_file(step_number(step), path_plain_name(run->manifest.machine.host).text);
-    int fd = open(path_of("%s/collect/%s.ready", run->directory.text, name.text).text,
+    int fd = open(run_collect_path(run, path_of("%s.ready", name.text).text).text,
                   O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     if (fd < 0)
         return;

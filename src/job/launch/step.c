@@ -31,8 +31,7 @@ bool step_open_run(struct run *run)
 static int lock_manifest(struct run *run)
 {
     struct error ignored;
-    int lock = open(path_join(run->directory.text, "collect/steps.lock").text,
-                    O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    int lock = open(run_collect_path(run, "steps.lock").text, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     int64_t deadline_ns = now_ns() + LOCKING_NS;
     while (flock(lock, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK && ms_until(deadline_ns))
         poll(NULL, 0, 2);
@@ -46,11 +45,9 @@ static int lock_manifest(struct run *run)
 /* Once the agent is gone, its process ID may name someone else's pipe. */
 static void pause_agent(const char *pipe)
 {
-    struct path agent = {""};
-    if (!*pipe ||
-        readlink(path_join(path_parent(path_parent(pipe).text).text, "exe").text, agent.text,
-                 PATH_MAX - 1) < 0 ||
-        !text_equal(path_base(agent.text), FILE_AGENT))
+    struct path process = path_parent(path_parent(pipe).text); /* of /proc/PID/fd/N */
+    struct path program = link_target(AT_FDCWD, path_join(process.text, "exe").text);
+    if (!*pipe || !text_equal(path_base(program.text), FILE_AGENT))
         return;
     int fd = open(pipe, O_RDWR | O_NONBLOCK | O_CLOEXEC), unread;
     int64_t deadline_ns = now_ns() + PAUSING_NS;

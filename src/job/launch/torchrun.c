@@ -1,5 +1,6 @@
 #include "job/launch/torchrun.h"
 
+#include <fcntl.h>
 #include <netdb.h>
 #include <unistd.h>
 
@@ -88,8 +89,6 @@ char *torchrun_python(void)
             return memory_strdup(command.text);
         pid = (pid_t)stat.field[STAT_PARENT];
     }
-    struct path program = {""};
-    return memory_strdup(
-        readlink(path_of("/proc/%d/exe", getppid()).text, program.text, PATH_MAX) > 0 ? program.text
-                                                                                      : "python3");
+    struct path program = link_target(AT_FDCWD, path_of("/proc/%d/exe", getppid()).text);
+    return memory_strdup(program.text[0] ? program.text : "python3");
 }

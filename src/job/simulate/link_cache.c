@@ -31,9 +31,9 @@ static struct path cache_path(const char *const *words)
     for (char **variable = environ; *variable; variable++)
         if (text_matches_any(*variable, TRANSPORT_VARIABLES))
             buffer_printf(&key, " %s", *variable);
-    struct path name = path_of("firn/link-%016" PRIx64 ".json", hash_bytes(key.data, key.size));
+    struct path name = path_of("link-%016" PRIx64 ".json", hash_bytes(key.data, key.size));
     buffer_free(&key);
-    return user_path("XDG_CACHE_HOME", ".cache", name.text);
+    return user_cache_path(name.text);
 }
 
 /* A launcher may put its own words before and after a rank's. */

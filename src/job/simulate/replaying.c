@@ -129,7 +129,7 @@ int replaying_load(struct replaying *replaying, const char *given, const char *l
     const struct measured_link *link = &replaying->link;
     struct path directory;
     if (run_find(given, NULL, MEASURED_RUN, &directory, err) == 0 &&
-        path_exists(path_join(directory.text, "manifest.json").text)) {
+        manifest_exists(directory.text)) {
         if (run_load(&replaying->run, directory.text, user, NAMING_NONE, err) < 0)
             return -1;
         replaying->link = replaying->run.manifest.link;
