@@ -45,6 +45,16 @@ const char *pool_add(struct pool *pool, const char *text)
     return text ? pool_add_bytes(pool, text, strlen(text)) : NULL;
 }
 
+const char *pool_next_line(struct pool *pool, const char **rest)
+{
+    const char *line = *rest;
+    if (!line || !*line)
+        return NULL;
+    size_t length = strcspn(line, "\n");
+    *rest = line + length + (line[length] == '\n');
+    return pool_add_bytes(pool, line, length);
+}
+
 const char *pool_find(const struct pool *pool, const char *text)
 {
     return pool->slot_count ? *slot_for(pool, text, strlen(text)) : NULL;

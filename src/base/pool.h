@@ -16,6 +16,8 @@ struct pool {
 const char *pool_add(struct pool *pool, const char *text);
 /* Takes at most `size` bytes. */
 const char *pool_add_bytes(struct pool *pool, const char *text, size_t size);
+/* Adds the line that `*rest` begins with, and moves past it. NULL at the end, and for no text. */
+const char *pool_next_line(struct pool *pool, const char **rest);
 /* NULL if the pool does not have it. */
 const char *pool_find(const struct pool *pool, const char *text);
 const char *pool_printf(struct pool *pool, const char *format, ...) PRINTF_LIKE(2);

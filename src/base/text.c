@@ -24,6 +24,11 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+const char *text_after_bom(const char *text)
+{
+    return text_starts_with(text, "\uFEFF") ? text + strlen("\uFEFF") : text;
+}
+
 bool text_matches_any(const char *text, const char *patterns)
 {
     while (*patterns) {

@@ -11,6 +11,8 @@
 bool text_equal(const char *a, const char *b);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* The text without the byte-order mark that some editors put before UTF-8. */
+const char *text_after_bom(const char *text);
 /* Whether text matches one of the space-separated shell patterns. */
 bool text_matches_any(const char *text, const char *patterns);
 /* The position of text among names, or -1. */

@@ -80,11 +80,10 @@ static int apply_sweep(struct simulation_order *order, const char *key, const ch
 static int apply_flags(struct simulation_order *order, const struct invocation *invocation,
                        struct error *err)
 {
-    const char *list = option_value(invocation, "set");
-    for (size_t length; list && *list; list += length + (list[length] == '\n')) {
-        struct pool *strings = &order->model->strings;
-        const char *pair = pool_add_bytes(strings, list, length = strcspn(list, "\n")),
-                   *equals = strchr(pair, '=');
+    struct pool *strings = &order->model->strings;
+    const char *pairs = option_value(invocation, "set");
+    for (const char *pair; (pair = pool_next_line(strings, &pairs));) {
+        const char *equals = strchr(pair, '=');
         if (!equals)
             return error_set(err, "--set: '%s' is not KEY=VALUE", pair);
         const char *key = pool_add_bytes(strings, pair, (size_t)(equals - pair));

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/pool.h"
 #include "base/text.h"
 
 #define RECEIVE_BYTES (512L * 1024)
@@ -46,7 +47,7 @@ struct http {
     bool refused_by_receiver;
 };
 
-static int load_curl(struct error *err)
+static int start_curl(struct http *http, struct error *err)
 {
     void *library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
     library = library ? library : dlopen("libcurl-gnutls.so.4", RTLD_NOW | RTLD_LOCAL);
@@ -61,7 +62,8 @@ static int load_curl(struct error *err)
     LOAD(describe, curl_easy_strerror);
     LOAD(append, curl_slist_append);
     LOAD(free_list, curl_slist_free_all);
-    return 0;
+    http->handle = curl.init();
+    return http->handle ? 0 : error_set(err, "libcurl cannot start");
 }
 
 static const char *after_scheme(const char *url)
@@ -183,8 +185,8 @@ struct http *http_open(const struct http_options *options, struct error *err)
     http->attempts = options->attempts;
     http->headers = options->headers;
     http_add_public_url(&http->public_url, options->url);
-    if (check_options(options, buffer_text(&http->public_url), err) < 0 || load_curl(err) < 0 ||
-        (!(http->handle = curl.init()) && error_set(err, "libcurl cannot start") < 0)) {
+    if (check_options(options, buffer_text(&http->public_url), err) < 0 ||
+        start_curl(http, err) < 0) {
         http_close(http);
         return NULL;
     }
@@ -275,6 +277,18 @@ static enum outcome attempt(struct http *http, struct error *err)
     return distrusted || code == CURLE_URL_MALFORMAT ? OUTCOME_FINAL : OUTCOME_MAY_PASS;
 }
 
+static struct curl_slist *list_headers(const struct http *http, const struct http_request *request)
+{
+    struct curl_slist *headers = curl.append(NULL, "Expect:");
+    if (request->content_type)
+        headers = curl.append(headers, path_of("Content-Type: %s", request->content_type).text);
+    struct pool lines = {0};
+    for (const char *rest = http->headers, *line; (line = pool_next_line(&lines, &rest));)
+        headers = curl.append(headers, line);
+    pool_free(&lines);
+    return headers;
+}
+
 int http_send(struct http *http, const struct http_request *request, struct error *err)
 {
     const char *base = http->public_url.data;
@@ -287,15 +301,7 @@ int http_send(struct http *http, const struct http_request *request, struct erro
         curl.set(http->handle, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body->size);
         curl.set(http->handle, CURLOPT_POSTFIELDS, buffer_text(request->body));
     }
-    struct curl_slist *headers = curl.append(NULL, "Expect:");
-    if (request->content_type)
-        headers = curl.append(headers, path_of("Content-Type: %s", request->content_type).text);
-    for (const char *rest = http->headers; rest && *rest; rest += *rest == '\n') {
-        char *line = memcpy(memory_new(strcspn(rest, "\n") + 1, 1), rest, strcspn(rest, "\n"));
-        headers = curl.append(headers, line);
-        rest += strlen(line);
-        free(line);
-    }
+    struct curl_slist *headers = list_headers(http, request);
     curl.set(http->handle, CURLOPT_HTTPHEADER, headers);
     http->receiver = request->receiver;
     http->err = err;

@@ -185,9 +185,9 @@ void json_add_string(struct buffer *out, const char *bytes, size_t size)
 
 json_t *json_parse(const struct buffer *text, struct error *err)
 {
-    size_t skip = text_starts_with(buffer_text(text), "\uFEFF") ? sizeof "\uFEFF" - 1 : 0;
+    const char *start = text_after_bom(buffer_text(text)), *end = buffer_text(text) + text->size;
     json_error_t problem;
-    json_t *document = json_loadb(buffer_text(text) + skip, text->size - skip, 0, &problem);
+    json_t *document = json_loadb(start, (size_t)(end - start), 0, &problem);
     if (!document)
         error_set(err, "line %d: %s", problem.line, problem.text);
     return document;

@@ -38,3 +38,15 @@ bool labels_next(const char **rest, struct buffer *name, struct buffer *value)
     *rest = at + 1 + (at[1] == ',');
     return true;
 }
+
+const char *labels_find(const char *labels, const char *wanted, struct pool *strings)
+{
+    struct buffer name = {0}, value = {0};
+    const char *found = NULL;
+    while (!found && labels_next(&labels, &name, &value))
+        if (strcmp(buffer_text(&name), wanted) == 0)
+            found = pool_add(strings, buffer_text(&value));
+    buffer_free(&name);
+    buffer_free(&value);
+    return found;
+}

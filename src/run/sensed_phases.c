@@ -1,6 +1,5 @@
 /* Phases from the sensors' series of `firn annotate`. That is all that format 1 has of them, and
- * all that is left of a mark that could not reach a rank's agent. No sample carries such a phase.
- */
+ * all that is left of a mark that could not reach a rank's agent. No sample carries one. */
 #include "base/map.h"
 #include "base/text.h"
 #include "format/labels.h"
@@ -8,30 +7,18 @@
 
 #define ANNOTATION_METRIC "firn_annotation_info"
 
-struct known_text {
+struct known_host {
     const char *key; /* pooled */
-    int64_t row;
+    int64_t first_rank;
 };
 
 struct sensed {
     struct pivot *pivot;
     struct pool *strings;
-    struct map recorded;    /* the names that have spans already */
-    struct map first_ranks; /* of each host */
+    struct map recorded; /* the names that have spans already */
+    struct map hosts;
     int64_t origin_ns;
 };
-
-static const char *marker_of(const struct sensor_row *sensor, struct pool *strings)
-{
-    struct buffer name = {0}, value = {0};
-    const char *marker = NULL;
-    for (const char *rest = sensor->labels; labels_next(&rest, &name, &value);)
-        if (text_equal(buffer_text(&name), "marker"))
-            marker = pool_add(strings, buffer_text(&value));
-    buffer_free(&name);
-    buffer_free(&value);
-    return marker;
-}
 
 static int64_t rank_track(struct pivot *pivot, int64_t rank)
 {
@@ -49,22 +36,25 @@ static void add_series(struct sensed *sensed, const struct sensor_point_row *poi
 {
     struct pivot *pivot = sensed->pivot;
     const struct sensor_row *sensor = &pivot->sensors.items[point->sensor];
-    const char *name =
-        text_equal(sensor->metric, ANNOTATION_METRIC) ? marker_of(sensor, sensed->strings) : NULL;
-    const struct known_text *host = map_find(&sensed->first_ranks, &sensor->host);
+    if (!text_equal(sensor->metric, ANNOTATION_METRIC))
+        return;
+    const char *name = labels_find(sensor->labels, "marker", sensed->strings);
+    const struct known_host *host = map_find(&sensed->hosts, &sensor->host);
     if (!name || !host || map_find(&sensed->recorded, &name))
         return;
-    int64_t track = rank_track(pivot, host->row);
+    int64_t track = rank_track(pivot, host->first_rank);
     for (struct span_row *open = NULL; point < end; point++) {
-        int64_t now_ns = point->unix_ns > sensed->origin_ns
-                             ? (point->unix_ns - sensed->origin_ns) % MAX_AMOUNT
-                             : 0;
-        if (!open && point->value != 0)
-            *(open = array_push(&pivot->spans)) =
-                (struct span_row){track, SPAN_ANNOTATION, name, NO_ROW, now_ns, now_ns, .count = 1};
-        if (open && now_ns >= open->start_ns) {
-            open->end_ns = now_ns;
-            open->inside_ns = now_ns - open->start_ns;
+        int64_t time_ns = point->unix_ns > sensed->origin_ns
+                              ? (point->unix_ns - sensed->origin_ns) % MAX_AMOUNT
+                              : 0;
+        if (!open && point->value != 0) {
+            open = array_push(&pivot->spans);
+            *open = (struct span_row){track,   SPAN_ANNOTATION, name,      NO_ROW,
+                                      time_ns, time_ns,         .count = 1};
+        }
+        if (open && time_ns >= open->start_ns) {
+            open->end_ns = time_ns;
+            open->inside_ns = time_ns - open->start_ns;
         }
         open = point->value != 0 ? open : NULL;
     }
@@ -72,13 +62,16 @@ static void add_series(struct sensed *sensed, const struct sensor_point_row *poi
 
 void pivot_add_sensed_phases(struct pivot *pivot, struct pool *strings)
 {
-    struct sensed sensed = {pivot, strings, MAP_OF(struct known_text), MAP_OF(struct known_text),
+    struct sensed sensed = {pivot, strings, SET_OF(const char *), MAP_OF(struct known_host),
                             pivot_origin_ns(pivot)};
     array_each (span, &pivot->spans)
         map_add(&sensed.recorded, &span->name, NULL);
-    array_each (rank, &pivot->ranks)
-        if (!map_find(&sensed.first_ranks, &rank->host))
-            ((struct known_text *)map_add(&sensed.first_ranks, &rank->host, NULL))->row = rank->id;
+    array_each (rank, &pivot->ranks) {
+        bool added;
+        struct known_host *host = map_add(&sensed.hosts, &rank->host, &added);
+        if (added)
+            host->first_rank = rank->id;
+    }
     const struct sensor_point_row *points = pivot->sensor_points.items;
     for (size_t first = 0, end = 0; first < pivot->sensor_points.count; first = end) {
         while (end < pivot->sensor_points.count && points[end].sensor == points[first].sensor)
@@ -86,5 +79,5 @@ void pivot_add_sensed_phases(struct pivot *pivot, struct pool *strings)
         add_series(&sensed, points + first, points + end);
     }
     map_free(&sensed.recorded);
-    map_free(&sensed.first_ranks);
+    map_free(&sensed.hosts);
 }

@@ -92,10 +92,8 @@ static bool apply_rule(const struct path_rule *rule, const char *path, struct pa
 
 static void split_lines(struct sources *sources)
 {
-    char *rest = sources->content.data;
-    if (rest && text_starts_with(rest, "\uFEFF"))
-        rest += strlen("\uFEFF");
-    while (rest && *rest) {
+    char *rest = (char *)text_after_bom(buffer_text(&sources->content));
+    while (*rest) {
         char *line = rest;
         rest += strcspn(rest, "\r\n");
         size_t ending = text_starts_with(rest, "\r\n") ? 2 : *rest != '\0';

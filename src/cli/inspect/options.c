@@ -165,12 +165,10 @@ static int read_filter(struct inspection *inspection, struct error *err)
 {
     inspection->filter.node = given(inspection, "node");
     inspection->filter.card = given(inspection, "card");
-    for (const char *rest = given(inspection, "label"); rest && *rest; rest += *rest == '\n') {
-        const char *one = pool_add_bytes(&inspection->strings, rest, strcspn(rest, "\n"));
-        if (series_filter_add(&inspection->filter, one, &inspection->strings, err) < 0)
+    const char *labels = given(inspection, "label");
+    for (const char *label; (label = pool_next_line(&inspection->strings, &labels));)
+        if (series_filter_add(&inspection->filter, label, &inspection->strings, err) < 0)
             return error_wrap(err, "--label");
-        rest += strlen(one);
-    }
     return 0;
 }
 
@@ -182,8 +180,7 @@ static int read_token(struct inspection *inspection, struct error *err)
     int result = path ? file_read(path, 0, MOST_TOKEN_BYTES, &token, err) : 0;
     while (token.size && isspace((unsigned char)token.data[token.size - 1]))
         buffer_truncate(&token, token.size - 1);
-    const char *text = buffer_text(&token);
-    text += text_starts_with(text, "\uFEFF") ? strlen("\uFEFF") : 0;
+    const char *text = text_after_bom(buffer_text(&token));
     inspection->server.token = *text ? pool_add(&inspection->strings, text) : NULL;
     buffer_free(&token);
     return result;

@@ -25,18 +25,6 @@ struct growth_step {
 
 typedef ARRAY(struct growth_step) step_list;
 
-static const char *label_of(const char *labels, const char *wanted, struct pool *strings)
-{
-    struct buffer name = {0}, value = {0};
-    const char *found = NULL;
-    while (!found && labels_next(&labels, &name, &value))
-        found =
-            text_equal(buffer_text(&name), wanted) ? pool_add(strings, buffer_text(&value)) : NULL;
-    buffer_free(&name);
-    buffer_free(&value);
-    return found;
-}
-
 static void survey_sensors(struct run *run, struct map *hosts, struct map *gpus)
 {
     array_each (point, &run->pivot.sensor_points) {
@@ -48,11 +36,11 @@ static void survey_sensors(struct run *run, struct map *hosts, struct map *gpus)
     }
     array_each (sensor, &run->pivot.sensors) {
         const char *uuid = text_equal(sensor->metric, "firn_gpu_info")
-                               ? label_of(sensor->labels, "uuid", &run->strings)
+                               ? labels_find(sensor->labels, "uuid", &run->strings)
                                : NULL;
         if (uuid)
             ((struct sensed_gpu *)map_add(gpus, &uuid, NULL))->number =
-                label_of(sensor->labels, "gpu", &run->strings);
+                labels_find(sensor->labels, "gpu", &run->strings);
     }
 }
 

@@ -89,7 +89,7 @@ static int keep_member(struct kineto_reader *reader, struct json_slice key, stru
 
 static void step_in(struct file_reader *file, struct json_scan *scan)
 {
-    scan->at += text_starts_with(scan->at, "\xef\xbb\xbf") ? 3 : 0;
+    scan->at = text_after_bom(scan->at);
     if (json_scan_take(scan, '{')) {
         file->position = IN_OBJECT;
     } else if (json_scan_take(scan, '[')) {

@@ -10,9 +10,8 @@
 
 int speed_ups_parse(speed_up_list *list, const char *lines, struct pool *strings, struct error *err)
 {
-    for (size_t length; lines && *lines; lines += length + (lines[length] == '\n')) {
-        const char *line = pool_add_bytes(strings, lines, length = strcspn(lines, "\n")),
-                   *equals = strrchr(line, '=');
+    for (const char *line; (line = pool_next_line(strings, &lines));) {
+        const char *equals = strrchr(line, '=');
         char *end = NULL;
         double factor = equals ? strtod(equals + 1, &end) : 0;
         if (!equals || equals == line || *end || !(factor >= 1) || isinf(factor))
