@@ -58,16 +58,16 @@ void *array_radix_sort(void *items, size_t count, size_t item_size,
         return items;
     const char *bytes = items;
     int64_t least = INT64_MAX;
-    for (size_t i = 0; i < count; i++)
-        least = *(const int64_t *)(bytes + i * item_size) < least
-                    ? *(const int64_t *)(bytes + i * item_size)
-                    : least;
+    for (size_t i = 0; i < count; i++) {
+        int64_t key = *(const int64_t *)(bytes + i * item_size);
+        least = key < least ? key : least;
+    }
     struct keyed_item *keys = memory_resize(NULL, count, sizeof *keys);
     uint64_t all_bits = 0;
     for (size_t i = 0; i < count; i++) {
-        keys[i] =
-            (struct keyed_item){*(const uint64_t *)(bytes + i * item_size) - (uint64_t)least, i};
-        all_bits |= keys[i].key;
+        uint64_t key = *(const uint64_t *)(bytes + i * item_size) - (uint64_t)least;
+        keys[i] = (struct keyed_item){key, i};
+        all_bits |= key;
     }
     keys = sort_keys(keys, count, all_bits);
     char *sorted = memory_resize(NULL, count, item_size);

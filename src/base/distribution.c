@@ -113,18 +113,25 @@ static double rank_in_bins(const struct map *bins, size_t rank)
     return value;
 }
 
+/* The least of the values after that rank and before `bound`. */
+static double next_larger(const double *values, size_t rank, size_t bound)
+{
+    double least = INFINITY;
+    for (size_t i = rank + 1; i < bound; i++)
+        least = values[i] < least ? values[i] : least;
+    return least;
+}
+
 double distribution_percentile(struct distribution *distribution, double percent)
 {
-    size_t count = distribution->count;
-    double position = (double)(count - 1) * percent / 100, *values = distribution->values.items;
-    size_t rank = (size_t)position, bound = count;
+    double position = (double)(distribution->count - 1) * percent / 100;
+    size_t rank = (size_t)position, bound = distribution->count;
     double below = distribution->is_sketch ? rank_in_bins(&distribution->bins, rank)
                                            : select_rank(distribution, rank, &bound);
     if (position == (double)rank)
         return below;
-    double above = distribution->is_sketch ? rank_in_bins(&distribution->bins, rank + 1) : INFINITY;
-    for (size_t i = rank + 1; !distribution->is_sketch && i < bound; i++)
-        above = values[i] < above ? values[i] : above;
+    double above = distribution->is_sketch ? rank_in_bins(&distribution->bins, rank + 1)
+                                           : next_larger(distribution->values.items, rank, bound);
     return below + (position - (double)rank) * (above - below);
 }
 

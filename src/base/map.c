@@ -29,8 +29,8 @@ static void *entry_at(const struct map *map, size_t index)
     return (char *)map->entries + index * map->entry_size;
 }
 
-/* Keys have mostly just been stored member by member, and a wider load would wait for those stores.
- */
+/* Keys are read 4 bytes at a time: the caller has mostly just stored their members one by one, and
+ * a wider load would stall until those stores are done. */
 static inline uint32_t word_of(const void *key, size_t at)
 {
     uint32_t word;

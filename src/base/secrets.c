@@ -16,10 +16,8 @@
  * hold a number or a directory, and such values are not redacted. */
 #define SECRET_NAMES                                                                             \
     "*password* *passwd* *passphrase* *secret *secrets *secret-* *token *token[0-9] *storepass " \
-    "*keypass *-key *-key-[0-9] "                                                                \
-    "*apikey "                                                                                   \
-    "*api-key-* *accesskey *secretkey *privatekey *authkey *sshpass *credential *credentials "   \
-    "*-creds *authorization *-cookie *-signature *-jwt *-bearer"
+    "*keypass *-key *-key-[0-9] *apikey *api-key-* *accesskey *secretkey *privatekey *authkey "  \
+    "*sshpass *credential *credentials *-creds *authorization *-cookie *-signature *-jwt *-bearer"
 #define DOUBTFUL_NAMES "*-pass *-pw *-pwd *-pat *-sig *-auth *-token-*"
 #define HARMLESS_NAMES                                                                       \
     "*-file *-path *-dir *-stdin *-env *-name *-length *-type -no-* -ask-* *-per-token "     \
@@ -174,8 +172,8 @@ static bool comes_after(const char *word, const char *name, const char *text)
 static struct span secret_at(const char *word, const char *name, size_t length, bool is_script)
 {
     const char *after = name + length, *sign = after + strspn(after, "\\\"']");
-    if (text_starts_with(sign, " = ") ||
-        text_starts_with(sign, ": str = ")) /* in a program's text */
+    /* As in a program's text. */
+    if (text_starts_with(sign, " = ") || text_starts_with(sign, ": str = "))
         sign = strchr(sign, '=');
     const char *value = sign + (*sign == ':' || *sign == '=');
     value += *sign == '=' && sign[-1] != ' ' ? 0 : strspn(value, SPACES);

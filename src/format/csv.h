@@ -24,8 +24,7 @@ struct csv_cell csv_next(struct csv_cursor *cursor);
 size_t csv_skip(struct csv_cursor *cursor, size_t count);
 /* Replaces `out` with the cell's text, and returns that. */
 const char *csv_cell_text(struct csv_cell cell, struct buffer *out);
-/* Appends a cell, quoted if need be. One that a spreadsheet would run gets an apostrophe in front.
- */
+/* Appends a cell, quoted if need be. An apostrophe keeps a spreadsheet from running one. */
 void csv_add_cell(struct buffer *out, const char *text);
 
 #endif

@@ -1,10 +1,9 @@
 #include "format/json_scan.h"
 
 #include <ctype.h>
+#include <jansson.h>
 #include <math.h>
 #include <stdlib.h>
-
-#include "format/json.h"
 
 enum {
     SPACE = 1,

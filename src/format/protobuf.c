@@ -46,16 +46,11 @@ void proto_put_int(struct buffer *out, unsigned number, int64_t value)
     proto_put_scalar(out, number, PROTO_VARINT, (uint64_t)value);
 }
 
-static void proto_put_bytes(struct buffer *out, unsigned number, const void *bytes, size_t size)
-{
-    buffer_add_varint(out, number << 3 | PROTO_BYTES);
-    buffer_add_varint(out, size);
-    buffer_add(out, bytes, size);
-}
-
 void proto_put_text(struct buffer *out, unsigned number, const char *text)
 {
-    proto_put_bytes(out, number, text, strlen(text));
+    buffer_add_varint(out, number << 3 | PROTO_BYTES);
+    buffer_add_varint(out, strlen(text));
+    buffer_add_text(out, text);
 }
 
 size_t proto_begin(struct buffer *out, unsigned number)

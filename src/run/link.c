@@ -30,9 +30,14 @@ double link_seconds(const struct measured_link *link, enum ways ways, double byt
     if (above == LINK_SIZES)
         return low.seconds[ways] * bytes / (double)low.bytes;
     struct link_point high = point_at(link, above);
-    for (int side = 0; side < 2; side++)
-        if (link->jump[side].bytes > low.bytes && link->jump[side].bytes < high.bytes)
-            *((double)link->jump[side].bytes < bytes ? &low : &high) = link->jump[side];
+    for (const struct link_point *side = link->jump; side < link->jump + 2; side++) {
+        if (side->bytes <= low.bytes || side->bytes >= high.bytes)
+            continue;
+        if ((double)side->bytes < bytes)
+            low = *side;
+        else
+            high = *side;
+    }
     double part = (bytes - (double)low.bytes) / (double)(high.bytes - low.bytes);
     return low.seconds[ways] + part * (high.seconds[ways] - low.seconds[ways]);
 }

@@ -71,29 +71,45 @@ bool migration_begin(struct migration *migration, struct run *run, const struct 
     return true;
 }
 
+static void convert_sample(struct migration *migration, const struct old_sample *old)
+{
+    int64_t track = track_for(migration, old->bucket, old->pid, old->tid);
+    *array_push(&migration->pivot->samples) = (struct sample_row){
+        .metric = CPU_TIME_METRIC,
+        .track = narrow_integer(track),
+        .bucket = narrow_integer(old->bucket),
+        .phase = NO_ROW,
+        .location = narrow_integer(old->location),
+        .state = NO_ROW,
+        .count = old->count,
+        .weight = old->weight_ns,
+    };
+}
+
+static void convert_stack(struct migration *migration, const struct old_stack *old)
+{
+    int64_t track = track_for(migration, old->bucket, old->pid, old->tid);
+    *array_push(&migration->pivot->stacks) = (struct stack_row){
+        .metric = CPU_TIME_METRIC,
+        .track = track,
+        .bucket = old->bucket,
+        .phase = NO_ROW,
+        .frame = old->frame,
+        .cut = old->cut,
+        .count = old->count,
+        .weight = old->weight_ns,
+        .merged = old->merged,
+        .state = NO_ROW,
+    };
+}
+
 void migration_convert(struct migration *migration, const struct rows *rows)
 {
-    struct pivot *pivot = migration->pivot;
-    for (size_t i = 0; i < rows->count && migration->old == &old_samples; i++) {
-        struct old_sample row = ((const struct old_sample *)rows->items)[i];
-        int64_t track = track_for(migration, row.bucket, row.pid, row.tid);
-        *array_push(&pivot->samples) = (struct sample_row){
-            .metric = CPU_TIME_METRIC,
-            .track = narrow_integer(track),
-            .bucket = narrow_integer(row.bucket),
-            .phase = NO_ROW,
-            .location = narrow_integer(row.location),
-            .state = NO_ROW,
-            .count = row.count,
-            .weight = row.weight_ns,
-        };
-    }
-    for (size_t i = 0; i < rows->count && migration->old == &old_stacks; i++) {
-        struct old_stack row = ((const struct old_stack *)rows->items)[i];
-        int64_t track = track_for(migration, row.bucket, row.pid, row.tid);
-        *array_push(&pivot->stacks) =
-            (struct stack_row){CPU_TIME_METRIC, track,     row.bucket,    NO_ROW,     row.frame,
-                               row.cut,         row.count, row.weight_ns, row.merged, NO_ROW};
+    for (size_t i = 0; i < rows->count; i++) {
+        if (migration->old == &old_samples)
+            convert_sample(migration, (const struct old_sample *)rows->items + i);
+        else
+            convert_stack(migration, (const struct old_stack *)rows->items + i);
     }
 }
 

@@ -19,18 +19,21 @@ double pivot_recorded_seconds(const struct pivot *pivot)
     return seconds;
 }
 
+/* The densest, as a large job thins most ranks out. Of like ones, one that knows its own cost. */
+static bool stands_better(const struct collector_row *one, const struct collector_row *other)
+{
+    if (one->period_ns < other->period_ns / 2)
+        return true;
+    return one->period_ns / 2 <= other->period_ns && one->interrupt_ns && !other->interrupt_ns;
+}
+
 struct collector_row pivot_sampling_agent(const struct pivot *pivot)
 {
     struct collector_row agent = {0};
-    array_each (collector, &pivot->collectors) {
-        bool is_denser =
-            collector->period_ns<agent.period_ns / 2, is_thinner = collector->period_ns / 2> agent
-                .period_ns;
+    array_each (collector, &pivot->collectors)
         if (sampler_traits(collector->sampler).takes_samples &&
-            (!agent.sampler || is_denser ||
-             (!is_thinner && !agent.interrupt_ns && collector->interrupt_ns)))
+            (!agent.sampler || stands_better(collector, &agent)))
             agent = *collector;
-    }
     return agent;
 }
 

@@ -3,8 +3,7 @@
  *   tag     a byte, whose parts are below
  *   steps   of the series and of the time, as zigzag varints. Most points have none: a rank reads
  *           all its series at one time, in order.
- *   value   its bits XOR those of the series' last value, without the zero bytes at either end
- */
+ *   value   its bits XOR those of the series' last value, less the zero bytes at either end */
 #include "run/points.h"
 
 #include <stdlib.h>

@@ -50,8 +50,8 @@ struct quantity quantity_derive(const char *name, double value, enum unit unit,
                                 const struct quantity *inputs, size_t input_count)
 {
     struct quantity result = quantity_measured(name, value, unit);
-    for (size_t i = input_count;
-         i-- > 0;) { /* backwards: among equals, the first gives the reason */
+    /* Backwards, so that among equals the first gives the reason. */
+    for (size_t i = input_count; i-- > 0;) {
         if (inputs[i].quality <= result.quality) {
             result.quality = inputs[i].quality;
             result.reason = inputs[i].reason;

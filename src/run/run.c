@@ -187,8 +187,8 @@ int run_save(struct run *run, struct error *err)
     each_table (table)
         if (result == 0)
             result = save_table(run, table, &batch, err);
-    if (result == 0 &&
-        manifest->tables.count) { /* old and new tables must never pass for one pivot */
+    /* Old and new tables must never pass for one pivot. */
+    if (result == 0 && manifest->tables.count) {
         manifest->tables.count = 0;
         result = manifest_write(manifest, run->directory.text, err);
     }

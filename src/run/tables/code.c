@@ -3,7 +3,6 @@
 #include "run/tables/declare.h"
 
 #define WORK(member, text) PART(loop_row, work, member, text)
-#define CYCLES(member, text) PART(loop_bounds_row, bounds, member, text)
 #define BOUND(member, text) PART(loop_bounds_row, bounds, member, text)
 
 const char *module_label(const struct module_row *module)
@@ -61,11 +60,11 @@ const struct table_schema code_tables[] = {
     }},
     {TABLE(loop_bounds, loop_bounds_row, "What the hottest path round each loop says about its speed. Cycles are those of one pass, with all data in L1."), .columns = {
         {ROW_OF(loops, loop_bounds_row, loop, "the loop")},
-        {CYCLES(issue_cycles, "to start its instructions")},
-        {CYCLES(memory_cycles, "at the ports that load or store")},
-        {CYCLES(arithmetic_cycles, "at the floating-point units")},
-        {CYCLES(divider_cycles, "at the divider")},
-        {CYCLES(chain_cycles, "of the longest chain of dependence that it carries round")},
+        {BOUND(issue_cycles, "to start its instructions")},
+        {BOUND(memory_cycles, "at the ports that load or store")},
+        {BOUND(arithmetic_cycles, "at the floating-point units")},
+        {BOUND(divider_cycles, "at the divider")},
+        {BOUND(chain_cycles, "of the longest chain of dependence that it carries round")},
         {MEMBER(loop_bounds_row, bounds, chain, "`reduction`, `recurrence` or `pointers`; null if it carries only counters and integer sums"), .optional = true},
         {BOUND(chain_operations, "in that chain")},
         {BOUND(chain_divides, "the divides and roots among those")},
