@@ -58,10 +58,9 @@ void ceilings_from_theory(struct ceilings *ceilings, const struct machine *machi
 
 static double usable_memory_bytes(const struct machine *machine)
 {
-    double bytes = machine->memory_bytes > 0 ? (double)machine->memory_bytes : INFINITY;
-    return fmin(bytes,
-                machine->memory_limit_bytes > 0 ? (double)machine->memory_limit_bytes : bytes) /
-           4;
+    double installed = machine->memory_bytes > 0 ? (double)machine->memory_bytes : INFINITY;
+    double limit = machine->memory_limit_bytes > 0 ? (double)machine->memory_limit_bytes : INFINITY;
+    return fmin(installed, limit) / 4;
 }
 
 /* The bytes for each thread: well inside the level, and well outside the one before it. 0 if there
@@ -143,7 +142,8 @@ const char **calibration_arguments(const char *program, const struct machine *ma
     *next++ = program;
     *next++ = machine->core_cpus;
     for (size_t i = 0; i < COUNT_OF(order); i++) {
-        for (int64_t cores = busy_cores(machine); cores > 0; cores = cores > 1) {
+        /* On all cores, and then on one. */
+        for (int64_t cores = busy_cores(machine); cores > 0; cores = cores > 1 ? 1 : 0) {
             double bytes =
                 order[i] >= CEILING_DRAM ? affordable_bytes(machine, order[i], (double)cores) : 0;
             if (order[i] < CEILING_DRAM || bytes > 0)

@@ -14,6 +14,7 @@ calibrator_sources = files(
     '../base/buffer.c',
     '../base/error.c',
     '../base/memory.c',
+    '../base/statistics.c',
     '../base/text.c',
     'calibrator/kernels.c',
     'calibrator/main.c',

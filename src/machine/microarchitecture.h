@@ -30,8 +30,7 @@ struct microarchitecture {
     const struct work_event *events[3]; /* lists, each ended by an event without a name */
 };
 
-/* NULL for a CPU that the table lacks. On Arm the vendor is the implementer and the model the part.
- */
+/* NULL for an unknown CPU. On Arm the vendor is the implementer, and the model the part. */
 const struct microarchitecture *microarchitecture_of(const char *vendor, int64_t family,
                                                      int64_t model);
 const struct microarchitecture *microarchitecture_named(const char *name);

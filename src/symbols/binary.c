@@ -193,15 +193,21 @@ bool binary_address_at(const struct binary *binary, uint64_t offset, uint64_t *a
     return false;
 }
 
+/* The segment that loads this address from the file, or NULL. */
+static const GElf_Phdr *segment_at(const struct binary *binary, uint64_t address)
+{
+    array_each (segment, &binary->segments)
+        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+            return segment;
+    return NULL;
+}
+
 bool binary_offset_of(const struct binary *binary, uint64_t address, uint64_t *offset)
 {
-    array_each (segment, &binary->segments) {
-        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz) {
-            *offset = address - segment->p_vaddr + segment->p_offset;
-            return true;
-        }
-    }
-    return false;
+    const GElf_Phdr *segment = segment_at(binary, address);
+    if (segment)
+        *offset = address - segment->p_vaddr + segment->p_offset;
+    return segment;
 }
 
 struct cursor binary_bytes_from(const struct binary *binary, uint64_t address)
@@ -209,15 +215,14 @@ struct cursor binary_bytes_from(const struct binary *binary, uint64_t address)
     size_t size = 0;
     const char *image = elf_rawfile(binary->elf, &size);
     struct cursor file = cursor_over(image, size);
-    array_each (segment, &binary->segments) {
-        uint64_t skip = address - segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && skip < segment->p_filesz) {
-            cursor_bytes(&file, segment->p_offset + skip);
-            return cursor_slice(&file, segment->p_filesz - skip);
-        }
+    const GElf_Phdr *segment = segment_at(binary, address);
+    if (!segment) {
+        cursor_fail(&file);
+        return file;
     }
-    cursor_fail(&file);
-    return file;
+    uint64_t skip = address - segment->p_vaddr;
+    cursor_bytes(&file, segment->p_offset + skip);
+    return cursor_slice(&file, segment->p_filesz - skip);
 }
 
 static uint64_t take_relative(struct cursor *in, uint64_t base)

@@ -101,8 +101,7 @@ static struct source_file file_at(struct walk *walk, Dwarf_Word index)
 {
     if (index >= walk->file_count)
         return (struct source_file){0};
-    struct source_file file = {.path =
-                                   full_path(walk, dwarf_filesrc(walk->files, index, NULL, NULL))};
+    struct source_file file = {full_path(walk, dwarf_filesrc(walk->files, index, NULL, NULL))};
     const uint8_t *md5 = line_table_md5(line_table_of(walk), index);
     if (md5) {
         struct buffer hex = {0};

@@ -25,8 +25,8 @@ static struct header read_header(struct cursor in)
     struct header header = {.offset_size = length == UINT32_MAX ? 8 : 4};
     header.program = cursor_slice(&in, length == UINT32_MAX ? cursor_uint(&in, 8) : length);
     header.version = cursor_uint(&header.program, 2);
-    cursor_bytes(&header.program,
-                 header.version >= 5 ? 2 : 0); /* sizes of an address and a selector */
+    if (header.version >= 5)
+        cursor_bytes(&header.program, 2); /* the sizes of an address and a selector */
     struct cursor *rest = &header.entries;
     *rest = cursor_slice(&header.program, cursor_uint(&header.program, header.offset_size));
     header.instruction_size = cursor_uint(rest, 1);

@@ -1,6 +1,5 @@
 /* What libdw does not hand out of a DWARF line table: the files' MD5 sums, and rows by sequence.
- * libdw merges the sequences, and those of code that the linker discarded then overlap live code.
- */
+ * libdw merges the sequences, so that code which the linker discarded overlaps live code. */
 #ifndef FIRN_SYMBOLS_LINE_TABLE_H
 #define FIRN_SYMBOLS_LINE_TABLE_H
 

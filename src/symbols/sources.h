@@ -5,7 +5,6 @@
 #include <stdbool.h>
 
 #include "base/array.h"
-#include "base/buffer.h"
 #include "symbols/debug_info.h"
 
 struct path_rule {

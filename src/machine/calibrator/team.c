@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/statistics.h"
 
 /* Long against the barrier, and short enough to fit between other programs' time slices. */
 #define REPETITION_NS (NS_PER_MS / 2)
@@ -44,11 +45,6 @@ struct team {
 };
 
 static struct member members[MAX_THREADS];
-
-static int by_value(const void *a, const void *b)
-{
-    return COMPARE(*(const double *)a, *(const double *)b);
-}
 
 /* Notes the repetition that has just ended, and sizes the next. */
 static void plan_next(struct team *team)
@@ -203,7 +199,7 @@ int team_measure(const struct trial *trial, struct timing *timing, struct error 
             release_memory(&members[i]); /* stay within the memory that one trial may take */
     int result = run_team(&team, err);
     if (result == 0) {
-        array_sort(&team.rates, by_value);
+        sort_values(team.rates.items, team.rates.count);
         *timing = (struct timing){
             .best = team.rates.items[team.rates.count - 1],
             .median = team.rates.items[team.rates.count / 2],

@@ -108,9 +108,9 @@ static bool evaluate(const struct state *now, const uint64_t *registers, struct 
     *value = (uint64_t)term.constant;
     if (term.origin == NO_REGISTER)
         return true;
+    /* Its own register comes first, as a copy in another may have been narrowed. */
     for (int tried = 0; tried < GENERAL_REGISTERS; tried++) {
-        int number =
-            (term.origin + tried) % GENERAL_REGISTERS; /* its own register is never narrowed */
+        int number = (term.origin + tried) % GENERAL_REGISTERS;
         if (now->registers[number].known && now->registers[number].origin == term.origin) {
             *value += registers[number] - (uint64_t)now->registers[number].constant;
             return true;

@@ -1,9 +1,9 @@
 #include "symbols/loops/emulator.h"
 
 #define KEPT_BY_CALLS UINT64_C(0xf0c8) /* rbx, rbp, rsp, r12 to r15 */
-enum {
+enum {                                 /* in the numbering of DWARF */
     RAX,
-    RDX
+    RDX,
 };
 
 static struct value sure(uint64_t bits)

@@ -20,21 +20,19 @@ struct study {
     const struct flow *flow;
     const bool *outer;
     size_t inner;
-    uint64_t written;
-    /* Fixed places that the outer loop writes: spills, mostly. Any other place is taken to be
-     * constant, unless its address varies. */
-    struct memory_operand slots[MAX_SLOTS];
-    size_t slot_count;
+    struct nest *nest;        /* the result */
     struct varying *on_entry; /* of each block */
     bool *goes_one_way;       /* its branch is decided before the first row */
 };
 
-static int slot_of(const struct study *study, const struct memory_operand *memory)
+/* Any place in memory but these slots is taken to be constant, unless its address varies. */
+static int slot_of(const struct nest *nest, const struct memory_operand *memory)
 {
-    for (size_t i = 0; memory->present && memory->index == NO_REGISTER && i < study->slot_count;
-         i++)
-        if (study->slots[i].base == memory->base &&
-            study->slots[i].displacement == memory->displacement)
+    if (!memory->present || memory->index != NO_REGISTER)
+        return -1;
+    for (size_t i = 0; i < nest->slot_count; i++)
+        if (nest->slots[i].base == memory->base &&
+            nest->slots[i].displacement == memory->displacement)
             return (int)i;
     return -1;
 }
@@ -44,22 +42,24 @@ static int slot_of(const struct study *study, const struct memory_operand *memor
         for (const struct instruction *at = (study)->flow->blocks.items[block_].first; \
              (study)->outer[block_] && (at) <= (study)->flow->blocks.items[block_].last; (at)++)
 
-static const char *take_stock(struct study *study)
+/* Finds the registers and the slots that the outer loop writes. Returns an obstacle, or NULL. */
+static const char *find_writes(const struct study *study)
 {
+    struct nest *nest = study->nest;
     each_outer_instruction (at, study) {
         if (at->control == CONTROL_CALL)
             return "the loop around it makes a call";
-        study->written |= at->writes;
+        nest->written |= at->writes;
     }
     each_outer_instruction (at, study) {
         const struct memory_operand *memory = &at->memory;
         bool fixed = memory->affine && memory->index == NO_REGISTER &&
-                     (memory->base == NO_REGISTER || !(study->written >> memory->base & 1));
-        if (!memory->written || !fixed || slot_of(study, memory) >= 0)
+                     (memory->base == NO_REGISTER || !(nest->written >> memory->base & 1));
+        if (!memory->written || !fixed || slot_of(nest, memory) >= 0)
             continue;
-        if (study->slot_count == MAX_SLOTS)
+        if (nest->slot_count == MAX_SLOTS)
             return "the loop around it keeps too much of its state in memory";
-        study->slots[study->slot_count++] = *memory;
+        nest->slots[nest->slot_count++] = *memory;
     }
     return NULL;
 }
@@ -68,10 +68,10 @@ static struct varying pass_through(const struct study *study, const struct block
                                    struct varying state)
 {
     for (const struct instruction *at = block->first; at <= block->last; at++) {
-        int slot = slot_of(study, &at->memory);
+        int slot = slot_of(study->nest, &at->memory);
         uint64_t slot_bit = slot < 0 ? 0 : UINT64_C(1) << slot;
-        bool overwrites =
-            at->memory.written && !(at->writes >> FLAGS_BIT & 1); /* else it reads it too */
+        /* A store that sets the flags, as `add` does, reads its place too. */
+        bool overwrites = at->memory.written && !(at->writes >> FLAGS_BIT & 1);
         bool varies = state.registers & at->reads || (!overwrites && state.slots & slot_bit);
         state.registers = varies ? state.registers | at->writes : state.registers & ~at->writes;
         if (at->memory.written)
@@ -90,8 +90,9 @@ static void trace_variation(struct study *study)
             const struct block *block = &flow->blocks.items[i];
             if (!study->outer[i])
                 continue;
-            struct varying out = i == study->inner ? (struct varying){study->written, UINT64_MAX}
-                                                   : pass_through(study, block, study->on_entry[i]);
+            struct varying out = i == study->inner
+                                     ? (struct varying){study->nest->written, UINT64_MAX}
+                                     : pass_through(study, block, study->on_entry[i]);
             study->goes_one_way[i] =
                 block->last->control == CONTROL_BRANCH && !(out.registers & block->last->reads);
             for (int way = 0; way < 2; way++) {
@@ -126,8 +127,7 @@ enum colour {
     DONE
 };
 
-/* Looks for a way round the outer loop that does no arithmetic in a loop: a row that is left out.
- */
+/* Looks for a way round the outer loop without an arithmetic loop on it: a row left out. */
 static bool finds_idle_cycle(const struct study *study, size_t at, enum colour *colours)
 {
     const struct block *block = &study->flow->blocks.items[at];
@@ -162,8 +162,7 @@ static bool term_varies(const struct study *study, struct term term)
 }
 
 /* A stream that is written is the least likely to be an operand that several rows share. */
-static const char *choose_stream(const struct study *study, const struct counter *counter,
-                                 struct nest *nest)
+static const char *choose_stream(const struct study *study, const struct counter *counter)
 {
     const struct stream *chosen = NULL;
     for (const struct stream *stream = counter->streams;
@@ -173,13 +172,14 @@ static const char *choose_stream(const struct study *study, const struct counter
             chosen = stream;
     if (!chosen)
         return "the loop around it goes over the same addresses again";
-    nest->stream = (size_t)(chosen - counter->streams);
+    study->nest->stream = (size_t)(chosen - counter->streams);
     return NULL;
 }
 
 const char *nest_find(struct nest *nest, const struct flow *flow, size_t inner,
                       const struct counter *counter)
 {
+    *nest = (struct nest){0};
     if (flow->blocks.count > MAX_BLOCKS)
         return "its function is too large to study";
     int depth;
@@ -190,19 +190,17 @@ const char *nest_find(struct nest *nest, const struct flow *flow, size_t inner,
         .flow = flow,
         .outer = outer,
         .inner = inner,
+        .nest = nest,
         .on_entry = memory_new(flow->blocks.count, sizeof *study.on_entry),
         .goes_one_way = memory_new(flow->blocks.count, sizeof(bool)),
     };
     const char *obstacle =
-        depth > MAX_DEPTH ? "it lies too deep in a nest of loops" : take_stock(&study);
+        depth > MAX_DEPTH ? "it lies too deep in a nest of loops" : find_writes(&study);
     if (!obstacle) {
         trace_variation(&study);
         obstacle = may_skip_rows(&study) ? "the loop around it may leave rows out"
-                                         : choose_stream(&study, counter, nest);
+                                         : choose_stream(&study, counter);
     }
-    nest->written = study.written;
-    nest->slot_count = study.slot_count;
-    memcpy(nest->slots, study.slots, sizeof nest->slots);
     free(study.goes_one_way);
     free(study.on_entry);
     free(outer);

@@ -11,7 +11,7 @@ enum {
 
 struct nest {
     uint64_t written;                       /* the registers that the outer loop changes */
-    struct memory_operand slots[MAX_SLOTS]; /* the fixed places in memory that it changes */
+    struct memory_operand slots[MAX_SLOTS]; /* the fixed places that it writes: mostly spills */
     size_t slot_count;
     size_t stream; /* the index of a stream that it advances */
 };
