@@ -76,6 +76,8 @@ void draft_read_journal(struct run *run, const char *path, journal_visitor *visi
 void draft_read_journals(struct draft *draft);
 void draft_read_sensors(struct draft *draft);
 void draft_read_traces(struct draft *draft);
+/* Shifts what draft_read_journals has read onto one time axis. */
+void draft_align_ranks(struct draft *draft);
 /* The file that ran as that module; NULL if there is none, or it may not be opened. */
 struct binary *draft_open_binary(const struct draft *draft, int64_t module);
 /* Adds the frames that jumps into libraries have hidden, and gives calls into libraries a callee.

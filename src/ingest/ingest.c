@@ -138,6 +138,7 @@ struct ingest_result ingest_run(struct run *run, const struct ingest_options *op
                           .python_functions = MAP_OF(struct draft_python_function),
                           .gpu = gpu_journals_new()};
     draft_read_journals(&draft);
+    draft_align_ranks(&draft);
     draft_read_sensors(&draft);
     pivot_add_sensed_phases(&run->pivot, &run->strings);
     draft_read_traces(&draft);

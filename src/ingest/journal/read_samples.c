@@ -1,37 +1,21 @@
-/* The records of the sampler: modules, buckets, samples, stacks and work. Ranks share the rows of
- * modules, locations and frames. */
-#include <sys/utsname.h>
-
+/* The records of the sampler: buckets, samples and stacks. Ranks share the rows of frames. */
 #include "base/text.h"
 #include "ingest/journal/merge_stacks.h"
 #include "ingest/journal/reading.h"
 
 enum {
-    MOST_WORK_EVENTS = 256,
     SPARE_FRAMES = 16384,
     FRAMES_BETWEEN_MERGES = 49152,
     MOST_METRICS = 256,
     CPU_TIME_ROW = 0,
 };
 
-struct module_key {
-    const char *path, *build_id; /* pooled */
-    int64_t kind, size, mtime_ns;
-};
-
 struct frame_key {
     int64_t parent, location;
 };
 
-static const char *const kind_names[MODULE_KIND_COUNT] = {
-    [MODULE_FILE] = KIND_FILE,       [MODULE_KERNEL] = KIND_KERNEL,
-    [MODULE_VDSO] = KIND_VDSO,       [MODULE_GENERATED] = KIND_GENERATED,
-    [MODULE_UNKNOWN] = KIND_UNKNOWN, [MODULE_PYTHON] = KIND_PYTHON,
-};
-
 void samples_begin(struct reading *reading)
 {
-    reading->modules = SET_OF(struct module_key);
     reading->frames = SET_OF(struct frame_key);
     reading->states = SET_OF(struct state_row); /* with pooled texts, and no id */
     *array_push(&reading->pivot->metrics) =
@@ -92,63 +76,6 @@ static bool switch_thread(struct reading *reading, const struct thread_record *t
     return true;
 }
 
-/* Process IDs repeat across nodes, so a perf map here says nothing of a rank elsewhere. */
-static bool ran_elsewhere(const struct reading *reading)
-{
-    struct utsname system = {0};
-    uname(&system);
-    return run_is_parallel(reading->draft->run) &&
-           !text_equal(reading->pivot->ranks.items[reading->stream->key].host, system.nodename);
-}
-
-static int64_t module_row(struct reading *reading, struct module_record record)
-{
-    bool generated = record.kind == MODULE_GENERATED;
-    record.path =
-        pool_add(reading->strings, generated && ran_elsewhere(reading) ? "" : record.path);
-    record.build_id = keep_text(reading, record.build_id);
-    struct module_key key = {record.path, record.build_id, record.kind};
-    if (record.kind == MODULE_FILE && !record.build_id) {
-        key.size = record.size;
-        key.mtime_ns = record.mtime_ns;
-    }
-    bool added;
-    int64_t id = map_intern(&reading->modules, &key, &added);
-    if (added) {
-        *array_push(&reading->pivot->modules) =
-            (struct module_row){id, kind_names[record.kind], record.path, record.build_id};
-        *array_push(&reading->draft->modules) = (struct draft_module){
-            record, .is_launcher = text_matches_any(path_base(record.path), LAUNCHER_PROGRAMS)};
-    }
-    return id;
-}
-
-static bool add_module(struct reading *reading, const struct module_record *record)
-{
-    if (record->kind < 0 || record->kind >= MODULE_KIND_COUNT)
-        return false;
-    struct module_record module = *record;
-    if (reading->stream->root_phase != NO_ROW) /* only the script's agent is still there */
-        module.held_fd = 0;
-    *array_push(&reading->stream->modules) = module_row(reading, module);
-    return true;
-}
-
-static bool add_python_function(struct reading *reading,
-                                const struct python_function_record *record)
-{
-    const row_list *modules = &reading->stream->modules;
-    if ((uint64_t)record->module >= modules->count || !is_amount(record->first_line))
-        return false;
-    struct draft_python_function function = {{modules->items[record->module], record->offset},
-                                             pool_add(reading->strings, record->name),
-                                             pool_add(reading->strings, record->qualified_name),
-                                             record->first_line};
-    *(struct draft_python_function *)map_add(&reading->draft->python_functions, function.key,
-                                             NULL) = function;
-    return true;
-}
-
 /* A merge sorts all rows of stacks, so with many of those it comes less often. */
 static void bound_frames(struct reading *reading)
 {
@@ -186,23 +113,6 @@ static bool add_bucket(struct reading *reading, const struct bucket_record *buck
     reading->bucket_frames.count = 0;
     bound_frames(reading);
     return true;
-}
-
-int64_t reading_location(struct reading *reading, int64_t module, int64_t offset)
-{
-    struct location_key key = {.offset = offset};
-    if ((uint64_t)module < reading->stream->modules.count)
-        key.module = reading->stream->modules.items[module];
-    else if (module >= 0 && reading->journal.skipped_bytes) /* its record was lost */
-        key = (struct location_key){
-            module_row(reading, (struct module_record){MODULE_UNKNOWN, "[unknown]", ""})};
-    else
-        return NO_ROW;
-    /* Time in the vdso stays unnamed, so one location stands for all of it. */
-    if (reading->draft->modules.items[key.module].record.kind == MODULE_VDSO)
-        key.offset = 0;
-    struct map *locations = &reading->draft->locations;
-    return map_intern(locations, &key, NULL);
 }
 
 static bool add_samples(struct reading *reading, const struct samples_record *samples)
@@ -289,68 +199,9 @@ static bool add_interrupt(struct reading *reading, const struct interrupt_record
     return true;
 }
 
-/* Ranks that count the same event share its row. */
-static bool add_work_event(struct reading *reading, const struct work_event_record *record)
-{
-    struct pivot *pivot = reading->pivot;
-    struct work_event_row row = {
-        .name = pool_add(reading->strings, record->name),
-        .work = pool_add(reading->strings, record->work),
-        .caveat = keep_text(reading, record->caveat),
-        .weight = record->weight,
-        .period = is_amount(record->period) ? record->period : 0,
-    };
-    for (; (size_t)row.id < pivot->work_events.count; row.id++) {
-        const struct work_event_row *known = &pivot->work_events.items[row.id];
-        if (known->name == row.name && known->work == row.work && known->weight == row.weight)
-            break;
-    }
-    if ((size_t)row.id == pivot->work_events.count)
-        *array_push(&pivot->work_events) = row;
-    *array_push(&reading->stream->work_events) = row.id;
-    array_push(&reading->stream->work_totals);
-    return pivot->work_events.count <= MOST_WORK_EVENTS;
-}
-
-static bool add_work_samples(struct reading *reading, const struct work_samples_record *record)
-{
-    int64_t location = reading_location(reading, record->module, record->offset);
-    if (location == NO_ROW || (uint64_t)record->event >= reading->stream->work_events.count ||
-        !is_amount(record->count))
-        return false;
-    *array_push(&reading->pivot->work_samples) = (struct work_sample_row){
-        reading->stream->work_events.items[record->event], location, record->count,
-        reading->stream->bucket, reading_phase(reading, record->phase)};
-    return true;
-}
-
-static void replace_part(int64_t *sum, int64_t old_part, int64_t new_part)
-{
-    *sum = (int64_t)((uint64_t)*sum - (uint64_t)old_part + (uint64_t)new_part);
-}
-
-static bool add_work_total(struct reading *reading, const struct work_total_record *record)
-{
-    struct stream *stream = reading->stream;
-    if ((uint64_t)record->event >= stream->work_events.count)
-        return false;
-    struct work_event_row *row =
-        &reading->pivot->work_events.items[stream->work_events.items[record->event]];
-    struct work_total_record *before = &stream->work_totals.items[record->event];
-    replace_part(&row->count, before->count, record->count);
-    replace_part(&row->running_ns, before->running_ns, record->running_ns);
-    replace_part(&row->task_ns, before->task_ns, record->task_ns);
-    *before = *record;
-    return true;
-}
-
 bool read_sample_record(struct reading *reading, const struct record *record)
 {
     switch (record->type) {
-    case RECORD_MODULE:
-        return add_module(reading, &record->module);
-    case RECORD_PYTHON_FUNCTION:
-        return add_python_function(reading, &record->python_function);
     case RECORD_BUCKET:
         return add_bucket(reading, &record->bucket);
     case RECORD_THREAD:
@@ -369,12 +220,6 @@ bool read_sample_record(struct reading *reading, const struct record *record)
         return add_stacks(reading, &record->stacks);
     case RECORD_INTERRUPT:
         return add_interrupt(reading, &record->interrupt);
-    case RECORD_WORK_EVENT:
-        return add_work_event(reading, &record->work_event);
-    case RECORD_WORK_SAMPLES:
-        return add_work_samples(reading, &record->work_samples);
-    case RECORD_WORK_TOTAL:
-        return add_work_total(reading, &record->work_total);
     default:
         return true;
     }

@@ -84,15 +84,17 @@ void step_close_stream(struct reading *reading, struct stream *stream);
 void step_note_stack(struct reading *reading, const struct stack_row *stack);
 void steps_end(struct reading *reading);
 
+void modules_begin(struct reading *reading);
 void samples_begin(struct reading *reading);
 void spans_begin(struct reading *reading);
 /* Each passes over the types that are not its own. */
+bool read_module_record(struct reading *reading, const struct record *record);
 bool read_sample_record(struct reading *reading, const struct record *record);
 bool read_span_record(struct reading *reading, const struct record *record);
 bool read_pair_record(struct reading *reading, const struct record *record);
 bool read_walk_record(struct reading *reading, const struct record *record);
 bool read_counter_record(struct reading *reading, const struct record *record);
 bool read_mpi_record(struct reading *reading, const struct record *record);
-bool read_episode_record(struct reading *reading, const struct record *record);
+bool read_work_record(struct reading *reading, const struct record *record);
 
 #endif

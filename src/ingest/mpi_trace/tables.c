@@ -45,8 +45,8 @@ void draft_read_traces(struct draft *draft)
         return;
     run_forget_degradation(run, DEGRADED_TRACE_INCOMPLETE);
     tracing_read(&tracing);
-    tracing_match(&tracing);
-    tracing_gather(&tracing);
+    tracing_match_messages(&tracing);
+    tracing_match_collectives(&tracing);
     tracing_align(run);
     fill_in_times(run);
     array_free(&tracing.sends);

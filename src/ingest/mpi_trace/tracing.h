@@ -33,8 +33,8 @@ struct tracing {
 
 /* Leaves the calls on each node's own clock, since 1970. */
 void tracing_read(struct tracing *tracing);
-void tracing_match(struct tracing *tracing);
-void tracing_gather(struct tracing *tracing);
+void tracing_match_messages(struct tracing *tracing);
+void tracing_match_collectives(struct tracing *tracing);
 /* Puts all calls on one clock, which counts from the run's start. */
 void tracing_align(struct run *run);
 
