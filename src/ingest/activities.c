@@ -91,9 +91,14 @@ static int64_t track_at(struct activity_tables *tables, int64_t rank, struct pla
     if (added) {
         known->row = (int64_t)pivot->tracks.count;
         *array_push(&pivot->tracks) = (struct track_row){
-            known->row,  rank,      place.is_stream ? TRACK_STREAM : TRACK_THREAD,
-            place.pid,   place.tid, place.device,
-            place.stream};
+            .id = known->row,
+            .rank = rank,
+            .kind = place.is_stream ? TRACK_STREAM : TRACK_THREAD,
+            .pid = place.pid,
+            .tid = place.tid,
+            .device = place.device,
+            .stream = place.stream,
+        };
     }
     return known->row;
 }
@@ -153,9 +158,13 @@ static void append_row(struct linker *linker, const struct loose_trace *trace,
                        const struct loose_activity *loose, int64_t shift_ns)
 {
     struct pivot *pivot = linker->pivot;
-    struct activity_row row = {linker->tracks[loose->place], loose->name,
-                               (loose->start_ns + shift_ns) % MAX_AMOUNT,
-                               (loose->end_ns + shift_ns) % MAX_AMOUNT, .bytes = loose->bytes};
+    struct activity_row row = {
+        .track = linker->tracks[loose->place],
+        .name = loose->name,
+        .start_ns = (loose->start_ns + shift_ns) % MAX_AMOUNT,
+        .end_ns = (loose->end_ns + shift_ns) % MAX_AMOUNT,
+        .bytes = loose->bytes,
+    };
     row.cause = find_cause(linker, loose, &row);
     if (loose->collective) {
         struct activity_collective_row told = trace->collectives.items[loose->collective - 1];

@@ -294,12 +294,13 @@ static void attribute_python(struct attribution *at, const struct sorted_locatio
         };
     const struct function_row *function = &pivot->functions.items[id];
     if (file)
-        *array_push(&location_of(at, sorted->row)->place.scopes) =
-            (struct inline_scope){function->name,
-                                  {file},
-                                  {file},
-                                  (int)function->line,
-                                  (int)(sorted->key.offset & PYTHON_LINE_MASK)};
+        *array_push(&location_of(at, sorted->row)->place.scopes) = (struct inline_scope){
+            .name = function->name,
+            .declared_in.path = file,
+            .declared_line = (int)function->line,
+            .file.path = file,
+            .line = (int)(sorted->key.offset & PYTHON_LINE_MASK),
+        };
     pivot->locations.items[sorted->row] =
         (struct location_row){(int64_t)sorted->row, id, sorted->key.offset, NO_ROW};
     module->binary_mtime_ns = module->record.mtime_ns;

@@ -21,10 +21,14 @@ struct gpu_journals gpu_journals_new(void)
     return (struct gpu_journals){MAP_OF(struct journal_name), MAP_OF(struct journal_device)};
 }
 
+static const char *text_of(const struct journal_name *name)
+{
+    return name && name->text ? name->text : LOST_NAME;
+}
+
 const char *gpu_journals_name(struct gpu_journals *journals, int64_t name)
 {
-    const struct journal_name *known = map_find(&journals->names, &name);
-    return known && known->text ? known->text : LOST_NAME;
+    return text_of(map_find(&journals->names, &name));
 }
 
 static void add_activity(struct gpu_journals *journals, struct run *run, int64_t rank,
@@ -41,21 +45,24 @@ static void add_activity(struct gpu_journals *journals, struct run *run, int64_t
                               : record->kind == GPU_ENTRY_COPY ? ACTIVITY_COPY
                               : record->kind == GPU_ENTRY_CALL ? ACTIVITY_CALL
                                                                : ACTIVITY_ANNOTATION;
-    struct place_key place =
-        is_on_device(kind) ? (struct place_key){true, record->pid, 0, record->place, record->stream}
-                           : (struct place_key){false, record->pid, record->place};
+    struct place_key place = {.pid = record->pid, .tid = record->place};
+    if (is_on_device(kind))
+        place = (struct place_key){.is_stream = true,
+                                   .pid = record->pid,
+                                   .device = record->place,
+                                   .stream = record->stream};
     struct loose_activity activity = {
-        launch_ns + record->start_ns,
-        launch_ns + record->start_ns + record->duration_ns,
-        record->bytes - 1,
-        record->correlation,
-        (uint32_t)map_intern(&journals->names, &record->name, NULL),
-        loose_trace_place(trace, place),
-        kind == ACTIVITY_ANNOTATION
-            ? loose_trace_collective(trace,
-                                     (struct activity_collective_row){.group_size = record->stream})
-            : 0,
-        kind};
+        .start_ns = launch_ns + record->start_ns,
+        .end_ns = launch_ns + record->start_ns + record->duration_ns,
+        .bytes = record->bytes - 1,
+        .correlation = record->correlation,
+        .name = (uint32_t)map_intern(&journals->names, &record->name, NULL),
+        .place = loose_trace_place(trace, place),
+        .kind = kind,
+    };
+    if (kind == ACTIVITY_ANNOTATION)
+        activity.collective = loose_trace_collective(
+            trace, (struct activity_collective_row){.group_size = record->stream});
     *array_push(&trace->activities) = activity;
 }
 
@@ -103,7 +110,7 @@ static void name_activities(struct gpu_journals *journals, struct activity_table
 {
     array_each (activity, &trace->activities) {
         struct journal_name *name = (struct journal_name *)journals->names.entries + activity->name;
-        const char *text = name->text ? name->text : LOST_NAME;
+        const char *text = text_of(name);
         if (!name->rows[activity->kind])
             name->rows[activity->kind] = activity_name(tables, activity->kind, text) + 1;
         activity->name = name->rows[activity->kind] - 1;
@@ -122,8 +129,10 @@ void gpu_journals_finish(struct gpu_journals *journals, struct run *run)
         int64_t rank = trace - journals->ranks.items;
         if (trace->activities.count)
             *array_push(&run->pivot.activity_traces) = (struct activity_trace_row){
-                rank, .gpu = device ? gpu_journals_name(journals, device->model) : NULL,
-                (int64_t)run->pivot.ranks.count};
+                .rank = rank,
+                .gpu = device ? gpu_journals_name(journals, device->model) : NULL,
+                .world_size = (int64_t)run->pivot.ranks.count,
+            };
         name_activities(journals, &tables, trace);
         activities_append(&tables, trace, rank, run->pivot.ranks.items[rank].start_ns);
     }

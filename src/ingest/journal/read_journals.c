@@ -76,19 +76,20 @@ static bool add_launch(struct reading *reading, const struct launch_record *laun
     int64_t start_ns = launch->wall_ns - facts->launch_wall_ns;
     if (*launch->step && start_ns < 0) /* launches side by side */
         start_ns = 0;
-    *stream =
-        (struct stream){stream->key,
-                        start_ns,
-                        NO_ROW,
-                        NO_ROW,
-                        NO_ROW,
-                        launch->ranks,
-                        .root_phase = NO_ROW,
-                        .last_ns = start_ns,
-                        .cpu_series = NO_ROW,
-                        .is_launched = true,
-                        .launch_wall_ns = launch->wall_ns,
-                        .is_script = reading->draft->run->manifest.launch.steps && !*launch->step};
+    *stream = (struct stream){
+        .key = stream->key,
+        .start_ns = start_ns,
+        .collector = NO_ROW,
+        .bucket = NO_ROW,
+        .mpi_rank = NO_ROW,
+        .size = launch->ranks,
+        .root_phase = NO_ROW,
+        .last_ns = start_ns,
+        .launch_wall_ns = launch->wall_ns,
+        .cpu_series = NO_ROW,
+        .is_launched = true,
+        .is_script = reading->draft->run->manifest.launch.steps && !*launch->step,
+    };
     if (*launch->step)
         step_add_rank(reading, launch);
     return is_amount(stream->start_ns);
@@ -127,7 +128,8 @@ static bool add_ending(struct reading *reading, const struct ending_record *endi
             (double)ending->system_ns / (double)(ending->user_ns + ending->system_ns + 1);
         return true;
     }
-    stream->launch = (struct launch_row){.ended = true, ending->exit_code, ending->signal};
+    stream->launch = (struct launch_row){
+        .ended = true, .exit_code = ending->exit_code, .signal = ending->signal};
     if (stream->root_phase == NO_ROW || !rank->exit_code) {
         rank->exit_code = ending->exit_code;
         rank->signal = ending->signal;

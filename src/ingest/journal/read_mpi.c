@@ -116,14 +116,16 @@ static bool add_site(struct reading *reading, const struct mpi_site_record *site
         array_push(&pivot->mpi_calls);
     if (reading->stream->sites_read_ns) /* the journals of format 1 do not tell */
         add_interval(reading, site, &pivot->mpi_calls.items[row], row);
-    pivot->mpi_calls.items[row] = (struct mpi_call_row){row,
-                                                        reading->stream->key,
-                                                        pool_add(reading->strings, site->function),
-                                                        location,
-                                                        site->count,
-                                                        site->bytes,
-                                                        site->time_ns,
-                                                        reading_phase(reading, site->phase)};
+    pivot->mpi_calls.items[row] = (struct mpi_call_row){
+        .id = row,
+        .rank = reading->stream->key,
+        .function = pool_add(reading->strings, site->function),
+        .location = location,
+        .count = site->count,
+        .bytes = site->bytes,
+        .time_ns = site->time_ns,
+        .phase = reading_phase(reading, site->phase),
+    };
     return true;
 }
 

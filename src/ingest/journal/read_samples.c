@@ -96,14 +96,16 @@ static bool add_bucket(struct reading *reading, const struct bucket_record *buck
         !is_amount(bucket->lost_samples) || !is_amount(bucket->throttled_ns) ||
         !is_amount(bucket->lost_stacks) || !is_amount(bucket->late_samples))
         return false;
-    struct bucket_row row = {(int64_t)reading->pivot->buckets.count,
-                             reading->stream->key,
-                             reading_time(reading, bucket->start_ns),
-                             reading_time(reading, bucket->end_ns),
-                             bucket->lost_samples,
-                             bucket->throttled_ns,
-                             bucket->lost_stacks,
-                             bucket->late_samples};
+    struct bucket_row row = {
+        .id = (int64_t)reading->pivot->buckets.count,
+        .rank = reading->stream->key,
+        .start_ns = reading_time(reading, bucket->start_ns),
+        .end_ns = reading_time(reading, bucket->end_ns),
+        .lost_samples = bucket->lost_samples,
+        .throttled_ns = bucket->throttled_ns,
+        .lost_stacks = bucket->lost_stacks,
+        .late_samples = bucket->late_samples,
+    };
     *array_push(&reading->pivot->buckets) = row;
     reading->stream->bucket = row.id;
     array_each (episode, &reading->stream->open_episodes)

@@ -47,14 +47,16 @@ void step_add_rank(struct reading *reading, const struct launch_record *launch)
 static void add_span(struct reading *reading, const char *kind, const struct launch_row *launch,
                      int64_t phase)
 {
-    struct span_row span = {reading_track(reading, 0, 0),
-                            pool_add(reading->strings, kind),
-                            reading->pivot->phases.items[phase].name,
-                            phase,
-                            launch->start_ns,
-                            launch->end_ns,
-                            1,
-                            launch->end_ns - launch->start_ns};
+    struct span_row span = {
+        .track = reading_track(reading, 0, 0),
+        .kind = pool_add(reading->strings, kind),
+        .name = reading->pivot->phases.items[phase].name,
+        .phase = phase,
+        .start_ns = launch->start_ns,
+        .end_ns = launch->end_ns,
+        .count = 1,
+        .inside_ns = launch->end_ns - launch->start_ns,
+    };
     *array_push(&reading->pivot->spans) = span;
 }
 

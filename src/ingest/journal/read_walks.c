@@ -10,13 +10,13 @@ static bool add_walk(struct reading *reading, const struct walk_record *record)
                    facts->bytes | facts->lost_bytes | facts->denormals))
         return false;
     struct walk_row row = {
-        (int64_t)reading->pivot->walks.count,
-        location,
-        reading_track(reading, record->pid, record->tid),
-        reading->stream->bucket,
-        reading_phase(reading, record->phase),
-        record->spacing_ns,
-        *facts,
+        .id = (int64_t)reading->pivot->walks.count,
+        .location = location,
+        .track = reading_track(reading, record->pid, record->tid),
+        .bucket = reading->stream->bucket,
+        .phase = reading_phase(reading, record->phase),
+        .spacing_ns = record->spacing_ns,
+        .facts = *facts,
     };
     *array_push(&reading->pivot->walks) = row;
     return true;

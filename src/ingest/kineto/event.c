@@ -209,12 +209,14 @@ int kineto_add_event(struct kineto_reader *reader, const struct kineto_event *ev
     }
     const char *name = json_slice_text(event->name, &reader->text);
     kind = refine_kind(kind, event, name);
-    struct loose_activity activity = {start_ns,
-                                      start_ns + duration_ns,
-                                      UNKNOWN_BYTES,
-                                      .name = activity_name(reader->tables, kind, name),
-                                      .place = place_of(trace, event, kind),
-                                      .kind = kind};
+    struct loose_activity activity = {
+        .start_ns = start_ns,
+        .end_ns = start_ns + duration_ns,
+        .bytes = UNKNOWN_BYTES,
+        .name = activity_name(reader->tables, kind, name),
+        .place = place_of(trace, event, kind),
+        .kind = kind,
+    };
     if (event->call_stack.size > strlen("\"\""))
         add_users_frame(reader, event, activity);
     activity.correlation = amount_of(event->correlation, INT64_MAX, 0);

@@ -112,8 +112,13 @@ static void widen_rank(struct pivot *pivot, const struct kineto_trace *trace, in
     }
     struct rank_row *rank = &pivot->ranks.items[trace->rank];
     if (!rank->host)
-        *rank = (struct rank_row){rank->id, trace->host ? trace->host : UNKNOWN_HOST,
-                                  trace->first_ns + shift_ns, trace->first_ns, .ended = true};
+        *rank = (struct rank_row){
+            .id = rank->id,
+            .host = trace->host ? trace->host : UNKNOWN_HOST,
+            .start_ns = trace->first_ns + shift_ns,
+            .unix_ns = trace->first_ns,
+            .ended = true,
+        };
     rank->wall_ns = trace->last_ns + shift_ns - rank->start_ns;
 }
 
@@ -125,8 +130,15 @@ static void add_phases(struct pivot *pivot)
         const struct activity_name_row *name = &pivot->activity_names.items[row->name];
         if (name->kind == annotation && !text_starts_with(name->name, "nccl:"))
             *array_push(&pivot->spans) = (struct span_row){
-                row->track,    SPAN_PHASE,  name->name, NO_ROW,
-                row->start_ns, row->end_ns, 1,          row->end_ns - row->start_ns};
+                .track = row->track,
+                .kind = SPAN_PHASE,
+                .name = name->name,
+                .phase = NO_ROW,
+                .start_ns = row->start_ns,
+                .end_ns = row->end_ns,
+                .count = 1,
+                .inside_ns = row->end_ns - row->start_ns,
+            };
     }
 }
 
@@ -143,8 +155,13 @@ static void tabulate(struct importer *importer)
         activities_append(&importer->tables, &trace->loose, trace->rank,
                           -origin_ns - trace->left_out_ns);
         *array_push(&run->pivot.activity_traces) = (struct activity_trace_row){
-            trace->rank,       path_base(trace->path), trace->gpu,
-            trace->world_size, trace->smallest_group,  trace->left_out_ns};
+            .rank = trace->rank,
+            .file = path_base(trace->path),
+            .gpu = trace->gpu,
+            .world_size = trace->world_size,
+            .smallest_group = trace->smallest_group,
+            .left_out_ns = trace->left_out_ns,
+        };
         if (trace->dropped)
             run_degrade(run, DEGRADED_GPU_TRACE_INCOMPLETE,
                         "%zu events of '%s' have impossible times, and are left out",

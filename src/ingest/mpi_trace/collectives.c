@@ -68,21 +68,21 @@ void tracing_match_collectives(struct tracing *tracing)
         const struct form *form =
             form_of(&known, part->function ? part->function
                                            : pivot->traced_calls.items[part->call].function);
-        int64_t number =
-            ((struct turn *)map_add(&counts, &(struct turn_key){part->group, part->rank}, NULL))
-                ->value++;
+        struct turn *count = map_add(&counts, &(struct turn_key){part->group, part->rank}, NULL);
+        int64_t number = count->value++;
         bool added;
         struct turn *row = map_add(&rows, &(struct turn_key){part->group, number}, &added);
         if (added) {
+            const struct traced_group *group = map_find(&tracing->groups, &part->group);
             row->value = (int64_t)pivot->collectives.count;
             *array_push(&pivot->collectives) = (struct collective_row){
-                collective_names[form->type],
-                algorithm_of(form->type, NULL)->name,
-                part->group,
-                number,
-                .members =
-                    ((const struct traced_group *)map_find(&tracing->groups, &part->group))->size,
-                .root = part->peer};
+                .type = collective_names[form->type],
+                .algorithm = algorithm_of(form->type, NULL)->name,
+                .group = part->group,
+                .number = number,
+                .members = group->size,
+                .root = part->peer,
+            };
         }
         add_part(&pivot->collectives.items[row->value], part, form);
         *array_push(&pivot->collective_parts) =

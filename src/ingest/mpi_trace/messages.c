@@ -78,8 +78,15 @@ void tracing_match_messages(struct tracing *tracing)
     struct map queues = MAP_OF(struct queue);
     array_each (send, &tracing->sends)
         *array_push(&pivot->transfers) = (struct transfer_row){
-            send->rank,      send->peer, send->tag, send->bytes, .send_call = send->call,
-            send->done_call, NO_ROW,     NO_ROW};
+            .sender = send->rank,
+            .receiver = send->peer,
+            .tag = send->tag,
+            .bytes = send->bytes,
+            .send_call = send->call,
+            .sent_call = send->done_call,
+            .receive_call = NO_ROW,
+            .received_call = NO_ROW,
+        };
     fill_queues(tracing, &queues);
     array_each (receive, &tracing->receives) {
         struct queue *queue = map_find(

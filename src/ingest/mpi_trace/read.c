@@ -116,15 +116,16 @@ static void read_posting(struct trace_reading *reading, struct cursor *bytes,
         return;
     posting_list *list = list_of(tracing, event - TRACE_SEND);
     int64_t place = (int64_t)list->count * LISTS + event - TRACE_SEND;
-    *array_push(list) = (struct posting){reading->groups.items[group],
-                                         reading->rank,
-                                         (int32_t)(peer - 1),
-                                         (int32_t)(tag - 1),
-                                         false,
-                                         (int64_t)size,
-                                         call,
-                                         request ? NO_ROW : call,
-                                         NO_ROW};
+    *array_push(list) = (struct posting){
+        .group = reading->groups.items[group],
+        .rank = reading->rank,
+        .peer = (int32_t)(peer - 1),
+        .tag = (int32_t)(tag - 1),
+        .bytes = (int64_t)size,
+        .call = call,
+        .done_call = request ? NO_ROW : call,
+        .same_request = NO_ROW,
+    };
     if (event == TRACE_COLLECTIVE && tag - 1 < reading->functions.count)
         list->items[list->count - 1].function = reading->functions.items[tag - 1].name;
     if (!request)
@@ -192,9 +193,13 @@ static void read_call(struct trace_reading *reading, struct cursor *bytes)
     }
     reading->ticks += step >> 1 ^ -(step & 1);
     struct traced_call_row row = {
-        (int64_t)pivot->traced_calls.count,          reading->rank,
-        reading->functions.items[function].name,     unix_ns_at(reading, reading->ticks),
-        unix_ns_at(reading, reading->ticks + ticks), 1};
+        .id = (int64_t)pivot->traced_calls.count,
+        .rank = reading->rank,
+        .function = reading->functions.items[function].name,
+        .start_ns = unix_ns_at(reading, reading->ticks),
+        .end_ns = unix_ns_at(reading, reading->ticks + ticks),
+        .count = 1,
+    };
     row.end_ns = row.end_ns > row.start_ns ? row.end_ns : row.start_ns;
     bool is_fruitless =
         !read_events(reading, bytes, row.id) && reading->functions.items[function].polls;
