@@ -17,7 +17,7 @@ struct function_key {
 /* A location, in the order in which they are named: by module, then by offset. */
 struct sorted_location {
     struct location_key key;
-    size_t row;
+    int64_t row;
 };
 
 struct attribution {
@@ -31,11 +31,6 @@ struct attribution {
     struct binary *binary;
     struct names names;
 };
-
-static struct draft_location *location_of(const struct attribution *at, size_t row)
-{
-    return (struct draft_location *)at->draft->locations.entries + row;
-}
 
 static struct binary *open_if_same(const char *path, const struct module_record *record)
 {
@@ -116,14 +111,14 @@ static void resolve_lines(struct attribution *at, const struct sorted_location *
 {
     struct place *places = memory_new(count, sizeof *places);
     for (size_t i = 0; i < count; i++)
-        places[i].address = location_of(at, locations[i].row)->place.address;
+        places[i].address = draft_location_at(at->draft, locations[i].row)->place.address;
     qsort(places, count, sizeof *places, by_address);
     struct error err;
     if (debug_info_resolve(at->names.dwarf, places, count, &at->run->strings, &err) < 0)
         at->module->problem =
             pool_printf(&at->run->strings, "'%s': %s", at->module->path, err.text);
     for (size_t i = 0; i < count; i++) {
-        struct place *place = &location_of(at, locations[i].row)->place;
+        struct place *place = &draft_location_at(at->draft, locations[i].row)->place;
         struct place *found =
             &places[array_count_below(places, count, sizeof *places, place->address)];
         *place = *found;
@@ -217,8 +212,8 @@ static void survey_code(struct attribution *at, const struct sorted_location *lo
     const struct pivot *pivot = &at->run->pivot;
     double *samples = memory_new(pivot->functions.count, sizeof *samples);
     for (size_t i = 0; i < count; i++)
-        samples[function_at(pivot, (int64_t)locations[i].row)] +=
-            (double)location_of(at, locations[i].row)->samples;
+        samples[function_at(pivot, locations[i].row)] +=
+            (double)draft_location_at(at->draft, locations[i].row)->samples;
     array_each (function, &pivot->functions) {
         struct extent extent = {(uint64_t)function->address, (uint64_t)function->size};
         if (samples[function->id] > 0)
@@ -234,10 +229,10 @@ static void attribute_module(struct attribution *at, const struct sorted_locatio
 {
     int64_t samples = 0;
     for (size_t i = 0; i < count; i++)
-        samples += location_of(at, locations[i].row)->samples;
+        samples += draft_location_at(at->draft, locations[i].row)->samples;
     open_module(at, locations->key.module, samples > 0);
     for (size_t i = 0; i < count; i++) {
-        uint64_t *address = &location_of(at, locations[i].row)->place.address;
+        uint64_t *address = &draft_location_at(at->draft, locations[i].row)->place.address;
         *address = (uint64_t)locations[i].key.offset;
         if (at->binary)
             binary_address_at(at->binary, *address, address);
@@ -248,7 +243,7 @@ static void attribute_module(struct attribution *at, const struct sorted_locatio
         run_degrade(at->run, DEGRADED_DEBUG_INFO_UNREADABLE, "%s", at->module->problem);
 
     for (size_t i = 0; i < count; i++) {
-        struct draft_location *location = location_of(at, locations[i].row);
+        struct draft_location *location = draft_location_at(at->draft, locations[i].row);
         struct place *place = &location->place;
         struct function_row *function = function_around(at, place->address);
         function->producer = function->producer ? function->producer : place->producer;
@@ -257,7 +252,7 @@ static void attribute_module(struct attribution *at, const struct sorted_locatio
         if (location->key.somewhere_calling)
             array_free(&place->scopes);
         at->run->pivot.locations.items[locations[i].row] = (struct location_row){
-            .id = (int64_t)locations[i].row,
+            .id = locations[i].row,
             .function = function->id,
             .address = (int64_t)place->address,
             .loop = NO_ROW,
@@ -294,15 +289,16 @@ static void attribute_python(struct attribution *at, const struct sorted_locatio
         };
     const struct function_row *function = &pivot->functions.items[id];
     if (file)
-        *array_push(&location_of(at, sorted->row)->place.scopes) = (struct inline_scope){
-            .name = function->name,
-            .declared_in.path = file,
-            .declared_line = (int)function->line,
-            .file.path = file,
-            .line = (int)(sorted->key.offset & PYTHON_LINE_MASK),
-        };
+        *array_push(&draft_location_at(at->draft, sorted->row)->place.scopes) =
+            (struct inline_scope){
+                .name = function->name,
+                .declared_in.path = file,
+                .declared_line = (int)function->line,
+                .file.path = file,
+                .line = (int)(sorted->key.offset & PYTHON_LINE_MASK),
+            };
     pivot->locations.items[sorted->row] =
-        (struct location_row){(int64_t)sorted->row, id, sorted->key.offset, NO_ROW};
+        (struct location_row){sorted->row, id, sorted->key.offset, NO_ROW};
     module->binary_mtime_ns = module->record.mtime_ns;
 }
 
@@ -310,7 +306,7 @@ static void add_scope_rows(struct attribution *at)
 {
     struct pivot *pivot = &at->run->pivot;
     array_each (location, &pivot->locations) {
-        const struct place *place = &location_of(at, (size_t)location->id)->place;
+        const struct place *place = &draft_location_at(at->draft, location->id)->place;
         array_each (scope, &place->scopes) {
             int64_t depth = scope - place->scopes.items;
             const char *name =
@@ -337,9 +333,8 @@ void draft_attribute(struct draft *draft)
         .draft = draft, .run = draft->run, .functions = SET_OF(struct function_key)};
     ARRAY(struct sorted_location) sorted = {0};
     map_each (struct draft_location, location, &draft->locations) {
-        *array_push(&sorted) =
-            (struct sorted_location){location->key, map_index(&draft->locations, location)};
-        int64_t id = (int64_t)draft->run->pivot.locations.count;
+        int64_t id = (int64_t)map_index(&draft->locations, location);
+        *array_push(&sorted) = (struct sorted_location){location->key, id};
         *array_push(&draft->run->pivot.locations) = (struct location_row){id, NO_ROW};
     }
     array_sort(&sorted, by_module_and_offset);

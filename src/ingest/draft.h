@@ -69,6 +69,11 @@ struct draft {
     const char *outlived_names, *why_uncounted;
 };
 
+static inline struct draft_location *draft_location_at(const struct draft *draft, int64_t row)
+{
+    return (struct draft_location *)draft->locations.entries + row;
+}
+
 /* Reads a journal, and notes any damage in the run. What lies around a fault stays. */
 void draft_read_journal(struct run *run, const char *path, journal_visitor *visit, void *context,
                         struct journal_state *state);
@@ -80,8 +85,7 @@ void draft_read_traces(struct draft *draft);
 void draft_align_ranks(struct draft *draft);
 /* The file that ran as that module; NULL if there is none, or it may not be opened. */
 struct binary *draft_open_binary(const struct draft *draft, int64_t module);
-/* Adds the frames that jumps into libraries have hidden, and gives calls into libraries a callee.
- */
+/* Adds the frames that jumps into libraries have hidden, and gives such calls their callee. */
 void draft_restore_tail_calls(struct draft *draft);
 /* Gives each location its function and inline chain. */
 void draft_attribute(struct draft *draft);

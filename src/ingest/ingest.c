@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/ranges.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "ingest/draft.h"
 
@@ -74,11 +73,10 @@ static void note_processes(const struct draft *draft)
     double samples = 0;
     array_each (rank, &draft->ranks)
         samples += rank->samples;
-    if (samples > (missed_the_work(draft->run)
-                       ? STRAY_SAMPLES
-                       : 0)) /* a static program has started one that is not */
+    bool is_missed = missed_the_work(draft->run);
+    if (samples > (is_missed ? STRAY_SAMPLES : 0)) /* a static program has started a dynamic one */
         run_forget_degradation(draft->run, DEGRADED_SAMPLING_UNAVAILABLE);
-    else if (has_end(draft) && (!draft->saw_processes || missed_the_work(draft->run)) &&
+    else if (has_end(draft) && (!draft->saw_processes || is_missed) &&
              !run_is_degraded(draft->run, DEGRADED_SAMPLING_UNAVAILABLE) &&
              !run_is_degraded(draft->run, DEGRADED_SAMPLING_INCOMPLETE))
         run_degrade(
@@ -166,6 +164,6 @@ struct ingest_result ingest_run(struct run *run, const struct ingest_options *op
     array_free(&draft.pair_words);
     array_free(&draft.ranks);
     /* A launcher may not have started its ranks yet. */
-    return (struct ingest_result){.still_recording = draft.growing || (!run->pivot.ranks.count &&
-                                                                       !run->manifest.ending.seen)};
+    bool awaits_ranks = !run->pivot.ranks.count && !run->manifest.ending.seen;
+    return (struct ingest_result){.still_recording = draft.growing || awaits_ranks};
 }

@@ -2,7 +2,6 @@
  * it stores is evidence: analysis decides whether a rate follows from it. */
 #include "base/memory.h"
 #include "ingest/draft.h"
-#include "run/schema.h"
 #include "symbols/loops/nest.h"
 #include "symbols/loops/pair.h"
 #include "symbols/loops/path.h"
@@ -18,9 +17,9 @@ struct survey {
     struct draft *draft;
     const struct function_row *function;
     struct flow flow;
-    struct sampled_flow sampled;
-    double *samples; /* of each block that no loop has taken yet */
-    int64_t *loops;  /* the row of the loop that has taken each block, or NO_ROW */
+    struct sampled_flow sampled; /* with all samples of each block */
+    double *samples;             /* of each block that no loop has taken yet */
+    int64_t *loops;              /* the row of the loop that has taken each block, or NO_ROW */
 
     size_t block;
     struct counter counter;
@@ -130,10 +129,12 @@ static void store_touched(struct survey *survey)
     array_sort(&survey->touched, by_time_and_address);
     array_each (range, &survey->touched) {
         if (!last || last->bucket != range->bucket || last->phase != range->phase ||
-            (uint64_t)range->low > (uint64_t)last->high)
-            *(last = array_push(&survey->draft->run->pivot.loop_ranges)) = *range;
-        else if ((uint64_t)range->high > (uint64_t)last->high)
+            (uint64_t)range->low > (uint64_t)last->high) {
+            last = array_push(&survey->draft->run->pivot.loop_ranges);
+            *last = *range;
+        } else if ((uint64_t)range->high > (uint64_t)last->high) {
             last->high = range->high;
+        }
     }
     survey->touched.count = 0;
 }
@@ -249,6 +250,43 @@ static void place_location(const struct survey *survey, struct location_row *loc
     location->follows_gather = location->loop != NO_ROW && before && all[before - 1].work.gathers;
 }
 
+/* The caller frees them. */
+static double *samples_of_blocks(const struct survey *survey)
+{
+    const struct map *locations = &survey->draft->locations;
+    double *samples = memory_new(survey->flow.blocks.count, sizeof *samples);
+    map_each (struct draft_location, location, locations) {
+        if (location->key.module != survey->function->module)
+            continue;
+        size_t block = block_of(survey, (int64_t)map_index(locations, location));
+        if (block != NO_BLOCK)
+            samples[block] += (double)location->samples;
+    }
+    return samples;
+}
+
+static void survey_function(struct survey *survey, const struct binary *binary)
+{
+    size_t blocks = survey->flow.blocks.count;
+    double *samples = samples_of_blocks(survey), total = 0;
+    survey->sampled = (struct sampled_flow){binary, &survey->flow, samples};
+    survey->samples = memory_new(blocks, sizeof *survey->samples);
+    survey->loops = memory_new(blocks, sizeof *survey->loops);
+    for (size_t i = 0; i < blocks; i++) {
+        survey->samples[i] = samples[i];
+        survey->loops[i] = NO_ROW;
+        total += samples[i];
+    }
+    survey_loops(survey, total);
+    array_each (location, &survey->draft->run->pivot.locations)
+        if (block_of(survey, location->id) != NO_BLOCK)
+            place_location(survey, location);
+    free(samples);
+    free(survey->samples);
+    free(survey->loops);
+    array_free(&survey->touched);
+}
+
 void draft_survey_loops(struct draft *draft, const struct binary *binary,
                         const struct function_row *function)
 {
@@ -256,31 +294,7 @@ void draft_survey_loops(struct draft *draft, const struct binary *binary,
     uint64_t address = (uint64_t)function->address, size = (uint64_t)function->size;
     struct cursor code = binary_bytes_from(binary, address);
     if (binary_is_x86_64(binary) && size <= MAX_FUNCTION_BYTES &&
-        flow_build(&survey.flow, cursor_slice(&code, size), address)) {
-        double total = 0;
-        survey.samples = memory_new(survey.flow.blocks.count, sizeof *survey.samples);
-        survey.loops = memory_new(survey.flow.blocks.count, sizeof *survey.loops);
-        give_back_blocks(&survey, 0);
-        map_each (struct draft_location, location, &draft->locations) {
-            size_t block = location->key.module == function->module
-                               ? block_of(&survey, (int64_t)map_index(&draft->locations, location))
-                               : NO_BLOCK;
-            if (block != NO_BLOCK) {
-                survey.samples[block] += (double)location->samples;
-                total += (double)location->samples;
-            }
-        }
-        size_t bytes = survey.flow.blocks.count * sizeof *survey.samples;
-        double *all_samples = memcpy(memory_new(1, bytes), survey.samples, bytes);
-        survey.sampled = (struct sampled_flow){binary, &survey.flow, all_samples};
-        survey_loops(&survey, total);
-        free(all_samples);
-        array_each (location, &draft->run->pivot.locations)
-            if (block_of(&survey, location->id) != NO_BLOCK)
-                place_location(&survey, location);
-    }
-    free(survey.samples);
-    free(survey.loops);
-    array_free(&survey.touched);
+        flow_build(&survey.flow, cursor_slice(&code, size), address))
+        survey_function(&survey, binary);
     flow_free(&survey.flow);
 }

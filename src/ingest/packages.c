@@ -147,8 +147,7 @@ static void charge_lines(struct draft *draft)
     }
     array_each (stack, &pivot->stacks)
         if (lines[stack->frame] != NO_ROW)
-            ((struct draft_location *)draft->locations.entries)[lines[stack->frame]]
-                .charged_stacks += stack->count;
+            draft_location_at(draft, lines[stack->frame])->charged_stacks += stack->count;
     free(lines);
 }
 

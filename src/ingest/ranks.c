@@ -1,5 +1,4 @@
-/* What is missing from a parallel job, rank by rank, and the job's ending from those of its ranks.
- */
+/* What is missing from a parallel job, rank by rank, and how the job as a whole ended. */
 #include <math.h>
 
 #include "base/clock.h"

@@ -1,6 +1,5 @@
 /* A function that ends in a jump to a library leaves no frame on the stack. Its caller's call
- * instruction still names it, so this puts it back, and notes what each call into a library calls.
- */
+ * instruction still names it, so this puts it back, and names the callee of each such call. */
 #include <string.h>
 
 #include "base/memory.h"
@@ -155,11 +154,6 @@ static struct route find_route(struct calls *calls, uint64_t function, const cha
     return search.jumps_left < 0 ? (struct route){{{function}}, .length = 1} : search.agreed;
 }
 
-static struct draft_location *location_of(const struct restoring *restoring, int64_t row)
-{
-    return (struct draft_location *)restoring->draft->locations.entries + row;
-}
-
 /* NULL if the location's file cannot be read. */
 static struct module_code *code_at(struct restoring *restoring, struct location_key location,
                                    uint64_t *address)
@@ -215,7 +209,7 @@ static void locate_route(struct restoring *restoring, int64_t module, const stru
 
 static void study_crossing(struct restoring *restoring, struct crossing *crossing)
 {
-    struct location_key caller = location_of(restoring, crossing->key.caller)->key;
+    struct location_key caller = draft_location_at(restoring->draft, crossing->key.caller)->key;
     uint64_t address;
     struct module_code *code = code_at(restoring, caller, &address);
     if (!code)
@@ -226,10 +220,12 @@ static void study_crossing(struct restoring *restoring, struct crossing *crossin
     struct destination to;
     if (!code->calls || !calls_before(code->calls, address + 1, &to))
         return;
-    location_of(restoring, crossing->key.caller)->callee = callee_name(restoring, to.import);
+    draft_location_at(restoring->draft, crossing->key.caller)->callee =
+        callee_name(restoring, to.import);
     if (!to.function)
         return;
-    const char *arrival = symbol_at(restoring, location_of(restoring, crossing->key.callee)->key);
+    const char *arrival =
+        symbol_at(restoring, draft_location_at(restoring->draft, crossing->key.callee)->key);
     struct route route = find_route(code->calls, to.function, arrival);
     /* A library calls its own exports through the PLT, where another library may replace them. */
     if (!to.import || (!leads_to(to.import, arrival) && leads_to(route.import, arrival)))
@@ -239,8 +235,8 @@ static void study_crossing(struct restoring *restoring, struct crossing *crossin
 /* NULL where the call stays in its module, or enters the kernel. */
 static const struct crossing *crossing_of(struct restoring *restoring, struct crossing_key key)
 {
-    int64_t module = location_of(restoring, key.callee)->key.module;
-    if (module == location_of(restoring, key.caller)->key.module ||
+    int64_t module = draft_location_at(restoring->draft, key.callee)->key.module;
+    if (module == draft_location_at(restoring->draft, key.caller)->key.module ||
         restoring->draft->modules.items[module].record.kind == MODULE_KERNEL)
         return NULL;
     bool added;

@@ -8,15 +8,6 @@
 
 #define NOTABLE_UNREAD_SHARE 0.05
 
-static void withdraw(struct run *run, const char *name)
-{
-    size_t kept = 0;
-    array_each (degradation, &run->manifest.degradations)
-        if (!text_equal(degradation->name, name))
-            run->manifest.degradations.items[kept++] = *degradation;
-    run->manifest.degradations.count = kept;
-}
-
 /* Where Python's frames are read, they take the place of the function that runs them. */
 void draft_note_unread_python(const struct draft *draft)
 {
@@ -37,7 +28,7 @@ void draft_note_unread_python(const struct draft *draft)
     }
     double least = fmax(run->manifest.thresholds.floor_samples, NOTABLE_UNREAD_SHARE * samples);
     if (in_evaluator + in_interpreter < least) /* as with a helper of the job's script */
-        withdraw(run, degradation_of(DEGRADED_PYTHON_UNKNOWN, "").name);
+        run_forget_degradation(run, DEGRADED_PYTHON_UNKNOWN);
     else if (in_evaluator >= least && !run_is_degraded(run, DEGRADED_PYTHON_UNKNOWN))
         run_degrade(run, DEGRADED_PYTHON_UNREAD,
                     "%s of the samples lie in a Python interpreter whose frames were not read, so "

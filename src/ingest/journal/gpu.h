@@ -1,5 +1,4 @@
-/* What the journals hold of `firn run --gpu`. Names may follow their uses, so it is gathered first.
- */
+/* What the journals hold of `firn run --gpu`. It is held back, as names may follow their uses. */
 #ifndef FIRN_INGEST_JOURNAL_GPU_H
 #define FIRN_INGEST_JOURNAL_GPU_H
 

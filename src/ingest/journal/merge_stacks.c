@@ -71,8 +71,8 @@ static void place_in_tree(struct merger *merger)
     free(nodes);
 }
 
-/* All of the first metric. Of the others, what the ranks would have with only the heaviest thread.
- */
+/* The total of each metric. For CPU time, the first, that is the sum of all stacks. For the others
+ * it is that of the heaviest thread times the number of ranks. */
 static double *weigh_metrics(const struct pivot *pivot)
 {
     size_t metrics = pivot->metrics.count;

@@ -125,8 +125,7 @@ static bool add_samples(struct reading *reading, const struct samples_record *sa
         !is_amount(samples->weight_ns))
         return false;
     if (reading->sampled.metric == CPU_TIME_ROW) {
-        ((struct draft_location *)reading->draft->locations.entries)[location].samples +=
-            samples->count;
+        draft_location_at(reading->draft, location)->samples += samples->count;
         struct draft_rank *rank = &reading->draft->ranks.items[reading->stream->key];
         rank->samples += (double)samples->count;
         rank->sampled_ns += (double)samples->weight_ns;

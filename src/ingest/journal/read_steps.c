@@ -78,16 +78,15 @@ void step_close_stream(struct reading *reading, struct stream *stream)
         add_span(reading, SPAN_ANNOTATION, launch, phase);
 }
 
-/* The script is not sampled while a step runs, so a launcher in its stacks is one that was missed.
- */
+/* The script is not sampled while a step runs, so a launcher in its stacks was missed. */
 void step_note_stack(struct reading *reading, const struct stack_row *stack)
 {
     const struct pivot *pivot = reading->pivot;
-    const struct draft_location *locations = reading->draft->locations.entries;
     if (!text_equal(pivot->metrics.items[stack->metric].unit, "ns"))
         return;
     for (int64_t frame = stack->frame; frame != NO_ROW; frame = pivot->frames.items[frame].parent) {
-        int64_t module = locations[pivot->frames.items[frame].location].key.module;
+        int64_t module =
+            draft_location_at(reading->draft, pivot->frames.items[frame].location)->key.module;
         if (reading->draft->modules.items[module].is_launcher) {
             reading->missed_ns += (double)stack->weight;
             reading->missed_launcher = path_base(pivot->modules.items[module].path);

@@ -9,7 +9,6 @@
 #include "base/units.h"
 #include "format/gzip.h"
 #include "ingest/kineto/trace.h"
-#include "run/schema.h"
 
 #define PIECE_BYTES (128 * KIB)
 #define MOST_VALUE_BYTES (32 * MIB)

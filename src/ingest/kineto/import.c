@@ -147,13 +147,12 @@ static void tabulate(struct importer *importer)
     struct run *run = importer->tables.run;
     int64_t origin_ns = INT64_MAX;
     array_each (trace, &importer->traces)
-        origin_ns = trace->first_ns - trace->left_out_ns < origin_ns
-                        ? trace->first_ns - trace->left_out_ns
-                        : origin_ns;
+        if (trace->first_ns - trace->left_out_ns < origin_ns)
+            origin_ns = trace->first_ns - trace->left_out_ns;
     array_each (trace, &importer->traces) {
-        widen_rank(&run->pivot, trace, -origin_ns - trace->left_out_ns);
-        activities_append(&importer->tables, &trace->loose, trace->rank,
-                          -origin_ns - trace->left_out_ns);
+        int64_t shift_ns = -origin_ns - trace->left_out_ns;
+        widen_rank(&run->pivot, trace, shift_ns);
+        activities_append(&importer->tables, &trace->loose, trace->rank, shift_ns);
         *array_push(&run->pivot.activity_traces) = (struct activity_trace_row){
             .rank = trace->rank,
             .file = path_base(trace->path),
@@ -175,26 +174,34 @@ static void tabulate(struct importer *importer)
             fmax(run->manifest.ending.wall_seconds, seconds_of(rank->wall_ns));
 }
 
+static int import(struct importer *importer, char *const *given, const char *ranks,
+                  struct error *err)
+{
+    if (ranks) {
+        importer->wanted = memory_new(MOST_KINETO_RANKS, sizeof *importer->wanted);
+        if (ranges_parse(ranks, importer->wanted, MOST_KINETO_RANKS, err) < 0)
+            return error_wrap(err, "--ranks");
+    }
+    for (char *const *path = given; *path; path++) {
+        int result = is_directory(*path) ? read_directory(importer, *path, 0, err)
+                                         : read_file(importer, *path, true, err);
+        if (result < 0)
+            return -1;
+    }
+    if (kineto_form_job(&importer->traces, err) < 0)
+        return -1;
+    drop_unwanted(importer);
+    if (!importer->traces.count)
+        return refuse_nothing(importer, *given, ranks, err);
+    tabulate(importer);
+    return 0;
+}
+
 int kineto_import(struct run *run, char *const *given, const char *ranks, path_list *passed_over,
                   struct error *err)
 {
     struct importer importer = {activity_tables_of(run), .passed_over = passed_over};
-    int result = 0;
-    if (ranks) {
-        importer.wanted = memory_new(MOST_KINETO_RANKS, sizeof *importer.wanted);
-        if (ranges_parse(ranks, importer.wanted, MOST_KINETO_RANKS, err) < 0)
-            result = error_wrap(err, "--ranks");
-    }
-    for (char *const *path = given; *path && result == 0; path++)
-        result = is_directory(*path) ? read_directory(&importer, *path, 0, err)
-                                     : read_file(&importer, *path, true, err);
-    result = result < 0 ? result : kineto_form_job(&importer.traces, err);
-    if (result == 0)
-        drop_unwanted(&importer);
-    if (result == 0 && !importer.traces.count)
-        result = refuse_nothing(&importer, *given, ranks, err);
-    if (result == 0)
-        tabulate(&importer);
+    int result = import(&importer, given, ranks, err);
     array_each (trace, &importer.traces)
         loose_trace_free(&trace->loose);
     array_free(&importer.traces);

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/text.h"
 
 #define APART "; import them one by one, and hold them side by side with 'firn compare'"
 
@@ -132,24 +131,31 @@ static bool is_beside(const struct kineto_trace *a, const struct kineto_trace *b
            (!(a->host && a->host == b->host) && llabs(a->first_ns - b->first_ns) < MOST_SKEW_NS);
 }
 
+/* Those of the first rank that has the most. */
+static struct cycles fullest_cycles(const kineto_trace_list *traces)
+{
+    struct cycles fullest = {traces->items};
+    for (size_t first = 0; first < traces->count;) {
+        struct cycles own = cycles_from(traces, &traces->items[first]);
+        fullest = own.count > fullest.count ? own : fullest;
+        first += own.count;
+    }
+    return fullest;
+}
+
 /* Nothing was recorded between two cycles. All ranks skip the same time, so that their clocks stay
  * as far apart as they were: the least that any of them has between the two. */
 static int join_cycles(kineto_trace_list *traces, struct error *err)
 {
-    struct cycles fullest = cycles_from(traces, traces->items), own = fullest;
-    array_each (trace, traces) {
-        own = trace == traces->items || trace[-1].rank != trace->rank ? cycles_from(traces, trace)
-                                                                      : own;
-        fullest = own.count > fullest.count ? own : fullest;
-    }
+    struct cycles fullest = fullest_cycles(traces), own = cycles_from(traces, traces->items);
     size_t *cycle_of = memory_new(traces->count, sizeof *cycle_of), *cycle = cycle_of;
     int64_t *pauses_ns = memory_new(fullest.count, sizeof *pauses_ns);
     for (size_t i = 1; i < fullest.count; i++)
         pauses_ns[i] = INT64_MAX;
     int result = 0;
     array_each (trace, traces) {
-        own = trace == traces->items || trace[-1].rank != trace->rank ? cycles_from(traces, trace)
-                                                                      : own;
+        if (trace->rank != own.first->rank)
+            own = cycles_from(traces, trace);
         *cycle = own.count == fullest.count ? (size_t)(trace - own.first)
                                             : nearest_cycle(fullest, trace);
         if (result == 0 && trace != &fullest.first[*cycle] &&

@@ -1,7 +1,6 @@
 /* The size of a collective's input, from its elements or its tensors' shapes. */
 #include <ctype.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "comm/workload.h"

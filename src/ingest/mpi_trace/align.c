@@ -46,8 +46,9 @@ static void collect_bounds(struct map *bounds, const struct pivot *pivot)
             note_order(bounds, pivot, transfer->send_call, transfer->received_call);
     array_each (part, &pivot->collective_parts) {
         const struct collective_row *row = &pivot->collectives.items[part->collective];
-        const struct collective_part_row *first = firsts[part->collective] =
-            firsts[part->collective] ? firsts[part->collective] : part;
+        if (!firsts[part->collective])
+            firsts[part->collective] = part;
+        const struct collective_part_row *first = firsts[part->collective];
         bool joins_all = text_equal(row->type, "Barrier") ||
                          (text_starts_with(row->type, "All") && row->bytes && !row->is_approximate);
         if (joins_all && row->finished == row->members) {
@@ -58,20 +59,18 @@ static void collect_bounds(struct map *bounds, const struct pivot *pivot)
     free(firsts);
 }
 
-/* A clock that contradicts nothing is left as it is. */
+/* Sets a host's clock from that of one that is known. One that contradicts nothing stays as it is;
+ * else it goes to the middle of what the messages allow. */
 static void place(struct map *hosts, const struct map *bounds, struct host known, const char *name)
 {
     const struct bound *there = map_find(bounds, &(struct bound_key){known.key, name}),
                        *back = map_find(bounds, &(struct bound_key){name, known.key});
-    int64_t most = there ? there->ns : INT64_MAX, least = back ? -back->ns : INT64_MIN,
-            middle = !there  ? least
-                     : !back ? most
-                             : least / 2 + most / 2,
-            ahead_ns =
-                least <= -known.ahead_ns && -known.ahead_ns <= most ? -known.ahead_ns : middle;
-    *(struct host *)map_add(hosts, &name, NULL) = (struct host){
-        name, known.ahead_ns + ahead_ns,
-        there && back ? known.error_ns + llabs(most / 2 - least / 2) * 2 : known.error_ns};
+    /* How far its clock can be ahead of the known host's. */
+    int64_t most = there ? there->ns : INT64_MAX, least = back ? -back->ns : INT64_MIN;
+    struct host *host = map_add(hosts, &name, NULL);
+    if (-known.ahead_ns < least || -known.ahead_ns > most)
+        host->ahead_ns = known.ahead_ns + (!there ? least : !back ? most : least / 2 + most / 2);
+    host->error_ns = known.error_ns + (there && back ? llabs(most / 2 - least / 2) * 2 : 0);
 }
 
 /* Outwards from the host of rank 0, by the shortest chains. */
@@ -100,9 +99,8 @@ void tracing_align(struct run *run)
         const struct host *host = map_add(&hosts, &rank->host, NULL);
         *array_push(&pivot->traced_ranks) =
             (struct traced_rank_row){rank->id, host->ahead_ns, host->error_ns};
-        origin_ns = rank->unix_ns > 0 && rank->unix_ns - host->ahead_ns < origin_ns
-                        ? rank->unix_ns - host->ahead_ns
-                        : origin_ns;
+        if (rank->unix_ns > 0 && rank->unix_ns - host->ahead_ns < origin_ns)
+            origin_ns = rank->unix_ns - host->ahead_ns;
     }
     array_each (call, &pivot->traced_calls) {
         uint64_t shift_ns = (uint64_t)origin_ns +

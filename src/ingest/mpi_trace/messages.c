@@ -60,8 +60,7 @@ static void fill_queues(const struct tracing *tracing, struct map *queues)
     array_free(&order);
 }
 
-/* A trace has no statuses. MPI_Cancel came too late if a message was there that nobody else takes.
- */
+/* A trace has no statuses. MPI_Cancel was too late if a message had come that nobody else takes. */
 static bool outran_cancel(const struct pivot *pivot, const struct queue *queue,
                           const struct posting *receive)
 {

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/cursor.h"
-#include "base/memory.h"
 #include "base/ranges.h"
 #include "base/text.h"
 #include "comm/workload.h"
@@ -15,11 +14,17 @@
 #include "wire/trace.h"
 
 #define MOST_CALLS 10000000
+#define NO_TRACE "left no trace"
 #define OVER_LIMIT "left a trace beyond the limit of 1 GiB, and only its beginning is read"
 #define MOST_STEPS 100000
 #define SPINNING_NS 2000 /* polls that follow each other sooner do no work between */
+
+/* The lists of postings, in the order of their events from TRACE_SEND on. */
 enum {
-    LISTS = 3
+    SENDS,
+    RECEIVES,
+    PARTS,
+    LISTS,
 };
 
 /* MPI may give one number to all requests that are complete from the start, so each has a queue. A
@@ -46,7 +51,9 @@ struct trace_reading {
 
 static posting_list *list_of(struct tracing *tracing, int64_t list)
 {
-    return list == 0 ? &tracing->sends : list == 1 ? &tracing->receives : &tracing->parts;
+    return list == SENDS      ? &tracing->sends
+           : list == RECEIVES ? &tracing->receives
+                              : &tracing->parts;
 }
 
 static struct posting *posting_at(struct tracing *tracing, int64_t place)
@@ -132,7 +139,10 @@ static void read_posting(struct trace_reading *reading, struct cursor *bytes,
         return;
     bool added;
     struct open_request *open = map_add(&reading->requests, &request, &added);
-    *(added ? &open->first : &posting_at(tracing, open->last)->same_request) = place;
+    if (added)
+        open->first = place;
+    else
+        posting_at(tracing, open->last)->same_request = place;
     open->last = place;
 }
 
@@ -143,14 +153,14 @@ static bool read_completion(struct trace_reading *reading, uint64_t request, enu
     if (!open)
         return false;
     struct posting *posting = posting_at(reading->tracing, open->first);
-    bool is_send = open->first % LISTS == 0;
+    bool is_send = open->first % LISTS == SENDS;
     posting->is_cancelled |= event == TRACE_CANCEL;
     posting->done_call = call;
     if (event != TRACE_DONE)
         return true;
     if ((open->first = posting->same_request) == NO_ROW)
         map_remove(&reading->requests, open);
-    else if (is_send && open->first % LISTS == 1 &&
+    else if (is_send && open->first % LISTS == RECEIVES &&
              posting_at(reading->tracing, open->first)->call == posting->call)
         read_completion(reading, request, event, call); /* MPI_Isendrecv's request is for both */
     return true;
@@ -235,7 +245,7 @@ static const char *read_file(struct trace_reading *reading, struct cursor file)
     struct cursor bytes;
     bool is_over_limit = file.left >= MOST_TRACE_BYTES;
     if (!next_piece(&file, &reading->first, &bytes))
-        return is_over_limit ? OVER_LIMIT : "left no trace";
+        return is_over_limit ? OVER_LIMIT : NO_TRACE;
     while (bytes.left) {
         const char *name = pool_add(&run->strings, cursor_string(&bytes));
         *array_push(&reading->functions) =
@@ -274,13 +284,14 @@ static const char *read_rank(struct trace_reading *reading)
     struct stat status = {0};
     struct error ignored;
     int fd = file_open(path.text, O_NOFOLLOW, &ignored);
+    if (fd < 0)
+        return NO_TRACE;
     fstat(fd, &status);
     size_t size = (size_t)(status.st_size < MOST_TRACE_BYTES ? status.st_size : MOST_TRACE_BYTES);
     void *file = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (fd >= 0)
-        close(fd);
+    close(fd);
     if (file == MAP_FAILED)
-        return "left no trace";
+        return NO_TRACE;
     const char *problem = read_file(reading, cursor_over(file, size));
     munmap(file, size);
     return problem;
@@ -308,9 +319,9 @@ void tracing_read(struct tracing *tracing)
 {
     struct run *run = tracing->run;
     choose_step(tracing);
-    const char *world = add_group(tracing, pool_add(&run->strings, EVERYONE), NULL,
-                                  run->pivot.ranks.count),
-               *first_problem = NULL;
+    const char *world =
+        add_group(tracing, pool_add(&run->strings, EVERYONE), NULL, run->pivot.ranks.count);
+    const char *first_problem = NULL;
     struct ranges cut = {0};
     array_each (rank, &run->pivot.ranks) {
         struct trace_reading reading = {tracing, (int32_t)rank->id,
