@@ -6,6 +6,7 @@ core_sources += files(
     'launch/agent_client.c',
     'launch/attach.c',
     'launch/find_run.c',
+    'launch/finish.c',
     'launch/headroom.c',
     'launch/job.c',
     'launch/launch_line.c',

@@ -2,37 +2,23 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "job/calibrate.h"
 #include "job/installed.h"
 #include "job/launch/agent_client.h"
 #include "job/launch/mpi_launch.h"
 #include "job/launch/script.h"
-#include "job/launch/sensors.h"
 #include "job/launch/starting_line.h"
 #include "job/launch/state.h"
 #include "job/launch/torchrun.h"
-#include "job/rebuild.h"
 #include "machine/events.h"
 #include "process/accounts.h"
 #include "process/descriptors.h"
 #include "run/directory.h"
 #include "wire/journal.h"
-
-/* How long the agents of ranks that the launcher killed get to close their journals. */
-#define CLOSING_NS (2 * NS_PER_S)
-/* Ranks that do not know their number stay for at least so long, so that all have come. */
-#define GATHERING_NS NS_PER_S
-
-enum finisher_status {
-    FINISHED_CLEAN = 0,
-    FINISHED_DEGRADED = 3,
-};
 
 static bool is_peer(struct rank_identity *identity, bool has_launcher)
 {
@@ -91,11 +77,6 @@ static void choose_role(struct job *job)
     }
 }
 
-static bool is_rank(const struct job *job)
-{
-    return job->role == ROLE_RANK || job->role == ROLE_PEER;
-}
-
 /* Launchers also look for a program in the working directory. */
 static int find_executable(struct job *job, struct error *err)
 {
@@ -152,12 +133,12 @@ static void note_footprint(struct job *job)
 /* Where there is no room for firn beside the command, the command takes firn's place. */
 static void make_way_if_crowded(struct job *job)
 {
-    job->headroom = headroom_find(is_rank(job) ? &job->identity : NULL);
+    job->headroom = headroom_find(job_is_rank(job) ? &job->identity : NULL);
     if (job->headroom.footprint == FOOTPRINT_NONE && job->request->settings->strict &&
-        !is_rank(job))
+        !job_is_rank(job))
         job->headroom.footprint = FOOTPRINT_LEAN; /* someone has to stay, to give the exit status */
-    if (job->headroom.footprint <
-        (job->identity.local_rank ? FOOTPRINT_FIRST_RANK : FOOTPRINT_NONE))
+    enum footprint too_tight = job->identity.local_rank ? FOOTPRINT_FIRST_RANK : FOOTPRINT_NONE;
+    if (job->headroom.footprint < too_tight)
         return;
     note_footprint(job);
     job->request->announce(&job->run, 0, job->request->settings);
@@ -174,9 +155,9 @@ static void find_ceilings(struct job *job)
     };
     struct error err;
     int64_t start_ns = now_ns();
-    if (calibrate(&calibration, &manifest->machine, &manifest->ceilings, &job->run.strings, &err) <
-            0 &&
-        job->describes_run)
+    int result =
+        calibrate(&calibration, &manifest->machine, &manifest->ceilings, &job->run.strings, &err);
+    if (result < 0 && job->describes_run)
         run_degrade(&job->run, DEGRADED_CALIBRATION_FAILED, "%s", err.text);
     if (job->role == ROLE_RANK && !job->request->step)
         manifest->launch.held_seconds = seconds_of(now_ns() - start_ns);
@@ -187,7 +168,7 @@ void job_prepare_watch(struct job *job)
     struct watch *watch = &job->watch;
     watch->run = &job->run;
     watch->settings = job->request->settings;
-    watch->identity = is_rank(job) ? &job->identity : NULL;
+    watch->identity = job_is_rank(job) ? &job->identity : NULL;
     watch->step = job->request->step;
     watch->follows_launches = job->follows_launches;
     watch->command = job->request->argv[0];
@@ -199,12 +180,12 @@ void job_prepare_watch(struct job *job)
 static int prepare(struct job *job, struct error *err)
 {
     const struct job_request *request = job->request;
-    if (is_rank(job) && job->identity.launcher)
+    if (job_is_rank(job) && job->identity.launcher) {
         job->witnesses = (struct witnesses){.rank = &job->identity, .agent = &job->watch.agent};
-    else if (job->headroom.footprint == FOOTPRINT_FULL)
-        witnesses_start(&job->witnesses, installed_path(FILE_WITNESS).text);
-    if (is_rank(job) && job->identity.launcher)
         rank_leave_binding(&job->identity);
+    } else if (job->headroom.footprint == FOOTPRINT_FULL) {
+        witnesses_start(&job->witnesses, installed_path(FILE_WITNESS).text);
+    }
     if ((job->role != ROLE_RANK && check_events(job, err) < 0) || job_find_run(job, err) < 0)
         return -1;
     size_t known_to_others = job->watch.degradations_told;
@@ -223,7 +204,7 @@ static int prepare(struct job *job, struct error *err)
     if (job->describes_run || job->role == ROLE_LEAD ||
         (!job_has_directory(job) && job->identity.local_rank == 0))
         request->announce(&job->run, known_to_others, request->settings);
-    if (job->watch.run && is_rank(job))
+    if (job->watch.run && job_is_rank(job))
         starting_line_wait(&job->run, &job->identity, request->step);
     if (job->watch.run)
         watch_note_launch(&job->watch);
@@ -247,7 +228,7 @@ static void wait_for_exit(struct job *job, int64_t launch_ns)
 {
     struct rusage usage = {0};
     /* A launcher that sees a rank's socket close kills the job, before we could tell it why. */
-    if (!is_rank(job))
+    if (!job_is_rank(job))
         descriptors_release_inherited();
     agent_sample_until_exit(&job->watch.orders, &job->watch.environment, &job->witnesses, NULL);
     struct accounts before = accounts_before_wait();
@@ -264,118 +245,12 @@ static void wait_for_exit(struct job *job, int64_t launch_ns)
     };
 }
 
-/* One rank has written its machine into the manifest, and the others their journals. */
-static void gather_ranks(struct job *job)
-{
-    struct run *run = &job->run;
-    struct manifest stored = {0};
-    struct error ignored;
-    if (manifest_read(&stored, run->directory.text, &run->strings, &ignored) == 0) {
-        run->manifest.machine = stored.machine;
-        run->manifest.ceilings = stored.ceilings;
-        run->manifest.launch.held_seconds = stored.launch.held_seconds;
-        run->manifest.ending.wall_seconds -= stored.launch.held_seconds;
-    }
-    manifest_free(&stored);
-    job_save_manifest(job);
-}
-
-static void await_journals(struct run *run)
-{
-    path_list journals = run_journals(run, JOURNAL_SUFFIX);
-    int64_t deadline_ns = now_ns() + CLOSING_NS;
-    array_each (journal, &journals)
-        while (journal_is_growing(*journal) && ms_until(deadline_ns))
-            poll(NULL, 0, 10);
-    array_free(&journals);
-}
-
-/* A job's clean-up may take the run with it. Writing more would bring back half a directory. */
-static void note_removal(struct job *job)
-{
-    struct run *run = &job->run;
-    if (!job_has_directory(job) || path_exists(run_collect_directory(run).text) || errno != ENOENT)
-        return;
-    run_degrade(
-        run, DEGRADED_RUN_REMOVED,
-        "'%s' was removed or moved while the job ran, so only the kernel's accounting is left",
-        run->directory.text);
-    run->directory.text[0] = '\0';
-}
-
-/* Whether it falls to this firn to build the run and present it. */
-static bool close_recording(struct job *job)
-{
-    const struct ending *ending = &job->run.manifest.ending;
-    if (job->follows_launches && job_has_directory(job)) {
-        script_gather(&job->run);
-        job_note_untraced(job);
-    }
-    if (job->role == ROLE_SERIAL)
-        job_save_manifest(job);
-    if (job->watch.run)
-        watch_finish(&job->watch, ending, &job->accounts);
-    if (job->role == ROLE_SERIAL && job->run.manifest.degradations.count)
-        job_save_manifest(job);
-    if (job->party.size && run_is_degraded(&job->run, DEGRADED_RUN_REMOVED))
-        return job->rendezvous.seat == 0; /* the rendezvous may be gone too */
-    if (job->role == ROLE_PEER && !job->identity.size && ending->exit_code == 0)
-        poll(NULL, 0, ms_until(job->watch.launch_ns + GATHERING_NS));
-    if (job->rendezvous.fd >= 0)
-        return rendezvous_leave(&job->rendezvous,
-                                ending->exit_code == 0 &&
-                                    job->headroom.footprint < FOOTPRINT_FIRST_RANK) &&
-               job_has_directory(job);
-    return !is_rank(job);
-}
-
-static enum finisher_status finish(struct job *job)
-{
-    struct run *run = &job->run;
-    bool serial = job->role == ROLE_SERIAL;
-    if (job_has_directory(job) && !serial)
-        gather_ranks(job);
-    if (job_has_directory(job) && run_is_parallel(run))
-        await_journals(run);
-    if (job_has_directory(job)) {
-        sensors_gather_marks(run);
-        run_build(run, job->request->settings, serial ? job->watch.agent.pid : 0);
-    }
-    job->request->present(run, job->request->settings, job_has_directory(job));
-    return run->manifest.degradations.count ? FINISHED_DEGRADED : FINISHED_CLEAN;
-}
-
-/* Reading the user's binaries may crash or run out of memory; that must not change the status. */
-bool job_finish_apart(struct job *job, struct error *err)
-{
-    note_removal(job);
-    pid_t finisher = job->role == ROLE_RANK ? -1 : fork(); /* such a rank reads none */
-    if (finisher <= 0) {
-        enum finisher_status status = job_has_directory(job) ? FINISHED_CLEAN : FINISHED_DEGRADED;
-        if (close_recording(job))
-            status = finish(job);
-        else if (job->role == ROLE_LEAD && job_has_directory(job))
-            job->request->left_to_others(&job->run, job->request->settings);
-        else if (job->role == ROLE_PEER && job->run.manifest.ending.exit_code &&
-                 job_has_directory(job))
-            job->request->left_early(&job->run, job->request->settings);
-        if (finisher < 0)
-            return status == FINISHED_CLEAN;
-        _exit((int)status);
-    }
-    int status = signals_wait_interruptibly(finisher);
-    if (status != 0 && !(WIFEXITED(status) && WEXITSTATUS(status) == FINISHED_DEGRADED))
-        error_set(err, "the report was interrupted; 'firn report %s' builds it from the journal",
-                  job->run.directory.text);
-    return status == 0;
-}
-
 void job_withdraw(struct job *job)
 {
     watch_free(&job->watch);
     if (job->rendezvous.fd >= 0)
         rendezvous_leave(&job->rendezvous, false);
-    else if (!is_rank(job))
+    else if (!job_is_rank(job))
         run_discard(&job->run);
 }
 

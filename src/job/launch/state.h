@@ -53,6 +53,11 @@ bool job_finish_apart(struct job *job, struct error *err);
 /* A command that never started leaves no run of its own. */
 void job_withdraw(struct job *job);
 
+static inline bool job_is_rank(const struct job *job)
+{
+    return job->role == ROLE_RANK || job->role == ROLE_PEER;
+}
+
 static inline bool job_has_directory(const struct job *job)
 {
     return job->run.directory.text[0];
