@@ -8,6 +8,7 @@
 #include "cli/job_messages.h"
 #include "cli/job_options.h"
 #include "cli/message.h"
+#include "job/launch/launch_line.h"
 #include "job/launch/script.h"
 #include "job/launch/torchrun.h"
 #include "process/child.h"

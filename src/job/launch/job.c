@@ -26,18 +26,6 @@ static bool is_peer(struct rank_identity *identity, bool has_launcher)
            (identity->size > 1 || !has_launcher);
 }
 
-/* The line with `firn rank RUN` before each program. The caller frees the array. */
-static const char **wrap_line(const struct job *job, const char *directory)
-{
-    static struct path self, option;
-    self = own_path();
-    option = path_of(STEP_OPTION "%s", job->request->step ? job->request->step : "");
-    if (job->request->step)
-        return launch_line_wrap(&job->line,
-                                (const char *[]){self.text, "rank", option.text, directory, NULL});
-    return launch_line_wrap(&job->line, (const char *[]){self.text, "rank", directory, NULL});
-}
-
 /* Under srun or mpirun, a torchrun on each node is no rank: it starts them. */
 static void make_way_for_torchrun(struct job *job)
 {
@@ -46,7 +34,8 @@ static void make_way_for_torchrun(struct job *job)
     if (launch_line_parse(&job->line, job->request->argv, &ignored) < 0 || !job->line.torchrun ||
         (job->identity.size > 1 && !torchrun_party(&job->line, &unused)))
         return;
-    const char **argv = wrap_line(job, job->request->lead_run);
+    const char **argv =
+        launch_line_for_ranks(&job->line, job->request->lead_run, job->request->step);
     execvp(argv[0], (char **)argv);
     free(argv);
 }
@@ -60,8 +49,7 @@ static void choose_role(struct job *job)
         make_way_for_torchrun(job);
         return;
     }
-    bool understood = launch_line_parse(&job->line, job->request->argv, &cause) == 0 &&
-                      (!job->line.launcher || launch_line_check(&job->line, &cause) == 0);
+    bool understood = launch_line_understand(&job->line, job->request->argv, &cause) == 0;
     bool is_one_of_several = understood && torchrun_party(&job->line, &job->party);
     if (!is_one_of_several && is_peer(&job->identity, job->line.launcher)) {
         job->role = ROLE_PEER;
@@ -218,7 +206,7 @@ static int release(struct job *job, struct error *err)
     const char **argv = NULL;
     if (job->role == ROLE_LEAD && job_has_directory(job) &&
         realpath(job->run.directory.text, directory.text))
-        argv = wrap_line(job, directory.text);
+        argv = launch_line_for_ranks(&job->line, directory.text, job->request->step);
     int failure = child_release(&job->child, &job->watch.environment, argv, err);
     free(argv);
     return failure;

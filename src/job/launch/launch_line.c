@@ -3,9 +3,9 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/secrets.h"
 #include "base/text.h"
+#include "job/installed.h"
 #include "process/child.h"
 #include "process/launchers.h"
 #include "wire/python.h"
@@ -181,8 +181,7 @@ static size_t skip_python(char *const *argv, size_t at, const struct launcher *l
     return argv[at] && text_matches_any(path_base(argv[at]), launcher->programs) ? at + 1 : 0;
 }
 
-/* What an option of the program's own segment, or else of the first, makes its working directory.
- */
+/* The program's working directory: by an option of its own segment, or else of the first. */
 static const char *directory_for(const struct launch_line *line, size_t index)
 {
     const char *directory = ".";
@@ -215,7 +214,7 @@ int launch_line_find(const struct launch_line *line, size_t index, struct path *
     return -1;
 }
 
-int launch_line_check(const struct launch_line *line, struct error *err)
+static int find_programs(const struct launch_line *line, struct error *err)
 {
     for (size_t index = 0; index < line->programs.count; index++)
         if (launch_line_find(line, index, &(struct path){""}, err) < 0)
@@ -235,7 +234,7 @@ static int parse_shared(struct launch_line *line, size_t at, struct error *err)
         if (!launcher->also_mpiexec ||
             parse_as(line, launcher, at + 1, cause.text[0] ? &ignored : &cause) < 0)
             continue;
-        bool this_exists = launch_line_check(line, &ignored) == 0;
+        bool this_exists = find_programs(line, &ignored) == 0;
         if (exists && !this_exists)
             continue;
         size_t size = line->programs.count * sizeof *line->programs.items;
@@ -303,6 +302,13 @@ int launch_line_parse(struct launch_line *line, char *const *argv, struct error 
     return 0;
 }
 
+int launch_line_understand(struct launch_line *line, char *const *argv, struct error *err)
+{
+    if (launch_line_parse(line, argv, err) < 0)
+        return -1;
+    return line->launcher ? find_programs(line, err) : 0;
+}
+
 typedef ARRAY(const char *) word_list;
 
 /* A copy of env does the same anywhere, and starts firn where its other files are. */
@@ -334,6 +340,15 @@ const char **launch_line_wrap(const struct launch_line *line, const char *const 
     }
     array_push(&words);
     return words.items;
+}
+
+const char **launch_line_for_ranks(struct launch_line *line, const char *run, const char *step)
+{
+    const char *self = pool_add(&line->strings, own_path().text);
+    if (!step)
+        return launch_line_wrap(line, (const char *[]){self, "rank", run, NULL});
+    const char *option = pool_printf(&line->strings, STEP_OPTION "%s", step);
+    return launch_line_wrap(line, (const char *[]){self, "rank", option, run, NULL});
 }
 
 const char **launch_line_replace(const struct launch_line *line, const char *const *command)

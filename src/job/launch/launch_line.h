@@ -11,6 +11,8 @@
 
 /* Stands in a rank's command for the Python that runs its launcher. */
 #define LAUNCHERS_PYTHON "@python"
+/* Gives `firn rank` the name of a script's launch, which ends in its number. */
+#define STEP_OPTION "--step="
 
 /* A zeroed one is empty. */
 struct launch_line {
@@ -27,7 +29,8 @@ struct launch_line {
     const char *interpreter;           /* NULL if the line has --no-python already */
     size_t options_start, options_end; /* indices into argv */
     size_t module_flag;                /* the index of -m; 0 if there is none */
-    struct pool strings;
+
+    struct pool strings; /* of the words that firn adds */
 };
 
 /* Borrows argv. Fails if the command is a launcher whose line is not understood. One that only
@@ -36,11 +39,13 @@ int launch_line_parse(struct launch_line *line, char *const *argv, struct error 
 /* Finds the program with that index in `programs`, as the launcher would on this node. */
 int launch_line_find(const struct launch_line *line, size_t index, struct path *found,
                      struct error *err);
-/* Fails unless all can be found. */
-int launch_line_check(const struct launch_line *line, struct error *err);
+/* launch_line_parse that also fails unless all of a launcher's programs can be found. */
+int launch_line_understand(struct launch_line *line, char *const *argv, struct error *err);
 /* The line with the words of `prefix`, ended by NULL, before each program. The caller frees the
  * array, which is ended by NULL too. */
 const char **launch_line_wrap(const struct launch_line *line, const char *const *prefix);
+/* That with `firn rank [--step=STEP] RUN` as the prefix. `step` may be NULL. */
+const char **launch_line_for_ranks(struct launch_line *line, const char *run, const char *step);
 /* The line with `command` in place of each program and its arguments. The caller frees the
  * array. */
 const char **launch_line_replace(const struct launch_line *line, const char *const *command);

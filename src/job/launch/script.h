@@ -6,9 +6,6 @@
 #include "job/settings.h"
 #include "run/run.h"
 
-/* Gives `firn rank` the step's name, which ends in its number. */
-#define STEP_OPTION "--step="
-
 /* Whether a word of the command names a launcher, or a script, which may start one. */
 bool script_may_launch(char *const *argv);
 /* Adds to the script's environment what its steps need. */

@@ -91,38 +91,42 @@ static struct path name_step(const struct launch_line *line, int64_t number)
     return path_of("%s-%" PRId64, path_plain_name(path_base(name)).text, number);
 }
 
+/* Numbers the launch in the manifest, prepares for its ranks, and returns its name. */
+static struct path add_step(struct run *run, const struct settings *settings,
+                            const struct launch_line *line)
+{
+    struct launch *launch = &run->manifest.launch;
+    launch->launcher = launch->launcher ? launch->launcher : line->launcher;
+    launch->steps++;
+    int64_t start_ns = now_ns();
+    mpi_launch_provide_adapters(run, settings, line, line->application);
+    if (settings->traces && !launch->is_traced)
+        mpi_launch_prepare_tracing(run, line, NULL);
+    if (now_ns() - start_ns > NOTABLE_NS)
+        launch->held_seconds += seconds_of(now_ns() - start_ns);
+    return name_step(line, launch->steps);
+}
+
 const char **step_begin(struct run *run, const struct settings *settings, char *const *argv)
 {
-    static struct launch_line line; /* the words point into these */
-    static struct path self, option;
+    static struct launch_line line; /* the words point into it */
     struct error cause, ignored;
     struct path pipe = path_of("%s", getenv(STEPS_VARIABLE) ? getenv(STEPS_VARIABLE) : "");
-    bool understood = launch_line_parse(&line, argv, &cause) == 0 &&
-                      (!line.launcher || launch_line_check(&line, &cause) == 0);
+    bool understood = launch_line_understand(&line, argv, &cause) == 0;
     script_leave();
     if (understood && (!line.launcher || text_equal(path_base(line.application), "firn")))
         return NULL;
     int lock = lock_manifest(run);
-    struct launch *launch = &run->manifest.launch;
+    struct path name = {""};
     if (understood) {
         pause_agent(pipe.text);
         drop_own_libraries();
-        launch->launcher = launch->launcher ? launch->launcher : line.launcher;
-        option = path_of(STEP_OPTION "%s", name_step(&line, ++launch->steps).text);
-        int64_t start_ns = now_ns();
-        mpi_launch_provide_adapters(run, settings, &line, line.application);
-        if (settings->traces && !launch->is_traced)
-            mpi_launch_prepare_tracing(run, &line, NULL);
-        if (now_ns() - start_ns > NOTABLE_NS)
-            launch->held_seconds += seconds_of(now_ns() - start_ns);
+        name = add_step(run, settings, &line);
     } else {
         mpi_launch_note_unread(run, &cause);
     }
     bool is_noted = manifest_write(&run->manifest, run->directory.text, &ignored) == 0;
     close(lock);
-    self = own_path();
-    return understood && is_noted
-               ? launch_line_wrap(&line, (const char *[]){self.text, "rank", option.text,
-                                                          run->directory.text, NULL})
-               : NULL;
+    return understood && is_noted ? launch_line_for_ranks(&line, run->directory.text, name.text)
+                                  : NULL;
 }
