@@ -25,6 +25,7 @@ core_sources += files(
     'simulate/batch.c',
     'simulate/faster.c',
     'simulate/link_cache.c',
+    'simulate/link_settings.c',
     'simulate/ping_pong.c',
     'simulate/replaying.c',
     'simulate/simulate.c',

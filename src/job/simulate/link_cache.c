@@ -75,8 +75,9 @@ int link_of_launch(const struct launch_line *line, void (*starting)(void),
     }
     buffer_free(&text);
     free(words);
-    return link->is_known ? 0
-           : result < 0
+    if (link->is_known)
+        return 0;
+    return result < 0
                ? error_wrap(err, "a ping-pong")
                : error_set(err, "the ping-pong's result did not reach the launcher's output");
 }

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "job/rebuild.h"
+#include "job/simulate/link_settings.h"
 #include "job/simulate/timeline.h"
 #include "run/directory.h"
 #include "sim/astra.h"
@@ -43,62 +44,16 @@ static void choose_algorithms(const struct pivot *pivot, struct sim_settings *se
         sim_settings_set(settings, choices[i][0], choices[i][1], BY_MPI, &ignored);
 }
 
-struct pair {
-    struct pair_key {
-        int64_t sender, receiver;
-    } key;
-    ARRAY(const struct transfer_row *) rows; /* in the order of their starts */
-    size_t next;
-};
-
-/* Whether a message of like size went the other way meanwhile. Ask in the order of a pair's starts.
- */
-static bool is_crossed(const struct map *pairs, const struct transfer_row *row)
-{
-    struct pair *back = map_find(pairs, &(struct pair_key){row->receiver, row->sender});
-    while (back && back->next < back->rows.count &&
-           back->rows.items[back->next]->end_ns <= row->start_ns)
-        back->next++;
-    const struct transfer_row *other =
-        back && back->next < back->rows.count ? back->rows.items[back->next] : NULL;
-
-    return other && other->start_ns < row->end_ns && 2 * other->bytes >= row->bytes;
-}
-
-/* A link is not equally fast at all sizes, nor in both directions at once. This bandwidth gives the
- * run's own messages the time that the ping-pong says they take. */
-static double fitted_bandwidth(const struct measured_link *link, const struct pivot *pivot)
-{
-    struct map pairs = MAP_OF(struct pair);
-    double bytes = 0, seconds = 0, peak = link_bandwidth(link);
-    array_each (row, &pivot->transfers) {
-        struct pair *pair = map_add(&pairs, &(struct pair_key){row->sender, row->receiver}, NULL);
-        *array_push(&pair->rows) = row;
-    }
-    array_each (row, &pivot->transfers) {
-        if (row->sender == row->receiver)
-            continue;
-        bytes += (double)row->bytes;
-        seconds +=
-            link_seconds(link, is_crossed(&pairs, row) ? BOTH_WAYS : ONE_WAY, (double)row->bytes) -
-            link->seconds[ONE_WAY][0] * (row->bytes > DEFAULT_EAGER_BYTES ? 2 : 1);
-    }
-    map_each (struct pair, pair, &pairs)
-        array_free(&pair->rows);
-    map_free(&pairs);
-    return bytes > 0 ? bytes / fmax(seconds, bytes / peak / 4) : peak;
-}
-
 static int load_link(struct replaying *replaying, const char *path, struct error *err)
 {
     json_t *json = astra_load_object(path, err);
+    if (!json)
+        return -1;
     link_from_json(&replaying->link, json, &replaying->run.strings);
-    int result = !json ? -1
-                 : replaying->link.is_known
-                     ? 0
-                     : error_set(err, "%s: it is not what 'firn ping-pong --json' prints", path);
     json_decref(json);
-    return result;
+    if (!replaying->link.is_known)
+        return error_set(err, "%s: it is not what 'firn ping-pong --json' prints", path);
+    return 0;
 }
 
 static bool is_left_to_link(const struct sim_settings *settings, const char *name)
@@ -111,16 +66,14 @@ static int set_latency(const struct replaying *replaying, double scale,
 {
     /* The default network is a switch, where a path has two links. */
     double seconds = scale * replaying->link.seconds[ONE_WAY][0] / 2;
-    return sim_settings_set(settings, "Latency", path_of("%.4gus", 1e6 * seconds).text, BY_LINK,
-                            err);
+    return link_set_latency(settings, seconds, BY_LINK, err);
 }
 
 static int set_bandwidth(const struct replaying *replaying, double scale,
                          struct sim_settings *settings, struct error *err)
 {
-    double rate = fitted_bandwidth(&replaying->link, &replaying->run.pivot) / scale;
-    return sim_settings_set(settings, "Bandwidth", path_of("%.4gGb/s", 8e-9 * rate).text, BY_LINK,
-                            err);
+    double rate = link_fitted_bandwidth(&replaying->link, &replaying->run.pivot) / scale;
+    return link_set_bandwidth(settings, rate, BY_LINK, err);
 }
 
 int replaying_load(struct replaying *replaying, const char *given, const char *link_path,

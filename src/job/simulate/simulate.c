@@ -110,11 +110,12 @@ int simulate(struct simulation *simulation, const struct simulation_order *order
     const char *name =
         pool_add(&run->strings, order->settings->name ? order->settings->name
                                                       : path_base(simulation->traces.prefix.text));
-    if ((simulation->is_exact = order->writes_records))
+    simulation->is_exact = order->writes_records;
+    if (order->writes_records)
         simulation->records_near = order->directory ? order->directory : order->settings->runs_dir;
-    if (shards_agree(shards, leads && had_place ? run_check_place(order->directory, err) : 0, err) <
-            0 ||
-        sweep(simulation, order, err) < 0 || simulation_prepare(simulation, err) < 0 ||
+    int place_check = leads && had_place ? run_check_place(order->directory, err) : 0;
+    if (shards_agree(shards, place_check, err) < 0 || sweep(simulation, order, err) < 0 ||
+        simulation_prepare(simulation, err) < 0 ||
         shards_agree(shards, leads ? create_run(simulation, order, name, err) : 0, err) < 0)
         return -1;
     struct buffer records = {0};

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/ranges.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "job/simulate/link_settings.h"
 
 #define BY_TIMELINE "a GPU timeline"
 #define BY_TCP "gloo's TCP"
@@ -95,12 +95,9 @@ static int fit_link(const struct replaying *replaying, struct sim_settings *sett
         !gpu_fit_link(&replaying->timeline, &bandwidth, &latency))
         return 0;
     if (!sim_settings_has(settings, "Latency") &&
-        sim_settings_set(settings, "Latency", path_of("%.4gus", 1e6 * latency).text, BY_FIT, err) <
-            0)
+        link_set_latency(settings, latency, BY_FIT, err) < 0)
         return -1;
-    return sim_settings_set(settings, "Bandwidth",
-                            path_of("%.4gGb/s", 8e-9 * fmin(fmax(bandwidth, 1), 1e17)).text, BY_FIT,
-                            err);
+    return link_set_bandwidth(settings, fmin(fmax(bandwidth, 1), 1e17), BY_FIT, err);
 }
 
 /* gloo runs over TCP, where a packet of 1448 bytes has 66 of headers, and every second one is
