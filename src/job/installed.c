@@ -18,8 +18,7 @@ static struct path directory_for(const char *program)
     return path_exists(path_join(beside.text, FILE_AGENT).text) ? beside : installed;
 }
 
-/* A launcher may run a copy of the program alone. The firn in PATH is then most likely its source.
- */
+/* A launcher may run a copy of the program alone. The firn in PATH is then the likely source. */
 struct path installed_directory(void)
 {
     struct path own = directory_for(own_path().text), in_path, real;

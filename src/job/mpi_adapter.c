@@ -15,7 +15,7 @@
 #include "job/installed.h"
 #include "process/child.h"
 #include "process/helper.h"
-#include "run/pivot.h"
+#include "run/tables/code.h"
 #include "symbols/binary.h"
 #include "wire/mpi_stats.h"
 

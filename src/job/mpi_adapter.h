@@ -1,5 +1,4 @@
-/* The MPI layer's adapter for a site's own MPI: built once with its mpicc, and kept in the cache.
- */
+/* The MPI layer's adapter for a site's own MPI: built once with its mpicc, and cached. */
 #ifndef FIRN_JOB_MPI_ADAPTER_H
 #define FIRN_JOB_MPI_ADAPTER_H
 
@@ -10,8 +9,8 @@
 #define DEFAULT_MPICC "mpicc"
 
 struct adapters {
-    struct path
-        directories;      /* joined by colons; "" if an installed one fits, or there is no mpicc */
+    /* Joined by colons; "" if an installed adapter fits, or there is no mpicc. */
+    struct path directories;
     struct error failure; /* of a build, with the compiler's words; or "" */
     bool is_needed;       /* the program links an MPI that has none. A script may need none */
 };

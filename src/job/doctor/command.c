@@ -7,7 +7,7 @@
 #include "job/launch/launch_line.h"
 #include "process/child.h"
 #include "process/helper.h"
-#include "run/pivot.h"
+#include "run/tables/code.h"
 #include "symbols/names.h"
 
 enum {

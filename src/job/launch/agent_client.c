@@ -7,7 +7,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "job/installed.h"
 #include "ptrace/sampler.h"

@@ -32,8 +32,7 @@ static int64_t count_own_tasks(void)
     return count;
 }
 
-/* Counting takes a while on a large node, and is needless if all its tasks together leave enough.
- */
+/* Counting takes a while on a large node, and is needless if all its tasks leave enough. */
 static int64_t free_by_rlimit(int64_t enough)
 {
     struct rlimit limit;
@@ -46,8 +45,10 @@ static int64_t free_by_rlimit(int64_t enough)
 
 static int64_t ranks_on_node(const struct rank_identity *identity)
 {
-    if (!identity || identity->local_size)
-        return identity ? identity->local_size : 1;
+    if (!identity)
+        return 1;
+    if (identity->local_size)
+        return identity->local_size;
     return identity->size && identity->size < get_nprocs() ? identity->size : get_nprocs();
 }
 

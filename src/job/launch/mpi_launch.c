@@ -21,8 +21,7 @@ void mpi_launch_provide_adapters(struct run *run, const struct settings *setting
         run_degrade(run, DEGRADED_MPI_PARTIAL, "%s", adapters.failure.text);
 }
 
-/* A process may join MPI only once, so ranks that firn did not launch cannot play ping-pong first.
- */
+/* A process may join MPI only once, so only a launch of firn's own can play the ping-pong. */
 void mpi_launch_prepare_tracing(struct run *run, const struct launch_line *line,
                                 void (*measuring_link)(void))
 {

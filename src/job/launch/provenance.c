@@ -84,8 +84,7 @@ void provenance_record(struct run *run, const struct settings *settings, char *c
     manifest->provenance = (struct provenance){
         .firn_version = FIRN_VERSION,
         .kernel = pool_printf(strings, "%s %s", system.sysname, system.release),
-        .user =
-            pool_add(strings, getenv("USER")), /* not getpwuid, which may ask a directory server */
+        .user = pool_add(strings, getenv("USER")), /* getpwuid may ask a directory server */
         .directory = pool_add(strings, getcwd(directory.text, sizeof directory.text)),
         .executable = pool_add(strings, executable),
         .repository = settings->repository,

@@ -15,8 +15,7 @@ void sensors_start(struct helper *sensors, struct run *run, const struct setting
 void sensors_await_first(struct helper *sensors, struct run *run);
 void sensors_ask_for_last(const struct helper *sensors);
 void sensors_await_last(const struct helper *sensors, struct run *run);
-/* Once all ranks have ended: records the annotations that came too late for their node's sensors.
- */
+/* Once all ranks have ended: records the annotations that came too late for the sensors. */
 void sensors_gather_marks(struct run *run);
 
 #endif

@@ -64,12 +64,14 @@ bool torchrun_party(const struct launch_line *line, struct party *party)
     bool is_numbered =
         text_equal(or_else(launch_line_option(line, "rdzv-backend"), "static"), "static");
     int64_t number = strtoll(or_else(launch_line_option(line, "node-rank"), "0"), NULL, 10);
-    *party = (struct party){key_of(line),
-                            strtoll(nodes, NULL, 10),
-                            is_numbered ? number : 0,
-                            is_numbered ? number : most - 1,
-                            .is_launcher = true,
-                            address_of_master(line)};
+    *party = (struct party){
+        .key = key_of(line),
+        .size = strtoll(nodes, NULL, 10),
+        .first_seat = is_numbered ? number : 0,
+        .last_seat = is_numbered ? number : most - 1,
+        .is_launcher = true,
+        .master = address_of_master(line),
+    };
     return true;
 }
 

@@ -199,11 +199,10 @@ static void spare_sanitizer(struct watch *watch)
 
 static void start_sensors(struct watch *watch)
 {
-    bool has_sensors = watch->settings->reads_sensors && !watch->is_lean;
-    if (has_sensors)
-        sensors_name_run(watch->run, &watch->environment);
-    if (has_sensors &&
-        (!watch->identity || watch->identity->local_rank == 0 || !watch->identity->knows_node))
+    if (!watch->settings->reads_sensors || watch->is_lean)
+        return;
+    sensors_name_run(watch->run, &watch->environment);
+    if (!watch->identity || watch->identity->local_rank == 0 || !watch->identity->knows_node)
         sensors_start(&watch->sensors, watch->run, watch->settings, is_large_job(watch));
 }
 
@@ -262,7 +261,7 @@ int watch_attach(struct watch *watch, pid_t pid, struct error *err)
 }
 
 /* A rank cannot write the manifest, so its degradations go along. */
-static void append(struct watch *watch, const struct record *record)
+static void append_to_journal(struct watch *watch, const struct record *record)
 {
     struct error ignored; /* a full disk stops the agent too, which tells */
     struct journal_writer *journal =
@@ -295,7 +294,7 @@ void watch_note_launch(struct watch *watch)
     watch->launch_ns = now_ns();
     /* Twice: without it, none of the rank's records could be read. */
     for (int i = 0; i < 2; i++)
-        append(watch, &(struct record){.type = RECORD_LAUNCH, .launch = launch});
+        append_to_journal(watch, &(struct record){.type = RECORD_LAUNCH, .launch = launch});
     agent_note_launch(&watch->agent, watch->launch_ns);
 }
 
@@ -309,7 +308,7 @@ static void note_ending(struct watch *watch, const struct ending *ending)
         .system_ns = llround(ending->system_seconds * NS_PER_S),
         .peak_rss_bytes = ending->peak_rss_bytes,
     };
-    append(watch, &(struct record){.type = RECORD_ENDING, .ending = record});
+    append_to_journal(watch, &(struct record){.type = RECORD_ENDING, .ending = record});
 }
 
 static struct agent_report finish_agent(struct watch *watch, const struct accounts *accounts)
@@ -352,7 +351,7 @@ void watch_finish(struct watch *watch, const struct ending *ending, const struct
         finish_agent(watch, accounts);
     sensors_await_last(&watch->sensors, watch->run);
     if (watch->identity && watch->degradations_told < watch->run->manifest.degradations.count)
-        append(watch, NULL);
+        append_to_journal(watch, NULL);
 }
 
 void watch_free(struct watch *watch)
