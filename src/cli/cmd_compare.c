@@ -2,11 +2,10 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/given_run.h"
 #include "cli/message.h"
 #include "cli/selection.h"
 #include "job/installed.h"
-#include "job/rebuild.h"
-#include "run/directory.h"
 #include "view/comparison.h"
 #include "view/document/render.h"
 #include "view/page.h"
@@ -25,9 +24,7 @@ struct opened {
 static int open_side(struct opened *opened, const char *given, const struct selection *selection,
                      const struct settings *settings, struct error *err)
 {
-    struct path directory;
-    if (run_find(given, settings->runs_dir, ANY_RUN, &directory, err) < 0 ||
-        run_load(&opened->run, directory.text, settings, NAMING_AS_STORED, err) < 0 ||
+    if (load_given_run(&opened->run, given, settings, NAMING_AS_STORED, err) < 0 ||
         selection_check_run(selection, &opened->run, err) < 0)
         return -1;
     if (opened->run.manifest.simulated) {
@@ -105,12 +102,11 @@ static int compare(struct invocation *invocation)
         return command_misused(invocation->command, &err);
     selection.includes_unsampled = true; /* a run is no faster for being sampled briefly */
     struct opened base = {0}, new = {0};
+    const struct settings *settings = &invocation->settings;
+    bool are_open = open_side(&base, invocation->operands[BASE], &selection, settings, &err) == 0 &&
+                    open_side(&new, invocation->operands[NEW], &selection, settings, &err) == 0;
     int status =
-        open_side(&base, invocation->operands[BASE], &selection, &invocation->settings, &err) < 0 ||
-                open_side(&new, invocation->operands[NEW], &selection, &invocation->settings,
-                          &err) < 0
-            ? fail(&err, EXIT_FAILURE)
-            : present(invocation, base.side, new.side, limit);
+        are_open ? present(invocation, base.side, new.side, limit) : fail(&err, EXIT_FAILURE);
     close_side(&base);
     close_side(&new);
     return status;

@@ -3,11 +3,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/given_run.h"
 #include "cli/message.h"
 #include "cli/selection.h"
 #include "export/export.h"
-#include "job/rebuild.h"
-#include "run/directory.h"
 
 #define FORMATS "pprof, folded, perfetto, csv, chakra or records"
 
@@ -41,10 +40,12 @@ static int write_as(const struct format *format, struct run *run, const struct s
         (!run->manifest.simulated && analyse_once(&analysis, run, selection, &err) < 0))
         return fail(&err, EXIT_FAILURE);
     int result = format->add ? format->add(&analysis, &out.text, &err)
-                             : format->write(&analysis, output, &err),
-        status = result < 0    ? fail(&err, EXIT_FAILURE)
-                 : format->add ? deliver_result(&out, output)
-                               : EXIT_SUCCESS;
+                             : format->write(&analysis, output, &err);
+    int status = EXIT_SUCCESS;
+    if (result < 0)
+        status = fail(&err, EXIT_FAILURE);
+    else if (format->add)
+        status = deliver_result(&out, output);
     buffer_free(&out.text);
     if (!run->manifest.simulated)
         analysis_free(&analysis);
@@ -60,25 +61,21 @@ static int export_run(struct invocation *invocation)
         format++;
     if (format == formats + COUNT_OF(formats))
         return command_misused(invocation->command, &(struct error){"--format must be " FORMATS});
-    if (format->write ? !output || text_equal(output, "-")
-                      : !output && format->add == export_pprof && isatty(STDOUT_FILENO))
+    if (format->write && (!output || text_equal(output, "-")))
         return command_misused(
             invocation->command,
-            format->write
-                ? &(struct error){"this format is several files; name their directory with -o"}
-                : &(struct error){"pprof is binary; name a file with -o"});
-    struct path directory;
+            &(struct error){"this format is several files; name their directory with -o"});
+    if (format->add == export_pprof && !output && isatty(STDOUT_FILENO))
+        return command_misused(invocation->command,
+                               &(struct error){"pprof is binary; name a file with -o"});
     struct run run = {0};
     struct error err;
     struct selection selection;
     if (selection_read(&selection, invocation, &err) < 0)
         return command_misused(invocation->command, &err);
-    int status =
-        run_find(invocation->operands[0], invocation->settings.runs_dir, ANY_RUN, &directory,
-                 &err) < 0 ||
-                run_load(&run, directory.text, &invocation->settings, NAMING_AS_STORED, &err) < 0
-            ? fail(&err, EXIT_FAILURE)
-            : write_as(format, &run, &selection, output);
+    int result = load_given_run(&run, invocation->operands[0], &invocation->settings,
+                                NAMING_AS_STORED, &err);
+    int status = result < 0 ? fail(&err, EXIT_FAILURE) : write_as(format, &run, &selection, output);
     run_free(&run);
     return status;
 }

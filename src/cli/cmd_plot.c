@@ -6,9 +6,8 @@
 #include "base/ranges.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/given_run.h"
 #include "cli/message.h"
-#include "job/rebuild.h"
-#include "run/directory.h"
 #include "view/plot/plot.h"
 
 static const struct format {
@@ -65,10 +64,11 @@ static int choose_series(struct plot *plot, const char *list, struct error *err)
     if (!plot->analysis->run->pivot.points.count)
         return error_set(err, "the run has no readings yet; a job writes its first after a second, "
                               "and a large one within 30");
-    for (size_t length; list && *(list += strspn(list, ", ")); list += length)
-        if (add_series(plot, path_of("%.*s", (int)(length = strcspn(list, ", ")), list).text, err) <
-            0)
+    for (size_t length; list && *(list += strspn(list, ", ")); list += length) {
+        length = strcspn(list, ", ");
+        if (add_series(plot, path_of("%.*s", (int)length, list).text, err) < 0)
             return -1;
+    }
     return plot->counters.count ? 0 : refuse_series(plot->analysis, "", err);
 }
 
@@ -106,13 +106,11 @@ static int plot_run(struct invocation *invocation)
             name ? name : option_value(invocation, "output"));
         return EXIT_USAGE;
     }
-    struct path directory;
     struct run run = {0};
     struct error err;
     int status;
-    if (run_find(invocation->operands[0], invocation->settings.runs_dir, MEASURED_RUN, &directory,
-                 &err) < 0 ||
-        run_load(&run, directory.text, &invocation->settings, NAMING_NONE, &err) < 0) {
+    if (load_given_run(&run, invocation->operands[0], &invocation->settings, NAMING_NONE, &err) <
+        0) {
         status = fail(&err, EXIT_FAILURE);
     } else {
         struct analysis analysis;

@@ -16,6 +16,7 @@ core_sources += files(
     'command.c',
     'commands.c',
     'config.c',
+    'given_run.c',
     'inspect/cache.c',
     'inspect/cmd_inspect.c',
     'inspect/options.c',

@@ -4,12 +4,11 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "cli/given_run.h"
 #include "cli/inspect/inspection.h"
 #include "cli/message.h"
 #include "format/number.h"
 #include "job/installed.h"
-#include "job/rebuild.h"
-#include "run/directory.h"
 #include "view/card/card_json.h"
 #include "view/card/document.h"
 #include "view/document/render.h"
@@ -34,11 +33,9 @@ static void tell_progress(const char *metric, double share)
 static void open_run(struct inspection *inspection)
 {
     const struct settings *settings = &inspection->invocation->settings;
-    struct path directory;
     struct error err;
     bool loaded =
-        run_find(inspection->run_path, settings->runs_dir, MEASURED_RUN, &directory, &err) == 0 &&
-        run_load(&inspection->run, directory.text, settings, NAMING_NONE, &err) == 0;
+        load_given_run(&inspection->run, inspection->run_path, settings, NAMING_NONE, &err) == 0;
     const char *jobid = source_open_run(&inspection->source, &inspection->run);
     if (!loaded)
         inspection->source.err = err;
