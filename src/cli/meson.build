@@ -17,6 +17,7 @@ core_sources += files(
     'commands.c',
     'config.c',
     'given_run.c',
+    'inspect/answers.c',
     'inspect/cache.c',
     'inspect/cmd_inspect.c',
     'inspect/options.c',

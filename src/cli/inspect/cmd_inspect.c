@@ -1,13 +1,9 @@
 #include <math.h>
-#include <string.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
-#include "base/text.h"
 #include "cli/given_run.h"
 #include "cli/inspect/inspection.h"
 #include "cli/message.h"
-#include "format/number.h"
 #include "job/installed.h"
 #include "view/card/card_json.h"
 #include "view/card/document.h"
@@ -97,74 +93,6 @@ static bool find_job(struct inspection *inspection)
     return found && (!phase || narrow_to_phase(inspection, phase));
 }
 
-/* Expands $job and $jobstep. $jobstep is tested first, as it begins with $job. */
-static void add_expanded_query(struct buffer *out, const char *query, const char *jobid)
-{
-    while (*query) {
-        bool is_step = text_starts_with(query, "$jobstep"),
-             is_job = !is_step && text_starts_with(query, "$job");
-        if (is_step || is_job)
-            buffer_add_text(out, is_step ? "jobstep=~\".*\"" : "jobid=");
-        else
-            buffer_add(out, query, 1);
-        if (is_job)
-            promql_add_string(out, jobid);
-        query += is_step ? strlen("$jobstep") : is_job ? strlen("$job") : 1;
-    }
-}
-
-static void answer_query(json_t *answer, const struct inspection *inspection)
-{
-    if (!inspection->source.backend->evaluate) {
-        json_put_text(answer, "error",
-                      "A query needs a server: give --tsdb-url, or use 'timeseries'");
-        return;
-    }
-    const char *step_text = option_value(inspection->invocation, "step");
-    double step = step_text ? inspection->step : fmax(1, inspection->scope.interval);
-    struct buffer query = {0};
-    add_expanded_query(&query, option_value(inspection->invocation, "promql"), inspection->jobid);
-    json_put_text(answer, "promql", query.data);
-    json_put_text(answer, "step", step_text ? step_text : number_shortest(step).text);
-    query_put(answer, &inspection->scope, query.data, step);
-    buffer_free(&query);
-}
-
-static const struct card_answer {
-    const char *subcommand;
-    unsigned parts;
-    void (*put)(json_t *object, const struct card *card);
-} card_answers[] = {
-    {"report", CARD_OVERVIEW | CARD_STATS | CARD_HEALTH, card_put_report},
-    {"info", CARD_OVERVIEW, card_put_overview},
-    {"stats", CARD_STATS, card_put_stats},
-    {"health", CARD_HEALTH, card_put_health},
-};
-
-static void answer_job(json_t *answer, struct inspection *inspection)
-{
-    for (size_t i = 0; i < COUNT_OF(card_answers); i++) {
-        if (!text_equal(inspection->subcommand, card_answers[i].subcommand))
-            continue;
-        struct card card;
-        inspection->card.parts = card_answers[i].parts;
-        card_compute(&card, &inspection->scope, inspection->card);
-        card_answers[i].put(answer, &card);
-        card_free(&card);
-    }
-    if (text_equal(inspection->subcommand, "iterations")) {
-        struct iterations iterations;
-        iterations_find(&iterations, &inspection->scope, inspection->iterations);
-        iterations_put(answer, &iterations);
-        array_free(&iterations.all);
-    } else if (text_equal(inspection->subcommand, "timeseries")) {
-        timeseries_put(answer, &inspection->scope, inspection->iterations.metric,
-                       &inspection->filter);
-    } else if (text_equal(inspection->subcommand, "query")) {
-        answer_query(answer, inspection);
-    }
-}
-
 /* NULL if the source has failed, or lacks the job. */
 static json_t *compute_answer(struct inspection *inspection)
 {
@@ -192,18 +120,18 @@ static json_t *compute_answer(struct inspection *inspection)
 
 static void put_source(json_t *json, const struct inspection *inspection)
 {
-    struct buffer url = {0};
-    if (inspection->server.url)
+    if (inspection->server.url) {
+        struct buffer url = {0};
         http_add_public_url(&url, inspection->server.url);
-    json_put_text(json, "type",
-                  inspection->server.url ? "tsdb"
-                  : inspection->run_path ? "run"
-                                         : "csv");
-    json_put_text(json, inspection->server.url ? "url" : "dir",
-                  inspection->server.url ? buffer_text(&url)
-                  : inspection->run_path ? inspection->source.location
-                                         : inspection->csv_directory);
-    buffer_free(&url);
+        json_put_text(json, "type", "tsdb");
+        json_put_text(json, "url", buffer_text(&url));
+        buffer_free(&url);
+    } else {
+        json_put_text(json, "type", inspection->run_path ? "run" : "csv");
+        json_put_text(json, "dir",
+                      inspection->run_path ? inspection->source.location
+                                           : inspection->csv_directory);
+    }
 }
 
 static int deliver(const struct inspection *inspection, struct terminal *out, int status)
@@ -273,8 +201,7 @@ static int answer_for_people(struct inspection *inspection)
     if (!find_job(inspection))
         return deliver_failure(inspection);
     struct card card;
-    inspection->card.parts =
-        card_answers->parts | (inspection->format == FORMAT_HTML ? CARD_PLOTS : 0);
+    inspection->card.parts = REPORT_PARTS | (inspection->format == FORMAT_HTML ? CARD_PLOTS : 0);
     card_compute(&card, &inspection->scope, inspection->card);
     struct terminal out = {0};
     struct error err;

@@ -10,6 +10,8 @@
 #include "telemetry/sources.h"
 #include "view/card/series_json.h"
 
+#define REPORT_PARTS (CARD_OVERVIEW | CARD_STATS | CARD_HEALTH)
+
 enum output_format {
     FORMAT_JSON,
     FORMAT_MARKDOWN,
@@ -40,6 +42,9 @@ struct inspection {
 
 /* options.c: fails on a usage error. The subcommand stays NULL if none is given. */
 int inspection_read_options(struct inspection *inspection, struct error *err);
+
+/* answers.c: for a job that has been found. */
+void answer_job(json_t *answer, struct inspection *inspection);
 
 /* cache.c: these do nothing without --cache-dir or for a run, and find nothing with --refresh. */
 /* The answer to the very same question, or NULL. */
