@@ -13,22 +13,20 @@
 #include "view/progress.h"
 #include "view/simulation.h"
 
-static const struct {
-    const char *option;
-    int (*load)(struct sim_settings *settings, const char *path, struct error *err);
-} files[] = {
-    {"network-configuration", astra_load_network},
-    {"system-configuration", astra_load_system},
-    {"remote-memory-configuration", astra_load_memory},
-    {"config", sim_settings_load},
+/* Options that stand for one setting each. */
+static const struct shortcut {
+    const char *option, *key;
+    bool sweeps; /* if it is given a list */
+} shortcuts[] = {
+    {"topology", "Topology", .sweeps = true},
+    {"bandwidth", "Bandwidth", .sweeps = true},
+    {"latency", "Latency", .sweeps = true},
+    {"scale-up-bandwidth", "ScaleUpBandwidth", .sweeps = true},
+    {"gpus-per-node", "GpusPerNode"},
+    {"header-bytes", "HeaderBytes"},
+    {"slow-link", "SlowLinks"},
+    {"slow-rank", "SlowRanks"},
 };
-
-#define SWEEPABLE 4 /* so many of `shortcuts`, from the first, take a list to sweep */
-static const char *const shortcuts[][2] = {
-    {"topology", "Topology"},         {"bandwidth", "Bandwidth"},
-    {"latency", "Latency"},           {"scale-up-bandwidth", "ScaleUpBandwidth"},
-    {"gpus-per-node", "GpusPerNode"}, {"header-bytes", "HeaderBytes"},
-    {"slow-link", "SlowLinks"},       {"slow-rank", "SlowRanks"}};
 
 /* ASTRA-sim's word for no file is `empty`, which its users' scripts often pass with its quotes. */
 static const char *file_option(const struct invocation *invocation, const char *name)
@@ -43,19 +41,21 @@ static const char *traces_of(const struct invocation *invocation)
                                    : option_value(invocation, "workload-configuration");
 }
 
-/* Later settings win: ASTRA-sim's network file, then what the replayed run implies, then the other
- * files. */
+/* Later settings win. */
 static int load_files(struct sim_settings *settings, struct replaying *replaying,
                       const struct invocation *invocation, struct error *err)
 {
-    for (size_t i = 0; i < COUNT_OF(files); i++)
-        if ((file_option(invocation, files[i].option) &&
-             files[i].load(settings, file_option(invocation, files[i].option), err) < 0) ||
-            (i == 0 &&
-             replaying_load(replaying, traces_of(invocation), option_value(invocation, "link"),
-                            &invocation->settings, settings, err) < 0))
-            return -1;
-    return 0;
+    const char *network = file_option(invocation, "network-configuration"),
+               *system = file_option(invocation, "system-configuration"),
+               *memory = file_option(invocation, "remote-memory-configuration"),
+               *config = file_option(invocation, "config");
+    if ((network && astra_load_network(settings, network, err) < 0) ||
+        replaying_load(replaying, traces_of(invocation), option_value(invocation, "link"),
+                       &invocation->settings, settings, err) < 0 ||
+        (system && astra_load_system(settings, system, err) < 0) ||
+        (memory && astra_load_memory(settings, memory, err) < 0))
+        return -1;
+    return config ? sim_settings_load(settings, config, err) : 0;
 }
 
 static int apply_sweep(struct simulation_order *order, const char *key, const char *flag,
@@ -67,8 +67,9 @@ static int apply_sweep(struct simulation_order *order, const char *key, const ch
     order->swept = key;
     order->swept_by = pool_add(strings, flag);
     for (size_t length; *(list += strspn(list, ", ")); list += length) {
-        const char *value = *array_push(&order->values) =
-            pool_add_bytes(strings, list, length = strcspn(list, ","));
+        length = strcspn(list, ",");
+        const char *value = pool_add_bytes(strings, list, length);
+        *array_push(&order->values) = value;
         if (isdigit((unsigned char)value[length - 1]))
             return error_set(err, "%s: '%s' has no unit; write a list as 1us,2.5us", flag, value);
         if (sim_settings_set(order->model, key, value, flag, err) < 0)
@@ -90,13 +91,15 @@ static int apply_flags(struct simulation_order *order, const struct invocation *
         if (sim_settings_set(order->model, key, equals + 1, "--set", err) < 0)
             return -1;
     }
-    for (size_t i = 0; i < COUNT_OF(shortcuts); i++) {
-        const char *value = option_value(invocation, shortcuts[i][0]);
-        struct path flag = path_of("--%s", shortcuts[i][0]);
-        if (value &&
-            (i < SWEEPABLE && strchr(value, ',')
-                 ? apply_sweep(order, shortcuts[i][1], flag.text, value, err)
-                 : sim_settings_set(order->model, shortcuts[i][1], value, flag.text, err)) < 0)
+    for (const struct shortcut *at = shortcuts; at < shortcuts + COUNT_OF(shortcuts); at++) {
+        const char *value = option_value(invocation, at->option);
+        if (!value)
+            continue;
+        struct path flag = path_of("--%s", at->option);
+        int result = at->sweeps && strchr(value, ',')
+                         ? apply_sweep(order, at->key, flag.text, value, err)
+                         : sim_settings_set(order->model, at->key, value, flag.text, err);
+        if (result < 0)
             return -1;
     }
     return 0;
@@ -160,12 +163,14 @@ static int simulate_traces(struct invocation *invocation)
     struct sim_settings settings;
     struct run run = {0};
     struct replaying replaying = {0};
-    struct simulation_order order = {&invocation->settings,
-                                     option_value(invocation, "output"),
-                                     !option_value(invocation, "no-records"),
-                                     invocation->words,
-                                     &replaying,
-                                     &settings};
+    struct simulation_order order = {
+        .settings = &invocation->settings,
+        .directory = option_value(invocation, "output"),
+        .writes_records = !option_value(invocation, "no-records"),
+        .command = invocation->words,
+        .replaying = &replaying,
+        .model = &settings,
+    };
     struct error err;
     if (!invocation->operands[0] == !option_value(invocation, "workload-configuration"))
         return command_misused(
@@ -174,13 +179,14 @@ static int simulate_traces(struct invocation *invocation)
     sim_settings_init(&settings);
     int status =
         shards_join(&shards, &invocation->settings, &err) < 0 ? fail(&err, EXIT_FAILURE) : 0;
-    struct simulation simulation = {&settings,
-                                    &shards,
-                                    .mapping_path = option_value(invocation, "mapping"),
-                                    .groups_path =
-                                        file_option(invocation, "comm-group-configuration"),
-                                    .run = &run,
-                                    .show_progress = shards.index ? NULL : progress_show};
+    struct simulation simulation = {
+        .settings = &settings,
+        .shards = &shards,
+        .mapping_path = option_value(invocation, "mapping"),
+        .groups_path = file_option(invocation, "comm-group-configuration"),
+        .run = &run,
+        .show_progress = shards.index ? NULL : progress_show,
+    };
     status = status ? status : configure_and_simulate(&simulation, &order, &replaying, invocation);
     simulation_free(&simulation);
     run_free(&run);

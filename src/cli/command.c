@@ -105,7 +105,6 @@ static int parse(const struct command *command, char **words, struct parsed *par
     }
     if (parsed->operands.count < (size_t)command->least_operands)
         return error_set(err, "missing %s", command->operands);
-
     return 0;
 }
 

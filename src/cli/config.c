@@ -27,6 +27,7 @@ static const struct key {
     bool is_path;        /* in a project file, relative to that file */
     bool is_users_own;   /* a project file comes with a clone, and may not set it */
     bool is_time;        /* in seconds, or with a unit */
+    bool is_url;
 } keys[] = {
 #define AT(member) offsetof(struct settings, member)
     {"name", TOML_TEXT, AT(name)},
@@ -54,7 +55,7 @@ static const struct key {
     {"counters.events", TOML_TEXT, AT(events)},
     {"counters.interval", TOML_NUMBER, AT(interval_seconds), 0.01, 86400, .is_time = true},
     {"sensors.enabled", TOML_BOOLEAN, AT(reads_sensors)},
-    {"sensors.push_url", TOML_TEXT, AT(push_url), .is_users_own = true},
+    {"sensors.push_url", TOML_TEXT, AT(push_url), .is_users_own = true, .is_url = true},
     {"sensors.ca_file", TOML_TEXT, AT(ca_file), .is_path = true, .is_users_own = true},
     {"sensors.push_buffer_mib", TOML_NUMBER, AT(push_buffer_mib), 0.001, 4096},
     {"monitor.interval", TOML_NUMBER, AT(monitor_seconds), 0.1, 3600},
@@ -119,7 +120,7 @@ static int assign(struct settings *settings, const struct key *key, const char *
             return error_set(err, "'%s' is not one of: %s", value, key->choices);
         if (!*value)
             return error_set(err, "it must not be empty");
-        if (text_ends_with(key->name, "_url") && strpbrk(value, "@?"))
+        if (key->is_url && strpbrk(value, "@?"))
             return error_set(err, "a run records this URL, so it may hold no password and no "
                                   "query; set FIRN_TSDB_AUTH=USER:PASSWORD or FIRN_TSDB_TOKEN");
         *(const char **)member = pool_add(&settings->strings, value);

@@ -71,28 +71,33 @@ static int read_operands(struct inspection *inspection, struct error *err)
     return inspection->subcommand ? check_ownership(inspection, err) : 0;
 }
 
-/* A duration may end in one of PromQL's units. */
-static int read_number(const struct inspection *inspection, const char *name, double least,
-                       double *number, struct error *err)
+struct number_option {
+    const char *name;
+    double least, *number;
+    bool is_duration; /* it may end in one of PromQL's units */
+};
+
+static int read_number(const struct inspection *inspection, const struct number_option *option,
+                       struct error *err)
 {
     static const struct {
         const char *suffix;
         double seconds;
     } units[] = {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}};
-    const char *text = given(inspection, name);
-    char *end = NULL;
-    double value = text ? strtod(text, &end) : 0;
-    for (size_t i = 0; text && end > text && i < (strstr(name, "threshold") ? 1 : COUNT_OF(units));
-         i++) {
-        if (text_equal(end, units[i].suffix) && isfinite(value) &&
-            value * units[i].seconds >= least) {
-            *number = value * units[i].seconds;
+    const char *text = given(inspection, option->name);
+    if (!text)
+        return 0;
+    char *end;
+    double value = strtod(text, &end);
+    for (size_t i = 0; i < (option->is_duration ? COUNT_OF(units) : 1); i++) {
+        if (end > text && text_equal(end, units[i].suffix) && isfinite(value) &&
+            value * units[i].seconds >= option->least) {
+            *option->number = value * units[i].seconds;
             return 0;
         }
     }
-    return text ? error_set(err, "--%s: '%s' is not a number%s", name, text,
-                            isinf(least) ? "" : path_of(" from %g up", least).text)
-                : 0;
+    return error_set(err, "--%s: '%s' is not a number%s", option->name, text,
+                     isinf(option->least) ? "" : path_of(" from %g up", option->least).text);
 }
 
 static int read_numbers(struct inspection *inspection, struct error *err)
@@ -100,23 +105,26 @@ static int read_numbers(struct inspection *inspection, struct error *err)
     struct iteration_options *iterations = &inspection->iterations;
     inspection->card = (struct card_options){.cv_threshold = DEFAULT_CV_THRESHOLD,
                                              .verbose = given(inspection, "verbose")};
-    *iterations = (struct iteration_options){given(inspection, "metric"), 20, 70, 30, 60};
+    *iterations = (struct iteration_options){
+        .metric = given(inspection, "metric"),
+        .low = 20,
+        .high = 70,
+        .idle_seconds = 30,
+        .least_seconds = 60,
+    };
     inspection->server = (struct http_options){.timeout_seconds = 60, .attempts = 3};
-    const struct {
-        const char *name;
-        double least, *number;
-    } numbers[] = {
-        {"interval", 1e-3, &inspection->hints.interval},
-        {"step", 1e-3, &inspection->step},
-        {"timeout", 1, &inspection->server.timeout_seconds},
+    const struct number_option numbers[] = {
+        {"interval", 1e-3, &inspection->hints.interval, .is_duration = true},
+        {"step", 1e-3, &inspection->step, .is_duration = true},
+        {"timeout", 1, &inspection->server.timeout_seconds, .is_duration = true},
         {"cv-threshold", 0, &inspection->card.cv_threshold},
         {"low-threshold", -INFINITY, &iterations->low},
         {"high-threshold", -INFINITY, &iterations->high},
-        {"min-idle-seconds", 0, &iterations->idle_seconds},
-        {"min-iteration-seconds", 0, &iterations->least_seconds},
+        {"min-idle-seconds", 0, &iterations->idle_seconds, .is_duration = true},
+        {"min-iteration-seconds", 0, &iterations->least_seconds, .is_duration = true},
     };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        if (read_number(inspection, numbers[i].name, numbers[i].least, numbers[i].number, err) < 0)
+        if (read_number(inspection, &numbers[i], err) < 0)
             return -1;
     return 0;
 }
