@@ -7,6 +7,7 @@
 
 #include "ingest/ingest.h"
 #include "run/steps.h"
+#include "wire/gpu.h"
 #include "wire/journal.h"
 
 enum {
@@ -289,6 +290,28 @@ TEST(a_trace_beyond_the_limit_is_not_called_missing)
     assert_degraded(&run, "rank 0 left a trace beyond the limit of 1 GiB");
 }
 
+TEST(a_rank_is_given_the_model_of_the_gpu_that_it_used)
+{
+    static const struct record records[] = {
+        {.type = RECORD_LAUNCH, .launch = {"node", 1, 1, 1000, ""}},
+        {.type = RECORD_GPU_NAME, .gpu_name = {1, "idle model"}},
+        {.type = RECORD_GPU_NAME, .gpu_name = {2, "busy model"}},
+        {.type = RECORD_GPU_ENTRY,
+         .gpu_entry = {GPU_ENTRY_DEVICE, .name = 1, .place = 0, .text = "GPU-a"}},
+        {.type = RECORD_GPU_ENTRY,
+         .gpu_entry = {GPU_ENTRY_DEVICE, .name = 2, .place = 1, .text = "GPU-b"}},
+        {.type = RECORD_GPU_ENTRY,
+         .gpu_entry = {GPU_ENTRY_KERNEL, .name = 3, .place = 1, .text = ""}},
+    };
+    struct run run = {scratch_directory()};
+    write_journal(run_journal_path(&run, "0"), records, COUNT_OF(records));
+    ingest_run(&run, &(struct ingest_options){0});
+    assert_int_equal(run.pivot.activity_traces.count, 1);
+    assert_string_equal(run.pivot.activity_traces.items->gpu, "busy model");
+    remove_tree(run.directory);
+    run_free(&run);
+}
+
 RUN_TESTS(cmocka_unit_test(every_cut_keeps_the_blocks_before_it),
           cmocka_unit_test(a_flipped_bit_in_the_last_block_leaves_it_torn),
           cmocka_unit_test(a_torn_block_costs_only_itself),
@@ -296,4 +319,5 @@ RUN_TESTS(cmocka_unit_test(every_cut_keeps_the_blocks_before_it),
           cmocka_unit_test(a_writer_that_flushes_when_full_loses_nothing),
           cmocka_unit_test(a_rank_keeps_what_its_earlier_launches_used),
           cmocka_unit_test(a_round_at_an_impossible_time_is_damage),
-          cmocka_unit_test(a_trace_beyond_the_limit_is_not_called_missing))
+          cmocka_unit_test(a_trace_beyond_the_limit_is_not_called_missing),
+          cmocka_unit_test(a_rank_is_given_the_model_of_the_gpu_that_it_used))

@@ -119,18 +119,29 @@ static void name_activities(struct gpu_journals *journals, struct activity_table
     }
 }
 
+/* That of the first GPU on which the rank has run anything, or else of the job's first; or NULL. */
+static const char *model_of(struct gpu_journals *journals, int64_t rank)
+{
+    map_each (struct place_key, place, &journals->ranks.items[rank].places) {
+        const struct journal_device *used =
+            map_find(&journals->devices, &(struct device_key){rank, place->pid, place->device});
+        if (place->is_stream && used)
+            return gpu_journals_name(journals, used->model);
+    }
+    const struct journal_device *first = journals->devices.entries;
+    return journals->devices.count ? gpu_journals_name(journals, first->model) : NULL;
+}
+
 void gpu_journals_finish(struct gpu_journals *journals, struct run *run)
 {
     struct activity_tables tables =
         journals->ranks.count ? activity_tables_of(run) : (struct activity_tables){0};
-    const struct journal_device *device =
-        journals->devices.count ? journals->devices.entries : NULL;
     array_each (trace, &journals->ranks) {
         int64_t rank = trace - journals->ranks.items;
         if (trace->activities.count)
             *array_push(&run->pivot.activity_traces) = (struct activity_trace_row){
                 .rank = rank,
-                .gpu = device ? gpu_journals_name(journals, device->model) : NULL,
+                .gpu = model_of(journals, rank),
                 .world_size = (int64_t)run->pivot.ranks.count,
             };
         name_activities(journals, &tables, trace);
