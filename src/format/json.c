@@ -183,7 +183,7 @@ void json_add_string(struct buffer *out, const char *bytes, size_t size)
     json_decref(string);
 }
 
-json_t *json_parse(const struct buffer *text, struct error *err)
+static json_t *parse(const struct buffer *text, struct error *err)
 {
     const char *start = text_after_bom(buffer_text(text)), *end = buffer_text(text) + text->size;
     json_error_t problem;
@@ -197,8 +197,7 @@ json_t *json_read_file(const char *path, int flags, size_t limit_bytes, struct e
 {
     struct buffer text = {0};
     json_t *document = NULL;
-    if (file_read(path, flags, limit_bytes, &text, err) == 0 &&
-        !(document = json_parse(&text, err)))
+    if (file_read(path, flags, limit_bytes, &text, err) == 0 && !(document = parse(&text, err)))
         error_wrap(err, "cannot read '%s'", path);
     buffer_free(&text);
     return document;

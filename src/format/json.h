@@ -45,7 +45,6 @@ void json_write_exact(struct buffer *out, const json_t *document);
 void json_write_embedded(struct buffer *out, const json_t *document);
 /* Appends bytes as one string, for a document that is too large to be a tree. */
 void json_add_string(struct buffer *out, const char *bytes, size_t size);
-json_t *json_parse(const struct buffer *text, struct error *err);
 /* The arguments are those of file_read. */
 json_t *json_read_file(const char *path, int flags, size_t limit_bytes, struct error *err);
 /* json_write and file_replace. It takes over the document. */
