@@ -2,6 +2,7 @@ core_sources += files(
     'chakra.c',
     'chakra_from_json.c',
     'chakra_to_json.c',
+    'chakra_writer.c',
     'collective.c',
     'gpu/alignment.c',
     'gpu/dependencies.c',

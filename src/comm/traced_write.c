@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
-#include "comm/chakra.h"
+#include "comm/chakra_writer.h"
 #include "comm/collective.h"
 #include "comm/traced_costs.h"
 #include "comm/workload.h"
@@ -18,8 +18,9 @@ struct posted {
 
 struct writer {
     const struct traced *traced;
-    struct buffer *out;
-    int64_t next_id, computation, pending_ns, written_ns;
+    struct chakra_writer nodes;
+    int64_t computation;     /* the id of the last one between two calls */
+    int64_t pending_ns;      /* of the next one, so far */
     ARRAY(int64_t) frontier; /* what the next computation waits for */
     struct map posted;
 };
@@ -27,34 +28,28 @@ struct writer {
 static size_t begin_node(struct writer *writer, const char *name, enum chakra_type type,
                          int64_t dependency)
 {
-    size_t begun = proto_begin(writer->out, 0);
-    proto_put_int(writer->out, CHAKRA_ID, writer->next_id++);
-    proto_put_text(writer->out, CHAKRA_NAME, name);
-    proto_put_int(writer->out, CHAKRA_TYPE, type);
-    if (dependency >= 0)
-        proto_put_int(writer->out, CHAKRA_DATA_DEPS, dependency);
+    size_t begun = chakra_begin_node(&writer->nodes, name, type);
+    proto_put_int(writer->nodes.out, CHAKRA_DATA_DEPS, dependency);
     return begun;
 }
 
-/* Durations in microseconds carry their remainders over, so that their sum stays true. */
-static void end_computation(struct writer *writer, size_t begun, int64_t ns)
+static int64_t end_computation(struct writer *writer, size_t begun, int64_t ns)
 {
-    writer->written_ns = writer->written_ns % 1000 + ns;
-    proto_put_int(writer->out, CHAKRA_DURATION, writer->written_ns / 1000);
-    chakra_put_int(writer->out, "is_cpu_op", ATTRIBUTE_BOOL, true);
-    chakra_put_int(writer->out, "duration_nanos", ATTRIBUTE_INT64, ns);
-    proto_end(writer->out, begun);
-    *array_push(&writer->frontier) = writer->next_id - 1;
+    chakra_put_micros(&writer->nodes, ns);
+    chakra_put_int(writer->nodes.out, "is_cpu_op", ATTRIBUTE_BOOL, true);
+    chakra_put_int(writer->nodes.out, "duration_nanos", ATTRIBUTE_INT64, ns);
+    int64_t id = chakra_end_node(&writer->nodes, begun);
+    *array_push(&writer->frontier) = id;
+    return id;
 }
 
 static void write_computation(struct writer *writer)
 {
-    writer->computation = writer->next_id;
-    size_t begun = begin_node(writer, "compute", CHAKRA_COMPUTE, -1);
+    size_t begun = chakra_begin_node(&writer->nodes, "compute", CHAKRA_COMPUTE);
     array_each (dependency, &writer->frontier)
-        proto_put_int(writer->out, CHAKRA_DATA_DEPS, *dependency);
+        proto_put_int(writer->nodes.out, CHAKRA_DATA_DEPS, *dependency);
     writer->frontier.count = 0;
-    end_computation(writer, begun, writer->pending_ns);
+    writer->computation = end_computation(writer, begun, writer->pending_ns);
     writer->pending_ns = 0;
 }
 
@@ -77,15 +72,14 @@ static int64_t write_message(struct writer *writer, enum chakra_type type, uint3
         "go-ahead", "envelope"};
     bool goes_back = part == PART_GO_AHEAD;
     size_t begun = begin_node(writer, names[part], type, dependency);
-    chakra_put_int(writer->out, "comm_src", ATTRIBUTE_INT32,
+    chakra_put_int(writer->nodes.out, "comm_src", ATTRIBUTE_INT32,
                    goes_back ? row->receiver : row->sender);
-    chakra_put_int(writer->out, "comm_dst", ATTRIBUTE_INT32,
+    chakra_put_int(writer->nodes.out, "comm_dst", ATTRIBUTE_INT32,
                    goes_back ? row->sender : row->receiver);
-    chakra_put_int(writer->out, "comm_size", ATTRIBUTE_INT64,
+    chakra_put_int(writer->nodes.out, "comm_size", ATTRIBUTE_INT64,
                    part == PART_PAYLOAD ? row->bytes : 0);
-    chakra_put_int(writer->out, "comm_tag", ATTRIBUTE_INT32, PART_COUNT * index + part);
-    proto_end(writer->out, begun);
-    return writer->next_id - 1;
+    chakra_put_int(writer->nodes.out, "comm_tag", ATTRIBUTE_INT32, PART_COUNT * index + part);
+    return chakra_end_node(&writer->nodes, begun);
 }
 
 static int64_t write_collective(struct writer *writer, uint32_t index)
@@ -95,13 +89,12 @@ static int64_t write_collective(struct writer *writer, uint32_t index)
     const struct collective_row *row = &pivot->collectives.items[part->collective];
     size_t begun = begin_node(writer, pivot->traced_calls.items[part->call].function,
                               CHAKRA_COLLECTIVE, writer->computation);
-    chakra_put_int(writer->out, "comm_type", ATTRIBUTE_INT64, collective_named(row->type));
-    chakra_put_int(writer->out, "comm_size", ATTRIBUTE_INT64, row->bytes);
-    chakra_put_text(writer->out, "pg_name", row->group);
+    chakra_put_int(writer->nodes.out, "comm_type", ATTRIBUTE_INT64, collective_named(row->type));
+    chakra_put_int(writer->nodes.out, "comm_size", ATTRIBUTE_INT64, row->bytes);
+    chakra_put_text(writer->nodes.out, "pg_name", row->group);
     if (row->root >= 0)
-        chakra_put_int(writer->out, "comm_root", ATTRIBUTE_INT32, row->root);
-    proto_end(writer->out, begun);
-    return writer->next_id - 1;
+        chakra_put_int(writer->nodes.out, "comm_root", ATTRIBUTE_INT32, row->root);
+    return chakra_end_node(&writer->nodes, begun);
 }
 
 static void remember(struct writer *writer, enum step_kind awaited_by, uint32_t row, int64_t id)
@@ -161,7 +154,7 @@ static void write_groups(struct writer *writer, int32_t rank)
             is_member |= next->rank == rank;
         if (!is_member || text_equal(first->group, EVERYONE))
             continue;
-        buffer_add_text(&text, text.size ? ", {\"pg_name\": " : "['[{\"pg_name\": ");
+        buffer_add_text(&text, text.size ? ", {\"pg_name\": " : "{\"pg_name\": ");
         json_add_string(&text, first->group, strlen(first->group));
         for (const struct group_member_row *member = first; member < next; member++)
             buffer_printf(&text, "%s%" PRId64, member == first ? ", \"ranks\": [" : ", ",
@@ -169,12 +162,9 @@ static void write_groups(struct writer *writer, int32_t rank)
         buffer_printf(&text, "], \"group_size\": %td}", next - first);
     }
     if (text.size) {
-        buffer_add_text(&text, "]']");
-        size_t node = begin_node(writer, GROUPS_NODE, CHAKRA_METADATA, -1),
-               inputs = proto_begin(writer->out, CHAKRA_INPUTS);
-        proto_put_text(writer->out, 1, text.data);
-        proto_end(writer->out, inputs);
-        proto_end(writer->out, node);
+        size_t begun = chakra_begin_node(&writer->nodes, GROUPS_NODE, CHAKRA_METADATA);
+        chakra_put_groups(&writer->nodes, text.data);
+        chakra_end_node(&writer->nodes, begun);
     }
     buffer_free(&text);
 }
@@ -199,13 +189,10 @@ static void write_call(struct writer *writer, const struct traced_call_row *call
 void traced_write(const struct traced *traced, int32_t rank, struct buffer *trace)
 {
     const struct traced_call_row *calls = traced->run->pivot.traced_calls.items;
-    struct writer writer = {traced, trace, .posted = MAP_OF(struct posted)};
-    buffer_truncate(trace, 0);
-    size_t header = proto_begin(trace, 0), first = traced->first_calls[rank],
+    struct writer writer = {traced, chakra_begin_trace(trace), .posted = MAP_OF(struct posted)};
+    size_t first = traced->first_calls[rank],
            step = array_count_below(traced->steps.items, traced->steps.count,
                                     sizeof *traced->steps.items, first);
-    proto_put_text(trace, 1, "1.0.0");
-    proto_end(trace, header);
     write_groups(&writer, rank);
     int64_t reached_ns = traced->opened_ns;
     for (size_t index = first; index < traced->first_calls[rank + 1]; index++) {

@@ -225,12 +225,12 @@ void gpu_replay_write(const struct gpu_replay *replay, int32_t rank, struct buff
 {
     const struct gpu_rank *source =
         &replay->trace.ranks.items[(size_t)rank % replay->trace.ranks.count];
-    struct builder builder = {{replay, source, rank, out},
+    struct builder builder = {{replay, source, rank, chakra_begin_trace(out)},
                               &replay->trace,
                               source,
                               MAP_OF(struct lane),
                               .host_ns = source->first_ns};
-    nodes_begin(&builder.writer);
+    nodes_add_groups(&builder.writer);
     array_each (op, &source->ops)
         issue(&builder, op);
     follow_host(&builder, INT64_MAX);

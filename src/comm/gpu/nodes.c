@@ -3,41 +3,34 @@
 #include <math.h>
 
 #include "base/file.h"
-#include "comm/chakra.h"
 
 #define ALONE "alone-%d" /* the group of a collective that was not matched */
 
 void node_list_add(node_list *nodes, int64_t id)
 {
     array_each (node, nodes)
-        id = *node == id ? NO_ROW : id;
+        if (*node == id)
+            return;
     if (id != NO_ROW)
         *array_push(nodes) = id;
 }
 
-/* The durations in microseconds carry their remainders over, so that their sum stays true. */
 static size_t begin_node(struct node_writer *writer, const char *name, enum chakra_type type,
                          int64_t ns, node_list *after)
 {
-    struct buffer *out = writer->out;
-    size_t begun = proto_begin(out, 0);
-    proto_put_int(out, CHAKRA_ID, writer->next_id++);
-    proto_put_text(out, CHAKRA_NAME, name);
-    proto_put_int(out, CHAKRA_TYPE, type);
+    size_t begun = chakra_begin_node(&writer->nodes, name, type);
     array_each (id, after)
-        proto_put_int(out, CHAKRA_DATA_DEPS, *id);
+        proto_put_int(writer->nodes.out, CHAKRA_DATA_DEPS, *id);
     after->count = 0;
-    writer->carried_ns = writer->carried_ns % 1000 + ns;
-    proto_put_int(out, CHAKRA_DURATION, writer->carried_ns / 1000);
-    chakra_put_int(out, "duration_nanos", ATTRIBUTE_INT64, ns);
+    chakra_put_micros(&writer->nodes, ns);
+    chakra_put_int(writer->nodes.out, "duration_nanos", ATTRIBUTE_INT64, ns);
     return begun;
 }
 
 static int64_t end_node(struct node_writer *writer, size_t begun, bool is_on_host)
 {
-    chakra_put_int(writer->out, "is_cpu_op", ATTRIBUTE_BOOL, is_on_host);
-    proto_end(writer->out, begun);
-    return writer->next_id - 1;
+    chakra_put_int(writer->nodes.out, "is_cpu_op", ATTRIBUTE_BOOL, is_on_host);
+    return chakra_end_node(&writer->nodes, begun);
 }
 
 static bool has_all(const struct gpu_replay *replay, const struct gpu_group *group)
@@ -69,25 +62,18 @@ static void declare_group(struct buffer *text, const struct gpu_replay *replay, 
     buffer_add_text(text, "]}");
 }
 
-void nodes_begin(struct node_writer *writer)
+void nodes_add_groups(struct node_writer *writer)
 {
     const struct gpu_trace *trace = &writer->replay->trace;
-    struct buffer *out = writer->out, text = {0};
-    buffer_truncate(out, 0);
-    size_t begun = proto_begin(out, 0);
-    proto_put_text(out, 1, "1.0.0");
-    proto_end(out, begun);
-    buffer_printf(&text, "['[{\"pg_name\": \"" ALONE "\", \"ranks\": [%d]}", writer->rank,
+    struct buffer text = {0};
+    buffer_printf(&text, "{\"pg_name\": \"" ALONE "\", \"ranks\": [%d]}", writer->rank,
                   writer->rank);
     array_each (group, &trace->groups)
         array_each (member, &group->members)
             if (*member == writer->source - trace->ranks.items)
                 declare_group(&text, writer->replay, (int32_t)(group - trace->groups.items));
-    buffer_add_text(&text, "]']");
-    begun = begin_node(writer, GROUPS_NODE, CHAKRA_METADATA, 0, &(node_list){0});
-    size_t inputs = proto_begin(out, CHAKRA_INPUTS);
-    proto_put_text(out, 1, text.data);
-    proto_end(out, inputs);
+    size_t begun = begin_node(writer, GROUPS_NODE, CHAKRA_METADATA, 0, &(node_list){0});
+    chakra_put_groups(&writer->nodes, text.data);
     end_node(writer, begun, true);
     buffer_free(&text);
 }
@@ -128,15 +114,15 @@ static size_t begin_collective(struct node_writer *writer, const struct gpu_op *
     if (!is_modelled && replay->mode == REPLAY_FOR_EXPORT)
         return begin_node(writer, name, CHAKRA_COMPUTE, ns, after);
     size_t begun = begin_node(writer, name, CHAKRA_COLLECTIVE, ns, after);
-    chakra_put_int(writer->out, "comm_type", ATTRIBUTE_INT64,
+    chakra_put_int(writer->nodes.out, "comm_type", ATTRIBUTE_INT64,
                    collective->type == NO_COLLECTIVE ? ALL_TO_ALL : collective->type);
-    chakra_put_int(writer->out, "comm_size", ATTRIBUTE_INT64,
+    chakra_put_int(writer->nodes.out, "comm_size", ATTRIBUTE_INT64,
                    is_modelled ? comm_size(replay, collective) : 0);
-    chakra_put_text(writer->out, "pg_name",
+    chakra_put_text(writer->nodes.out, "pg_name",
                     is_matched ? name_of_group(replay, collective->group).text
                                : path_of(ALONE, writer->rank).text);
     if (!is_modelled || replay->mode == REPLAY_AS_MEASURED)
-        chakra_put_int(writer->out, "keeps_duration", ATTRIBUTE_BOOL, true);
+        chakra_put_int(writer->nodes.out, "keeps_duration", ATTRIBUTE_BOOL, true);
     return begun;
 }
 
@@ -148,6 +134,6 @@ int64_t nodes_add_op(struct node_writer *writer, const struct gpu_op *op, node_l
             ? begin_collective(writer, op, after)
             : begin_node(writer, meaning_of(&writer->replay->trace, row)->label, CHAKRA_COMPUTE,
                          work_ns(writer, row, row->end_ns - row->start_ns), after);
-    chakra_put_int(writer->out, "stream", ATTRIBUTE_INT64, row->track);
+    chakra_put_int(writer->nodes.out, "stream", ATTRIBUTE_INT64, row->track);
     return end_node(writer, begun, false);
 }
