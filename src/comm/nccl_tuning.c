@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "comm/nccl.h"
-#include "comm/workload.h"
+#include "comm/picoseconds.h"
 
 #define SECONDS_PER_US 1e-6
 #define TREE_EFFICIENCY 0.8 /* of a card that serves a parent and children */

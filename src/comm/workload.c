@@ -12,6 +12,8 @@
 #include "comm/collective.h"
 #include "format/number.h"
 
+#define MOST_TASKS (1 << 25)
+
 enum number {
     IS_CPU_OP,
     COMM_TYPE,
@@ -298,8 +300,8 @@ static int make_collective(struct reading *reading, const struct facts *facts, s
         return -1;
     task->kind = TASK_COLLECTIVE;
     task->keeps_duration = facts->numbers[KEEPS_DURATION];
-    task->tag = (int32_t)type;
-    task->peer = facts->has[COMM_ROOT] ? (int32_t)facts->numbers[COMM_ROOT] : -1;
+    task->collective = (enum collective)type;
+    task->root = facts->has[COMM_ROOT] ? (int32_t)facts->numbers[COMM_ROOT] : -1;
     task->group = task->group ? task->group : "";
     return 0;
 }

@@ -5,16 +5,12 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/pool.h"
+#include "comm/collective.h"
+#include "comm/picoseconds.h"
 #include "run/degradation.h"
 
-/* Simulated time is in whole picoseconds, which are enough for 53 days. */
-#define PS_PER_NS INT64_C(1000)
-#define PS_PER_US INT64_C(1000000)
-#define PS_PER_S INT64_C(1000000000000)
-#define LATEST_PS (INT64_C(1) << 62)
 #define MOST_TRANSFER_BYTES (INT64_C(1) << 44)
-#define EVERYONE "0"
-#define MOST_TASKS (1 << 25)
+#define EVERYONE "0" /* the process group of all ranks */
 #define NO_DOUBT DEGRADATION_KIND_COUNT
 
 enum task_kind {
@@ -30,7 +26,19 @@ struct task {
     uint64_t id;
     const char *name, *group; /* pooled. A send may have no group */
     int64_t duration_ps, bytes;
-    int32_t peer, tag; /* for a collective: its root or -1, and its enum collective */
+    union {
+        struct { /* a send or a receive */
+            int32_t peer, tag;
+        };
+        struct {          /* a collective, as it is read */
+            int32_t root; /* its rank, or -1 */
+            enum collective collective;
+        };
+        struct { /* a collective, once the simulator has matched it with those of other ranks */
+            int32_t member; /* the rank's index in the group */
+            uint32_t operation;
+        };
+    };
     enum task_kind kind;
     uint32_t predecessors;    /* how many tasks it waits for */
     uint32_t first_successor; /* index into `successors`; the next task's is the end */

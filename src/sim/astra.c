@@ -7,8 +7,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "comm/picoseconds.h"
 #include "comm/trace_set.h"
-#include "comm/workload.h"
 #include "format/saved_text.h"
 
 #define MOST_NETWORK_BYTES (16 * KIB)

@@ -1,6 +1,6 @@
 #include "sim/bins.h"
 
-#include "comm/workload.h"
+#include "comm/picoseconds.h"
 
 static int64_t bin_of(const struct bins *bins, int64_t time_ps)
 {

@@ -80,7 +80,7 @@ static bool start_receive(struct replay *replay, struct exchange *exchange)
 
 void exchange_start_plain(struct replay *replay, struct rank *rank, uint32_t index)
 {
-    const struct task *task = &rank->workload.tasks.items[index];
+    const struct task *task = rank_task(rank, index);
     struct exchange *exchange =
         open_exchange(replay, rank, index, task->peer, task->kind == TASK_SEND);
     exchange->id = task->id;
@@ -237,7 +237,7 @@ static void begin_plan(struct replay *replay, struct activity *activity, enum pu
     struct operation *operation = activity->operation;
     if (purpose == PURPOSE_SYNCHRONIZATION) {
         plan_barrier(&activity->plan, registry_group(replay->registry, operation->group),
-                     activity->rank->workload.tasks.items[activity->task].peer);
+                     rank_task(activity->rank, activity->task)->member);
     } else {
         replay_plan(replay, activity->rank, activity->task, &activity->plan);
         if (replay->now_ps < operation->first_start_ps)
@@ -274,8 +274,7 @@ void exchange_start_collective(struct replay *replay, struct rank *rank, uint32_
 {
     struct activity *activity = slab_take(&replay->activities);
     activity->rank = rank;
-    activity->operation =
-        registry_operation(replay->registry, (uint32_t)rank->workload.tasks.items[task].tag);
+    activity->operation = registry_operation(replay->registry, rank_task(rank, task));
     activity->task = task;
     list_append(&rank->activities, &activity->link);
     begin_plan(replay, activity,

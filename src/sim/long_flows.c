@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "base/memory.h"
-#include "comm/workload.h"
+#include "comm/picoseconds.h"
 #include "sim/coflow.h"
 #include "sim/ring_times.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "comm/workload.h"
+#include "comm/picoseconds.h"
 #include "sim/coflow.h"
 
 #define CROWD 2000 /* with more flows in one solve, SharingTolerance applies */

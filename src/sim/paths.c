@@ -1,7 +1,7 @@
 /* From the cables of a route to the links that flows share. */
 #include <string.h>
 
-#include "comm/workload.h"
+#include "comm/picoseconds.h"
 #include "sim/message.h"
 
 enum device_kind link_layer(const struct known_link *known)

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "comm/picoseconds.h"
 #include "comm/trace_set.h"
-#include "comm/workload.h"
 #include "format/number.h"
 #include "format/saved_text.h"
 

@@ -115,23 +115,25 @@ static int enter_task(struct registry *registry, const struct workload *workload
     const struct group *group = map_find(&registry->groups, &task->group);
     struct membership *membership = map_add(known, &task->group, &added);
     membership->member = added ? group_place(group, rank) : membership->member;
-    struct operation new = {collective_hash(task->group, membership->collectives),
-                            (uint32_t)map_index(&registry->groups, group),
-                            membership->collectives,
-                            (enum collective)task->tag,
-                            task->peer < 0 ? 0 : group_place(group, task->peer),
-                            task->bytes,
-                            task->sizes != 0,
-                            task->keeps_duration,
-                            !task->sizes,
-                            task->id,
-                            rank,
-                            .issued = 1,
-                            .first_start_ps = INT64_MAX};
+    struct operation new = {
+        .key = collective_hash(task->group, membership->collectives),
+        .group = (uint32_t)map_index(&registry->groups, group),
+        .number = membership->collectives,
+        .type = task->collective,
+        .root = task->root < 0 ? 0 : group_place(group, task->root),
+        .bytes = task->bytes,
+        .is_uneven = task->sizes != 0,
+        .keeps_duration = task->keeps_duration,
+        .lacks_sizes = !task->sizes,
+        .example_id = task->id,
+        .example_rank = rank,
+        .issued = 1,
+        .first_start_ps = INT64_MAX,
+    };
     membership->collectives++;
     if (new.root < 0)
         return error_set(err, "%s: its comm_root, %d, is not in the group '%s'",
-                         task_label(task).text, task->peer, task->group);
+                         task_label(task).text, task->root, task->group);
     int64_t sizes = task->sizes ? workload->sizes.items[task->sizes - 1] : group->size;
     if (sizes != group->size && (sizes < group->size || sizes != group->listed))
         return error_set(err,
@@ -141,8 +143,8 @@ static int enter_task(struct registry *registry, const struct workload *workload
     const struct operation *operation = add_operation(registry, &new, err);
     if (!operation)
         return -1;
-    task->tag = (int32_t)map_index(&registry->operations, operation);
-    task->peer = membership->member;
+    task->operation = (uint32_t)map_index(&registry->operations, operation);
+    task->member = membership->member;
     return 0;
 }
 

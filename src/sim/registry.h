@@ -62,9 +62,11 @@ static inline struct group *registry_group(const struct registry *registry, uint
     return (struct group *)registry->groups.entries + index;
 }
 
-static inline struct operation *registry_operation(const struct registry *registry, uint32_t index)
+/* Of a collective task that has been matched. */
+static inline struct operation *registry_operation(const struct registry *registry,
+                                                   const struct task *task)
 {
-    return (struct operation *)registry->operations.entries + index;
+    return (struct operation *)registry->operations.entries + task->operation;
 }
 
 static inline int32_t group_rank(const struct group *group, int32_t member)
@@ -82,8 +84,8 @@ struct group *registry_add_group(struct registry *registry, struct group new, st
 int registry_resolve_groups(struct registry *registry, struct workload *workload,
                             const json_t *file, const struct reading_rules *rules,
                             struct error *err);
-/* Matches the rank's collectives with those of other ranks. Each such task is left with its
- * operation's index in `tag`, and with the rank's index in the group in `peer`. */
+/* Matches the rank's collectives with those of other ranks. That gives each such task its `member`
+ * and its `operation`. */
 int registry_match_collectives(struct registry *registry, struct workload *workload,
                                const task_list *order, int32_t rank, struct error *err);
 

@@ -72,11 +72,11 @@ void replay_begin(struct replay *replay)
 void replay_plan(const struct replay *replay, const struct rank *rank, uint32_t task,
                  struct plan *plan)
 {
-    const struct task *own = &rank->workload.tasks.items[task];
-    const struct operation *operation = registry_operation(replay->registry, (uint32_t)own->tag);
+    const struct task *own = rank_task(rank, task);
+    const struct operation *operation = registry_operation(replay->registry, own);
     plan_collective(plan, replay->planner, registry_group(replay->registry, operation->group),
                     operation, own->bytes);
-    plan->whole.member = own->peer;
+    plan->whole.member = own->member;
     plan->sizes = own->sizes ? rank->workload.sizes.items + own->sizes : NULL;
 }
 
@@ -149,7 +149,7 @@ int64_t replay_computing_since(const struct replay *replay, const struct rank *r
 
 static void finish_timed(struct replay *replay, struct rank *rank, uint32_t index)
 {
-    const struct task *task = &rank->workload.tasks.items[index];
+    const struct task *task = rank_task(rank, index);
     struct task_state *state = &rank->states[index];
     account_computing(rank, replay->now_ps);
     rank->computing--;
@@ -189,12 +189,12 @@ void replay_start_timer(struct replay *replay, struct rank *rank, uint32_t task)
     struct timer *timer = slab_take(&replay->timers);
     *timer = (struct timer){.rank = rank, .task = task};
     event_queue_schedule(&replay->events, &timer->due,
-                         later_by(replay->now_ps, rank->workload.tasks.items[task].duration_ps));
+                         later_by(replay->now_ps, rank_task(rank, task)->duration_ps));
 }
 
 static void start_timed(struct replay *replay, struct rank *rank, uint32_t index)
 {
-    const struct task *task = &rank->workload.tasks.items[index];
+    const struct task *task = rank_task(rank, index);
     account_computing(rank, replay->now_ps);
     if (task->duration_ps)
         begin_busy_period(rank, replay->now_ps);
@@ -213,8 +213,8 @@ static void start_timed(struct replay *replay, struct rank *rank, uint32_t index
 /* What the rank has computed meanwhile hides as much of the collective. */
 static void finish_kept_collective(struct replay *replay, struct rank *rank, uint32_t index)
 {
-    const struct task *task = &rank->workload.tasks.items[index];
-    struct operation *operation = registry_operation(replay->registry, (uint32_t)task->tag);
+    const struct task *task = rank_task(rank, index);
+    struct operation *operation = registry_operation(replay->registry, task);
     rank->states[index].path.computing_ps +=
         replay_computing_since(replay, rank, replay->now_ps - task->duration_ps);
     operation->end_ps = replay->now_ps;
@@ -226,7 +226,7 @@ static void start_ready(struct replay *replay)
 {
     for (size_t i = 0; i < replay->ready.count; i++) {
         struct ready_task ready = replay->ready.items[i];
-        enum task_kind kind = ready.rank->workload.tasks.items[ready.task].kind;
+        enum task_kind kind = rank_task(ready.rank, ready.task)->kind;
         ready.rank->states[ready.task].start_ps = replay->now_ps;
         ready.rank->states[ready.task].wall_us = replay->wall_us;
         (kind == TASK_COLLECTIVE ? exchange_start_collective
@@ -243,7 +243,7 @@ static void ring(struct replay *replay, struct timer *timer)
     case ALARM_START:
         timer->task = ALARM_END;
         for (uint32_t task = 0; task < rank->workload.tasks.count; task++)
-            if (!rank->workload.tasks.items[task].predecessors)
+            if (!rank_task(rank, task)->predecessors)
                 *array_push(&replay->ready) = (struct ready_task){rank, task};
         replay_check_end(replay, rank);
         break;
@@ -259,7 +259,7 @@ static void ring(struct replay *replay, struct timer *timer)
         await_sharer(replay, rank);
         break;
     default:
-        (rank->workload.tasks.items[timer->task].kind == TASK_COLLECTIVE
+        (rank_task(rank, timer->task)->kind == TASK_COLLECTIVE
              ? finish_kept_collective
              : finish_timed)(replay, rank, timer->task);
         slab_return(&replay->timers, timer);

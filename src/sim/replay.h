@@ -95,6 +95,11 @@ struct rank {
     struct bins computing_bins;
 };
 
+static inline const struct task *rank_task(const struct rank *rank, uint32_t index)
+{
+    return &rank->workload.tasks.items[index];
+}
+
 struct ready_task {
     struct rank *rank;
     uint32_t task;

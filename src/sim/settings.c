@@ -8,8 +8,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "comm/picoseconds.h"
 #include "comm/trace_set.h"
-#include "comm/workload.h"
 #include "format/toml.h"
 
 #define LONGEST 1e6 /* seconds */

@@ -52,7 +52,7 @@ static void pack_blocked(const struct replay *replay, const struct rank *rank, s
     for (const struct list *link = rank->exchanges.next;
          link != &rank->exchanges && told < MOST_BLOCKED_OF_A_RANK; link = link->next) {
         const struct exchange *receive = OWNER_OF(link, const struct exchange, link);
-        const struct task *task = &rank->workload.tasks.items[receive->task];
+        const struct task *task = rank_task(rank, receive->task);
         if (receive->is_send || receive->task == last_task)
             continue;
         last_task = receive->task;
@@ -60,8 +60,7 @@ static void pack_blocked(const struct replay *replay, const struct rank *rank, s
         buffer_printf(out, "rank %" PRId64 ", %s, waits for rank %d", rank->row.id,
                       task_label(task).text, receive->envelope.from);
         if (receive->activity) {
-            const struct operation *operation =
-                registry_operation(replay->registry, (uint32_t)task->tag);
+            const struct operation *operation = registry_operation(replay->registry, task);
             buffer_printf(out, " in collective %u of the group `%s`, %s%c", operation->number,
                           task->group, collective_names[operation->type], '\0');
         } else {

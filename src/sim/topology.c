@@ -8,8 +8,8 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "comm/picoseconds.h"
 #include "comm/trace_set.h"
-#include "comm/workload.h"
 
 static const char *const device_kind_names[] = {"server", "switch", "rack",
                                                 "fabric", "spine",  "scale-up"};

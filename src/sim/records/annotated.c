@@ -40,9 +40,7 @@ static void keep(struct records *records, const struct rank *rank, uint32_t task
                  struct expanded node)
 {
     struct rank_records *own = records_of(records, rank);
-    node.type = registry_operation(&records->simulation->registry,
-                                   (uint32_t)rank->workload.tasks.items[task].tag)
-                    ->type;
+    node.type = registry_operation(&records->simulation->registry, rank_task(rank, task))->type;
     *array_push(&own->expanded) = node;
     if (own->expanded.count == SPILL_COUNT)
         spill(records, own);
@@ -61,9 +59,8 @@ static void keep_step(struct records *records, struct rank *rank, uint32_t task,
                       const struct plan *plan, int phase, const struct step *step)
 {
     const struct registry *registry = &records->simulation->registry;
-    const struct group *group = registry_group(
-        registry,
-        registry_operation(registry, (uint32_t)rank->workload.tasks.items[task].tag)->group);
+    const struct group *group =
+        registry_group(registry, registry_operation(registry, rank_task(rank, task))->group);
     for (int32_t i = 0; i < step->to.count + step->from.count; i++) {
         bool is_send = i < step->to.count;
         const struct peers *peers = is_send ? &step->to : &step->from;
@@ -108,7 +105,7 @@ static void keep_unfinished(struct records *records, struct rank *rank)
                        activity->purpose == PURPOSE_COLLECTIVE ? activity->chunks : NULL);
     }
     for (uint32_t task = 0; task < rank->workload.tasks.count; task++)
-        if (rank->workload.tasks.items[task].kind == TASK_COLLECTIVE &&
+        if (rank_task(rank, task)->kind == TASK_COLLECTIVE &&
             rank->states[task].start_ps == NOT_YET)
             keep_unstarted(records, rank, task, NULL);
 }

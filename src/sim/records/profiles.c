@@ -31,10 +31,9 @@ static void list_running(const struct rank *rank, running_list *running)
                 (struct running){!exchange->is_send, exchange->id, exchange, exchange->task};
     }
     for (uint32_t task = 0; rank->computing && task < rank->workload.tasks.count; task++)
-        if (rank->workload.tasks.items[task].kind < TASK_SEND &&
-            rank->states[task].start_ps != NOT_YET && rank->states[task].end_ps == NOT_YET)
-            *array_push(running) =
-                (struct running){2, rank->workload.tasks.items[task].id, NULL, task};
+        if (rank_task(rank, task)->kind < TASK_SEND && rank->states[task].start_ps != NOT_YET &&
+            rank->states[task].end_ps == NOT_YET)
+            *array_push(running) = (struct running){2, rank_task(rank, task)->id, NULL, task};
     array_sort(running, by_section_and_id);
 }
 

@@ -24,7 +24,7 @@ static void write_transfer(struct records *records, const struct exchange *send)
         const struct operation *operation = send->operation;
         row.collective = collective_names[operation->type];
         row.hash = (int64_t)operation->key;
-        row.collective_bytes = send->rank->workload.tasks.items[send->task].bytes;
+        row.collective_bytes = rank_task(send->rank, send->task)->bytes;
         row.members = registry_group(replay->registry, operation->group)->size;
         row.is_synchronization = envelope->purpose == PURPOSE_SYNCHRONIZATION;
     }
