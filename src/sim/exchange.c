@@ -1,6 +1,9 @@
 /* Sends and receives, plain and as the steps of collectives. */
+#include "sim/exchange.h"
+
+#include <string.h>
+
 #include "base/memory.h"
-#include "sim/replay.h"
 
 /* The caller completes the envelope. */
 static struct exchange *open_exchange(struct replay *replay, struct rank *rank, uint32_t task,

@@ -1,9 +1,8 @@
 /* Starts tasks when they are ready, and runs those that do not communicate. */
-#include <string.h>
-
 #include "sim/replay.h"
 
 #include "base/memory.h"
+#include "sim/exchange.h"
 
 enum {
     ALARM_SHARE = INT32_MAX - 2,
