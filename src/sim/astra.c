@@ -44,16 +44,29 @@ static const char *scalar_of(const yaml_node_t *node)
     return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : "";
 }
 
+/* An enum shape, or NaN. */
+static double read_shape(const char *text)
+{
+    static const char *const names[] = {
+        [SHAPE_SWITCH] = "Switch", [SHAPE_RING] = "Ring", [SHAPE_FULL] = "FullyConnected"};
+    for (size_t shape = 0; shape < COUNT_OF(names); shape++)
+        if (strcasecmp(text, names[shape]) == 0)
+            return (double)shape;
+    return NAN;
+}
+
+static double read_number(const char *text)
+{
+    char *end;
+    double value = strtod(text, &end);
+    return end == text || *end ? NAN : value;
+}
+
 static int add_value(struct network_file *file, enum list list, const yaml_node_t *node,
                      struct error *err)
 {
-    static const char *const shapes[] = {"Switch", "Ring", "FullyConnected"};
     const char *text = scalar_of(node);
-    char *end;
-    double value = strtod(text, &end);
-    value = list == TOPOLOGY || end == text || *end ? NAN : value;
-    for (size_t i = 0; list == TOPOLOGY && i < COUNT_OF(shapes); i++)
-        value = strcasecmp(text, shapes[i]) == 0 ? (double)i : value;
+    double value = list == TOPOLOGY ? read_shape(text) : read_number(text);
     if (!(value >= lists[list].least && value <= lists[list].most) ||
         (list == NPUS_COUNT && value != floor(value)))
         return error_set(err, "line %zu: %s '%s' is not %s", node->start_mark.line + 1,
@@ -86,13 +99,13 @@ static int read_lists(struct network_file *file, struct error *err)
     if (!root || root->type != YAML_MAPPING_NODE)
         return error_set(err, "it must have lines such as 'topology: [ Ring ]'");
     for (const yaml_node_pair_t *pair = root->data.mapping.pairs.start;
-         pair < root->data.mapping.pairs.top; pair++)
+         pair < root->data.mapping.pairs.top; pair++) {
+        const char *key = scalar_of(yaml_document_get_node(&file->document, pair->key));
+        const yaml_node_t *value = yaml_document_get_node(&file->document, pair->value);
         for (enum list list = 0; list < LIST_COUNT; list++)
-            if (strcasecmp(scalar_of(yaml_document_get_node(&file->document, pair->key)),
-                           lists[list].name) == 0 &&
-                read_list(file, list, yaml_document_get_node(&file->document, pair->value), err) <
-                    0)
+            if (strcasecmp(key, lists[list].name) == 0 && read_list(file, list, value, err) < 0)
                 return -1;
+    }
     if (!file->counts[TOPOLOGY])
         return error_set(err, "it has no line such as 'topology: [ Ring ]'; give a file of "
                               "ASTRA-sim's analytical back end, not of ns-3");

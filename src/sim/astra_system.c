@@ -89,23 +89,35 @@ static int choose_algorithms(const struct system_file *file, const char *key, co
     return 0;
 }
 
-/* The collectives whose time the key would change in ASTRA-sim; 0 for none. */
-static unsigned would_change(const char *key, const json_t *value)
+/* ASTRA-sim's files give numbers as strings and as booleans too. */
+static double number_of(const json_t *value)
 {
     const char *word = json_string_value(value);
-    double number = word ? strtod(word, NULL) : json_number_value(value) + json_is_true(value);
-    if (text_equal(key, "local-mem-bw"))
-        return number < FREE_REDUCTION ? REDUCING : 0;
-    bool changes =
-        text_equal(key, "endpoint-delay")                           ? number > USUAL_ENDPOINT_NS
-        : text_equal(key, "preferred-dataset-splits")               ? number > 1
-        : text_matches_any(key, "model-shared-bus injection-scale") ? number > (*key == 'i')
-        : text_matches_any(key, "*scheduling*")
-            ? !word || !text_matches_any(word, "FIFO LIFO ascending")
-            : !text_matches_any(key, "active-chunks-per-dimension collective-optimization "
-                                     "local-reduction-delay L o g G boost-mode trace-enabled "
-                                     "track-local-mem local-mem-trace-filename");
-    return changes ? EXPANDED : 0;
+    return word ? strtod(word, NULL) : json_number_value(value) + json_is_true(value);
+}
+
+/* Whether a key that firn does not model could change the time of collectives in ASTRA-sim. An
+ * unknown one could. */
+static bool could_change_time(const char *key, const json_t *value)
+{
+    static const struct {
+        const char *key;
+        double most_harmless;
+    } limits[] = {
+        {"endpoint-delay", USUAL_ENDPOINT_NS},
+        {"preferred-dataset-splits", 1},
+        {"model-shared-bus", 0},
+        {"injection-scale", 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        if (text_equal(key, limits[i].key))
+            return number_of(value) > limits[i].most_harmless;
+    const char *word = json_string_value(value);
+    if (text_matches_any(key, "*scheduling*"))
+        return !word || !text_matches_any(word, "FIFO LIFO ascending");
+    return !text_matches_any(key, "active-chunks-per-dimension collective-optimization "
+                                  "local-reduction-delay L o g G boost-mode trace-enabled "
+                                  "track-local-mem local-mem-trace-filename");
 }
 
 static int apply_key(struct system_file *file, const char *key, const json_t *value,
@@ -129,7 +141,7 @@ static int apply_key(struct system_file *file, const char *key, const json_t *va
                          file->path, key);
     if (text_ends_with(key, "-implementation"))
         return choose_algorithms(file, key, value, err);
-    if (text_equal(key, "local-mem-bw") && would_change(key, value))
+    if (text_equal(key, "local-mem-bw") && number_of(value) < FREE_REDUCTION)
         doubt(file, REDUCING, "reducing is free in firn, whatever local-mem-bw is");
     for (size_t i = 0; i < COUNT_OF(direct); i++) {
         if (!text_equal(key, direct[i].key) ||
@@ -141,13 +153,11 @@ static int apply_key(struct system_file *file, const char *key, const json_t *va
         struct path text =
             word ? path_of("%s%s", strcasecmp(word, "localBWAware") == 0 ? "local-bw-aware" : word,
                            direct[i].unit)
-                 : path_of("%.15g%s", json_number_value(value) + json_is_true(value),
-                           direct[i].unit);
+                 : path_of("%.15g%s", number_of(value), direct[i].unit);
         return sim_settings_set(file->settings, direct[i].setting, text.text, file->path, err);
     }
-    if (would_change(key, value))
-        doubt(file, would_change(key, value), "'%s' is not modelled, and could change the time",
-              key);
+    if (could_change_time(key, value))
+        doubt(file, EXPANDED, "'%s' is not modelled, and could change the time", key);
     else
         buffer_printf(&file->idle, "%s%s", file->idle.size ? ", " : "", key);
     return 0;

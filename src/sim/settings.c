@@ -91,13 +91,22 @@ const struct sim_key sim_keys[] = {
 };
 /* clang-format on */
 
-static const struct sim_key *nearest_key(const char *name)
+/* NULL if there is none. The case of the name does not matter. */
+static const struct sim_key *find_key(const char *name)
+{
+    for (const struct sim_key *key = sim_keys; key->name; key++)
+        if (strcasecmp(key->name, name) == 0)
+            return key;
+    return NULL;
+}
+
+static const char *nearest_name(const char *name)
 {
     const struct sim_key *nearest = sim_keys;
     for (const struct sim_key *key = sim_keys; key->name; key++)
         if (text_distance(name, key->name) < text_distance(name, nearest->name))
             nearest = key;
-    return nearest;
+    return nearest->name;
 }
 
 static bool parse_real(const char *text, double *value)
@@ -183,10 +192,10 @@ static int set_value(struct sim_settings *settings, const struct sim_key *key, c
 int sim_settings_set(struct sim_settings *settings, const char *name, const char *text,
                      const char *origin, struct error *err)
 {
-    const struct sim_key *key = nearest_key(name);
-    if (strcasecmp(key->name, name) != 0)
+    const struct sim_key *key = find_key(name);
+    if (!key)
         return error_set(err, "%s: there is no setting '%s'; did you mean '%s'?", origin, name,
-                         key->name);
+                         nearest_name(name));
     if (set_value(settings, key, text, err) < 0)
         return error_wrap(err, "%s: %s", origin, key->name);
     settings->given[key - sim_keys] = (struct given_setting){pool_add(&settings->strings, text),
@@ -201,7 +210,8 @@ bool sim_settings_has(const struct sim_settings *settings, const char *name)
 
 const char *sim_settings_origin(const struct sim_settings *settings, const char *name)
 {
-    return settings->given[nearest_key(name) - sim_keys].origin;
+    const struct sim_key *key = find_key(name);
+    return key ? settings->given[key - sim_keys].origin : NULL;
 }
 
 struct config_file {
@@ -213,12 +223,12 @@ static int visit_entry(const struct toml_entry *entry, void *context, struct err
 {
     const struct config_file *file = context;
     struct sim_settings *settings = file->settings;
-    const struct sim_key *key = nearest_key(entry->key);
-    if (strcasecmp(key->name, entry->key) != 0) {
+    const struct sim_key *key = find_key(entry->key);
+    if (!key) {
         *array_push(&settings->unmodelled) = (struct unmodelled){
             pool_printf(&settings->strings,
                         "%s, line %u: the unknown setting '%s' is ignored; the nearest is '%s'",
-                        file->path, entry->line, entry->key, key->name)};
+                        file->path, entry->line, entry->key, nearest_name(entry->key))};
         return 0;
     }
     if (entry->type == TOML_OTHER)
