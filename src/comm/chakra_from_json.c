@@ -82,8 +82,10 @@ static bool put_scalar(struct buffer *out, unsigned number, const struct chakra_
     } bits = {0};
     if (slot->type == PROTO_BYTES) {
         size_t begun = proto_begin(out, number);
-        if (text)
-            (slot->kind == SLOT_BYTES ? base64_decode : buffer_add_text)(out, text);
+        if (text && slot->kind == SLOT_BYTES)
+            base64_decode(out, text);
+        else if (text)
+            buffer_add_text(out, text);
         proto_end(out, begun);
         return text;
     }
@@ -328,9 +330,13 @@ int chakra_from_json(const char *start, const char *end, struct buffer *trace, s
     if (!takes(&scanner, '{'))
         return fail_at(&scanner, scanner.at, "a trace in JSON begins with '{'");
     int members = 0, known = 0;
-    for (int result; !takes(&scanner, '}'); takes(&scanner, ','), members++, known += result)
-        if ((result = read_first_member(&scanner)) < 0)
+    for (; !takes(&scanner, '}'); members++) {
+        int result = read_first_member(&scanner);
+        if (result < 0)
             return -1;
+        known += result;
+        takes(&scanner, ',');
+    }
     if (scanner.lacks_header && trace->size == 1)
         scanner.at = start;
     else if (members && !known)

@@ -101,24 +101,33 @@ static bool chain(const struct part *part, int strand, int32_t number, struct st
  * member sends up both trees before it sends down either. */
 static bool tree(const struct part *part, int strand, int32_t number, struct step *step)
 {
+    enum {
+        FROM_CHILDREN,
+        TO_PARENT,
+        FROM_PARENT,
+        TO_CHILDREN,
+    };
     bool comes_down = part->algorithm->collective != REDUCE;
-    int32_t top = strand       ? part->members - 1
-                  : comes_down ? 0
-                               : part->root,
-            direction = strand ? -1 : 1,
-            place = wrap(direction * (part->member - top), part->members), up = 2 * strand,
-            down = up + 1, child = place ? 2 * place : 1,
-            end = 2 * place + 2 < part->members ? 2 * place + 2 : part->members;
+    int32_t top = strand ? part->members - 1 : comes_down ? 0 : part->root;
+    int32_t direction = strand ? -1 : 1, up_tag = 2 * strand, down_tag = up_tag + 1;
+    /* Places count from the top. The children of place p are 2p and 2p + 1; the top has only 1. */
+    int32_t place = wrap(direction * (part->member - top), part->members),
+            child = place ? 2 * place : 1,
+            end = 2 * place + 2 < part->members ? 2 * place + 2 : part->members,
+            parent = top + direction * (place / 2);
     struct peers children = {top + direction * child, end > child ? end - child : 0, direction,
-                             number ? down : up};
+                             number == FROM_CHILDREN ? up_tag : down_tag};
+    if (number == FROM_CHILDREN)
+        step->from = children;
+    else if (number == TO_PARENT && place)
+        set_one(&step->to, parent, up_tag);
+    else if (number == FROM_PARENT && place)
+        set_one(&step->from, parent, down_tag);
+    else if (number == TO_CHILDREN)
+        step->to = children;
     step->bytes = algorithm_strands(part->algorithm) == 2 ? (part->bytes + 1) / 2 : part->bytes;
-    if (number == 0 || number == 3)
-        *(number ? &step->to : &step->from) = children;
-    if ((number == 1 || number == 2) && place)
-        set_one(number == 1 ? &step->to : &step->from, top + direction * (place / 2),
-                number == 1 ? up : down);
-    step->awaits_strands = number == 2;
-    return number < (comes_down ? 4 : 2);
+    step->awaits_strands = number == FROM_PARENT;
+    return number <= (comes_down ? TO_CHILDREN : TO_PARENT);
 }
 
 /* The distances halve and then double. A ReduceScatter is the first half, an AllGather the second.
@@ -142,8 +151,11 @@ static bool star(const struct part *part, int strand, int32_t number, struct ste
 {
     (void)strand;
     bool is_root = part->member == part->root, gathers = part->algorithm->collective == GATHER;
-    *(is_root == gathers ? &step->from : &step->to) =
-        is_root ? all_others(part, 1) : (struct peers){part->root, 1};
+    struct peers peers = is_root ? all_others(part, 1) : (struct peers){part->root, 1};
+    if (is_root == gathers)
+        step->from = peers;
+    else
+        step->to = peers;
     step->bytes = part->algorithm->collective == SCATTER ? chunk(part) : part->bytes;
     return number == 0;
 }

@@ -7,16 +7,6 @@ enum {
     NEIGHBOURS = 3, /* in one tree: the parent and two children */
 };
 
-static int32_t node_size(const struct layout *layout, int32_t node)
-{
-    return layout->starts[node + 1] - layout->starts[node];
-}
-
-static int32_t member_at(const struct layout *layout, int32_t node, int32_t place)
-{
-    return layout->members[layout->starts[node] + place];
-}
-
 /* The bytes that pass any one point of a ring, summed over all rings. */
 static double ring_bytes(const struct part *part)
 {
@@ -77,7 +67,7 @@ struct nccl_load nccl_load(const struct part *part)
     return load;
 }
 
-static void connect(struct step *step, int32_t to, int32_t from, int32_t tag, double bytes)
+static void set_peers(struct step *step, int32_t to, int32_t from, int32_t tag, double bytes)
 {
     step->to = (struct peers){to, 1, .tag = tag};
     step->from = (struct peers){from, 1, .tag = tag};
@@ -88,10 +78,10 @@ static void connect_in_node(const struct part *part, double bytes, struct step *
 {
     const struct layout *layout = part->layout;
     struct node_position own = layout->positions[part->member];
-    int32_t size = node_size(layout, own.node);
+    int32_t size = layout_node_size(layout, own.node);
     if (size > 1)
-        connect(step, member_at(layout, own.node, (own.place + 1) % size),
-                member_at(layout, own.node, (own.place + size - 1) % size), 0, bytes);
+        set_peers(step, layout_member(layout, own.node, (own.place + 1) % size),
+                  layout_member(layout, own.node, (own.place + size - 1) % size), 0, bytes);
 }
 
 static void connect_on_rail(const struct part *part, double bytes, struct step *step)
@@ -100,8 +90,8 @@ static void connect_on_rail(const struct part *part, double bytes, struct step *
     struct node_position own = layout->positions[part->member];
     int32_t nodes = layout->nodes;
     if (nodes > 1 && own.place < layout->rails)
-        connect(step, member_at(layout, (own.node + 1) % nodes, own.place),
-                member_at(layout, (own.node + nodes - 1) % nodes, own.place), 1, bytes);
+        set_peers(step, layout_member(layout, (own.node + 1) % nodes, own.place),
+                  layout_member(layout, (own.node + nodes - 1) % nodes, own.place), 1, bytes);
 }
 
 static void open_step(const struct part *part, int32_t on_a_rail, struct step *step)
@@ -143,8 +133,8 @@ bool nccl_ring(const struct part *part, int strand, int32_t number, struct step 
 
 static double own_reducing_bytes(const struct part *part)
 {
-    return reducing_bytes(part,
-                          node_size(part->layout, part->layout->positions[part->member].node));
+    return reducing_bytes(
+        part, layout_node_size(part->layout, part->layout->positions[part->member].node));
 }
 
 /* Each node reduces by itself, and each rail then has a share to reduce between the nodes. */
@@ -195,8 +185,9 @@ bool nccl_tree(const struct part *part, int strand, int32_t number, struct step 
         int32_t other = tree_neighbour(tree ? in_second_tree(own.node, nodes, -1) : own.node, nodes,
                                        (number - 1) % NEIGHBOURS);
         if (other >= 0) {
-            other = member_at(layout, tree ? in_second_tree(other, nodes, 1) : other, own.place);
-            connect(step, other, other, 1 + tree, tree_bytes(part));
+            other =
+                layout_member(layout, tree ? in_second_tree(other, nodes, 1) : other, own.place);
+            set_peers(step, other, other, 1 + tree, tree_bytes(part));
         }
     }
     return number <= TREES * NEIGHBOURS;

@@ -24,6 +24,16 @@ struct layout {
     bool node_can_reduce, network_reduces;
 };
 
+static inline int32_t layout_node_size(const struct layout *layout, int32_t node)
+{
+    return layout->starts[node + 1] - layout->starts[node];
+}
+
+static inline int32_t layout_member(const struct layout *layout, int32_t node, int32_t place)
+{
+    return layout->members[layout->starts[node] + place];
+}
+
 bool nccl_ring(const struct part *part, int strand, int32_t number, struct step *step);
 bool nccl_tree(const struct part *part, int strand, int32_t number, struct step *step);
 bool nccl_hierarchy(const struct part *part, int strand, int32_t number, struct step *step);

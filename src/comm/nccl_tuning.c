@@ -87,8 +87,9 @@ static double estimate(const struct part *part, const struct protocol *protocol,
     if (part->algorithm->step == nccl_tree && layout->nodes > 2)
         overhead->card_efficiency *= (float)TREE_EFFICIENCY;
     struct nccl_load load = nccl_load(part);
-    struct traversal traversal =
-        (part->algorithm->step == nccl_ring ? round_the_rings : up_and_down)(part, protocol);
+    struct traversal traversal = part->algorithm->step == nccl_ring
+                                     ? round_the_rings(part, protocol)
+                                     : up_and_down(part, protocol);
     double moving = fmax(load.scale_up / layout->scale_up_bandwidth / overhead->scale_up_efficiency,
                          load.card / layout->card_bandwidth / overhead->card_efficiency);
     /* Small pieces fill a pipeline sooner, but each has its latency. */

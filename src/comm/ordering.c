@@ -48,8 +48,10 @@ static void collect_edges(struct ordering *ordering)
         for (uint32_t at = listing.data; at < listing.end; at++) {
             const struct known_id *known = map_find(&ordering->ids, &workload->listed.items[at]);
             uint32_t predecessor = known ? (uint32_t)map_index(&ordering->ids, known) : task;
-            if (predecessor == task) {
-                ++*(known ? &ordering->own : &ordering->missing);
+            if (!known) {
+                ordering->missing++;
+            } else if (predecessor == task) {
+                ordering->own++;
             } else if (last_successor[predecessor] == task + 1) {
                 ordering->repeated++;
             } else {

@@ -65,7 +65,7 @@ timing_list timings_of(const struct pivot *pivot)
         if (row->finished == row->members)
             *array_push(&all) =
                 (struct timed){collective_named(row->type), row->bytes, row->members,
-                               row->end_ns - row->start_ns, 0,          row};
+                               row->end_ns - row->start_ns, .row = row};
     return classify(&all);
 }
 

@@ -47,8 +47,10 @@ static void launch(struct network *network, struct coflow *coflow)
     coflow->due_ps = -1;
     if (last->pattern == PATTERN_PIPELINE)
         message_wait(network, &coflow->own, STAGE_COFLOW_LAUNCHING, last->overhead.delay_ps);
+    else if (last->pattern == PATTERN_RING)
+        long_flows_of_ring(network, coflow);
     else
-        (last->pattern == PATTERN_RING ? long_flows_of_ring : long_flow_of_mesh)(network, coflow);
+        long_flow_of_mesh(network, coflow);
 }
 
 static struct coflow *take_coflow(struct coflows *coflows)
@@ -62,8 +64,9 @@ void coflow_join(struct network *network, struct message *message)
 {
     struct coflows *coflows = network->coflows;
     struct forming *forming = map_add(&coflows->forming, &message->transfer.envelope.channel, NULL);
-    struct coflow *coflow = forming->coflow =
-        forming->coflow ? forming->coflow : take_coflow(coflows);
+    if (!forming->coflow)
+        forming->coflow = take_coflow(coflows);
+    struct coflow *coflow = forming->coflow;
     *array_push(&coflow->members) = message;
     if (coflow->members.count < (size_t)message->transfer.coflow_size)
         return;

@@ -118,36 +118,37 @@ void doubt_input(struct simulation *simulation, const struct registry *all, cons
     doubt_unused_groups(simulation, all, groups);
 }
 
-/* An island is a set of ranks that communicate only among themselves. Returns its lowest rank. */
-static int32_t island_of(int32_t *towards, int32_t rank)
+/* An island is a set of ranks that communicate only among themselves. `parents` is a union-find
+ * forest of them, whose roots are their lowest ranks. */
+static int32_t island_of(int32_t *parents, int32_t rank)
 {
-    while (towards[rank] != rank)
-        rank = towards[rank] = towards[towards[rank]];
+    while (parents[rank] != rank)
+        rank = parents[rank] = parents[parents[rank]];
     return rank;
 }
 
-static void bridge(int32_t *towards, int32_t one, int32_t other)
+static void unite(int32_t *parents, int32_t one, int32_t other)
 {
-    one = island_of(towards, one);
-    other = island_of(towards, other);
-    towards[one > other ? one : other] = one < other ? one : other;
+    one = island_of(parents, one);
+    other = island_of(parents, other);
+    parents[one > other ? one : other] = one < other ? one : other;
 }
 
 /* Joins the islands of ranks that send to each other. The first shard gets the joins of all. */
-static void bridge_by_sends(const struct simulation *simulation, int32_t *towards)
+static void unite_by_sends(const struct simulation *simulation, int32_t *parents)
 {
     size_t ranks = (size_t)simulation->traces.ranks;
     struct buffer packed = {0};
     each_rank (rank, &simulation->replay)
         array_each (task, &rank->workload.tasks)
             if (task->kind == TASK_SEND)
-                bridge(towards, (int32_t)rank->row.id, task->peer);
-    buffer_add(&packed, towards, ranks * sizeof *towards);
+                unite(parents, (int32_t)rank->row.id, task->peer);
+    buffer_add(&packed, parents, ranks * sizeof *parents);
     shards_gather(simulation->shards, &packed);
-    for (size_t i = ranks; i < packed.size / sizeof *towards; i++) {
+    for (size_t i = ranks; i < packed.size / sizeof *parents; i++) {
         int32_t other;
         memcpy(&other, packed.data + i * sizeof other, sizeof other);
-        bridge(towards, (int32_t)(i % ranks), other);
+        unite(parents, (int32_t)(i % ranks), other);
     }
     buffer_free(&packed);
 }
@@ -155,15 +156,15 @@ static void bridge_by_sends(const struct simulation *simulation, int32_t *toward
 void doubt_islands(struct simulation *simulation, const struct registry *all)
 {
     int32_t ranks = simulation->traces.ranks, islands = 0, stranger = 0,
-            *towards = memory_new((size_t)ranks, sizeof *towards);
+            *parents = memory_new((size_t)ranks, sizeof *parents);
     for (int32_t rank = 0; rank < ranks; rank++)
-        towards[rank] = rank;
-    bridge_by_sends(simulation, towards);
+        parents[rank] = rank;
+    unite_by_sends(simulation, parents);
     map_each (struct group, group, &all->groups)
         for (int32_t member = 1; group->participants.count && member < group->size; member++)
-            bridge(towards, group_rank(group, 0), group_rank(group, member));
+            unite(parents, group_rank(group, 0), group_rank(group, member));
     for (int32_t rank = ranks; rank-- > 1;)
-        if (towards[rank] == rank) {
+        if (parents[rank] == rank) {
             islands++;
             stranger = rank;
         }
@@ -172,5 +173,5 @@ void doubt_islands(struct simulation *simulation, const struct registry *all)
                          "the ranks fall into %d groups that never communicate with each other, "
                          "such as those of rank 0 and of rank %d",
                          islands + 1, stranger);
-    free(towards);
+    free(parents);
 }

@@ -51,14 +51,16 @@ static void finish_receive(struct replay *replay, struct exchange *receive, int6
 static struct transfer *start_send(struct replay *replay, struct exchange *send)
 {
     struct transfer *transfer = array_push(replay->sent);
-    *transfer = (struct transfer){send->envelope,
-                                  send->bytes,
-                                  replay->now_ps,
-                                  send->rank->states[send->task].path.computing_ps,
-                                  send,
-                                  replay->cause,
-                                  .count = send->count,
-                                  .overhead = NO_OVERHEAD};
+    *transfer = (struct transfer){
+        .envelope = send->envelope,
+        .bytes = send->bytes,
+        .start_ps = replay->now_ps,
+        .path_ps = send->rank->states[send->task].path.computing_ps,
+        .token = send,
+        .cause = replay->cause,
+        .count = send->count,
+        .overhead = NO_OVERHEAD,
+    };
     return transfer;
 }
 
@@ -89,9 +91,10 @@ void exchange_start_plain(struct replay *replay, struct rank *rank, uint32_t ind
     exchange->id = task->id;
     exchange->bytes = task->bytes;
     exchange->envelope.tag = task->tag;
-    exchange->envelope.channel = exchange->is_send;
-    exchange->envelope.channel =
-        ((struct channel *)map_add(&replay->channels, &exchange->envelope, NULL))->used++;
+    struct envelope key = exchange->envelope;
+    key.channel = exchange->is_send;
+    struct channel *channel = map_add(&replay->channels, &key, NULL);
+    exchange->envelope.channel = channel->used++;
     if (exchange->is_send)
         start_send(replay, exchange);
     else if (!start_receive(replay, exchange))
@@ -375,18 +378,19 @@ static void take_acknowledgment(struct replay *replay, struct exchange *send)
     rank->acknowledged += counts;
     replay->done[TALLY_ACKNOWLEDGED] += counts;
     if (counts && replay->keeps_transfers)
-        *array_push(&replay->transfers) = (struct transfer_row){send->envelope.from,
-                                                                send->envelope.to,
-                                                                send->envelope.tag,
-                                                                send->bytes,
-                                                                send->start_ps / PS_PER_NS,
-                                                                send->start_ps / PS_PER_NS,
-                                                                replay->now_ps / PS_PER_NS,
-                                                                0,
-                                                                NO_ROW,
-                                                                NO_ROW,
-                                                                NO_ROW,
-                                                                NO_ROW};
+        *array_push(&replay->transfers) = (struct transfer_row){
+            .sender = send->envelope.from,
+            .receiver = send->envelope.to,
+            .tag = send->envelope.tag,
+            .bytes = send->bytes,
+            .start_ns = send->start_ps / PS_PER_NS,
+            .ready_ns = send->start_ps / PS_PER_NS,
+            .end_ns = replay->now_ps / PS_PER_NS,
+            .send_call = NO_ROW,
+            .sent_call = NO_ROW,
+            .receive_call = NO_ROW,
+            .received_call = NO_ROW,
+        };
     if (send->envelope.purpose == PURPOSE_PLAIN)
         rank->states[send->task].end_ps = replay->now_ps;
     close_exchange(replay, send);

@@ -161,9 +161,13 @@ static double free_space(const char *directory)
     return disk.f_blocks ? (double)disk.f_bavail * (double)disk.f_frsize : INFINITY;
 }
 
+/* The first shard has the network, so in this check and the next only its machine's limits count.
+ */
 static int check_records(const struct simulation *simulation, const struct forecast *sum,
                          struct error *err)
 {
+    if (simulation->shards->index || !simulation->records_near)
+        return 0;
     double bytes = sum->totals[TALLY_SENDS] * RECORDED_TRANSFER_BYTES +
                    sum->nodes * RECORDED_NODE_BYTES,
            limit = (double)simulation->settings->most_record_bytes,
@@ -183,6 +187,8 @@ static int check_records(const struct simulation *simulation, const struct forec
 static int check_effort(const struct simulation *simulation, const struct forecast *sum,
                         const struct effort *effort, struct error *err)
 {
+    if (simulation->shards->index)
+        return 0;
     const struct sim_settings *settings = simulation->settings;
     const char *remedy =
         effort == &sum->exact && sum->fast.transfers < sum->exact.transfers / 2
@@ -217,17 +223,14 @@ int forecast(struct simulation *simulation, struct error *err)
         is_auto ? !is_small && sum.fast.transfers < sum.exact.transfers / 2
                 : text_equal(wish, "always") && sum.fast.transfers < sum.exact.transfers;
     replay->keeps_transfers = is_small && !replay->takes_long_flows;
-    /* The first shard has the network, so its machine's limits count. */
-    struct error ignored;
     simulation->is_short = sum.exact.transfers <= MOST_REPEATED_TRANSFERS;
+    struct error ignored;
     simulation->can_be_exact =
         is_auto &&
-        shards_agree(shards,
-                     shards->index ? 0 : check_effort(simulation, &sum, &sum.exact, &ignored),
-                     &ignored) == 0;
-    bool is_refused = !shards->index &&
-                      ((simulation->records_near && check_records(simulation, &sum, err) < 0) ||
-                       check_effort(simulation, &sum,
-                                    replay->takes_long_flows ? &sum.fast : &sum.exact, err) < 0);
-    return shards_agree(shards, is_refused ? -1 : 0, err);
+        shards_agree(shards, check_effort(simulation, &sum, &sum.exact, &ignored), &ignored) == 0;
+    int result = check_records(simulation, &sum, err);
+    if (result == 0)
+        result =
+            check_effort(simulation, &sum, replay->takes_long_flows ? &sum.fast : &sum.exact, err);
+    return shards_agree(shards, result, err);
 }

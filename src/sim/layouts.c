@@ -78,8 +78,9 @@ static void measure_nodes(struct layout *layout, const struct planner *planner,
     layout->node_can_reduce =
         layout->rails > 2 && text_matches_any(settings->switch_reduction, "auto scale-up both");
     for (int32_t node = 0; node < layout->nodes; node++) {
-        int32_t first = group_rank(group, layout->members[layout->starts[node]]),
-                last = group_rank(group, layout->members[layout->starts[node + 1] - 1]);
+        int32_t first = group_rank(group, layout_member(layout, node, 0)),
+                last = group_rank(group,
+                                  layout_member(layout, node, layout_node_size(layout, node) - 1));
         const struct scale_up_group *scale_up = placement_group(planner->placement, first);
         if (!scale_up)
             continue;
@@ -99,8 +100,8 @@ static void route_between(const struct layout *layout, const struct planner *pla
 {
     const struct rank_location *locations = planner->placement->locations;
     topology_route(planner->topology,
-                   locations[group_rank(group, layout->members[layout->starts[from]])].server,
-                   locations[group_rank(group, layout->members[layout->starts[to]])].server, route);
+                   locations[group_rank(group, layout_member(layout, from, 0))].server,
+                   locations[group_rank(group, layout_member(layout, to, 0))].server, route);
 }
 
 static void measure_network(struct layout *layout, const struct planner *planner,

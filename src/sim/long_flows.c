@@ -38,7 +38,7 @@ static int64_t whole_ps(double time_ps)
 
 static struct demand *demand_of(const struct estimate *estimate, const struct link *link)
 {
-    return &estimate->demands.items[link->tally - 1];
+    return &estimate->demands.items[link->demand - 1];
 }
 
 /* The flows that share a link must be added in the order of their starts. */
@@ -47,14 +47,14 @@ static void add_demand(struct estimate *estimate, const struct link_path *path, 
 {
     for (size_t i = 0; i < path->count; i++) {
         struct link *link = path->links[i];
-        if (!link->tally) {
+        if (!link->demand) {
             double used_ps = link->flows.count ? INFINITY
                              : link->is_busy   ? (double)estimate->network->now_ps
                                                : (double)link->since_ps;
             estimate->overlap_ps = fmax(
                 estimate->overlap_ps, fmax(used_ps, (double)link->reserved_ps) - (double)start_ps);
             *array_push(&estimate->demands) = (struct demand){link};
-            link->tally = (uint32_t)estimate->demands.count;
+            link->demand = (uint32_t)estimate->demands.count;
         }
         struct demand *demand = demand_of(estimate, link);
         demand->bytes += bytes;
@@ -84,8 +84,8 @@ static void start_paced(struct estimate *estimate, struct message *message, link
     size_t number = coflow->flowing;
     coflow_wait_for(coflow, message);
     if (number == coflow->paces.count) {
-        struct link *new = *array_push(&coflow->paces) = slab_take(&network->link_slab);
-        *new = (struct link){.layer = &network->coflows->paces};
+        struct link *pace = *array_push(&coflow->paces) = slab_take(&network->link_slab);
+        *pace = (struct link){.layer = &network->coflows->paces};
     }
     if (!links->count) {
         message_wait(network, message, message->stage, whole_ps(estimate->span_ps));
@@ -101,7 +101,7 @@ static void conclude(struct estimate *estimate)
 {
     array_each (demand, &estimate->demands) {
         struct link *link = demand->link;
-        link->tally = 0;
+        link->demand = 0;
         link->most_flows = demand->flows > link->most_flows ? demand->flows : link->most_flows;
         link->reserved_ps = whole_ps(fmax(demand->done_ps, (double)link->reserved_ps));
     }

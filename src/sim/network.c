@@ -289,8 +289,11 @@ static void move_on(struct network *network, struct message *message, notice_lis
         coflow_end_flow(network, message);
         return;
     case STAGE_LEAVING:
+        end_flow(network, message);
+        message_wait(network, message, STAGE_ARRIVING, message->latency_ps);
+        break;
     case STAGE_LEAVING_IN_QUEUE:
-        (message->stage == STAGE_LEAVING ? end_flow : dequeue)(network, message);
+        dequeue(network, message);
         message_wait(network, message, STAGE_ARRIVING, message->latency_ps);
         break;
     case STAGE_ARRIVING:

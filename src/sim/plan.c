@@ -27,8 +27,9 @@ static void plan_one_phase(struct plan *plan, struct part whole)
 
 void plan_barrier(struct plan *plan, const struct group *group, int32_t member)
 {
-    static const struct algorithm *tree;
-    tree = tree ? tree : algorithm_of(BARRIER, "tree");
+    static const struct algorithm *tree; /* looked up once, as every collective may need it */
+    if (!tree)
+        tree = algorithm_of(BARRIER, "tree");
     plan_one_phase(plan, (struct part){tree, group->size, member});
 }
 
@@ -286,8 +287,7 @@ static double ideal_by_dimension(const struct plan *plan)
 static struct nccl_load direct_load(const struct part *whole, const struct layout *layout,
                                     int32_t ports)
 {
-    int32_t root = layout->positions[whole->root].node,
-            size = layout->starts[root + 1] - layout->starts[root];
+    int32_t size = layout_node_size(layout, layout->positions[whole->root].node);
     enum collective collective = whole->algorithm->collective;
     bool has_root = collective == GATHER || collective == SCATTER || collective == BROADCAST;
     int32_t near = (has_root ? size : layout->widest) - 1,

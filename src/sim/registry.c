@@ -38,27 +38,27 @@ int32_t group_place(const struct group *group, int32_t rank)
     return found ? (int32_t)(found - group->members) : -1;
 }
 
-struct group *registry_add_group(struct registry *registry, struct group new, struct error *err)
+struct group *registry_add_group(struct registry *registry, struct group given, struct error *err)
 {
     bool added;
-    struct group *group = map_add(&registry->groups, &new.key, &added);
+    struct group *group = map_add(&registry->groups, &given.key, &added);
     if (added) {
-        *group = new;
+        *group = given;
         group->is_sorted = true;
-        for (int32_t member = 1; new.members &&member < new.size; member++)
-            group->is_sorted &= new.members[member - 1] < new.members[member];
+        for (int32_t member = 1; given.members && member < given.size; member++)
+            group->is_sorted &= given.members[member - 1] < given.members[member];
         return group;
     }
-    bool agrees = group->size == new.size;
-    for (int32_t member = 0; agrees && (group->members || new.members) && member < new.size;
+    bool agrees = group->size == given.size;
+    for (int32_t member = 0; agrees && (group->members || given.members) && member < given.size;
          member++)
-        agrees = group_rank(group, member) == group_rank(&new, member);
-    free(new.members);
+        agrees = group_rank(group, member) == group_rank(&given, member);
+    free(given.members);
     if (!agrees)
         error_set(err,
                   "two traces give the process group '%s' different members; give each group a "
                   "name of its own",
-                  new.key);
+                  given.key);
     return agrees ? group : NULL;
 }
 
@@ -76,35 +76,35 @@ static struct path describe(const struct registry *registry, const struct operat
                    group_rank(registry_group(registry, operation->group), operation->root));
 }
 
-static struct operation *add_operation(struct registry *registry, const struct operation *new,
+static struct operation *add_operation(struct registry *registry, const struct operation *given,
                                        struct error *err)
 {
     bool added;
-    struct operation *known = map_add(&registry->operations, &new->key, &added);
+    struct operation *known = map_add(&registry->operations, &given->key, &added);
     if (added) {
-        *known = *new;
+        *known = *given;
         return known;
     }
-    if (known->type != new->type || (known->bytes != new->bytes &&new->type != ALL_TO_ALL) ||
-        known->root != new->root || known->group != new->group ||
-        known->keeps_duration != new->keeps_duration) {
+    if (known->type != given->type || (known->bytes != given->bytes && given->type != ALL_TO_ALL) ||
+        known->root != given->root || known->group != given->group ||
+        known->keeps_duration != given->keeps_duration) {
         error_set(err,
                   "collective %u of the group '%s' is %s, but also %s; all members must issue the "
                   "same collectives in the same order",
-                  new->number, registry_group(registry, new->group)->key,
-                  describe(registry, known).text, describe(registry, new).text);
+                  given->number, registry_group(registry, given->group)->key,
+                  describe(registry, known).text, describe(registry, given).text);
         return NULL;
     }
-    known->is_uneven |= new->is_uneven || known->bytes != new->bytes;
-    known->lacks_sizes |= new->lacks_sizes;
-    known->bytes = new->bytes > known->bytes ? new->bytes : known->bytes;
-    known->issued += new->issued;
-    known->finished += new->finished;
-    known->first_start_ps =
-        new->first_start_ps < known->first_start_ps ? new->first_start_ps : known->first_start_ps;
+    known->is_uneven |= given->is_uneven || known->bytes != given->bytes;
+    known->lacks_sizes |= given->lacks_sizes;
+    known->bytes = given->bytes > known->bytes ? given->bytes : known->bytes;
+    known->issued += given->issued;
+    known->finished += given->finished;
+    known->first_start_ps = given->first_start_ps < known->first_start_ps ? given->first_start_ps
+                                                                          : known->first_start_ps;
     known->last_start_ps =
-        new->last_start_ps > known->last_start_ps ? new->last_start_ps : known->last_start_ps;
-    known->end_ps = new->end_ps > known->end_ps ? new->end_ps : known->end_ps;
+        given->last_start_ps > known->last_start_ps ? given->last_start_ps : known->last_start_ps;
+    known->end_ps = given->end_ps > known->end_ps ? given->end_ps : known->end_ps;
     return known;
 }
 
@@ -115,7 +115,7 @@ static int enter_task(struct registry *registry, const struct workload *workload
     const struct group *group = map_find(&registry->groups, &task->group);
     struct membership *membership = map_add(known, &task->group, &added);
     membership->member = added ? group_place(group, rank) : membership->member;
-    struct operation new = {
+    struct operation given = {
         .key = collective_hash(task->group, membership->collectives),
         .group = (uint32_t)map_index(&registry->groups, group),
         .number = membership->collectives,
@@ -131,7 +131,7 @@ static int enter_task(struct registry *registry, const struct workload *workload
         .first_start_ps = INT64_MAX,
     };
     membership->collectives++;
-    if (new.root < 0)
+    if (given.root < 0)
         return error_set(err, "%s: its comm_root, %d, is not in the group '%s'",
                          task_label(task).text, task->root, task->group);
     int64_t sizes = task->sizes ? workload->sizes.items[task->sizes - 1] : group->size;
@@ -140,7 +140,7 @@ static int enter_task(struct registry *registry, const struct workload *workload
                          "%s: its comm_sizes has %" PRId64
                          " entries; give one for each of the %d members of the group '%s'",
                          task_label(task).text, sizes, group->size, task->group);
-    const struct operation *operation = add_operation(registry, &new, err);
+    const struct operation *operation = add_operation(registry, &given, err);
     if (!operation)
         return -1;
     task->operation = (uint32_t)map_index(&registry->operations, operation);
@@ -184,13 +184,13 @@ int registry_merge(struct registry *registry, struct cursor *packed, struct erro
     ARRAY(struct operation) operations = {0};
     int result = 0;
     for (uint64_t left = cursor_varint(packed); left && result == 0; left--) {
-        struct group new = {pool_add(registry->strings, cursor_string(packed))};
+        struct group given = {pool_add(registry->strings, cursor_string(packed))};
         ARRAY(int32_t) members = {0};
-        new.size = (int32_t)cursor_varint(packed);
-        new.idle_dimensions = (uint32_t)cursor_varint(packed);
+        given.size = (int32_t)cursor_varint(packed);
+        given.idle_dimensions = (uint32_t)cursor_varint(packed);
         unpack_array(packed, &members);
-        new.members = members.items;
-        struct group *group = registry_add_group(registry, new, err);
+        given.members = members.items;
+        struct group *group = registry_add_group(registry, given, err);
         result = group ? 0 : -1;
         if (group) {
             unpack_array(packed, &group->participants);

@@ -76,8 +76,8 @@ static inline int32_t group_rank(const struct group *group, int32_t member)
 
 /* The rank's index in the group; -1 if it is no member. */
 int32_t group_place(const struct group *group, int32_t rank);
-/* Takes over `new.members`. NULL if a group of that name already has other members. */
-struct group *registry_add_group(struct registry *registry, struct group new, struct error *err);
+/* Takes over `given.members`. NULL if a group of that name already has other members. */
+struct group *registry_add_group(struct registry *registry, struct group given, struct error *err);
 
 /* Finds the groups of a rank's collectives: in `file`, which may be NULL, in its trace, or along
  * the grid. A collective of which the rank is no member becomes a delay. */

@@ -228,14 +228,17 @@ static void start_ready(struct replay *replay)
         enum task_kind kind = rank_task(ready.rank, ready.task)->kind;
         ready.rank->states[ready.task].start_ps = replay->now_ps;
         ready.rank->states[ready.task].wall_us = replay->wall_us;
-        (kind == TASK_COLLECTIVE ? exchange_start_collective
-         : kind >= TASK_SEND     ? exchange_start_plain
-                                 : start_timed)(replay, ready.rank, ready.task);
+        if (kind == TASK_COLLECTIVE)
+            exchange_start_collective(replay, ready.rank, ready.task);
+        else if (kind == TASK_SEND || kind == TASK_RECEIVE)
+            exchange_start_plain(replay, ready.rank, ready.task);
+        else
+            start_timed(replay, ready.rank, ready.task);
     }
     replay->ready.count = 0;
 }
 
-static void ring(struct replay *replay, struct timer *timer)
+static void fire(struct replay *replay, struct timer *timer)
 {
     struct rank *rank = timer->rank;
     switch (timer->task) {
@@ -258,9 +261,10 @@ static void ring(struct replay *replay, struct timer *timer)
         await_sharer(replay, rank);
         break;
     default:
-        (rank_task(rank, timer->task)->kind == TASK_COLLECTIVE
-             ? finish_kept_collective
-             : finish_timed)(replay, rank, timer->task);
+        if (rank_task(rank, timer->task)->kind == TASK_COLLECTIVE)
+            finish_kept_collective(replay, rank, timer->task);
+        else
+            finish_timed(replay, rank, timer->task);
         slab_return(&replay->timers, timer);
     }
 }
@@ -276,9 +280,9 @@ void replay_advance(struct replay *replay, int64_t time_ps, const notice_list *n
         start_ready(replay);
     }
     for (struct sim_event *due; (due = event_queue_pop(&replay->events, time_ps));) {
-        replay->cause =
-            FIRST_TIMER_CAUSE + (uint32_t)OWNER_OF(due, struct timer, due)->rank->row.id;
-        ring(replay, OWNER_OF(due, struct timer, due));
+        struct timer *timer = OWNER_OF(due, struct timer, due);
+        replay->cause = FIRST_TIMER_CAUSE + (uint32_t)timer->rank->row.id;
+        fire(replay, timer);
         start_ready(replay);
     }
 }

@@ -42,6 +42,12 @@ struct exchange {
     bool is_send, is_awaited;
 };
 
+/* The rank at its other end. */
+static inline int32_t exchange_peer(const struct exchange *exchange)
+{
+    return exchange->is_send ? exchange->envelope.to : exchange->envelope.from;
+}
+
 /* One chunk of a collective, on its way through the phases. */
 struct chunk {
     int phase;

@@ -32,8 +32,12 @@ void shards_send(const struct shards *shards, int peer, const struct buffer *mes
 static int await_piece(const struct shards *shards, int peer)
 {
     int size;
-    for (int64_t since_ns = now_ns(); (size = shards->transport->poll(peer)) < 0;)
-        now_ns() - since_ns < EAGER_NS ? sched_yield() : poll(NULL, 0, 1);
+    for (int64_t since_ns = now_ns(); (size = shards->transport->poll(peer)) < 0;) {
+        if (now_ns() - since_ns < EAGER_NS)
+            sched_yield();
+        else
+            poll(NULL, 0, 1);
+    }
     return size;
 }
 

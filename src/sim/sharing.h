@@ -41,7 +41,7 @@ struct link {
     size_t crowd; /* the number of flows in the last solve that reached it */
 
     int64_t reserved_ps; /* until then, a long flow counts on having it alone */
-    uint32_t tally;      /* scratch for long_flows.c; 0 between uses */
+    uint32_t demand;     /* in long_flows.c: its demand's index, plus 1; else 0 */
 };
 
 enum {

@@ -29,24 +29,25 @@ collective_rows simulation_collectives(struct simulation *simulation,
             simulation->settings->starts_with_last || operation->first_start_ps == NEVER
                 ? operation->last_start_ps
                 : operation->first_start_ps;
-        *array_push(&rows) =
-            (struct collective_row){collective_names[operation->type],
-                                    pool_add(&simulation->run->strings, plan_name(&plan).text),
-                                    pool_add(&simulation->run->strings, group->key),
-                                    operation->number,
-                                    operation->bytes,
-                                    group->size,
-                                    operation->finished,
-                                    start_ps / PS_PER_NS,
-                                    operation->end_ps / PS_PER_NS,
-                                    1e9 * plan_ideal_seconds(&plan, &simulation->planner, group),
-                                    group_rank(group, operation->root)};
+        *array_push(&rows) = (struct collective_row){
+            .type = collective_names[operation->type],
+            .algorithm = pool_add(&simulation->run->strings, plan_name(&plan).text),
+            .group = pool_add(&simulation->run->strings, group->key),
+            .number = operation->number,
+            .bytes = operation->bytes,
+            .members = group->size,
+            .finished = operation->finished,
+            .start_ns = start_ps / PS_PER_NS,
+            .end_ns = operation->end_ps / PS_PER_NS,
+            .ideal_ns = 1e9 * plan_ideal_seconds(&plan, &simulation->planner, group),
+            .root = group_rank(group, operation->root),
+        };
     }
     array_sort(&rows, by_group_and_number);
     return rows;
 }
 
-static void pack_blocked(const struct replay *replay, const struct rank *rank, struct buffer *out)
+static void pack_blocked(const struct rank *rank, struct buffer *out)
 {
     uint32_t told = 0, last_task = UINT32_MAX;
     for (const struct list *link = rank->exchanges.next;
@@ -60,7 +61,7 @@ static void pack_blocked(const struct replay *replay, const struct rank *rank, s
         buffer_printf(out, "rank %" PRId64 ", %s, waits for rank %d", rank->row.id,
                       task_label(task).text, receive->envelope.from);
         if (receive->activity) {
-            const struct operation *operation = registry_operation(replay->registry, task);
+            const struct operation *operation = receive->operation;
             buffer_printf(out, " in collective %u of the group `%s`, %s%c", operation->number,
                           task->group, collective_names[operation->type], '\0');
         } else {
@@ -91,7 +92,7 @@ static void pack_results(struct simulation *simulation, int64_t until_ps, struct
     pack(out, courses, COUNT_OF(courses), sizeof *courses);
     registry_pack(&simulation->registry, out);
     each_rank (rank, replay)
-        pack_blocked(replay, rank, out);
+        pack_blocked(rank, out);
     buffer_add_byte(out, '\0');
     array_free(&ranks);
     array_free(&spans);
@@ -182,15 +183,16 @@ static void add_links(struct simulation *simulation, int64_t until_ps)
     struct run *run = simulation->run;
     map_each (struct known_link, known, &network->links) {
         const struct link *link = known->link;
-        *array_push(&run->pivot.sim_links) =
-            (struct sim_link_row){pool_add(&run->strings, device_name(known->key.from).text),
-                                  pool_add(&run->strings, device_name(known->key.to).text),
-                                  layers[link_layer(known)],
-                                  link->capacity * PS_PER_S * known->share,
-                                  link->bytes * known->share,
-                                  link->busy_ps / PS_PER_NS,
-                                  link->full_ps / PS_PER_NS,
-                                  (int64_t)link->most_flows};
+        *array_push(&run->pivot.sim_links) = (struct sim_link_row){
+            .from = pool_add(&run->strings, device_name(known->key.from).text),
+            .to = pool_add(&run->strings, device_name(known->key.to).text),
+            .layer = layers[link_layer(known)],
+            .bandwidth = link->capacity * PS_PER_S * known->share,
+            .bytes = link->bytes * known->share,
+            .busy_ns = link->busy_ps / PS_PER_NS,
+            .full_ns = link->full_ps / PS_PER_NS,
+            .most_flows = (int64_t)link->most_flows,
+        };
     }
     for (int kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
         bins_reach(&network->layers[kind].bytes, until_ps);
@@ -214,16 +216,17 @@ void simulation_tabulate(struct simulation *simulation, int64_t until_ps)
     shards_gather(simulation->shards, &packed);
     if (!simulation->shards->index) {
         int64_t bin_ns = merge_results(simulation, cursor_over(packed.data, packed.size));
-        *array_push(&run->pivot.simulations) =
-            (struct simulation_row){pool_add(&run->strings, simulation->traces.prefix.text),
-                                    pool_add(&run->strings, simulation->topology.description.text),
-                                    simulation->outcome,
-                                    simulation->shards->count,
-                                    until_ps / PS_PER_NS,
-                                    bin_ns,
-                                    totals[TALLY_SENDS],
-                                    totals[TALLY_BYTES],
-                                    totals[TALLY_COMPUTATIONS]};
+        *array_push(&run->pivot.simulations) = (struct simulation_row){
+            .traces = pool_add(&run->strings, simulation->traces.prefix.text),
+            .network = pool_add(&run->strings, simulation->topology.description.text),
+            .outcome = simulation->outcome,
+            .shards = simulation->shards->count,
+            .until_ns = until_ps / PS_PER_NS,
+            .bin_ns = bin_ns,
+            .all_sends = totals[TALLY_SENDS],
+            .all_bytes = totals[TALLY_BYTES],
+            .all_computations = totals[TALLY_COMPUTATIONS],
+        };
         add_links(simulation, until_ps);
         finish_transfers(simulation);
     }

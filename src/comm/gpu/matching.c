@@ -9,8 +9,8 @@
 #define ENDS_APART_NS 200000.0
 #define ENDS_APART_SHARE 0.2
 
-static const struct activity_collective_row *told_by(const struct pivot *pivot,
-                                                     const struct activity_row *row)
+static const struct activity_collective_row *details_of(const struct pivot *pivot,
+                                                        const struct activity_row *row)
 {
     int64_t id = row - pivot->activities.items;
     const struct activity_collective_row *rows = pivot->activity_collectives.items;
@@ -22,20 +22,20 @@ static const struct activity_collective_row *told_by(const struct pivot *pivot,
 /* What the op does not tell itself, the activities that have launched it may. A kernel's name comes
  * last: NCCL runs an all-to-all as SendRecv, and a barrier as AllReduce. */
 static struct call describe(const struct gpu_trace *trace, struct gpu_op *op,
-                            struct activity_collective_row *told)
+                            struct activity_collective_row *details)
 {
     struct call call = {op, NO_COLLECTIVE, UNKNOWN_BYTES};
     const struct meaning *meaning = meaning_of(trace, op->row);
     const char *issuer = NULL;
     for (const struct activity_row *row = op->row; row; row = cause_of(trace, row)) {
-        const struct activity_collective_row *own = told_by(trace->pivot, row);
-        if (own && !told->name)
-            *told = *own;
+        const struct activity_collective_row *own = details_of(trace->pivot, row);
+        if (own && !details->name)
+            *details = *own;
         if (!issuer && meaning_of(trace, row)->use == USE_ISSUE)
             issuer = meaning_of(trace, row)->name;
         call.bytes = call.bytes < 0 ? row->bytes : call.bytes;
     }
-    const char *name = told->name ? told->name : issuer;
+    const char *name = details->name ? details->name : issuer;
     if (name && meaning->kind != ACTIVITY_COLLECTIVE)
         call.type = collective_in_name(name);
     call.type = call.type == NO_COLLECTIVE ? meaning->collective : call.type;
@@ -51,13 +51,14 @@ static const char *library_of(const struct meaning *meaning)
 }
 
 /* Of an op without a type. A kernel whose launch is missing may be any collective. */
-static const char *name_of(const struct gpu_trace *trace, const struct call *call, const char *told)
+static const char *name_of(const struct gpu_trace *trace, const struct call *call,
+                           const char *given)
 {
     const struct activity_row *issuer = gpu_find_around(trace, call->op->launch, USE_ISSUE);
     const char *label = meaning_of(trace, call->op->row)->label;
-    told = told ? told : issuer ? meaning_of(trace, issuer)->name : label;
-    return text_matches_any(told, "*send* *recv* nccl:coalesced") ||
-                   text_equal(told, "ncclSendRecv") || (issuer && strstr(label, "SendRecv"))
+    given = given ? given : issuer ? meaning_of(trace, issuer)->name : label;
+    return text_matches_any(given, "*send* *recv* nccl:coalesced") ||
+                   text_equal(given, "ncclSendRecv") || (issuer && strstr(label, "SendRecv"))
                ? POINT_TO_POINT
                : label;
 }
@@ -88,13 +89,13 @@ static void add_collective(struct gpu_trace *trace, const struct gpu_rank *rank,
 
 static void enrol(struct gpu_trace *trace, struct map *parties, int32_t rank, struct gpu_op *op)
 {
-    struct activity_collective_row told = {0};
-    struct call call = describe(trace, op, &told);
+    struct activity_collective_row details = {0};
+    struct call call = describe(trace, op, &details);
     op->collective = NO_ROW;
     if (call.type == NO_COLLECTIVE)
         return;
-    struct party_key key = {told.group, told.members, library_of(meaning_of(trace, op->row)),
-                            told.group_size <= INT32_MAX ? told.group_size : 0};
+    struct party_key key = {details.group, details.members, library_of(meaning_of(trace, op->row)),
+                            details.group_size <= INT32_MAX ? details.group_size : 0};
     struct party *party = map_add(parties, &key, NULL);
     if (!party->members.count || party->members.items[party->members.count - 1].rank != rank)
         array_push(&party->members)->rank = rank;
@@ -120,8 +121,10 @@ static bool are_one(const struct party *party, const struct call *a, const struc
                     int64_t lag_ns)
 {
     const struct activity_row *one = a->op->row, *other = b->op->row;
-    if (!calls_fit(a, b) || (!needs_all_members(a->type) && !party->is_mixed))
-        return calls_fit(a, b);
+    if (!calls_fit(a, b))
+        return false;
+    if (!needs_all_members(a->type) && !party->is_mixed)
+        return true;
     bool is_assumed =
         !party->key.name && !party->key.size && !party->key.library && a->type != ALL_TO_ALL;
     double shorter_ns =
@@ -162,16 +165,18 @@ static void pair_up(struct gpu_trace *trace, const struct party *party,
                 j = is_whole && shift > 0 ? (size_t)shift : 0;
          i < founder->calls.count && j < member->calls.count;) {
         const struct call *a = &founder->calls.items[i], *b = &member->calls.items[j];
-        if (a->op->collective < first_new) {
-            i++;
-        } else if (b->op->collective != NO_ROW) {
-            j++;
+        bool is_a_taken = a->op->collective < first_new, is_b_taken = b->op->collective != NO_ROW;
+        if (is_a_taken || is_b_taken) {
+            i += is_a_taken;
+            j += is_b_taken;
         } else if (are_one(party, a, b, lag_ns) &&
                    (is_whole || !has_nearer(founder, i, member, j, lag_ns))) {
             join(trace, a->op->collective, rank, b);
             i++, j++;
+        } else if (a->op->row->end_ns < b->op->row->end_ns + lag_ns) {
+            i++;
         } else {
-            ++*(a->op->row->end_ns < b->op->row->end_ns + lag_ns ? &i : &j);
+            j++;
         }
     }
 }
@@ -204,8 +209,8 @@ static void match_party(struct gpu_trace *trace, const struct party *party)
 
 static void settle_sizes(const struct gpu_trace *trace, struct gpu_collective *collective)
 {
-    int64_t told = collective->group == NO_ROW ? 2 : trace->groups.items[collective->group].size;
-    collective->size = told > collective->members ? told : collective->members;
+    int64_t stated = collective->group == NO_ROW ? 2 : trace->groups.items[collective->group].size;
+    collective->size = stated > collective->members ? stated : collective->members;
     if (collective->type == BARRIER)
         collective->bytes = 0;
     else if (collective->bytes > 0 &&
@@ -217,11 +222,11 @@ static void settle_sizes(const struct gpu_trace *trace, struct gpu_collective *c
 static void add_unpaired(struct gpu_trace *trace, struct gpu_rank *rank)
 {
     array_each (op, &rank->ops) {
-        struct activity_collective_row told = {0};
+        struct activity_collective_row details = {0};
         if (op->use != USE_COMMUNICATION || op->collective != NO_ROW)
             continue;
-        struct call call = describe(trace, op, &told);
-        add_collective(trace, rank, &call, name_of(trace, &call, told.name), NO_ROW);
+        struct call call = describe(trace, op, &details);
+        add_collective(trace, rank, &call, name_of(trace, &call, details.name), NO_ROW);
     }
 }
 

@@ -1,4 +1,5 @@
-/* The calls that ranks make in one process group, while they are being matched. */
+/* A party holds the calls that ranks make in what seems to be one process group, while they are
+ * being matched. */
 #ifndef FIRN_COMM_GPU_PARTIES_H
 #define FIRN_COMM_GPU_PARTIES_H
 

@@ -8,9 +8,8 @@
 
 #define LEAST_VARIETY 0.01 /* of the sizes, for them to tell the latency */
 #define USUAL_HOP_SECONDS 2e-6
-#define LONGEST_HOP_SECONDS                                              \
-    20e-6 /* a longer time is rather that of the bytes, or of a busy CPU \
-           */
+/* A longer time is rather that of the bytes, or of a busy CPU. */
+#define LONGEST_HOP_SECONDS 20e-6
 
 void gpu_replay_open(struct gpu_replay *replay, const struct pivot *pivot)
 {

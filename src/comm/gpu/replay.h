@@ -20,8 +20,8 @@ struct gpu_replay {
      * ranks, and every group has all of those. */
     int32_t ranks;
     bool is_scaled;
-    double
-        *speeds; /* for each name: how many times faster what lies within it is; or NULL. Owned */
+    /* For each name, how many times faster what lies within it is; or NULL. It is owned. */
+    double *speeds;
 };
 
 /* Borrows the pivot. It is left as measured. */

@@ -3,11 +3,14 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-/* What is known of a track, or of a row, while the lists are made. */
-enum mark {
+/* What is known of a track, and of a row, while the lists are made. */
+enum track_mark {
     TRACK_COMPUTES = 1, /* it launches kernels that do */
     TRACK_RUNS_COLLECTIVES = 2,
     TRACK_ISSUES = 4,
+};
+
+enum row_mark {
     ROW_HOLDS_ISSUE = 1, /* so it may wait, and only what lies within it counts as work */
     ROW_IS_IN_WORK = 2,
 };

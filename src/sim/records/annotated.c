@@ -48,11 +48,10 @@ static void keep(struct records *records, const struct rank *rank, uint32_t task
 
 void keep_expanded(struct records *records, const struct exchange *exchange, int64_t end_ps)
 {
-    const struct envelope *envelope = &exchange->envelope;
     keep(records, exchange->rank, exchange->task,
          (struct expanded){exchange->id, exchange->bytes, exchange->start_ps, end_ps,
-                           exchange->wall_us, exchange->is_send ? envelope->to : envelope->from,
-                           envelope->tag, .is_send = exchange->is_send});
+                           exchange->wall_us, exchange_peer(exchange), exchange->envelope.tag,
+                           .is_send = exchange->is_send});
 }
 
 static void keep_step(struct records *records, struct rank *rank, uint32_t task,

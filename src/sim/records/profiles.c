@@ -5,8 +5,20 @@
 
 #define PROFILE_BYTES 16384
 
+enum section {
+    SECTION_SENDS,
+    SECTION_RECEIVES,
+    SECTION_COMPUTATIONS,
+    SECTION_COUNT,
+};
+
+static const struct {
+    const char *name;
+    char letter;
+} sections[SECTION_COUNT] = {{"send", 'S'}, {"receive", 'R'}, {"computation", 'C'}};
+
 struct running {
-    int section; /* sends, receives, the rest */
+    enum section section;
     uint64_t id;
     const struct exchange *exchange;
     uint32_t task; /* whose dependencies it has */
@@ -28,12 +40,14 @@ static void list_running(const struct rank *rank, running_list *running)
         const struct exchange *exchange = OWNER_OF(link, const struct exchange, link);
         if (exchange->envelope.purpose != PURPOSE_SYNCHRONIZATION)
             *array_push(running) =
-                (struct running){!exchange->is_send, exchange->id, exchange, exchange->task};
+                (struct running){exchange->is_send ? SECTION_SENDS : SECTION_RECEIVES, exchange->id,
+                                 exchange, exchange->task};
     }
     for (uint32_t task = 0; rank->computing && task < rank->workload.tasks.count; task++)
         if (rank_task(rank, task)->kind < TASK_SEND && rank->states[task].start_ps != NOT_YET &&
             rank->states[task].end_ps == NOT_YET)
-            *array_push(running) = (struct running){2, rank_task(rank, task)->id, NULL, task};
+            *array_push(running) =
+                (struct running){SECTION_COMPUTATIONS, rank_task(rank, task)->id, NULL, task};
     array_sort(running, by_section_and_id);
 }
 
@@ -51,11 +65,9 @@ static void add_running(struct buffer *out, const struct workload *workload,
 {
     const struct exchange *exchange = node->exchange;
     struct listing listing = workload->listings.items[node->task];
-    buffer_printf(out, "    %c(%" PRIu64, "SRC"[node->section], node -> id);
+    buffer_printf(out, "    %c(%" PRIu64, sections[node->section].letter, node->id);
     if (exchange)
-        buffer_printf(out, ",%d,%" PRId64,
-                      exchange->is_send ? exchange->envelope.to : exchange->envelope.from,
-                      exchange->bytes);
+        buffer_printf(out, ",%d,%" PRId64, exchange_peer(exchange), exchange->bytes);
     add_ids(out, workload, listing.data, listing.control);
     add_ids(out, workload, listing.control, listing.end);
     buffer_add_text(out, ")\n");
@@ -63,7 +75,6 @@ static void add_running(struct buffer *out, const struct workload *workload,
 
 void write_profiles(struct records *records, int64_t time_ps)
 {
-    static const char *const sections[] = {"send", "receive", "computation"};
     const struct replay *replay = &records->simulation->replay;
     running_list running = {0};
     each_rank (rank, replay) {
@@ -74,8 +85,8 @@ void write_profiles(struct records *records, int64_t time_ps)
         buffer_add_text(&file->text, "================================\nsim_time_sec: ");
         add_seconds(&file->text, records_ns(records, time_ps));
         buffer_add_byte(&file->text, '\n');
-        for (int section = 0; section < 3; section++) {
-            buffer_printf(&file->text, "%s_nodes:\n", sections[section]);
+        for (enum section section = 0; section < SECTION_COUNT; section++) {
+            buffer_printf(&file->text, "%s_nodes:\n", sections[section].name);
             array_each (node, &running)
                 if (node->section == section)
                     add_running(&file->text, &rank->workload, node);

@@ -48,6 +48,7 @@ void write_placement(struct records *records)
         write_mapping(records);
 }
 
+/* The format spells the path with an underscore, although the directory has a hyphen. */
 void write_completions(struct records *records)
 {
     struct record_file file =
