@@ -4,6 +4,7 @@ core_sources += files(
     'csv/clock.c',
     'csv/directory.c',
     'csv/export.c',
+    'csv/fetch.c',
     'csv/header.c',
     'discover.c',
     'fleet.c',

@@ -55,9 +55,9 @@ int csv_export_mend_clock(struct csv_export *export, struct source *source, stru
     if (step <= 0 || step > LONGEST_STEP_SECONDS)
         return 0;
     /* The two parts of one hour, pasted together the wrong way round, look just the same. */
-    if (row_at(export, is_reversed, count - 1)->time < row_at(export, is_reversed, 0)->time &&
-        row_at(export, is_reversed, count - 1)->time + step >=
-            row_at(export, is_reversed, 0)->time) {
+    double first = row_at(export, is_reversed, 0)->time,
+           last = row_at(export, is_reversed, count - 1)->time;
+    if (last < first && last + step >= first) {
         error_set(err, "its time goes back an hour, so either the clocks went back or the rows are "
                        "out of order; sort the rows, or " REMEDY);
         return csv_export_blame(export, after->start, err);
@@ -73,14 +73,14 @@ int csv_export_mend_clock(struct csv_export *export, struct source *source, stru
     return 0;
 }
 
-int csv_exports_check_clocks(const struct csv_export *exports, size_t count, struct source *source)
+int csv_exports_check_clocks(const export_list *exports, struct source *source)
 {
     const struct csv_export *changed = NULL;
-    for (const struct csv_export *export = exports; export < exports + count; export ++)
+    array_each (export, exports)
         changed = export->repeated_hour.last != 0 ? export : changed;
-    for (const struct csv_export *export = exports; changed && export < exports + count; export ++)
-        if (export->repeated_hour.last == 0 &&
-            export->rows.items[export->rows.count - 1].time >= changed->repeated_hour.first)
+    array_each (export, exports)
+        if (changed && export->repeated_hour.last == 0 &&
+            csv_export_last_time(export) >= changed->repeated_hour.first)
             return error_set(&source->err,
                              "the times in '%s' go back an hour, as when summer time ends, but "
                              "those in '%s' do not show on which side of that they lie; " REMEDY,

@@ -14,10 +14,8 @@
 
 #define EARLY_END_SHARE 0.05
 
-typedef ARRAY(struct csv_export) export_list;
-
 /* Hidden files and those with ~$ are what macOS and office programs leave behind. */
-static int is_csv(const struct dirent *entry)
+static bool is_csv(const struct dirent *entry)
 {
     const char *suffix = strrchr(entry->d_name, '.');
     return suffix && strcasecmp(suffix, ".csv") == 0 && !text_matches_any(entry->d_name, ".* ~$*");
@@ -101,20 +99,16 @@ static int by_start(const void *a_pointer, const void *b_pointer)
                : strcmp(a->path, b->path);
 }
 
-static double last_time(const struct csv_export *export)
-{
-    return export->rows.items[export->rows.count - 1].time;
-}
-
 /* A file that is cut at the end of a line shows only by ending before the others. */
 static void check_ends(struct source *source, const export_list *exports)
 {
     array_each (export, exports) {
-        double missing = source->last - last_time(export);
+        double missing = source->last - csv_export_last_time(export);
         array_each (later, exports)
             if (later->groups.items->metric == export->groups.items->metric)
-                missing = fmin(missing, source->last - last_time(later));
-        double step = (last_time(export) - export->rows.items->time) / (double)export->rows.count;
+                missing = fmin(missing, source->last - csv_export_last_time(later));
+        double step =
+            (csv_export_last_time(export) - export->rows.items->time) / (double)export->rows.count;
         if (missing > fmax(3 * step, EARLY_END_SHARE * (source->last - source->first)) &&
             !text_matches_any(export->groups.items->metric, "*_fom *annotation*"))
             source_warn(source, "'%s' ends %.0f s before the others, and may be cut short",
@@ -135,14 +129,14 @@ void source_open_csv(struct source *source, const char *directory, enum date_ord
             error_set(&source->err, "'%s' holds no exported samples: %s", directory,
                       source->warnings.count ? *source->warnings.items : "it has no .csv file");
     array_free(&paths);
-    if (result < 0 || csv_exports_check_clocks(exports->items, exports->count, source) < 0) {
+    if (result < 0 || csv_exports_check_clocks(exports, source) < 0) {
         source->failure = FAILURE_INPUT;
         return;
     }
     array_sort(exports, by_start);
     array_each (export, exports) {
         source->first = export == exports->items ? export->rows.items->time : source->first;
-        source->last = fmax(source->last, last_time(export));
+        source->last = fmax(source->last, csv_export_last_time(export));
         array_each (group, &export->groups)
             source_add_metric(source, group->metric);
     }

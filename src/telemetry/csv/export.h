@@ -36,6 +36,8 @@ struct csv_export {
     ARRAY(uint32_t) offsets;
 };
 
+typedef ARRAY(struct csv_export) export_list;
+
 /* A file of another kind is left without columns. */
 int csv_export_open(struct csv_export *export, const char *path, enum date_order order,
                     struct source *source, struct error *err);
@@ -49,8 +51,27 @@ int csv_export_read_header(struct csv_export *export, struct csv_cursor *cursor,
 /* Given rows in the file's order: where local times go back an hour, it adds the hour again. */
 int csv_export_mend_clock(struct csv_export *export, struct source *source, struct error *err);
 /* Fails if the clock goes back in some files, but not in others that cover the same time. */
-int csv_exports_check_clocks(const struct csv_export *exports, size_t count, struct source *source);
+int csv_exports_check_clocks(const export_list *exports, struct source *source);
 /* Puts "PATH: line N: " before the message. */
 int csv_export_blame(const struct csv_export *export, const char *at, struct error *err);
+
+enum {
+    SHOWN_BYTES = 40 /* of a cell, in a message */
+};
+
+static inline int shown_size(struct csv_cell cell)
+{
+    return cell.size < SHOWN_BYTES ? (int)cell.size : SHOWN_BYTES;
+}
+
+static inline struct csv_cursor csv_export_cursor(const struct csv_export *export, const char *at)
+{
+    return (struct csv_cursor){at, export->text.end, export->separator};
+}
+
+static inline double csv_export_last_time(const struct csv_export *export)
+{
+    return export->rows.items[export->rows.count - 1].time;
+}
 
 #endif

@@ -23,11 +23,6 @@ struct header_line {
 
 typedef ARRAY(struct header_line) header;
 
-int csv_export_blame(const struct csv_export *export, const char *at, struct error *err)
-{
-    return error_wrap(err, "%s: line %zu", export->path, saved_text_line(&export->text, at));
-}
-
 /* If the line's first cell is this word: the separator after it, or '\n'. Else 0. */
 static char separator_after(const char *line, const char *end, const char *word)
 {
