@@ -313,12 +313,16 @@ static void decide(struct counter *counter, bool is_end, struct step_sink sink)
     }
     if (take_wrap(counter, &doubt, sink) || (counter->is_astray && rejoin(counter, &doubt, sink)))
         return;
-    if ((doubt.rise < 0 ? is_dip : is_spike)(counter, &doubt, is_end)) {
+    if (doubt.rise < 0 ? is_dip(counter, &doubt, is_end) : is_spike(counter, &doubt, is_end)) {
         counter->total.dropped += counter->held->repeats;
         return;
     }
-    if (!rejoin(counter, &doubt, sink))
-        (doubt.rise < 0 ? take_fall : take_rise)(counter, &doubt, sink);
+    if (!rejoin(counter, &doubt, sink)) {
+        if (doubt.rise < 0)
+            take_fall(counter, &doubt, sink);
+        else
+            take_rise(counter, &doubt, sink);
+    }
     counter->fastest = doubt.pace / USUAL_FACTOR;
 }
 

@@ -250,7 +250,7 @@ static void read_stand_ins(struct discovery *discovery)
     for (size_t i = 0; i < COUNT_OF(metrics) + all->count && !span_exists(discovery->seen); i++) {
         const char *metric = i < COUNT_OF(metrics) ? metrics[i] : all->items[i - COUNT_OF(metrics)];
         struct series_query query = scope_query(scope, metric, discovery->window);
-        if (scope->source->last != 0 || metric_is_known(metric_facts(metric)))
+        if (source_has_bounds(scope->source) || metric_is_known(metric_facts(metric)))
             source_fetch(scope->source, &query, (struct sample_sink){take_samples, discovery});
     }
 }
@@ -342,7 +342,7 @@ static void settle(struct discovery *discovery, bool is_marked)
 {
     struct scope *scope = discovery->scope;
     bool window_is_given = discovery->hints->window.last != 0 ||
-                           (scope->source->last != 0 && !discovery->saw_other_jobs);
+                           (source_has_bounds(scope->source) && !discovery->saw_other_jobs);
     struct span window = window_is_given ? discovery->window : discovery->seen;
     scope->start = window.first;
     scope->end = window.last;
@@ -384,7 +384,7 @@ bool discover_job(struct scope *scope, const struct job_hints *hints)
 {
     struct source *source = scope->source;
     struct span whole =
-        source->last != 0 ? (struct span){source->first, source->last} : hints->around;
+        source_has_bounds(source) ? (struct span){source->first, source->last} : hints->around;
     struct span window = hints->window.last != 0 ? hints->window : whole;
     struct discovery discovery = {scope,
                                   hints,
@@ -399,7 +399,7 @@ bool discover_job(struct scope *scope, const struct job_hints *hints)
     else
         find_marks(&discovery);
     bool is_marked = span_exists(discovery.seen);
-    if (!scope->fleet.nodes.count && source->last != 0 && !discovery.saw_other_jobs)
+    if (!scope->fleet.nodes.count && source_has_bounds(source) && !discovery.saw_other_jobs)
         fleet_add_all(&scope->fleet);
     if (scope->fleet.nodes.count)
         learn_host_addresses(scope, window);

@@ -194,7 +194,7 @@ static struct names names_of(const struct fleet *fleet, const struct series *ser
     /* node_exporter may be reached over another network than the rest. A server, though, also holds
      * other nodes whose names begin alike. */
     names.is_lenient =
-        text_starts_with(series->metric, "node_") && !fleet->source->backend->evaluate;
+        text_starts_with(series->metric, "node_") && !source_is_server(fleet->source);
     return names;
 }
 
@@ -285,18 +285,23 @@ struct node *fleet_add_node(struct fleet *fleet, const struct series *series)
     return node;
 }
 
+static void add_nodes_of(struct fleet *fleet, const char *metrics)
+{
+    map_each (struct known_series, known, &fleet->source->all_series)
+        if (text_matches_any(known->series->metric, metrics) &&
+            (series_label(known->series, "instance") || series_label(known->series, "hostname")))
+            fleet_add_node(fleet, known->series);
+}
+
 /* node_exporter's series come late, so that they join nodes that other exporters have named. A
  * user's own column makes a node only if there is no other. */
 void fleet_add_all(struct fleet *fleet)
 {
-    static const char *const turns[] = {"rocm_* omnistat_* rmsjob_* DCGM_* firn_*",
-                                        "node_uname_info", "node_*", "*"};
-    for (size_t turn = 0; turn < COUNT_OF(turns) - !!fleet->nodes.count; turn++)
-        map_each (struct known_series, known, &fleet->source->all_series)
-            if (text_matches_any(known->series->metric, turns[turn]) &&
-                (series_label(known->series, "instance") ||
-                 series_label(known->series, "hostname")))
-                fleet_add_node(fleet, known->series);
+    add_nodes_of(fleet, COLLECTOR_METRICS);
+    add_nodes_of(fleet, "node_uname_info");
+    add_nodes_of(fleet, "node_*");
+    if (!fleet->nodes.count)
+        add_nodes_of(fleet, "*");
 }
 
 void fleet_learn_names(struct fleet *fleet, const struct series *series)

@@ -30,7 +30,8 @@ static bool is_own_mark(const char *metric)
 
 const char *const *labels_of_mark(const char *metric)
 {
-    return job_labels + is_own_mark(metric);
+    static const char *const own_labels[] = {"jobid", NULL};
+    return is_own_mark(metric) ? own_labels : job_labels;
 }
 
 const char *series_job(const struct series *series)

@@ -189,8 +189,10 @@ static void hold(struct fetch *fetch, struct input *input, const struct samples 
         validate(fetch->facts, samples, input->scale, fetch->scope->store + piece.values);
     builder->channel.has_several_series |= input->key != builder->channel.series;
     *array_push(&fetch->pieces) = piece;
-    *(builder->last_piece ? &fetch->pieces.items[builder->last_piece - 1].next
-                          : &builder->first_piece) = fetch->pieces.count;
+    if (builder->last_piece)
+        fetch->pieces.items[builder->last_piece - 1].next = fetch->pieces.count;
+    else
+        builder->first_piece = fetch->pieces.count;
     builder->last_piece = fetch->pieces.count;
     fetch->held += samples->count;
     merger_measure(&builder->merger, samples->times, samples->count);
@@ -263,7 +265,8 @@ bool channel_was_away(const struct channel *channel, struct span step)
            spans_seconds_in(&channel->gpu->lent, step) > span_seconds(step) / 2;
 }
 
-static void count(struct fetch *fetch, struct builder *builder, const struct readings *readings)
+static void hand_on_growth(struct fetch *fetch, struct builder *builder,
+                           const struct readings *readings)
 {
     struct step_sink steps = {take_step, fetch};
     const struct channel *channel = fetch->stepping = &builder->channel;
@@ -286,7 +289,7 @@ static void hand_on(struct fetch *fetch, struct builder *builder, const struct r
     if (!readings->count)
         return;
     if (builder->counter)
-        count(fetch, builder, readings);
+        hand_on_growth(fetch, builder, readings);
     else
         fetch->sink.take(&builder->channel, readings, fetch->sink.context);
     spans_add_times(&builder->channel.covered, readings->times, readings->count,
@@ -364,10 +367,12 @@ static void hand_on_slice(struct fetch *fetch)
     map_each (struct builder, builder, &fetch->builders) {
         if (!builder->is_begun)
             begin_builder(fetch, builder);
-        if (builder->first_piece && !builder->is_stacked)
-            (builder->has_bad || builder->channel.has_several_series
-                 ? merge_and_hand_on
-                 : hand_on_pieces)(fetch, builder);
+        if (builder->first_piece && !builder->is_stacked) {
+            if (builder->has_bad || builder->channel.has_several_series)
+                merge_and_hand_on(fetch, builder);
+            else
+                hand_on_pieces(fetch, builder);
+        }
         builder->first_piece = builder->last_piece = 0;
     }
     fetch->pieces.count = fetch->stored = fetch->held = 0;
@@ -381,15 +386,17 @@ static void fetch_slices(struct fetch *fetch)
                        (scope->end - scope->start) / MOST_SLICES / FEWEST_SLICE_STEPS);
     double series = (double)scope->fleet.nodes.count *
                     fmax(GUESSED_SERIES_PER_NODE, fetch->facts->series_per_node);
-    double samples = scope->source->backend->evaluate ? SERVER_SLICE_SAMPLES : LOCAL_SLICE_SAMPLES;
+    double samples = source_is_server(scope->source) ? SERVER_SLICE_SAMPLES : LOCAL_SLICE_SAMPLES;
     double guess = step * fmax(FEWEST_SLICE_STEPS, samples / series), width = guess;
     double margin = fetch->watches_margins ? scope->margin : 0, end = scope->end + margin;
     for (double from = scope->start - margin; from <= end && !scope->source->failure;) {
         fetch->slice = (struct span){from, fmin(end, from + width)};
         struct series_query query = scope_query(scope, fetch->metric, fetch->slice);
         source_fetch(scope->source, &query, (struct sample_sink){take_samples, fetch});
-        query.metric = synonym ? synonym->name : "";
-        source_fetch(scope->source, &query, (struct sample_sink){take_samples, fetch});
+        if (synonym) {
+            query.metric = synonym->name;
+            source_fetch(scope->source, &query, (struct sample_sink){take_samples, fetch});
+        }
         width = fmin(MOST_WIDENING * guess, width * samples / (double)(fetch->held + 1));
         width = fmax(width, FEWEST_SLICE_STEPS * step);
         hand_on_slice(fetch);

@@ -95,6 +95,9 @@ struct source {
 /* Prometheus scrapes these, so their `instance` is an address with a port. */
 #define SCRAPED_METRICS "DCGM_* node_* firn_*"
 
+/* Those of Omnistat, dcgm-exporter and firn, as opposed to node_exporter's and a user's own. */
+#define COLLECTOR_METRICS "rocm_* omnistat_* rmsjob_* DCGM_* firn_*"
+
 #define FAILURE_INPUT "InputError"
 #define FAILURE_SERVER "ServerError"
 
@@ -102,6 +105,17 @@ struct known_series {
     const char *key;
     struct series *series;
 };
+
+static inline bool source_is_server(const struct source *source)
+{
+    return source->backend->evaluate;
+}
+
+/* Whether `first` and `last` are known. */
+static inline bool source_has_bounds(const struct source *source)
+{
+    return source->last != 0;
+}
 
 void source_init(struct source *source, const struct source_backend *backend, const char *type,
                  const char *location);

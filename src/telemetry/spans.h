@@ -7,6 +7,9 @@
 
 #include "base/array.h"
 
+#define HOUR_SECONDS 3600.0
+#define DAY_SECONDS 86400.0
+
 struct span {
     double first, last;
 };

@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "telemetry/marks.h"
 #include "telemetry/search.h"
+#include "telemetry/server/locate.h"
 
-#define HOUR_SECONDS 3600.0
 #define ASKED_FIELDS 5 /* as exporters on one fleet may be set up differently */
 
 struct listing {
@@ -134,13 +134,16 @@ void survey_source(struct survey *survey, struct source *source)
     struct listing listing = {survey, source, .jobs = MAP_OF(struct listed_job)};
     *survey = (struct survey){0};
     fleet_init(&listing.everywhere, source);
-    listing.everywhere.ignores_uuids = source->backend->evaluate;
-    (source->backend->evaluate ? list_on_server : list_locally)(&listing);
+    listing.everywhere.ignores_uuids = source_is_server(source);
+    if (source_is_server(source))
+        list_on_server(&listing);
+    else
+        list_locally(&listing);
     map_each (struct listed_job, job, &listing.jobs)
         *array_push(&survey->jobs) = *job;
     array_sort(&survey->jobs, by_id);
     array_each (metric, &source->metrics)
-        if (text_matches_any(*metric, "rocm_* omnistat_* rmsjob_* DCGM_* firn_*"))
+        if (text_matches_any(*metric, COLLECTOR_METRICS))
             *array_push(&survey->metrics) = *metric;
     map_free(&listing.jobs);
     fleet_free(&listing.everywhere);

@@ -4,7 +4,6 @@
 
 #include "telemetry/csv/export.h"
 
-#define HOUR_SECONDS 3600.0
 #define LONGEST_STEP_SECONDS 900 /* across the change */
 #define REMEDY "export the times in UTC, or with their zone as in 2026-10-25T02:30:00+02:00"
 

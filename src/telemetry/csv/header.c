@@ -105,8 +105,8 @@ static const char *canonical_metric(struct pool *strings, const char *metric)
     bool is_dcgm = strncasecmp(metric, "DCGM", strlen("DCGM")) == 0;
     if (text_starts_with(metric, "node_"))
         return metric;
-    for (char *at = name.text; *at; at++)
-        *at = (char)(*at == ' ' ? '_' : (is_dcgm ? toupper : tolower)((unsigned char)*at));
+    for (unsigned char *at = (unsigned char *)name.text; *at; at++)
+        *at = (unsigned char)(*at == ' ' ? '_' : is_dcgm ? toupper(*at) : tolower(*at));
     return pool_add(strings, name.text);
 }
 

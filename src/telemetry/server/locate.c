@@ -4,6 +4,7 @@
 
 #include "telemetry/marks.h"
 #include "telemetry/search.h"
+#include "telemetry/server/locate.h"
 #include "telemetry/sources.h"
 
 #define SEARCHED_SECONDS (9000 * DAY_SECONDS)

@@ -106,8 +106,7 @@ static bool was_too_large(const struct source *source)
     return http_status(server->http) == 422 || text_matches_any(source->err.text, LIMIT_MESSAGES);
 }
 
-/* A selector for as many of the query's values, from `*next` on, as fit. False after the last.
- */
+/* A selector for as many of the query's values, from `*next` on, as fit. False after the last. */
 static bool next_selector(struct buffer *selector, const struct series_query *query, size_t *next)
 {
     size_t count = query->label ? query->values.count : 0;
@@ -182,7 +181,7 @@ static double ask_part(struct source *source, const struct ranged_request *reque
     struct buffer form = {0};
     if (request->is_get)
         buffer_printf(&form, "%s?", request->path);
-    buffer_add_text(&form, request->form.size ? request->form.data : "");
+    buffer_add_text(&form, buffer_text(&request->form));
     add_time(&form, "start", part.first);
     add_time(&form, "end", part.last);
     double count = request->is_get ? ask(source, form.data, NULL, request->options)

@@ -141,7 +141,7 @@ void timeseries_put(json_t *object, struct scope *scope, const char *metric,
                     const struct series_filter *filter)
 {
     struct listing listing = {MAP_OF(struct listed_series), filter,
-                              scope->source->backend->evaluate};
+                              source_is_server(scope->source)};
     scope_fetch_raw(scope, metric, take_wanted, &listing);
     json_put_text(object, "metric", metric);
     put_listing(object, &listing, !listing.as_server);
