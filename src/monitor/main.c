@@ -161,7 +161,7 @@ int main(void)
         watch(listener);
     self.report.is_last = true;
     send(LINK_FD, &self.report, sizeof self.report, MSG_NOSIGNAL);
-    recv(LINK_FD, &ignored, 1,
-         MSG_DONTWAIT); /* unread, it would make the socket discard our report */
+    /* Left unread, what firn has sent would make the socket discard our report. */
+    recv(LINK_FD, &(char){0}, 1, MSG_DONTWAIT);
     _exit(0);
 }

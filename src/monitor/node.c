@@ -15,7 +15,6 @@
 enum {
     MOST_LISTINGS_OF_A_SEARCH = 5,
     MOST_MARKS_OF_A_JOB = 64,
-    JOBS_SENSOR = SENSOR_COUNT - 1,
 };
 
 void node_open(struct node_view *node, const char *run, const struct job_process *only_job)
@@ -38,27 +37,27 @@ static bool has_gpu(const struct job_process *process, const struct seen_gpu *gp
     return visibility_includes(&process->visibility[gpu->vendor], gpu, of_vendor);
 }
 
-struct told {
+struct label_set {
     const char *key; /* pooled labels */
 };
 
-static bool is_first_time(struct map *told, const char *key)
+static bool is_first_time(struct map *seen, const char *key)
 {
     bool added;
-    map_add(told, &key, &added);
+    map_add(seen, &key, &added);
     return added;
 }
 
-static void add_once(struct readings *out, struct map *told, const char *labels)
+static void add_once(struct readings *out, struct map *seen, const char *labels)
 {
-    if (is_first_time(told, labels))
+    if (is_first_time(seen, labels))
         readings_add(out, METRIC_JOB, labels, 1);
 }
 
-static void add_job(struct readings *out, struct map *told, const struct job_process *job)
+static void add_job(struct readings *out, struct map *seen, const struct job_process *job)
 {
     const char *key = readings_labels(out, "jobid", job->jobid, "user", job->user);
-    if (is_first_time(told, key))
+    if (is_first_time(seen, key))
         readings_add(out, METRIC_JOB,
                      readings_labels(out, "jobid", job->jobid, "user", job->user, "partition",
                                      job->partition, "nodes", job->nodes),
@@ -68,24 +67,24 @@ static void add_job(struct readings *out, struct map *told, const struct job_pro
 static void add_jobs(struct node_view *node)
 {
     struct readings *out = &node->derived;
-    struct map told = MAP_OF(struct told);
+    struct map seen = MAP_OF(struct label_set);
     if (node->only_job)
-        add_job(out, &told, node->only_job);
+        add_job(out, &seen, node->only_job);
     /* Not every process of a job knows its size, so those that do speak first. */
     array_each (process, &node_batch(node, JOBS_SENSOR)->processes)
         if (!node->only_job && process->nodes)
-            add_job(out, &told, process);
+            add_job(out, &seen, process);
     array_each (process, &node_batch(node, JOBS_SENSOR)->processes) {
         if (!node->only_job)
-            add_job(out, &told, process);
+            add_job(out, &seen, process);
         for (size_t i = 0; i < SENSOR_COUNT; i++)
             array_each (gpu, &node_batch(node, i)->gpus)
                 if (has_gpu(process, gpu, node_batch(node, i)))
-                    add_once(out, &told,
+                    add_once(out, &seen,
                              readings_labels(out, "jobid", process->jobid, "gpu", gpu->id, "rank",
                                              process->rank));
     }
-    map_free(&told);
+    map_free(&seen);
 }
 
 /* Only a job's own user, or root, may speak for it. */
@@ -140,6 +139,13 @@ static void search_for_job(struct node_view *node, const struct kept_mark *kept)
     }
 }
 
+/* A job has one phase, and one value of each figure of merit. */
+static bool supersedes(const struct mark *mark, const struct mark *earlier)
+{
+    return mark_is_phase(mark) == mark_is_phase(earlier) &&
+           (mark_is_phase(mark) || text_equal(mark->text, earlier->text));
+}
+
 void node_take_mark(struct node_view *node, const struct mark *mark, uid_t sender,
                     struct readings *out)
 {
@@ -155,17 +161,17 @@ void node_take_mark(struct node_view *node, const struct mark *mark, uid_t sende
         if (!text_equal(kept->mark.jobid, new.mark.jobid))
             continue;
         of_job++;
-        if (mark_is_phase(mark)
-                ? mark_is_phase(&kept->mark)
-                : !mark_is_phase(&kept->mark) && text_equal(kept->mark.text, mark->text))
+        if (supersedes(mark, &kept->mark))
             place = kept;
     }
     out->wall_ns = clock_ns(CLOCK_REALTIME);
     if (place && mark_is_phase(mark) && !text_equal(place->mark.text, mark->text))
         mark_add_reading(out, &place->mark, false);
     mark_add_reading(out, &new.mark, true);
-    if (place || of_job < MOST_MARKS_OF_A_JOB || mark_is_phase(mark))
-        *(place ? place : array_push(&node->marks)) = new;
+    if (place)
+        *place = new;
+    else if (of_job < MOST_MARKS_OF_A_JOB || mark_is_phase(mark))
+        *array_push(&node->marks) = new;
 }
 
 void node_add_merits(const struct node_view *node, struct readings *out)

@@ -8,6 +8,7 @@
 #include "format/labels.h"
 #include "monitor/exposition.h"
 #include "process/scheduler.h"
+#include "sensors/condition.h"
 
 #define IMPORT_PATH "/api/v1/import/prometheus"
 #define REQUEST_BYTES MIB
@@ -42,21 +43,19 @@ struct push {
     struct push_state state;
 };
 
-static void await_change(struct push *push, int64_t until_ns)
-{
-    pthread_cond_timedwait(&push->changed, &push->lock,
-                           &(struct timespec){until_ns / NS_PER_S, until_ns % NS_PER_S});
-}
-
 static void remove_oldest(struct push *push)
 {
     struct payload *oldest = push->queue.items;
-    push->state.waiting -= oldest->taken_ns ? 0 : oldest->samples;
-    push->state.dropped += oldest->taken_ns ? 0 : oldest->samples;
+    if (!oldest->taken_ns) {
+        push->state.waiting -= oldest->samples;
+        push->state.dropped += oldest->samples;
+    }
     push->bytes -= oldest->size;
     free(oldest->text);
     memmove(oldest, oldest + 1, --push->queue.count * sizeof *oldest);
-    push->next += push->next == push->first++;
+    if (push->next == push->first)
+        push->next++;
+    push->first++;
 }
 
 static void note_taken(struct push *push, size_t end)
@@ -104,7 +103,7 @@ static void *send_all(void *argument)
         if (push->next == push->first + push->queue.count)
             pthread_cond_wait(&push->changed, &push->lock);
         else if (now_ns() < push->retry_at_ns)
-            await_change(push, push->retry_at_ns);
+            condition_wait(&push->changed, &push->lock, push->retry_at_ns);
         else
             send_some(push);
     }
@@ -131,10 +130,7 @@ struct push *push_open(const struct push_options *options, struct error *err)
                           .most_bytes = options->buffer_bytes, .lock = PTHREAD_MUTEX_INITIALIZER};
     labels_add(&push->common, "instance", options->host);
     labels_add(&push->job, "jobid", options->jobid);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&push->changed, &monotonic);
+    condition_init(&push->changed);
     if (pthread_create(&(pthread_t){0}, NULL, send_all, push) != 0)
         error_set(&push->state.failure, "no thread can be started to send them");
     return push;
@@ -188,7 +184,7 @@ struct push_state push_drain(struct push *push)
     pthread_cond_broadcast(&push->changed);
     while (push->state.waiting && ms_until(deadline_ns) &&
            !(push->retry_at_ns && push->attempts > before))
-        await_change(push, deadline_ns);
+        condition_wait(&push->changed, &push->lock, deadline_ns);
     pthread_mutex_unlock(&push->lock);
     return push_state(push);
 }

@@ -1,4 +1,4 @@
-/* Writes a node's readings to a journal. It lasts as long as the process. */
+/* Writes a node's readings to a journal. */
 #ifndef FIRN_MONITOR_RECORDER_H
 #define FIRN_MONITOR_RECORDER_H
 

@@ -40,9 +40,11 @@ static void find_hwmon(struct amd *amd, struct gpu *gpu)
     gpu->die_heat = gpu->memory_heat = "none";
     for (int i = HWMON_TEMPERATURES; i >= 1; i--) {
         const char *label = files_line(gpu->hwmon, path_of("temp%d_label", i).text, &amd->strings);
-        if (label)
-            *(text_equal(label, "mem") ? &gpu->memory_heat : &gpu->die_heat) =
-                pool_printf(&amd->strings, "temp%d_input", i);
+        const char *input = pool_printf(&amd->strings, "temp%d_input", i);
+        if (text_equal(label, "mem"))
+            gpu->memory_heat = input;
+        else if (label)
+            gpu->die_heat = input;
     }
 }
 
@@ -91,7 +93,7 @@ static bool open_cards(void *state, const struct sensor_options *options, struct
         add_gpu(amd, pool_add(&amd->strings, path_parent(*path).text));
     array_free(&found);
     array_sort(&amd->gpus, by_address); /* as Slurm numbers them */
-    const char *prefix = files_exist("/", NVIDIA_CONTROL) ? "amd" : "";
+    const char *prefix = has_nvidia_driver() ? "amd" : "";
     array_each (gpu, &amd->gpus)
         gpu->id = pool_printf(&amd->strings, "%s%td", prefix, gpu - amd->gpus.items);
     amd->driver = files_line("/sys/module/amdgpu", "version", &amd->strings);

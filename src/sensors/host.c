@@ -21,7 +21,7 @@ struct host {
     struct buffer text;
     struct interfaces interfaces;
     /* The state of limit_cpu_time after the last reading, in seconds. */
-    double time, counted, told, held_back;
+    double time, counted, reported, held_back;
 };
 
 static void read_cpu(char *text, struct readings *out)
@@ -123,8 +123,8 @@ static void limit_cpu_time(void *state, struct readings *readings)
     host->time = time;
     host->counted = busy->value;
     host->held_back = fmin(fmax(0, growth - possible), cores->value * MOST_HELD_BACK_SECONDS);
-    host->told += fmin(growth, possible);
-    busy->value = host->told;
+    host->reported += fmin(growth, possible);
+    busy->value = host->reported;
 }
 
 const struct sensor host_sensor = {"host", sizeof(struct host), .read = read_host,

@@ -12,7 +12,7 @@
 /* A card's switch has a port for each virtual function, which mirrors that function's traffic. */
 #define REPRESENTORS "pf*vf* pf*sf* c*pf*"
 enum {
-    READINGS_OF_A_KIND = 64
+    READINGS_BETWEEN_LOOKS = 64
 };
 
 static bool is_representor(const char *folder)
@@ -46,7 +46,7 @@ static enum interface_kind kind_of(const char *name)
 static enum interface_kind recall_kind(struct interfaces *all, size_t position, const char *name)
 {
     if (position >= all->known.count || !text_equal(all->known.items[position].name, name) ||
-        all->readings % READINGS_OF_A_KIND == 0) {
+        all->readings % READINGS_BETWEEN_LOOKS == 0) {
         all->known.count = position;
         struct interface *new = array_push(&all->known);
         snprintf(new->name, sizeof new->name, "%s", name);

@@ -48,8 +48,7 @@ static bool open_jobs(void *state, const struct sensor_options *options, struct 
     (void)why_not;
     *(struct jobs *)state = (struct jobs){*options, MAP_OF(struct known_process)};
     /* A run needs its processes only to tell its GPUs. */
-    return !options->run || files_exist("/", NVIDIA_CONTROL) ||
-           files_exist("/sys/module", "amdgpu");
+    return !options->run || has_nvidia_driver() || files_exist("/sys/module", "amdgpu");
 }
 
 static bool load_environment(struct jobs *jobs, pid_t pid)

@@ -52,6 +52,11 @@ struct nvidia {
     struct pool strings;
 };
 
+bool has_nvidia_driver(void)
+{
+    return files_exist("/dev", "nvidiactl");
+}
+
 /* Of two names for one member, the newer comes first. */
 static void find_functions(void *library)
 {
@@ -114,7 +119,7 @@ static bool open_library(void *state, const struct sensor_options *options, stru
     if (library)
         find_functions(library);
     if (!nvml.init || !nvml.count || !nvml.handle || !nvml.describe) {
-        if (files_exist("/", NVIDIA_CONTROL))
+        if (has_nvidia_driver())
             error_set(why_not, "NVIDIA's GPUs are not read, as libnvidia-ml.so.1 cannot be loaded");
         return false;
     }

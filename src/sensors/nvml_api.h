@@ -6,8 +6,6 @@
 
 enum {
     NVML_OK = 0,
-    NVML_UNSUPPORTED = 3,
-    NVML_NO_PERMISSION = 4,
     NVML_NO_DRIVER = 9,
     NVML_GPU_LOST = 15,
 

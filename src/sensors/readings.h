@@ -40,8 +40,8 @@ enum {
 /* Which GPUs a process may use: lists of indices or UUIDs, separated by commas. Any may be NULL. */
 struct gpu_visibility {
     const char *of_node; /* the scheduler's, among all the node's GPUs */
-    const char
-        *filters[FILTER_COUNT]; /* the runtime's; each selects from what the one before has left */
+    /* The runtime's. Each selects from what the one before has left. */
+    const char *filters[FILTER_COUNT];
 };
 
 /* Any text but the job's ID may be NULL. */
@@ -57,8 +57,8 @@ struct readings {
     int64_t wall_ns;
     ARRAY(struct reading) values;
     gpu_list gpus; /* in the order of the PCI bus */
-    gpu_list
-        devices; /* the same GPUs or their partitions, as CUDA or ROCm would number them for us */
+    /* The same GPUs or their partitions, as CUDA or ROCm would number them for us. */
+    gpu_list devices;
     ARRAY(struct gpu_use) uses;
     ARRAY(struct job_process) processes;
     struct pool strings;

@@ -26,8 +26,10 @@ struct sensor {
 extern const struct sensor host_sensor, infiniband_sensor, slingshot_sensor, cray_sensor,
     rapl_sensor, nvml_sensor, amdgpu_sensor, jobs_sensor;
 
+/* By its device file, and so even where NVML cannot be loaded. */
+bool has_nvidia_driver(void);
+
 #define CRAY_COUNTERS "/sys/cray/pm_counters"
-#define NVIDIA_CONTROL "/dev/nvidiactl"
 /* Files under a Slingshot card's folder, or that of its network interface. They read COUNT@TIME. */
 #define SLINGSHOT_RECEIVED "device/telemetry/hni_sts_rx_ok_octets"
 #define SLINGSHOT_SENT "device/telemetry/hni_sts_tx_ok_octets"

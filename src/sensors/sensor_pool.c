@@ -5,16 +5,16 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "sensors/condition.h"
 
 #define QUICK_NS (100 * NS_PER_MS)
 #define OVERDUE_NS (5 * NS_PER_S)
 #define STACK_BYTES MIB
 #define LONGEST_PAUSE_SECONDS 64
 
-/* jobs_sensor must come last: monitor/node.c finds it there. */
 static const struct sensor *const sensors[SENSOR_COUNT] = {
     &host_sensor, &infiniband_sensor, &slingshot_sensor, &cray_sensor,
-    &rapl_sensor, &nvml_sensor,       &amdgpu_sensor,    &jobs_sensor,
+    &rapl_sensor, &nvml_sensor,       &amdgpu_sensor,    [JOBS_SENSOR] = &jobs_sensor,
 };
 
 /* One sensor's thread. The pool's lock guards all members but `pool` and `sensor`. */
@@ -98,10 +98,7 @@ struct sensor_pool *sensor_pool_open(const struct sensor_options *options)
 {
     struct sensor_pool *pool = memory_new(1, sizeof *pool);
     *pool = (struct sensor_pool){*options, PTHREAD_MUTEX_INITIALIZER};
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&pool->answered, &monotonic);
+    condition_init(&pool->answered);
     pthread_attr_t small;
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, STACK_BYTES);
@@ -148,8 +145,7 @@ static void update(struct sensor_view *view, struct worker *worker)
 const struct sensor_view *sensor_pool_read(struct sensor_pool *pool, int64_t wall_ns,
                                            int64_t patience_ns)
 {
-    int64_t start_ns = now_ns(), end_ns = start_ns + patience_ns;
-    struct timespec deadline = {end_ns / NS_PER_S, end_ns % NS_PER_S};
+    int64_t start_ns = now_ns();
     pthread_mutex_lock(&pool->lock);
     for (struct worker *worker = pool->workers; worker < pool->workers + SENSOR_COUNT; worker++) {
         worker->is_awaited = !worker->is_busy && !worker->was_slow;
@@ -160,7 +156,7 @@ const struct sensor_view *sensor_pool_read(struct sensor_pool *pool, int64_t wal
         worker->asked_wall_ns = wall_ns;
         pthread_cond_signal(&worker->asked);
     }
-    while (awaits_any(pool) && pthread_cond_timedwait(&pool->answered, &pool->lock, &deadline) == 0)
+    while (awaits_any(pool) && condition_wait(&pool->answered, &pool->lock, start_ns + patience_ns))
         continue;
     for (size_t i = 0; i < SENSOR_COUNT; i++)
         update(&pool->views[i], &pool->workers[i]);

@@ -6,7 +6,8 @@
 #include "sensors/sensor.h"
 
 enum {
-    SENSOR_COUNT = 8
+    SENSOR_COUNT = 8,
+    JOBS_SENSOR = SENSOR_COUNT - 1, /* the one that lists processes */
 };
 
 struct sensor_view {

@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "process/scheduler.h"
-#include "sensors/files.h"
 #include "sensors/sensor.h"
 
 #define SLURM_GPUS "SLURM_STEP_GPUS SLURM_JOB_GPUS"
@@ -35,7 +34,7 @@ struct gpu_visibility visibility_read(const struct buffer *environment, enum gpu
 {
     const struct runtime *runtime = &runtimes[vendor];
     const char *const *filters =
-        files_exist("/", NVIDIA_CONTROL) ? runtime->filters_beside_nvidia : runtime->filters;
+        has_nvidia_driver() ? runtime->filters_beside_nvidia : runtime->filters;
     const char *of_node =
         !is_of_run || runtime->lists_whole_node ? environment_find(environment, SLURM_GPUS) : NULL;
     bool sees_as_we_do =
