@@ -1,5 +1,6 @@
 core_sources += files(
-    'files.c',
+    'chakra.c',
+    'csv.c',
     'perfetto.c',
     'records.c',
     'stacks.c',

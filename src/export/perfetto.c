@@ -12,6 +12,7 @@ enum track {
     TRACK_OF_ROW, /* and up: those of the run's own table */
 };
 
+/* Thread IDs must differ from each other across processes, and from the processes' own. */
 static int64_t thread_of(int64_t process, int64_t track)
 {
     return track < TRACK_OF_ROW ? 2 * process + track + (1 << 24) : track + (1 << 28);
@@ -143,9 +144,9 @@ static void add_activities(struct buffer *out, const struct pivot *pivot,
             is_nested && ends_ns[row->cause] < row->end_ns ? ends_ns[row->cause] : row->end_ns;
         add_slice(out, activity_kind_names[meaning_of(trace, row)->kind], name->name, rank,
                   TRACK_OF_ROW + row->track, row->start_ns + shift_ns, ends_ns[id] + shift_ns);
-        buffer_add_text(out, row->bytes < 0
-                                 ? "}"
-                                 : path_of(",\"args\":{\"bytes\":%" PRId64 "}}", row->bytes).text);
+        if (row->bytes >= 0)
+            buffer_printf(out, ",\"args\":{\"bytes\":%" PRId64 "}", row->bytes);
+        buffer_add_byte(out, '}');
         for (int end = 0; end < 2 && cause && !is_nested; end++) {
             const struct activity_row *at = end ? row : cause;
             begin_event(out, end ? "f" : "s", "launch", rank, TRACK_OF_ROW + at->track,

@@ -26,14 +26,12 @@ static int64_t since_opening(const struct exporter *exporter, int64_t ns)
 
 static void add_hosts(struct buffer *out, const struct exporter *exporter)
 {
-    buffer_add_text(out, HOSTS_HEADING "\n");
     array_each (rank, &exporter->pivot->ranks)
         buffer_printf(out, "%" PRId64 ",true,\n", rank->id);
 }
 
 static void add_mapping(struct buffer *out, const struct exporter *exporter)
 {
-    buffer_add_text(out, MAPPING_HEADING "\n");
     array_each (rank, &exporter->pivot->ranks) {
         add_mapping_row(out, (int32_t)rank->id, rank->host ? rank->host : "", (uint32_t)rank->id,
                         0);
@@ -43,7 +41,6 @@ static void add_mapping(struct buffer *out, const struct exporter *exporter)
 
 static void add_apps(struct buffer *out, const struct exporter *exporter)
 {
-    buffer_add_text(out, APPS_HEADING "\n");
     array_each (rank, &exporter->pivot->ranks)
         buffer_printf(out, "ChakraApp-%" PRId64 ",0\n", rank->id);
 }
@@ -52,7 +49,6 @@ static void add_transfers(struct buffer *out, const struct exporter *exporter)
 {
     struct buffer stamp = {0};
     csv_add_cell(&stamp, exporter->started);
-    buffer_add_text(out, TRANSFERS_HEADING "\n");
     array_each (row, &exporter->pivot->transfers)
         if (row->end_ns >= row->start_ns)
             add_transfer_row(out, &(struct flow_row){buffer_text(&stamp),
@@ -83,13 +79,12 @@ static void add_completions(struct buffer *out, const struct exporter *exporter)
     }
     array_each (call, &pivot->traced_calls) {
         rows[call->rank].end_ns = since_opening(exporter, call->start_ns);
-        rows[call->rank].computations += follows_a_call(pivot, call);
-        rows[call->rank].computing_ns +=
-            follows_a_call(pivot, call) && call->start_ns > call[-1].end_ns
-                ? call->start_ns - call[-1].end_ns
-                : 0;
+        if (!follows_a_call(pivot, call))
+            continue;
+        rows[call->rank].computations++;
+        if (call->start_ns > call[-1].end_ns)
+            rows[call->rank].computing_ns += call->start_ns - call[-1].end_ns;
     }
-    buffer_add_text(out, COMPLETIONS_HEADING "\n");
     array_each (rank, &pivot->ranks) {
         rows[rank->id].id = rank->id;
         add_completion_row(out, &rows[rank->id], rows[rank->id].sends, rows[rank->id].computing_ns,
@@ -105,8 +100,8 @@ static void add_progress(struct buffer *out, const struct exporter *exporter)
     while (exporter->span_ns / step_ns > MOST_BEACONS)
         step_ns *= 10;
     int64_t last = exporter->span_ns / step_ns;
-    double(*added)[TALLY_COUNT] = memory_new((size_t)last + 1, sizeof *added),
-    totals[TALLY_COUNT] = {0}, done[TALLY_COUNT] = {0};
+    double(*added)[TALLY_COUNT] = memory_new((size_t)last + 1, sizeof *added);
+    double totals[TALLY_COUNT] = {0}, done[TALLY_COUNT] = {0};
     array_each (row, &pivot->transfers) {
         int64_t bin = since_opening(exporter, row->end_ns) / step_ns;
         for (int i = 0; row->end_ns && i < TALLY_COMPUTATIONS; i++) {
@@ -119,7 +114,6 @@ static void add_progress(struct buffer *out, const struct exporter *exporter)
         added[bin < last ? bin : last][TALLY_COMPUTATIONS] += follows_a_call(pivot, call);
         totals[TALLY_COMPUTATIONS] += follows_a_call(pivot, call);
     }
-    buffer_add_text(out, PROGRESS_HEADING "\n");
     for (int64_t bin = 0; bin <= last; bin++) {
         for (int i = 0; i < TALLY_COUNT; i++)
             done[i] += added[bin][i];
@@ -130,7 +124,6 @@ static void add_progress(struct buffer *out, const struct exporter *exporter)
 
 static void add_collectives(struct buffer *out, const struct exporter *exporter)
 {
-    buffer_add_text(out, COLLECTIVES_HEADING "\n");
     array_each (row, &exporter->pivot->collectives) {
         struct collective_row shifted = *row;
         shifted.start_ns = since_opening(exporter, row->start_ns);
@@ -141,24 +134,23 @@ static void add_collectives(struct buffer *out, const struct exporter *exporter)
 
 static void add_percentiles(struct buffer *out, const struct exporter *exporter)
 {
-    buffer_add_text(out, PERCENTILES_HEADING "\n");
     add_percentile_rows(out, exporter->pivot);
 }
 
 int export_records(const struct analysis *analysis, const char *directory, struct error *err)
 {
     static const struct {
-        const char *name;
+        const char *name, *heading;
         void (*add)(struct buffer *out, const struct exporter *exporter);
     } records[] = {
-        {"capable-hosts", add_hosts},
-        {"mapping", add_mapping},
-        {"apps", add_apps},
-        {"perf", add_transfers},
-        {"completion-stats", add_completions},
-        {"cdf", add_progress},
-        {"comm-collective-stats", add_collectives},
-        {"comm-collective-percentiles-stats", add_percentiles},
+        {"capable-hosts", HOSTS_HEADING, add_hosts},
+        {"mapping", MAPPING_HEADING, add_mapping},
+        {"apps", APPS_HEADING, add_apps},
+        {"perf", TRANSFERS_HEADING, add_transfers},
+        {"completion-stats", COMPLETIONS_HEADING, add_completions},
+        {"cdf", PROGRESS_HEADING, add_progress},
+        {"comm-collective-stats", COLLECTIVES_HEADING, add_collectives},
+        {"comm-collective-percentiles-stats", PERCENTILES_HEADING, add_percentiles},
     };
     const struct run *run = analysis->run;
     if (traced_need_calls(run, err) < 0)
@@ -170,6 +162,7 @@ int export_records(const struct analysis *analysis, const char *directory, struc
     int result = directory_create(directory, err);
     for (size_t i = 0; i < COUNT_OF(records) && result == 0; i++) {
         buffer_truncate(&text, 0);
+        buffer_printf(&text, "%s\n", records[i].heading);
         records[i].add(&text, &exporter);
         result = batch_add(&batch,
                            path_of("%s/%s-chakra-%s-0.csv", directory,
