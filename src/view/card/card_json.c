@@ -124,6 +124,43 @@ static void put_collection(json_t *json, const struct card *card)
     json_put_int(json, "dropped_samples", dropped);
 }
 
+static void put_figures(json_t *json, const struct card *card, const struct indicator *indicator)
+{
+    switch (indicator->kind) {
+    case CHECK_RAS:
+    case CHECK_PCIE:
+        json_put(json, "delta", json_whole(indicator->value));
+        break;
+    case CHECK_THERMAL:
+        json_put_rounded(json, "max", indicator->value, 2);
+        break;
+    case CHECK_PUSH_EXCEEDED:
+        json_put_number(json, "push_interval", card->scope->push_interval);
+        json_put(json, "nodes_exceeded", json_whole(indicator->other));
+        json_put_text(json, "worst_instance", indicator->instance);
+        json_put_number(json, "worst_max_push", indicator->value);
+        break;
+    case CHECK_PUSH_TREND:
+        json_put_rounded(json, "first_half_mean", indicator->other, 2);
+        json_put_rounded(json, "second_half_mean", indicator->value, 2);
+        break;
+    case CHECK_XID:
+        json_put(json, "code", json_whole(indicator->value));
+        break;
+    case CHECK_THROTTLE:
+    case CHECK_GPU_LOST:
+        json_put_rounded(json, "time_share", indicator->value, 4);
+        break;
+    case CHECK_HANG:
+    case CHECK_REPORTING:
+        json_put(json, "count", json_whole(indicator->value));
+        break;
+    case CHECK_ROW_REMAP:
+    case CHECK_COUNT:
+        break;
+    }
+}
+
 static void put_indicator(json_t *json, const struct card *card, const struct indicator *indicator)
 {
     json_put_text(json, "category", check_specs[indicator->kind].name);
@@ -133,24 +170,7 @@ static void put_indicator(json_t *json, const struct card *card, const struct in
         json_put_text(json, "instance", indicator->instance);
         json_put_text(json, "card", indicator->card);
     }
-    if (indicator->kind == CHECK_THERMAL) {
-        json_put_rounded(json, "max", indicator->value, 2);
-    } else if (indicator->kind == CHECK_PUSH_EXCEEDED) {
-        json_put_number(json, "push_interval", card->scope->push_interval);
-        json_put(json, "nodes_exceeded", json_whole(indicator->other));
-        json_put_text(json, "worst_instance", indicator->instance);
-        json_put_number(json, "worst_max_push", indicator->value);
-    } else if (indicator->kind == CHECK_PUSH_TREND) {
-        json_put_rounded(json, "first_half_mean", indicator->other, 2);
-        json_put_rounded(json, "second_half_mean", indicator->value, 2);
-    } else if (indicator->kind == CHECK_THROTTLE || indicator->kind == CHECK_GPU_LOST) {
-        json_put_rounded(json, "time_share", indicator->value, 4);
-    } else if (indicator->kind == CHECK_HANG || indicator->kind == CHECK_REPORTING) {
-        json_put(json, "count", json_whole(indicator->value));
-    } else if (indicator->kind != CHECK_ROW_REMAP) {
-        json_put(json, indicator->kind == CHECK_XID ? "code" : "delta",
-                 json_whole(indicator->value));
-    }
+    put_figures(json, card, indicator);
     json_put_text(json, "severity", severity_names[indicator->severity]);
     json_put_text(json, "time", timestamp_iso(indicator->span.first).text);
     if (span_seconds(indicator->span) > 0)

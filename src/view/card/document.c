@@ -12,11 +12,6 @@ enum {
     MOST_NAMED_HOSTS = 32
 };
 
-static void add_joined(struct buffer *text, const char *item)
-{
-    buffer_printf(text, "%s%s", text->size ? ", " : "", item);
-}
-
 /* Frees the text. */
 static void add_fact_from(struct doc_table *table, const char *name, struct buffer *text)
 {
@@ -58,10 +53,9 @@ static void write_tenure(struct document *document, const struct card *card)
             show_seconds(longest).text);
 }
 
-static void write_info(struct document *document, const struct card *card)
+static void write_facts(struct document *document, const struct card *card)
 {
     const struct scope *scope = card->scope;
-    add_section(document, "Info");
     struct doc_table *table = add_table(document, "Item|Value", NO_NUMBERS);
     add_row(table, "Job ID", scope->jobid);
     if (scope->phase)
@@ -84,9 +78,12 @@ static void write_info(struct document *document, const struct card *card)
         add_row(table, "Omnistat version", scope->version);
     add_row(table, "Sampling interval",
             scope->interval > 0 ? show_seconds(scope->interval).text : "unknown");
-    write_tenure(document, card);
+}
+
+static void write_gpu_scope(struct document *document, const struct card *card)
+{
     if (card->gpus)
-        add_sentence(document, scope->names_gpus
+        add_sentence(document, card->scope->names_gpus
                                    ? "GPU figures cover the job's own GPUs."
                                    : "GPU figures cover all GPUs of the job's nodes.");
     if (card->shared_gpus)
@@ -94,21 +91,42 @@ static void write_info(struct document *document, const struct card *card)
                      "Other jobs used %s of those GPUs too, and their power, energy and "
                      "temperature include that.",
                      show_whole(card->shared_gpus).text);
-    add_sentence(document,
-                 "Figures of CPUs, memory, disks and the network, and their energy, are of "
-                 "whole nodes, and include any other jobs there.");
-    table =
-        card->annotations.count ? add_table(document, "Annotation|From|Until|Held for", 1) : NULL;
+}
+
+static void write_annotations(struct document *document, const struct card *card)
+{
+    if (!card->annotations.count)
+        return;
+    double start = card->scope->start;
+    struct doc_table *table = add_table(document, "Annotation|From|Until|Held for", 1);
     array_each (annotation, &card->annotations)
-        add_row(table, annotation->text, show_elapsed(annotation->span.first - scope->start).text,
-                show_elapsed(annotation->span.last - scope->start).text,
+        add_row(table, annotation->text, show_elapsed(annotation->span.first - start).text,
+                show_elapsed(annotation->span.last - start).text,
                 show_seconds(annotation->seconds).text);
-    table = card->merits.count ? add_table(document, "Figure of merit|Node|Min|Max|Last|Points", 2)
-                               : NULL;
+}
+
+static void write_merits(struct document *document, const struct card *card)
+{
+    if (!card->merits.count)
+        return;
+    struct doc_table *table = add_table(document, "Figure of merit|Node|Min|Max|Last|Points", 2);
     array_each (merit, &card->merits)
         add_row(table, merit->name, merit->instance, path_of("%.6g", merit->min).text,
                 path_of("%.6g", merit->max).text, path_of("%.6g", merit->last).text,
                 path_of("%.0f", merit->points).text);
+}
+
+static void write_info(struct document *document, const struct card *card)
+{
+    add_section(document, "Info");
+    write_facts(document, card);
+    write_tenure(document, card);
+    write_gpu_scope(document, card);
+    add_sentence(document,
+                 "Figures of CPUs, memory, disks and the network, and their energy, are of "
+                 "whole nodes, and include any other jobs there.");
+    write_annotations(document, card);
+    write_merits(document, card);
 }
 
 enum shape {

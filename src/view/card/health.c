@@ -122,7 +122,7 @@ static struct path show_covered(double share)
     return path_of("%.4g%%", floor(1000 * share + 1e-6) / 10);
 }
 
-struct path name_of_coverage(const struct coverage *coverage)
+static struct path name_of_coverage(const struct coverage *coverage)
 {
     return name_of_subject((struct subject){coverage->source, coverage->label});
 }
@@ -198,13 +198,11 @@ static void write_coverage(struct document *document, const struct card *card)
         for (end = first; end == first ||
                           (end < card->coverages.count && are_covered_alike(coverage, &all[end]));
              end++)
-            buffer_printf(&names, "%s%s", names.size ? ", " : "", name_of_coverage(&all[end]).text);
+            add_joined(&names, name_of_coverage(&all[end]).text);
         if (coverage->share < 1 || coverage->dropped) {
-            table =
-                table
-                    ? table
-                    : add_table(document,
-                                "Incomplete|Reporting|Time covered|Impossible readings dropped", 1);
+            if (!table)
+                table = add_table(
+                    document, "Incomplete|Reporting|Time covered|Impossible readings dropped", 1);
             add_row(table, names.data,
                     path_of("%" PRId64 " of %" PRId64 " %s", coverage->reporting, coverage->devices,
                             coverage->is_of_gpus ? "GPUs" : "nodes")
@@ -218,8 +216,7 @@ static void write_coverage(struct document *document, const struct card *card)
 static void add_what_lacks(struct buffer *text, const struct card *card, const struct data_gap *gap)
 {
     array_each (index, &gap->coverages)
-        buffer_printf(text, "%s%s", index > gap->coverages.items ? ", " : "",
-                      name_of_coverage(&card->coverages.items[*index]).text);
+        add_joined(text, name_of_coverage(&card->coverages.items[*index]).text);
     buffer_add_text(text, gap->coverages.count ? "" : "Everything");
     if (gap->is_of_gpus)
         buffer_add_text(text, !gap->cards.count      ? " of its GPUs"
@@ -287,7 +284,7 @@ static void write_unchecked(struct document *document, const struct card *card)
     struct buffer names = {0};
     for (enum check_kind kind = CHECK_XID; kind < CHECK_REPORTING && card->gpus; kind++)
         if (card->checks[kind].status == SEVERITY_UNKNOWN && kind != CHECK_GPU_LOST)
-            buffer_printf(&names, "%s%s", names.size ? ", " : "", check_specs[kind].title);
+            add_joined(&names, check_specs[kind].title);
     if (names.size)
         add_sentence(document, "The source has no data for these checks: %s.", names.data);
     buffer_free(&names);

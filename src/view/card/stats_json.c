@@ -99,7 +99,8 @@ static void put_comparison(json_t *json, const struct comparison *comparison, bo
         put_percentiles(json, &comparison->statistics);
     if (comparison->keys.count > MOST_LISTED_KEYS && !verbose)
         return;
-    json_t *all = (comparison->axis == BY_GPU ? json_put_array : json_put_object)(json, "all");
+    json_t *all =
+        comparison->axis == BY_GPU ? json_put_array(json, "all") : json_put_object(json, "all");
     array_each (key, &comparison->keys) {
         if (comparison->axis == BY_GPU)
             put_key(json_push_object(all), key);

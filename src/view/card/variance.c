@@ -11,11 +11,11 @@ enum {
 };
 
 static const struct {
-    const char *heading, *key_title, *plural;
+    const char *title, *plural;
 } axes[AXIS_COUNT] = {
-    [BY_NODE] = {"Node", "Node", "nodes"},
-    [BY_GPU_ID] = {"GPU ID", "GPU ID", "card slots"},
-    [BY_GPU] = {"GPU", "GPU", "GPUs"},
+    [BY_NODE] = {"Node", "nodes"},
+    [BY_GPU_ID] = {"GPU ID", "card slots"},
+    [BY_GPU] = {"GPU", "GPUs"},
 };
 
 typedef ARRAY(const struct comparison *) comparison_list;
@@ -62,7 +62,7 @@ struct keyed_row {
 static void write_every_key(struct document *document, const struct card *card,
                             const comparison_list *list, enum axis axis)
 {
-    struct doc_table *table = add_table(document, axes[axis].key_title, 1);
+    struct doc_table *table = add_table(document, axes[axis].title, 1);
     struct map rows = MAP_OF(struct keyed_row);
     array_each (entry, list) {
         struct scale scale = scale_of_comparison(card, *entry);
@@ -89,7 +89,8 @@ static bool are_few(const comparison_list *list)
     return true;
 }
 
-/* Returns whether there was anything to write. A NULL source stands for all. */
+/* Returns whether any comparison of the group varies. A NULL source stands for all. A few keys are
+ * listed and more are summed up; `in_full` lists just those that would be summed up. */
 static bool write_group(struct document *document, const struct card *card, enum axis axis,
                         enum family family, const char *source, bool in_full)
 {
@@ -201,7 +202,7 @@ void write_variance(struct document *document, const struct card *card)
     for (enum axis axis = 0; axis < AXIS_COUNT; axis++) {
         if (axis == BY_NODE ? card->scope->fleet.nodes.count < 2 : !card->gpus)
             continue;
-        add_heading(document, axes[axis].heading);
+        add_heading(document, axes[axis].title);
         if (!write_axis(document, card, axis, false))
             add_sentence(document, "The %s were uniform%s.", axes[axis].plural,
                          has_outliers(card, axis) ? ", but for those named below" : "");

@@ -6,6 +6,8 @@
 #include "base/units.h"
 #include "view/card/document.h"
 
+/* Appends the item, after a comma unless the text is empty. */
+void add_joined(struct buffer *text, const char *item);
 /* The scale of the row that the comparison is of, so that the two read alike. */
 struct scale scale_of_comparison(const struct card *card, const struct comparison *comparison);
 /* With "at least" before it, unless it is known. */
@@ -28,7 +30,6 @@ json_t *notable_lines(const struct card *card);
 
 void write_health(struct document *document, const struct card *card);
 struct path describe_status(const struct card *card);
-struct path name_of_coverage(const struct coverage *coverage);
 struct path why_total_is_unknown(const struct card *card, const struct counter_row *row);
 /* Empty if the energy is known. */
 struct path why_energy_is_missing(const struct card *card);
