@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "comm/traced_costs.h"
-#include "run/schema.h"
 
 #define UNSEEN_SHARE 0.01
 #define LEAST_UNSEEN_NS 1e7 /* a rank may be preempted for this long */

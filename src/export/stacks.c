@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "base/unicode.h"
 #include "export/export.h"
 #include "format/gzip.h"

@@ -1,5 +1,4 @@
 /* The energy counters of a Cray blade. Each file reads "123456 J", and perhaps a time. */
-#include <math.h>
 
 #include "base/file.h"
 #include "sensors/files.h"

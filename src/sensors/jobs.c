@@ -2,7 +2,6 @@
  */
 #include <dirent.h>
 #include <pwd.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 

@@ -1,8 +1,6 @@
 /* NVIDIA's GPUs, through the library that comes with their driver. */
 #include <dlfcn.h>
-#include <string.h>
 
-#include "base/memory.h"
 #include "sensors/files.h"
 #include "sensors/integral.h"
 #include "sensors/nvml_api.h"

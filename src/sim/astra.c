@@ -1,7 +1,6 @@
 #include "sim/astra.h"
 
 #include <math.h>
-#include <string.h>
 #include <strings.h>
 #include <yaml.h>
 

@@ -161,8 +161,7 @@ static double free_space(const char *directory)
     return disk.f_blocks ? (double)disk.f_bavail * (double)disk.f_frsize : INFINITY;
 }
 
-/* The first shard has the network, so in this check and the next only its machine's limits count.
- */
+/* The first shard has the network, so only its limits count, here and in check_effort. */
 static int check_records(const struct simulation *simulation, const struct forecast *sum,
                          struct error *err)
 {

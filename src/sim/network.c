@@ -1,7 +1,6 @@
 #include "sim/network.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "comm/picoseconds.h"

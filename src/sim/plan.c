@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "comm/nccl.h"
 

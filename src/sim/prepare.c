@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/cursor.h"
 #include "base/memory.h"
-#include "base/pack.h"
 #include "base/ranges.h"
 #include "base/text.h"
 #include "sim/astra.h"

@@ -4,7 +4,6 @@
 #include <search.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "base/pack.h"
 
 void registry_init(struct registry *registry, struct pool *strings)

@@ -1,5 +1,4 @@
 /* Opens and finishes the records, and writes those of transfers and progress as the run goes. */
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"

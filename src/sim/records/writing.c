@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 
 #define RECORD_FILE_BYTES (256 * KIB)

@@ -1,10 +1,8 @@
 #include "telemetry/csv/export.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "format/number.h"
 
 #define SHEDDING_BYTES (8 * (ptrdiff_t)MIB)

@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "base/file.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "telemetry/csv/export.h"
 

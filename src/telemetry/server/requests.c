@@ -1,6 +1,5 @@
 /* Raw samples from a server, by plain PromQL: an instant query of a range selector. Each request
  * covers some hosts for some time, and is sized by the reply before it. */
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 

@@ -1,9 +1,7 @@
 #include "view/card/card_json.h"
 
 #include <math.h>
-#include <stdio.h>
 
-#include "base/file.h"
 #include "base/units.h"
 #include "format/number.h"
 #include "format/timestamp.h"
