@@ -72,6 +72,7 @@ core_sources += files(
     'profile/kernel_time.c',
     'profile/libraries.c',
     'profile/lines.c',
+    'profile/namesakes.c',
     'profile/narrow/activities.c',
     'profile/narrow/counters.c',
     'profile/narrow/mpi.c',

@@ -60,6 +60,17 @@ END
     done
 }
 
+@test "the functions of two programs from one source are told apart" {
+    CC=mpicc.openmpi build first mpi_fates.c
+    CC=mpicc.mpich build second mpi_fates.c
+    script job.sh <<<'mpirun.openmpi -n 2 ./first; mpirun.mpich -n 2 ./second'
+    profile auto -- ./job.sh
+    check '[.hotspots[] | select(.name == "work").label | sub(":[0-9]+"; "")] | sort ==
+        ["work (mpi_fates.c) in first", "work (mpi_fates.c) in second"]'
+    check '[.costs[] | select(.activity == "in MPI").name] | contains(["main in first", "main in second"])'
+    check '[.findings[].function | strings | select(startswith("work "))] == []'
+}
+
 @test "a Python driver's launches may overlap, and each sees what it would without firn" {
     CC=mpicc.mpich build app mpi_calls.c
     cat >driver.py <<'END'

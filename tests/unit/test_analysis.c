@@ -3,6 +3,7 @@
 
 #include "analysis/compare/comparison.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 #define LAUNCH_NS (1700000000 * NS_PER_S)
@@ -258,7 +259,40 @@ TEST(a_comparison_is_of_costs_and_follows_a_renamed_file)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(a_comparison_is_of_costs_and_follows_a_renamed_file),
+TEST(namesakes_in_several_programs_are_told_apart_by_their_modules)
+{
+    static const struct {
+        const char *program, *hotspot, *caller;
+    } cases[] = {
+        {"/opt/mesher", "work (work.c:11) in mesher", "work in mesher"},
+        {"/old/solver", "work (work.c:11) in /old/solver", "work in /old/solver"},
+        {"/new/solver", "work (work.c:11) in /new/solver", "work in /new/solver"},
+    };
+    const int64_t programs = COUNT_OF(cases);
+    begin_run(1, 10);
+    int64_t print = add_function("/lib/libc.so.6", "__printf_fp_l");
+    add_samples(print, 1, 60);
+    for (int64_t i = 0; i < programs; i++) {
+        int64_t work = add_function(cases[i].program, "work");
+        run.pivot.functions.items[work].file = "/src/work.c";
+        run.pivot.functions.items[work].line = 11;
+        add_samples(work, 1, 1000 - i);
+        *array_push(&run.pivot.frames) = (struct frame_row){2 * i, NO_ROW, work};
+        *array_push(&run.pivot.frames) = (struct frame_row){2 * i + 1, 2 * i, print};
+        *array_push(&run.pivot.stacks) =
+            (struct stack_row){.phase = NO_ROW, .frame = 2 * i + 1, .count = 10 - i};
+    }
+    analyse(&analysis, &run);
+    assert_int_equal(analysis.costs.count, 2 * programs);
+    for (int64_t i = 0; i < programs; i++) {
+        assert_string_equal(analysis.hotspots.items[i].label, cases[i].hotspot);
+        assert_string_equal(analysis.costs.items[i].name, cases[i].hotspot);
+        assert_string_equal(analysis.costs.items[programs + i].name, cases[i].caller);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(namesakes_in_several_programs_are_told_apart_by_their_modules),
+          cmocka_unit_test(a_comparison_is_of_costs_and_follows_a_renamed_file),
           cmocka_unit_test(bad_readings_of_a_counter_leave_its_rate_alone),
           cmocka_unit_test(a_bad_reading_of_one_counter_leaves_the_rate_of_the_others_alone),
           cmocka_unit_test(no_rank_is_late_in_a_job_that_never_left_mpi_init),

@@ -120,7 +120,7 @@ static void report_cost(const struct results *results, struct diagnosis_output *
     struct finding finding = {"library", .hotspot = cost->hotspot,
                               .cost_seconds = wall_cost(results, cost->seconds.value),
                               .place = place_of_location(pivot, site)};
-    finding.place.function = cost->name;
+    finding.place.function = cost_function_name(cost, pivot);
     const char *advice = cost->advice, *flags = "";
     if (cost->part == PART_MPI && callee && text_matches_any(callee, "*MPI_Init* mpi_init*")) {
         activity = "in MPI's start-up";

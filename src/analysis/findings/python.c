@@ -236,7 +236,9 @@ static struct source_place calling_line(const struct results *results, const str
             most = seconds;
         }
     }
-    return foremost ? foremost->place : (struct source_place){cost->name};
+    return foremost
+               ? foremost->place
+               : (struct source_place){cost_function_name(cost, &results->profile->run->pivot)};
 }
 
 static void report_package(const struct results *results, struct diagnosis_output *out,

@@ -217,8 +217,9 @@ void diagnose_late_rank(const struct results *results, struct diagnosis_output *
     add_who_waits(&text, results);
     buffer_add_text(&text, "; share the work evenly");
     struct finding finding = {REGIME_IMBALANCE, .hotspot = cost ? cost->hotspot : NULL,
-                              .gain_seconds = balance->gain_seconds, .cause = "rank-imbalance",
-                              .place.function = cost ? cost->name : NULL};
+                              .gain_seconds = balance->gain_seconds, .cause = "rank-imbalance"};
+    if (cost)
+        finding.place.function = cost_function_name(cost, &results->profile->run->pivot);
     add_evidence(out, &finding, "rank %" PRId64 " works %.2f times the mean", balance->busiest_rank,
                  balance->imbalance.value);
     add_promise(out, finding, &text, (struct interval){0.65 * gain, 1.2 * gain});

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/profile/namesakes.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -147,6 +148,17 @@ static void add_library_costs(struct costs *costs, const struct profile *profile
     free(activities);
 }
 
+/* A hotspot's own time has the hotspot's label already. */
+static void tell_callers_apart(struct costs *costs, const struct pivot *pivot)
+{
+    module_name_list callers = {0};
+    array_each (cost, costs)
+        if (cost->kind == COST_LIBRARY && cost->function != NO_ROW)
+            *array_push(&callers) =
+                (struct module_name){&cost->name, cost->activity, module_of(pivot, cost->function)};
+    tell_modules_apart(&callers, &costs->strings);
+}
+
 static int by_falling_seconds(const void *a_pointer, const void *b_pointer)
 {
     const struct cost *a = a_pointer, *b = b_pointer;
@@ -215,6 +227,7 @@ struct costs costs_find(const struct profile *profile, const struct accounting *
     };
     add_own_costs(&costs, profile, hotspots);
     add_library_costs(&costs, profile, hotspots);
+    tell_callers_apart(&costs, &profile->run->pivot);
     sort_costs(&costs, profile);
     array_each (cost, &costs) {
         cost->seconds =
@@ -243,6 +256,11 @@ void costs_free(struct costs *costs)
     pool_free(&costs->strings);
     free(costs->of_node);
     free(costs->of_function);
+}
+
+const char *cost_function_name(const struct cost *cost, const struct pivot *pivot)
+{
+    return cost->function == NO_ROW ? cost->name : pivot->functions.items[cost->function].name;
 }
 
 void cost_add_text(struct buffer *text, const struct cost *cost)

@@ -15,10 +15,10 @@ enum cost_kind {
 
 struct cost {
     enum cost_kind kind;
-    const char *name;              /* the user's function; NULL when the stack shows none */
-    int64_t function;              /* its row, or NO_ROW */
-    const struct hotspot *hotspot; /* that function's, or NULL */
-    const char *activity, *advice; /* NULL for a hotspot's own time */
+    const char *name; /* the label of the user's function; NULL if no stack shows one */
+    int64_t function; /* its row, or NO_ROW */
+    const struct hotspot *hotspot;          /* that function's, or NULL */
+    const char *activity, *advice;          /* NULL for a hotspot's own time */
     const struct library_activity *library; /* of COST_LIBRARY */
     enum time_part part;
     struct quantity seconds, share;
@@ -45,6 +45,8 @@ struct costs costs_find(const struct profile *profile, const struct accounting *
 void costs_free(struct costs *costs);
 /* NULL for time in a library whose caller is not known in that rank and phase. */
 const struct cost *cost_of_slice(const struct costs *costs, const struct call_slice *slice);
+/* Its name without what tells it from its namesakes. */
+const char *cost_function_name(const struct cost *cost, const struct pivot *pivot);
 /* Appends "formatting text under `write`", or for a function's own time, "in `solve`". */
 void cost_add_text(struct buffer *text, const struct cost *cost);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/profile/namesakes.h"
 #include "analysis/profile/runtimes.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -149,6 +150,18 @@ static void tell_namesakes_apart(struct hotspots *hotspots, struct pool *strings
     map_free(&uses);
 }
 
+static void label_namesakes(struct hotspots *hotspots, const struct pivot *pivot,
+                            struct pool *strings)
+{
+    tell_namesakes_apart(hotspots, strings, by_place);
+    tell_namesakes_apart(hotspots, strings, by_signature);
+    module_name_list labels = {0};
+    array_each (hotspot, hotspots)
+        *array_push(&labels) =
+            (struct module_name){&hotspot->label, NULL, module_of(pivot, hotspot->function->id)};
+    tell_modules_apart(&labels, strings);
+}
+
 struct hotspots hotspots_find(const struct profile *profile, const struct accounting *accounting,
                               struct pool *strings)
 {
@@ -174,8 +187,7 @@ struct hotspots hotspots_find(const struct profile *profile, const struct accoun
     free(teams);
     free(calls);
     free(sources);
-    tell_namesakes_apart(&hotspots, strings, by_place);
-    tell_namesakes_apart(&hotspots, strings, by_signature);
+    label_namesakes(&hotspots, &profile->run->pivot, strings);
     return hotspots;
 }
 
