@@ -177,6 +177,15 @@ found() {
     check '(part("off_cpu").seconds.value > 0.8) and ([.mpi.calls[].share.value] | add | at_most(1))'
 }
 
+@test "the memory that MPI shares through files is none of the user's I/O" {
+    need_ptrace
+    for mpi in mpich openmpi; do
+        CC=mpicc.$mpi build app mpi_fates.c
+        under auto "mpirun.$mpi" -n 2 ./app
+        check '[.files[].path | select(startswith("/dev/shm/"))] == []'
+    done
+}
+
 @test "without ptrace a sleep has its time but no place, and the report says so; a setting turns it all off" {
     build app stalls.c
     build refuse_perf refuse_perf.c

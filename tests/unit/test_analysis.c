@@ -291,7 +291,32 @@ TEST(namesakes_in_several_programs_are_told_apart_by_their_modules)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(namesakes_in_several_programs_are_told_apart_by_their_modules),
+TEST(the_shared_memory_of_mpi_is_none_of_the_users_files)
+{
+    static const char *const paths[] = {
+        "/dev/shm/ucx_shm_posix_2f0d476a",
+        "/dev/shm/vader_segment.node.1000.73dc0001.2",
+        "/tmp/ompi.node.1000/pid.7/1/sm_segment.node.1000.73dc0001.2",
+        "/dev/shm/mpich_s_shar_tmpQ2xk9a",
+        "/dev/shm/checkpoint.dat",
+    };
+    struct states states = {&run.pivot};
+    struct state_row writes[COUNT_OF(paths)];
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        writes[i] = (struct state_row){
+            .call = "write", .object = state_object_names[OBJECT_FILE], .path = paths[i]};
+        *array_push(&states.of_kind[STATE_TRANSFERS]) =
+            (struct state_sample){.frame = NO_ROW, .state = &writes[i], .amount = 4e6};
+    }
+    file_list files = files_of(&states);
+    assert_int_equal(files.count, 1);
+    assert_string_equal(files.items->key, "/dev/shm/checkpoint.dat");
+    files_free(&files);
+    states_free(&states);
+}
+
+RUN_TESTS(cmocka_unit_test(the_shared_memory_of_mpi_is_none_of_the_users_files),
+          cmocka_unit_test(namesakes_in_several_programs_are_told_apart_by_their_modules),
           cmocka_unit_test(a_comparison_is_of_costs_and_follows_a_renamed_file),
           cmocka_unit_test(bad_readings_of_a_counter_leave_its_rate_alone),
           cmocka_unit_test(a_bad_reading_of_one_counter_leaves_the_rate_of_the_others_alone),

@@ -10,6 +10,16 @@
 /* Loading libraries alone reads a little from files that are closed too soon to be seen. */
 #define LEAST_UNNAMED_BYTES (256.0 * KIB)
 
+/* The files through which the ranks of a node share memory. They are MPI's, and not the user's. */
+/* clang-format off */
+#define MPI_SEGMENTS                                                                          \
+    /* UCX and PSM */ "*/ucx_shm_posix_* /dev/shm/psm_shm.* /dev/shm/psm[23]_*shm.* "         \
+    /* MPICH */       "*/mpich_*shar_tmp* /dev/shm/mpich_shm_* /dev/shm/Intel_MPI_* "         \
+    /* Open MPI */    "*/vader_segment.* */sm_segment.* /dev/shm/osc_sm.* /dev/shm/osc_rdma.* " \
+                      "/dev/shm/open_mpi.* */open_mpi_shmem_mmap.* "                          \
+    /* PMIx */        "*/initial-pmix_shared-segment-* */smseg-* */smdataseg-* */dstore_sm.lock"
+/* clang-format on */
+
 struct line_use {
     struct line_key {
         const char *path;
@@ -95,6 +105,13 @@ static int by_falling_use(const void *a_pointer, const void *b_pointer)
     return order ? order : strcmp(a->key, b->key);
 }
 
+static bool is_worth_listing(const struct file_use *file)
+{
+    if (text_equal(file->key, UNNAMED_FILES))
+        return file->lines.count || file_bytes(file) >= LEAST_UNNAMED_BYTES;
+    return !text_matches_any(file->key, MPI_SEGMENTS);
+}
+
 file_list files_of(const struct states *states)
 {
     struct map files = MAP_OF(struct file_use), lines = MAP_OF(struct line_use);
@@ -109,9 +126,10 @@ file_list files_of(const struct states *states)
         share_out(file, READS, file->reads, file->read_bytes);
         share_out(file, WRITES, file->writes, file->written_bytes);
         array_sort(&file->lines, by_falling_line_time);
-        if (!text_equal(file->key, UNNAMED_FILES) || file->lines.count ||
-            file_bytes(file) >= LEAST_UNNAMED_BYTES)
+        if (is_worth_listing(file))
             *array_push(&list) = *file;
+        else
+            array_free(&file->lines);
     }
     array_sort(&list, by_falling_use);
     map_free(&files);
