@@ -8,12 +8,12 @@
 #include "analysis/parallel/counters.h"
 #include "analysis/profile/libraries.h"
 #include "analysis/profile/phases.h"
-#include "analysis/profile/split.h"
 #include "analysis/python/input.h"
 #include "analysis/python/time.h"
 #include "analysis/roofline/points.h"
 #include "analysis/waits/files.h"
 #include "analysis/waits/memory.h"
+#include "analysis/waits/split.h"
 
 struct results {
     const struct profile *profile;

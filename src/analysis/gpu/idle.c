@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/profile/windows.h"
 #include "base/clock.h"
 #include "base/text.h"
 

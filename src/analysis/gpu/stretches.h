@@ -2,7 +2,6 @@
 #ifndef FIRN_ANALYSIS_GPU_STRETCHES_H
 #define FIRN_ANALYSIS_GPU_STRETCHES_H
 
-#include "analysis/profile/windows.h"
 #include "comm/gpu/trace.h"
 
 /* Where several kinds of work run at once, the first of these counts. */
@@ -32,12 +31,5 @@ static inline bool is_in_span(const struct gpu_trace *trace, const struct gpu_op
 }
 
 gpu_stretch_list gpu_stretches_of(const struct gpu_trace *trace, const struct gpu_rank *rank);
-
-static inline void windows_add_times(window_list *windows, int64_t start_ns, int64_t end_ns)
-{
-    windows_add(
-        windows,
-        &(struct span_row){.start_ns = start_ns, .end_ns = end_ns, .inside_ns = end_ns - start_ns});
-}
 
 #endif

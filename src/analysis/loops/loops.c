@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/waits/tallies.h"
+#include "analysis/profile/runtimes.h"
 #include "base/memory.h"
 #include "base/text.h"
 

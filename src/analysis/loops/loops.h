@@ -4,8 +4,8 @@
 
 #include "analysis/loops/sharing.h"
 #include "analysis/loops/traffic.h"
-#include "analysis/profile/contexts.h"
 #include "analysis/profile/hotspots.h"
+#include "analysis/profile/places.h"
 
 struct hot_loop {
     const struct hotspot *hotspot;

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/profile/contexts.h"
+#include "analysis/profile/places.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"

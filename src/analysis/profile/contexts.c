@@ -1,8 +1,5 @@
 #include "analysis/profile/contexts.h"
 
-#include <inttypes.h>
-
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
@@ -13,31 +10,6 @@ struct function_traits {
     bool is_runtime, is_system;
     struct python_context python; /* what a frame of it changes */
 };
-
-struct source_place place_of_location(const struct pivot *pivot, int64_t location)
-{
-    if (location == NO_ROW)
-        return (struct source_place){0};
-    struct source_place place = {pivot->functions.items[function_at(pivot, location)].name};
-    size_t at = array_count_below(pivot->scopes.items, pivot->scopes.count,
-                                  sizeof *pivot->scopes.items, (uint64_t)location);
-    for (; at < pivot->scopes.count && pivot->scopes.items[at].location == location; at++) {
-        const struct scope_row *scope = &pivot->scopes.items[at];
-        if (scope->file && scope->line > 0 && !is_system_header(scope->file))
-            place = (struct source_place){scope->name, scope->file, scope->line};
-    }
-    return place;
-}
-
-void place_add_text(struct buffer *text, struct source_place place)
-{
-    if (place.function)
-        buffer_printf(text, "`%s`", place.function);
-    else
-        buffer_add_text(text, "code whose callers are unknown");
-    if (place.file)
-        buffer_printf(text, " (`%s:%" PRId64 "`)", path_base(place.file), place.line);
-}
 
 /* The outermost name tells the purpose: a condition variable also takes a lock. */
 static void enter(struct context *context, enum runtime runtime, enum purpose purpose)

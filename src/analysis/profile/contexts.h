@@ -3,6 +3,7 @@
 #ifndef FIRN_ANALYSIS_PROFILE_CONTEXTS_H
 #define FIRN_ANALYSIS_PROFILE_CONTEXTS_H
 
+#include "analysis/profile/places.h"
 #include "analysis/profile/runtimes.h"
 
 /* Whose work a Python thread does. */
@@ -52,17 +53,7 @@ struct context {
 
 #define NO_CONTEXT ((struct context){NO_ROW, NO_ROW, NO_ROW, .python.line = NO_ROW})
 
-/* Where the user would look. Any text may be NULL. */
-struct source_place {
-    const char *function, *file;
-    int64_t line;
-};
-
 /* One for each frame. The caller frees them. */
 struct context *contexts_of(const struct pivot *pivot);
-/* By the innermost inline frame that is the user's own. Zeroed for NO_ROW. */
-struct source_place place_of_location(const struct pivot *pivot, int64_t location);
-/* Appends "`solve` (`grid.c:12`)", or less where less is known. */
-void place_add_text(struct buffer *text, struct source_place place);
 
 #endif

@@ -83,10 +83,8 @@ window_list region_windows(const struct region *region)
         for (const struct window_edge *edge = own->items; edge + 1 < own->items + own->count;
              edge++)
             if (edge->density > 0)
-                windows_add(&all,
-                            &(struct span_row){.start_ns = later(edge->time_ns, region->first_ns),
-                                               .end_ns = earlier(edge[1].time_ns, region->last_ns),
-                                               .inside_ns = MAX_AMOUNT});
+                windows_add_times(&all, later(edge->time_ns, region->first_ns),
+                                  earlier(edge[1].time_ns, region->last_ns));
         added = own;
     }
     windows_finish(&all);
@@ -310,8 +308,7 @@ int region_resolve(struct region *region, const struct run *run, const struct se
         .ranks = memory_new(pivot->ranks.count, sizeof *region->ranks),
         .all_ranks = pivot->ranks.count,
     };
-    windows_add(&region->always,
-                &(struct span_row){.end_ns = 2 * MAX_AMOUNT, .inside_ns = 2 * MAX_AMOUNT});
+    windows_add_times(&region->always, 0, 2 * MAX_AMOUNT);
     windows_finish(&region->always);
     if (choose_ranks(region, run, err) < 0 ||
         (selection->phase && find_phase(region, run, err) < 0))

@@ -4,17 +4,11 @@
 #include <string.h>
 
 #include "analysis/profile/runtimes.h"
-#include "base/map.h"
+#include "analysis/profile/sums.h"
 #include "base/memory.h"
 
 #define PASSING_SHARE 0.05
 #define SURE_DEVIATIONS 5
-
-/* A sum for a pair of things, such as a function and a rank. */
-struct pair_sum {
-    int64_t key[2];
-    double sum;
-};
 
 struct members {
     const struct function_row *function;
@@ -29,10 +23,8 @@ struct members {
 /* Returns the pair's sum so far; `count` goes up if the pair is new. */
 static double add_to_pair(struct map *sums, int64_t a, int64_t b, double amount, int64_t *count)
 {
-    bool added;
-    struct pair_sum *entry = map_add(sums, (int64_t[]){a, b}, &added);
-    *count += added;
-    return entry->sum += amount;
+    *count += !map_find(sums, (int64_t[]){a, b, 0});
+    return *sum_for(sums, a, b, 0) += amount;
 }
 
 /* A thread with a stray sample in a function is no member of its team. In an OpenMP region, all
@@ -54,7 +46,7 @@ static struct members *find_members(const struct profile *profile)
         double *busiest = &teams[thread->key.hot_index].busiest_thread_seconds;
         *busiest = fmax(*busiest, thread->weight);
     }
-    struct map ranks = MAP_OF(struct pair_sum), processes = ranks, hosts = ranks;
+    struct map ranks = MAP_OF(struct keyed_sum), processes = ranks, hosts = ranks;
     array_each (thread, &profile->by_track) {
         const struct track_row *track = track_of(pivot, thread->key.track);
         int64_t index = thread->key.hot_index, rank = track->rank;

@@ -14,6 +14,13 @@ void windows_add(window_list *windows, const struct span_row *span)
     *array_push(windows) = (struct window_edge){span->end_ns, -density};
 }
 
+void windows_add_times(window_list *windows, int64_t start_ns, int64_t end_ns)
+{
+    windows_add(
+        windows,
+        &(struct span_row){.start_ns = start_ns, .end_ns = end_ns, .inside_ns = end_ns - start_ns});
+}
+
 static int by_time(const void *a, const void *b)
 {
     return COMPARE(((const struct window_edge *)a)->time_ns,

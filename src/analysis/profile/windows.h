@@ -16,6 +16,8 @@ typedef ARRAY(struct window_edge) window_list;
 
 /* Takes spans in any order, which may overlap. Call windows_finish after the last. */
 void windows_add(window_list *windows, const struct span_row *span);
+/* For one that is filled wholly. */
+void windows_add_times(window_list *windows, int64_t start_ns, int64_t end_ns);
 void windows_finish(window_list *windows);
 
 /* The time inside, between two moments. */

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/profile/sums.h"
 #include "base/clock.h"
 #include "base/memory.h"
 

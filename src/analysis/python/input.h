@@ -2,7 +2,6 @@
 #ifndef FIRN_ANALYSIS_PYTHON_INPUT_H
 #define FIRN_ANALYSIS_PYTHON_INPUT_H
 
-#include "analysis/waits/tallies.h"
 #include "analysis/waits/threads.h"
 
 /* One function's part in making batches, in one way. */

@@ -1,6 +1,6 @@
 #include "analysis/python/time.h"
 
-#include "analysis/waits/threads.h"
+#include "analysis/profile/sums.h"
 
 const char *const process_role_names[] = {
     [PROCESS_MAIN] = "main", [PROCESS_WORKER] = "worker", [PROCESS_LOADER] = "DataLoader worker"};

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "analysis/profile/sums.h"
 #include "base/memory.h"
 
 enum claim {

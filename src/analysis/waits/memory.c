@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/waits/threads.h"
+#include "analysis/profile/sums.h"
 #include "base/clock.h"
 #include "base/memory.h"
 

@@ -3,8 +3,6 @@
 #define FIRN_ANALYSIS_WAITS_MEMORY_H
 
 #include "analysis/parallel/counters.h"
-#include "analysis/waits/tallies.h"
-
 #include "analysis/profile/states.h"
 
 struct faulting_function {

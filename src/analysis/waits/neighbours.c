@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "analysis/waits/tallies.h"
+#include "analysis/profile/sums.h"
 #include "base/clock.h"
 #include "base/memory.h"
 

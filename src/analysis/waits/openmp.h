@@ -3,7 +3,6 @@
 #ifndef FIRN_ANALYSIS_WAITS_OPENMP_H
 #define FIRN_ANALYSIS_WAITS_OPENMP_H
 
-#include "analysis/waits/tallies.h"
 #include "analysis/waits/threads.h"
 
 struct openmp_region {

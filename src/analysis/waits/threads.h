@@ -3,7 +3,6 @@
 #define FIRN_ANALYSIS_WAITS_THREADS_H
 
 #include "analysis/waits/kinds.h"
-#include "base/map.h"
 
 /* All in seconds. */
 struct thread_time {
@@ -41,23 +40,6 @@ static inline bool thread_is_in_front(const struct threads *threads, const struc
 static inline double thread_life(const struct thread_time *thread)
 {
     return thread->running + thread->runnable + thread->blocked;
-}
-
-/* A sum for a few rows together, such as a track and a bucket. */
-struct keyed_sum {
-    int64_t key[3];
-    double sum;
-};
-
-static inline double *sum_for(struct map *sums, int64_t a, int64_t b, int64_t c)
-{
-    return &((struct keyed_sum *)map_add(sums, (int64_t[]){a, b, c}, NULL))->sum;
-}
-
-static inline double sum_at(const struct map *sums, int64_t a, int64_t b, int64_t c)
-{
-    const struct keyed_sum *found = map_find(sums, (int64_t[]){a, b, c});
-    return found ? found->sum : 0;
 }
 
 #endif

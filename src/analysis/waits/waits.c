@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/profile/sums.h"
 #include "analysis/waits/files.h"
 #include "analysis/waits/holding.h"
 #include "base/clock.h"

@@ -1,5 +1,6 @@
 #include "analysis/waits/wall_tree.h"
 
+#include "analysis/profile/sums.h"
 #include "base/memory.h"
 
 /* Below the functions' rows, as the keys of nodes. */

@@ -1,8 +1,8 @@
 /* The run's time by kind. The whole is the wall time of all threads, less that in which they are
  * idle. Where the states of threads are unknown, it is their CPU time plus the wall time in which
  * no thread of a rank ran. In a parallel job it covers the sampled ranks. */
-#ifndef FIRN_ANALYSIS_PROFILE_SPLIT_H
-#define FIRN_ANALYSIS_PROFILE_SPLIT_H
+#ifndef FIRN_ANALYSIS_WAITS_SPLIT_H
+#define FIRN_ANALYSIS_WAITS_SPLIT_H
 
 #include "analysis/profile/costs.h"
 #include "analysis/waits/waits.h"

@@ -1,4 +1,33 @@
-#include "analysis/waits/tallies.h"
+#include "analysis/profile/places.h"
+
+#include <inttypes.h>
+
+#include "analysis/profile/runtimes.h"
+
+struct source_place place_of_location(const struct pivot *pivot, int64_t location)
+{
+    if (location == NO_ROW)
+        return (struct source_place){0};
+    struct source_place place = {pivot->functions.items[function_at(pivot, location)].name};
+    size_t at = array_count_below(pivot->scopes.items, pivot->scopes.count,
+                                  sizeof *pivot->scopes.items, (uint64_t)location);
+    for (; at < pivot->scopes.count && pivot->scopes.items[at].location == location; at++) {
+        const struct scope_row *scope = &pivot->scopes.items[at];
+        if (scope->file && scope->line > 0 && !is_system_header(scope->file))
+            place = (struct source_place){scope->name, scope->file, scope->line};
+    }
+    return place;
+}
+
+void place_add_text(struct buffer *text, struct source_place place)
+{
+    if (place.function)
+        buffer_printf(text, "`%s`", place.function);
+    else
+        buffer_add_text(text, "code whose callers are unknown");
+    if (place.file)
+        buffer_printf(text, " (`%s:%" PRId64 "`)", path_base(place.file), place.line);
+}
 
 /* The texts of a run are pooled, so their addresses are keys. */
 struct line_sum {

@@ -1,4 +1,4 @@
-#include "analysis/profile/split.h"
+#include "analysis/waits/split.h"
 
 #include <math.h>
 

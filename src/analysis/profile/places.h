@@ -1,9 +1,21 @@
-/* Amounts by place in the source, to find the function with the most and its foremost line. */
-#ifndef FIRN_ANALYSIS_WAITS_TALLIES_H
-#define FIRN_ANALYSIS_WAITS_TALLIES_H
+/* Places in the user's source, and amounts by place, to find the function with the most and its
+ * foremost line. */
+#ifndef FIRN_ANALYSIS_PROFILE_PLACES_H
+#define FIRN_ANALYSIS_PROFILE_PLACES_H
 
-#include "analysis/profile/contexts.h"
 #include "base/map.h"
+#include "run/pivot.h"
+
+/* Where the user would look. Any text may be NULL. */
+struct source_place {
+    const char *function, *file;
+    int64_t line;
+};
+
+/* By the innermost inline frame that is the user's own. Zeroed for NO_ROW. */
+struct source_place place_of_location(const struct pivot *pivot, int64_t location);
+/* Appends "`solve` (`grid.c:12`)", or less where less is known. */
+void place_add_text(struct buffer *text, struct source_place place);
 
 struct placed_amount {
     struct source_place place;
