@@ -2,21 +2,84 @@
 
 #include <string.h>
 
-#include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
-
-/* Stand-ins for callers that are not known. */
-enum {
-    CUT_STACK = -2,
-    NO_STACK = -3,
-};
 
 struct edge {
     struct edge_key {
         int64_t parent, function;
+        const char *name;
     } key;
 };
+
+struct call_tree_draft call_tree_begin(const struct pivot *pivot)
+{
+    struct call_tree_draft draft = {.pivot = pivot, .edges = MAP_OF(struct edge)};
+    *array_push(&draft.tree.nodes) = (struct call_node){NO_ROW, NO_ROW, "all"};
+    return draft;
+}
+
+static int64_t child_of(struct call_tree_draft *draft, int64_t parent, int64_t function,
+                        const char *name)
+{
+    bool added;
+    const struct edge *edge =
+        map_add(&draft->edges, &(struct edge_key){parent, function, name}, &added);
+    if (added)
+        *array_push(&draft->tree.nodes) = (struct call_node){parent, function, name};
+    return (int64_t)map_index(&draft->edges, edge) + 1;
+}
+
+int64_t call_tree_callee(struct call_tree_draft *draft, int64_t parent, int64_t function)
+{
+    if (draft->tree.nodes.items[parent].function == function)
+        return parent; /* direct recursion is one box */
+    return child_of(draft, parent, function, draft->pivot->functions.items[function].name);
+}
+
+int64_t call_tree_stand_in(struct call_tree_draft *draft, int64_t parent, const char *name)
+{
+    return child_of(draft, parent, NO_ROW, name);
+}
+
+/* The MPI layer's frames between a wrapper and the function that it wraps. */
+static bool is_mpi_layer_frame(const struct pivot *pivot, int64_t function)
+{
+    return text_ends_with(module_of(pivot, function)->path, "/libfirn-mpi.so") &&
+           strncasecmp(pivot->functions.items[function].name, "MPI_", strlen("MPI_")) != 0;
+}
+
+int64_t call_tree_stack(struct call_tree_draft *draft, int64_t frame, bool is_cut)
+{
+    static const char cut[] = "[stack cut]";
+    const struct pivot *pivot = draft->pivot;
+    const struct frame_row *frames = pivot->frames.items;
+    int64_t path[MOST_FRAMES];
+    size_t depth = 0;
+    for (int seen = 0; frame != NO_ROW && seen < MOST_FRAMES;
+         seen++, frame = frames[frame].parent) {
+        int64_t function = function_at(pivot, frames[frame].location);
+        if (!depth || !is_mpi_layer_frame(pivot, function))
+            path[depth++] = function;
+    }
+    int64_t node =
+        is_cut || frame != NO_ROW ? call_tree_stand_in(draft, CALL_ROOT, cut) : CALL_ROOT;
+    while (depth > 0)
+        node = call_tree_callee(draft, node, path[--depth]);
+    return node;
+}
+
+struct call_tree call_tree_finish(struct call_tree_draft *draft)
+{
+    struct call_node *nodes = draft->tree.nodes.items;
+    for (size_t i = draft->tree.nodes.count; i-- > 0;) {
+        nodes[i].weight += nodes[i].own_weight;
+        if (i != CALL_ROOT)
+            nodes[nodes[i].parent].weight += nodes[i].weight;
+    }
+    map_free(&draft->edges);
+    return draft->tree;
+}
 
 /* Samples are spread over the stacks of the same stratum, or else over those that differ from it
  * only in time_ns. */
@@ -43,64 +106,13 @@ struct own_sum {
 };
 
 struct builder {
-    struct call_tree tree;
+    struct call_tree_draft draft;
     const struct pivot *pivot;
     struct chosen_metric metric;
-    int64_t slot_ns;  /* 0 unless stacks were merged, which leaves them no finer time */
-    struct map edges; /* entry n leads to node n + 1 */
+    int64_t slot_ns; /* 0 unless stacks were merged, which leaves them no finer time */
     ARRAY(struct drawn_stack) stacks; /* by stratum */
     double *unplaced; /* of each function: the weight whose rank and phase have no stack of it */
 };
-
-static int64_t child_of(struct builder *builder, int64_t parent, int64_t function)
-{
-    if (function >= 0 && builder->tree.nodes.items[parent].function == function)
-        return parent; /* direct recursion is one box */
-    bool added;
-    const struct edge *edge =
-        map_add(&builder->edges, &(struct edge_key){parent, function}, &added);
-    if (added) {
-        struct call_node *node = array_push(&builder->tree.nodes);
-        *node = (struct call_node){.parent = parent, .function = function >= 0 ? function : NO_ROW};
-        if (function >= 0)
-            node->name = builder->pivot->functions.items[function].name;
-        else
-            node->name = function == CUT_STACK ? "[stack cut]" : "[no stack sampled]";
-    }
-    return (int64_t)map_index(&builder->edges, edge) + 1;
-}
-
-/* The MPI layer's frames between a wrapper and the function that it wraps. */
-static bool is_mpi_layer_frame(const struct pivot *pivot, int64_t function)
-{
-    return text_ends_with(module_of(pivot, function)->path, "/libfirn-mpi.so") &&
-           strncasecmp(pivot->functions.items[function].name, "MPI_", strlen("MPI_")) != 0;
-}
-
-size_t call_path(const struct pivot *pivot, int64_t frame, int64_t path[MOST_FRAMES], bool *is_cut)
-{
-    const struct frame_row *frames = pivot->frames.items;
-    size_t depth = 0;
-    for (int seen = 0; frame != NO_ROW && seen < MOST_FRAMES;
-         seen++, frame = frames[frame].parent) {
-        int64_t function = function_at(pivot, frames[frame].location);
-        if (!depth || !is_mpi_layer_frame(pivot, function))
-            path[depth++] = function;
-    }
-    *is_cut |= frame != NO_ROW;
-    return depth;
-}
-
-static int64_t node_of_stack(struct builder *builder, const struct stack_row *stack)
-{
-    int64_t path[MOST_FRAMES];
-    bool is_cut = stack->cut;
-    size_t depth = call_path(builder->pivot, stack->frame, path, &is_cut);
-    int64_t node = is_cut ? child_of(builder, CALL_ROOT, CUT_STACK) : CALL_ROOT;
-    while (depth > 0)
-        node = child_of(builder, node, path[--depth]);
-    return node;
-}
 
 static struct stratum stratum_of(const struct builder *builder, int64_t function, int64_t bucket,
                                  int64_t phase)
@@ -140,11 +152,12 @@ static void list_stacks(struct builder *builder)
         has_weight[function_at(pivot, sample->location)] |= sample->weight > 0;
     each_sample (stack, &pivot->stacks, builder->metric) {
         int64_t leaf = function_at(pivot, pivot->frames.items[stack->frame].location);
-        builder->tree.stacks_by_function[leaf] += (double)stack->count;
+        builder->draft.tree.stacks_by_function[leaf] += (double)stack->count;
         if (!has_weight[leaf] || !stack->count)
             continue;
         struct drawn_stack drawn = {stratum_of(builder, leaf, stack->bucket, stack->phase),
-                                    node_of_stack(builder, stack), stack_weight(stack)};
+                                    call_tree_stack(&builder->draft, stack->frame, stack->cut),
+                                    stack_weight(stack)};
         *array_push(&builder->stacks) = drawn;
     }
     free(has_weight);
@@ -206,15 +219,15 @@ static void add_slice(struct builder *builder, int64_t bucket, struct own_key ke
     if (node == NO_ROW)
         builder->unplaced[key.function] += weight;
     else
-        builder->tree.nodes.items[node].own_weight += weight;
-    *array_push(&builder->tree.slices) = (struct call_slice){
+        builder->draft.tree.nodes.items[node].own_weight += weight;
+    *array_push(&builder->draft.tree.slices) = (struct call_slice){
         (int32_t)bucket, (int32_t)key.phase, (int32_t)key.function, (int32_t)node, (float)weight};
 }
 
 static void spread(struct builder *builder, int64_t bucket, const struct own_sum *own)
 {
     struct stack_range range = {0};
-    if (builder->tree.stacks_by_function[own->key.function] > 0)
+    if (builder->draft.tree.stacks_by_function[own->key.function] > 0)
         range =
             nearest_stacks(builder, stratum_of(builder, own->key.function, bucket, own->key.phase));
     if (range.first == range.end)
@@ -252,54 +265,43 @@ static void spread_samples(struct builder *builder)
  * for the whole tree. The slices stay as they are, so no rank or phase is charged with it. */
 static void place_the_rest(struct builder *builder)
 {
+    static const char no_stack[] = "[no stack sampled]";
     double *drawn = memory_new(builder->pivot->functions.count, sizeof *drawn);
     array_each (stack, &builder->stacks)
         drawn[stack->stratum.function] += stack->weight;
     array_each (stack, &builder->stacks) {
         int64_t function = stack->stratum.function;
-        builder->tree.nodes.items[stack->node].own_weight +=
+        builder->draft.tree.nodes.items[stack->node].own_weight +=
             builder->unplaced[function] * stack->weight / drawn[function];
     }
     array_each (function, &builder->pivot->functions) {
         if (builder->unplaced[function->id] <= 0 || drawn[function->id] > 0)
             continue;
-        int64_t node = child_of(builder, child_of(builder, CALL_ROOT, NO_STACK), function->id);
-        builder->tree.nodes.items[node].own_weight = builder->unplaced[function->id];
+        int64_t caller = call_tree_stand_in(&builder->draft, CALL_ROOT, no_stack),
+                node = call_tree_callee(&builder->draft, caller, function->id);
+        builder->draft.tree.nodes.items[node].own_weight = builder->unplaced[function->id];
     }
     free(drawn);
-}
-
-void call_tree_sum(struct call_tree *tree)
-{
-    struct call_node *nodes = tree->nodes.items;
-    for (size_t i = tree->nodes.count; i-- > 0;) {
-        nodes[i].weight += nodes[i].own_weight;
-        if (i != CALL_ROOT)
-            nodes[nodes[i].parent].weight += nodes[i].weight;
-    }
 }
 
 struct call_tree call_tree_build(const struct pivot *pivot, struct chosen_metric metric,
                                  int64_t slot_ns)
 {
     struct builder builder = {
-        .tree.stacks_by_function = memory_new(pivot->functions.count, sizeof(double)),
+        .draft = call_tree_begin(pivot),
         .pivot = pivot,
         .metric = metric,
-        .edges = MAP_OF(struct edge),
         .unplaced = memory_new(pivot->functions.count, sizeof(double)),
     };
     each_sample (stack, &pivot->stacks, metric)
         builder.slot_ns = stack->merged ? slot_ns : builder.slot_ns;
-    *array_push(&builder.tree.nodes) = (struct call_node){NO_ROW, NO_ROW, "all"};
+    builder.draft.tree.stacks_by_function = memory_new(pivot->functions.count, sizeof(double));
     list_stacks(&builder);
     spread_samples(&builder);
     place_the_rest(&builder);
-    call_tree_sum(&builder.tree);
-    map_free(&builder.edges);
     array_free(&builder.stacks);
     free(builder.unplaced);
-    return builder.tree;
+    return call_tree_finish(&builder.draft);
 }
 
 void call_tree_free(struct call_tree *tree)

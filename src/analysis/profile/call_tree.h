@@ -4,32 +4,18 @@
 #ifndef FIRN_ANALYSIS_PROFILE_CALL_TREE_H
 #define FIRN_ANALYSIS_PROFILE_CALL_TREE_H
 
-#include "run/pivot.h"
+#include "analysis/profile/metric.h"
+#include "base/map.h"
 
 enum {
     CALL_ROOT = 0,
     MOST_FRAMES = 1024, /* that are followed of one stack; the agent records fewer */
 };
 
-struct chosen_metric {
-    int64_t row;     /* NO_ROW matches no sample */
-    double per_unit; /* stored weights in one base unit */
-};
-
-/* Visits the rows of the samples or of the stacks that are of the metric. */
-#define each_sample(item, table, chosen) \
-    array_each (item, table)             \
-        if ((item)->metric == (chosen).row)
-
-static inline double metric_weight(struct chosen_metric metric, const struct sample_row *sample)
-{
-    return (double)sample->weight / metric.per_unit;
-}
-
 /* A node comes after its parent. */
 struct call_node {
     int64_t parent;
-    int64_t function; /* NO_ROW for the root and the stand-ins for unknown callers */
+    int64_t function; /* NO_ROW for the root and the stand-ins */
     const char *name;
     double weight, own_weight;
 };
@@ -51,10 +37,22 @@ struct call_tree {
 /* `slot_ns` is pivot_merged_slot_ns of the whole run. */
 struct call_tree call_tree_build(const struct pivot *pivot, struct chosen_metric metric,
                                  int64_t slot_ns);
-/* The functions of a stack, from the innermost outwards. Sets *is_cut if there are too many. */
-size_t call_path(const struct pivot *pivot, int64_t frame, int64_t path[MOST_FRAMES], bool *is_cut);
-/* Gives each node its weight from the own weights. */
-void call_tree_sum(struct call_tree *tree);
 void call_tree_free(struct call_tree *tree);
+
+/* A tree under construction. The functions that return a node add it if it is new. */
+struct call_tree_draft {
+    struct call_tree tree;
+    const struct pivot *pivot;
+    struct map edges; /* entry n leads to node n + 1 */
+};
+
+struct call_tree_draft call_tree_begin(const struct pivot *pivot);
+int64_t call_tree_callee(struct call_tree_draft *draft, int64_t parent, int64_t function);
+/* A node that is no function, such as "[wait: lock]". It is known by the address of its name. */
+int64_t call_tree_stand_in(struct call_tree_draft *draft, int64_t parent, const char *name);
+/* The node at which a stack ends. With NO_ROW, the one under which it would begin. */
+int64_t call_tree_stack(struct call_tree_draft *draft, int64_t frame, bool is_cut);
+/* Gives each node its weight from the own weights, and frees the rest of the draft. */
+struct call_tree call_tree_finish(struct call_tree_draft *draft);
 
 #endif

@@ -9,15 +9,6 @@
 
 #define BUSY_SHARE 0.05 /* of a bucket, from which a track counts as busy in it */
 
-static struct chosen_metric find_metric(const struct pivot *pivot, const char *name)
-{
-    array_each (metric, &pivot->metrics)
-        if (text_equal(metric->name, name ? name : METRIC_CPU_TIME))
-            return (struct chosen_metric){metric->id,
-                                          text_equal(metric->unit, "ns") ? NS_PER_S : 1};
-    return (struct chosen_metric){NO_ROW, 1};
-}
-
 static void add(struct sample_sum *sum, const struct sample_row *sample,
                 struct chosen_metric metric)
 {

@@ -119,19 +119,11 @@ static void list_cpu_time(struct builder *builder)
     map_free(&times);
 }
 
-static int64_t cpu_metric_of(const struct pivot *pivot)
-{
-    array_each (metric, &pivot->metrics)
-        if (text_equal(metric->name, METRIC_CPU_TIME))
-            return metric->id;
-    return NO_ROW;
-}
-
 struct states states_of(const struct profile *profile)
 {
     const struct pivot *pivot = &profile->run->pivot;
     struct builder builder = {
-        {pivot}, pivot, cpu_metric_of(pivot), memory_new(pivot->states.count, sizeof(int))};
+        {pivot}, pivot, find_metric(pivot, NULL).row, memory_new(pivot->states.count, sizeof(int))};
     array_each (state, &pivot->states)
         builder.kinds[state->id] = text_find(state->kind, state_kind_names, STATE_KIND_COUNT);
     if (pivot->states.count)
@@ -153,7 +145,8 @@ struct states states_of(const struct profile *profile)
 struct states states_on_cpu_of(const struct profile *profile)
 {
     const struct pivot *pivot = &profile->run->pivot;
-    struct builder builder = {{pivot, .contexts = contexts_of(pivot)}, pivot, cpu_metric_of(pivot)};
+    struct builder builder = {
+        {pivot, .contexts = contexts_of(pivot)}, pivot, find_metric(pivot, NULL).row};
     list_cpu_time(&builder);
     return builder.states;
 }

@@ -1,14 +1,6 @@
 #include "analysis/waits/wall_tree.h"
 
-#include "analysis/profile/sums.h"
-#include "base/memory.h"
-
-/* Below the functions' rows, as the keys of nodes. */
-#define KEY_OF_WAIT(kind) (-1 - (int64_t)(kind))
-enum {
-    KEY_CUT = -1 - WAIT_KIND_COUNT,
-    KEY_UNSAMPLED = KEY_CUT - 1,
-};
+#include <math.h>
 
 static const char *const wait_labels[WAIT_KIND_COUNT] = {
     [WAIT_LOCK] = "[wait: lock]",       [WAIT_IO] = "[wait: I/O]",
@@ -18,79 +10,51 @@ static const char *const wait_labels[WAIT_KIND_COUNT] = {
     [WAIT_CPU] = "[wait: CPU]",         [WAIT_OTHER] = "[wait: other]",
 };
 
-struct builder {
-    struct call_tree tree;
-    const struct pivot *pivot;
-    struct map edges; /* entry n leads to node n + 1 */
-};
-
-static int64_t child_of(struct builder *builder, int64_t parent, int64_t key)
+static int64_t node_of(struct call_tree_draft *draft, const struct state_sample *sample)
 {
-    if (key >= 0 && builder->tree.nodes.items[parent].function == key)
-        return parent; /* direct recursion is one box */
-    bool added;
-    const void *edge = map_add(&builder->edges, (int64_t[]){parent, key, 0}, &added);
-    if (added)
-        *array_push(&builder->tree.nodes) =
-            (struct call_node){parent, key >= 0 ? key : NO_ROW,
-                               key >= 0               ? builder->pivot->functions.items[key].name
-                               : key == KEY_CUT       ? "[stack cut]"
-                               : key == KEY_UNSAMPLED ? "[running, not sampled]"
-                                                      : wait_labels[-1 - key]};
-    return (int64_t)map_index(&builder->edges, edge) + 1;
+    int64_t node = call_tree_stack(draft, sample->frame, sample->is_cut);
+    return sample->frame == NO_ROW
+               ? call_tree_callee(draft, node, function_at(draft->pivot, sample->location))
+               : node;
 }
 
-static int64_t node_of(struct builder *builder, const struct state_sample *sample)
+static void add_weight(struct call_tree_draft *draft, int64_t node, double seconds)
 {
-    const struct pivot *pivot = builder->pivot;
-    int64_t path[MOST_FRAMES];
-    bool is_cut = sample->is_cut;
-    size_t depth = call_path(pivot, sample->frame, path, &is_cut);
-    int64_t node = is_cut ? child_of(builder, CALL_ROOT, KEY_CUT) : CALL_ROOT;
-    if (!depth)
-        path[depth++] = function_at(pivot, sample->location);
-    while (depth > 0)
-        node = child_of(builder, node, path[--depth]);
-    return node;
+    draft->tree.nodes.items[node].own_weight += seconds;
 }
 
-static void add_weight(struct builder *builder, int64_t node, double seconds)
+static void add_wait(struct call_tree_draft *draft, int64_t caller, enum wait_kind kind,
+                     double seconds)
 {
-    builder->tree.nodes.items[node].own_weight += seconds;
+    add_weight(draft, call_tree_stand_in(draft, caller, wait_labels[kind]), seconds);
 }
 
 struct call_tree wall_tree_of(const struct states *states, const struct threads *threads,
                               const struct waits *waits)
 {
-    struct builder builder = {.pivot = states->pivot, .edges = MAP_OF(struct keyed_sum)};
     if (!states->are_known)
-        return builder.tree;
-    *array_push(&builder.tree.nodes) = (struct call_node){NO_ROW, NO_ROW, "all"};
+        return (struct call_tree){0};
+    struct call_tree_draft draft = call_tree_begin(states->pivot);
     double unsampled = 0, runnable = 0;
     array_each (track, &states->pivot->tracks) {
         unsampled += threads->of_track[track->id].running;
         runnable += threads->of_track[track->id].runnable;
     }
     array_each (sample, &states->on_cpu) {
-        add_weight(&builder, node_of(&builder, sample), sample->amount);
+        add_weight(&draft, node_of(&draft, sample), sample->amount);
         unsampled -= sample->amount;
     }
     const state_sample_list *blocked = &states->of_kind[STATE_BLOCKED];
     array_each (sample, blocked) {
         double seconds = sample->amount * waits->counted_shares[sample - blocked->items];
-        int64_t caller =
-            seconds > 0 && sample->frame != NO_ROW ? node_of(&builder, sample) : CALL_ROOT;
         if (seconds > 0)
-            add_weight(&builder,
-                       child_of(&builder, caller, KEY_OF_WAIT(wait_kind_of(states, sample))),
-                       seconds);
+            add_wait(&draft, sample->frame == NO_ROW ? CALL_ROOT : node_of(&draft, sample),
+                     wait_kind_of(states, sample), seconds);
     }
-    add_weight(&builder, child_of(&builder, CALL_ROOT, KEY_OF_WAIT(WAIT_CPU)), runnable);
-    add_weight(&builder, child_of(&builder, CALL_ROOT, KEY_UNSAMPLED),
-               unsampled > 0 ? unsampled : 0);
-    call_tree_sum(&builder.tree);
-    map_free(&builder.edges);
-    return builder.tree;
+    add_wait(&draft, CALL_ROOT, WAIT_CPU, runnable);
+    add_weight(&draft, call_tree_stand_in(&draft, CALL_ROOT, "[running, not sampled]"),
+               fmax(0, unsampled));
+    return call_tree_finish(&draft);
 }
 
 const char *wait_of_node(const struct call_node *node)
