@@ -7,7 +7,6 @@
 
 #define FALSE_ALARMS 0.01 /* the chance that two equal runs show any changed cost */
 #define LEAST_CHANGE 0.05 /* long runs can differ by less for reasons other than sampling */
-#define SMALL_FUNCTIONS "in many small functions"
 
 /* All strings in keys are pooled. */
 struct function_key {

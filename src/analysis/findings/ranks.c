@@ -102,8 +102,7 @@ static const char *longest_function(const struct results *results, int64_t rank,
     const char *longest = NULL;
     *seconds = 0;
     array_each (call, &results->profile->run->pivot.mpi_calls) {
-        if (call->rank != rank || is_start_up(call->function) ||
-            runtime_named(call->function) == RUNTIME_MPI_IO)
+        if (call->rank != rank || is_start_up(call->function) || is_mpi_io(call->function))
             continue;
         size_t i = 0;
         while (!text_equal(functions[i].function, call->function))

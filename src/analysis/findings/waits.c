@@ -110,7 +110,7 @@ void diagnose_locks(const struct results *results, struct diagnosis_output *out)
     map_each (struct group, group, &groups)
         all_seconds += group->key.kind == WAIT_LOCK ? group->seconds : 0;
     map_each (struct group, group, &groups) {
-        bool spins = text_equal(group->longest->key.what, "spin lock");
+        bool spins = text_equal(group->longest->key.what, WHAT_SPIN_LOCK);
         if (group->key.kind != WAIT_LOCK || (spins && group->longest->threads < 2))
             continue;
         /* Time in the kernel's part of a lock is work that would go too. */

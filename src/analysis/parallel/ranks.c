@@ -34,14 +34,14 @@ static struct mpi_sums *sum_mpi(const struct pivot *pivot)
         sum->threaded |= mpi->threads > 1;
     }
     array_each (call, &pivot->mpi_calls) {
-        bool is_io = runtime_named(call->function) == RUNTIME_MPI_IO;
-        sums[call->rank].bytes += is_io ? 0 : (double)call->bytes;
-        sums[call->rank].file_calls += is_io ? seconds_of(call->time_ns) : 0;
-        sums[call->rank].calls += text_matches_any(call->function, MPI_OPENING " " MPI_CLOSING)
-                                      ? 0
-                                      : seconds_of(call->time_ns);
-        sums[call->rank].polling +=
-            text_matches_any(call->function, MPI_POLLS) ? seconds_of(call->time_ns) : 0;
+        struct mpi_sums *sum = &sums[call->rank];
+        double seconds = seconds_of(call->time_ns);
+        if (is_mpi_io(call->function))
+            sum->file_calls += seconds;
+        else
+            sum->bytes += (double)call->bytes;
+        sum->calls += is_mpi_start_or_end(call->function) ? 0 : seconds;
+        sum->polling += text_matches_any(call->function, MPI_POLLS) ? seconds : 0;
     }
     for (struct mpi_sums *sum = sums; sum < sums + pivot->ranks.count; sum++) {
         sum->overlap = sum->threaded ? fmax(0, sum->calls - sum->busy) : 0;
@@ -155,7 +155,7 @@ static double sum_collectives(rank_list *ranks, const struct pivot *pivot,
         if (!thread_is_in_front(threads, track))
             continue;
         double own = threads->of_track[track->id].in_collectives;
-        bool is_next_launch = pivot->launches.count && track->tid == track->pid;
+        bool is_next_launch = pivot->launches.count && is_main_thread(track);
         seconds[track->rank] =
             is_next_launch ? seconds[track->rank] + own : fmax(seconds[track->rank], own);
         setup[track->rank] = fmax(setup[track->rank], threads->of_track[track->id].in_setup);

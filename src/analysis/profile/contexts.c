@@ -24,7 +24,7 @@ static void enter_users_code(struct context *context, const struct pivot *pivot,
                              struct function_traits traits)
 {
     bool has_line = place_of_location(pivot, location).file;
-    const char *name = pivot->functions.items[function_at(pivot, location)].name;
+    const char *name = function_name_at(pivot, location);
     if (context->entry == NO_ROW && !text_equal(name, "_start"))
         context->entry = (int32_t)function_at(pivot, location);
     /* The name tells where a large frame has cut the runtime off the stack. */

@@ -53,6 +53,11 @@ struct context {
 
 #define NO_CONTEXT ((struct context){NO_ROW, NO_ROW, NO_ROW, .python.line = NO_ROW})
 
+static inline bool context_is_at_lock(struct context context)
+{
+    return context.purpose == PURPOSE_LOCK || context.purpose == PURPOSE_SPIN_LOCK;
+}
+
 /* One for each frame. The caller frees them. */
 struct context *contexts_of(const struct pivot *pivot);
 

@@ -38,7 +38,7 @@ static size_t add_small_functions(struct costs *costs, const struct module_row *
                                .kind = COST_SMALL_FUNCTIONS,
                                .name = module_label(module),
                                .function = NO_ROW,
-                               .activity = "in many small functions",
+                               .activity = SMALL_FUNCTIONS,
                                .advice = "no single one is worth tuning, so look in the flame "
                                          "graph for a caller that they share",
                            });
@@ -138,7 +138,7 @@ static void add_library_costs(struct costs *costs, const struct profile *profile
         struct cost *cost = &costs->items[known->cost - 1];
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a serial is that of an item
         cost->seconds.value += leaf->own_weight;
-        if (text_equal(module_of(pivot, leaf->function)->kind, KIND_KERNEL))
+        if (is_kernel(pivot, leaf->function))
             cost->kernel_seconds += leaf->own_weight;
         costs->of_node[leaf - nodes] = known->cost;
         if (profile->calls.stacks_by_function[leaf->function] <= 0)

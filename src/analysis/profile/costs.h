@@ -7,6 +7,8 @@
 #include "analysis/profile/runtimes.h"
 #include "analysis/profile/timeline.h"
 
+#define SMALL_FUNCTIONS "in many small functions"
+
 enum cost_kind {
     COST_OWN,             /* a hotspot's own time */
     COST_LIBRARY,         /* a runtime's, under the user's function */

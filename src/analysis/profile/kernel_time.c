@@ -30,8 +30,7 @@ static bool is_io(const struct state_sample *sample)
 static bool yields(const struct pivot *pivot, const struct state_sample *sample)
 {
     return sample->frame != NO_ROW &&
-           text_ends_with(pivot->functions.items[function_at(pivot, sample->location)].name,
-                          "sched_yield");
+           text_ends_with(function_name_at(pivot, sample->location), "sched_yield");
 }
 
 static struct sums *sum_by_track(const struct states *states)
@@ -56,8 +55,7 @@ static struct sums *sum_by_track(const struct states *states)
         struct sums *sum = &sums[sample->track];
         int64_t function = function_at(pivot, sample->location);
         sum->sampled += sample->amount;
-        sum->sampled_kernel +=
-            text_equal(module_of(pivot, function)->kind, KIND_KERNEL) ? sample->amount : 0;
+        sum->sampled_kernel += is_kernel(pivot, function) ? sample->amount : 0;
         sum->in_wrappers += wraps_io[function] ? sample->amount : 0;
         sum->yielding += yields(pivot, sample) ? sample->amount : 0;
     }
@@ -143,7 +141,7 @@ static void limit_by_bucket(struct states *states)
     array_each (row, &pivot->samples)
         if ((cell = map_find(&cells, (int64_t[]){row->track, row->bucket})) &&
             text_equal(pivot->metrics.items[row->metric].name, METRIC_CPU_TIME) &&
-            !text_equal(module_of(pivot, function_at(pivot, row->location))->kind, KIND_KERNEL))
+            !is_kernel(pivot, function_at(pivot, row->location)))
             cell->left -= seconds_of(row->weight);
     array_each (sample, &states->of_kind[STATE_IN_KERNEL]) {
         cell = map_find(&cells, (int64_t[]){sample->track, sample->bucket});

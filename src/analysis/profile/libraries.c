@@ -1,5 +1,6 @@
 #include "analysis/profile/libraries.h"
 
+#include "analysis/profile/runtimes.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -44,7 +45,7 @@ const struct known_library *known_library_of(const struct pivot *pivot, int64_t 
 {
     const struct function_row *row = &pivot->functions.items[function];
     const char *module = module_label(module_of(pivot, function));
-    if (text_equal(module_of(pivot, function)->kind, KIND_PYTHON))
+    if (is_python(pivot, function))
         return NULL;
     if (is_tuned_module(pivot, row->module))
         return known_libraries;

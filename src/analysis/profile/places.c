@@ -8,7 +8,7 @@ struct source_place place_of_location(const struct pivot *pivot, int64_t locatio
 {
     if (location == NO_ROW)
         return (struct source_place){0};
-    struct source_place place = {pivot->functions.items[function_at(pivot, location)].name};
+    struct source_place place = {function_name_at(pivot, location)};
     size_t at = array_count_below(pivot->scopes.items, pivot->scopes.count,
                                   sizeof *pivot->scopes.items, (uint64_t)location);
     for (; at < pivot->scopes.count && pivot->scopes.items[at].location == location; at++) {

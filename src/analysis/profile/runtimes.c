@@ -156,9 +156,14 @@ bool is_inside_mpi(const struct module_row *module)
            text_matches_any(module_label(module), MPI_MODULES);
 }
 
+bool is_mpi_io(const char *name)
+{
+    return text_matches_any(name, MPI_IO_FUNCTIONS);
+}
+
 enum runtime runtime_named(const char *name)
 {
-    if (text_matches_any(name, MPI_IO_FUNCTIONS))
+    if (is_mpi_io(name))
         return RUNTIME_MPI_IO;
     return text_matches_any(name, "GOMP_* gomp_* __kmp* omp_set_*lock") ? RUNTIME_OPENMP
                                                                         : RUNTIME_NONE;

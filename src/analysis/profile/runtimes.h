@@ -77,6 +77,21 @@ static inline bool is_python(const struct pivot *pivot, int64_t function)
     return text_equal(module_of(pivot, function)->kind, KIND_PYTHON);
 }
 
+static inline bool is_kernel(const struct pivot *pivot, int64_t function)
+{
+    return text_equal(module_of(pivot, function)->kind, KIND_KERNEL);
+}
+
+static inline const char *function_name_at(const struct pivot *pivot, int64_t location)
+{
+    return pivot->functions.items[function_at(pivot, location)].name;
+}
+
+static inline bool is_mpi_start_or_end(const char *name)
+{
+    return text_matches_any(name, MPI_OPENING " " MPI_CLOSING);
+}
+
 /* Whether it is the C library, the kernel or the like, and so no package of Python's. */
 bool is_system(const struct pivot *pivot, int64_t function);
 /* It is the one for all that no other names. */
@@ -89,6 +104,7 @@ bool is_inside_mpi(const struct module_row *module);
 enum runtime runtime_of(const struct pivot *pivot, int64_t function);
 /* By the name of a function alone. */
 enum runtime runtime_named(const char *name);
+bool is_mpi_io(const char *name);
 enum purpose purpose_of(const char *name);
 /* NULL for the user's own function. All but Python's are rows of one array, and of the frames
  * between the user's code and a sample, the one with the earliest row names the activity. */

@@ -44,6 +44,15 @@ static inline struct context context_of(const struct states *states,
     return sample->frame == NO_ROW ? NO_CONTEXT : states->contexts[sample->frame];
 }
 
+/* Without a stack, its own function tells. */
+static inline enum runtime runtime_of_sample(const struct states *states,
+                                             const struct state_sample *sample)
+{
+    return sample->frame == NO_ROW
+               ? runtime_of(states->pivot, function_at(states->pivot, sample->location))
+               : states->contexts[sample->frame].runtime;
+}
+
 static inline struct source_place place_of_sample(const struct states *states,
                                                   const struct state_sample *sample)
 {

@@ -27,6 +27,11 @@ static const char too_few[] =
     "it has too few pairs of register samples for a sure mean; a longer run gives more";
 static const char too_short[] = "its sweeps are too short to follow between two samples";
 
+bool refusal_is_for_short_sweeps(const char *refusal)
+{
+    return refusal == too_short;
+}
+
 struct step {
     const struct pair_row *pair;
     double weight, seconds;

@@ -15,6 +15,8 @@ struct loop_rate {
     size_t pairs;
 };
 
+/* Whether a refusal is that for sweeps that end between two samples. */
+bool refusal_is_for_short_sweeps(const char *refusal);
 /* `pairs` are those whose first sample fell into `loop`. */
 struct loop_rate rate_from_registers(const struct loop_row *loop, const struct pair_row *pairs,
                                      size_t count, int64_t interrupt_ns);

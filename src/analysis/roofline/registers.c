@@ -120,8 +120,8 @@ static const char *explain_refusal(const struct work_subject *subject,
         return "the run does not tell which of its register samples lie in the selection";
     if (!followed->refusal || followed->share > 0)
         return "too much of its work may lie outside the loops that registers can follow";
-    bool nest_matters = !loop->obstacle && loop->nest_obstacle &&
-                        text_starts_with(followed->refusal, "its sweeps are too short");
+    bool nest_matters =
+        !loop->obstacle && loop->nest_obstacle && refusal_is_for_short_sweeps(followed->refusal);
     return pool_printf(subject->strings, "registers cannot follow its hot loop: %s%s%s",
                        followed->refusal, nest_matters ? ", and " : "",
                        nest_matters ? loop->nest_obstacle : "");

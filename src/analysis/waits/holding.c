@@ -54,7 +54,7 @@ static bool is_for_a_peer(const struct wait *wait)
 
 static enum claim claim_of(const struct wait *wait, const struct stretch *stretch, bool is_worker)
 {
-    bool polls = wait->key.what && text_matches_any(wait->key.what, "epoll_* *poll *select*");
+    bool polls = wait->key.what && text_matches_any(wait->key.what, POLLING_CALLS);
     if (stretch->is_standing_by && stretch->is_blocked)
         return CLAIM_HELPER_IDLE;
     if (wait->key.part == PART_INPUT || wait->key.part == PART_COLLECTIVE)

@@ -30,7 +30,7 @@ static enum wait_kind kind_by_call(const struct state_row *state)
     if (state_is_on(state, OBJECT_DEVICE) && state->path &&
         text_matches_any(state->path, GPU_DEVICES))
         return WAIT_GPU;
-    if (state_calls(state, "flock fcntl") && is_blocked(state))
+    if (state_calls(state, FILE_LOCK_CALLS) && is_blocked(state))
         return WAIT_LOCK;
     if (state_calls(state, "io_uring_enter") && is_blocked(state)) /* it may be for sockets */
         return WAIT_OTHER;
@@ -40,7 +40,7 @@ static enum wait_kind kind_by_call(const struct state_row *state)
         return WAIT_SLEEP;
     if (state_is_on(state, OBJECT_PIPE))
         return WAIT_PIPE;
-    if (state_is_on(state, OBJECT_SOCKET) || state_calls(state, "epoll_* *poll *select*"))
+    if (state_is_on(state, OBJECT_SOCKET) || state_calls(state, POLLING_CALLS))
         return WAIT_NETWORK;
     if (state_calls(state, "wait4 waitid vfork clone*"))
         return WAIT_CHILD;
@@ -88,11 +88,7 @@ enum wait_kind wait_kind_of(const struct states *states, const struct state_samp
 
 bool is_spinning(const struct states *states, const struct state_sample *sample)
 {
-    struct context context = context_of(states, sample);
-    enum runtime runtime =
-        sample->frame == NO_ROW
-            ? runtime_of(states->pivot, function_at(states->pivot, sample->location))
-            : context.runtime;
+    enum runtime runtime = runtime_of_sample(states, sample);
     return runtime == RUNTIME_MPI || runtime == RUNTIME_OPENMP || runtime == RUNTIME_NCCL ||
-           context.purpose == PURPOSE_SPIN_LOCK;
+           context_of(states, sample).purpose == PURPOSE_SPIN_LOCK;
 }

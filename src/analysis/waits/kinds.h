@@ -4,6 +4,9 @@
 
 #include "analysis/profile/states.h"
 
+#define POLLING_CALLS "epoll_* *poll *select*"
+#define FILE_LOCK_CALLS "flock fcntl"
+
 enum wait_kind {
     WAIT_LOCK,
     WAIT_IO,

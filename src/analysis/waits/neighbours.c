@@ -31,14 +31,8 @@ static int64_t slot_of(const struct census *census, const struct state_sample *s
 {
     const struct bucket_row *bucket = &census->pivot->buckets.items[sample->bucket];
     int64_t middle_ns = (bucket->start_ns + bucket->end_ns) / 2;
-    size_t before = 0;
-    for (size_t end = census->edges.count; before < end;) {
-        size_t half = (before + end) / 2;
-        if (census->edges.items[half] <= middle_ns)
-            before = half + 1;
-        else
-            end = half;
-    }
+    size_t before = array_count_below(census->edges.items, census->edges.count, sizeof(int64_t),
+                                      (uint64_t)middle_ns + 1);
     return (int64_t)(seconds_of(middle_ns) / census->slot_seconds) + (int64_t)before;
 }
 

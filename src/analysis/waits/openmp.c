@@ -16,8 +16,8 @@
 
 struct member {
     bool is_in_pool, has_region;
-    double in_regions, outside, computing_outside,
-        unplaced; /* the last is waiting without a region */
+    double in_regions, outside, computing_outside;
+    double unplaced; /* waiting without a region */
 };
 
 struct omp_team {
@@ -65,11 +65,6 @@ static int64_t outermost_function(const struct pivot *pivot, const struct state_
     return function_at(pivot, location);
 }
 
-static bool is_main_thread(const struct pivot *pivot, int64_t track)
-{
-    return track_of(pivot, track)->tid == track_of(pivot, track)->pid;
-}
-
 static void find_parallel_code(struct builder *builder)
 {
     const struct states *states = builder->states;
@@ -78,7 +73,7 @@ static void find_parallel_code(struct builder *builder)
         builder->runs_in_parallel[function_at(pivot, pivot->frames.items[frame].location)] |=
             states->contexts[frame].region != NO_ROW;
     array_each (sample, &states->on_cpu)
-        if (sample->is_cut && !is_main_thread(pivot, sample->track))
+        if (sample->is_cut && !is_main_thread(track_of(pivot, sample->track)))
             builder->runs_in_parallel[outermost_function(pivot, sample)] = true;
 }
 
@@ -95,16 +90,13 @@ static void sum_member(struct builder *builder, const struct state_sample *sampl
     struct context context = context_of(builder->states, sample);
     struct member *member = &builder->members[sample->track];
     const struct pivot *pivot = builder->states->pivot;
-    bool waits = context.runtime == RUNTIME_OPENMP ||
-                 (sample->frame == NO_ROW &&
-                  runtime_of(pivot, function_at(pivot, sample->location)) == RUNTIME_OPENMP);
+    bool waits = runtime_of_sample(builder->states, sample) == RUNTIME_OPENMP;
     /* The main thread, too, has no frame of the user's while the loader starts the runtime. */
     member->is_in_pool |=
-        context.is_in_pool && !sample->is_cut && !is_main_thread(pivot, sample->track);
+        context.is_in_pool && !sample->is_cut && !is_main_thread(track_of(pivot, sample->track));
     if (context.region != NO_ROW) {
         struct team_region *region = region_of(builder, sample->track, context.region);
-        bool is_at_lock = context.purpose == PURPOSE_LOCK || context.purpose == PURPOSE_SPIN_LOCK;
-        region->locked += is_at_lock && !waits ? sample->amount : 0;
+        region->locked += context_is_at_lock(context) && !waits ? sample->amount : 0;
         member->has_region = true;
         member->in_regions += sample->amount;
         if (!waits)

@@ -169,7 +169,7 @@ static void reconcile_with_mpi_layer(struct time_split *split, const struct prof
         return;
     double *of_rank = memory_new(pivot->ranks.count, sizeof *of_rank), counted = 0, once = 0;
     array_each (call, &pivot->mpi_calls)
-        if (accounting->is_sampled[call->rank] && runtime_named(call->function) != RUNTIME_MPI_IO)
+        if (accounting->is_sampled[call->rank] && !is_mpi_io(call->function))
             of_rank[call->rank] += seconds_of(call->time_ns);
     array_each (rank, &pivot->ranks) {
         counted += of_rank[rank->id];

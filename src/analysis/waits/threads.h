@@ -31,10 +31,15 @@ struct threads {
 struct threads threads_of(const struct states *states);
 void threads_free(struct threads *threads);
 
+static inline bool is_main_thread(const struct track_row *track)
+{
+    return track->tid == track->pid;
+}
+
 /* It is no helper, so the job waits while it does. */
 static inline bool thread_is_in_front(const struct threads *threads, const struct track_row *track)
 {
-    return threads->of_track[track->id].is_worker || track->tid == track->pid;
+    return threads->of_track[track->id].is_worker || is_main_thread(track);
 }
 
 static inline double thread_life(const struct thread_time *thread)

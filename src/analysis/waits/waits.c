@@ -35,9 +35,9 @@ static const char *what_of(const struct states *states, const struct state_sampl
     if (kind == WAIT_NETWORK && context.python.is_in_event_loop)
         return WHAT_EVENT_LOOP;
     if (kind == WAIT_LOCK)
-        return context.purpose == PURPOSE_SPIN_LOCK        ? "spin lock"
-               : state_calls(sample->state, "flock fcntl") ? "file lock"
-                                                           : "mutex";
+        return context.purpose == PURPOSE_SPIN_LOCK          ? WHAT_SPIN_LOCK
+               : state_calls(sample->state, FILE_LOCK_CALLS) ? "file lock"
+                                                             : "mutex";
     if (kind == WAIT_OTHER && context.purpose == PURPOSE_BARRIER)
         return at_barrier;
     if (context.runtime == RUNTIME_MPI || context.runtime == RUNTIME_MPI_IO)
@@ -119,17 +119,15 @@ static bool is_at_held_lock(const struct states *states, const struct state_samp
 {
     const struct pivot *pivot = states->pivot;
     struct context context = context_of(states, sample);
-    if (context.runtime != RUNTIME_NONE ||
-        (context.purpose != PURPOSE_LOCK && context.purpose != PURPOSE_SPIN_LOCK))
+    if (context.runtime != RUNTIME_NONE || !context_is_at_lock(context))
         return false;
     int64_t frame = sample->frame;
-    if (text_equal(module_of(pivot, function_at(pivot, sample->location))->kind, KIND_KERNEL) &&
+    if (is_kernel(pivot, function_at(pivot, sample->location)) &&
         pivot->frames.items[frame].parent != NO_ROW)
         frame = pivot->frames.items[frame].parent;
     return context.purpose == PURPOSE_SPIN_LOCK || state_calls(sample->state, "futex") ||
-           text_matches_any(
-               pivot->functions.items[function_at(pivot, pivot->frames.items[frame].location)].name,
-               "*lll_lock_wa* *futex*");
+           text_matches_any(function_name_at(pivot, pivot->frames.items[frame].location),
+                            "*lll_lock_wa* *futex*");
 }
 
 static void list_stretches(struct builder *builder)
@@ -151,7 +149,7 @@ static void add_mpi_io(struct builder *builder)
 {
     const struct pivot *pivot = builder->states->pivot;
     array_each (call, &pivot->mpi_calls) {
-        if (runtime_named(call->function) != RUNTIME_MPI_IO)
+        if (!is_mpi_io(call->function))
             continue;
         struct source_place place = place_of_location(pivot, call->location);
         const struct wait *sampled =
@@ -209,10 +207,8 @@ static placed_list find_lock_holders(const struct builder *builder)
     struct place_tally holders = place_tally_new();
     array_each (sample, &states->holding) {
         /* Taking and leaving the lock is no work that could be done outside it. */
-        bool is_locking =
-            purpose_of(pivot->functions.items[function_at(pivot, sample->location)].name) ==
-                PURPOSE_LOCK ||
-            text_equal(module_of(pivot, function_at(pivot, sample->location))->kind, KIND_KERNEL);
+        bool is_locking = purpose_of(function_name_at(pivot, sample->location)) == PURPOSE_LOCK ||
+                          is_kernel(pivot, function_at(pivot, sample->location));
         place_tally_add(&holders,
                         is_locking ? (struct source_place){0}
                                    : place_of_location(pivot, sample->location),

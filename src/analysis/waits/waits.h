@@ -6,6 +6,7 @@
 #include "analysis/waits/openmp.h"
 
 #define WHAT_BARRIER "barrier"
+#define WHAT_SPIN_LOCK "spin lock"
 #define WHAT_GIL "GIL"
 #define WHAT_EVENT_LOOP "event loop"
 

@@ -2,6 +2,7 @@
  * range of time takes its share of each interval between two readings. */
 #include "analysis/profile/narrow/subjects.h"
 
+#include "analysis/profile/runtimes.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -90,11 +91,6 @@ static void keep_details(struct pivot *into, const struct narrowing *narrowing,
     }
 }
 
-static bool is_start_or_end(const char *function)
-{
-    return text_matches_any(function, MPI_OPENING " " MPI_CLOSING);
-}
-
 /* MPI_Init and MPI_Finalize are long calls at known times, which no share of an interval finds. */
 static void place_start_and_end(struct call_part *parts, const struct narrowing *narrowing)
 {
@@ -108,7 +104,7 @@ static void place_start_and_end(struct call_part *parts, const struct narrowing 
     array_each (call, &whole->mpi_calls) {
         const struct mpi_rank_row *mpi = ranks[call->rank];
         if (launches[call->rank] != 1 || !whole->mpi_intervals.count ||
-            !is_start_or_end(call->function) || !needs_times(narrowing->region, call->rank) ||
+            !is_mpi_start_or_end(call->function) || !needs_times(narrowing->region, call->rank) ||
             !region_admits(narrowing->region, call->rank, call->phase))
             continue;
         int64_t start_ns = text_matches_any(call->function, MPI_CLOSING)
@@ -146,7 +142,8 @@ struct kept_calls narrow_mpi_calls(struct pivot *into, const struct narrowing *n
             continue;
         *array_push(&into->mpi_calls) = row;
         kept.cut[row.id] = part->cut;
-        kept.busy_seconds[row.rank] += is_start_or_end(row.function) ? 0 : seconds_of(row.time_ns);
+        kept.busy_seconds[row.rank] +=
+            is_mpi_start_or_end(row.function) ? 0 : seconds_of(row.time_ns);
     }
     keep_details(into, narrowing, parts);
     free(parts);

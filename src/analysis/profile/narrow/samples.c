@@ -2,6 +2,7 @@
  * region's edge cuts a bucket, the two neighbours tell on which side each function ran. */
 #include "analysis/profile/narrow/subjects.h"
 
+#include "analysis/profile/runtimes.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -199,7 +200,7 @@ static struct kept_samples sum_up(const struct pivot *into, const struct cutter 
         is_seen[sample->track] = true;
         rank->seconds += seconds_of(sample->weight);
         rank->surplus_seconds += seconds_of(sample->weight);
-        if (text_equal(module_of(whole, location->function)->kind, KIND_KERNEL))
+        if (is_kernel(whole, location->function))
             rank->kernel_seconds += seconds_of(sample->weight);
         if (location->loop != NO_ROW)
             kept.loop_samples[location->loop] += (double)sample->count;
