@@ -12,27 +12,6 @@
 #define LEAST_OFF_CPU_SHARE 0.2
 #define LEAST_OFF_CPU_SECONDS 0.1
 
-double wall_cost(const struct results *results, double cpu_seconds)
-{
-    double on_cpu = results->accounting->sampled.wall_seconds.value;
-    if (!results->states->are_known)
-        on_cpu -= quantity_or_zero(results->split->parts[PART_OFF_CPU].seconds);
-    return cpu_seconds * fmin(1, on_cpu / results->accounting->sampled.cpu_seconds.value) /
-           fmax(1, results->accounting->sampled.ranks);
-}
-
-bool is_worth_a_finding(const struct cost *cost)
-{
-    return cost->share.value >= LEAST_FINDING_SHARE && cost->is_above_floor;
-}
-
-struct source_place place_of_hotspot(const struct hotspot *hotspot)
-{
-    const struct line_share *top = hotspot->source.lines.count ? hotspot->source.lines.items : NULL;
-    return (struct source_place){hotspot->function->name, top ? top->file : NULL,
-                                 top ? top->line : 0};
-}
-
 static struct finding begin_finding(const struct results *results, const struct hotspot *hotspot,
                                     struct buffer *text)
 {
@@ -194,7 +173,6 @@ void diagnose_unsampled_kernel(const struct results *results, struct diagnosis_o
                   show_share(kernel->share.value).text);
     add_advice(
         out,
-        (struct finding){"kernel", .cost_seconds = kernel->seconds.value /
-                                                   fmax(1, results->accounting->sampled.ranks)},
+        (struct finding){"kernel", .cost_seconds = kernel->seconds.value / sampled_ranks(results)},
         &text, kernel->seconds);
 }

@@ -60,34 +60,17 @@ struct source_place host_of(struct diagnosis_output *out, struct source_place pl
 /* Frees the text. */
 void add_fact(struct diagnosis_output *out, const char *kind, struct buffer *text);
 
-/* waits.c */
-diagnosis diagnose_locks, diagnose_barriers, diagnose_blocking;
-/* Such as "1.2 s (30% of the wall time)". */
-const char *share_of_run(const struct diagnosis_output *out, double seconds);
-/* The most that threads could gain if they all ran side by side. */
-double idle_capacity(const struct results *results, const struct diagnosis_output *out);
-/* python.c */
-diagnosis diagnose_input_stall, diagnose_gil, diagnose_interpreter, diagnose_packages;
-/* threads.c */
-diagnosis diagnose_busy_node, diagnose_oversubscription, diagnose_openmp;
+/* shared.c */
+/* At least 1. */
+double sampled_ranks(const struct results *results);
 /* The CPUs that a rank's threads can use side by side. */
 double cpus_of_rank(const struct results *results);
-/* memory.c */
-diagnosis diagnose_page_faults, diagnose_growth, diagnose_first_touch;
-/* code.c */
-diagnosis diagnose_hotspots, diagnose_off_cpu, diagnose_unsampled_kernel;
 /* CPU time that several threads share costs less than its sum in wall time. */
 double wall_cost(const struct results *results, double cpu_seconds);
-bool is_worth_a_finding(const struct cost *cost);
-struct source_place place_of_hotspot(const struct hotspot *hotspot);
-/* libraries.c, builds.c and loops/diagnosis.c */
-diagnosis diagnose_libraries, diagnose_known_libraries, diagnose_builds, diagnose_loops;
-/* ranks.c */
-diagnosis diagnose_failed_launches, diagnose_late_rank, diagnose_communication;
-/* Whether the busiest rank holds the others up by enough to speak of. */
-bool has_late_rank(const struct balance *balance);
-/* Appends "; rank 0 waits ...". */
-void add_who_waits(struct buffer *text, const struct results *results);
+/* The most that threads could gain if they all ran side by side. */
+double idle_capacity(const struct results *results, const struct diagnosis_output *out);
+/* For which all threads together have waited for a CPU. */
+double preempted_thread_seconds(const struct results *results);
 
 /* What something costs the job that takes each rank some wall time. A rank that would wait for the
  * others anyway gains the job nothing. */
@@ -98,6 +81,29 @@ struct hold_up {
 };
 
 struct hold_up hold_up_of(const struct results *results, const double *held_by_rank);
+bool is_worth_a_finding(const struct cost *cost);
+struct source_place place_of_hotspot(const struct hotspot *hotspot);
+/* Such as "1.2 s (30% of the wall time)". */
+const char *share_of_run(const struct diagnosis_output *out, double seconds);
+/* Appends nothing if the place is unknown. */
+void add_place(struct buffer *text, const char *lead, struct source_place place);
+
+/* waits.c */
+diagnosis diagnose_locks, diagnose_barriers, diagnose_blocking;
+/* python.c */
+diagnosis diagnose_input_stall, diagnose_gil, diagnose_interpreter, diagnose_packages;
+/* threads.c */
+diagnosis diagnose_busy_node, diagnose_oversubscription, diagnose_openmp;
+/* memory.c */
+diagnosis diagnose_page_faults, diagnose_growth, diagnose_first_touch;
+/* code.c */
+diagnosis diagnose_hotspots, diagnose_off_cpu, diagnose_unsampled_kernel;
+/* libraries.c, builds.c and loops/diagnosis.c */
+diagnosis diagnose_libraries, diagnose_known_libraries, diagnose_builds, diagnose_loops;
+/* ranks.c */
+diagnosis diagnose_failed_launches, diagnose_late_rank, diagnose_communication;
+/* Appends "; rank 0 waits ...". */
+void add_who_waits(struct buffer *text, const struct results *results);
 /* gpu.c */
 diagnosis diagnose_gpu_idling, diagnose_gpu_late_rank, diagnose_gpu_communication,
     diagnose_gpu_copies, diagnose_gpu_kernel;

@@ -71,8 +71,7 @@ static double job_gain(const struct gpu_report *gpu, part_of_times *part, int wh
 static bool is_worth_telling(const struct gpu_report *gpu, const struct diagnosis_output *out,
                              double seconds)
 {
-    return seconds > 0 && seconds >= LEAST_FINDING_SHARE * gpu->mean.span &&
-           is_notable(out, seconds);
+    return seconds >= LEAST_FINDING_SHARE * gpu->mean.span && is_notable(out, seconds);
 }
 
 static struct path share_of_span(const struct gpu_report *gpu, double seconds)

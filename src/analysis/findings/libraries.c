@@ -22,20 +22,6 @@ static bool is_cured_with(const struct cost *other, const struct cost *cost)
            (other->function == cost->function || other->function == NO_ROW);
 }
 
-/* Of each function's own time, the share that goes with a cost. The caller frees them. */
-static double *shares_under(const struct results *results, const struct cost *cost)
-{
-    const struct profile *profile = results->profile;
-    double *shares = memory_new(profile->run->pivot.functions.count, sizeof *shares);
-    array_each (node, &profile->calls.nodes) {
-        size_t place = results->costs->of_node[node - profile->calls.nodes.items];
-        if (place && is_cured_with(&results->costs->items[place - 1], cost))
-            shares[node->function] +=
-                node->own_weight / profile->by_function[node->function].weight;
-    }
-    return shares;
-}
-
 /* The function that the user's code calls there most, by the name under which it is imported. */
 static const char *callee_of(const struct results *results, const struct cost *cost, int64_t *site)
 {
@@ -160,7 +146,8 @@ static void report_cost(const struct results *results, struct diagnosis_output *
 static void find_in_library(const struct results *results, struct diagnosis_output *out,
                             const struct cost *cost)
 {
-    double *shares = shares_under(results, cost), explained = 0;
+    double *shares = cost_shares(results->costs, results->profile, cost, is_cured_with),
+           explained = 0;
     for (size_t i = 0; i < results->profile->run->pivot.functions.count; i++)
         explained += shares[i] * out->explained_seconds[i];
     if (explained <= cost->seconds.value / 2)

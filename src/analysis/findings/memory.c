@@ -28,15 +28,10 @@ void diagnose_page_faults(const struct results *results, struct diagnosis_output
     struct finding finding = {"memory", .cause = "page-faults",
                               .place = foremost_place(memory, memory->grower)};
     struct buffer text = {0};
-    buffer_printf(&text,
-                  "Memory is given back and allocated anew, so %s page faults take %s%s (%.0f%% of "
-                  "the wall time)",
+    buffer_printf(&text, "Memory is given back and allocated anew, so %s page faults take %s%s",
                   show_count(memory->faults.value).text, memory->fault_seconds.reason ? "~" : "",
-                  show_seconds(held).text, 100 * fmin(1, held / out->wall_seconds.value));
-    if (finding.place.function) {
-        buffer_add_text(&text, ", most of all in ");
-        place_add_text(&text, finding.place);
-    }
+                  share_of_run(out, held));
+    add_place(&text, ", most of all in ", finding.place);
     buffer_add_text(
         &text,
         "; allocate temporaries once, or raise MALLOC_MMAP_THRESHOLD_ and MALLOC_TRIM_THRESHOLD_");
@@ -85,10 +80,7 @@ void diagnose_growth(const struct results *results, struct diagnosis_output *out
         buffer_printf(&text, " of rank %" PRId64, memory->growing_rank);
     buffer_printf(&text, " grows throughout, by %s",
                   show_byte_rate(memory->growth_bytes / memory->growth_seconds).text);
-    if (grower) {
-        buffer_add_text(&text, ", and is first touched in ");
-        place_add_text(&text, grower->place);
-    }
+    add_place(&text, ", and is first touched in ", finding.place);
     buffer_add_text(&text, "; free or reuse what is no longer needed");
     add_evidence(out, &finding, "resident memory grows by %s in %s, and in each part of that time",
                  show_bytes(memory->growth_bytes).text, show_seconds(memory->growth_seconds).text);

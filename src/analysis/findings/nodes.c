@@ -31,7 +31,7 @@ static const struct hotspot *add_what_host_does(struct buffer *text, const struc
     if (!quantity_known(results->accounting->sampled_seconds)) {
         buffer_add_text(text, "; see what the host does then");
     } else if (!most || while_idle(results, idle, results->costs->sampled_by_bin) <
-                            idle->seconds * fmax(1, results->accounting->sampled.ranks) / 2) {
+                            idle->seconds * sampled_ranks(results) / 2) {
         buffer_add_text(
             text, ", while the host mostly waits too; look for slow I/O, sleeps or other jobs");
     } else {

@@ -45,7 +45,7 @@ static const char *advice_on_input(const struct results *results)
 {
     const struct input_stall *stall = results->input;
     const struct batch_work *work = stall->work.items;
-    double workers = (double)stall->workers / fmax(1, results->accounting->sampled.ranks);
+    double workers = (double)stall->workers / sampled_ranks(results);
     bool has_cpus = workers < cpus_of_rank(results); /* the trainer leaves its own while it waits */
     if (!work || work->wait != WAIT_KIND_COUNT)
         return "raise num_workers, so that more batches are on their way at once";
@@ -58,12 +58,9 @@ static const char *advice_on_input(const struct results *results)
                     : "do that work once beforehand, as more workers would find no free CPU";
 }
 
-static void mark_explained(const struct results *results, struct diagnosis_output *out,
-                           struct source_place place)
+static bool is_at(const struct hotspot *hotspot, struct source_place place)
 {
-    array_each (hotspot, results->hotspots)
-        if (hotspot->function->name == place.function && hotspot->function->file == place.file)
-            out->explained_seconds[hotspot->function->id] = hotspot->seconds.value;
+    return hotspot->function->name == place.function && hotspot->function->file == place.file;
 }
 
 void diagnose_input_stall(const struct results *results, struct diagnosis_output *out)
@@ -91,25 +88,24 @@ void diagnose_input_stall(const struct results *results, struct diagnosis_output
     if (!stall->workers)
         add_evidence(out, &finding, "the DataLoader has no worker processes");
     buffer_printf(&text, "; %s", advice_on_input(results));
-    array_each (work, &stall->work)
-        mark_explained(results, out, work->place);
-    array_each (hotspot, results->hotspots)
-        if (hotspot->function->name == finding.place.function &&
-            hotspot->function->file == finding.place.file)
+    array_each (hotspot, results->hotspots) {
+        array_each (work, &stall->work)
+            if (is_at(hotspot, work->place))
+                out->explained_seconds[hotspot->function->id] = hotspot->seconds.value;
+        if (is_at(hotspot, finding.place))
             finding.hotspot = hotspot;
+    }
     add_promise(out, finding, &text, (struct interval){0.6 * hold_up.gain, 1.1 * hold_up.gain});
 }
 
-/* The line with most of one part; with NO_ROW, in any function. NULL if there is none. */
-static const struct python_line *foremost_line(const struct python_time *time, int64_t function,
-                                               enum python_part part)
+/* The line with the most time in the interpreter, or NULL. */
+static const struct python_line *most_interpreted_line(const struct python_time *time)
 {
-    const struct python_line *foremost = NULL;
+    const struct python_line *most = NULL;
     array_each (line, &time->lines)
-        if ((function == NO_ROW || line->function == function) &&
-            line->parts[part] > (foremost ? foremost->parts[part] : 0))
-            foremost = line;
-    return foremost;
+        if (line->parts[PYTHON_INTERPRETER] > (most ? most->parts[PYTHON_INTERPRETER] : 0))
+            most = line;
+    return most;
 }
 
 void diagnose_gil(const struct results *results, struct diagnosis_output *out)
@@ -120,9 +116,8 @@ void diagnose_gil(const struct results *results, struct diagnosis_output *out)
                        ? wait->counted_seconds
                        : 0;
     /* Of two threads that take turns, each would finish in half the time. */
-    double gain = fmin(seconds / fmax(1, results->accounting->sampled.ranks) / 2,
-                       idle_capacity(results, out));
-    const struct python_line *holder = foremost_line(results->python, NO_ROW, PYTHON_INTERPRETER);
+    double gain = fmin(seconds / sampled_ranks(results) / 2, idle_capacity(results, out));
+    const struct python_line *holder = most_interpreted_line(results->python);
     if (!holder || !is_notable(out, gain))
         return;
     struct finding finding = {"lock", .cause = "gil-contention", .place = holder->place};
@@ -203,20 +198,6 @@ static bool is_told_with(const struct cost *other, const struct cost *cost)
                              other->function != NO_ROW);
 }
 
-/* Of each function's own time, the share that is told with the cost. The caller frees them. */
-static double *shares_told_with(const struct results *results, const struct cost *cost)
-{
-    const struct profile *profile = results->profile;
-    double *shares = memory_new(profile->run->pivot.functions.count, sizeof *shares);
-    array_each (node, &profile->calls.nodes) {
-        size_t place = results->costs->of_node[node - profile->calls.nodes.items];
-        if (place && is_told_with(&results->costs->items[place - 1], cost))
-            shares[node->function] +=
-                node->own_weight / profile->by_function[node->function].weight;
-    }
-    return shares;
-}
-
 static struct source_place calling_line(const struct results *results, const struct cost *cost)
 {
     const struct python_time *time = results->python;
@@ -247,7 +228,8 @@ static void report_package(const struct results *results, struct diagnosis_outpu
     const struct profile *profile = results->profile;
     const struct pivot *pivot = &profile->run->pivot;
     const struct interval saved = cost->library->saved;
-    double *shares = shares_told_with(results, cost), seconds = 0, explained = 0;
+    double *shares = cost_shares(results->costs, profile, cost, is_told_with), seconds = 0,
+           explained = 0;
     struct saving saving = saving_new(pivot);
     array_each (function, &pivot->functions) {
         seconds += shares[function->id] * profile->by_function[function->id].weight;
@@ -266,10 +248,7 @@ static void report_package(const struct results *results, struct diagnosis_outpu
         struct buffer text = {0};
         buffer_printf(&text, "%s of the sampled time is spent %s", show_share(share).text,
                       cost->activity);
-        if (finding.place.function) {
-            buffer_add_text(&text, ", most of all under ");
-            place_add_text(&text, finding.place);
-        }
+        add_place(&text, ", most of all under ", finding.place);
         buffer_printf(&text, "; %s", cost->advice);
         if (finding.cause)
             add_evidence(out, &finding, "the collector was at work for %s",

@@ -22,20 +22,18 @@
 static double *lateness(const struct results *results, int64_t rank)
 {
     struct timeline timeline = results->timeline;
-    array_each (counter, results->counters) {
-        if (!text_equal(counter->name, SERIES_MPI_TIME))
-            continue;
-        struct heat_map map = heat_map_of(counter, timeline, results->ranks->count, NULL, 1);
-        double *late = memory_new(timeline.bins, sizeof *late);
-        for (size_t bin = 0; bin < timeline.bins; bin++) {
-            float own = rank == NO_ROW ? map.least[bin]
-                                       : counter->track[(size_t)rank * timeline.bins + bin];
-            late[bin] = fmax(0, map.mean[bin] - own) * timeline.bin_seconds;
-        }
-        heat_map_free(&map);
-        return late;
+    const struct counter_summary *in_mpi = counter_named(results->counters, SERIES_MPI_TIME);
+    if (!in_mpi)
+        return NULL;
+    struct heat_map map = heat_map_of(in_mpi, timeline, results->ranks->count, NULL, 1);
+    double *late = memory_new(timeline.bins, sizeof *late);
+    for (size_t bin = 0; bin < timeline.bins; bin++) {
+        float own =
+            rank == NO_ROW ? map.least[bin] : in_mpi->track[(size_t)rank * timeline.bins + bin];
+        late[bin] = fmax(0, map.mean[bin] - own) * timeline.bin_seconds;
     }
-    return NULL;
+    heat_map_free(&map);
+    return late;
 }
 
 static double sum_of(const double *values, size_t count)
@@ -89,11 +87,6 @@ static const struct cost *largest_excess(const struct results *results, int64_t 
     return largest;
 }
 
-static bool is_start_up(const char *function)
-{
-    return text_matches_any(function, MPI_OPENING);
-}
-
 /* The MPI function in which a rank spends most, but for start-up. */
 static const char *longest_function(const struct results *results, int64_t rank, double *seconds)
 {
@@ -102,7 +95,8 @@ static const char *longest_function(const struct results *results, int64_t rank,
     const char *longest = NULL;
     *seconds = 0;
     array_each (call, &results->profile->run->pivot.mpi_calls) {
-        if (call->rank != rank || is_start_up(call->function) || is_mpi_io(call->function))
+        if (call->rank != rank || text_matches_any(call->function, MPI_OPENING) ||
+            is_mpi_io(call->function))
             continue;
         size_t i = 0;
         while (!text_equal(functions[i].function, call->function))
@@ -157,39 +151,6 @@ void add_who_waits(struct buffer *text, const struct results *results)
         awaited_peer(&results->profile->run->pivot, balance->idlest_rank, function, seconds);
     if (peer != NO_ROW)
         buffer_printf(text, " for rank %" PRId64, peer);
-}
-
-/* Long imports must not hide a rank that is late in each step. */
-bool has_late_rank(const struct balance *balance)
-{
-    double gain = balance->gain_seconds.value;
-    return gain >= LEAST_SHARE * (balance->span_seconds.value - balance->setup_seconds) &&
-           gain >= LEAST_SECONDS;
-}
-
-struct hold_up hold_up_of(const struct results *results, const double *held)
-{
-    struct hold_up hold_up = {0};
-    double before = 0, after = 0, sum = 0, count = 0;
-    array_each (rank, results->ranks) {
-        double own = held[rank->row->id], busy = quantity_known(rank->useful_seconds)
-                                                     ? rank->useful_seconds.value
-                                                     : rank->wall_seconds.value;
-        if (!rank->is_selected || !rank->sampled)
-            continue;
-        hold_up.seconds = fmax(hold_up.seconds, own);
-        before = fmax(before, busy);
-        after = fmax(after, busy - own);
-        sum += own;
-        count++;
-    }
-    const struct balance *balance = results->balance;
-    hold_up.gain = count > 1 ? before - after : hold_up.seconds;
-    hold_up.late_rank = has_late_rank(balance) && held[balance->busiest_rank] - sum / count >=
-                                                      balance->gain_seconds.value / 2
-                            ? balance->busiest_rank
-                            : NO_ROW;
-    return hold_up;
 }
 
 void diagnose_late_rank(const struct results *results, struct diagnosis_output *out)
@@ -265,9 +226,7 @@ void diagnose_communication(const struct results *results, struct diagnosis_outp
         find_early_entry(results, out, seconds))
         return;
     /* While one rank is without a CPU the others wait in MPI, and so does it. */
-    double preempted = results->neighbours->behind[TAKER_OTHERS].seconds +
-                       results->neighbours->behind[TAKER_JOB].seconds;
-    if (out->has_explained[PART_CPU_WAIT] && preempted > seconds / 2)
+    if (out->has_explained[PART_CPU_WAIT] && preempted_thread_seconds(results) > seconds / 2)
         return;
     const char *function = longest_function(results, balance->busiest_rank, &longest);
     struct buffer text = {0};

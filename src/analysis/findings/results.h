@@ -4,6 +4,7 @@
 
 #include "analysis/gpu/nodes.h"
 #include "analysis/gpu/report.h"
+#include "analysis/parallel/balance.h"
 #include "analysis/parallel/communication.h"
 #include "analysis/parallel/counters.h"
 #include "analysis/profile/libraries.h"

@@ -9,14 +9,6 @@
 #define LEAST_PREEMPTED_SHARE 0.1
 #define LEAST_SERIAL_SHARE 0.1
 
-double cpus_of_rank(const struct results *results)
-{
-    const struct machine *machine = &results->profile->run->manifest.machine;
-    double ranks_on_host =
-        (double)results->ranks->count / fmax(1, (double)results->accounting->job_hosts);
-    return fmax(1, machine_cpus(machine) / fmax(1, ranks_on_host));
-}
-
 static bool is_preempted(const struct diagnosis_output *out, const struct cpu_waiting *waiting)
 {
     return is_notable(out, waiting->held_seconds) &&
@@ -32,13 +24,8 @@ static struct finding begin_cpu_finding(const struct results *results, struct di
                       results->ranks->items[waiting->rank].row->host);
     else
         buffer_add_text(text, "The job");
-    buffer_printf(text, " waits for a CPU for %s (%.0f%% of the wall time)",
-                  show_seconds(waiting->held_seconds).text,
-                  100 * fmin(1, waiting->held_seconds / out->wall_seconds.value));
-    if (waiting->place.function) {
-        buffer_add_text(text, ", most of all in ");
-        place_add_text(text, waiting->place);
-    }
+    buffer_printf(text, " waits for a CPU for %s", share_of_run(out, waiting->held_seconds));
+    add_place(text, ", most of all in ", waiting->place);
     add_evidence(out, &finding, "the scheduler has kept runnable threads waiting for %s in all",
                  show_seconds(waiting->seconds).text);
     out->has_explained[PART_CPU_WAIT] = true;
@@ -77,14 +64,14 @@ void diagnose_oversubscription(const struct results *results, struct diagnosis_o
         return;
     struct buffer text = {0};
     struct finding finding = begin_cpu_finding(results, out, waiting, &text);
-    double threads = fmax(1, (double)neighbours->busy_threads), wall = out->wall_seconds.value,
-           even = wall - quantity_or_zero(
-                             results->balance->gain_seconds), /* a late rank has its own finding */
-        here = fmin(waiting->held_seconds,
-                    even - neighbours->useful_seconds / fmin(threads, machine_cpus(machine))),
-           with_more =
-               fmin(waiting->held_seconds,
-                    even - neighbours->useful_seconds / fmin(threads, (double)machine->threads));
+    double threads = fmax(1, (double)neighbours->busy_threads), wall = out->wall_seconds.value;
+    /* A late rank has its own finding. */
+    double even = wall - quantity_or_zero(results->balance->gain_seconds);
+    double here = fmin(waiting->held_seconds,
+                       even - neighbours->useful_seconds / fmin(threads, machine_cpus(machine)));
+    double with_more =
+        fmin(waiting->held_seconds,
+             even - neighbours->useful_seconds / fmin(threads, (double)machine->threads));
     bool is_bound = neighbours->allowed_cpus < machine->allowed_threads;
     finding.cause = "oversubscription";
     add_evidence(out, &finding,
@@ -119,16 +106,13 @@ static void find_serial_part(const struct results *results, struct diagnosis_out
     struct finding finding = {"openmp", .cause = "serial-section",
                               .place = openmp->serial_function.place};
     struct buffer text = {0};
-    buffer_printf(&text,
-                  "One thread works outside the OpenMP regions for %s (%.0f%% of the wall time) "
-                  "while the other%s, most of all in ",
-                  show_seconds(openmp->held_by_serial).text,
-                  100 * fmin(1, openmp->held_by_serial / out->wall_seconds.value),
+    buffer_printf(&text, "One thread works outside the OpenMP regions for %s while the other%s",
+                  share_of_run(out, openmp->held_by_serial),
                   openmp->threads == 2 ? " waits" : "s wait");
-    place_add_text(&text, finding.place);
+    add_place(&text, ", most of all in ", finding.place);
     buffer_add_text(&text, "; run that in parallel too");
-    double own = fmin(openmp->held_by_serial,
-                      openmp->serial_function.amount / fmax(1, results->accounting->sampled.ranks));
+    double own =
+        fmin(openmp->held_by_serial, openmp->serial_function.amount / sampled_ranks(results));
     add_evidence(out, &finding,
                  "the other threads of a team of %" PRId64 " wait %s in all for the serial part",
                  openmp->threads, show_seconds(openmp->idle_seconds).text);
@@ -149,10 +133,7 @@ static void report_critical(struct diagnosis_output *out, const struct openmp_re
     buffer_printf(&text, "Threads wait %s for a critical section in ",
                   show_seconds(region->critical_seconds).text);
     place_add_text(&text, finding.place);
-    if (region->hottest.place.function) {
-        buffer_add_text(&text, " while another is in ");
-        place_add_text(&text, host_of(out, region->hottest.place));
-    }
+    add_place(&text, " while another is in ", host_of(out, region->hottest.place));
     buffer_add_text(&text, "; do that work outside it, or use a reduction");
     add_evidence(
         out, &finding,
@@ -200,14 +181,12 @@ void diagnose_openmp(const struct results *results, struct diagnosis_output *out
     if (!openmp->threads)
         return;
     double threads = (double)openmp->threads, cpus = fmin(threads, cpus_of_rank(results)), work = 0,
-           ranks = fmax(1, results->accounting->sampled.ranks);
+           ranks = sampled_ranks(results);
     find_serial_part(results, out, 1 - 1 / cpus);
     array_each (region, &openmp->regions)
         work += region->work_seconds;
     /* While one thread is without a CPU the others wait for it, through no fault of the region. */
-    double preempted = (results->neighbours->behind[TAKER_OTHERS].seconds +
-                        results->neighbours->behind[TAKER_JOB].seconds) /
-                       ranks;
+    double preempted = preempted_thread_seconds(results) / ranks;
     array_each (region, &openmp->regions) {
         double excused = fmin(preempted, out->wall_seconds.value) * (1 - 1 / threads) *
                          region->work_seconds / fmax(work, 1e-9),

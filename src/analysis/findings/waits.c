@@ -69,12 +69,6 @@ static struct map group_waits(const struct results *results, const struct diagno
     return groups;
 }
 
-const char *share_of_run(const struct diagnosis_output *out, double seconds)
-{
-    return pool_printf(out->strings, "%s (%.0f%% of the wall time)", show_seconds(seconds).text,
-                       100 * fmin(1, seconds / out->wall_seconds.value));
-}
-
 /* Holders are not kept by lock. The foremost is named if it and this share of all waiting for locks
  * are too large not to overlap. */
 static bool add_holders(struct diagnosis_output *out, struct finding *finding, struct buffer *text,
@@ -86,21 +80,11 @@ static bool add_holders(struct diagnosis_output *out, struct finding *finding, s
     if (!holders->count || !holders->items->place.function ||
         share + holders->items->amount / all < 1 + LEAST_OVERLAP)
         return false;
-    buffer_add_text(text, " while another thread is in ");
-    place_add_text(text, holders->items->place);
+    add_place(text, " while another thread is in ", holders->items->place);
     add_evidence(out, finding,
                  "while they wait, `%s` takes %.0f%% of the time of the threads that hold a lock",
                  holders->items->place.function, 100 * holders->items->amount / all);
     return true;
-}
-
-double idle_capacity(const struct results *results, const struct diagnosis_output *out)
-{
-    double useful = 0;
-    array_each (track, &results->profile->run->pivot.tracks)
-        useful += results->threads->of_track[track->id].useful;
-    return out->wall_seconds.value -
-           useful / fmax(1, results->accounting->sampled.ranks) / cpus_of_rank(results);
 }
 
 void diagnose_locks(const struct results *results, struct diagnosis_output *out)

@@ -62,18 +62,12 @@ struct team_work {
     double waiting; /* in which none of them works */
 };
 
-static double useful_seconds(const struct rank_summary *rank)
-{
-    return quantity_known(rank->useful_seconds) ? rank->useful_seconds.value
-                                                : quantity_or_zero(rank->wall_seconds);
-}
-
 /* The busiest thread sets the pace. The others add to it as far as they have taken turns with it,
  * which the time for which the rank was busy tells. */
 static double gain_of_team(const struct team_work *team, const struct rank_summary *rank)
 {
     double others = team->sum[0] - team->most[0],
-           busy = useful_seconds(rank) - team->waiting - rank->preempted_seconds,
+           busy = rank_busy_seconds(rank) - team->waiting - rank->preempted_seconds,
            in_turns = others > 0 ? fmax(0, fmin(1, (busy - team->most[0]) / others)) : 0;
     return (1 - in_turns) * (team->most[0] - team->most[1]) +
            in_turns * (team->sum[0] - team->sum[1]);
@@ -98,12 +92,12 @@ static double *gains_of_ranks(struct gains *gains, const double *saved)
     }
     array_each (rank, gains->ranks) {
         of_rank[rank->row->id] = gain_of_team(&teams[rank->row->id], rank);
-        sampled[0] += rank->sampled ? useful_seconds(rank) : 0;
+        sampled[0] += rank->sampled ? rank_busy_seconds(rank) : 0;
         sampled[1] += of_rank[rank->row->id];
     }
     array_each (rank, gains->ranks)
         if (!rank->sampled && sampled[0] > 0)
-            of_rank[rank->row->id] = useful_seconds(rank) * sampled[1] / sampled[0];
+            of_rank[rank->row->id] = rank_busy_seconds(rank) * sampled[1] / sampled[0];
     free(teams);
     free(of_track);
     return of_rank;
@@ -137,8 +131,8 @@ double gains_seconds(struct gains *gains, const double *saved)
     array_each (rank, gains->ranks) {
         if (!rank->is_selected)
             continue;
-        before = fmax(before, useful_seconds(rank));
-        after = fmax(after, useful_seconds(rank) - of_rank[rank->row->id]);
+        before = fmax(before, rank_busy_seconds(rank));
+        after = fmax(after, rank_busy_seconds(rank) - of_rank[rank->row->id]);
     }
     free(of_rank);
     return before - after;

@@ -188,6 +188,20 @@ const struct cost *cost_of_slice(const struct costs *costs, const struct call_sl
     return place ? &costs->items[place - 1] : NULL;
 }
 
+double *cost_shares(const struct costs *costs, const struct profile *profile,
+                    const struct cost *cost,
+                    bool (*goes_with)(const struct cost *other, const struct cost *cost))
+{
+    double *shares = memory_new(profile->run->pivot.functions.count, sizeof *shares);
+    array_each (node, &profile->calls.nodes) {
+        size_t place = costs->of_node[node - profile->calls.nodes.items];
+        if (place && goes_with(&costs->items[place - 1], cost))
+            shares[node->function] +=
+                node->own_weight / profile->by_function[node->function].weight;
+    }
+    return shares;
+}
+
 static void spread_bucket(struct timeline timeline, float *bins, const struct bucket_row *bucket,
                           double seconds)
 {

@@ -47,6 +47,11 @@ struct costs costs_find(const struct profile *profile, const struct accounting *
 void costs_free(struct costs *costs);
 /* NULL for time in a library whose caller is not known in that rank and phase. */
 const struct cost *cost_of_slice(const struct costs *costs, const struct call_slice *slice);
+/* Of each function's own time, the share that lies in the library costs that go with `cost`. The
+ * caller frees them. */
+double *cost_shares(const struct costs *costs, const struct profile *profile,
+                    const struct cost *cost,
+                    bool (*goes_with)(const struct cost *other, const struct cost *cost));
 /* Its name without what tells it from its namesakes. */
 const char *cost_function_name(const struct cost *cost, const struct pivot *pivot);
 /* Appends "formatting text under `write`", or for a function's own time, "in `solve`". */
