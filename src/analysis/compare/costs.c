@@ -220,13 +220,16 @@ static struct cost_change judge(const struct matcher *matcher, const struct matc
     return change;
 }
 
+static double gap_of(const struct cost_change *change)
+{
+    return fabs(change->seconds[NEW] - change->seconds[BASE]);
+}
+
 static int by_falling_change(const void *a_pointer, const void *b_pointer)
 {
     const struct cost_change *a = a_pointer, *b = b_pointer;
-    int order = a->time_changed != b->time_changed
-                    ? b->time_changed - a->time_changed
-                    : COMPARE(fabs(b->seconds[NEW] - b->seconds[BASE]),
-                              fabs(a->seconds[NEW] - a->seconds[BASE]));
+    int order = a->time_changed != b->time_changed ? b->time_changed - a->time_changed
+                                                   : COMPARE(gap_of(b), gap_of(a));
     return order ? order : strcmp(a->name, b->name);
 }
 
@@ -271,11 +274,6 @@ struct map overlay_call_trees(const struct analysis *const runs[SIDES], struct p
         free(places);
     }
     return calls;
-}
-
-static double gap_of(const struct cost_change *change)
-{
-    return fabs(change->seconds[NEW] - change->seconds[BASE]);
 }
 
 static void add_change(struct buffer *text, const struct cost_change *change, const char *verb)
