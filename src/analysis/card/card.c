@@ -32,8 +32,6 @@ static void read_rows(struct worksheet *sheet)
     array_sort(&card->counters, by_counter_order);
     card_count_gpus(sheet);
     coverage_table_settle(&sheet->coverage_table);
-    for (size_t i = 0; i < card->coverages.count; i++)
-        coverage_table_measure(&sheet->coverage_table, i);
 }
 
 void card_compute(struct card *card, struct scope *scope, struct card_options options)

@@ -115,7 +115,6 @@ enum family {
     FAMILY_ROWS,
     FAMILY_HARDWARE,
     FAMILY_KERNELS,
-    FAMILY_COUNT,
 };
 
 /* One value for each node, GPU or GPU's position. */

@@ -130,7 +130,7 @@ static void take_xids(struct channel_summary *summary, const struct readings *re
                       void *context)
 {
     struct xid_reader *reader = context;
-    struct device device = {summary->channel.node, summary->channel.gpu};
+    struct device device = device_of(&summary->channel);
     const struct presence *gpu = map_find(&reader->sheet->coverage_table.presences, &device);
     bool is_late = gpu && summary->channel.heard.first - gpu->heard.first > gpu->gap / 2;
     double before = summary->count > 0 ? summary->last.value : is_late ? 0 : readings->values[0];

@@ -143,6 +143,17 @@ void card_compare(struct card *card, struct comparison comparison, bool may_vary
     *array_push(&card->comparisons) = comparison;
 }
 
+void card_compare_devices(struct card *card, struct comparison comparison, keyed_list nodes,
+                          keyed_list gpus)
+{
+    comparison.axis = BY_NODE;
+    comparison.keys = nodes;
+    card_compare(card, comparison, true);
+    comparison.axis = BY_GPU;
+    comparison.keys = gpus;
+    card_compare(card, comparison, true);
+}
+
 /* How far from the median a key must lie to be an outlier. */
 static double far_distance(const keyed_list *keys, double median, const char *unit)
 {

@@ -21,7 +21,7 @@ static void take_steps(struct channel_summary *summary, const struct readings *s
 {
     struct counter_reader *reader = context;
     if (summary->scale == 0) {
-        summary->scale = reader->feed->scale != 0 ? reader->feed->scale : 1;
+        summary->scale = feed_scale(reader->feed);
         summary->is_left_out = !claims_admit(&reader->claims, reader->feed, &summary->channel);
         if (summary->is_left_out)
             return;
@@ -178,16 +178,9 @@ static keyed_list add_row(struct worksheet *sheet, const struct row_spec *spec,
     }
     *array_push(&card->counters) = row;
     struct totals totals = add_up(card->scope, spec, summaries);
-    struct comparison comparison = {FAMILY_ROWS,
-                                    BY_NODE,
-                                    spec->subject,
-                                    "total",
-                                    .order = COUNTER_ORDER + (int)row.order,
-                                    .keys = totals.nodes};
-    card_compare(card, comparison, true);
-    comparison.axis = BY_GPU;
-    comparison.keys = totals.gpus;
-    card_compare(card, comparison, true);
+    struct comparison comparison = {FAMILY_ROWS, .subject = spec->subject, .reduction = "total",
+                                    .order = COUNTER_ORDER + (int)row.order};
+    card_compare_devices(card, comparison, totals.nodes, totals.gpus);
     return totals.rates;
 }
 

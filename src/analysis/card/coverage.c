@@ -54,8 +54,7 @@ static struct presence *attend(struct coverage_table *table, struct device devic
 static void add_entry(struct coverage_row *row, const struct channel_summary *summary)
 {
     const struct channel *channel = &summary->channel;
-    struct entry entry = {
-        {channel->node, channel->gpu}, spans_copy(&channel->covered), .gap = channel->gap};
+    struct entry entry = {device_of(channel), spans_copy(&channel->covered), .gap = channel->gap};
     entry.rate = channel->dropped && !channel->covered.count ? NAN : 0;
     if (summary_has_growth(summary)) {
         *array_push(&entry.counted) = channel->total.span;
@@ -86,7 +85,7 @@ size_t coverage_table_add(struct coverage_table *table, const char *label,
         node->host_heard = span_join(node->host_heard, channel->gpu ? NO_SPAN : channel->heard);
         if (channel->gpu) {
             spans_unite(&node->gpus_covered, &channel->covered);
-            attend(table, (struct device){channel->node, channel->gpu}, channel);
+            attend(table, device_of(channel), channel);
         }
     }
     return table->rows.count - 1;
@@ -117,7 +116,7 @@ static span_list lacking(struct coverage_table *table, struct device device, con
     return rest;
 }
 
-void coverage_table_settle(struct coverage_table *table)
+static void settle_presences(struct coverage_table *table)
 {
     const struct fleet *fleet = &table->card->scope->fleet;
     array_each (node, &fleet->nodes) {
@@ -218,7 +217,7 @@ static void tally_node(struct coverage_table *table, size_t index, const struct 
                             tally->uncounted + unseen};
 }
 
-void coverage_table_measure(struct coverage_table *table, size_t index)
+static void measure_coverage(struct coverage_table *table, size_t index)
 {
     const struct scope *scope = table->card->scope;
     struct coverage_row *row = &table->rows.items[index];
@@ -239,4 +238,11 @@ void coverage_table_measure(struct coverage_table *table, size_t index)
     map_each (struct standing, standing, &standings)
         array_free(&standing->covered);
     map_free(&standings);
+}
+
+void coverage_table_settle(struct coverage_table *table)
+{
+    settle_presences(table);
+    for (size_t index = 0; index < table->rows.count; index++)
+        measure_coverage(table, index);
 }

@@ -9,6 +9,11 @@ struct device {
     const struct gpu *gpu; /* NULL for the node itself */
 };
 
+static inline struct device device_of(const struct channel *channel)
+{
+    return (struct device){channel->node, channel->gpu};
+}
+
 /* When a device reported, over all rows. A node's presence includes that of its GPUs. */
 struct presence {
     struct device key;
@@ -58,10 +63,9 @@ void coverage_table_free(struct coverage_table *table);
 size_t coverage_table_add(struct coverage_table *table, const char *label,
                           const struct row_spec *spec, const summary_list *summaries);
 struct presence *presence_of(struct coverage_table *table, struct device device);
-/* After the rows, and once the unseen GPUs are counted: settles what is expected of each device. */
+/* After the rows, and once the unseen GPUs are counted: settles what is expected of each device,
+ * and fills in the card's coverages. */
 void coverage_table_settle(struct coverage_table *table);
-/* After coverage_table_settle: fills in one of the card's coverages. */
-void coverage_table_measure(struct coverage_table *table, size_t index);
 /* Lists the gaps in the card. */
 void coverage_table_list_gaps(struct coverage_table *table);
 

@@ -58,8 +58,7 @@ static void add_levels(struct gauge_reader *reader, struct channel_summary *summ
         for (int64_t i = 0; was_silent && i < (int64_t)summary->count; i++)
             distribution_add(&reader->distribution, &(double){0}, 1);
         distribution_add(&reader->distribution, readings->values, readings->count);
-        plot_add(&reader->plot, (struct device){summary->channel.node, summary->channel.gpu},
-                 readings);
+        plot_add(&reader->plot, device_of(&summary->channel), readings);
         baseline_add(&reader->baseline, readings);
     }
     if (role == ROLE_TEMPERATURE || role == ROLE_MEMORY_TEMPERATURE)
@@ -78,8 +77,7 @@ static bool admit(struct gauge_reader *reader, struct channel_summary *summary,
         summary->scale =
             feed->reading == READ_SHARE_OF_MEMORY
                 ? 100 / memory_size_of(&reader->memory_sizes, &summary->channel, readings)
-            : feed->scale != 0 ? feed->scale
-                               : 1;
+                : feed_scale(feed);
         summary->is_left_out =
             !isfinite(summary->scale) || !claims_admit(&reader->claims, feed, &summary->channel);
         if (!summary->is_left_out)

@@ -111,18 +111,11 @@ static double add_counter(struct card *card, struct group group)
     row.span_seconds = spans / row.series;
     row.gpu_coverage = row.series / fmax(row.series, (double)card->gpus);
     row.total /= row.gpu_coverage;
-    struct comparison comparison = {FAMILY_HARDWARE,
-                                    BY_NODE,
-                                    {"GPU", row.counter, row.counter, "count"},
-                                    "total",
-                                    row.counter,
-                                    (int)card->hardware.count,
-                                    keyed_finish(&nodes, false)};
+    struct comparison comparison = {
+        FAMILY_HARDWARE, .subject = {"GPU", row.counter, row.counter, "count"},
+        .reduction = "total", .item = row.counter, .order = (int)card->hardware.count};
+    card_compare_devices(card, comparison, keyed_finish(&nodes, false), keyed_finish(&gpus, false));
     *array_push(&card->hardware) = row;
-    card_compare(card, comparison, true);
-    comparison.axis = BY_GPU;
-    comparison.keys = keyed_finish(&gpus, false);
-    card_compare(card, comparison, true);
     return spans;
 }
 

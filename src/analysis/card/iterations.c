@@ -28,7 +28,7 @@ static void take_readings(const struct channel *channel, const struct readings *
     struct signal *signal = context;
     if (signal->feed && !claims_admit(&signal->claims, signal->feed, channel))
         return;
-    double scale = signal->feed && signal->feed->scale > 0 ? signal->feed->scale : 1;
+    double scale = signal->feed ? feed_scale(signal->feed) : 1;
     signal->metric = signal->metric || !signal->feed ? signal->metric : signal->feed->metric;
     signal->has_samples = true;
     for (size_t i = 0; i < readings->count; i++) {

@@ -80,16 +80,9 @@ static void compare_kernel(struct card *card, size_t rank, const struct usage *u
     }
     struct comparison comparison = {
         FAMILY_KERNELS,
-        BY_NODE,
-        {"GPU", "Mean dispatch duration", "mean_dispatch_duration_ns", "ns"},
-        "ratio",
-        name,
-        (int)rank,
-        keyed_finish(&nodes, true)};
-    card_compare(card, comparison, true);
-    comparison.axis = BY_GPU;
-    comparison.keys = keyed_finish(&gpus, true);
-    card_compare(card, comparison, true);
+        .subject = {"GPU", "Mean dispatch duration", "mean_dispatch_duration_ns", "ns"},
+        .reduction = "ratio", .item = name, .order = (int)rank};
+    card_compare_devices(card, comparison, keyed_finish(&nodes, true), keyed_finish(&gpus, true));
 }
 
 size_t card_top_kernels(const struct card *card)

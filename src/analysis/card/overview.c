@@ -14,16 +14,19 @@ static const struct {
     {"*MI250* *MI200?(MCM)*", "MI250X"},
 };
 
+static const char *architecture_of(const char *type)
+{
+    for (size_t i = 0; type && i < COUNT_OF(architectures); i++)
+        if (text_matches_any(type, architectures[i].patterns))
+            return architectures[i].name;
+    return NULL;
+}
+
 static void add_model(struct card *card, const char *type, const char *driver)
 {
     text_list_add(&card->gpu_types, type);
     text_list_add(&card->drivers, driver);
-    size_t row = 0;
-    while (type && row < COUNT_OF(architectures) &&
-           !text_matches_any(type, architectures[row].patterns))
-        row++;
-    if (type && row < COUNT_OF(architectures))
-        text_list_add(&card->architectures, architectures[row].name);
+    text_list_add(&card->architectures, architecture_of(type));
 }
 
 static void take_version(struct series_place place, const struct samples *samples, void *card)

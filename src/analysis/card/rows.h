@@ -31,6 +31,11 @@ struct feed {
     const char *label, *left_out;
 };
 
+static inline double feed_scale(const struct feed *feed)
+{
+    return feed->scale != 0 ? feed->scale : 1;
+}
+
 /* What other steps of the card use a gauge for. */
 enum role {
     ROLE_NONE,

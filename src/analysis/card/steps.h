@@ -66,6 +66,9 @@ keyed_list keyed_finish(struct keyed_sums *sums, bool divide);
 /* Takes over the keys. A BY_GPU comparison also adds one BY_GPU_ID. Only one that `may_vary` is
  * listed. */
 void card_compare(struct card *card, struct comparison comparison, bool may_vary);
+/* Adds the comparison twice: by node and by GPU. Takes over both lists. */
+void card_compare_devices(struct card *card, struct comparison comparison, keyed_list nodes,
+                          keyed_list gpus);
 
 /* plot.c: a plot under construction. It does nothing unless the card has bins. */
 struct plot_builder {

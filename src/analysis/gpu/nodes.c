@@ -33,33 +33,10 @@ static void narrow_to_region(struct scope *scope, const struct region *region, d
     array_free(&windows);
 }
 
-struct last_reading {
+/* When a node's sensors were read, since 1970; 0 for never. */
+struct read_times {
     const char *key; /* a pooled host */
-    int64_t unix_ns;
-};
-
-static double unread_seconds(const struct pivot *pivot)
-{
-    struct map hosts = MAP_OF(struct last_reading);
-    array_each (point, &pivot->sensor_points) {
-        struct last_reading *last =
-            map_add(&hosts, &pivot->sensors.items[point->sensor].host, NULL);
-        last->unix_ns = point->unix_ns > last->unix_ns ? point->unix_ns : last->unix_ns;
-    }
-    double longest = 0;
-    array_each (rank, &pivot->ranks) {
-        const struct last_reading *last = map_find(&hosts, &rank->host);
-        if (last)
-            longest = fmax(longest, seconds_of(rank->unix_ns) + seconds_of(rank->wall_ns) -
-                                        seconds_of(last->unix_ns));
-    }
-    map_free(&hosts);
-    return longest >= LEAST_UNREAD_SECONDS ? longest : 0;
-}
-
-struct first_readings {
-    const char *key; /* a pooled host */
-    int64_t any_ns, gpu_ns;
+    int64_t first_ns, first_gpu_ns, last_ns;
 };
 
 static int64_t earlier(int64_t so_far_ns, int64_t unix_ns)
@@ -67,25 +44,38 @@ static int64_t earlier(int64_t so_far_ns, int64_t unix_ns)
     return so_far_ns && so_far_ns < unix_ns ? so_far_ns : unix_ns;
 }
 
-/* The longest delay from a node's first reading to its GPUs' first. The job starts without waiting
- * for the driver, which may take seconds to wake the GPUs. */
-static double late_gpu_seconds(const struct pivot *pivot)
+static struct map read_times_of(const struct pivot *pivot)
 {
-    struct map hosts = MAP_OF(struct first_readings);
+    struct map hosts = MAP_OF(struct read_times);
     array_each (point, &pivot->sensor_points) {
+        const struct sensor_row *sensor = &pivot->sensors.items[point->sensor];
+        struct read_times *times = map_add(&hosts, &sensor->host, NULL);
+        times->last_ns = point->unix_ns > times->last_ns ? point->unix_ns : times->last_ns;
         if (point != pivot->sensor_points.items && point->sensor == point[-1].sensor)
             continue;
-        const struct sensor_row *sensor = &pivot->sensors.items[point->sensor];
-        struct first_readings *first = map_add(&hosts, &sensor->host, NULL);
-        first->any_ns = earlier(first->any_ns, point->unix_ns);
+        times->first_ns = earlier(times->first_ns, point->unix_ns);
         if (text_starts_with(sensor->metric, "firn_gpu_"))
-            first->gpu_ns = earlier(first->gpu_ns, point->unix_ns);
+            times->first_gpu_ns = earlier(times->first_gpu_ns, point->unix_ns);
     }
-    double longest = 0;
-    map_each (struct first_readings, first, &hosts)
-        longest = fmax(longest, seconds_of(first->gpu_ns) - seconds_of(first->any_ns));
+    return hosts;
+}
+
+/* The job starts without waiting for the driver, which may take seconds to wake the GPUs. */
+static void find_unread_times(struct node_report *nodes, const struct pivot *pivot)
+{
+    struct map hosts = read_times_of(pivot);
+    double unread = 0, late = 0;
+    array_each (rank, &pivot->ranks) {
+        const struct read_times *times = map_find(&hosts, &rank->host);
+        if (times)
+            unread = fmax(unread, seconds_of(rank->unix_ns) + seconds_of(rank->wall_ns) -
+                                      seconds_of(times->last_ns));
+    }
+    map_each (struct read_times, times, &hosts)
+        late = fmax(late, seconds_of(times->first_gpu_ns) - seconds_of(times->first_ns));
+    nodes->unread_seconds = unread >= LEAST_UNREAD_SECONDS ? unread : 0;
+    nodes->late_gpu_seconds = late >= LEAST_SECONDS ? late : 0;
     map_free(&hosts);
-    return longest >= LEAST_SECONDS ? longest : 0;
 }
 
 static void add_up_energy(struct node_report *nodes)
@@ -158,8 +148,7 @@ void node_report_build(struct node_report *nodes, const struct profile *profile,
                      CARD_OVERVIEW | CARD_STATS | CARD_HEALTH | CARD_PLOTS, DEFAULT_CV_THRESHOLD,
                      .axis = {start, start + (double)timeline.bins * timeline.bin_seconds}});
     nodes->is_telling = card_seconds(&nodes->card) >= LEAST_SECONDS;
-    nodes->unread_seconds = unread_seconds(pivot);
-    nodes->late_gpu_seconds = late_gpu_seconds(pivot);
+    find_unread_times(nodes, pivot);
     add_up_energy(nodes);
     /* A GPU that the job has neither used nor been given may be the desktop's. */
     const struct gauge_row *busy = card_gauge(&nodes->card, "Utilization");
