@@ -13,8 +13,8 @@ struct rate_sum {
         double time;
     } key;
     double growth, from, to;
-    double rate; /* without a grain: summed, as a counter that has missed a sample takes a longer
-                    step */
+    /* Without a grain, rates are summed: a counter that has missed a sample takes a longer step. */
+    double rate;
     size_t steps;
     bool is_short; /* it lacks a counter that the times before and after it have */
 };

@@ -43,7 +43,7 @@ static bool add_imported(double *of_function, const struct pivot *pivot,
     array_each (sample, &states->on_cpu) {
         int64_t site = context_of(states, sample).site,
                 function = function_at(pivot, sample->location);
-        if (site == NO_ROW || site == sample->location || function == NO_ROW)
+        if (site == NO_ROW || site == sample->location)
             continue;
         seconds[function].all += sample->amount;
         if (text_equal(pivot->locations.items[site].callee, name))

@@ -76,8 +76,7 @@ struct written_lines written_lines_of(const struct pivot *pivot, const struct wa
         struct walked_time *time = &written.of_track[walked->row->track];
         *time =
             (struct walked_time){time->end_ns ? time->start_ns : bucket->start_ns, bucket->end_ns};
-        each_access(access, walked)
-        {
+        array_each (access, &walked->accesses) {
             struct line_key key = key_of(pivot, walked, &access->facts);
             if (is_frequent_write(walked, &access->facts))
                 add_writer(map_add(&written.lines, &key, NULL), walked->row->track, &access->facts);
@@ -129,8 +128,9 @@ struct sharing sharing_of(const struct written_lines *written, const walk_list *
     struct sharing found[3] = {0};
     array_each (walked, walks) {
         struct sharing own = {0};
-        each_access(access, *walked) if (!own.kind && is_frequent_write(*walked, &access->facts))
-            own = judge_write(written, *walked, &access->facts);
+        array_each (access, &(*walked)->accesses)
+            if (!own.kind && is_frequent_write(*walked, &access->facts))
+                own = judge_write(written, *walked, &access->facts);
         own.share = found[own.kind].share + 1 / (double)walks->count;
         found[own.kind] = own;
     }

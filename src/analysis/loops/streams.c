@@ -205,9 +205,9 @@ static struct data_stream shape_of(const walk_list *walks, int64_t site, bool is
 static size_t count_moving(const struct walked *walked)
 {
     size_t count = 0;
-    each_access(access, walked) count +=
-        access->facts.pattern >= PATTERN_REGULAR ||
-        (access->facts.is_awaited && access->facts.count >= walked->row->facts.passes);
+    array_each (access, &walked->accesses)
+        count += access->facts.pattern >= PATTERN_REGULAR ||
+                 (access->facts.is_awaited && access->facts.count >= walked->row->facts.passes);
     return count;
 }
 
@@ -242,8 +242,7 @@ double streams_find(stream_list *streams, const walk_list *walks, const struct p
         return 0;
     const struct walked *full = full_walk(walks);
     double known_bytes = 0, unknown_bytes = lost_bytes(walks);
-    each_access(access, full)
-    {
+    array_each (access, &full->accesses) {
         int64_t site = access->facts.site;
         struct data_stream stream = shape_of(walks, site, is_indirect);
         if (stream.pattern < PATTERN_REGULAR)

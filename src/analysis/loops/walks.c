@@ -7,15 +7,15 @@ struct walked *walks_of(const struct pivot *pivot)
     struct walked *walks = memory_new(pivot->walks.count, sizeof *walks);
     const struct walked **latest = memory_new(pivot->tracks.count, sizeof *latest);
     array_each (row, &pivot->walks) {
-        walks[row->id] = (struct walked){row, pivot->accesses.items,
-                                         .previous = row->spacing_ns ? latest[row->track] : NULL};
+        walks[row->id] =
+            (struct walked){row, .previous = row->spacing_ns ? latest[row->track] : NULL};
         latest[row->track] = &walks[row->id];
     }
     array_each (access, &pivot->accesses) {
         struct walked *walked = &walks[access->walk];
-        if (!walked->access_count)
-            walked->accesses = access;
-        walked->access_count += access == walked->accesses + walked->access_count;
+        if (!walked->accesses.count)
+            walked->accesses.items = access;
+        walked->accesses.count += access == walked->accesses.items + walked->accesses.count;
     }
     free(latest);
     return walks;
@@ -23,6 +23,8 @@ struct walked *walks_of(const struct pivot *pivot)
 
 const struct access_facts *access_at(const struct walked *walked, int64_t site)
 {
-    each_access(access, walked) if (access->facts.site == site) return &access->facts;
+    array_each (access, &walked->accesses)
+        if (access->facts.site == site)
+            return &access->facts;
     return NULL;
 }

@@ -6,16 +6,14 @@
 
 struct walked {
     const struct walk_row *row;
-    const struct access_row *accesses;
-    size_t access_count;
+    struct {
+        const struct access_row *items; /* borrowed from the table */
+        size_t count;
+    } accesses;
     const struct walked *previous; /* that of the thread's sample before, or NULL */
 };
 
 typedef ARRAY(const struct walked *) walk_list;
-
-#define each_access(access, walked)                            \
-    for (const struct access_row *access = (walked)->accesses; \
-         access < (walked)->accesses + (walked)->access_count; (access)++)
 
 /* One for each row of the table. The caller frees the array. */
 struct walked *walks_of(const struct pivot *pivot);

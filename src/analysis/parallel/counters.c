@@ -195,8 +195,8 @@ ratio_list counter_ratios(const counter_list *counters)
     for (size_t i = 0; i < COUNT_OF(ratios); i++) {
         const struct counter_summary *over = counter_named(counters, ratios[i][1]);
         const struct counter_summary *under = counter_named(counters, ratios[i][2]);
-        if (over && under && over->mean >= 0 &&
-            under->mean > 0) /* means, as not all ranks may count both */
+        /* By their means, as not all ranks may count both. */
+        if (over && under && over->mean >= 0 && under->mean > 0)
             *array_push(&found) = (struct counter_ratio){
                 ratios[i][0], quantity_from(ratios[i][0], over->mean / under->mean, UNIT_RATIO,
                                             over->total, under->total)};

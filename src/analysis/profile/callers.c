@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 
-#define TOLERATED_CUT_SHARE 0.05
+#define TOLERATED_CUT_STACK_SHARE 0.05
 
 static bool is_inside_itself(const struct call_node *nodes, const struct call_node *node)
 {
@@ -67,7 +67,7 @@ static struct quantity inclusive_share(double seconds, const struct profile *pro
         return quantity_unavailable("share", UNIT_RATIO, "no call stack was sampled");
     double cut = totals->cut_stacks / totals->stacks;
     const char *doubt =
-        cut > TOLERATED_CUT_SHARE
+        cut > TOLERATED_CUT_STACK_SHARE
             ? pool_printf(strings, "%s of the call stacks are cut", show_share(cut).text)
             : lost_stacks_doubt(profile, strings);
     if (seconds > totals->weight) /* by rounding */

@@ -48,8 +48,7 @@ static void enter_users_code(struct context *context, const struct pivot *pivot,
         enter(context, RUNTIME_NONE, traits.purpose);
 }
 
-/* The start of a spawned worker, and the processes that multiprocessing keeps beside its workers.
- */
+/* The start of a spawned worker, and the helper processes of multiprocessing. */
 static bool serves_workers(const char *name, const char *file)
 {
     return text_matches_any(name, "main spawn_main") &&

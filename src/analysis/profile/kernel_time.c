@@ -15,11 +15,11 @@ struct sums {
     double stopped, stopped_in_io; /* in the kernel, by stops */
     double blocked_in_io;
     double in_wrappers; /* the C library's functions around those calls */
-    double yielding;
+    double yielding;    /* in sched_yield */
 
-    double scale;   /* of the stops */
-    double between; /* of CPU time for each second that it is blocked in I/O */
-    double to_yield;
+    double scale;    /* of the stops */
+    double between;  /* of CPU time for each second that it is blocked in I/O */
+    double to_yield; /* unseen time in the kernel, which goes to its calls of sched_yield */
 };
 
 static bool is_io(const struct state_sample *sample)

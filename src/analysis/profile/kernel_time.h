@@ -1,6 +1,7 @@
-/* Stops tell which calls and faults a thread's time in the kernel goes to, but less well how much
- * that is: they are few, begin late, and miss the moments between two short waits. This scales them
- * to the best figure that the run has. */
+/* The samples that ptrace takes by stopping a thread, "stops" for short, tell which calls and
+ * faults its time in the kernel goes to, but less well how much that is: they are few, begin late,
+ * and miss the moments between two short waits. This scales them to the best figure that the run
+ * has. */
 #ifndef FIRN_ANALYSIS_PROFILE_KERNEL_TIME_H
 #define FIRN_ANALYSIS_PROFILE_KERNEL_TIME_H
 

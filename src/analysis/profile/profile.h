@@ -69,8 +69,7 @@ void profile_free(struct profile *profile);
 /* The CPU samples of each function, without the rest of a profile. The caller frees them. */
 struct sample_sum *profile_by_function(const struct pivot *pivot);
 
-/* Each track's CPU seconds, with those of each location taken by its share. The caller frees them.
- */
+/* Each track's CPU seconds, taking only a share of each location's. The caller frees them. */
 double *profile_by_track(const struct profile *profile, const double *share_of_location);
 
 /* Of each function's own time, the share that lies in or under one of the meant functions. The
@@ -82,8 +81,7 @@ static inline bool profile_has_rank(const struct profile *profile, int64_t rank)
     return profile->region.ranks[rank].is_selected;
 }
 
-/* Whether its phase is known by time alone, and too short for the buckets to tell it from others.
- */
+/* Whether its phase is known by time alone, and too short for the buckets to tell it apart. */
 static inline bool profile_is_blurred(const struct profile *profile)
 {
     const double nearly_all = 0.9;

@@ -63,7 +63,7 @@ struct library_activity {
     struct interval saved; /* the share of its time that the advice saves; zeroed if unsure */
 };
 
-/* What Python and its packages do for the user. These are no rows of that array. */
+/* What Python and its packages do for the user. No patterns match these. */
 extern const struct library_activity importing_modules, collecting_garbage, inside_package,
     inside_interpreter;
 
@@ -94,7 +94,7 @@ static inline bool is_mpi_start_or_end(const char *name)
 
 /* Whether it is the C library, the kernel or the like, and so no package of Python's. */
 bool is_system(const struct pivot *pivot, int64_t function);
-/* It is the one for all that no other names. */
+/* Whether it is "in standard libraries", which takes all that no other activity matches. */
 bool activity_is_unknown(const struct library_activity *activity);
 bool is_system_header(const char *file);
 /* Whether the function belongs to the system, a runtime or a Python package, not to the user's

@@ -24,6 +24,11 @@ static struct quantity modelled(const struct sim_analysis *analysis, const char 
     return quantity_doubt(quantity_measured(name, seconds, UNIT_SECONDS), analysis->doubt);
 }
 
+static bool has_ended(const struct sim_analysis *analysis)
+{
+    return text_equal(analysis->row->outcome, SIMULATION_ENDED);
+}
+
 static void gather_doubts(struct sim_analysis *analysis)
 {
     analysis->doubt = MODELLED;
@@ -65,30 +70,31 @@ static void add_up_ranks(struct sim_analysis *analysis)
     analysis->computing = modelled(analysis, "path_computing", seconds_of(computing_ns));
     analysis->communicating =
         modelled(analysis, "path_communication", seconds_of(last->last_node_ns - computing_ns));
-    if (!text_equal(analysis->row->outcome, SIMULATION_ENDED))
+    if (!has_ended(analysis))
         analysis->computing = analysis->communicating =
             quantity_unavailable("path", UNIT_SECONDS, "the ranks did not come to their end");
+}
+
+static const char *describe_outcome(struct sim_analysis *analysis)
+{
+    const struct pivot *pivot = &analysis->run->pivot;
     size_t ranks = pivot->sim_ranks.count;
-    const char *time = pool_add(&analysis->strings, show_seconds(analysis->seconds).text),
-               *how = text_equal(analysis->row->outcome, SIMULATION_ENDED)
-                          ? pool_printf(&analysis->strings, "%zu rank%s in %s", ranks,
-                                        ranks == 1 ? " ends" : "s end", time)
-                          : pool_printf(&analysis->strings,
-                                        "%s at %s, when %" PRId64 " of %zu ranks have ended",
-                                        text_equal(analysis->row->outcome, SIMULATION_STOPPED)
-                                            ? "stopped"
-                                            : "a deadlock",
-                                        time, analysis->completed_ranks, ranks);
-    if (pivot->replays.count && pivot->replays.items->is_timeline && !(analysis->transfers > 0))
-        analysis->outcome_text =
-            pool_printf(&analysis->strings, "%s, on %s", how, analysis->row->network);
+    struct shown time = show_seconds(analysis->seconds);
+    struct buffer text = {0};
+    if (has_ended(analysis))
+        buffer_printf(&text, "%zu rank%s in %s", ranks, ranks == 1 ? " ends" : "s end", time.text);
     else
-        analysis->outcome_text =
-            pool_printf(&analysis->strings, "%s, after %s %stransfer%s of %s in all, on %s", how,
-                        show_count(analysis->transfers).text,
-                        quantity_known(analysis->computing) ? "" : "whole ",
-                        analysis->transfers == 1 ? "" : "s", show_bytes(analysis->sent_bytes).text,
-                        analysis->row->network);
+        buffer_printf(&text, "%s at %s, when %" PRId64 " of %zu ranks have ended",
+                      text_equal(analysis->row->outcome, SIMULATION_STOPPED) ? "stopped"
+                                                                             : "a deadlock",
+                      time.text, analysis->completed_ranks, ranks);
+    if (analysis->transfers > 0 || !(pivot->replays.count && pivot->replays.items->is_timeline))
+        buffer_printf(&text, ", after %s %stransfer%s of %s in all",
+                      show_count(analysis->transfers).text,
+                      quantity_known(analysis->computing) ? "" : "whole ",
+                      analysis->transfers == 1 ? "" : "s", show_bytes(analysis->sent_bytes).text);
+    buffer_printf(&text, ", on %s", analysis->row->network);
+    return pool_take(&analysis->strings, &text);
 }
 
 /* A bin's width. The last bin is cut short by the end of the run. */
@@ -243,8 +249,7 @@ static void find_hot_link(struct sim_analysis *analysis)
     if (load > HOT_LINK * mean)
         add_finding(analysis, "hot-link",
                     fmin(analysis->communicating.value, (load - mean) * analysis->seconds),
-                    "The link from `%s` to `%s` is %s loaded, and the mean link %s; "
-                    "give it more "
+                    "The link from `%s` to `%s` is %s loaded, and the mean link %s; give it more "
                     "bandwidth, or place ranks so that less crosses it",
                     hottest->from, hottest->to, show_share(load).text, show_share(mean).text);
 }
@@ -309,7 +314,7 @@ static void state_gaps(struct sim_analysis *analysis)
     double receives = 0;
     array_each (rank, &analysis->run->pivot.sim_ranks)
         receives += (double)rank->receives;
-    if (text_equal(analysis->row->outcome, SIMULATION_ENDED) && receives < analysis->transfers)
+    if (has_ended(analysis) && receives < analysis->transfers)
         *array_push(&analysis->gaps) = pool_printf(
             &analysis->strings, "%s of the sends were never received; check their peers and tags.",
             show_count(analysis->transfers - receives).text);
@@ -334,6 +339,7 @@ int analyse_simulation(struct sim_analysis *analysis, const struct run *run, str
     analysis->bin_seconds = seconds_of(row->bin_ns);
     gather_doubts(analysis);
     add_up_ranks(analysis);
+    analysis->outcome_text = describe_outcome(analysis);
     analysis->timings = timings_of(pivot);
     analysis->transfer_timings = timings_of_transfers(pivot);
     timings_rank(&analysis->timings);
@@ -348,7 +354,7 @@ int analyse_simulation(struct sim_analysis *analysis, const struct run *run, str
     add_progress(analysis, COURSE_COMPUTATIONS, row->all_computations);
     add_layers(analysis);
     add_timeline(analysis);
-    if (text_equal(row->outcome, SIMULATION_ENDED)) {
+    if (has_ended(analysis)) {
         add_finding(analysis, "communication", analysis->communicating.value,
                     "Communication that nothing hides takes %s of the critical path; try more "
                     "bandwidth, less latency, or more overlap",

@@ -13,8 +13,8 @@ struct file_line {
     struct source_place place;
     const char *call;
     double seconds;
-    double calls,
-        bytes; /* the file's, shared out by the sizes that samples saw; 0 if it moves none */
+    /* The file's, shared out by the sizes that samples saw; 0 if the call moves nothing. */
+    double calls, bytes;
 };
 
 struct file_use {

@@ -26,7 +26,9 @@ struct share {
     struct share_key {
         int64_t rank, claim, wait;
     } key;
-    double seconds, alone, longest_alone, held, shared;
+    double seconds;
+    double alone, longest_alone; /* while no thread ran: of all threads, and of the one with most */
+    double held, shared;         /* as in struct wait */
     double counted_share;
 };
 
@@ -38,7 +40,7 @@ struct in_bucket {
     double threads;
 };
 
-struct scales {
+struct weighing {
     struct wait *waits;
     const struct profile *profile;
     const struct pivot *pivot;
@@ -75,28 +77,28 @@ static enum claim claim_of(const struct wait *wait, const struct stretch *stretc
     }
 }
 
-static struct share *share_of(struct scales *scales, const struct stretch *stretch)
+static struct share *share_of(struct weighing *weighing, const struct stretch *stretch)
 {
-    const struct wait *wait = &scales->waits[stretch->wait];
-    const struct thread_time *thread = &scales->threads->of_track[stretch->track];
+    const struct wait *wait = &weighing->waits[stretch->wait];
+    const struct thread_time *thread = &weighing->threads->of_track[stretch->track];
     struct share_key key = {
-        rank_in(scales->pivot, stretch->bucket),
+        rank_in(weighing->pivot, stretch->bucket),
         claim_of(wait, stretch,
                  thread->is_worker || wait->feeds_loader ||
                      (thread->is_like_a_worker && is_for_a_peer(wait))),
         stretch->wait,
     };
-    return map_add(&scales->shares, &key, NULL);
+    return map_add(&weighing->shares, &key, NULL);
 }
 
-static void sum_stretches(struct scales *scales, const stretch_list *stretches)
+static void sum_stretches(struct weighing *weighing, const stretch_list *stretches)
 {
     struct map of_thread = MAP_OF(struct keyed_sum), alone = of_thread, seen = of_thread;
     array_each (stretch, stretches) {
-        struct share *share = share_of(scales, stretch);
-        int64_t index = (int64_t)map_index(&scales->shares, share);
+        struct share *share = share_of(weighing, stretch);
+        int64_t index = (int64_t)map_index(&weighing->shares, share);
         share->seconds += stretch->seconds;
-        scales->waits[stretch->wait].threads +=
+        weighing->waits[stretch->wait].threads +=
             ++*sum_for(&seen, stretch->wait, stretch->track, 0) == 1;
         if (stretch->is_alone) {
             share->alone += stretch->seconds;
@@ -104,17 +106,17 @@ static void sum_stretches(struct scales *scales, const stretch_list *stretches)
                 fmax(share->longest_alone,
                      *sum_for(&alone, index, stretch->track, 0) += stretch->seconds);
         }
-        if (share->key.claim != CLAIM_OWN_DOING && !is_for_a_peer(&scales->waits[stretch->wait]))
+        if (share->key.claim != CLAIM_OWN_DOING && !is_for_a_peer(&weighing->waits[stretch->wait]))
             continue;
         struct in_bucket *bucket =
-            map_add(&scales->buckets, (int64_t[]){index, stretch->bucket}, NULL);
+            map_add(&weighing->buckets, (int64_t[]){index, stretch->bucket}, NULL);
         double *own = sum_for(&of_thread, index, stretch->bucket, stretch->track);
         bucket->threads += *own == 0;
         bucket->longest = fmax(bucket->longest, *own += stretch->seconds);
         bucket->sum += stretch->seconds;
         for (int i = 0; i < 2; i++)
             if (!stretch->is_blocked &&
-                scales->threads->of_bucket[stretch->bucket].tracks[i] == stretch->track)
+                weighing->threads->of_bucket[stretch->bucket].tracks[i] == stretch->track)
                 bucket->in_call[i] += stretch->seconds;
     }
     map_free(&of_thread);
@@ -122,10 +124,10 @@ static void sum_stretches(struct scales *scales, const stretch_list *stretches)
     map_free(&seen);
 }
 
-static double slack_of(const struct scales *scales, int64_t bucket, const double in_call[2])
+static double slack_of(const struct weighing *weighing, int64_t bucket, const double in_call[2])
 {
-    const struct busiest *busiest = &scales->threads->of_bucket[bucket];
-    return fmax(0, scales->profile->by_bucket[bucket].seconds -
+    const struct busiest *busiest = &weighing->threads->of_bucket[bucket];
+    return fmax(0, weighing->profile->by_bucket[bucket].seconds -
                        fmax(busiest->seconds[0] - in_call[0], busiest->seconds[1] - in_call[1]));
 }
 
@@ -134,38 +136,38 @@ struct demand {
     double held, in_call[2];
 };
 
-static double held_by_itself(const struct scales *scales, const struct in_bucket *bucket)
+static double held_by_itself(const struct weighing *weighing, const struct in_bucket *bucket)
 {
-    return fmin(bucket->longest, slack_of(scales, bucket->key[1], bucket->in_call));
+    return fmin(bucket->longest, slack_of(weighing, bucket->key[1], bucket->in_call));
 }
 
-static struct share *share_in(const struct scales *scales, const struct in_bucket *bucket)
+static struct share *share_in(const struct weighing *weighing, const struct in_bucket *bucket)
 {
-    return (struct share *)scales->shares.entries + bucket->key[0];
+    return (struct share *)weighing->shares.entries + bucket->key[0];
 }
 
-static void weigh_buckets(struct scales *scales)
+static void weigh_buckets(struct weighing *weighing)
 {
     struct demand *demands =
-        memory_new(scales->buckets.count ? scales->pivot->buckets.count : 0, sizeof *demands);
-    map_each (struct in_bucket, bucket, &scales->buckets) {
+        memory_new(weighing->buckets.count ? weighing->pivot->buckets.count : 0, sizeof *demands);
+    map_each (struct in_bucket, bucket, &weighing->buckets) {
         struct demand *demand = &demands[bucket->key[1]];
-        if (share_in(scales, bucket)->key.claim != CLAIM_OWN_DOING)
+        if (share_in(weighing, bucket)->key.claim != CLAIM_OWN_DOING)
             continue;
-        demand->held += held_by_itself(scales, bucket);
+        demand->held += held_by_itself(weighing, bucket);
         for (int i = 0; i < 2; i++)
             demand->in_call[i] += bucket->in_call[i];
     }
-    map_each (struct in_bucket, bucket, &scales->buckets) {
-        struct share *share = share_in(scales, bucket);
+    map_each (struct in_bucket, bucket, &weighing->buckets) {
+        struct share *share = share_in(weighing, bucket);
         const struct demand *demand = &demands[bucket->key[1]];
-        double length = scales->profile->by_bucket[bucket->key[1]].seconds;
+        double length = weighing->profile->by_bucket[bucket->key[1]].seconds;
         if (share->key.claim == CLAIM_OWN_DOING) {
-            share->held += held_by_itself(scales, bucket) *
-                           fmin(1, slack_of(scales, bucket->key[1], demand->in_call) /
+            share->held += held_by_itself(weighing, bucket) *
+                           fmin(1, slack_of(weighing, bucket->key[1], demand->in_call) /
                                        fmax(demand->held, 1e-9));
-        } else if (share->key.claim ==
-                   CLAIM_WORKER_IDLE) { /* a lock, which one more thread may hold */
+        } else if (share->key.claim == CLAIM_WORKER_IDLE) {
+            /* It is a lock, which one more thread may hold. */
             share->held += fmin(bucket->longest, length);
             share->shared +=
                 bucket->sum / fmax(bucket->threads, 1 + bucket->sum / fmax(length, 1e-9));
@@ -182,16 +184,16 @@ static int by_claim(const void *a_pointer, const void *b_pointer)
                                         : COMPARE(a, b);
 }
 
-/* For each rank, the time in which no thread ran. The looks tell it, and the scheduler's accounts
- * bound it: on a busy machine, firn gets to look more often while the job sleeps. */
-static double *stalled_seconds(const struct scales *scales)
+/* For each rank, the time in which no thread ran. The samples of states tell it, and the
+ * scheduler's accounts bound it: on a busy machine, firn gets more samples while the job sleeps. */
+static double *stalled_seconds(const struct weighing *weighing)
 {
     struct most {
         double alone, life, busy;
-    } *of_rank = memory_new(scales->pivot->ranks.count, sizeof *of_rank);
-    double *stalled = memory_new(scales->pivot->ranks.count, sizeof *stalled);
-    array_each (track, &scales->pivot->tracks) {
-        const struct thread_time *thread = &scales->threads->of_track[track->id];
+    } *of_rank = memory_new(weighing->pivot->ranks.count, sizeof *of_rank);
+    double *stalled = memory_new(weighing->pivot->ranks.count, sizeof *stalled);
+    array_each (track, &weighing->pivot->tracks) {
+        const struct thread_time *thread = &weighing->threads->of_track[track->id];
         struct most *most = &of_rank[track->rank];
         *most =
             (struct most){fmax(most->alone, thread->alone), fmax(most->life, thread_life(thread)),
@@ -202,11 +204,11 @@ static double *stalled_seconds(const struct scales *scales)
     return stalled;
 }
 
-static void share_out_stalls(struct scales *scales)
+static void share_out_stalls(struct weighing *weighing)
 {
-    double *stalled = stalled_seconds(scales);
+    double *stalled = stalled_seconds(weighing);
     ARRAY(struct share *) order = {0};
-    map_each (struct share, share, &scales->shares)
+    map_each (struct share, share, &weighing->shares)
         *array_push(&order) = share;
     array_sort(&order, by_claim);
     array_each (entry, &order) {
@@ -214,11 +216,12 @@ static void share_out_stalls(struct scales *scales)
         enum claim claim = (enum claim)share->key.claim;
         double *left = &stalled[share->key.rank], taken = fmin(*left, share->alone);
         bool always_counts =
-            claim == CLAIM_WORKER_IDLE && is_for_a_peer(&scales->waits[share->key.wait]);
+            claim == CLAIM_WORKER_IDLE && is_for_a_peer(&weighing->waits[share->key.wait]);
         *left -= taken;
         if (claim == CLAIM_OWN_DOING)
             share->held = fmax(share->held, share->longest_alone);
-        else if (claim == CLAIM_BATCH || scales->waits[share->key.wait].key.part == PART_COLLECTIVE)
+        else if (claim == CLAIM_BATCH ||
+                 weighing->waits[share->key.wait].key.part == PART_COLLECTIVE)
             share->held = share->seconds;
         else if (!always_counts)
             share->held = taken;
@@ -229,16 +232,16 @@ static void share_out_stalls(struct scales *scales)
     free(stalled);
 }
 
-static void add_to_waits(struct scales *scales)
+static void add_to_waits(struct weighing *weighing)
 {
     struct map held = MAP_OF(struct keyed_sum);
-    map_each (struct share, share, &scales->shares) {
-        struct wait *wait = &scales->waits[share->key.wait];
+    map_each (struct share, share, &weighing->shares) {
+        struct wait *wait = &weighing->waits[share->key.wait];
         wait->shared_seconds = fmax(wait->shared_seconds, share->shared);
         *sum_for(&held, share->key.wait, share->key.rank, 0) += share->held;
     }
     map_each (struct keyed_sum, sum, &held) {
-        struct wait *wait = &scales->waits[sum->key[0]];
+        struct wait *wait = &weighing->waits[sum->key[0]];
         wait->held_seconds = fmax(wait->held_seconds, sum->sum);
         if (sum->sum > 0)
             *array_push(&wait->held_by_rank) = (struct rank_amount){sum->key[1], sum->sum};
@@ -249,23 +252,23 @@ static void add_to_waits(struct scales *scales)
 void weigh_waits(struct wait *waits, stretch_list *stretches, const struct profile *profile,
                  const struct threads *threads, const struct openmp *openmp)
 {
-    struct scales scales = {waits,
-                            profile,
-                            &profile->run->pivot,
-                            threads,
-                            MAP_OF(struct share),
-                            MAP_OF(struct in_bucket)};
-    sum_stretches(&scales, stretches);
-    weigh_buckets(&scales);
-    share_out_stalls(&scales);
-    add_to_waits(&scales);
+    struct weighing weighing = {waits,
+                                profile,
+                                &profile->run->pivot,
+                                threads,
+                                MAP_OF(struct share),
+                                MAP_OF(struct in_bucket)};
+    sum_stretches(&weighing, stretches);
+    weigh_buckets(&weighing);
+    share_out_stalls(&weighing);
+    add_to_waits(&weighing);
     array_each (stretch, stretches) {
         struct wait *wait = &waits[stretch->wait];
         bool is_of_team = wait->key.kind == WAIT_OPENMP && openmp->is_in_team[stretch->track];
-        stretch->counted_share = is_of_team ? 1 : share_of(&scales, stretch)->counted_share;
+        stretch->counted_share = is_of_team ? 1 : share_of(&weighing, stretch)->counted_share;
         wait->seconds += stretch->seconds;
         wait->counted_seconds += stretch->counted_share * stretch->seconds;
     }
-    map_free(&scales.shares);
-    map_free(&scales.buckets);
+    map_free(&weighing.shares);
+    map_free(&weighing.buckets);
 }

@@ -68,8 +68,8 @@ enum wait_kind wait_kind_of(const struct states *states, const struct state_samp
         return WAIT_OPENMP;
     if (context.runtime == RUNTIME_GPU && kind != WAIT_IO && context.site != NO_ROW)
         return WAIT_GPU;
-    if (kind == WAIT_SLEEP &&
-        context.purpose == PURPOSE_JOIN) /* as subprocess polls under a timeout */
+    /* Python's subprocess polls for a child that has a timeout. */
+    if (kind == WAIT_SLEEP && context.purpose == PURPOSE_JOIN)
         return WAIT_CHILD;
     if (kind != WAIT_OTHER || !state_calls(sample->state, "futex"))
         return kind;

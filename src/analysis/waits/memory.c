@@ -161,8 +161,7 @@ static void find_growth(struct memory_use *memory, const struct pivot *pivot,
             memory->growing_rank = (int64_t)rank;
         }
     }
-    /* A function that frees what it takes faults in far more than stays, so the nearest is the one.
-     */
+    /* The grower's faults are nearest to the growth. One that frees again faults in far more. */
     double nearest = INFINITY;
     array_each (function, &memory->functions) {
         double distance = fabs(log(fmax(1, function->faults) * PAGE_BYTES / all));
@@ -173,8 +172,7 @@ static void find_growth(struct memory_use *memory, const struct pivot *pivot,
     }
 }
 
-/* Whether the rank keeps asking for memory. One that fills an array has asked for it all at once.
- */
+/* Whether the rank keeps asking for memory. One that fills an array has asked for all at once. */
 static bool keeps_reserving(const struct memory_use *memory, const struct states *states)
 {
     struct map by_bucket = MAP_OF(struct keyed_sum);

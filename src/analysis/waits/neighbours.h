@@ -13,9 +13,9 @@ enum taker {
 
 struct cpu_waiting {
     double seconds; /* of all threads */
-    double
-        held_seconds; /* of the working thread that waits longest at each time, in the worst rank */
-    int64_t rank;     /* that one */
+    /* Of the working thread that waits longest at each time, in the rank where that is most. */
+    double held_seconds;
+    int64_t rank;
     struct source_place place; /* where that rank's waiting threads run most */
 };
 

@@ -147,7 +147,7 @@ static void add_waits(struct time_split *split, const struct accounting *account
         split->parts[part].seconds.value += waits->blocked[part];
         sum += quantity_or_zero(split->parts[part].seconds);
     }
-    /* Such as the time before the first look, or outside --delay and --duration. */
+    /* Such as the time before the first sample of states, or outside --delay and --duration. */
     split->parts[PART_OFF_CPU].seconds.value +=
         fmax(0, accounting->sampled.wall_seconds.value - sum);
     place_kernel_time(split, states);
@@ -173,8 +173,8 @@ static void reconcile_with_mpi_layer(struct time_split *split, const struct prof
             of_rank[call->rank] += seconds_of(call->time_ns);
     array_each (rank, &pivot->ranks) {
         counted += of_rank[rank->id];
-        once += fmin(of_rank[rank->id],
-                     seconds_of(rank->wall_ns)); /* however many threads are in MPI */
+        /* No more than its wall time, however many threads are in MPI. */
+        once += fmin(of_rank[rank->id], seconds_of(rank->wall_ns));
     }
     free(of_rank);
     double sampled = split->parts[PART_MPI].seconds.value,

@@ -26,8 +26,7 @@ struct wait {
     double counted_seconds; /* of those, not of a thread that is idle or in the background */
     double small_seconds;   /* of those, in small reads and writes */
     double held_seconds;    /* of wall time, in the rank that it holds up most */
-    double shared_seconds;  /* of a lock or a barrier: the mean over the threads that work at the
-                               time */
+    double shared_seconds;  /* at a lock or a barrier, of the mean thread that takes part */
     int64_t threads;
     bool feeds_loader;   /* it is a part of making batches for a DataLoader */
     double calls, bytes; /* of MPI-IO; else 0 */

@@ -67,8 +67,7 @@ bool rule_denormals(const struct loop_case *subject, struct verdict *verdict)
         "denormals", "computes with denormal numbers",
         subject->flags.is_fortran
             ? "flush them to zero with ieee_set_underflow_mode(.false.) in each thread, or link "
-              "with "
-              "-ffast-math"
+              "with -ffast-math"
             : "flush them to zero with _MM_SET_FLUSH_ZERO_MODE and _MM_SET_DENORMALS_ZERO_MODE in "
               "each thread, or link with -ffast-math",
         .saved = {0.55 * share, fmin(1, share + 0.3)}, .is_general = true};
@@ -171,12 +170,10 @@ bool rule_strides(const struct loop_case *subject, struct verdict *verdict)
         (strided.largest->level == CEILING_L2 &&
          (subject->bounds->nesting == NESTING_OUTER || subject->loop->trips < LEAST_TRIPS)))
         return false;
-    double
-        step = strided.largest->step_bytes,
-        used = strided.used_bytes / strided.fetched_bytes,
-        wasted = strided.cycles * (1 - used) / all.cycles,
-        /* No prefetcher follows it across pages, and each access needs another entry of the TLB. */
-        cycles = all.cycles + (step >= 0.5 * PAGE_BYTES ? strided.cycles : 0);
+    double step = strided.largest->step_bytes, used = strided.used_bytes / strided.fetched_bytes,
+           wasted = strided.cycles * (1 - used) / all.cycles;
+    /* No prefetcher follows it across pages, and each access needs another entry of the TLB. */
+    double cycles = all.cycles + (step >= 0.5 * PAGE_BYTES ? strided.cycles : 0);
     if (wasted < LEAST_WASTED_SHARE || cycles < subject->core_cycles / 2)
         return false;
     double after = fmax(subject->port_cycles / 2, all.cycles * (1 - wasted)),

@@ -9,8 +9,8 @@
 #define USUAL_CLOCK_HZ 3e9
 #define OVERLAPPED_INSTRUCTIONS 200.0 /* that a core looks ahead */
 #define LEAST_EXPOSED_CHAIN 0.3
-#define UNEXPLAINED_FACTOR \
-    3.0 /* by which a loop may be slower than its bounds, and still by them */
+#define UNEXPLAINED_FACTOR 3.0 /* a loop that is slower than its bounds by more has another limit \
+                                */
 #define MISPREDICTION_CYCLES 16
 #define NEAR_PEAK_SHARE 0.8
 

@@ -7,8 +7,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#define LAST_SEEN_NS \
-    (50 * NS_PER_MS)       /* before its end, from when a region has a rank's last call */
+/* A region that ends so shortly before a rank does still has that rank's last call. */
+#define LAST_SEEN_NS (50 * NS_PER_MS)
 #define NOTABLE_SHARE 0.02 /* of a rank's time */
 #define NEARLY_ALL 0.9
 

@@ -120,8 +120,7 @@ static void narrow_launches(struct pivot *into, const struct pivot *whole,
     }
 }
 
-/* The reading before the region and the one after it stay, as a counter's growth lies between two.
- */
+/* The readings next to the region stay too, as a counter's growth lies between two. */
 static void narrow_sensors(struct pivot *into, const struct pivot *whole,
                            const struct region *region)
 {

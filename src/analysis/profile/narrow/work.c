@@ -97,7 +97,7 @@ static void keep_walks(struct pivot *into, struct work_cut *cut)
         struct walk_row row = *walk;
         row.id = (int64_t)into->walks.count;
         row.bucket = new_bucket(cut, row.bucket);
-        row.spacing_ns *= has_previous[row.track];
+        row.spacing_ns = has_previous[row.track] ? row.spacing_ns : 0;
         has_previous[row.track] =
             is_kept(cut, function_at(whole, walk->location), walk->bucket, walk->phase);
         rows[walk->id] = has_previous[row.track] ? row.id : NO_ROW;
