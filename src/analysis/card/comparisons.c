@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analysis/card/steps.h"
-#include "base/memory.h"
 #include "base/text.h"
 
 #define FENCE_IQRS 1.5

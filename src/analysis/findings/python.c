@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "analysis/findings/diagnoses.h"
-#include "base/memory.h"
 #include "base/units.h"
 
 #define LEAVE_INTERPRETER \

@@ -1,7 +1,5 @@
 #include "analysis/gpu/report.h"
 
-#include <math.h>
-
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"

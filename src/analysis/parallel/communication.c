@@ -9,7 +9,6 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/ranges.h"
-#include "base/text.h"
 #include "base/units.h"
 
 enum {

@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "base/clock.h"
-#include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
-#include "base/text.h"
 
 enum {
     MOST_FOLLOWED_COSTS = 40 /* over time and over ranks */

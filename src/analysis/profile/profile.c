@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
-#include "base/text.h"
 
 #define BUSY_SHARE 0.05 /* of a bucket, from which a track counts as busy in it */
 

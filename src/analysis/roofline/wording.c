@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "base/units.h"
 
 const char *describe_loop(const struct loop_row *loop, struct pool *strings)

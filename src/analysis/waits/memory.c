@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "analysis/profile/sums.h"
-#include "base/clock.h"
 #include "base/memory.h"
 
 #define RELEASES "munmap brk madvise mremap"

@@ -3,7 +3,6 @@
 
 #include "analysis/findings/diagnoses.h"
 #include "analysis/findings/loops/verdict.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
 
