@@ -10,6 +10,7 @@
 #include "agent/waiters.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "process/procfs.h"
 #include "run/degradation.h"
 
 #define TIDYING_NS NS_PER_S
@@ -75,9 +76,8 @@ static void add_mapping(struct attribution *attribution, struct space *space,
 static void ask_proc(struct attribution *attribution, struct space *space)
 {
     struct buffer text = {0};
-    struct error ignored;
     struct map_event map = {.seen_ns = now_ns()};
-    file_read(path_of("/proc/%d/maps", space->key).text, 0, 16 * MIB, &text, &ignored);
+    proc_read_all(space->key, "maps", &text);
     bool trusted = !attribution->rules.sampler->backend->maps_moved(attribution->rules.sampler);
     for (char *rest = text.data; trusted && maps_next(&rest, &map);)
         if (!space_find(space, map.start) && !space_find(space, map.end - 1))

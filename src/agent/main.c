@@ -5,9 +5,9 @@
 
 #include "agent/collector.h"
 #include "base/clock.h"
-#include "process/accounts.h"
 #include "process/descriptors.h"
 #include "process/growth.h"
+#include "process/procfs.h"
 #include "process/signals.h"
 
 #define LINK_FD STDIN_FILENO

@@ -1,6 +1,5 @@
 #include "agent/modules.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <string.h>
@@ -14,10 +13,10 @@
 #include "base/memory.h"
 #include "base/pool.h"
 #include "base/text.h"
+#include "process/procfs.h"
 #include "symbols/frame_pointer.h"
 #include "wire/python.h"
 
-#define DELETED " (deleted)"
 enum {
     MAX_HELD_FILES = 1000, /* past this, files are opened again when a sample lands in them */
     MOST_MODULES = 20000,  /* a Python program may compile ever new "files" */
@@ -176,7 +175,7 @@ static bool is_unchanged(const struct module_record *record)
 
 static struct module *file_module(struct modules *modules, int32_t pid, const struct map_event *map)
 {
-    size_t length = strlen(map->path) - (text_ends_with(map->path, DELETED) ? strlen(DELETED) : 0);
+    size_t length = proc_path_length(map->path);
     struct known_file *known =
         look_up(modules, pool_add_bytes(&modules->strings, map->path, length), map->inode);
     if (known->module && is_unchanged(&known->module->record))

@@ -4,8 +4,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "base/file.h"
-#include "base/memory.h"
+#include "process/procfs.h"
 
 enum {
     MAX_NAMED = 3
@@ -69,10 +68,8 @@ int64_t spaces_count_running(const struct spaces *spaces, struct buffer *names)
 {
     int64_t count = 0;
     struct buffer status = {0};
-    struct error ignored;
     map_each (struct space, space, &spaces->by_pid) {
-        buffer_truncate(&status, 0);
-        if (file_read(path_of("/proc/%d/status", space->key).text, 0, MIB, &status, &ignored) < 0 ||
+        if (!proc_read_all(space->key, "status", &status) ||
             !strstr(buffer_text(&status), "\nVmSize:")) /* a zombie has none */
             continue;
         const char *name = status.data + strlen("Name:\t");

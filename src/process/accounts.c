@@ -1,12 +1,9 @@
 #include "process/accounts.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "base/memory.h"
 
 enum {
     FEW_THREADS = 256
@@ -49,13 +46,13 @@ void accounts_add(struct accounts *sum, const struct accounts *part)
 struct accounts accounts_of_process(pid_t pid, const struct proc_stat *stat)
 {
     struct accounts accounts = accounts_unknown();
-    clockid_t clock;
-    if (clock_getcpuclockid(pid, &clock) != 0)
+    int64_t cpu_ns = proc_cpu_ns(pid);
+    if (cpu_ns < 0)
         return accounts;
     const int64_t *field = stat->field;
     int64_t *totals = accounts.totals;
     int64_t children_ticks = field[STAT_CHILDREN_USER] + field[STAT_CHILDREN_SYSTEM];
-    totals[SOURCE_CPU_NS] = clock_ns(clock) + children_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+    totals[SOURCE_CPU_NS] = cpu_ns + children_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
     totals[SOURCE_RESIDENT_BYTES] = field[STAT_RESIDENT_PAGES] * sysconf(_SC_PAGESIZE);
     totals[SOURCE_MINOR_FAULTS] = field[STAT_MINOR] + field[STAT_CHILDREN_MINOR];
     totals[SOURCE_MAJOR_FAULTS] = field[STAT_MAJOR] + field[STAT_CHILDREN_MAJOR];
@@ -75,15 +72,6 @@ static void add_thread(struct process_tree *tree, struct map *seen, pid_t pid, i
     switches = switches > known ? switches : known;
     tree->switches += switches - known;
     ((struct known_thread *)map_add(seen, &tid, NULL))->switches = switches;
-}
-
-bool process_runs(pid_t pid)
-{
-    struct proc_text file;
-    proc_read(path_of("/proc/%d/status", pid), &file);
-    /* A main thread that has left the others behind looks like a zombie. */
-    return file.text[0] &&
-           (!strstr(file.text, "\nState:\tZ") || proc_number(&file, "\nThreads:") > 1);
 }
 
 void process_tree_walk(struct process_tree *tree, pid_list *pids)

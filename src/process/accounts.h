@@ -30,8 +30,6 @@ void process_tree_walk(struct process_tree *tree, pid_list *pids);
 bool accounts_of_tree(struct process_tree *tree, pid_t root, double most_cost,
                       struct accounts *accounts);
 void process_tree_free(struct process_tree *tree);
-/* A zombie does not run. */
-bool process_runs(pid_t pid);
 
 /* Call before the wait and pass the result on after it: the kernel adds a child's I/O to its
  * parent's. Neither allocates. */

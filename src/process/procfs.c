@@ -2,9 +2,15 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
+
+#define LONGEST_FILE_BYTES (16 * MIB)
+#define DELETED " (deleted)"
 
 ssize_t proc_read_again(int fd, struct proc_text *file)
 {
@@ -22,13 +28,44 @@ ssize_t proc_read(struct path path, struct proc_text *file)
     return size;
 }
 
-int64_t proc_number(const struct proc_text *file, const char *label)
+static const char *text_after(const struct proc_text *file, const char *label)
 {
     const char *found = strstr(file->text, label);
-    return found ? strtoll(found + strlen(label), NULL, 10) : -1;
+    return found ? found + strlen(label) : NULL;
 }
 
-bool proc_stat_parse(const struct proc_text *file, struct proc_stat *stat)
+int64_t proc_number(const struct proc_text *file, const char *label)
+{
+    const char *number = text_after(file, label);
+    return number ? strtoll(number, NULL, 10) : -1;
+}
+
+bool proc_has_signal(const struct proc_text *status, const char *label, int number, bool otherwise)
+{
+    const char *set = text_after(status, label);
+    return set ? strtoull(set, NULL, 16) >> (number - 1) & 1 : otherwise;
+}
+
+int proc_open_flags(const struct proc_text *fdinfo)
+{
+    const char *flags = text_after(fdinfo, "flags:");
+    return flags ? (int)strtol(flags, NULL, 8) : -1;
+}
+
+bool proc_read_all(pid_t pid, const char *name, struct buffer *content)
+{
+    struct path path = path_of("/proc/%d/%s", pid, name);
+    struct error ignored;
+    buffer_truncate(content, 0);
+    return file_read(path.text, 0, LONGEST_FILE_BYTES, content, &ignored) == 0;
+}
+
+size_t proc_path_length(const char *path)
+{
+    return strlen(path) - (text_ends_with(path, DELETED) ? strlen(DELETED) : 0);
+}
+
+static bool parse_stat(const struct proc_text *file, struct proc_stat *stat)
 {
     char *at = strrchr(file->text, ')'); /* the name before it may hold anything */
     if (!at || strlen(at) < sizeof ") S")
@@ -43,7 +80,18 @@ bool proc_stat_parse(const struct proc_text *file, struct proc_stat *stat)
 bool proc_stat_read(pid_t pid, struct proc_stat *stat)
 {
     struct proc_text file;
-    return proc_read(path_of("/proc/%d/stat", pid), &file) > 0 && proc_stat_parse(&file, stat);
+    return proc_read(path_of("/proc/%d/stat", pid), &file) > 0 && parse_stat(&file, stat);
+}
+
+bool proc_stat_read_again(int fd, struct proc_stat *stat)
+{
+    struct proc_text file;
+    return proc_read_again(fd, &file) > 0 && parse_stat(&file, stat);
+}
+
+bool proc_stat_is_zombie(const struct proc_stat *stat)
+{
+    return (stat->state == 'Z' || stat->state == 'X') && stat->field[STAT_THREADS] <= 1;
 }
 
 bool proc_next_mapping(char **listing, struct maps_line *map)
@@ -70,6 +118,40 @@ bool proc_next_code_mapping(char **listing, struct maps_line *map)
         if (map->is_code)
             return true;
     return false;
+}
+
+bool process_runs(pid_t pid)
+{
+    struct proc_text file;
+    proc_read(path_of("/proc/%d/status", pid), &file);
+    /* A main thread that has left the others behind looks like a zombie. */
+    return file.text[0] &&
+           (!strstr(file.text, "\nState:\tZ") || proc_number(&file, "\nThreads:") > 1);
+}
+
+pid_t proc_parent(pid_t pid)
+{
+    struct proc_text status;
+    proc_read(path_of("/proc/%d/status", pid), &status);
+    int64_t parent = proc_number(&status, "\nPPid:");
+    return parent > 0 ? (pid_t)parent : 0;
+}
+
+int64_t proc_cpu_ns(pid_t pid)
+{
+    clockid_t clock;
+    return clock_getcpuclockid(pid, &clock) == 0 ? clock_ns(clock) : -1;
+}
+
+ssize_t proc_copy_memory(pid_t tid, uint64_t address, void *to, size_t size)
+{
+    struct iovec local = {to, size}, remote = {(void *)address, size};
+    return process_vm_readv(tid, &local, 1, &remote, 1, 0);
+}
+
+bool proc_read_memory(pid_t tid, uint64_t address, void *to, size_t size)
+{
+    return proc_copy_memory(tid, address, to, size) == (ssize_t)size;
 }
 
 pid_t proc_inner_tid(pid_t tid)
@@ -104,8 +186,7 @@ void proc_list_threads(pid_t pid, pid_list *threads)
 void proc_list_children(pid_t pid, pid_t tid, pid_list *children)
 {
     struct buffer list = {0};
-    struct error ignored;
-    file_read(path_of("/proc/%d/task/%d/children", pid, tid).text, 0, MIB, &list, &ignored);
+    proc_read_all(pid, path_of("task/%d/children", tid).text, &list);
     for (char *at = list.data; at && *at && *at != ' '; at += *at == ' ')
         *array_push(children) = (pid_t)strtol(at, &at, 10);
     buffer_free(&list);

@@ -1,4 +1,4 @@
-/* The small files of /proc that describe a process or a thread. */
+/* What the kernel tells of a process or a thread, mostly through /proc. */
 #ifndef FIRN_PROCESS_PROCFS_H
 #define FIRN_PROCESS_PROCFS_H
 
@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/file.h"
 
+/* Room for any of the small files. */
 struct proc_text {
     char text[8192];
 };
@@ -17,6 +18,16 @@ ssize_t proc_read(struct path path, struct proc_text *file);
 ssize_t proc_read_again(int fd, struct proc_text *file);
 /* The decimal number after the label, or -1. */
 int64_t proc_number(const struct proc_text *file, const char *label);
+/* Whether a set of a status file, such as "\nSigCgt:", has the signal; `otherwise` if the file
+ * lacks that set. */
+bool proc_has_signal(const struct proc_text *status, const char *label, int number, bool otherwise);
+/* The flags of open(2) in an fdinfo file, or -1. */
+int proc_open_flags(const struct proc_text *fdinfo);
+
+/* Replaces `content` with /proc/PID/NAME, which may be long, as maps and environ are. */
+bool proc_read_all(pid_t pid, const char *name, struct buffer *content);
+/* Of a path that /proc shows, without the mark of a file that has been deleted. */
+size_t proc_path_length(const char *path);
 
 /* Fields of /proc/PID/stat, as proc(5) numbers them. */
 enum {
@@ -43,8 +54,10 @@ struct proc_stat {
     int64_t field[STAT_CPU + 1];
 };
 
-bool proc_stat_parse(const struct proc_text *file, struct proc_stat *stat);
 bool proc_stat_read(pid_t pid, struct proc_stat *stat);
+bool proc_stat_read_again(int fd, struct proc_stat *stat);
+/* Whether the whole process has ended, and not only its main thread. */
+bool proc_stat_is_zombie(const struct proc_stat *stat);
 
 /* A line of /proc/PID/maps. Its texts lie in the listing. */
 struct maps_line {
@@ -57,6 +70,16 @@ struct maps_line {
 bool proc_next_mapping(char **listing, struct maps_line *map);
 bool proc_next_code_mapping(char **listing, struct maps_line *map);
 
+/* A zombie does not run. */
+bool process_runs(pid_t pid);
+/* 0 if it has none in our PID namespace, or is gone. */
+pid_t proc_parent(pid_t pid);
+/* The CPU time of all its threads, or -1. */
+int64_t proc_cpu_ns(pid_t pid);
+/* Returns how many bytes it has copied, as it stops where readable memory ends; or -1 and errno. */
+ssize_t proc_copy_memory(pid_t tid, uint64_t address, void *to, size_t size);
+/* False unless it has copied them all. */
+bool proc_read_memory(pid_t tid, uint64_t address, void *to, size_t size);
 /* The ID that the thread has in its own PID namespace. */
 pid_t proc_inner_tid(pid_t tid);
 /* The mode plus the number of filters: it grows with each that a process installs. */

@@ -7,9 +7,9 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "process/launchers.h"
+#include "process/procfs.h"
 
 #define FIRST_SPECIAL_STEP 0xfffffff0
 enum {
@@ -111,33 +111,19 @@ static const struct launcher *launcher_of(const struct rank_identity *identity)
     return launcher;
 }
 
-static bool read_proc(pid_t pid, const char *name, struct buffer *content)
-{
-    struct error ignored;
-    buffer_truncate(content, 0);
-    return file_read(path_of("/proc/%d/%s", pid, name).text, 0, MIB, content, &ignored) == 0;
-}
-
-static pid_t parent_of(pid_t pid, struct buffer *scratch)
-{
-    const char *line =
-        read_proc(pid, "status", scratch) ? strstr(buffer_text(scratch), "\nPPid:") : NULL;
-    return line ? (pid_t)strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
-}
-
 /* MPICH's hydra names its job in no variable, but tells each node's proxy where mpiexec listens. */
 static void add_control_port(struct buffer *key)
 {
     static const char option[] = "--control-port";
     struct buffer file = {0};
     pid_t pid = getppid();
-    for (int i = 0; i < MAX_ANCESTORS && pid > 1 && read_proc(pid, "cmdline", &file); i++) {
+    for (int i = 0; i < MAX_ANCESTORS && pid > 1 && proc_read_all(pid, "cmdline", &file); i++) {
         const char *found = memmem(buffer_text(&file), file.size, option, sizeof option);
         if (found) {
             buffer_add_text(key, found + sizeof option);
             break;
         }
-        pid = parent_of(pid, &file);
+        pid = proc_parent(pid);
     }
     buffer_free(&file);
 }
@@ -163,10 +149,8 @@ bool rank_knows_daemons(const struct rank_identity *identity)
 
 static bool descends_from_us(pid_t pid)
 {
-    struct buffer file = {0};
     for (int i = 0; i < MAX_ANCESTORS && pid > 1 && pid != getpid(); i++)
-        pid = parent_of(pid, &file);
-    buffer_free(&file);
+        pid = proc_parent(pid);
     return pid == getpid();
 }
 
@@ -178,7 +162,7 @@ bool rank_is_signalled_whole_by(const struct rank_identity *identity, pid_t send
     const char *daemons = launcher_of(identity)->daemons;
     struct buffer name = {0};
     bool is_daemon =
-        daemons && read_proc(sender, "comm", &name) &&
+        daemons && proc_read_all(sender, "comm", &name) &&
         text_matches_any(path_of("%.*s", (int)name.size - 1, buffer_text(&name)).text, daemons);
     buffer_free(&name);
     return is_daemon && !has_setting("*_MCA_odls_base_signal_direct_children_only=[1tTyY]*");
@@ -190,10 +174,10 @@ static pid_t launcher_daemon(const struct rank_identity *identity)
     struct path setting = path_of("%s=", launcher_of(identity)->marker);
     struct buffer file = {0};
     pid_t pid = getppid();
-    for (int i = 0; i < MAX_ANCESTORS && read_proc(pid, "environ", &file) &&
+    for (int i = 0; i < MAX_ANCESTORS && proc_read_all(pid, "environ", &file) &&
                     memmem(buffer_text(&file), file.size, setting.text, strlen(setting.text));
          i++)
-        pid = parent_of(pid, &file);
+        pid = proc_parent(pid);
     buffer_free(&file);
     return pid;
 }

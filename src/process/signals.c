@@ -1,7 +1,6 @@
 #include "process/signals.h"
 
 #include <poll.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -18,6 +17,14 @@ enum {
 
 static sigset_t inherited_mask;
 static struct sigaction inherited_sigchld;
+
+static sigset_t set_of(int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    return set;
+}
 
 static sigset_t blocked_set(void)
 {
@@ -78,9 +85,7 @@ static bool witness_had(struct helper *witness, int number, bool otherwise)
 
 static void drop_pending(int number)
 {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, number);
+    sigset_t set = set_of(number);
     sigtimedwait(&set, NULL, &(struct timespec){0});
 }
 
@@ -88,8 +93,7 @@ static bool is_pending_in(pid_t pid, int number)
 {
     struct proc_text status;
     proc_read(path_of("/proc/%d/status", pid), &status);
-    const char *line = strstr(status.text, "\nShdPnd:");
-    return line && strtoull(line + strlen("\nShdPnd:"), NULL, 16) >> (number - 1) & 1;
+    return proc_has_signal(&status, "\nShdPnd:", number, false);
 }
 
 /* The agent blocks all signals, so it need not answer: it may be stuck in a file system. */
@@ -166,9 +170,7 @@ int signals_await(int64_t deadline_ns, siginfo_t *info)
 
 void signals_await_child(int64_t deadline_ns)
 {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGCHLD);
+    sigset_t set = set_of(SIGCHLD);
     await(&set, deadline_ns, NULL);
 }
 
@@ -205,9 +207,7 @@ void signals_die_by(int number)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
     signal(number, SIG_DFL);
     raise(number);
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, number);
+    sigset_t set = set_of(number);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     _exit(128 + number); /* process 1 of a container cannot be killed from within */
 }

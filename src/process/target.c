@@ -6,33 +6,17 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
-#include "base/text.h"
 #include "process/procfs.h"
 #include "process/signals.h"
 
 #define LOOKING_NS (10 * NS_PER_MS) /* between two looks at whether it has ended */
-#define DELETED " (deleted)"
 enum {
     FLAG_KERNEL_THREAD = 0x200000
 };
 
-static bool read_stat(const struct target *target, struct proc_stat *stat)
-{
-    struct proc_text text;
-    return proc_read_again(target->stat_fd, &text) > 0 && proc_stat_parse(&text, stat);
-}
-
-/* A main thread that has left the others behind looks like a zombie. */
-static bool is_zombie(const struct proc_stat *stat)
-{
-    return (stat->state == 'Z' || stat->state == 'X') && stat->field[STAT_THREADS] <= 1;
-}
-
 static bool is_our_ancestor(pid_t pid)
 {
-    struct proc_stat stat;
-    for (pid_t at = getppid(); proc_stat_read(at, &stat); at = (pid_t)stat.field[STAT_PARENT])
+    for (pid_t at = getppid(); at; at = proc_parent(at))
         if (at == pid)
             return true;
     return false;
@@ -45,7 +29,8 @@ static int check_kind(const struct target *target, struct error *err)
     struct proc_stat stat;
     if (pid == getpid())
         return error_set(err, "%d is this firn itself; give the ID of the process to profile", pid);
-    if (proc_read(path_of("/proc/%d/status", pid), &status) <= 0 || !read_stat(target, &stat))
+    if (proc_read(path_of("/proc/%d/status", pid), &status) <= 0 ||
+        !proc_stat_read_again(target->stat_fd, &stat))
         return error_set(err, "there is no process %d; 'ps x' lists yours", pid);
     pid_t process = (pid_t)proc_number(&status, "\nTgid:");
     if (process != pid)
@@ -53,7 +38,7 @@ static int check_kind(const struct target *target, struct error *err)
                          pid, process, process);
     if (stat.field[STAT_FLAGS] & FLAG_KERNEL_THREAD)
         return error_set(err, "%d is a thread of the kernel; 'ps x' lists your own processes", pid);
-    if (is_zombie(&stat))
+    if (proc_stat_is_zombie(&stat))
         return error_set(
             err, "process %d has ended, and is a zombie; start it again under 'firn run'", pid);
     return 0;
@@ -82,8 +67,7 @@ static int read_executable(struct target *target, pid_t tid, struct error *err)
                    ? explain_refusal(target->pid, err)
                    : error_set(err, "process %d has just ended; start it again under 'firn run'",
                                target->pid);
-    if (text_ends_with(path, DELETED))
-        path[strlen(path) - strlen(DELETED)] = '\0';
+    path[proc_path_length(path)] = '\0';
     return 0;
 }
 
@@ -91,8 +75,7 @@ static int read_executable(struct target *target, pid_t tid, struct error *err)
 static void read_command(struct target *target, pid_t tid)
 {
     struct buffer *line = &target->command_line;
-    struct error ignored;
-    file_read(path_of("/proc/%d/cmdline", tid).text, 0, 16 * MIB, line, &ignored);
+    proc_read_all(tid, "cmdline", line);
     size_t size = line->size;
     while (size > 0 && !line->data[size - 1])
         size--;
@@ -151,7 +134,8 @@ bool target_is_done(struct target *target)
 {
     struct proc_stat stat;
     if (!target->has_ended && (target->is_released || now_ns() >= target->look_at_ns)) {
-        target->has_ended = !read_stat(target, &stat) || is_zombie(&stat);
+        target->has_ended =
+            !proc_stat_read_again(target->stat_fd, &stat) || proc_stat_is_zombie(&stat);
         target->look_at_ns = now_ns() + LOOKING_NS;
     }
     return target->has_ended || target->is_released;

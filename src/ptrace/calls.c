@@ -5,7 +5,6 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include "base/memory.h"
 #include "process/procfs.h"
@@ -96,10 +95,8 @@ bool call_of_blocked(pid_t pid, pid_t tid, struct call *call)
 /* -1 if it cannot be read. */
 static int int_at(pid_t tid, uint64_t address)
 {
-    int value = -1;
-    struct iovec local = {&value, sizeof value}, remote = {(void *)address, sizeof value};
-    process_vm_readv(tid, &local, 1, &remote, 1, 0);
-    return value;
+    int value;
+    return proc_read_memory(tid, address, &value, sizeof value) ? value : -1;
 }
 
 static bool awaits_mutex(const struct call *call)

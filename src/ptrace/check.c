@@ -87,8 +87,7 @@ enum reach ptrace_check_running(pid_t pid, struct error *err)
         return REACH_NOTHING;
     pid_t tid = proc_living_thread(pid);
     char byte;
-    struct iovec to = {&byte, sizeof byte}, from = {NULL, sizeof byte};
-    if (!survives_asking() || (process_vm_readv(tid, &to, 1, &from, 1, 0) < 0 && errno != EFAULT))
+    if (!survives_asking() || (proc_copy_memory(tid, 0, &byte, sizeof byte) < 0 && errno != EFAULT))
         return refused(REACH_ACCOUNTS, false, err);
     if (syscalls_check(err) < 0)
         return REACH_STACKS;
@@ -107,11 +106,10 @@ enum reach ptrace_check_running(pid_t pid, struct error *err)
 enum reach ptrace_check(pid_t child, struct error *err)
 {
     static char byte; /* a fork has it at the same address */
-    struct iovec place = {&byte, sizeof byte};
     int status = 0;
     if (check_procfs(err) < 0)
         return REACH_NOTHING;
-    if (!survives_asking() || process_vm_readv(child, &place, 1, &place, 1, 0) < 0)
+    if (!survives_asking() || !proc_read_memory(child, (uint64_t)&byte, &byte, sizeof byte))
         return refused(REACH_ACCOUNTS, true, err);
     if (syscalls_check(err) < 0)
         return REACH_STACKS;

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/map.h"
-#include "base/memory.h"
 #include "process/procfs.h"
 
 /* A file that was replaced under the same name shows only in the full listing. */
@@ -34,9 +33,8 @@ static bool still_hold(const struct mappings *mappings, pid_t tid, uint64_t addr
 static void list(struct mappings *mappings, pid_t tid, struct buffer *lines)
 {
     struct buffer text = {0};
-    struct error ignored;
     struct maps_line map;
-    file_read(path_of("/proc/%d/maps", tid).text, 0, 16 * MIB, &text, &ignored);
+    proc_read_all(tid, "maps", &text);
     mappings->ranges.count = 0;
     for (char *rest = text.data; proc_next_code_mapping(&rest, &map);) {
         *array_push(&mappings->ranges) = (struct code_range){

@@ -10,8 +10,6 @@
 #include "base/text.h"
 #include "process/procfs.h"
 
-#define DELETED " (deleted)"
-
 struct known_path {
     uint64_t key; /* the hash of its text */
     struct referent referent;
@@ -96,8 +94,7 @@ struct referent paths_of_descriptor(struct paths *paths, pid_t tid, int fd)
         return (struct referent){text_starts_with(path.text, "pipe:")     ? OBJECT_PIPE
                                  : text_starts_with(path.text, "socket:") ? OBJECT_SOCKET
                                                                           : OBJECT_NONE};
-    if (text_ends_with(path.text, DELETED))
-        path.text[(size_t)length - strlen(DELETED)] = '\0';
+    path.text[proc_path_length(path.text)] = '\0';
     /* Imports read thousands of these, each too briefly for its bytes to be told apart. */
     if (paths->has_python && text_matches_any(path.text, "*.py *.pyc *.so *.so.[0-9]*"))
         path = path_of("[Python's modules]");

@@ -71,10 +71,10 @@ static void audit(struct rota *rota, struct tasks *tasks, int64_t now)
         lag_ns += thread && !thread->idle_rounds ? LAG_NS : 0;
     }
     map_each (struct process, process, &tasks->processes) {
-        clockid_t clock;
-        if (clock_getcpuclockid(process->key, &clock) != 0)
+        int64_t cpu_ns = proc_cpu_ns(process->key);
+        if (cpu_ns < 0)
             continue;
-        int64_t other_ns = clock_ns(clock) - process->busy_cpu_ns,
+        int64_t other_ns = cpu_ns - process->busy_cpu_ns,
                 growth_ns = other_ns - process->other_cpu_ns;
         if (growth_ns > lag_ns || growth_ns < 0)
             process->other_cpu_ns = other_ns;

@@ -66,8 +66,7 @@ static bool has_handler(pid_t tid, int signal)
 {
     struct proc_text status;
     proc_read(path_of("/proc/%d/status", tid), &status);
-    const char *caught = strstr(status.text, "\nSigCgt:");
-    return !caught || strtoull(caught + strlen("\nSigCgt:"), NULL, 16) >> (signal - 1) & 1;
+    return proc_has_signal(&status, "\nSigCgt:", signal, true);
 }
 
 /* The timer of --count-flops. The kernel sends its signal as a system call returns, so by itself it

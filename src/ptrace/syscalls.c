@@ -11,7 +11,6 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "process/procfs.h"
 
@@ -114,19 +113,13 @@ void syscall_resume(pid_t tid, const registers_t *registers, bool despite_handle
         registers_set(tid, &changed);
 }
 
-static bool read_memory(pid_t tid, void *to, uint64_t address, size_t size)
-{
-    struct iovec local = {to, size}, remote = {(void *)address, size};
-    return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
-}
-
 /* A fault sets the resume flag, as its instruction runs again. So does an interrupt in the middle
  * of `rep movs` or `rep stos`, which in a fault stand at the start of a page. */
 bool page_fault_is_returning(pid_t tid, const registers_t *registers)
 {
     uint8_t prefix[2];
     if (!(registers->eflags & RESUME_FLAG) ||
-        !read_memory(tid, prefix, registers->rip, sizeof prefix))
+        !proc_read_memory(tid, registers->rip, prefix, sizeof prefix))
         return false;
     bool repeats = prefix[0] == REP_PREFIX && prefix[1] != TWO_BYTE_OPCODE;
     return !repeats || registers->rdi % PAGE_SIZE < LINE_BYTES || registers->rsi % PAGE_SIZE == 0;
@@ -137,7 +130,7 @@ static bool aim_at_element(pid_t tid, registers_t *call, uint64_t vector, uint64
                            uint64_t done)
 {
     struct iovec elements[IOV_MAX];
-    if (count > IOV_MAX || !read_memory(tid, elements, vector, count * sizeof *elements))
+    if (count > IOV_MAX || !proc_read_memory(tid, vector, elements, count * sizeof *elements))
         return false;
     for (const struct iovec *element = elements; element < elements + count; element++) {
         if (done < element->iov_len) {
@@ -158,7 +151,7 @@ static bool aim_at_message(pid_t tid, registers_t *call, uint64_t done)
     call->rax = receives ? SYS_recvfrom : SYS_sendto;
     call->r10 = call->rdx; /* the flags */
     call->r8 = call->r9 = 0;
-    return read_memory(tid, &message, call->rsi, sizeof message) &&
+    return proc_read_memory(tid, call->rsi, &message, sizeof message) &&
            !(receives && message.msg_control) &&
            aim_at_element(tid, call, (uint64_t)message.msg_iov, message.msg_iovlen, done);
 }
@@ -206,8 +199,8 @@ static bool blocks(pid_t tid, int fd)
 {
     struct proc_text info;
     proc_read(path_of("/proc/%d/fdinfo/%d", tid, fd), &info);
-    const char *flags = strstr(info.text, "flags:");
-    return flags && !(strtol(flags + strlen("flags:"), NULL, 8) & O_NONBLOCK);
+    int flags = proc_open_flags(&info);
+    return flags >= 0 && !(flags & O_NONBLOCK);
 }
 
 /* Before Linux 5.16 all local sockets have one protocol name, and only their table has the type. */
@@ -218,8 +211,7 @@ static bool is_stream_socket(pid_t tid, const char *descriptor, ino_t inode)
     if (!text_equal(protocol, "UNIX"))
         return text_matches_any(protocol, "TCP* MPTCP* UNIX-STREAM");
     struct buffer table = {0};
-    struct error ignored;
-    file_read(path_of("/proc/%d/net/unix", tid).text, 0, 16 * MIB, &table, &ignored);
+    proc_read_all(tid, "net/unix", &table);
     struct path connected_stream = path_of(" 0001 03 %5ju", (uintmax_t)inode);
     const char *row = strstr(buffer_text(&table), connected_stream.text);
     bool is_stream = row && strchr(" \n", row[strlen(connected_stream.text)]);
@@ -363,7 +355,7 @@ void exec_again_if_privileged(pid_t tid)
     if (length <= 0 || !is_privileged(link.text) ||
         !is_privileged(path_of("/proc/%d/root%s", tid, program.text).text) ||
         !registers_get(tid, &call) ||
-        !read_memory(tid, &argument_count, call.rsp, sizeof argument_count))
+        !proc_read_memory(tid, call.rsp, &argument_count, sizeof argument_count))
         return;
     call.rdi = call.rsp - (uint64_t)length - 1;
     call.rsi = call.rsp + sizeof(uint64_t);

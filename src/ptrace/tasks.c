@@ -3,11 +3,9 @@
 #include <fcntl.h>
 #include <math.h>
 #include <sched.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
 #include "python/interpreter.h"
 
 #define WALK_NS (100 * NS_PER_MS)
@@ -69,9 +67,8 @@ static bool is_our_orphan(const struct tasks *tasks, pid_t pid, pid_t parent)
     array_each (ancestor, &tasks->ancestors)
         is_adopted |= *ancestor == parent;
     struct buffer environment = {0};
-    struct error ignored;
     if (is_adopted)
-        file_read(path_of("/proc/%d/environ", pid).text, 0, 4 * MIB, &environment, &ignored);
+        proc_read_all(pid, "environ", &environment);
     bool is_ours = memmem(buffer_text(&environment), environment.size, tasks->marker,
                           strlen(tasks->marker) + 1);
     buffer_free(&environment);
@@ -151,8 +148,7 @@ void tasks_init(struct tasks *tasks, pid_t root, struct mailbox *mailbox, const 
         .own_sched_fd = open("/proc/self/sched", O_RDONLY | O_CLOEXEC),
         .may_have_missed = true,
     };
-    struct proc_stat stat;
-    for (pid_t pid = getpid(); proc_stat_read(pid, &stat); pid = (pid_t)stat.field[STAT_PARENT])
+    for (pid_t pid = getpid(); pid; pid = proc_parent(pid))
         *array_push(&tasks->ancestors) = pid;
     tasks->last_pid = read_last_pid(tasks);
     add_process(tasks, root);
@@ -160,13 +156,14 @@ void tasks_init(struct tasks *tasks, pid_t root, struct mailbox *mailbox, const 
 
 void tasks_take_baseline(struct tasks *tasks)
 {
-    clockid_t clock;
     walk(tasks);
     map_each (struct thread, thread, &tasks->threads)
         schedstat_read(thread->schedstat_fd, &thread->seen);
-    map_each (struct process, process, &tasks->processes)
-        if (clock_getcpuclockid(process->key, &clock) == 0)
-            process->sampled_ns = process->known_cpu_ns = clock_ns(clock);
+    map_each (struct process, process, &tasks->processes) {
+        int64_t cpu_ns = proc_cpu_ns(process->key);
+        if (cpu_ns >= 0)
+            process->sampled_ns = process->known_cpu_ns = cpu_ns;
+    }
 }
 
 void tasks_forget(struct tasks *tasks, struct thread *thread)
@@ -219,8 +216,7 @@ bool thread_copy_stack(const struct thread *thread, const struct python_stack *p
     payload->floats.may_be_denormal = false;
     /* The kernel stops where readable memory ends: a coroutine's stack may end anywhere. */
     size_t room = sizeof payload->bytes - (python ? python_packed_size(&python->head) : 0);
-    struct iovec to = {payload->bytes, room}, from = {(void *)registers[REGISTER_SP], room};
-    ssize_t copied = process_vm_readv(thread->key, &to, 1, &from, 1, 0);
+    ssize_t copied = proc_copy_memory(thread->key, registers[REGISTER_SP], payload->bytes, room);
     payload->size = copied > 0 ? (uint64_t)copied : 0;
     if (python)
         payload->python_size = python_pack(python, payload->bytes + payload->size);
@@ -239,12 +235,6 @@ bool schedstat_read(int fd, struct schedstat *schedstat)
     return true;
 }
 
-bool thread_read_stat(const struct thread *thread, struct proc_stat *stat)
-{
-    struct proc_text text;
-    return proc_read_again(thread->stat_fd, &text) > 0 && proc_stat_parse(&text, stat);
-}
-
 bool thread_read_io(struct thread *thread, struct io_counts *counts)
 {
     if (thread->io_fd < 0)
@@ -255,7 +245,7 @@ bool thread_read_io(struct thread *thread, struct io_counts *counts)
 bool thread_refresh(struct thread *thread, struct proc_stat *stat)
 {
     thread->letter = 'X';
-    if (!thread_read_stat(thread, stat))
+    if (!proc_stat_read_again(thread->stat_fd, stat))
         return false;
     thread->letter = stat->state;
     thread->cpu = (int)stat->field[STAT_CPU];

@@ -133,7 +133,6 @@ bool thread_copy_stack(const struct thread *thread, const struct python_stack *p
 bool thread_refresh(struct thread *thread, struct proc_stat *stat);
 bool thread_is_runnable(struct thread *thread); /* refreshes it */
 bool thread_read_io(struct thread *thread, struct io_counts *counts);
-bool thread_read_stat(const struct thread *thread, struct proc_stat *stat);
 bool schedstat_read(int fd, struct schedstat *schedstat);
 
 /* Whether a runnable thread is known to have been waiting for a CPU at `time_ns`. The caller must

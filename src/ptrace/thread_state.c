@@ -3,7 +3,6 @@
 #include <signal.h>
 
 #include "base/clock.h"
-#include "base/memory.h"
 
 #define YOUNG_FORK_NS (2 * NS_PER_MS)
 #define SHORT_LIVED_NS (10 * NS_PER_MS)
@@ -31,14 +30,13 @@ static bool is_inspected(struct process *process)
 static bool read_leader(const struct tasks *tasks, pid_t pid, struct proc_stat *stat)
 {
     const struct thread *leader = map_find(&tasks->threads, &pid);
-    return leader && thread_read_stat(leader, stat);
+    return leader && proc_stat_read_again(leader->stat_fd, stat);
 }
 
 static bool may_end_now(const struct thread *leader)
 {
     struct proc_stat stat;
-    if (!leader || !thread_read_stat(leader, &stat) ||
-        (stat.state == 'Z' && stat.field[STAT_THREADS] <= 1))
+    if (!leader || !proc_stat_read_again(leader->stat_fd, &stat) || proc_stat_is_zombie(&stat))
         return false;
     return stat.field[STAT_FLAGS] & FLAG_EXITING ||
            (stat.state == 'R' && leader->seen.cpu_ns < SHORT_LIVED_NS);
@@ -64,8 +62,7 @@ static bool checks_leaks(struct process *process, const struct proc_stat *stat)
         return false;
     if (process->examined_stack != stat->field[STAT_STACK_START]) {
         struct buffer maps = {0};
-        struct error ignored;
-        file_read(path_of("/proc/%d/maps", process->key).text, 0, 16 * MIB, &maps, &ignored);
+        proc_read_all(process->key, "maps", &maps);
         process->checks_leaks = strstr(buffer_text(&maps), "7fff7000-8fff7000 ") ||
                                 strstr(buffer_text(&maps), "600000000000-") ||
                                 strstr(buffer_text(&maps), "/liblsan.");

@@ -76,8 +76,7 @@ static bool read_position(pid_t pid, struct open_file *file)
     struct proc_text info;
     if (proc_read(path_of("/proc/%d/fdinfo/%d", pid, file->fd), &info) <= 0)
         return false;
-    const char *flags = strstr(info.text, "flags:");
-    long mode = flags ? strtol(flags + strlen("flags:"), NULL, 8) & O_ACCMODE : O_RDWR;
+    int flags = proc_open_flags(&info), mode = flags >= 0 ? flags & O_ACCMODE : O_RDWR;
     file->allows[READING] = mode != O_WRONLY;
     file->allows[WRITING] = mode != O_RDONLY;
     file->position = proc_number(&info, "pos:");

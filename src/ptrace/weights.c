@@ -36,10 +36,11 @@ static int64_t weigh(struct thread *thread, const struct schedstat *now)
 /* Whatever went wrong in the weighing, samples stand for little more than the process has used. */
 static int64_t limit_weight(struct process *process, int64_t weight_ns, int64_t slack_ns)
 {
-    clockid_t clock;
-    if (process->sampled_ns + weight_ns > process->known_cpu_ns + slack_ns &&
-        clock_getcpuclockid(process->key, &clock) == 0)
-        process->known_cpu_ns = clock_ns(clock);
+    if (process->sampled_ns + weight_ns > process->known_cpu_ns + slack_ns) {
+        int64_t cpu_ns = proc_cpu_ns(process->key);
+        if (cpu_ns >= 0)
+            process->known_cpu_ns = cpu_ns;
+    }
     int64_t room_ns = process->known_cpu_ns + slack_ns - process->sampled_ns;
     weight_ns = weight_ns < room_ns ? weight_ns : room_ns;
     process->sampled_ns += weight_ns > 0 ? weight_ns : 0;

@@ -3,7 +3,6 @@
 #include <elf.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "base/text.h"
 #include "process/procfs.h"
 #include "wire/python.h"
@@ -63,11 +62,10 @@ struct exports exports_of(pid_t tid, struct remote *remote)
 {
     struct exports exports = {0};
     struct buffer listing = {0};
-    struct error ignored;
     struct path program = {""};
     struct maps_line map;
     if (readlink(path_of("/proc/%d/exe", tid).text, program.text, PATH_MAX) > 0)
-        file_read(path_of("/proc/%d/maps", tid).text, 0, 16 * MIB, &listing, &ignored);
+        proc_read_all(tid, "maps", &listing);
     for (char *rest = listing.data; proc_next_mapping(&rest, &map);) {
         if (map.offset || !map.inode || exports.count == MOST_IMAGES)
             continue;

@@ -3,6 +3,7 @@
 #include <sys/uio.h>
 
 #include "base/map.h"
+#include "process/procfs.h"
 
 enum {
     BLOCK_BYTES = 512, /* so none crosses the edge of a page */
@@ -19,12 +20,6 @@ struct remote {
     struct map blocks; /* in the order of their bytes */
     char bytes[MOST_BLOCKS][BLOCK_BYTES];
 };
-
-static bool read_at_once(const struct remote *remote, uint64_t address, void *to, size_t size)
-{
-    return process_vm_readv(remote->tid, &(struct iovec){to, size}, 1,
-                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
-}
 
 struct remote *remote_begin(pid_t tid, const block_list *expected)
 {
@@ -58,7 +53,7 @@ static const char *block_at(struct remote *remote, uint64_t address)
     struct block *block = map_find(&remote->blocks, &address);
     size_t count = remote->blocks.count;
     if (!block && address && count < MOST_BLOCKS &&
-        read_at_once(remote, address, remote->bytes[count], BLOCK_BYTES))
+        proc_read_memory(remote->tid, address, remote->bytes[count], BLOCK_BYTES))
         block = map_add(&remote->blocks, &address, NULL);
     if (!block)
         return NULL;
@@ -72,7 +67,7 @@ bool remote_read(struct remote *remote, uint64_t address, void *to, size_t size)
     const char *block = within + size <= BLOCK_BYTES ? block_at(remote, address - within) : NULL;
     if (block)
         memcpy(to, block + within, size);
-    return block || read_at_once(remote, address, to, size);
+    return block || proc_read_memory(remote->tid, address, to, size);
 }
 
 uint64_t remote_number(struct remote *remote, uint64_t address, size_t size)

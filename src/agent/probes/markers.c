@@ -133,7 +133,7 @@ static void bridge_gap(struct markers_state *state, struct event_queue *queue, s
 static bool owner_is_gone(struct lane_owner owner)
 {
     struct proc_stat stat;
-    if (!proc_stat_read(owner.pid, &stat) || (stat.state == 'Z' && stat.field[STAT_THREADS] <= 1))
+    if (!proc_stat_read(owner.pid, &stat) || proc_stat_is_zombie(&stat))
         return true;
     uint64_t stack_start = (uint64_t)stat.field[STAT_STACK_START]; /* 0 if we may not know */
     return stack_start && owner.stack_start && stack_start != owner.stack_start;

@@ -9,7 +9,7 @@
 #include "agent/collector.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "process/accounts.h"
+#include "process/procfs.h"
 #include "wire/script.h"
 
 #define POLL_NS (100 * NS_PER_MS) /* before Linux 5.3, nothing tells of a launcher's end */

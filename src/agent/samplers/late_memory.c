@@ -2,10 +2,9 @@
 
 #include <fcntl.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "process/procfs.h"
 
 /* By now other calls have used the thread's stack, this far from its pointer. */
 #define REUSED_STACK_BYTES 65536
@@ -46,11 +45,10 @@ static const struct chunk *chunk_at(struct late_memory *memory, uint64_t address
     if (memory->chunk_count == MOST_CHUNKS)
         return NULL;
     struct chunk *chunk = &memory->chunks[memory->chunk_count++];
-    struct iovec to = {chunk->bytes, CHUNK_BYTES}, from = {(void *)address, CHUNK_BYTES};
     bool is_there =
         lies_near_chunk(memory, address, (uint64_t)getpagesize()) || is_resident(memory, address);
     chunk->address = address;
-    chunk->is_read = is_there && process_vm_readv(memory->pid, &to, 1, &from, 1, 0) == CHUNK_BYTES;
+    chunk->is_read = is_there && proc_read_memory(memory->pid, address, chunk->bytes, CHUNK_BYTES);
     return chunk;
 }
 

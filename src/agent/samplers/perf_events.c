@@ -164,9 +164,8 @@ int perf_events_add(struct perf_events *events, struct perf_kind kind, struct er
 static void retell_mappings(struct event_queue *queue, pid_t pid, int64_t time_ns)
 {
     struct buffer text = {0};
-    struct error ignored;
     struct map_event map = {.seen_ns = now_ns()};
-    file_read(path_of("/proc/%d/maps", proc_living_thread(pid)).text, 0, 16 * MIB, &text, &ignored);
+    proc_read_all(proc_living_thread(pid), "maps", &text);
     if (text.size)
         event_add(queue, EVENT_UNMAP_ALL, pid, time_ns);
     for (char *rest = text.data; maps_next(&rest, &map);) {
