@@ -1,6 +1,7 @@
 core_sources += files(
     'accounts.c',
     'child.c',
+    'cpu_mask.c',
     'descriptors.c',
     'growth.c',
     'helper.c',

@@ -1,6 +1,5 @@
 #include "process/rank.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,12 +7,12 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
+#include "process/cpu_mask.h"
 #include "process/launchers.h"
 #include "process/procfs.h"
 
 #define FIRST_SPECIAL_STEP 0xfffffff0
 enum {
-    MAX_CPUS = 8192,
     MAX_ANCESTORS = 16,
     CROWD_PER_CPU = 4,
 };
@@ -189,10 +188,9 @@ struct path rank_launcher_program(const struct rank_identity *identity)
 
 void rank_leave_binding(const struct rank_identity *identity)
 {
-    cpu_set_t own[MAX_CPUS / CPU_SETSIZE], parents[MAX_CPUS / CPU_SETSIZE];
-    if (sched_getaffinity(0, sizeof own, own) < 0 ||
-        sched_getaffinity(launcher_daemon(identity), sizeof parents, parents) < 0)
+    struct cpu_mask own = cpu_mask_of(0), daemons = cpu_mask_of(launcher_daemon(identity));
+    if (!cpu_mask_count(&daemons))
         return;
-    CPU_OR_S(sizeof own, own, own, parents);
-    sched_setaffinity(0, sizeof own, own);
+    cpu_mask_add(&own, &daemons);
+    cpu_mask_apply(&own);
 }

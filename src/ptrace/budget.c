@@ -1,9 +1,9 @@
 #include "ptrace/budget.h"
 
 #include <math.h>
-#include <sched.h>
 
 #include "base/clock.h"
+#include "process/cpu_mask.h"
 #include "process/procfs.h"
 
 #define REVIEW_NS (250 * NS_PER_MS)
@@ -30,12 +30,11 @@ struct budget budget_start(void)
 static bool has_spare_cpu(void)
 {
     struct proc_text load; /* such as "0.20 0.18 0.12 3/80 11206", with 3 running, we among them */
-    cpu_set_t allowed;
+    struct cpu_mask allowed = cpu_mask_of(0);
     proc_read(path_of("/proc/loadavg"), &load);
     char *slash = strchr(load.text, '/');
     const char *running = slash ? memrchr(load.text, ' ', (size_t)(slash - load.text)) : NULL;
-    return running && sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
-           strtol(running, NULL, 10) <= CPU_COUNT(&allowed);
+    return running && strtol(running, NULL, 10) <= cpu_mask_count(&allowed);
 }
 
 static double most_cost(const struct budget *budget, const struct mailbox *mailbox)

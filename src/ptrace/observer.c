@@ -1,11 +1,11 @@
 #include "ptrace/observer.h"
 
 #include <math.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "process/cpu_mask.h"
 #include "ptrace/interpreters.h"
 
 /* Two of the kernel's ticks of system time within about a second. One may fall anywhere. */
@@ -60,12 +60,13 @@ static void post_amount(const struct observer *observer, const struct thread *th
 static void post_cpu_times(const struct observer *observer, const struct thread *thread,
                            int64_t ran_ns, int64_t queued_ns)
 {
-    cpu_set_t allowed[8];
     struct state state = {STATE_RUNNING, .cpu = (int16_t)thread->cpu};
     post_amount(observer, thread, state, ran_ns);
     state.kind = STATE_RUNNABLE;
-    if (queued_ns > 0 && sched_getaffinity(thread->key, sizeof allowed, allowed) == 0)
-        state.allowed_cpus = (int16_t)CPU_COUNT_S(sizeof allowed, allowed);
+    if (queued_ns > 0) {
+        struct cpu_mask allowed = cpu_mask_of(thread->key);
+        state.allowed_cpus = (int16_t)cpu_mask_count(&allowed);
+    }
     post_amount(observer, thread, state, queued_ns);
 }
 

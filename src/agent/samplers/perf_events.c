@@ -1,7 +1,6 @@
 #include "agent/samplers/perf_events.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "machine/perf_access.h"
+#include "process/cpu_mask.h"
 #include "process/procfs.h"
 
 /* A rank may spread over the whole node, so the rings of CPUs that come late share this. */
@@ -16,38 +16,16 @@
 #define LEAST_LATE_RING_BYTES (32 * KIB)
 #define RETELLING_NS (250 * NS_PER_MS)
 enum {
-    MAX_CPUS = 8192,
     FEW_CPUS = 32,
     SPARED_DESCRIPTORS = 2048, /* for the files of modules */
 };
-
-struct cpu_mask {
-    cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
-};
-
-static struct cpu_mask mask_of(pid_t tid)
-{
-    struct cpu_mask mask = {0};
-    sched_getaffinity(tid, sizeof mask, mask.sets);
-    return mask;
-}
-
-static struct cpu_mask mask_of_cpuset(void)
-{
-    struct cpu_mask own = mask_of(0), all;
-    memset(&all, 0xff, sizeof all);
-    sched_setaffinity(0, sizeof all, all.sets);
-    all = mask_of(0);
-    sched_setaffinity(0, sizeof own, own.sets);
-    return all;
-}
 
 static struct cpu_mask mask_of_threads(const pid_list *threads)
 {
     struct cpu_mask all = {0};
     array_each (tid, threads) {
-        struct cpu_mask mask = mask_of(*tid);
-        CPU_OR_S(sizeof mask, all.sets, all.sets, mask.sets);
+        struct cpu_mask mask = cpu_mask_of(*tid);
+        cpu_mask_add(&all, &mask);
     }
     return all;
 }
@@ -63,21 +41,21 @@ static pid_list threads_of_tree(pid_t root)
 int perf_events_init(struct perf_events *events, const struct agent_orders *orders,
                      struct error *err)
 {
-    struct cpu_mask allowed = mask_of_cpuset();
-    bool is_large = CPU_COUNT_S(sizeof allowed, allowed.sets) > FEW_CPUS;
-    struct cpu_mask first = orders->ranks_on_node || is_large ? mask_of(orders->pid) : allowed;
+    struct cpu_mask allowed = cpu_mask_of_cpuset();
+    bool is_large = cpu_mask_count(&allowed) > FEW_CPUS;
+    struct cpu_mask first = orders->ranks_on_node || is_large ? cpu_mask_of(orders->pid) : allowed;
     *events = (struct perf_events){orders->pid, orders->is_attached,
                                    .wake_fd = epoll_create1(EPOLL_CLOEXEC)};
-    events->allowed_cpus = (size_t)CPU_COUNT_S(sizeof allowed, allowed.sets);
+    events->allowed_cpus = (size_t)cpu_mask_count(&allowed);
     if (events->is_attached) {
         pid_list threads = threads_of_tree(events->pid);
         first = threads.count ? mask_of_threads(&threads) : allowed;
         events->allowed_cpus = (size_t)sysconf(_SC_NPROCESSORS_ONLN);
         array_free(&threads);
     }
-    for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
-        if (CPU_ISSET_S(cpu, sizeof first, first.sets))
-            *array_push(&events->cpus) = (int)cpu;
+    for (int cpu = 0; cpu < MASK_CPUS; cpu++)
+        if (cpu_mask_has(&first, cpu))
+            *array_push(&events->cpus) = cpu;
     return events->wake_fd < 0 || !events->cpus.count
                ? error_errno(err, "cannot prepare perf events")
                : 0;
@@ -218,15 +196,14 @@ void perf_events_follow(struct perf_events *events, struct event_queue *queue)
     proc_list_tree(events->pid, &processes, &threads);
     struct cpu_mask missing = mask_of_threads(&threads);
     array_each (cpu, &events->cpus)
-        CPU_CLR_S((size_t)*cpu, sizeof missing, missing.sets);
-    size_t count = (size_t)CPU_COUNT_S(sizeof missing, missing.sets),
-           ring_bytes = ALL_LATE_RINGS_BYTES / 4;
+        cpu_mask_remove(&missing, *cpu);
+    size_t count = (size_t)cpu_mask_count(&missing), ring_bytes = ALL_LATE_RINGS_BYTES / 4;
     while (ring_bytes * count > ALL_LATE_RINGS_BYTES && ring_bytes > LEAST_LATE_RING_BYTES)
         ring_bytes /= 2;
     if (count) {
-        for (size_t cpu = 0; cpu < MAX_CPUS; cpu++)
-            if (CPU_ISSET_S(cpu, sizeof missing, missing.sets))
-                extend_to(events, (int)cpu, &threads, (uint32_t)ring_bytes);
+        for (int cpu = 0; cpu < MASK_CPUS; cpu++)
+            if (cpu_mask_has(&missing, cpu))
+                extend_to(events, cpu, &threads, (uint32_t)ring_bytes);
         array_each (pid, &processes)
             retell_mappings(queue, *pid, start_ns);
     }
