@@ -8,7 +8,6 @@
 
 #include <stdbool.h>
 
-#include "base/buffer.h"
 #include "base/error.h"
 #include "wire/records.h"
 
@@ -19,7 +18,8 @@ struct journal_writer *journal_open(const char *path, int64_t rank, struct error
 void journal_add(struct journal_writer *journal, const struct record *record);
 /* Whether a flush is due, whatever the time: readers take too large a block for damage. */
 bool journal_is_full(const struct journal_writer *journal);
-/* Appends the records added so far as one block. After a failure nothing more is written. */
+/* Appends the records added so far as one block. After a failure nothing more is written, and each
+ * later block fails with the same error. */
 int journal_flush(struct journal_writer *journal, struct error *err);
 void journal_close(struct journal_writer *journal); /* accepts NULL */
 

@@ -19,7 +19,8 @@ struct declarations {
 
 struct journal_writer {
     char *path;
-    int fd;
+    int fd;    /* -1 after a failure */
+    int cause; /* the errno of that failure */
     struct author_record author;
     struct buffer block; /* room for the header, then the records */
     struct buffer fields;
@@ -50,15 +51,19 @@ int journal_stop_cause(const char *directory)
     return 0;
 }
 
-static int stop(struct journal_writer *journal, struct error *err)
+static void stop(struct journal_writer *journal)
 {
-    int cause = errno;
-    error_errno(err, "cannot write '%s'", journal->path);
-    journal_mark_stop(path_parent(journal->path).text, cause);
+    journal->cause = errno;
+    journal_mark_stop(path_parent(journal->path).text, journal->cause);
     if (journal->fd >= 0)
         close(journal->fd);
     journal->fd = -1;
-    return -1;
+}
+
+static int explain_stop(const struct journal_writer *journal, struct error *err)
+{
+    errno = journal->cause;
+    return error_errno(err, "cannot write '%s'", journal->path);
 }
 
 static void begin_block(struct journal_writer *journal)
@@ -83,7 +88,8 @@ struct journal_writer *journal_open(const char *path, int64_t rank, struct error
     journal->path = memory_strdup(path);
     journal->fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (journal->fd < 0 || file_write_all(journal->fd, MAGIC, MAGIC_SIZE) < 0) {
-        stop(journal, err);
+        stop(journal);
+        explain_stop(journal, err);
         journal_close(journal);
         return NULL;
     }
@@ -131,14 +137,13 @@ int journal_flush(struct journal_writer *journal, struct error *err)
     struct block_header header = {.size = (uint32_t)(block->size - sizeof header)};
     header.checksum = checksum_of(block->data + sizeof header, header.size);
     memcpy(block->data, &header, sizeof header);
-    int result = 0;
     if (journal->fd >= 0 && file_write_all(journal->fd, block->data, block->size) < 0)
-        result = stop(journal, err);
+        stop(journal);
     /* Starts the write-back without waiting, so that a lost node loses little. */
     if (journal->fd >= 0)
         sync_file_range(journal->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     begin_block(journal);
-    return result;
+    return journal->fd < 0 ? explain_stop(journal, err) : 0;
 }
 
 void journal_close(struct journal_writer *journal)

@@ -1,5 +1,8 @@
 /* What the agent's recording makes of the events of any collector, with the clock in the test's
  * hand. */
+#include <signal.h>
+#include <sys/resource.h>
+
 #include "agent/recording.h"
 #include "base/clock.h"
 #include "unit.h"
@@ -136,7 +139,26 @@ TEST(only_samples_inside_the_window_are_kept)
     end_and_expect(200, "bucket 100-150; in 0 of 0: 6; ");
 }
 
+TEST(a_failed_flush_that_a_collector_ignores_is_told_by_the_next)
+{
+    struct rlimit usual;
+    struct error ignored, err = {""};
+    begin(0, 0);
+    recording_add_metric(&recording, "allocated", "byte");
+    signal(SIGXFSZ, SIG_IGN);
+    getrlimit(RLIMIT_FSIZE, &usual);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, usual.rlim_max});
+    journal_flush(recording.journal, &ignored);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    recording_end(&recording);
+    assert_int_equal(journal_flush(recording.journal, &err), -1);
+    assert_contains(err.text, "File too large");
+    recording_free(&recording);
+    remove_tree(path_parent(orders.journal.text));
+}
+
 RUN_TESTS(cmocka_unit_test(a_sample_of_any_metric_gets_the_phase_of_its_time_stamp),
           cmocka_unit_test(a_span_that_outlasts_the_phase_around_it_goes_on_in_another_node),
           cmocka_unit_test(spans_that_repeat_share_a_row_once_they_are_many),
-          cmocka_unit_test(only_samples_inside_the_window_are_kept))
+          cmocka_unit_test(only_samples_inside_the_window_are_kept),
+          cmocka_unit_test(a_failed_flush_that_a_collector_ignores_is_told_by_the_next))
