@@ -1,7 +1,6 @@
 #include "agent/attribution.h"
 
-#include <string.h>
-
+#include "agent/locator.h"
 #include "agent/python/threads.h"
 #include "agent/python/weave.h"
 #include "agent/samplers/pairing.h"
@@ -10,7 +9,6 @@
 #include "agent/waiters.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "process/procfs.h"
 #include "run/degradation.h"
 
 #define TIDYING_NS NS_PER_S
@@ -22,6 +20,7 @@ struct attribution {
     struct phases *phases;
     struct journal_writer *journal;
     struct apply_rules rules; /* of the round in hand */
+    struct locator locator;
     struct spaces spaces;
     struct tally tally;
     struct pairing *pairing;
@@ -31,7 +30,6 @@ struct attribution {
     struct python_threads python_threads;
     int64_t late_samples; /* since the last bucket */
     int64_t tidied_ns;
-    uint64_t round;
 };
 
 struct attribution *attribution_new(struct modules *modules, struct phases *phases,
@@ -64,110 +62,6 @@ void attribution_free(struct attribution *attribution)
     free(attribution);
 }
 
-static void add_mapping(struct attribution *attribution, struct space *space,
-                        const struct map_event *map)
-{
-    struct module *module = modules_for_mapping(attribution->modules, space->key, map);
-    uint64_t offset = module_kind(module) == MODULE_GENERATED ? map->start : map->offset;
-    space_map(space, (struct mapping){map->start, map->end, offset, module});
-}
-
-/* Adds what /proc shows and the space lacks; what it has may be of an earlier image, and stays. */
-static void ask_proc(struct attribution *attribution, struct space *space)
-{
-    struct buffer text = {0};
-    struct map_event map = {.seen_ns = now_ns()};
-    proc_read_all(space->key, "maps", &text);
-    bool trusted = !attribution->rules.sampler->backend->maps_moved(attribution->rules.sampler);
-    for (char *rest = text.data; trusted && maps_next(&rest, &map);)
-        if (!space_find(space, map.start) && !space_find(space, map.end - 1))
-            add_mapping(attribution, space, &map);
-    buffer_free(&text);
-}
-
-static const struct mapping *find_mapping(struct attribution *attribution, struct space *space,
-                                          uint64_t address)
-{
-    if (!space_find(space, address) && attribution->rules.sampler->backend->maps_moved &&
-        space->asked_proc_in_round != attribution->round) {
-        space->asked_proc_in_round = attribution->round;
-        ask_proc(attribution, space);
-    }
-    return space_find(space, address);
-}
-
-static struct code_point special_point(struct attribution *attribution, enum module_kind kind)
-{
-    return (struct code_point){module_sampled(modules_special(attribution->modules, kind)), 0};
-}
-
-static struct code_point point_in(struct attribution *attribution, const struct mapping *mapping,
-                                  uint64_t address)
-{
-    if (!mapping)
-        return special_point(attribution, MODULE_UNKNOWN);
-    return (struct code_point){module_sampled(mapping->module),
-                               (int64_t)(address - mapping->start + mapping->offset)};
-}
-
-/* Turns an address in the counted copy into that of the code that was copied. False if the
- * registers there are not the original's, so that nothing can be unwound from it. */
-static bool unwind_copy(const struct space *space, uint64_t *pc)
-{
-    const struct piece *piece = space_find_piece(space, *pc);
-    if (piece && (piece->kind == PIECE_IN_TRANSIT || piece->spilled))
-        return false;
-    *pc = piece ? piece_original(piece, *pc) : *pc;
-    return true;
-}
-
-/* The profile is the application's: firn's own frames and samples are left out. */
-static bool is_firns(const struct attribution *attribution, const struct mapping *mapping)
-{
-    return mapping && module_is_firns(mapping->module, attribution->rules.counts_flops);
-}
-
-static void add_frame(struct native_stack *stack, struct code_point point,
-                      struct native_frame frame)
-{
-    stack->points[stack->depth] = point;
-    stack->frames[stack->depth++] = frame;
-}
-
-static void unwind(struct attribution *attribution, struct space *space,
-                   const struct sample *sample, struct native_stack *stack)
-{
-    const struct snapshot *snapshot = sample->snapshot;
-    struct unwind_frame frame = {
-        .stack_address = snapshot->registers[REGISTER_SP],
-        .stack = snapshot->stack,
-        .stack_size = snapshot->size,
-    };
-    memcpy(frame.registers, snapshot->registers, sizeof frame.registers);
-
-    stack->depth = 0;
-    if (sample->in_kernel)
-        add_frame(stack, special_point(attribution, MODULE_KERNEL), (struct native_frame){0});
-    enum unwind_result step = UNWIND_CALLER;
-    for (size_t seen = stack->depth; step == UNWIND_CALLER && seen < MOST_NATIVE_FRAMES; seen++) {
-        /* A signal's handler may have interrupted the copy. */
-        if (!frame.after_call && !unwind_copy(space, &frame.registers[REGISTER_PC]))
-            break;
-        uint64_t address = frame.registers[REGISTER_PC] - frame.after_call;
-        const struct mapping *mapping = find_mapping(attribution, space, address);
-        if (!mapping && stack->depth > 0)
-            break;
-        if (!is_firns(attribution, mapping))
-            add_frame(stack, point_in(attribution, mapping, address),
-                      (struct native_frame){mapping ? mapping->module : NULL, address,
-                                            frame.registers[REGISTER_SP]});
-        step = mapping ? module_unwind(mapping->module, address - mapping->start + mapping->offset,
-                                       &frame)
-                       : UNWIND_CUT;
-    }
-    stack->is_cut = step != UNWIND_OUTERMOST;
-}
-
 static void count_points(struct attribution *attribution, struct thread_record thread,
                          const struct sample *sample, const struct code_point *points, size_t depth,
                          bool is_cut)
@@ -181,7 +75,7 @@ static void count_stack(struct attribution *attribution, struct space *space,
                         struct thread_record thread, const struct sample *sample)
 {
     struct native_stack stack;
-    unwind(attribution, space, sample, &stack);
+    locator_unwind(&attribution->locator, space, sample, &stack);
     if (stack.depth)
         count_points(attribution, thread, sample, stack.points, stack.depth, stack.is_cut);
 }
@@ -194,8 +88,7 @@ static struct thread_record thread_of(struct attribution *attribution, const str
                                   sample->metric, sample->state};
 }
 
-/* False if the sample has no Python frames. Without stops of a running thread, the end of its
- * imports would go unseen. */
+/* False if the sample has no Python frames. */
 static bool count_python(struct attribution *attribution, struct space *space,
                          const struct event *event)
 {
@@ -207,8 +100,9 @@ static bool count_python(struct attribution *attribution, struct space *space,
     if (!snapshot ||
         !python_unpack(&python, snapshot->stack + snapshot->size, snapshot->python_size))
         return false;
-    unwind(attribution, space, sample, &native);
-    const struct mapping *mapping = find_mapping(attribution, space, python.head.evaluator);
+    locator_unwind(&attribution->locator, space, sample, &native);
+    const struct mapping *mapping =
+        locator_mapping_at(&attribution->locator, space, python.head.evaluator);
     if (!mapping || !native.depth)
         return false;
     struct interpreter_code interpreter = {mapping->module, python.head.evaluator,
@@ -219,6 +113,7 @@ static bool count_python(struct attribution *attribution, struct space *space,
           &woven);
     if (!sample->state)
         python_threads_add(&attribution->python_threads, sample->tid, interpreter);
+    /* Only where the running thread is stopped too, or the end of its imports would go unseen. */
     if (python_threads_interpreter(&attribution->python_threads, sample->tid))
         phases_note_imports(attribution->phases, event->pid, sample->tid, woven.is_importing,
                             event->time_ns);
@@ -240,23 +135,12 @@ static void count_amount(struct attribution *attribution, struct thread_record t
         sample->role == SAMPLE_STILL ? waiters_find(&attribution->waiters, sample->tid) : NULL;
     bool has_stack = waiter && waiter->stack.count;
     tally_sample(&attribution->tally, thread,
-                 has_stack ? waiter->stack.items[0] : special_point(attribution, MODULE_UNKNOWN),
+                 has_stack ? waiter->stack.items[0]
+                           : locator_special_point(&attribution->locator, MODULE_UNKNOWN),
                  sample->weight);
     if (has_stack)
         tally_stack(&attribution->tally, thread, waiter->stack.items, waiter->stack.count,
                     waiter->is_cut, sample->weight);
-}
-
-/* A sample in the counted copy belongs to the code that was copied. */
-static void leave_copy(const struct space *space, struct sample *sample)
-{
-    const struct piece *piece = space_find_piece(space, sample->pc);
-    if (piece)
-        sample->pc = piece_original(piece, sample->pc);
-    if (sample->snapshot && !unwind_copy(space, &sample->snapshot->registers[REGISTER_PC])) {
-        free(sample->snapshot);
-        sample->snapshot = NULL;
-    }
 }
 
 /* What is kept of a sample of CPU time beside its tally. */
@@ -284,9 +168,10 @@ static void count_native(struct attribution *attribution, struct space *space, s
             ? NULL
             : python_threads_interpreter(&attribution->python_threads, sample->tid);
     struct thread_record thread = thread_of(attribution, event);
-    bool is_held = sample->role == SAMPLE_TIME && !sample->metric && interpreter &&
+    bool is_cpu_time = sample->role == SAMPLE_TIME && !sample->metric;
+    bool is_held = is_cpu_time && interpreter &&
                    is_scaffolding(interpreter, (struct native_frame){module, sample->pc});
-    if (sample->role == SAMPLE_TIME && !sample->metric && !is_held) {
+    if (is_cpu_time && !is_held) {
         thread.state = waiters_take_holding(&attribution->waiters, sample->tid, event->time_ns);
         attribution->python_threads.other_ns += sample->weight;
     }
@@ -303,28 +188,33 @@ static void count_native(struct attribution *attribution, struct space *space, s
         pairing_add(attribution->pairing, event, point, thread.phase);
 }
 
+static bool may_await_mapping(const struct apply_rules *rules, const struct event *event)
+{
+    const struct sampler_backend *backend = rules->sampler->backend;
+    return rules->may_postpone && backend->maps_moved && backend->maps_moved(rules->sampler) &&
+           rules->until_ns - event->time_ns < PATIENCE_NS;
+}
+
 /* False when the sample had better wait for the next drain. */
 static bool count_sample(struct attribution *attribution, struct event *event)
 {
     struct sample *sample = &event->sample;
-    const struct sampler *sampler = attribution->rules.sampler;
     if (sample->role == SAMPLE_AMOUNT || sample->role == SAMPLE_STILL ||
         (sample->state && !sample->snapshot)) {
         count_amount(attribution, thread_of(attribution, event), sample);
         return true;
     }
     struct space *space = spaces_get(&attribution->spaces, event->pid);
-    leave_copy(space, sample);
+    sample_leave_copy(space, sample);
     const struct mapping *mapping =
-        sample->in_kernel ? NULL : find_mapping(attribution, space, sample->pc);
-    if (!mapping && attribution->rules.may_postpone && sampler->backend->maps_moved &&
-        sampler->backend->maps_moved(sampler) &&
-        attribution->rules.until_ns - event->time_ns < PATIENCE_NS)
+        sample->in_kernel ? NULL : locator_mapping_at(&attribution->locator, space, sample->pc);
+    if (!mapping && may_await_mapping(&attribution->rules, event))
         return false;
-    if (is_firns(attribution, mapping) && sample->role != SAMPLE_WAIT)
+    if (locator_is_firns(&attribution->locator, mapping) && sample->role != SAMPLE_WAIT)
         return true;
-    struct code_point point = sample->in_kernel ? special_point(attribution, MODULE_KERNEL)
-                                                : point_in(attribution, mapping, sample->pc);
+    struct code_point point = sample->in_kernel
+                                  ? locator_special_point(&attribution->locator, MODULE_KERNEL)
+                                  : locator_point_in(&attribution->locator, mapping, sample->pc);
     attribution->late_samples += sample->is_late;
     const struct module *module = mapping ? mapping->module : NULL;
     if (!count_python(attribution, space, event))
@@ -338,24 +228,20 @@ static bool count_sample(struct attribution *attribution, struct event *event)
     return true;
 }
 
-static struct code_point point_at(struct attribution *attribution, struct space *space,
-                                  uint64_t address)
-{
-    return point_in(attribution, find_mapping(attribution, space, address), address);
-}
-
 static void write_episode(struct attribution *attribution, const struct event *event)
 {
     struct space *space = spaces_get(&attribution->spaces, event->pid);
     const struct episode *episode = (const void *)event->posted.bytes.data;
     int32_t phase = phases_of_thread(attribution->phases, event->pid, event->posted.tid);
-    struct code_point anchor =
-        episode->anchor ? point_at(attribution, space, episode->anchor) : (struct code_point){-1};
+    struct code_point anchor = episode->anchor
+                                   ? locator_point_at(&attribution->locator, space, episode->anchor)
+                                   : (struct code_point){-1};
     journal_add(attribution->journal,
                 &(struct record){.type = RECORD_EPISODE,
                                  .episode = {anchor.module, anchor.offset, episode->facts, phase}});
     for (size_t i = 0; i < episode->count; i++) {
-        struct code_point point = point_at(attribution, space, episode->functions[i].address);
+        struct code_point point =
+            locator_point_at(&attribution->locator, space, episode->functions[i].address);
         journal_add(
             attribution->journal,
             &(struct record){.type = RECORD_COUNTS,
@@ -408,7 +294,7 @@ static bool apply(struct attribution *attribution, struct event *event)
     case EVENT_SAMPLE:
         return !is_kept || count_sample(attribution, event);
     case EVENT_MAP:
-        add_mapping(attribution, spaces_get(spaces, event->pid), &event->map);
+        locator_add_mapping(&attribution->locator, spaces_get(spaces, event->pid), &event->map);
         break;
     case EVENT_EXEC:
         phases_end_process(attribution->phases, event->pid, event->time_ns);
@@ -463,7 +349,8 @@ int64_t attribution_apply(struct attribution *attribution, struct event_queue *q
     size_t done = 0;
     int64_t reached_ns = rules.until_ns;
     attribution->rules = rules;
-    attribution->round++;
+    attribution->locator = (struct locator){attribution->modules, rules.sampler, rules.counts_flops,
+                                            attribution->locator.round + 1};
     event_queue_sort(queue);
     array_each (event, &queue->events) {
         if (event->time_ns > rules.until_ns)

@@ -2,6 +2,7 @@ core_sources += files(
     'attribution.c',
     'collectors.c',
     'event.c',
+    'locator.c',
     'mailbox.c',
     'modules.c',
     'phase_tree.c',
