@@ -25,6 +25,7 @@ core_sources += files(
     'samplers/pairing.c',
     'samplers/perf_budget.c',
     'samplers/perf_events.c',
+    'samplers/perf_kinds.c',
     'samplers/perf_ring.c',
     'samplers/perf_sampler.c',
     'samplers/perf_streams.c',
