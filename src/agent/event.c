@@ -62,3 +62,12 @@ bool maps_next(char **text, struct map_event *map)
                               line.inode, map->seen_ns, (char *)line.path};
     return true;
 }
+
+void event_add_mappings(struct event_queue *queue, int32_t pid, int64_t time_ns, char *text,
+                        int64_t seen_ns)
+{
+    for (struct map_event map = {.seen_ns = seen_ns}; maps_next(&text, &map);) {
+        map.path = memory_strdup(map.path);
+        event_add(queue, EVENT_MAP, pid, time_ns)->map = map;
+    }
+}

@@ -122,5 +122,8 @@ struct snapshot *snapshot_new(const void *stack, size_t size);
 /* Parses the next executable mapping in a text of /proc/PID/maps, which it overwrites. The path is
  * left in the text. */
 bool maps_next(char **text, struct map_event *map);
+/* Adds an event for each executable mapping in such a text, which was read at seen_ns. */
+void event_add_mappings(struct event_queue *queue, int32_t pid, int64_t time_ns, char *text,
+                        int64_t seen_ns);
 
 #endif

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "process/procfs.h"
 #include "symbols/frame_pointer.h"
+#include "wire/agent_link.h"
 #include "wire/python.h"
 
 enum {
@@ -90,13 +91,13 @@ static struct module *add_module(struct modules *modules, struct module_record r
 {
     struct module *module = memory_new(1, sizeof *module);
     *module = (struct module){.id = (int64_t)modules->all.count, .record = record};
-    module->is_injected =
-        text_matches_any(path_base(record.path), "libfirn-count.so libfirn-timer.so");
-    module->is_decoder = text_starts_with(path_base(record.path), "libZydis.so");
-    module->is_python = text_matches_any(path_base(record.path), PYTHON_FILES);
+    const char *name = path_base(record.path);
+    module->is_injected = text_matches_any(name, COUNTING_LIBRARY " " TIMER_LIBRARY);
+    module->is_decoder = text_starts_with(name, "libZydis.so");
+    module->is_python = text_matches_any(name, PYTHON_FILES);
     module->is_under_python =
         module->is_python || record.kind == MODULE_VDSO ||
-        text_matches_any(path_base(record.path), "libc.so* libc-2* libm.so* libm-2* libpthread*");
+        text_matches_any(name, "libc.so* libc-2* libm.so* libm-2* libpthread*");
     *array_push(&modules->all) = module;
     journal_add(modules->journal, &(struct record){.type = RECORD_MODULE, .module = record});
     return module;
@@ -224,10 +225,15 @@ static bool is_at_its_path(const struct module *module)
     return is_unchanged(&by_path);
 }
 
+static bool is_open(const struct module *module)
+{
+    return module->record.held_fd || module->binary;
+}
+
 void modules_end_round(struct modules *modules)
 {
     array_each (module, &modules->all)
-        if ((*module)->on_nfs && ((*module)->record.held_fd || (*module)->binary))
+        if ((*module)->on_nfs && is_open(*module))
             let_go(modules, *module);
 }
 
@@ -240,8 +246,8 @@ void modules_tidy(struct modules *modules)
 {
     array_each (entry, &modules->all) {
         struct module *module = *entry;
-        bool is_open = module->record.held_fd || module->binary;
-        if (is_open && !module->is_mapped && (!module->was_sampled || is_at_its_path(module)))
+        if (is_open(module) && !module->is_mapped &&
+            (!module->was_sampled || is_at_its_path(module)))
             let_go(modules, module);
         if (module->was_read)
             binary_shed_pages(module->binary);
@@ -287,18 +293,6 @@ static void open_unwind_table(struct module *module)
         module->unwind_table = unwind_table_open(module->binary);
 }
 
-const struct binary *modules_binary(struct modules *modules, int64_t id)
-{
-    struct module *module = modules->all.items[id];
-    if (!module->tried_to_open)
-        open_unwind_table(module);
-    if (module->record.kind != MODULE_FILE || !module->binary ||
-        !binary_is(module->binary, module->record.size, module->record.mtime_ns))
-        return NULL;
-    module->was_read = true;
-    return module->binary;
-}
-
 /* Reading a mapped file that has since been truncated raises SIGBUS. */
 static bool begin_reading(struct module *module)
 {
@@ -308,6 +302,15 @@ static bool begin_reading(struct module *module)
         return false;
     module->was_read = true;
     return true;
+}
+
+const struct binary *modules_binary(struct modules *modules, int64_t id)
+{
+    struct module *module = modules->all.items[id];
+    if (!module->tried_to_open)
+        open_unwind_table(module);
+    bool is_file = module->record.kind == MODULE_FILE && module->binary;
+    return is_file && begin_reading(module) ? module->binary : NULL;
 }
 
 enum unwind_result module_unwind(struct module *module, uint64_t offset, struct unwind_frame *frame)

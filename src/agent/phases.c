@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
-#include "run/schema.h"
+#include "run/tables/spans.h"
 
 /* A younger span is left whole at a flush: most likely it is about to end. */
 #define SHORTEST_PIECE_NS (250 * NS_PER_MS)

@@ -14,6 +14,7 @@
 
 #define PAUSE_NS (50 * NS_PER_MS)
 #define LARGE_JOB_DIVISOR 10
+#define MOST_BYTES (INT64_C(1) << 50) /* of one entry; a larger number is garbage */
 
 enum {
     MOST_TOTALS = 1 << 16, /* between two of their records */
@@ -29,6 +30,7 @@ struct kernel_total {
 
 struct gpu_collector {
     struct shared shared;
+    struct gpu_mailbox *mailbox;
     struct map names, totals;
     int64_t records, most_records;
     int64_t latest_ns; /* the start of the latest record in the timeline */
@@ -48,7 +50,7 @@ static void *gpu_open(struct recording *recording)
     recording_share(recording, GPU_VARIABLE, shared.fd);
     struct gpu_collector *gpu = memory_new(1, sizeof *gpu);
     *gpu = (struct gpu_collector){
-        shared, MAP_OF(struct { int64_t key; }), MAP_OF(struct kernel_total),
+        shared, shared.memory, MAP_OF(struct { int64_t key; }), MAP_OF(struct kernel_total),
         .most_records = (int64_t)recording_setting(recording, "gpu.max_records") /
                         (recording->orders->flushes_rarely ? LARGE_JOB_DIVISOR : 1)};
     return gpu;
@@ -56,8 +58,7 @@ static void *gpu_open(struct recording *recording)
 
 static void write_totals(struct gpu_collector *gpu, struct recording *recording)
 {
-    int64_t age_ns = now_ns() - recording->launch_ns,
-            dropped = ((struct gpu_mailbox *)gpu->shared.memory)->dropped;
+    int64_t age_ns = now_ns() - recording->launch_ns, dropped = gpu->mailbox->dropped;
     if (dropped > gpu->told_dropped)
         ((struct kernel_total *)map_add(&gpu->totals, &(struct total_key){0}, NULL))->count =
             dropped - gpu->told_dropped;
@@ -88,6 +89,22 @@ static bool has_room(struct gpu_collector *gpu, const struct recording *recordin
     return !is_full;
 }
 
+static void write_entry(struct recording *recording, int32_t pid, const struct gpu_entry *entry,
+                        const char *text)
+{
+    struct gpu_entry_record record = {entry->kind,  pid,           entry->name,
+                                      entry->place, entry->stream, entry->correlation,
+                                      .text = text};
+    if (entry->kind >= GPU_ENTRY_KERNEL) {
+        record.start_ns = entry->start_ns - recording->launch_ns;
+        record.duration_ns = entry->end_ns - entry->start_ns;
+    }
+    if (entry->bytes >= 0 && entry->bytes <= MOST_BYTES)
+        record.bytes = entry->bytes + 1;
+    journal_add(recording->journal,
+                &(struct record){.type = RECORD_GPU_ENTRY, .gpu_entry = record});
+}
+
 static void take_entry(struct gpu_collector *gpu, struct recording *recording, int32_t pid,
                        const struct gpu_entry *entry, const char *text)
 {
@@ -101,7 +118,7 @@ static void take_entry(struct gpu_collector *gpu, struct recording *recording, i
         return;
     if (is_span && (entry->start_ns < recording->launch_ns || entry->end_ns < entry->start_ns ||
                     entry->end_ns > now_ns() + NS_PER_S * 60)) {
-        ((struct gpu_mailbox *)gpu->shared.memory)->dropped++;
+        gpu->mailbox->dropped++;
         return;
     }
     if (entry->kind == GPU_ENTRY_KERNEL) {
@@ -111,16 +128,7 @@ static void take_entry(struct gpu_collector *gpu, struct recording *recording, i
         total->duration_ns += entry->end_ns - entry->start_ns;
     }
     if (!is_span || has_room(gpu, recording, entry))
-        journal_add(
-            recording->journal,
-            &(struct record){
-                .type = RECORD_GPU_ENTRY,
-                .gpu_entry = {
-                    entry->kind, pid, entry->name, entry->place, entry->stream, entry->correlation,
-                    is_span ? entry->start_ns - recording->launch_ns : 0,
-                    is_span ? entry->end_ns - entry->start_ns : 0,
-                    entry->bytes < 0 || entry->bytes > INT64_C(1) << 50 ? 0 : entry->bytes + 1,
-                    text}});
+        write_entry(recording, pid, entry, text);
 }
 
 static void take_block(struct gpu_collector *gpu, struct recording *recording,
@@ -141,7 +149,7 @@ static void take_block(struct gpu_collector *gpu, struct recording *recording,
 
 static void take_blocks(struct gpu_collector *gpu, struct recording *recording, bool is_last)
 {
-    struct gpu_mailbox *mailbox = gpu->shared.memory;
+    struct gpu_mailbox *mailbox = gpu->mailbox;
     struct error ignored; /* the agent's next flush fails too */
     for (size_t i = 0; i < GPU_BLOCKS; i++) {
         if (mailbox->states[i] != SLOT_READY && !(is_last && mailbox->states[i] == SLOT_CLAIMED))
@@ -170,7 +178,7 @@ static void tell_obstacles(struct gpu_collector *gpu, struct recording *recordin
         [GPU_UNFINISHED] = ("a process still used CUDA as it ended, or another profiler had taken "
                             "over, so its last records are missing"),
     };
-    const struct gpu_mailbox *mailbox = gpu->shared.memory;
+    const struct gpu_mailbox *mailbox = gpu->mailbox;
     uint32_t news = mailbox->obstacles & ~gpu->told_obstacles;
     for (int obstacle = 0; obstacle < GPU_OBSTACLE_COUNT; obstacle++)
         if (news >> obstacle & 1)
@@ -197,7 +205,7 @@ static void gpu_drain(void *state, struct recording *recording)
 static void gpu_finish(void *state, struct recording *recording)
 {
     struct gpu_collector *gpu = state;
-    const struct gpu_mailbox *mailbox = gpu->shared.memory;
+    const struct gpu_mailbox *mailbox = gpu->mailbox;
     take_blocks(gpu, recording, true);
     write_totals(gpu, recording);
     tell_obstacles(gpu, recording);

@@ -1,7 +1,5 @@
 /* The collector of MPI calls: it owns the memory in which the MPI layer keeps a rank's totals, and
  * copies them to the journal. */
-#include <string.h>
-
 #include "agent/collector.h"
 #include "agent/probes/marked_paths.h"
 #include "agent/probes/mpi_tracer.h"

@@ -2,8 +2,8 @@
 #ifndef FIRN_AGENT_PROBES_MPI_TRACER_H
 #define FIRN_AGENT_PROBES_MPI_TRACER_H
 
-#include "base/buffer.h"
-#include "base/file.h"
+#include <stddef.h>
+
 #include "wire/mpi_stats.h"
 
 /* A zeroed one does nothing. */

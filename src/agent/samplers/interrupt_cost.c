@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/clock.h"
+#include "base/statistics.h"
 #include "machine/perf_access.h"
 
 #define PERIOD_NS 150000
@@ -13,11 +13,6 @@
 enum {
     MAX_GAPS = 64
 };
-
-static int by_length(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
 
 int64_t interrupt_cost_ns(void)
 {
@@ -30,16 +25,16 @@ int64_t interrupt_cost_ns(void)
     int fd = perf_open(&attr, 0, -1, &ignored);
     if (fd < 0)
         return 0;
-    int64_t gaps[MAX_GAPS];
+    double gaps[MAX_GAPS];
     size_t count = 0;
     for (int64_t start = now_ns(), last = start, now; last - start < SPIN_NS && count < MAX_GAPS;
          last = now) {
         now = now_ns();
         if (now - last > GAP_NS)
-            gaps[count++] = now - last;
+            gaps[count++] = (double)(now - last);
     }
     close(fd);
-    qsort(gaps, count, sizeof *gaps, by_length);
+    sort_values(gaps, count);
     /* The upper quartile: other, shorter interruptions are among them. */
-    return count ? gaps[count * 3 / 4] : 0;
+    return count ? (int64_t)gaps[count * 3 / 4] : 0;
 }

@@ -90,6 +90,17 @@ static int ring_for(const struct perf_events *events, const struct perf_kind *ki
     return -1;
 }
 
+/* A kind's first stream on a CPU maps a ring, unless the kind writes to another's. */
+static bool give_ring(const struct perf_events *events, const struct perf_kind *kind,
+                      struct stream *stream)
+{
+    int ring_fd = ring_for(events, kind, stream->cpu);
+    if (ring_fd >= 0)
+        return ioctl(stream->ring.fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) == 0;
+    return kind->ring_of == OWN_RING &&
+           perf_ring_map(&stream->ring, 2 * (size_t)kind->attr.wakeup_watermark) == 0;
+}
+
 static int open_stream(struct perf_events *events, struct perf_kind *kind, pid_t tid, int cpu,
                        struct error *err)
 {
@@ -101,10 +112,7 @@ static int open_stream(struct perf_events *events, struct perf_kind *kind, pid_t
     }
     if (stream.ring.fd < 0)
         return -1;
-    int ring_fd = ring_for(events, kind, cpu);
-    if (ring_fd >= 0 || kind->ring_of != OWN_RING
-            ? ioctl(stream.ring.fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd) < 0 || ring_fd < 0
-            : perf_ring_map(&stream.ring, 2 * (size_t)kind->attr.wakeup_watermark) < 0) {
+    if (!give_ring(events, kind, &stream)) {
         close(stream.ring.fd);
         errno = ENOMEM;
         return error_set(err,
@@ -142,14 +150,11 @@ int perf_events_add(struct perf_events *events, struct perf_kind kind, struct er
 static void retell_mappings(struct event_queue *queue, pid_t pid, int64_t time_ns)
 {
     struct buffer text = {0};
-    struct map_event map = {.seen_ns = now_ns()};
+    int64_t seen_ns = now_ns();
     proc_read_all(proc_living_thread(pid), "maps", &text);
     if (text.size)
         event_add(queue, EVENT_UNMAP_ALL, pid, time_ns);
-    for (char *rest = text.data; maps_next(&rest, &map);) {
-        map.path = memory_strdup(map.path);
-        event_add(queue, EVENT_MAP, pid, time_ns)->map = map;
-    }
+    event_add_mappings(queue, pid, time_ns, text.data, seen_ns);
     buffer_free(&text);
 }
 

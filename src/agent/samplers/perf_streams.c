@@ -73,10 +73,10 @@ static int64_t trailing_time_ns(struct cursor body)
     return (int64_t)cursor_uint(&body, sizeof(uint64_t));
 }
 
-static void read_switch(const struct reading *reading, struct cursor body)
+static void read_switch(const struct reading *reading, struct cursor *body, int64_t time_ns)
 {
-    int32_t pid = (int32_t)cursor_uint(&body, 4), tid = (int32_t)cursor_uint(&body, 4);
-    event_add(reading->queue, EVENT_SWITCH, pid, trailing_time_ns(body))->tid = tid;
+    int32_t pid = (int32_t)cursor_uint(body, 4), tid = (int32_t)cursor_uint(body, 4);
+    event_add(reading->queue, EVENT_SWITCH, pid, time_ns)->tid = tid;
 }
 
 void stream_note_loss(struct stream_reading *meaning, int64_t samples, struct event_queue *queue)
@@ -93,15 +93,15 @@ static void read_record(const struct perf_event_header *header, struct cursor bo
 {
     const struct reading *reading = context;
     struct stream *stream = reading->stream;
-    if (header->type == PERF_RECORD_SAMPLE)
+    if (header->type == PERF_RECORD_SAMPLE) {
         read_sample(reading, header->misc, &body);
-    else if (header->type == PERF_RECORD_SWITCH)
-        read_switch(reading, body);
-    if (header->type == PERF_RECORD_SAMPLE)
         return;
-
+    }
     int64_t time_ns = trailing_time_ns(body);
     switch (header->type) {
+    case PERF_RECORD_SWITCH:
+        read_switch(reading, &body, time_ns);
+        break;
     case PERF_RECORD_MMAP2:
         read_map(reading, &body, time_ns);
         break;

@@ -1,6 +1,4 @@
 /* Receives what the timer posts: firn, which stops threads, or else the preloaded library. */
-#include <string.h>
-
 #include "agent/mailbox.h"
 #include "agent/samplers/sampler.h"
 #include "agent/shared.h"
@@ -67,11 +65,7 @@ static void read_mappings(struct event_queue *queue, const struct note *note,
 {
     struct buffer text = {0};
     buffer_add(&text, payload->bytes, payload_size(payload));
-    struct map_event map = {.seen_ns = note->seen_ns};
-    for (char *rest = text.data; maps_next(&rest, &map);) {
-        map.path = memory_strdup(map.path);
-        event_add(queue, EVENT_MAP, note->pid, note->time_ns)->map = map;
-    }
+    event_add_mappings(queue, note->pid, note->time_ns, text.data, note->seen_ns);
     buffer_free(&text);
 }
 
