@@ -49,7 +49,7 @@ void affinity_update(struct affinity *affinity, const struct tasks *tasks, const
     cpu_set_t wanted, next;
     CPU_ZERO(&wanted);
     array_each (tid, busy) {
-        const struct thread *thread = map_find(&tasks->threads, tid);
+        const struct thread *thread = tasks_thread(tasks, *tid);
         if (thread && affinity_is_needed(thread) && thread->idle_rounds < RECENT_ROUNDS)
             CPU_SET((size_t)thread->cpu, &wanted);
     }

@@ -11,7 +11,7 @@ enum {
 
 static struct interpreter *interpreter_of(const struct tasks *tasks, const struct thread *thread)
 {
-    const struct process *process = map_find(&tasks->processes, &thread->pid);
+    const struct process *process = tasks_process(tasks, thread->pid);
     return process ? process->python.interpreter : NULL;
 }
 
@@ -49,7 +49,7 @@ void thread_leave_python(struct thread *thread, struct mailbox *mailbox)
 
 void thread_follow_python(struct tasks *tasks, struct thread *thread, struct mailbox *mailbox)
 {
-    struct process *process = map_find(&tasks->processes, &thread->pid);
+    struct process *process = tasks_process(tasks, thread->pid);
     if (!process || !thread->image) /* it is in the middle of an exec, or ends */
         return;
     if (process->python.image != thread->image)

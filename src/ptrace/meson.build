@@ -13,6 +13,7 @@ core_sources += files(
     'schedule.c',
     'stop.c',
     'tasks.c',
+    'thread.c',
     'thread_state.c',
     'traffic.c',
     'visit.c',

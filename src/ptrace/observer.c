@@ -72,7 +72,7 @@ static void post_cpu_times(const struct observer *observer, const struct thread 
 
 static struct traffic *traffic_of(const struct observer *observer, const struct thread *thread)
 {
-    struct process *process = map_find(&observer->tasks->processes, &thread->pid);
+    struct process *process = tasks_process(observer->tasks, thread->pid);
     return process ? &process->traffic : NULL;
 }
 
@@ -90,7 +90,7 @@ static bool count_io(const struct observer *observer, struct thread *thread)
 
 static void count_reservations(const struct observer *observer, const struct thread *thread)
 {
-    struct process *process = map_find(&observer->tasks->processes, &thread->pid);
+    struct process *process = tasks_process(observer->tasks, thread->pid);
     if (!process || thread->virtual_bytes <= process->most_virtual_bytes)
         return;
     if (process->most_virtual_bytes)
@@ -151,10 +151,10 @@ static void copy_blocked_stack(struct observer *observer, struct thread *thread,
     struct observed *observed = &thread->observed;
     const struct call *call = &observed->call;
     uint64_t registers[REGISTER_COUNT] = {[REGISTER_SP] = call->sp, [REGISTER_PC] = call->pc};
-    bool is_copied = thread_copy_stack(thread, thread_python_stack(observer->tasks, thread),
-                                       registers, observer->mailbox, note),
-         is_sound = is_copied && has_stood_still(thread),
-         has_stand_in = observed->told_sp == call->sp && observed->told_pc == call->pc;
+    const struct python_stack *python = thread_python_stack(observer->tasks, thread);
+    bool is_copied = thread_copy_stack(thread, python, registers, observer->mailbox, note);
+    bool is_sound = is_copied && has_stood_still(thread);
+    bool has_stand_in = observed->told_sp == call->sp && observed->told_pc == call->pc;
     observed->is_told = is_copied || has_stand_in;
     if (has_stand_in && !is_sound) {
         if (is_copied)
@@ -170,7 +170,7 @@ static void copy_blocked_stack(struct observer *observer, struct thread *thread,
 static void note_holder(struct observer *observer, const struct thread *waiter)
 {
     pid_t owner = call_mutex_owner(&waiter->observed.call, waiter->key);
-    struct thread *holder = map_find(&observer->tasks->threads, &owner);
+    struct thread *holder = tasks_thread(observer->tasks, owner);
     if (!holder || holder->pid != waiter->pid || holder->observed.held_ns == observer->now_ns)
         return;
     holder->observed.held_ns = observer->now_ns;
@@ -220,14 +220,22 @@ static int64_t corrected(const struct observer *observer, struct observed *obser
     return 1 + fair_ns + (int64_t)fmax(excess / CORRECTING_LOOKS, -(double)fair_ns);
 }
 
+/* Asks once more for its call. */
+static bool runs_again(struct thread *thread, struct call *call)
+{
+    if (call_of_blocked(thread->pid, thread->key, call))
+        return false;
+    thread_refresh(thread);
+    return thread->letter == 'R';
+}
+
 /* A wait that is over before we can ask for its call is taken to be like the last, if that was
  * short too. Else short waits would go unseen. */
 static void begin_wait(struct observer *observer, struct thread *thread, struct call call)
 {
     struct observed *observed = &thread->observed;
-    bool is_over = observer->reads_calls && !call.pc &&
-                   (observed->was_short || (!call_of_blocked(thread->pid, thread->key, &call) &&
-                                            thread_is_runnable(thread)));
+    bool is_over =
+        observer->reads_calls && !call.pc && (observed->was_short || runs_again(thread, &call));
     if (is_over && !observed->was_short)
         return;
     if (!is_over) {
@@ -347,7 +355,7 @@ void observer_look(struct observer *observer, struct thread *thread, const struc
 static void post_blocked_time(const struct observer *observer, const struct blocked_time *blocked)
 {
     struct note note = blocked->note;
-    struct thread *thread = map_find(&observer->tasks->threads, &note.tid);
+    struct thread *thread = tasks_thread(observer->tasks, note.tid);
     if (thread) {
         thread->observed.stalled_ns = observer->stalled_ns;
         note.state.holds_lock = thread->observed.held_ns == observer->now_ns;
@@ -388,10 +396,11 @@ void observer_end_round(struct observer *observer)
 
 void observer_pass_over(struct observer *observer, struct thread *thread)
 {
-    thread_is_runnable(thread);
+    thread_refresh(thread);
+    observer->now_ns = now_ns();
     thread->observed =
-        (struct observed){thread->seen, .looked_ns = observer->now_ns = now_ns(),
-                          .faults = thread->faults, .system_ticks = thread->system_ticks};
+        (struct observed){thread->seen, .looked_ns = observer->now_ns, .faults = thread->faults,
+                          .system_ticks = thread->system_ticks};
     thread_read_io(thread, &thread->observed.io);
 }
 

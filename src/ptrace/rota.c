@@ -38,12 +38,12 @@ static void keep_busy_threads(struct rota *rota, struct tasks *tasks, bool is_al
         *array_push(&rota->due) = *tid;
     tasks->fresh.count = 0;
     array_each (tid, &rota->due) {
-        struct thread *thread = map_find(&tasks->threads, tid);
+        struct thread *thread = tasks_thread(tasks, *tid);
         if (thread)
             thread->is_due = false;
     }
     array_each (tid, &rota->due) {
-        struct thread *thread = map_find(&tasks->threads, tid);
+        struct thread *thread = tasks_thread(tasks, *tid);
         if (!thread || thread->is_due || is_idle(tasks, thread, is_alert))
             continue;
         thread->is_due = true;
@@ -55,7 +55,7 @@ static void keep_busy_threads(struct rota *rota, struct tasks *tasks, bool is_al
 
 void rota_note_look(struct tasks *tasks, struct thread *thread)
 {
-    struct process *process = map_find(&tasks->processes, &thread->pid);
+    struct process *process = tasks_process(tasks, thread->pid);
     if (process && !thread->was_idle && !has_used_its_looks(thread))
         process->busy_cpu_ns += thread->seen.cpu_ns - thread->noted_cpu_ns;
     thread->noted_cpu_ns = thread->seen.cpu_ns;
@@ -67,7 +67,7 @@ static void audit(struct rota *rota, struct tasks *tasks, int64_t now)
     int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID), found_ns = 0;
     int64_t lag_ns = LAG_NS;
     array_each (tid, &rota->due) {
-        const struct thread *thread = map_find(&tasks->threads, tid);
+        const struct thread *thread = tasks_thread(tasks, *tid);
         lag_ns += thread && !thread->idle_rounds ? LAG_NS : 0;
     }
     map_each (struct process, process, &tasks->processes) {

@@ -77,7 +77,7 @@ static void post_sample(struct sampler *sampler, struct thread *thread, struct s
                         const struct schedstat *now)
 {
     struct mailbox *mailbox = sampler->mailbox;
-    struct process *process = map_find(&sampler->tasks.processes, &thread->pid);
+    struct process *process = tasks_process(&sampler->tasks, thread->pid);
     tasks_tell_mappings(&sampler->tasks, thread, sample.cpu.pc, sample.cpu.time_ns);
     if (process)
         sample.cpu.weight_ns = sample.kernel.weight_ns =

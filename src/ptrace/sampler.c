@@ -2,11 +2,9 @@
 
 #include <math.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "process/descriptors.h"
-#include "process/procfs.h"
 #include "ptrace/interpreters.h"
 #include "ptrace/visit.h"
 
@@ -17,8 +15,7 @@
 enum {
     CALM_ROUNDS = 128, /* after so many with nothing new to see, rounds are longer: */
     CALM_STRETCH = 4,
-    STILL_ROUNDS =
-        160, /* after so many in which nothing ran, all threads get an idle one's looks */
+    STILL_ROUNDS = 160, /* after so many without a run, all threads get an idle one's looks */
     MOST_MISSED_PERIODS = 64,
     LOOKS_PER_SERVING = 8, /* a stopped thread waits for no more looks at others */
     WATCHING_REST = 500,   /* the pause after watching, as a multiple of its cost */
@@ -35,9 +32,15 @@ static void forget(struct sampler *sampler, struct thread *thread)
 static bool awaits_stop(const struct sampler *sampler)
 {
     array_each (tid, &sampler->attached)
-        if (visit_attached_thread(sampler, tid)->stop.phase == STOP_REQUESTED)
+        if (tasks_thread(&sampler->tasks, *tid)->stop.phase == STOP_REQUESTED)
             return true;
     return false;
+}
+
+static void reconcile_stops(struct sampler *sampler)
+{
+    array_each (tid, &sampler->attached)
+        stop_reconcile(&tasks_thread(&sampler->tasks, *tid)->stop);
 }
 
 /* Waits a moment for the threads that are still attached. */
@@ -71,7 +74,7 @@ static void run_round(struct sampler *sampler)
     observer_begin_round(&sampler->observer, round.period_ns);
     rota_choose(&sampler->rota, tasks, (double)sampler->calm_stretch);
     for (size_t i = sampler->rota.due.count; i-- > 0;) {
-        struct thread *thread = map_find(&tasks->threads, &sampler->rota.due.items[i]);
+        struct thread *thread = tasks_thread(tasks, sampler->rota.due.items[i]);
         if (!visit_thread(sampler, thread, round) && !visit_is_attached(sampler, thread->key))
             forget(sampler, thread);
         if (i && i % LOOKS_PER_SERVING == 0)
@@ -111,8 +114,7 @@ static void plan_round(struct sampler *sampler)
     const struct mailbox *mailbox = sampler->mailbox;
     int64_t now = now_ns();
     if (budget_review(&sampler->budget, mailbox, now))
-        array_each (tid, &sampler->attached)
-            stop_reconcile(&visit_attached_thread(sampler, tid)->stop);
+        reconcile_stops(sampler);
     visit_serve_stops(sampler);
     sampler->calm_stretch = choose_stretch(sampler);
     sampler->period_ns =
@@ -126,8 +128,7 @@ static void plan_round(struct sampler *sampler)
 static void watch_only(struct sampler *sampler)
 {
     struct tasks *tasks = &sampler->tasks;
-    array_each (tid, &sampler->attached)
-        stop_reconcile(&visit_attached_thread(sampler, tid)->stop);
+    reconcile_stops(sampler);
     visit_serve_stops(sampler);
     int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
     tasks_discover(tasks);
@@ -186,7 +187,7 @@ static void let_go(struct sampler *sampler)
 {
     settle(sampler, true, SETTLING_NS);
     array_each (tid, &sampler->attached)
-        stop_hurry(&visit_attached_thread(sampler, tid)->stop);
+        stop_hurry(&tasks_thread(&sampler->tasks, *tid)->stop);
     settle(sampler, true, SETTLING_NS);
     observe_last(sampler);
     observer_free(&sampler->observer);

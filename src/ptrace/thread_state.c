@@ -29,7 +29,7 @@ static bool is_inspected(struct process *process)
 
 static bool read_leader(const struct tasks *tasks, pid_t pid, struct proc_stat *stat)
 {
-    const struct thread *leader = map_find(&tasks->threads, &pid);
+    const struct thread *leader = tasks_thread(tasks, pid);
     return leader && proc_stat_read_again(leader->stat_fd, stat);
 }
 
@@ -49,7 +49,7 @@ static bool has_ending_child(const struct tasks *tasks, pid_t pid)
     int watched = 0;
     map_each (struct process, child, &tasks->processes)
         if (child->parent == pid && watched++ < MOST_WATCHED_CHILDREN &&
-            may_end_now(map_find(&tasks->threads, &child->key)))
+            may_end_now(tasks_thread(tasks, child->key)))
             return true;
     return false;
 }
@@ -85,8 +85,8 @@ static bool may_check_leaks_now(const struct tasks *tasks, struct process *proce
 enum thread_state thread_state(const struct tasks *tasks, struct thread *thread)
 {
     struct proc_stat stat;
-    struct process *process = map_find(&tasks->processes, &thread->pid);
-    if (!thread_refresh(thread, &stat) || !process || stat.state != 'R')
+    struct process *process = tasks_process(tasks, thread->pid);
+    if (!thread_read_stat(thread, &stat) || !process || stat.state != 'R')
         return THREAD_NOT_RUNNING;
     /* A 32-bit program numbers its system calls otherwise. In mid-exec the field is 0. */
     bool has_64_bit_stack = stat.field[STAT_STACK_START] > UINT32_MAX;

@@ -12,6 +12,5 @@ void visit_without_stop(struct sampler *sampler, struct thread *thread);
 /* Samples and releases the attached threads that have come to a stop. */
 void visit_serve_stops(struct sampler *sampler);
 bool visit_is_attached(const struct sampler *sampler, pid_t tid);
-struct thread *visit_attached_thread(const struct sampler *sampler, const pid_t *tid);
 
 #endif
