@@ -22,7 +22,7 @@ core_sources += files(
 )
 
 if host_machine.cpu_family() == 'x86_64'
-    core_sources += files('syscalls.c')
+    core_sources += files('syscalls.c', 'transfer.c')
 else
     core_sources += files('unsupported.c')
 endif

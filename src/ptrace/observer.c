@@ -422,7 +422,7 @@ void observer_take_leave(struct observer *observer, struct thread *thread, bool 
 struct note observer_see_stop(struct observer *observer, struct thread *thread,
                               const struct python_stack *python)
 {
-    const struct user_regs_struct *registers = &thread->stop.registers;
+    const registers_t *registers = &thread->stop.registers;
     struct call call = syscall_at_stop(registers);
     if (syscall_was_interrupted(registers) && call.number != SYS_restart_syscall)
         thread->observed.interrupted = call;

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "ptrace/syscalls.h"
+#include "ptrace/transfer.h"
 
 enum stop_phase {
     STOP_NONE,
@@ -19,7 +19,7 @@ struct stop {
     pid_t tid;
     enum stop_phase phase;
     int signal; /* that it was about to take, or 0 */
-    struct user_regs_struct registers;
+    registers_t registers;
     struct transfer transfer;
     bool holds_back_timer;
 };

@@ -1,12 +1,10 @@
-/* Stands in for syscalls.c on other architectures than x86-64, where no thread is ever stopped. */
+/* Stands in for syscalls.c and transfer.c beyond x86-64, where no thread is ever stopped. */
 #include <stdlib.h>
 
-#include "ptrace/syscalls.h"
+#include "ptrace/transfer.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter) */
-
-typedef struct user_regs_struct registers_t;
 
 int syscalls_check(struct error *err)
 {
