@@ -46,7 +46,7 @@ const char *obstacle_text(const struct note *note)
         [OBSTACLE_SIGNAL_LIMIT] =
             "the limit on pending signals (ulimit -i) leaves no room for a timer in each thread",
     };
-    return texts[note->pc % OBSTACLE_COUNT];
+    return texts[note->obstacle % OBSTACLE_COUNT];
 }
 
 size_t payload_size(const struct payload *payload)
@@ -75,7 +75,8 @@ bool queue_python_note(struct event_queue *queue, const struct note *note)
         event_add(queue, EVENT_PYTHON_LEFT, note->pid, note->time_ns)->tid = note->tid;
     else if (note->kind == NOTE_PYTHON_UNKNOWN)
         event_add(queue, EVENT_PYTHON_UNKNOWN, note->pid, note->time_ns)->python =
-            (struct unknown_python){(enum python_obstacle)note->pc, (uint32_t)note->calls};
+            (struct unknown_python){(enum python_obstacle)note->obstacle,
+                                    (uint32_t)note->python_version};
     return note->kind == NOTE_PYTHON_LEFT || note->kind == NOTE_PYTHON_UNKNOWN;
 }
 

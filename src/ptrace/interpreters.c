@@ -34,9 +34,9 @@ static void search(struct python_search *python, const struct thread *thread,
     python->virtual_bytes = thread->virtual_bytes;
     python->is_over = python->interpreter || sighting.obstacle;
     if (sighting.obstacle)
-        note_post(mailbox,
-                  &(struct note){NOTE_PYTHON_UNKNOWN, NO_PAYLOAD, thread->pid, .time_ns = now_ns(),
-                                 .pc = sighting.obstacle, .calls = sighting.version});
+        note_post(mailbox, &(struct note){NOTE_PYTHON_UNKNOWN, NO_PAYLOAD, thread->pid,
+                                          .time_ns = now_ns(), .obstacle = sighting.obstacle,
+                                          .python_version = sighting.version});
 }
 
 void thread_leave_python(struct thread *thread, struct mailbox *mailbox)

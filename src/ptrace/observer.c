@@ -52,7 +52,7 @@ static void post_amount(const struct observer *observer, const struct thread *th
                         struct state state, int64_t amount)
 {
     struct note note = note_for(observer, thread, NOTE_STATE, state);
-    note.weight_ns = amount;
+    note.weight = amount;
     if (amount > 0)
         note_post(observer->mailbox, &note);
 }
@@ -191,7 +191,7 @@ static void add_blocked_time(struct observer *observer, struct thread *thread, i
         is_new ? observer->now_ns - observer->elapsed_ns : observed->posted_ns,
         is_new ? observer->stalled_ns : observed->stalled_ns,
     };
-    blocked->note.weight_ns = amount_ns;
+    blocked->note.weight = amount_ns;
     observed->owed_ns -= amount_ns;
     observed->posted_ns = observer->now_ns;
 }
@@ -362,12 +362,12 @@ static void post_blocked_time(const struct observer *observer, const struct bloc
     }
     double alone = (double)(observer->stalled_ns - blocked->stalled_before_ns) /
                    fmax(1, (double)(observer->now_ns - blocked->since_ns));
-    int64_t alone_ns = llround(fmin(1, alone) * (double)note.weight_ns),
-            parts_ns[] = {note.weight_ns - alone_ns, alone_ns};
+    int64_t alone_ns = llround(fmin(1, alone) * (double)note.weight),
+            parts_ns[] = {note.weight - alone_ns, alone_ns};
     for (uint8_t is_alone = 0; is_alone < 2; is_alone++) {
         note.state.is_alone = is_alone;
-        note.weight_ns = parts_ns[is_alone];
-        if (!note.weight_ns)
+        note.weight = parts_ns[is_alone];
+        if (!note.weight)
             continue;
         note_post(observer->mailbox, &note);
         note.kind = note.payload == NO_PAYLOAD ? note.kind : NOTE_STILL;

@@ -80,7 +80,7 @@ static void post_sample(struct sampler *sampler, struct thread *thread, struct s
     struct process *process = tasks_process(&sampler->tasks, thread->pid);
     tasks_tell_mappings(&sampler->tasks, thread, sample.cpu.pc, sample.cpu.time_ns);
     if (process)
-        sample.cpu.weight_ns = sample.kernel.weight_ns =
+        sample.cpu.weight = sample.kernel.weight =
             weigh_sample(thread, process, now, mailbox->period_ns * mailbox->thinning);
     thread->sampled_in_round = sampler->round;
     if (sampler->is_timer)

@@ -261,7 +261,7 @@ static void post(struct traffic *traffic, enum direction way, pid_t pid, struct 
                 pid,
                 traffic->tid,
                 .time_ns = now_ns,
-                .weight_ns = use->bytes,
+                .weight = use->bytes,
                 .state = {STATE_TRANSFERS, file->referent.object, .path = file->referent.path},
                 .calls = llround((double)*calls * own / fmax(all, own)),
             };

@@ -62,5 +62,5 @@ bool note_post(struct mailbox *mailbox, const struct note *note)
 void sample_post(struct mailbox *mailbox, const struct note *note)
 {
     if (!note_post(mailbox, note))
-        mailbox->lost_ns += note->weight_ns;
+        mailbox->lost_ns += note->weight;
 }

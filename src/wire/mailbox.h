@@ -35,17 +35,17 @@ enum note_kind {
     NOTE_SAMPLE,         /* may have a payload: registers and stack */
     NOTE_EXEC,           /* the process runs a new image */
     NOTE_FORK,           /* the process is a copy of parent_pid */
-    NOTE_MAPPINGS,       /* has a payload: lines of /proc/self/maps, read at seen_ns */
+    NOTE_MAPPINGS,       /* has a payload: lines of /proc/self/maps */
     NOTE_UNLOAD,         /* a library is gone: the mappings told so far no longer hold */
     NOTE_PIECES,         /* has a payload: more of the counted copy, as struct piece */
     NOTE_CLEARED,        /* the pieces told so far no longer hold */
     NOTE_EPISODE,        /* has a payload: a struct episode */
-    NOTE_OBSTACLE,       /* pc is an enum obstacle */
+    NOTE_OBSTACLE,       /* has an obstacle */
     NOTE_STATE,          /* an amount in a state; may have a payload: registers and stack */
     NOTE_STILL,          /* more time in a state, with the stack of the thread's last blocked one */
     NOTE_HOLDER,         /* the thread holds a lock for which another waits */
     NOTE_PATH,           /* has a payload: the text of state.path */
-    NOTE_PYTHON_UNKNOWN, /* pc is an enum python_obstacle, and calls the version */
+    NOTE_PYTHON_UNKNOWN, /* has an obstacle and a python_version */
     NOTE_PYTHON_LEFT,    /* the thread's samples will have no more Python frames */
 };
 
@@ -70,11 +70,17 @@ struct note {
     int32_t pid, tid, parent_pid;
     uint32_t is_late; /* the scheduler or the tick has chosen the moment of this sample */
     int64_t time_ns;  /* CLOCK_MONOTONIC */
-    int64_t weight_ns, seen_ns;
-    uint64_t pc;
+    int64_t weight;   /* in ns, but for the kinds of state that count bytes or faults */
+    int64_t seen_ns;  /* of NOTE_MAPPINGS: when they were read */
+    union {
+        uint64_t pc;
+        uint64_t obstacle; /* an enum obstacle, or an enum python_obstacle */
+    };
     struct state state;
-    int64_t
-        calls; /* of STATE_TRANSFERS, whose weight is bytes; that of page faults is their number */
+    union {
+        int64_t calls;          /* of STATE_TRANSFERS */
+        int64_t python_version; /* as in PY_VERSION_HEX */
+    };
 };
 
 struct payload {

@@ -53,7 +53,7 @@ TEST(stacks_that_find_no_room_are_counted)
         mmap(NULL, sizeof *mailbox, PROT_READ | PROT_WRITE, MAP_SHARED, sampler.mailbox_fd, 0);
     int64_t with_stack = 0;
     for (int i = 0; i < 1000; i++) {
-        struct note note = {NOTE_SAMPLE, .weight_ns = 1};
+        struct note note = {NOTE_SAMPLE, .weight = 1};
         with_stack += payload_claim(mailbox, &note) != NULL;
         sample_post(mailbox, &note);
     }

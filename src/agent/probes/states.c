@@ -107,7 +107,7 @@ static void queue_note(struct states *states, const struct note *note, struct sn
         .state = state,
         .has_stack = snapshot,
         .pc = note->pc,
-        .weight = note->weight_ns,
+        .weight = note->weight,
         .snapshot = snapshot,
     };
     if (note->calls)
@@ -124,7 +124,7 @@ static void queue_stop(struct event_queue *queue, const struct note *note,
         .tid = note->tid,
         .in_kernel = snapshot->python_size && note->state.kind == STATE_IN_KERNEL,
         .pc = note->pc,
-        .weight = note->weight_ns,
+        .weight = note->weight,
         .snapshot = snapshot,
     };
 }

@@ -52,7 +52,7 @@ static void read_sample(struct event_queue *queue, const struct note *note,
                         const struct payload *payload)
 {
     struct sample sample = {
-        .tid = note->tid, .is_late = note->is_late, .pc = note->pc, .weight = note->weight_ns};
+        .tid = note->tid, .is_late = note->is_late, .pc = note->pc, .weight = note->weight};
     queue->lost_stacks += !payload;
     sample.moves_data = note->state.object >= OBJECT_FILE && note->state.object <= OBJECT_SOCKET;
     sample.has_stack = payload;

@@ -100,7 +100,7 @@ void report_obstacle(enum obstacle obstacle)
 {
     static _Atomic unsigned reported;
     if (!(atomic_fetch_or(&reported, 1U << obstacle) >> obstacle & 1))
-        note_post(mailbox, &(struct note){NOTE_OBSTACLE, NO_PAYLOAD, .pc = obstacle});
+        note_post(mailbox, &(struct note){NOTE_OBSTACLE, NO_PAYLOAD, .obstacle = obstacle});
 }
 
 void host_withdraw(enum obstacle obstacle)

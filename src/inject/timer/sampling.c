@@ -107,7 +107,7 @@ static bool take_sample(const siginfo_t *info, ucontext_t *context)
         .tid = self.tid,
         .time_ns = now_ns,
         .is_late = true,
-        .weight_ns = self.unposted_ns,
+        .weight = self.unposted_ns,
         .pc = register_from_context(context, REGISTER_PC),
     };
     attach_stack(&note, context);
