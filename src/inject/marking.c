@@ -1,6 +1,5 @@
 #include "inject/marking.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,18 +23,6 @@ static int32_t own_tid(void)
     return ~(clock >> 3);
 }
 
-/* The text is "" if the file cannot be read, and lasts until the next call. */
-static const char *read_stat(const char *path)
-{
-    static char text[1024];
-    long fd = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    long size = fd < 0 ? 0 : raw_syscall(SYS_read, fd, text, sizeof text - 1);
-    if (fd >= 0)
-        raw_syscall(SYS_close, fd);
-    text[size > 0 ? size : 0] = '\0';
-    return text;
-}
-
 static uint64_t stack_start_in(const char *stat)
 {
     const char *at = strrchr(stat, ')');
@@ -49,8 +36,10 @@ struct markers *marking_open(void)
     struct markers *markers = shared_attach(MARKERS_VARIABLE, sizeof *markers);
     if (!markers)
         return NULL;
-    own_pid = (int32_t)strtol(read_stat("/proc/self/stat"), NULL, 10);
-    const char *stat = read_stat("/proc/thread-self/stat");
+    static char stat[1024];
+    read_raw("/proc/self/stat", stat, sizeof stat);
+    own_pid = (int32_t)strtol(stat, NULL, 10);
+    read_raw("/proc/thread-self/stat", stat, sizeof stat);
     own_stack_start = stack_start_in(stat);
     if (strtol(stat, NULL, 10) == own_tid())
         return markers;

@@ -23,9 +23,19 @@ void unmap_raw(void *address, size_t size)
     raw_syscall(SYS_munmap, address, size);
 }
 
+void read_raw(const char *path, char *text, size_t size)
+{
+    long fd = raw_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long got = fd < 0 ? 0 : raw_syscall(SYS_read, fd, text, size - 1);
+    if (fd >= 0)
+        raw_syscall(SYS_close, fd);
+    text[got > 0 ? got : 0] = '\0';
+}
+
 #pragma weak gnu_get_libc_version
 
-bool runs_on_glibc(void)
+/* Under another C library, such as musl, we measure nothing and only pass calls on. */
+static bool runs_on_glibc(void)
 {
     return gnu_get_libc_version != NULL;
 }

@@ -1,8 +1,9 @@
 #include "inject/count/arena.h"
-#include "inject/preload.h"
 
 #include <string.h>
 #include <sys/mman.h>
+
+#include "inject/preload.h"
 
 #define REACH (INT64_C(2040) << 20)
 #define LOWEST_ADDRESS (UINT64_C(1) << 16)
@@ -158,7 +159,10 @@ const struct piece *piece_around(uint64_t address, struct arena **holder)
         size_t first = 0;
         for (size_t end = arena->piece_count; end - first > 1;) {
             size_t middle = first + (end - first) / 2;
-            *(arena->pieces[middle].copy <= address ? &first : &end) = middle;
+            if (arena->pieces[middle].copy <= address)
+                first = middle;
+            else
+                end = middle;
         }
         *holder = arena;
         return &arena->pieces[first];

@@ -5,8 +5,7 @@
 
 enum {
     NEIGHBOURHOOD_BYTES = 1 << 16,
-
-    NEAR_BYTES = 256,
+    NEAR_BYTES = 256, /* a restartable sequence begins so soon after its description is named */
 };
 
 static struct {
@@ -42,7 +41,6 @@ uint64_t step_relative_target(const struct step *step)
 static bool begins_restartable_sequence(const struct step *step)
 {
     uint64_t target = step_relative_target(step);
-
     if (step->instruction.memory.present || target % sizeof(struct rseq_cs) ||
         target >= found.extent->image_end || target < found.extent->image_start)
         return false;

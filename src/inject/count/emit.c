@@ -175,6 +175,15 @@ void emit_unspill(struct arena *arena, int number)
     emit_take_back(arena, number, &aside.registers[number]);
 }
 
+struct piece emit_borrow(struct arena *arena, struct piece piece, int number)
+{
+    emit_piece(arena, piece);
+    emit_spill(arena, number);
+    piece.spilled = (uint16_t)BIT(number);
+    emit_piece(arena, piece);
+    return piece;
+}
+
 void emit_copy(struct arena *arena, const struct step *step, size_t skipped)
 {
     const struct instruction *instruction = &step->instruction;

@@ -53,6 +53,8 @@ void emit_take_back(struct arena *arena, int number, const uint64_t *slot);
 /* Like emit_put_aside and emit_take_back, with the register's own slot. */
 void emit_spill(struct arena *arena, int number);
 void emit_unspill(struct arena *arena, int number);
+/* Begins a piece that spills the register, and returns the one that follows, which may use it. */
+struct piece emit_borrow(struct arena *arena, struct piece piece, int number);
 void emit_set_target(struct arena *arena, uint64_t target);
 void emit_jump_to_target(struct arena *arena);
 

@@ -272,7 +272,7 @@ static bool libc_is_replaced(void)
     static const char *const used[] = {"memcpy", "memset", "memchr", "strncmp"};
     Dl_info libc = {0}, found;
     dladdr(gnu_get_libc_version(), &libc);
-    for (size_t i = 0; i < sizeof used / sizeof *used; i++) {
+    for (size_t i = 0; i < COUNT_OF(used); i++) {
         const ElfW(Sym) *symbol = NULL; /* undefined, for a program's own stub of a function */
         if (dladdr1(dlsym(RTLD_DEFAULT, used[i]), &found, (void **)&symbol, RTLD_DL_SYMENT) &&
             found.dli_fbase != libc.dli_fbase && !(symbol && symbol->st_shndx == SHN_UNDEF))

@@ -84,11 +84,7 @@ void lanes_count(struct arena *arena, struct block *block, const struct step *st
     block->counts.flops_single -= lane->counts.flops_single * mask->lanes;
     block->counts.added_cycles += COUNTING_CYCLES;
 
-    struct piece piece = added_before(step->instruction.address);
-    emit_piece(arena, piece);
-    emit_spill(arena, RAX);
-    piece.spilled = BIT(RAX);
-    emit_piece(arena, piece);
+    emit_borrow(arena, added_before(step->instruction.address), RAX);
     emit_mask_bits(arena, mask);
     emit(arena, 0x25); /* and $LANES, %eax */
     emit_bytes(arena, &(uint32_t){(1U << mask->lanes) - 1}, 4);

@@ -65,7 +65,7 @@ static bool is_mpi(const char *line, size_t length)
                                         "/mca_",      "/libucp.", "/libucs.",  "/libuct",
                                         "/libfabric", "/libpmi",  "/libfirn-"};
     const char *base = memrchr(line, '/', length);
-    for (size_t i = 0; base && i < sizeof names / sizeof *names; i++)
+    for (size_t i = 0; base && i < COUNT_OF(names); i++)
         if (strncmp(base, names[i], strlen(names[i])) == 0)
             return true;
     return false;

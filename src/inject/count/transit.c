@@ -33,7 +33,7 @@ void transit_write_exit(struct arena *arena, int trap_signal, const void *info)
 
     arena->leave = arena->top;
     emit_piece(arena, in_transit(charged_to, 0));
-    for (size_t i = 0; i < sizeof used / sizeof *used; i++) {
+    for (size_t i = 0; i < COUNT_OF(used); i++) {
         emit_spill(arena, used[i]);
         spilled |= BIT(used[i]);
     }
@@ -48,7 +48,7 @@ void transit_write_exit(struct arena *arena, int trap_signal, const void *info)
         emit_set(arena, RAX, SYS_rt_tgsigqueueinfo);
         emit(arena, 0x0f, 0x05); /* syscall */
     }
-    for (size_t i = 0; i < sizeof used / sizeof *used; i++)
+    for (size_t i = 0; i < COUNT_OF(used); i++)
         emit_unspill(arena, used[i]);
     emit_jump_to_target(arena);
     arena->shared_end = arena->top;
@@ -108,11 +108,7 @@ void landing_withhold(uint64_t address)
 void transit_begin(struct arena *arena, const struct step *step)
 {
     const struct encoding *encoding = &step->instruction.encoding;
-    struct piece piece = added_before(step->instruction.address);
-    emit_piece(arena, piece);
-    emit_spill(arena, RCX);
-    piece.spilled = BIT(RCX);
-    emit_piece(arena, piece);
+    emit_borrow(arena, added_before(step->instruction.address), RCX);
     if (encoding->form == FORM_RETURN) {
         emit(arena, 0x48, OPCODE_LOAD, 0x0c, 0x24); /* mov (%rsp), %rcx */
     } else {

@@ -59,10 +59,7 @@ static void add_carefully(struct arena *arena, const int64_t *counter, int numbe
                           struct piece piece)
 {
     int scratch = number == RAX ? RCX : RAX;
-    emit_piece(arena, piece);
-    emit_spill(arena, scratch);
-    piece.spilled = (uint16_t)BIT(scratch);
-    emit_piece(arena, piece);
+    piece = emit_borrow(arena, piece, scratch);
     emit_with_counter(arena, OPCODE_LOAD, scratch, counter);
     emit_sum(arena, scratch, number);
     emit_with_counter(arena, OPCODE_STORE, scratch, counter);

@@ -109,7 +109,7 @@ static bool choose_calls(int domain, bool enables)
 
 static void disable_all(void)
 {
-    for (size_t i = 0; i < sizeof work_kinds / sizeof *work_kinds; i++)
+    for (size_t i = 0; i < COUNT_OF(work_kinds); i++)
         cupti.disable(work_kinds[i]);
     for (int domain = DRIVER_DOMAIN; domain <= RUNTIME_DOMAIN; domain++) {
         choose_calls(domain, false);
@@ -124,7 +124,7 @@ static int enable_all(void)
     for (int domain = DRIVER_DOMAIN; domain <= RUNTIME_DOMAIN; domain++)
         if (!choose_calls(domain, true))
             cupti.enable(call_kinds[domain]);
-    for (size_t i = 0; i < sizeof work_kinds / sizeof *work_kinds; i++)
+    for (size_t i = 0; i < COUNT_OF(work_kinds); i++)
         result = cupti.enable(work_kinds[i]);
     return result;
 }
@@ -155,7 +155,11 @@ static void *watch(void *unused)
         bool is_full = version < FIRST_REFUSABLE_CUPTI && buffers > MOST_BUFFERS;
         if (stage == STAGE_TRACING && is_full != is_paused) {
             note_obstacle(GPU_PAUSED, 0);
-            (is_paused = is_full) ? disable_all() : (void)enable_all();
+            is_paused = is_full;
+            if (is_paused)
+                disable_all();
+            else
+                enable_all();
         }
         if (stage == STAGE_TRACING && round % WATCHES_PER_FLUSH == 0)
             cupti.flush(0);

@@ -12,6 +12,7 @@
 #include <string.h>
 
 #include "inject/cuda/cupti.h"
+#include "inject/preload.h"
 
 enum {
     CALL_SITES = 1024,
@@ -120,7 +121,7 @@ static void *open_beside_runtime(int *major)
     char *slash = strrchr(runtime.path, '/');
     *major = (int)strtol(slash + 1 + strlen(runtime.prefix), NULL, 10);
     *slash = '\0';
-    for (size_t i = 0; i < sizeof ways / sizeof *ways && !handle; i++)
+    for (size_t i = 0; i < COUNT_OF(ways) && !handle; i++)
         handle = open_in(runtime.path, ways[i], *major);
     return handle;
 }
@@ -129,9 +130,8 @@ static void *open_beside_runtime(int *major)
 static int newest_for_driver(void)
 {
     void *driver = open_loaded(&(struct search){"libcuda.so"});
-    int (*get_version)(int *version) =
-        driver ? (int (*)(int *))dlsym(driver, "cuDriverGetVersion") : NULL,
-                           version;
+    int (*get_version)(int *) = driver ? dlsym(driver, "cuDriverGetVersion") : NULL;
+    int version;
     return get_version && get_version(&version) == 0 && version / 1000 < NEWEST_CUDA
                ? version / 1000
                : NEWEST_CUDA;

@@ -1,7 +1,7 @@
 /* NCCL's calls, for what its kernels do not tell: the collective, its size and that of its group.
  * Within a group of calls nothing is launched until the group ends, so it counts as one call. */
 #include <stdint.h>
-#include <unistd.h>
+#include <sys/types.h>
 
 #include "inject/cuda/libraries.h"
 #include "inject/cuda/outbox.h"
@@ -27,13 +27,13 @@ static __thread struct request {
 static int64_t bytes_of(size_t count, int type)
 {
     static const int64_t sizes[] = {1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1};
-    return (size_t)type < sizeof sizes / sizeof *sizes ? (int64_t)count * sizes[type] : 0;
+    return (size_t)type < COUNT_OF(sizes) ? (int64_t)count * sizes[type] : 0;
 }
 
 static void begin(void)
 {
     if (!request.depth++)
-        request = (struct request){1, .start_ns = outbox_is_open() ? outbox_now_ns() : 0};
+        request = (struct request){1, .start_ns = outbox_is_open() ? monotonic_ns() : 0};
 }
 
 /* Whether the call counts. The communicator is asked before, as it may be busy afterwards. */
@@ -58,7 +58,7 @@ static void post(void)
     thread = thread ? thread : (pid_t)raw_syscall(SYS_gettid);
     outbox_post((struct gpu_entry){GPU_ENTRY_NCCL, .place = (uint32_t)thread,
                                    (uint32_t)request.members, .start_ns = request.start_ns,
-                                   outbox_now_ns(), request.bytes},
+                                   monotonic_ns(), request.bytes},
                 is_all_to_all ? "ncclAllToAll" : request.name, NULL);
 }
 

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "inject/preload.h"
@@ -34,13 +33,6 @@ struct gpu_mailbox *outbox_open(void)
 bool outbox_is_open(void)
 {
     return is_open;
-}
-
-int64_t outbox_now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
 static void send_block(void)
@@ -79,12 +71,9 @@ static bool append(struct gpu_entry entry, const char *text)
     return true;
 }
 
-/* FNV-1a */
-static int64_t hash_of(const char *text)
+static int64_t short_hash(const char *name)
 {
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *text; text++)
-        hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001b3);
+    uint64_t hash = hash_name(name);
     return (int64_t)((hash ^ hash >> NAME_BITS) & ((UINT64_C(1) << NAME_BITS) - 1));
 }
 
@@ -92,7 +81,7 @@ void outbox_post(struct gpu_entry entry, const char *name, const char *text)
 {
     if (!is_open)
         return;
-    entry.name = hash_of(name);
+    entry.name = short_hash(name);
     int64_t *told = &told_names[entry.name % NAME_SLOTS];
     pthread_mutex_lock(&lock);
     if (*told != entry.name && append((struct gpu_entry){GPU_ENTRY_NAME, .name = entry.name}, name))

@@ -15,6 +15,5 @@ void outbox_post(struct gpu_entry entry, const char *name, const char *text);
 /* Hands what has been posted to the agent. */
 void outbox_send(void);
 void outbox_close(void);
-int64_t outbox_now_ns(void);
 
 #endif

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "inject/cuda/outbox.h"
+#include "inject/preload.h"
 
-#define NAME_AMONG(names, index) \
-    ((index) < sizeof(names) / sizeof *(names) ? (names)[index] : (names)[0])
+#define NAME_AMONG(names, index) ((index) < COUNT_OF(names) ? (names)[index] : (names)[0])
 
 static int64_t clock_offset_ns;
 static char function_names[RUNTIME_DOMAIN + 1][MOST_FUNCTIONS][48];
@@ -16,7 +16,7 @@ static void keep_if_wanted(char *kept, size_t room, const char *name)
 {
     static const char *const words[] = {"Launch",          "Memcpy", "Memset",   "Synchronize",
                                         "StreamWaitEvent", "Malloc", "MemAlloc", "Free"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+    for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strstr(name, words[i]))
             snprintf(kept, room, "%.*s", (int)strcspn(name, "_"), name);
 }
@@ -25,9 +25,9 @@ void records_prepare(const struct cupti *cupti)
 {
     for (int64_t least_ns = INT64_MAX, tries = 5; tries; tries--) {
         uint64_t own_ns = 0;
-        int64_t before_ns = outbox_now_ns();
+        int64_t before_ns = monotonic_ns();
         cupti->timestamp(&own_ns);
-        int64_t span_ns = outbox_now_ns() - before_ns;
+        int64_t span_ns = monotonic_ns() - before_ns;
         if (span_ns < least_ns)
             clock_offset_ns = before_ns + (least_ns = span_ns) / 2 - (int64_t)own_ns;
     }

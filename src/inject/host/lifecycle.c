@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <string.h>
 #include <threads.h>
 
@@ -250,7 +249,7 @@ static struct handover *hand_over(void *(*start)(void *), void *argument)
 {
     struct handover *handover = handovers;
     while (atomic_exchange(&handover->taken, true)) {
-        if (++handover == handovers + sizeof handovers / sizeof *handovers) {
+        if (++handover == handovers + COUNT_OF(handovers)) {
             handover = handovers;
             sched_yield(); /* each one is returned as its thread starts */
         }

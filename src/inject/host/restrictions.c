@@ -1,6 +1,5 @@
 /* An application may restrict itself in ways that our system calls or our memory would break. We
  * stay out of one that starts so, and withdraw before one becomes so. */
-#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -25,11 +24,7 @@ static long number_after(const char *text, const char *label)
 struct own_status own_status(void)
 {
     static char text[8192];
-    long fd = raw_syscall(SYS_openat, AT_FDCWD, "/proc/self/status", O_RDONLY | O_CLOEXEC);
-    long size = fd < 0 ? 0 : raw_syscall(SYS_read, fd, text, sizeof text - 1);
-    if (fd >= 0)
-        raw_syscall(SYS_close, fd);
-    text[size > 0 ? size : 0] = '\0';
+    read_raw("/proc/self/status", text, sizeof text);
     return (struct own_status){
         (pid_t)number_after(text, "\nPid:"),
         (uint32_t)(number_after(text, "\nSeccomp:") + number_after(text, "\nSeccomp_filters:"))};

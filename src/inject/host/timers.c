@@ -1,7 +1,6 @@
 /* Timers that signal one thread. Raw calls, as glibc's may allocate. */
 #include "inject/host/host.h"
 
-#define NS_PER_S INT64_C(1000000000)
 enum {
     MOST_TIMERS = 8192,
     RESERVED = -1,

@@ -9,6 +9,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "inject/preload.h"
 #include "wire/script.h"
 
 enum {
@@ -24,7 +25,7 @@ static const char *base_of(const char *path)
 static bool names_launcher(const char *word)
 {
     static const char *const patterns[] = {LAUNCHER_NAMES};
-    for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (fnmatch(patterns[i], base_of(word), 0) == 0)
             return true;
     return false;

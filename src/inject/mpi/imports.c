@@ -26,16 +26,6 @@ static size_t retracted_count;
 static bool is_rerouted[FUNCTION_COUNT];
 static void *layer; /* its own handle */
 
-static const ElfW(Phdr) *
-    segment_at(const struct dl_phdr_info *object, ElfW(Word) type, word address)
-{
-    for (const ElfW(Phdr) *at = object->dlpi_phdr; at < object->dlpi_phdr + object->dlpi_phnum;
-         at++)
-        if (at->p_type == type && address - object->dlpi_addr - at->p_vaddr < at->p_memsz)
-            return at;
-    return NULL;
-}
-
 struct edit {
     word *place, value;
 };
@@ -46,12 +36,12 @@ static int apply_edit(struct dl_phdr_info *object, size_t size, void *context)
     (void)size;
     const struct edit *edit = context;
     word page_size = (word)getpagesize(), page = (word)edit->place & -page_size;
-    const ElfW(Phdr) *segment = segment_at(object, PT_LOAD, (word)edit->place);
+    const ElfW(Phdr) *segment = library_segment(object, PT_LOAD, (word)edit->place);
     if (!segment)
         return 0;
     int rights = PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0);
     bool is_sealed =
-        !(segment->p_flags & PF_W) || segment_at(object, PT_GNU_RELRO, page + page_size - 1);
+        !(segment->p_flags & PF_W) || library_segment(object, PT_GNU_RELRO, page + page_size - 1);
     if (is_sealed && mprotect((void *)page, page_size, rights | PROT_WRITE) < 0)
         return 1;
     *edit->place = edit->value;
@@ -85,11 +75,11 @@ static int walk_object(struct dl_phdr_info *object, size_t size, void *context)
     (void)size;
     static const ElfW(Sxword) tables[][2] = {{DT_RELA, DT_RELASZ}, {DT_JMPREL, DT_PLTRELSZ}};
     const struct walk *walk = context;
-    if (segment_at(object, PT_LOAD, (word)functions))
+    if (library_segment(object, PT_LOAD, (word)functions))
         return walk->ends_at_layer;
     const ElfW(Sym) *symbols = (const ElfW(Sym) *)dynamic_entry(object, DT_SYMTAB, true);
     const char *names = (const char *)dynamic_entry(object, DT_STRTAB, true);
-    for (size_t table = 0; symbols && table < sizeof tables / sizeof *tables; table++) {
+    for (size_t table = 0; symbols && table < COUNT_OF(tables); table++) {
         const ElfW(Rela) *rows = (const ElfW(Rela) *)dynamic_entry(object, tables[table][0], true);
         size_t count = dynamic_entry(object, tables[table][1], false) / sizeof *rows;
         for (size_t i = table ? 0 : dynamic_entry(object, DT_RELACOUNT, false); rows && i < count;

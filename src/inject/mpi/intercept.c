@@ -74,7 +74,7 @@ APART static struct definition hidden_for(enum mpi_function id, enum binding bin
         enum binding binding; /* a foreign-function interface makes all its calls from one site */
         struct definition definition;
     } recent[127];
-    struct remembered *entry = &recent[((uintptr_t)caller + id) % (sizeof recent / sizeof *recent)];
+    struct remembered *entry = &recent[((uintptr_t)caller + id) % COUNT_OF(recent)];
     if (entry->caller != caller || entry->id != id || entry->binding != binding ||
         !entry->definition.address)
         *entry = (struct remembered){caller, id, binding, look_up(id, binding, caller)};
@@ -120,7 +120,6 @@ static void enter_traffic(const struct call *call, struct mpi_site *site, struct
                           int awaited_peer, int64_t ticks)
 {
     unsigned use = call->function->request_use;
-
     if (use == REQUEST_MAKES || use == REQUEST_PERSISTS)
         request_note_peer(call_request(call, 0),
                           call->function->source ? call_source(call) : traffic.peer);

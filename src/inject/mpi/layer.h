@@ -4,6 +4,8 @@
 #ifndef FIRN_INJECT_MPI_LAYER_H
 #define FIRN_INJECT_MPI_LAYER_H
 
+#include <link.h>
+
 #include "inject/mpi/adapter.h"
 #include "inject/preload.h"
 #include "wire/markers.h"
@@ -139,6 +141,8 @@ bool library_is_ours(const void *address);
 void *library_handle(const void *address);
 /* Finds the adapter, or tells the agent why there is none. */
 const struct adapter *library_adapter(void);
+/* The object's segment of that type that holds the address, or NULL. */
+const Elf64_Phdr *library_segment(const struct dl_phdr_info *object, uint32_t type, word address);
 /* Fills in the object and offset of an address. */
 void library_locate(const void *address, struct mpi_site *site);
 

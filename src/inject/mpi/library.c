@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 
 #include "inject/mpi/layer.h"
 
@@ -125,6 +124,15 @@ const struct adapter *library_adapter(void)
     return found;
 }
 
+const Elf64_Phdr *library_segment(const struct dl_phdr_info *object, uint32_t type, word address)
+{
+    for (const Elf64_Phdr *at = object->dlpi_phdr; at < object->dlpi_phdr + object->dlpi_phnum;
+         at++)
+        if (at->p_type == type && address - object->dlpi_addr - at->p_vaddr < at->p_memsz)
+            return at;
+    return NULL;
+}
+
 struct search {
     uintptr_t address;
     int64_t offset;
@@ -135,29 +143,24 @@ static int find_segment(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
     struct search *search = context;
-    for (const ElfW(Phdr) *at = object->dlpi_phdr; at < object->dlpi_phdr + object->dlpi_phnum;
-         at++) {
-        uintptr_t into = search->address - object->dlpi_addr - at->p_vaddr;
-        if (at->p_type == PT_LOAD && into < at->p_memsz) {
-            search->offset = (int64_t)(at->p_offset + into);
-            search->name = *object->dlpi_name ? object->dlpi_name : "/proc/self/exe";
-            return 1;
-        }
-    }
-    return 0;
+    const Elf64_Phdr *segment = library_segment(object, PT_LOAD, search->address);
+    if (!segment)
+        return 0;
+    search->offset =
+        (int64_t)(segment->p_offset + search->address - object->dlpi_addr - segment->p_vaddr);
+    search->name = *object->dlpi_name ? object->dlpi_name : "/proc/self/exe";
+    return 1;
 }
 
 static int add_object(const char *name)
 {
     struct mpi_object *object = &stats->objects[stats->object_count];
     struct stat status = {0};
-    struct timespec now;
     if (!realpath(name, object->path) ||
         raw_syscall(SYS_newfstatat, AT_FDCWD, name, &status, 0) < 0)
         return NO_OBJECT;
-    clock_gettime(CLOCK_MONOTONIC, &now);
     object->inode = status.st_ino;
-    object->seen_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    object->seen_ns = monotonic_ns();
     return (int)stats->object_count++;
 }
 
@@ -168,9 +171,7 @@ void library_locate(const void *address, struct mpi_site *site)
     struct search search = {.address = (uintptr_t)address};
     if (!dl_iterate_phdr(find_segment, &search))
         return;
-    uint64_t hash = 0;
-    for (const char *at = search.name; *at; at++)
-        hash = (hash ^ (uint8_t)*at) * 0x100000001b3;
+    uint64_t hash = hash_name(search.name);
     pthread_mutex_lock(&lock);
     uint32_t index = 0;
     while (index < stats->object_count && name_hashes[index] != hash)

@@ -160,9 +160,8 @@ void trace_before(const struct call *call)
 {
     int count =
         adapter && call->function->request_use >= REQUEST_STARTS ? call_request_count(call) : 0;
-    asked.items = count > (int)(sizeof asked.near / sizeof *asked.near)
-                      ? malloc((size_t)count * sizeof(word))
-                      : asked.near;
+    asked.items =
+        count > (int)COUNT_OF(asked.near) ? malloc((size_t)count * sizeof(word)) : asked.near;
     asked.count = asked.items && count > 0 ? count : 0;
     for (int i = 0; i < asked.count; i++)
         asked.items[i] = call_request(call, i);

@@ -196,8 +196,7 @@ int InitializeInjectionNvtx2(const void *(*get_export)(uint32_t id))
     const struct callbacks *callbacks = markers ? get_export(EXPORT_CALLBACKS) : NULL;
     if (!callbacks || callbacks->size < sizeof *callbacks)
         return 0;
-    for (const struct entry *entry = entries; entry < entries + sizeof entries / sizeof *entries;
-         entry++) {
+    for (const struct entry *entry = entries; entry < entries + COUNT_OF(entries); entry++) {
         any_function **table;
         unsigned count;
         if (callbacks->get_table(entry->module, &table, &count) && entry->index < count &&
