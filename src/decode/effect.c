@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/memory.h"
 #include "decode/decoded.h"
 
 static bool is_vector(const struct operand *operand)
@@ -60,9 +61,10 @@ static enum operation general_operation(const struct decoded *decoded)
         {OPERATION_OTHER, "popcnt"},
         {OPERATION_POP, "pop"},
     };
-    for (size_t i = 0; i < sizeof table / sizeof *table; i++)
-        if (decoded->head.meta.category != ZYDIS_CATEGORY_STRINGOP &&
-            begins_with_any(decoded->name, table[i].names))
+    if (decoded->head.meta.category == ZYDIS_CATEGORY_STRINGOP)
+        return OPERATION_OTHER;
+    for (size_t i = 0; i < COUNT_OF(table); i++)
+        if (begins_with_any(decoded->name, table[i].names))
             return table[i].operation;
     return OPERATION_OTHER;
 }
@@ -142,9 +144,7 @@ static void name_hidden_operands(const struct decoded *decoded, struct effect *e
 static void put_addend_last(const char *name, struct operand sources[3])
 {
     int addend = strstr(name, "231") ? 0 : strstr(name, "132") ? 1 : 2;
-    struct operand last = sources[2];
-    sources[2] = sources[addend];
-    sources[addend] = last;
+    SWAP(sources[2], sources[addend]);
 }
 
 static bool is_zero_idiom(const struct effect *effect, const char *name)

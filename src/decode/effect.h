@@ -40,7 +40,6 @@ enum operation {
     OPERATION_FLOAT_FMA,
     OPERATION_FLOAT_DIVIDE,
     OPERATION_FLOAT_ROOT,
-    OPERATION_COUNT,
 };
 
 struct operand {

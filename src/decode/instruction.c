@@ -48,8 +48,9 @@ static int64_t flops_per_lane(const char *name)
     return begins_with_any(name, "add sub mul div sqrt min max hadd hsub rcp rsqrt");
 }
 
-static void count_arithmetic(const struct decoded *decoded, const char *name, struct work *work)
+static void count_arithmetic(const struct decoded *decoded, struct work *work)
 {
+    const char *name = decoded->name;
     if (decoded->head.meta.isa_ext == ZYDIS_ISA_EXT_X87 || begins_with_any(name, "dpp tdp")) {
         work->uncounted = 1;
         return;
@@ -58,10 +59,8 @@ static void count_arithmetic(const struct decoded *decoded, const char *name, st
     if (!strchr("ps", suffix[0]) || !strchr("sdh", suffix[1]) || !flops_per_lane(name))
         return;
     bool is_vector = suffix[0] == 'p', is_complex = strstr(name, "csh");
-    int64_t lane_bits = suffix[1] == 'd'   ? 64
-                        : suffix[1] == 's' ? 32
-                                           : 16,
-            lanes = is_vector ? decoded->operands[0].size / lane_bits : 1 + is_complex;
+    int64_t lane_bits = suffix[1] == 'd' ? 64 : suffix[1] == 's' ? 32 : 16;
+    int64_t lanes = is_vector ? decoded->operands[0].size / lane_bits : 1 + is_complex;
     int64_t *flops = lane_bits == 16 || begins_with_any(name, "dpbf16") ? &work->flops_half
                      : lane_bits == 32                                  ? &work->flops_single
                                                                         : &work->flops_double;
@@ -73,15 +72,15 @@ static void count_arithmetic(const struct decoded *decoded, const char *name, st
     work->square_roots = begins_with_any(name, "sqrt");
 }
 
-static int64_t gathered_bytes(const struct decoded *decoded, const ZydisDecodedOperand *memory,
-                              const char *name)
+static int64_t gathered_bytes(const struct decoded *decoded, const ZydisDecodedOperand *memory)
 {
+    const char *name = decoded->name;
     int64_t index_bits = strstr(name, "gatherq") || strstr(name, "scatterq") ? 64 : 32;
     int64_t lanes =
         ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, memory->mem.index) / index_bits;
+    bool scatters = memory == decoded->operands;
     const ZydisDecodedOperand *data =
-        &decoded
-             ->operands[memory == decoded->operands ? decoded->head.operand_count_visible - 1 : 0];
+        &decoded->operands[scatters ? decoded->head.operand_count_visible - 1 : 0];
     int64_t bits = lanes * memory->element_size;
     return (data->size < bits ? data->size : bits) / 8;
 }
@@ -105,27 +104,27 @@ struct memory_operand memory_operand_of(const struct decoded *decoded,
 }
 
 static void note_memory(const struct decoded *decoded, const ZydisDecodedOperand *operand,
-                        const char *name, struct instruction *instruction)
+                        struct instruction *instruction)
 {
     instruction->reads |= register_set(operand->mem.base) | register_set(operand->mem.index);
-    if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN || begins_with_any(name, "nop prefetch"))
+    if (operand->mem.type == ZYDIS_MEMOP_TYPE_AGEN ||
+        begins_with_any(decoded->name, "nop prefetch"))
         return;
     bool gathers = operand->mem.type == ZYDIS_MEMOP_TYPE_VSIB,
          read = operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ;
     instruction->memory = memory_operand_of(decoded, operand, instruction);
     instruction->work.gathers |= gathers;
-    instruction->work.bytes += gathers ? gathered_bytes(decoded, operand, name)
+    instruction->work.bytes += gathers ? gathered_bytes(decoded, operand)
                                        : operand->size / 8 * (read + instruction->memory.written);
 }
 
-static void note_operands(const struct decoded *decoded, const char *name,
-                          struct instruction *instruction)
+static void note_operands(const struct decoded *decoded, struct instruction *instruction)
 {
     const ZydisDecodedOperand *operands = decoded->operands;
     for (const ZydisDecodedOperand *operand = operands;
          operand < operands + decoded->head.operand_count; operand++) {
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
-            note_memory(decoded, operand, name, instruction);
+            note_memory(decoded, operand, instruction);
         if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
             continue;
         if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
@@ -333,25 +332,9 @@ static struct mask mask_of(const struct decoded *decoded, const struct instructi
     };
 }
 
-bool decode_fully(const void *code, size_t size, uint64_t address, struct decoded *decoded,
-                  struct instruction *instruction)
+static void note_masks(const struct decoded *decoded, struct instruction *instruction)
 {
-    ZydisDecoder decoder;
-    *decoded = (struct decoded){0};
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    if (ZYAN_FAILED(
-            ZydisDecoderDecodeFull(&decoder, code, size, &decoded->head, decoded->operands)))
-        return false;
-    const char *name = ZydisMnemonicGetString(decoded->head.mnemonic);
-    decoded->name = name += name[0] == 'v';
-    *instruction = (struct instruction){
-        .address = address, .length = decoded->head.length, .work.instructions = 1};
-    instruction->control = control_of(decoded, instruction);
-    instruction->work.calls = instruction->control == CONTROL_CALL;
-    instruction->counting = counting_of(decoded);
-    instruction->encoding = encoding_of(decoded);
-    count_arithmetic(decoded, name, &instruction->work);
-    note_operands(decoded, name, instruction);
+    const char *name = decoded->name;
     /* A gather has a mask that is always full. */
     instruction->has_mask =
         decoded->head.avx.mask.reg > ZYDIS_REGISTER_K0 && !instruction->work.gathers;
@@ -361,6 +344,28 @@ bool decode_fully(const void *code, size_t size, uint64_t address, struct decode
     instruction->work.masked =
         instruction->has_mask ||
         begins_with_any(name, "cmpp cmpss cmpsd blendv pblendvb maskmov pmaskmov");
+}
+
+bool decode_fully(const void *code, size_t size, uint64_t address, struct decoded *decoded,
+                  struct instruction *instruction)
+{
+    ZydisDecoder decoder;
+    *decoded = (struct decoded){0};
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    if (ZYAN_FAILED(
+            ZydisDecoderDecodeFull(&decoder, code, size, &decoded->head, decoded->operands)))
+        return false;
+    const char *mnemonic = ZydisMnemonicGetString(decoded->head.mnemonic);
+    decoded->name = mnemonic[0] == 'v' ? mnemonic + 1 : mnemonic;
+    *instruction = (struct instruction){
+        .address = address, .length = decoded->head.length, .work.instructions = 1};
+    instruction->control = control_of(decoded, instruction);
+    instruction->work.calls = instruction->control == CONTROL_CALL;
+    instruction->counting = counting_of(decoded);
+    instruction->encoding = encoding_of(decoded);
+    count_arithmetic(decoded, &instruction->work);
+    note_operands(decoded, instruction);
+    note_masks(decoded, instruction);
     if (decoded->head.attributes &
         (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE))
         instruction->work.uncounted = 1;
