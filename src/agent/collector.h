@@ -11,8 +11,7 @@ struct collector {
     void *(*open)(struct recording *recording);
     /* Takes in what has happened. What it adds to the queue is applied in order of time. */
     void (*drain)(void *state, struct recording *recording);
-    /* In place of the last drain, once the application has ended. Without it, that is a drain too.
-     */
+    /* If it is set, it takes the place of the last drain, once the application has ended. */
     void (*finish)(void *state, struct recording *recording);
     /* Adds records to the journal, once the events of the round are applied. */
     void (*write)(void *state, struct recording *recording, const struct round *round);

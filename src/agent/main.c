@@ -33,8 +33,8 @@ static void report(struct agent_report message, const char *detail)
 /* The jitter keeps thousands of ranks from writing in the same instant. */
 static void schedule_flush(struct agent *agent)
 {
-    int64_t now = now_ns(),
-            jitter_ns = (int64_t)(hash_bytes(&now, sizeof now) % (RARE_FLUSH_NS / 2));
+    int64_t now = now_ns();
+    int64_t jitter_ns = (int64_t)(hash_bytes(&now, sizeof now) % (RARE_FLUSH_NS / 2));
     agent->flush_at_ns = now + (agent->orders.flushes_rarely ? RARE_FLUSH_NS - jitter_ns
                                                              : NS_PER_S - 50 * NS_PER_MS);
 }

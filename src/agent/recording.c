@@ -58,6 +58,12 @@ static bool bucket_is_due(const struct recording *recording, const struct round 
            attribution_size(recording->attribution) >= MAX_TALLY_ENTRIES;
 }
 
+static void write_open_spans(struct recording *recording, int64_t time_ns)
+{
+    phases_write_open(recording->phases, time_ns);
+    recording->pieces_ns = time_ns;
+}
+
 struct round recording_advance(struct recording *recording, struct round wanted)
 {
     struct round round = wanted;
@@ -90,7 +96,7 @@ struct round recording_advance(struct recording *recording, struct round wanted)
     if (round.is_last)
         phases_end_all(recording->phases, round.end_ns);
     else if (writes_pieces)
-        phases_write_open(recording->phases, recording->pieces_ns = applied_ns);
+        write_open_spans(recording, applied_ns);
     if (round.closes_bucket || writes_pieces)
         spans_write(recording->spans);
     if (round.closes_bucket)

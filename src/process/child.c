@@ -77,8 +77,8 @@ static _Noreturn void wait_then_exec(int gate, const char *path, char *const *ar
         *array_push(&words) = at;
     array_push(&words);
     signals_restore();
-    execvp(path, *words.items ? words.items
-                              : argv); /* not execv: this also runs a script that has no #! line */
+    /* Not execv: this also runs a script that has no #! line. */
+    execvp(path, *words.items ? words.items : argv);
     int code = errno;
     send(gate, &code, sizeof code, MSG_NOSIGNAL);
     _exit(EXIT_NOT_EXECUTABLE);

@@ -13,8 +13,7 @@ struct launcher {
     const char *foreign; /* patterns for settings that show the marker to be another launcher's */
     const char *job;     /* variables that, all together, tell this launch from others */
 
-    const char
-        *daemons; /* patterns for the names of its processes that signal a rank's whole group */
+    const char *daemons; /* patterns for its processes that signal a rank's whole group */
     bool copies_program; /* to each node, away from the files beside it */
 
     const char *programs;   /* patterns for names that only it has */

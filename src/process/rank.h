@@ -15,8 +15,7 @@ struct rank_identity {
     bool knows_node;                /* else its local rank is its rank */
 };
 
-/* Whether this is a shell that srun or salloc has started for a person, whatever its variables say.
- */
+/* Whether this is a person's shell from srun or salloc, whatever its variables say. */
 bool rank_is_interactive(const struct rank_identity *identity);
 /* False outside a launcher, and the identity is then zeroed. */
 bool rank_identify(struct rank_identity *identity);

@@ -1,6 +1,5 @@
 /* signal-witness: tells firn whether it, too, has just had a signal. It starts with all signals
- * blocked. It is not named after firn, or `pkill firn` would look like a signal to the whole job.
- */
+ * blocked. It is not named after firn, or `pkill firn` would look like a signal to the job. */
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>

@@ -18,8 +18,7 @@
 #define COST_FOR_PYTHON 0.02 /* whose lines no other sample tells */
 #define COST_ON_SPARE_CPU 0.05
 #define COST_ON_REQUEST 0.5
-/* Of a thread's time. Python's frames make a stop longer, and a spare CPU does not help with that.
- */
+/* Of a thread's time. Python's frames make a stop longer, even with a spare CPU. */
 #define MOST_STANDING 0.015
 
 struct budget budget_start(void)
@@ -54,18 +53,16 @@ bool budget_review(struct budget *budget, const struct mailbox *mailbox, int64_t
     if (now_ns - budget->reviewed_ns < REVIEW_NS)
         return false;
     int64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    double cost =
-        (double)(cpu_ns - budget->reviewed_cpu_ns) / (double)(now_ns - budget->reviewed_ns);
-    double threads = fmax(1, (double)budget->stops / (double)budget->rounds),
-           standing = mailbox->period_is_requested ? 0
-                                                   : (double)budget->python_stood_ns / threads /
-                                                         (double)(now_ns - budget->reviewed_ns);
+    double elapsed_ns = (double)(now_ns - budget->reviewed_ns);
+    double cost = (double)(cpu_ns - budget->reviewed_cpu_ns) / elapsed_ns;
+    double threads = fmax(1, (double)budget->stops / (double)budget->rounds);
+    double standing =
+        mailbox->period_is_requested ? 0 : (double)budget->python_stood_ns / threads / elapsed_ns;
     double stretch = budget->stretch * fmax(cost / most_cost(budget, mailbox),
                                             standing * (double)mailbox->thinning / MOST_STANDING);
     if (now_ns - budget->start_ns < YOUTH_NS)
         stretch = fmax(fmin(stretch, YOUTHFUL_STRETCH), stretch / YOUTHFUL_EXCESS);
-    /* In quarters: a simple ratio to the round periods of clocks keeps the samples evenly spread.
-     */
+    /* In quarters: a simple ratio to the round periods of clocks spreads samples evenly. */
     stretch = ceil(4 * stretch) / 4;
     *budget = (struct budget){
         fmax(1, fmin(stretch, MOST_STRETCH)), 0, 0, budget->start_ns, now_ns, cpu_ns};

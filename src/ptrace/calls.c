@@ -17,7 +17,7 @@ enum {
 
 enum form {
     PLAIN,
-    ON_DESCRIPTOR, /* its first argument; so have the next two */
+    ON_DESCRIPTOR, /* in its first argument, as with READS and WRITES */
     READS,
     WRITES,
     ON_PATH,

@@ -31,10 +31,10 @@ void observer_free(struct observer *observer);
 
 /* A thread that is found blocked anew counts as so for `period_ns`. */
 void observer_begin_round(struct observer *observer, int64_t period_ns);
-/* `has_run` tells that thread_state has just been called, as the thread may have run. */
+/* `has_run` tells that the thread may have run, and that its stat has just been read. */
 void observer_look(struct observer *observer, struct thread *thread, const struct schedstat *now,
                    bool has_run);
-/* Whether the end of this round will, which may take milliseconds. */
+/* Whether the end of this round reads files' positions, which may take milliseconds. */
 bool observer_will_read_files(const struct observer *observer);
 void observer_end_round(struct observer *observer);
 /* Leaves out all that the thread has done so far. */
@@ -42,8 +42,7 @@ void observer_pass_over(struct observer *observer, struct thread *thread);
 /* Posts what is left of a thread that has ended, or is no longer followed. Call it in a round. */
 void observer_take_leave(struct observer *observer, struct thread *thread, bool is_end_of_run);
 
-/* Whether the thread has lately spent notable time in the kernel, on files, page faults or locks.
- */
+/* Whether it has lately spent notable time in the kernel, on files, page faults or locks. */
 bool observer_wants_stop(const struct observer *observer, const struct thread *thread);
 /* Of a thread that stands: a note with its stack if it comes from a system call or a page fault,
  * and else one of kind NOTE_SAMPLE. Give it its weight, and post it. */

@@ -1,5 +1,4 @@
-/* What the application's descriptors lead to. Each path is told to the agent once, with a number.
- */
+/* What the application's descriptors lead to. The agent is told each path once, by number. */
 #ifndef FIRN_PTRACE_PATHS_H
 #define FIRN_PTRACE_PATHS_H
 

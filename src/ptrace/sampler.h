@@ -28,8 +28,7 @@ struct sampling_orders {
     enum reach reach;
     bool is_rank;
     struct mailbox *timer, *states; /* either may be NULL */
-    const char
-        *marker; /* a NAME=VALUE that only the application's processes have in their environment */
+    const char *marker;             /* a NAME=VALUE that only the application's processes have */
 };
 
 /* Samples the child and its descendants, and passes signals on, until the child has ended or the

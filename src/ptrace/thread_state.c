@@ -72,8 +72,7 @@ static bool checks_leaks(struct process *process, const struct proc_stat *stat)
     return process->checks_leaks;
 }
 
-/* At the exit LeakSanitizer attaches to every thread, sooner than we could hear of it and let go.
- */
+/* At the exit LeakSanitizer attaches to every thread, sooner than we could let go. */
 static bool may_check_leaks_now(const struct tasks *tasks, struct process *process,
                                 const struct thread *thread, const struct proc_stat *stat)
 {

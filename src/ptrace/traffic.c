@@ -14,9 +14,9 @@
 enum {
     REST = 150, /* the pause after reading /proc, as a multiple of its cost */
     MOST_OPEN_FILES = 256,
-    MOST_DESCRIPTORS = 1024, /* are searched for files; samples may still name later ones */
+    MOST_DESCRIPTORS = 1024, /* so many are searched; samples may still name later ones */
     STEADY_SAMPLES = 8,
-    FEW_BYTES = 4096, /* are not worth a search */
+    FEW_BYTES = 4096, /* fewer need not wait for a file to be known */
 };
 
 bool io_counts_read(int fd, struct io_counts *counts)

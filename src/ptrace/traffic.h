@@ -14,13 +14,12 @@ struct io_counts {
 struct open_file {
     int fd; /* -1 once it is closed, and for a referent that only a sample has met */
     struct referent referent;
-    int64_t inode, position,
-        counted;       /* the last is the position up to which bytes are given to it */
+    int64_t inode, position;
+    int64_t counted;   /* the position up to which bytes are given to it */
     int64_t sought_ns; /* when its position last jumped */
     bool allows[DIRECTIONS];
     struct use {
-        double sampled_bytes; /* for which its samples since the last settling stand, relative to
-                                 others */
+        double sampled_bytes; /* its samples since the last settling, as relative bytes */
         int64_t size_bytes;   /* of a call, as the last sample had it */
         int64_t equal_sizes;  /* how many samples before it had the same */
         int64_t last_ns;      /* when it was last seen to be used */

@@ -46,10 +46,10 @@ static const char *read_text(struct codes *codes, uint64_t address)
     const struct python_layout *layout = codes->layout;
     struct remote *remote = codes->remote;
     uint64_t state =
-                 remote_number(remote, address + layout->text_state, 2) >> layout->text_state_shift,
-             length = remote_word(remote, address + layout->text_length),
-             width = state >> WIDTH_SHIFT & 7,
-             data = address + (state & IS_ASCII ? layout->text_ascii_data : layout->text_wide_data);
+        remote_number(remote, address + layout->text_state, 2) >> layout->text_state_shift;
+    uint64_t length = remote_word(remote, address + layout->text_length);
+    uint64_t width = state >> WIDTH_SHIFT & 7;
+    uint64_t data = address + (state & IS_ASCII ? layout->text_ascii_data : layout->text_wide_data);
     if (remote_word(remote, address + layout->object_type) != codes->text_type ||
         !(state & IS_COMPACT) || !length || width > sizeof(uint32_t))
         return UNREADABLE_NAME;

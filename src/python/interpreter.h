@@ -32,8 +32,7 @@ struct python_sighting {
 struct interpreter *interpreter_find(pid_t tid, struct python_sighting *sighting);
 void interpreter_free(struct interpreter *interpreter); /* accepts NULL */
 
-/* Call it after remote_begin. NULL if Python does not know the thread. Valid until the next call.
- */
+/* After remote_begin. NULL if Python does not know the thread. Valid until the next call. */
 const struct python_thread *interpreter_thread(struct interpreter *interpreter, pid_t inner_tid);
 /* The thread's innermost frame, or 0. Sets `record` for the versions that have one. */
 uint64_t interpreter_top_frame(struct interpreter *interpreter, const struct python_thread *thread,

@@ -83,9 +83,8 @@ struct agent_orders {
     int64_t frequency_hz;
     bool frequency_is_requested;
     int64_t thin_after_ns; /* the age from which sampling thins out; 0: never */
-    int64_t
-        slowdown; /* by how many times their usual length buckets and looks at threads are longer */
-    int64_t most_events; /* perf events that a thread may inherit */
+    int64_t slowdown;      /* buckets and looks at threads are 1 + slowdown times as long */
+    int64_t most_events;   /* perf events that a thread may inherit */
     struct counter_orders counters;
 
     struct error limit; /* as the latest agent has reported it */

@@ -207,8 +207,7 @@ int journal_read(const char *path, journal_visitor *visit, void *context,
 {
     *state = (struct journal_state){0};
     struct stat status = {0};
-    /* Asked first: NFS shows all that was written only to those who open after its writer closed.
-     */
+    /* Asked first: NFS shows the whole file only to those who open it after its writer closed. */
     state->growing = journal_is_growing(path);
     int fd = file_open(path, O_NOFOLLOW, err);
     if (fd < 0)

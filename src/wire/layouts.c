@@ -1,5 +1,4 @@
-/* The fields of each record, in order: n for a number and s for a string. The compiler holds each
- * row against the record's struct. */
+/* The rows of record_layouts. The compiler holds each against its record's struct. */
 #include "wire/blocks.h"
 
 /* clang-format off */

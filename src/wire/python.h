@@ -25,8 +25,7 @@ struct python_head {
 };
 
 struct python_frame {
-    /* A place in the native frame that runs it; 0 where each has a call of the evaluator to itself.
-     */
+    /* A place in the native frame that runs it; 0 where the evaluator runs one frame a call. */
     uint64_t stack_address;
     int32_t line, first_line;
     uint16_t name, qualified_name, file; /* offsets into the texts */

@@ -245,8 +245,7 @@ struct author_record {
     int64_t first_declaration; /* how many the writer made before this block's first */
 };
 
-/* From firn, before any record of the agent. All numbering starts anew, as a rank may be restarted.
- */
+/* From firn, before the agent's records. All numbering starts anew, as a rank may be restarted. */
 struct launch_record {
     const char *host;
     int64_t ranks, ranks_on_node; /* each is 0 if the launcher does not tell */

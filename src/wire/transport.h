@@ -1,5 +1,4 @@
-/* Messages between processes of firn, over whichever MPI started them. Each MPI's adapter has one.
- */
+/* Messages between processes of firn, over the MPI that started them. Each adapter has one. */
 #ifndef FIRN_WIRE_TRANSPORT_H
 #define FIRN_WIRE_TRANSPORT_H
 

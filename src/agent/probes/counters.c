@@ -238,8 +238,8 @@ static void read_if_due(struct counters *counters)
     if (!counters->due_ns)
         counters->due_ns = counters->recording->launch_ns + width_ns;
     bool is_paused = counters->recording->is_paused, is_edge = is_paused != counters->was_paused;
-    if (!is_edge &&
-        (is_paused || now < counters->due_ns - width_ns / 50)) /* a little early saves a wake-up */
+    bool is_due = now >= counters->due_ns - width_ns / 50; /* a little early saves a wake-up */
+    if (!is_edge && (is_paused || !is_due))
         return;
     if (is_edge)
         counters->due_ns = now;
@@ -251,7 +251,8 @@ static void read_if_due(struct counters *counters)
         accounts = growth_read(growth);
     if (growth || read_tree(counters, most / 4, &accounts)) {
         write_points(counters, &accounts);
-        counters->has_paused |= counters->was_paused = is_paused;
+        counters->was_paused = is_paused;
+        counters->has_paused |= is_paused;
     }
     spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
     int64_t earliest_ns = now + (int64_t)((double)spent_ns / most);

@@ -113,8 +113,7 @@ static size_t count_interpreting(const struct loom *loom)
     return loom->stacks.is_in_call && !is_interpreter(code, native->frames[0]) ? 0 : count;
 }
 
-/* What has called the outermost Python frame is worth showing only in a program that embeds Python.
- */
+/* The callers of the outermost Python frame matter only in a program that embeds Python. */
 static void add_embedder(struct loom *loom, size_t first)
 {
     const struct native_stack *native = loom->stacks.native;

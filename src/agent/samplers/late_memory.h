@@ -1,7 +1,6 @@
 /* The application's memory, as a walk reads it: the stack that a sample has copied, and a few other
  * lines, which are read a moment later. Only resident pages are read, so that nothing is faulted
- * in on the application's behalf. Under Yama the agent may not read, and those values are unknown.
- */
+ * in on the application's behalf. Under Yama the agent may read none of those lines. */
 #ifndef FIRN_AGENT_SAMPLERS_LATE_MEMORY_H
 #define FIRN_AGENT_SAMPLERS_LATE_MEMORY_H
 

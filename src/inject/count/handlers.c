@@ -66,8 +66,7 @@ static void relay(int number, siginfo_t *info, void *context)
 
 #define RELAY ((sighandler_t)(any_function)relay)
 
-/* What to give the kernel for this handler. A child of vfork shares the table, and leaves it alone.
- */
+/* What to give the kernel for this handler. A child of vfork must leave our table alone. */
 static sighandler_t guard(int number, sighandler_t handler)
 {
     if (handler == SIG_DFL || handler == SIG_IGN || handler == SIG_ERR || handler == RELAY ||

@@ -64,8 +64,8 @@ bool lanes_find_work(struct step *first)
 static void emit_mask_bits(struct arena *arena, const struct mask *mask)
 {
     if (mask->number >= FIRST_MASK_BIT) {
-        emit(arena, 0xc5, 0xf8, 0x93,
-             (uint8_t)(0xc0 | (mask->number - FIRST_MASK_BIT))); /* kmovw */
+        /* kmovw */
+        emit(arena, 0xc5, 0xf8, 0x93, (uint8_t)(0xc0 | (mask->number - FIRST_MASK_BIT)));
         return;
     }
     int number = mask->number - FIRST_VECTOR_BIT;

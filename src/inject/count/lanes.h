@@ -8,8 +8,7 @@ bool lanes_can_count(const struct step *step);
 /* Sets `masked_work` in the block's steps: the arithmetic that only that step's mask lets through.
  * Returns whether any has some. */
 bool lanes_find_work(struct step *first);
-/* Emits the code that counts a step's active lanes, and moves their work out of the block's counts.
- */
+/* Emits code that counts a step's active lanes, and takes their work from the block's counts. */
 void lanes_count(struct arena *arena, struct block *block, const struct step *step);
 
 #endif

@@ -245,8 +245,8 @@ void regions_forget(void)
     region_count = stretch_count = 0;
 }
 
-/* Only a system call can change such code. The thread's own ends its stay, and there is no other.
- */
+/* Only a system call can change such code. The process has one thread, and that leaves the copy
+ * before it makes any. */
 static bool generated_code_holds(void)
 {
     static char now[STRETCH_BYTES];

@@ -96,8 +96,7 @@ static bool has_other_client(void)
     return result == HAS_SUBSCRIBER;
 }
 
-/* A program may ask for its device and its errors millions of times, which is not worth recording.
- */
+/* Not all calls: a program may ask for its device and its errors millions of times. */
 static bool choose_calls(int domain, bool enables)
 {
     bool is_done = cupti.enable_function[domain];

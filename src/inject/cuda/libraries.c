@@ -44,8 +44,7 @@ static void *open_loaded(struct search *search)
                                                  : NULL;
 }
 
-/* In a loaded library and those that it depends on. The one that has it stays loaded from now on.
- */
+/* In a loaded library and those that it depends on. The one that has it stays loaded. */
 static void *find_from(const char *path, const char *name)
 {
     Dl_info found, own;

@@ -272,8 +272,7 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     return failure;
 }
 
-/* glibc's C11 threads bypass pthread_create. Both kinds of start function return in one register.
- */
+/* C11's threads bypass pthread_create. Both kinds of start function return in one register. */
 EXPORTED int thrd_create(thrd_t *thread, thrd_start_t start, void *argument)
 {
     typedef void (*any_function)(void);

@@ -154,8 +154,7 @@ static const char *rival_for(const char *name)
     return symbol && symbol->st_shndx != SHN_UNDEF ? info.dli_fname : NULL;
 }
 
-/* A tool's MPI_Send calls PMPI_Send. That call is made to reach our MPI_Send, and MPI through it.
- */
+/* A tool's MPI_Send calls PMPI_Send. We point that call at our MPI_Send, which goes on to MPI. */
 static void reroute_if_rival(const struct import *import)
 {
     const char *name = import->name + 1;

@@ -26,8 +26,7 @@ enum binding {
     BINDING_FORTRAN_TWO_UNDERSCORES,
     BINDING_F08,
     BINDING_F08_LARGE,
-    BINDING_F08_DESCRIPTORS, /* from here on, a buffer is a descriptor that begins with its address
-                              */
+    BINDING_F08_DESCRIPTORS, /* from here on, a buffer is a descriptor with the address first */
     BINDING_F08_DESCRIPTORS_LARGE,
     BINDING_COUNT,
 };
@@ -37,8 +36,7 @@ enum extent {
     EXTENT_NONE,
     EXTENT_ONE,
     EXTENT_EACH,       /* the count, for each rank */
-    EXTENT_PARTITIONS, /* a large count, for each of the partitions that the argument before gives
-                        */
+    EXTENT_PARTITIONS, /* a large count, times the argument before it */
     EXTENT_OWN,        /* this rank's entry in an array of counts */
     EXTENT_SUM,        /* all the entries */
     EXTENT_TYPED,      /* all the entries, each with its own type */
@@ -118,8 +116,7 @@ APART void stage_close(const struct call *call);
 APART void stage_assume_open(void);
 
 /* imports.c */
-/* Hides the wrappers of the functions that the MPI library lacks. Acts once, if an MPI is loaded.
- */
+/* Hides the wrappers of functions that the MPI lacks. Acts once, if an MPI is loaded. */
 void imports_retract(void);
 /* Tells the agent of functions whose calls go to another tool, and past us. */
 void imports_check_rivals(void);

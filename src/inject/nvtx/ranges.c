@@ -114,8 +114,7 @@ __attribute__((destructor)) static void on_process_exit(void)
 struct markers *ranges_open(void)
 {
     struct markers *opened = marking_open();
-    /* A static program has loaded a second C library with us, whose keys would overwrite its own.
-     */
+    /* A static program loads a second C library with us, whose keys would overwrite its own. */
     if (opened && !getauxval(AT_BASE))
         markers_note_loss(opened, LOSS_STATIC);
     else if (opened && pthread_key_create(&thread_key, on_thread_exit) == 0 &&

@@ -55,8 +55,7 @@ void mappings_fall_due(void)
     are_due = true;
 }
 
-/* A file's time lags the clock, so one that is overwritten just after our exit must count as newer.
- */
+/* A file's time lags the clock, yet one that is overwritten after our exit must count as newer. */
 void mappings_post_due(void)
 {
     if (!mailbox->closed && atomic_exchange(&are_due, false))
