@@ -30,7 +30,7 @@ page:
 $(WEB_MODULES): web/package-lock.json
 	cd web && npm ci
 
-build/page.js: $(WEB_MODULES) $(wildcard web/src/*)
+build/page.js: $(WEB_MODULES) $(wildcard web/src/* web/src/*/*)
 	$(WEB_BIN)/esbuild web/src/page.tsx --bundle --minify --target=es2021 --outdir=build --log-level=warning
 
 build/heat: examples/heat.c

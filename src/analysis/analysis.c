@@ -84,7 +84,7 @@ int analyse_once(struct analysis *analysis, struct run *run, const struct select
     *analysis = (struct analysis){0};
     if (profile_build(&analysis->profile, run, selection, err) < 0)
         return -1;
-    if (analysis->profile.narrowed) {
+    if (analysis->profile.region.is_requested) {
         array_free(&run->pivot.samples);
         array_free(&run->pivot.stacks);
     }

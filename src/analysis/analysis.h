@@ -48,8 +48,8 @@ struct analysis {
  * nothing to free. */
 int analyse_part(struct analysis *analysis, const struct run *run,
                  const struct selection *selection, struct error *err);
-/* Like analyse_part, but frees the run's samples once a part has its own, so that a large job's are
- * not held twice. The run cannot be analysed again, or saved. */
+/* Like analyse_part, but frees the run's samples once a requested part has its own, so that a large
+ * job's are not held twice. The run cannot be analysed again, or saved. */
 int analyse_once(struct analysis *analysis, struct run *run, const struct selection *selection,
                  struct error *err);
 /* analyse_part without a selection: all the time that was sampled. */

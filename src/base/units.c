@@ -19,7 +19,7 @@ struct rung {
     double from; /* the least value shown in this unit, if larger than `size` */
 };
 
-/* web/src/format.ts has the rows that the page needs, and tests/unit/units.tsv holds both to the
+/* web/src/ui/format.ts has the rows that the page needs, and tests/unit/units.tsv holds both to the
  * same cases. */
 /* clang-format off */
 static const struct ladder {

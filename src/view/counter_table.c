@@ -2,15 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/units.h"
-
-static struct path marked(struct quantity quantity)
-{
-    if (!quantity_known(quantity))
-        return (struct path){""};
-    return path_of("%s%s", quantity.reason ? "~" : "",
-                   show_in_unit(quantity.value, unit_name(quantity.unit)).text);
-}
+#include "view/figures.h"
 
 static struct path with_rank(double value, enum unit unit, int64_t rank)
 {
@@ -26,8 +18,8 @@ static void write_counter(struct doc_table *table, const struct counter_summary 
         set_note(row, path_of("unavailable: %s", counter->total.reason).text);
         return;
     }
-    add_cell(row, marked(counter->total).text);
-    add_cell(row, counter->is_gauge ? "at its peak" : marked(counter->rate).text);
+    add_cell(row, show_quantity(counter->total).text);
+    add_cell(row, counter->is_gauge ? "at its peak" : show_quantity(counter->rate).text);
     if (!is_parallel)
         return;
     add_cell(row, with_rank(counter->least, unit, counter->least_rank).text);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "view/figures.h"
 #include "view/worth.h"
 
 #define LEAST_SHOWN_SHARE 0.005
@@ -107,14 +108,6 @@ static void write_kernels(struct document *document, const struct gpu_report *gp
                       gpu->trace.has_device ? "kernels" : "operators");
 }
 
-static struct path shown(struct quantity quantity)
-{
-    return quantity_known(quantity)
-               ? path_of("%s%s", quantity.reason ? "~" : "",
-                         show_in_unit(quantity.value, unit_name(quantity.unit)).text)
-               : path_of("%s", "");
-}
-
 /* The longest ones, in their own order. */
 static void write_collectives(struct document *document, const struct gpu_report *gpu)
 {
@@ -130,12 +123,12 @@ static void write_collectives(struct document *document, const struct gpu_report
         add_table(document, "|size|count|waiting|transfer|bus bandwidth|late rank", 1);
     array_each (summary, &gpu->collectives)
         if (summary->seconds >= least && table->rows.count < MOST_ROWS)
-            add_row(table, summary->first->name,
-                    isnan(summary->bytes) ? "" : show_bytes(summary->bytes).text,
-                    show_count((double)summary->count).text, shown(summary->wait).text,
-                    shown(summary->transfer).text, shown(summary->bus_bandwidth).text,
-                    summary->late_rank == NO_ROW ? ""
-                                                 : path_of("%" PRId64, summary->late_rank).text)
+            add_row(
+                table, summary->first->name,
+                isnan(summary->bytes) ? "" : show_bytes(summary->bytes).text,
+                show_count((double)summary->count).text, show_quantity(summary->wait).text,
+                show_quantity(summary->transfer).text, show_quantity(summary->bus_bandwidth).text,
+                summary->late_rank == NO_ROW ? "" : path_of("%" PRId64, summary->late_rank).text)
                 ->weight = summary->seconds;
     add_rows_left_out(document, table, count, "collectives");
 }

@@ -7,11 +7,11 @@
 #include "view/comparison.h"
 #include "view/document/render.h"
 #include "view/json/report.h"
+#include "view/parts.h"
 #include "view/simulation.h"
 #include "view/summary.h"
 
 #define MAX_BUNDLE_BYTES (16 * MIB)
-#define PLAIN_WIDTH 110
 
 /* The policy makes the browser refuse any request, whatever the data holds. */
 static const char head[] =
@@ -58,16 +58,18 @@ static int write_run(const struct run *run, struct terminal *summary, json_t *da
 int page_write(const struct analysis *analysis, const char *bundle_dir, const char *path,
                struct error *err)
 {
-    struct terminal summary = {.width = PLAIN_WIDTH};
+    struct terminal summary = {.width = SCREEN_COLUMNS};
     document_to_terminal(&summary, summary_document(analysis));
-    return write_run(analysis->run, &summary, report_json_for_page(analysis), bundle_dir, path,
-                     err);
+    /* The parts come first, so that no analysis shares the memory with the whole run's JSON. */
+    json_t *parts = parts_json(analysis), *data = report_json_for_page(analysis);
+    json_put(data, "parts", parts);
+    return write_run(analysis->run, &summary, data, bundle_dir, path, err);
 }
 
 int page_write_simulation(const struct sim_analysis *analysis, const char *bundle_dir,
                           const char *path, struct error *err)
 {
-    struct terminal summary = {.width = PLAIN_WIDTH};
+    struct terminal summary = {.width = SCREEN_COLUMNS};
     document_to_terminal(&summary, simulation_document(analysis));
     return write_run(analysis->run, &summary, simulation_json(analysis, true), bundle_dir, path,
                      err);
@@ -89,7 +91,7 @@ int page_of_card(struct buffer *page, const struct card *card, const char *bundl
 int page_of_comparison(struct buffer *page, const struct run_comparison *comparison,
                        const char *bundle_dir, struct error *err)
 {
-    struct terminal summary = {.width = PLAIN_WIDTH};
+    struct terminal summary = {.width = SCREEN_COLUMNS};
     document_to_terminal(&summary, comparison_document(comparison));
     int result = compose(page, comparison->runs[NEW]->manifest.name, buffer_text(&summary.text),
                          comparison_json(comparison, NULL), bundle_dir, err);

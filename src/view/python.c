@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "view/document/table.h"
+#include "view/figures.h"
 #include "view/waits.h"
 #include "view/worth.h"
 
@@ -23,8 +23,7 @@ void write_python_split(struct document *document, const struct python_time *tim
         struct quantity share = time->parts[part].share;
         if (share.value >= LEAST_PART_SHARE)
             buffer_printf(&text, "%s%s %s%s", text.size ? ", " : "", time->parts[part].label,
-                          share.quality == QUALITY_ESTIMATED ? "~" : "",
-                          show_share(share.value).text);
+                          estimate_mark(share), show_share(share.value).text);
     }
     if (text.size)
         add_sentence(document, "Python: %s.", buffer_text(&text));

@@ -1,16 +1,20 @@
-import { render } from "preact";
-import { App, CardApp, ComparisonApp, SimulationApp } from "./app";
-import type { Comparison } from "./comparison";
-import type { Card, Report } from "./report";
-import type { Simulation } from "./simulation";
+import { render, type JSX } from "preact";
+import { CardPage } from "./card/card";
+import { ComparisonPage, type Comparison } from "./comparison/comparison";
+import type { Card, WholeReport } from "./report";
+import { RunPage } from "./run/app";
+import { SimulationPage, type Simulation } from "./simulation/simulation";
 import "./page.css";
+
+function pageOf(data: WholeReport | Simulation | Comparison | { card: Card }): JSX.Element {
+  if ("simulated" in data) return <SimulationPage simulation={data} />;
+  if ("base" in data) return <ComparisonPage comparison={data} />;
+  return "run" in data ? <RunPage whole={data} /> : <CardPage card={data.card} />;
+}
 
 const data = document.getElementById("report")?.textContent;
 const root = document.getElementById("app");
 if (data && root) {
-  const report = JSON.parse(data) as Report | Simulation | Comparison | { card: Card };
   root.replaceChildren(); // the plain summary, which is there for browsers without scripts
-  if ("simulated" in report) render(<SimulationApp simulation={report} />, root);
-  else if ("base" in report) render(<ComparisonApp comparison={report} />, root);
-  else render("run" in report ? <App report={report} /> : <CardApp card={report.card} />, root);
+  render(pageOf(JSON.parse(data) as Parameters<typeof pageOf>[0]), root);
 }

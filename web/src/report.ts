@@ -1,4 +1,4 @@
-// The parts of `firn report --json` that the page uses.
+// The page's data: what it uses of `firn report --json`, and the pictures that only it gets.
 
 export interface Quantity {
   value: number | null;
@@ -302,7 +302,10 @@ export interface Phase {
   count: number;
   seconds: Quantity;
   start_seconds: number;
+  ranks: number;
   largest_cost: Omit<Cost, "seconds"> | null;
+  /** Only of the longest phases: a digit for each step of the timeline, from 0 for never to 9 for always. */
+  course?: string;
 }
 
 export interface GpuTimes {
@@ -372,6 +375,14 @@ export interface Streams {
   hidden_ranks: number;
 }
 
+export interface Finding {
+  kind: string;
+  text: string;
+  hotspot_id: string | null;
+  evidence: string[];
+  expected_gain_seconds: { low: number; high: number } | null;
+}
+
 export interface Report {
   gpu: Gpu | null;
   cpu_trace: Gpu | null;
@@ -393,7 +404,7 @@ export interface Report {
   sampling: { text: string };
   degradations: { name: string; reason: string; remedy: string }[];
   split: Part[];
-  findings: { kind: string; text: string; hotspot_id: string | null; evidence: string[] }[];
+  findings: Finding[];
   costs: Cost[];
   python: Python | null;
   hotspots: Hotspot[];
@@ -418,7 +429,21 @@ export interface Report {
   modules: { kind: string; path: string; build_id: string | null }[];
 }
 
-/** Older releases did not record the states of threads, and their runs keep the page that they had. */
+/** A phase, some ranks, or both. */
+export interface RunPart {
+  phase: string | null;
+  ranks: string | null;
+  /** Set if the ranks are those of one node. */
+  host: string | null;
+  /** Its Report, gzipped and in base64. */
+  report: string;
+}
+
+export interface WholeReport extends Report {
+  parts: RunPart[];
+}
+
+/** An import has no states of threads, and neither has a run of format 1. */
 export const hasStates = (report: Report): boolean => report.threads.length > 0;
 
 export interface Block {

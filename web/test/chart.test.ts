@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { chartOf } from "../src/chart";
+import { chartOf } from "../src/run/chart";
 
 let seed = 1;
 function between(low, high) {

@@ -3,7 +3,9 @@
 #include <math.h>
 #include <strings.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #define FINEST_BUCKET_SECONDS 0.25
 enum {
@@ -53,4 +55,27 @@ void timeline_spread(struct timeline timeline, float *bins, double from, double 
                right = (double)bin + 1 < end ? (double)bin + 1 : end;
         bins[bin] += (float)(amount * (right - left) / (end - start));
     }
+}
+
+float *timeline_of_phase(struct timeline timeline, const struct pivot *pivot, const char *name)
+{
+    window_list windows = {0};
+    int64_t first_rank = NO_ROW;
+    array_each (span, &pivot->spans) {
+        if (!text_equal(span->name, name))
+            continue;
+        int64_t rank = track_of(pivot, span->track)->rank;
+        first_rank = first_rank == NO_ROW ? rank : first_rank;
+        if (rank == first_rank)
+            windows_add(&windows, span);
+    }
+    windows_finish(&windows);
+    float *shares = memory_new(timeline.bins, sizeof *shares);
+    double bin_ns = timeline.bin_seconds * NS_PER_S, start_ns = timeline.start_seconds * NS_PER_S;
+    for (size_t bin = 0; bin < timeline.bins; bin++)
+        shares[bin] = (float)(windows_overlap_ns(&windows, llround(start_ns + (double)bin * bin_ns),
+                                                 llround(start_ns + (double)(bin + 1) * bin_ns)) /
+                              bin_ns);
+    array_free(&windows);
+    return shares;
 }

@@ -18,5 +18,8 @@ struct timeline {
 struct timeline timeline_choose(const struct profile *profile);
 /* Adds an amount to the bins from one time to another, evenly. */
 void timeline_spread(struct timeline timeline, float *bins, double from, double to, double amount);
+/* The share of each bin that the first rank to have the phase spends in it. The caller frees them.
+ */
+float *timeline_of_phase(struct timeline timeline, const struct pivot *pivot, const char *name);
 
 #endif

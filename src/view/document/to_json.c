@@ -1,4 +1,4 @@
-/* A document as the sections that web/src/card.tsx draws. */
+/* A document as the sections that web/src/card/card.tsx draws. */
 #include "base/buffer.h"
 #include "view/document/render.h"
 

@@ -14,10 +14,12 @@ static json_t *json_rank(int64_t rank)
     return rank == NO_ROW ? json_null() : json_integer(rank);
 }
 
-static void put_floats(json_t *array, const float *values, size_t count)
+static json_t *picture_json(const float *values, size_t count)
 {
+    json_t *array = json_array();
     for (size_t i = 0; i < count; i++)
         json_push(array, json_for_picture(values[i]));
+    return array;
 }
 
 static void put_bare(json_t *object, const char *key, struct quantity quantity)
@@ -148,14 +150,14 @@ static void put_track(json_t *json, const struct analysis *analysis,
     json_put_text(json, "event", counter->name);
     json_put_text(json, "unit", unit_name(counter->rate.unit));
     json_put_int(json, "ranks_per_row", (int64_t)map.ranks_per_row);
-    put_floats(json_put_array(json, "min"), map.least, bins);
-    put_floats(json_put_array(json, "mean"), map.mean, bins);
-    put_floats(json_put_array(json, "max"), map.most, bins);
+    json_put(json, "min", picture_json(map.least, bins));
+    json_put(json, "mean", picture_json(map.mean, bins));
+    json_put(json, "max", picture_json(map.most, bins));
     bool lacks_ranks = analysis->profile.region.rank_count < analysis->ranks.count;
     json_t *rows = json_put_array(json, "rows");
     for (size_t row = 0; row < map.rows; row++) {
         json_t *item = json_push_object(rows);
-        put_floats(json_put_array(item, "values"), map.values + row * bins, bins);
+        json_put(item, "values", picture_json(map.values + row * bins, bins));
         json_t *ranks = json_put_array(item, "ranks");
         for (size_t bin = 0; (map.ranks_per_row > 1 || lacks_ranks) && bin < bins; bin++)
             json_push(ranks, json_integer(map.ranks[row * bins + bin]));
@@ -169,14 +171,14 @@ static void put_timeline(json_t *json, const struct analysis *analysis)
     json_put_int(json, "bins", (int64_t)bins);
     json_put_number(json, "bin_seconds", analysis->timeline.bin_seconds);
     json_put_number(json, "start_seconds", analysis->timeline.start_seconds);
-    put_floats(json_put_array(json, "sampled_seconds"), analysis->costs.sampled_by_bin, bins);
+    json_put(json, "sampled_seconds", picture_json(analysis->costs.sampled_by_bin, bins));
     json_t *costs = json_put_array(json, "costs"), *series = json_put_array(json, "series");
     array_each (cost, &analysis->costs) {
         if (!cost->by_bin || !cost->is_above_floor)
             continue;
         json_t *item = json_push_object(costs);
         cost_json_put(item, analysis, cost);
-        put_floats(json_put_array(item, "seconds"), cost->by_bin, bins);
+        json_put(item, "seconds", picture_json(cost->by_bin, bins));
     }
     bool *chosen = memory_new(analysis->ranks.count, sizeof *chosen);
     array_each (rank, &analysis->ranks)
