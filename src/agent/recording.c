@@ -227,9 +227,16 @@ int32_t recording_add_metric(struct recording *recording, const char *name, cons
 
 void recording_degrade(struct recording *recording, enum degradation_kind kind, const char *reason)
 {
-    journal_add(recording->journal,
-                &(struct record){.type = RECORD_DEGRADATION,
-                                 .degradation = {degradation_of(kind, reason).name, reason}});
+    recording_degrade_with_remedy(recording, kind, reason, NULL);
+}
+
+void recording_degrade_with_remedy(struct recording *recording, enum degradation_kind kind,
+                                   const char *reason, const char *remedy)
+{
+    journal_add(
+        recording->journal,
+        &(struct record){.type = RECORD_DEGRADATION,
+                         .degradation = {degradation_of(kind, reason).name, reason, remedy}});
 }
 
 /* Of a few tries, the one that was interrupted least. */

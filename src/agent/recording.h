@@ -95,6 +95,9 @@ void recording_wake_on(struct recording *recording, int fd);
 /* Returns the number that samples of the metric carry. */
 int32_t recording_add_metric(struct recording *recording, const char *name, const char *unit);
 void recording_degrade(struct recording *recording, enum degradation_kind kind, const char *reason);
+/* For a cause that the usual remedy would not cure. NULL is the usual one. */
+void recording_degrade_with_remedy(struct recording *recording, enum degradation_kind kind,
+                                   const char *reason, const char *remedy);
 struct moment moment_now(void);
 
 #endif

@@ -74,7 +74,7 @@ int64_t spaces_count_running(const struct spaces *spaces, struct buffer *names)
             continue;
         const char *name = status.data + strlen("Name:\t");
         if (count++ < MAX_NAMED)
-            buffer_printf(names, "%s%.*s", names->size ? ", " : "", (int)strcspn(name, "\n"), name);
+            buffer_add_item(names, "%.*s", (int)strcspn(name, "\n"), name);
     }
     buffer_free(&status);
     return count;

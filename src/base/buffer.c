@@ -51,6 +51,15 @@ void buffer_add_decimal(struct buffer *buffer, uint64_t value, int digits)
         *text = (char)('0' + value);
 }
 
+void buffer_add_item(struct buffer *buffer, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    buffer_add_text(buffer, buffer->size ? ", " : "");
+    buffer_vprintf(buffer, format, args);
+    va_end(args);
+}
+
 void buffer_printf(struct buffer *buffer, const char *format, ...)
 {
     va_list args;

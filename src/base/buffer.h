@@ -49,6 +49,8 @@ void buffer_add_varint(struct buffer *buffer, uint64_t value); /* LEB128 */
 /* With zeros in front up to `digits`, at most 20. For files of millions of rows, where printf is
  * slow. */
 void buffer_add_decimal(struct buffer *buffer, uint64_t value, int digits);
+/* Begins the next item of a list: with a comma, unless it is the first. */
+void buffer_add_item(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args) VPRINTF_LIKE(2);
 

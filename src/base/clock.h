@@ -30,6 +30,12 @@ static inline int64_t now_ns(void)
     return clock_ns(CLOCK_MONOTONIC);
 }
 
+/* Of the calling thread. */
+static inline int64_t thread_cpu_ns(void)
+{
+    return clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
 static inline double seconds_of(int64_t ns)
 {
     return (double)ns / NS_PER_S;

@@ -12,7 +12,7 @@ static void close_range(struct ranges *ranges)
 {
     if (!ranges->count || ranges->text.size > MOST_TEXT_BYTES)
         return;
-    buffer_printf(&ranges->text, "%s%" PRId64, ranges->text.size ? ", " : "", ranges->first);
+    buffer_add_item(&ranges->text, "%" PRId64, ranges->first);
     if (ranges->last > ranges->first)
         buffer_printf(&ranges->text, "-%" PRId64, ranges->last);
     ranges->shown = ranges->count;

@@ -35,7 +35,7 @@ static int refuse_series(const struct analysis *analysis, const char *name, stru
     struct buffer known = {0};
     array_each (counter, &analysis->counters)
         if (counter->points)
-            buffer_printf(&known, "%s%s", known.size ? ", " : "", counter->name);
+            buffer_add_item(&known, "%s", counter->name);
     error_set(err, "the run has no series '%s'; it has: %s", name, buffer_text(&known));
     buffer_free(&known);
     return -1;

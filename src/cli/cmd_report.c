@@ -1,10 +1,9 @@
-#include "base/text.h"
 #include "cli/command.h"
+#include "cli/given_run.h"
 #include "cli/message.h"
 #include "cli/present.h"
 #include "cli/selection.h"
 #include "job/rebuild.h"
-#include "run/directory.h"
 #include "view/json/report.h"
 #include "view/simulation.h"
 #include "view/summary.h"
@@ -65,18 +64,16 @@ static int report(struct invocation *invocation)
         say("--json and --markdown both print the result; give one of them");
         return EXIT_USAGE;
     }
-    struct path directory;
     struct error err;
     struct selection selection;
     if (selection_read(&selection, invocation, &err) < 0)
         return command_misused(invocation->command, &err);
-    if (run_find(invocation->operands[0], settings->runs_dir, ANY_RUN, &directory, &err) < 0)
-        return fail(&err, EXIT_FAILURE);
 
     struct run run = {0};
     int status =
-        run_load(&run, directory.text, settings,
-                 option_value(invocation, "resolve") ? NAMING_AGAIN : NAMING_AS_STORED, &err) < 0 ||
+        load_given_run(&run, invocation->operands[0], settings,
+                       option_value(invocation, "resolve") ? NAMING_AGAIN : NAMING_AS_STORED,
+                       &err) < 0 ||
                 selection_check_run(&selection, &run, &err) < 0
             ? fail(&err, EXIT_FAILURE)
             : present(&run, &selection, invocation);

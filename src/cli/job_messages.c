@@ -15,15 +15,19 @@ static void tell(struct terminal *terminal, const char *text)
     terminal_paragraph(terminal, "%s", text);
 }
 
-/* The summary has the remedies. */
+/* The summary has the remedies, but a run without a directory may have no summary. */
 static void announce(const struct run *run, size_t told, const struct settings *settings)
 {
     struct terminal terminal = terminal_for(STDERR_FILENO);
     terminal.width = terminal.width ? terminal.width : SCREEN_COLUMNS;
     for (size_t i = told; !settings->quiet && i < run->manifest.degradations.count; i++) {
         struct degradation *degradation = &run->manifest.degradations.items[i];
-        tell(&terminal, path_of("`%s`: %s.", degradation->name, degradation->reason).text);
-        degradation->announced = degradation->reason;
+        if (*run->directory.text) {
+            tell(&terminal, path_of("`%s`: %s.", degradation->name, degradation->reason).text);
+            degradation->announced = degradation->reason;
+        } else {
+            tell(&terminal, describe_degradation(degradation).text);
+        }
     }
     terminal_flush(&terminal, STDERR_FILENO);
 }

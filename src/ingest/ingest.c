@@ -35,9 +35,13 @@ static void note_early_end(const struct draft *draft)
     if (run_is_degraded(run, DEGRADED_RECORDING_STOPPED))
         return;
     if (!run->manifest.ending.seen)
-        run_degrade(run, DEGRADED_RUN_INCOMPLETE, "%s; this covers its first %s",
-                    draft->growing ? "the run is still going" : "the run was cut short",
-                    recorded.text);
+        run_degrade_with_remedy(
+            run, DEGRADED_RUN_INCOMPLETE,
+            draft->growing         ? "report again once the job has ended"
+            : run_is_attached(run) ? "end 'firn attach' with Ctrl-C or --duration"
+                                   : "",
+            "%s; this covers its first %s",
+            draft->growing ? "the run is still going" : "the run was cut short", recorded.text);
     else if (!run_is_parallel(run) && !has_end(draft) && !explained && !draft->growing)
         run_degrade(run, DEGRADED_RUN_DAMAGED, "the journal is sound for its first %s only",
                     recorded.text);
@@ -128,7 +132,7 @@ static void note_unsampled_time(const struct draft *draft)
     free(sampled_ns);
 }
 
-struct ingest_result ingest_run(struct run *run, const struct ingest_options *options)
+bool ingest_run(struct run *run, const struct ingest_options *options)
 {
     struct draft draft = {.run = run,
                           .options = options,
@@ -165,5 +169,5 @@ struct ingest_result ingest_run(struct run *run, const struct ingest_options *op
     array_free(&draft.ranks);
     /* A launcher may not have started its ranks yet. */
     bool awaits_ranks = !run->pivot.ranks.count && !run->manifest.ending.seen;
-    return (struct ingest_result){.still_recording = draft.growing || awaits_ranks};
+    return draft.growing || awaits_ranks;
 }

@@ -13,12 +13,8 @@ struct ingest_options {
     const struct source_search *sources; /* NULL: store no source text */
 };
 
-struct ingest_result {
-    bool still_recording;
-};
-
 /* Fills the run's empty pivot from what is sound in the journal, and records as degradations what
- * is missing. */
-struct ingest_result ingest_run(struct run *run, const struct ingest_options *options);
+ * is missing. Returns whether the run is still being recorded. */
+bool ingest_run(struct run *run, const struct ingest_options *options);
 
 #endif

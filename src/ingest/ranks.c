@@ -73,8 +73,12 @@ static void note_missing(const struct draft *draft)
     if (!run->pivot.ranks.count && run->manifest.ending.seen)
         run_degrade(run, DEGRADED_COUNTING_INCOMPLETE, "no rank left anything");
     if (silent.count)
-        run_degrade(run, DEGRADED_COUNTING_INCOMPLETE, "%s left nothing, and no figure counts %s",
-                    ranges_phrase(&silent, "rank"), silent.count == 1 ? "it" : "them");
+        run_degrade_with_remedy(run, DEGRADED_COUNTING_INCOMPLETE,
+                                draft->growing && !run->manifest.ending.seen
+                                    ? "report again once those ranks have started"
+                                    : "",
+                                "%s left nothing, and no figure counts %s",
+                                ranges_phrase(&silent, "rank"), silent.count == 1 ? "it" : "them");
     if (silent.count && !draft->growing && nodes_are_whole(draft))
         run_degrade(run, DEGRADED_DIRECTORY_NOT_SHARED, "whole nodes wrote nothing into '%s'",
                     run->directory.text);

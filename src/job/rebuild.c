@@ -16,8 +16,8 @@ void note_missing_page(struct run *run)
                     "this firn was built without the report page");
 }
 
-static struct ingest_result ingest(struct run *run, const struct settings *settings,
-                                   bool opens_files, pid_t holder)
+/* Returns whether the run is still being recorded. */
+static bool ingest(struct run *run, const struct settings *settings, bool opens_files, pid_t holder)
 {
     static const enum degradation_kind found_anew[] = {
         DEGRADED_MODULE_CHANGED, DEGRADED_DEBUG_INFO_UNREADABLE, DEGRADED_RUN_INCOMPLETE,
@@ -81,7 +81,7 @@ static bool build_again(struct run *run, const struct settings *settings, bool o
         *array_push(&before.degradations) = *degradation;
 
     run->pivot = (struct pivot){0};
-    bool recording = ingest(run, settings, opens_files, 0).still_recording;
+    bool recording = ingest(run, settings, opens_files, 0);
 
     bool worse = loses_something(&stored, &run->pivot);
     struct error ignored; /* a read-only run can still be reported */

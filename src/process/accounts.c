@@ -101,11 +101,11 @@ bool accounts_of_tree(struct process_tree *tree, pid_t root, double most_cost,
                       struct accounts *accounts)
 {
     if (now_ns() >= tree->walk_at_ns) {
-        int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        int64_t spent_ns = -thread_cpu_ns();
         tree->pids.count = 0;
         *array_push(&tree->pids) = root;
         process_tree_walk(tree, &tree->pids);
-        spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        spent_ns += thread_cpu_ns();
         tree->walk_at_ns = tree->threads.count > FEW_THREADS
                                ? now_ns() + (int64_t)((double)spent_ns / most_cost)
                                : 0;

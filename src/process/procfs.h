@@ -7,9 +7,9 @@
 #include "base/array.h"
 #include "base/file.h"
 
-/* Room for any of the small files. */
+/* Room for any of the small files. In `status`, a user's groups may take 11 KiB. */
 struct proc_text {
-    char text[8192];
+    char text[16384];
 };
 
 /* Both return the size, or -1 with an empty text. proc_read_again reads an open file from its

@@ -23,7 +23,7 @@
 
 struct budget budget_start(void)
 {
-    return (struct budget){1, 0, 0, now_ns(), now_ns(), clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+    return (struct budget){1, 0, 0, now_ns(), now_ns(), thread_cpu_ns()};
 }
 
 static bool has_spare_cpu(void)
@@ -52,7 +52,7 @@ bool budget_review(struct budget *budget, const struct mailbox *mailbox, int64_t
 {
     if (now_ns - budget->reviewed_ns < REVIEW_NS)
         return false;
-    int64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t cpu_ns = thread_cpu_ns();
     double elapsed_ns = (double)(now_ns - budget->reviewed_ns);
     double cost = (double)(cpu_ns - budget->reviewed_cpu_ns) / elapsed_ns;
     double threads = fmax(1, (double)budget->stops / (double)budget->rounds);

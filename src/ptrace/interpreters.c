@@ -27,9 +27,9 @@ static void search(struct python_search *python, const struct thread *thread,
         now_ns() < python->due_ns)
         return;
     struct python_sighting sighting;
-    python->spent_ns -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    python->spent_ns -= thread_cpu_ns();
     python->interpreter = interpreter_find(thread->key, &sighting);
-    python->spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    python->spent_ns += thread_cpu_ns();
     python->due_ns = now_ns() + SEARCH_REST * python->spent_ns;
     python->virtual_bytes = thread->virtual_bytes;
     python->is_over = python->interpreter || sighting.obstacle;

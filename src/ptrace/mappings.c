@@ -77,9 +77,9 @@ void mappings_update(struct mappings *mappings, pid_t pid, pid_t tid, uint64_t a
     if (still_hold(mappings, tid, address))
         return;
     struct buffer lines = {0};
-    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t spent_ns = -thread_cpu_ns();
     list(mappings, tid, &lines);
-    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    spent_ns += thread_cpu_ns();
     mappings->stale_at_ns = now_ns() + FRESH_NS + REST * spent_ns;
     uint64_t hash = hash_bytes(buffer_text(&lines), lines.size);
     /* A process that has just ended lists nothing, and its last sample needs what was posted. */

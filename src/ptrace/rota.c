@@ -64,7 +64,7 @@ void rota_note_look(struct tasks *tasks, struct thread *thread)
 /* What a process has used beyond its busy threads' time is the work of those that seemed idle. */
 static void audit(struct rota *rota, struct tasks *tasks, int64_t now)
 {
-    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID), found_ns = 0;
+    int64_t spent_ns = -thread_cpu_ns(), found_ns = 0;
     int64_t lag_ns = LAG_NS;
     array_each (tid, &rota->due) {
         const struct thread *thread = tasks_thread(tasks, *tid);
@@ -80,7 +80,7 @@ static void audit(struct rota *rota, struct tasks *tasks, int64_t now)
             process->other_cpu_ns = other_ns;
         found_ns += growth_ns > lag_ns ? growth_ns : 0;
     }
-    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    spent_ns += thread_cpu_ns();
     rota->audit_at_ns = now + AUDIT_NS + AUDIT_REST * spent_ns;
     int64_t alert_ns =
         (rota->alert_until_ns > now ? rota->alert_until_ns - now : 0) + ALERT_FACTOR * found_ns;

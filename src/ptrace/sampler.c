@@ -130,7 +130,7 @@ static void watch_only(struct sampler *sampler)
     struct tasks *tasks = &sampler->tasks;
     reconcile_stops(sampler);
     visit_serve_stops(sampler);
-    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t spent_ns = -thread_cpu_ns();
     tasks_discover(tasks);
     tasks->fresh.count = 0;
     for (size_t i = tasks->threads.count; i-- > 0;) {
@@ -139,7 +139,7 @@ static void watch_only(struct sampler *sampler)
             !schedstat_read(thread->schedstat_fd, &thread->seen))
             tasks_forget(tasks, thread);
     }
-    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    spent_ns += thread_cpu_ns();
     int64_t now = now_ns(), pause_ns = WATCHING_NS + WATCHING_REST * spent_ns;
     int64_t edge_ns = window_next_edge_ns(mailbox_window(sampler->mailbox), now);
     sampler->due_ns = edge_ns - now < pause_ns ? edge_ns : now + pause_ns;

@@ -113,9 +113,9 @@ void tasks_discover(struct tasks *tasks)
     tasks->last_pid = newest;
     if (!tasks->may_have_missed || now_ns() < tasks->walk_at_ns)
         return;
-    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t spent_ns = -thread_cpu_ns();
     walk(tasks);
-    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    spent_ns += thread_cpu_ns();
     tasks->walk_at_ns = now_ns() + WALK_NS + WALK_REST * spent_ns;
     tasks->may_have_missed = newest >= first; /* those may still lack their files */
 }

@@ -111,7 +111,7 @@ bool thread_was_waiting(struct thread *thread, int own_sched_fd, int64_t time_ns
     if (thread->cpu != sched_getcpu())
         return sched_field(&text, "\nnr_switches") >= (double)thread->seen.timeslices;
     double left_ms = sched_field(&text, "\nse.exec_start");
-    clock_ns(CLOCK_THREAD_CPUTIME_ID); /* brings our own up to date */
+    thread_cpu_ns(); /* brings our own up to date */
     int64_t since_ns = now_ns() - time_ns;
     proc_read_again(own_sched_fd, &text);
     return (sched_field(&text, "\nse.exec_start") - left_ms) * NS_PER_MS > (double)since_ns;

@@ -300,7 +300,7 @@ void traffic_settle(struct traffic *traffic, pid_t pid, struct paths *paths, int
     struct io_counts *unsettled = &traffic->unsettled;
     if (!traffic_is_due(traffic, is_last ? INT64_MAX : now_ns))
         return;
-    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t spent_ns = -thread_cpu_ns();
     int64_t left[DIRECTIONS] = {unsettled->bytes[READING], unsettled->bytes[WRITING]};
     follow_open_files(traffic, pid, paths, left, now_ns);
     /* Traffic through pipes and sockets is never explained, and must not keep us searching. */
@@ -322,7 +322,7 @@ void traffic_settle(struct traffic *traffic, pid_t pid, struct paths *paths, int
         post(traffic, way, pid, paths->mailbox, now_ns);
     }
     forget_closed_files(traffic, now_ns);
-    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    spent_ns += thread_cpu_ns();
     traffic->settle_at_ns = now_ns + REST * spent_ns;
 }
 

@@ -88,7 +88,7 @@ static void list_threads(struct interpreter *interpreter)
 {
     const struct python_layout *layout = &interpreter->layout;
     struct remote *remote = interpreter->remote;
-    int64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t start_ns = thread_cpu_ns();
     size_t listed = 0;
     interpreter->threads.count = 0;
     for (uint64_t owner =
@@ -99,8 +99,7 @@ static void list_threads(struct interpreter *interpreter)
              thread && listed++ < MOST_LISTED;
              thread = remote_word(remote, thread + layout->thread_next))
             list_thread(interpreter, owner, thread);
-    interpreter->list_at_ns =
-        now_ns() + LISTING_REST * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns);
+    interpreter->list_at_ns = now_ns() + LISTING_REST * (thread_cpu_ns() - start_ns);
 }
 
 uint64_t interpreter_top_frame(struct interpreter *interpreter, const struct python_thread *thread,

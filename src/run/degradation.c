@@ -108,7 +108,8 @@ static const struct {
     [DEGRADED_RUN_INCOMPLETE] =
         {"run-incomplete",
          "have the scheduler send SIGTERM before SIGKILL, and leave firn a few seconds"},
-    [DEGRADED_RUN_DAMAGED] = {"run-damaged", "copy the run again from where it was recorded"},
+    [DEGRADED_RUN_DAMAGED] = {"run-damaged",
+                              "if this is a copy, copy the run again; else record it again"},
     [DEGRADED_RANKS_MISSING] = {"ranks-missing", "give a trace for every rank of the job"},
     [DEGRADED_GROUPS_SILENT] =
         {"groups-silent",

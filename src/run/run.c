@@ -220,19 +220,40 @@ bool run_is_degraded(const struct run *run, enum degradation_kind kind)
     return find_degradation(run, kind) != NULL;
 }
 
+static void add_degradation(struct run *run, enum degradation_kind kind, const char *reason,
+                            const char *remedy)
+{
+    struct degradation added = degradation_of(kind, reason), *known = find_degradation(run, kind);
+    if (*remedy)
+        added.remedy = pool_add(&run->strings, remedy);
+    if (!known) {
+        *array_push(&run->manifest.degradations) = added;
+        return;
+    }
+    if (strstr(known->reason, reason) || text_ends_with(known->reason, MORE))
+        return;
+    known->reason = strlen(known->reason) < LONG_REASON_BYTES
+                        ? pool_printf(&run->strings, "%s; %s", known->reason, reason)
+                        : pool_printf(&run->strings, "%s" MORE, known->reason);
+    if (!strstr(known->remedy, added.remedy))
+        known->remedy = pool_printf(&run->strings, "%s; %s", known->remedy, added.remedy);
+}
+
 void run_degrade(struct run *run, enum degradation_kind kind, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    const char *reason = pool_vprintf(&run->strings, format, args);
+    add_degradation(run, kind, pool_vprintf(&run->strings, format, args), "");
     va_end(args);
-    struct degradation *known = find_degradation(run, kind);
-    if (!known)
-        *array_push(&run->manifest.degradations) = degradation_of(kind, reason);
-    else if (!strstr(known->reason, reason) && !text_ends_with(known->reason, MORE))
-        known->reason = strlen(known->reason) < LONG_REASON_BYTES
-                            ? pool_printf(&run->strings, "%s; %s", known->reason, reason)
-                            : pool_printf(&run->strings, "%s" MORE, known->reason);
+}
+
+void run_degrade_with_remedy(struct run *run, enum degradation_kind kind, const char *remedy,
+                             const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    add_degradation(run, kind, pool_vprintf(&run->strings, format, args), remedy);
+    va_end(args);
 }
 
 void run_forget_degradation(struct run *run, enum degradation_kind kind)

@@ -50,6 +50,9 @@ static inline bool run_is_attached(const struct run *run)
 /* Records a degradation; further reasons for one kind join the first. */
 void run_degrade(struct run *run, enum degradation_kind kind, const char *format, ...)
     PRINTF_LIKE(3);
+/* For a cause that the usual remedy would not cure. An empty remedy is the usual one. */
+void run_degrade_with_remedy(struct run *run, enum degradation_kind kind, const char *remedy,
+                             const char *format, ...) PRINTF_LIKE(4);
 bool run_is_degraded(const struct run *run, enum degradation_kind kind);
 void run_forget_degradation(struct run *run, enum degradation_kind kind);
 

@@ -159,7 +159,7 @@ static int apply_key(struct system_file *file, const char *key, const json_t *va
     if (could_change_time(key, value))
         doubt(file, EXPANDED, "'%s' is not modelled, and could change the time", key);
     else
-        buffer_printf(&file->idle, "%s%s", file->idle.size ? ", " : "", key);
+        buffer_add_item(&file->idle, "%s", key);
     return 0;
 }
 

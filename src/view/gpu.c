@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/statistics.h"
 #include "base/units.h"
 #include "view/figures.h"
 #include "view/worth.h"
@@ -20,8 +21,7 @@ const char *const work_kind_names[] = {"compute", "communication", "copy"};
 static void add_share(struct buffer *text, const char *label, double seconds, double span)
 {
     if (seconds >= LEAST_SHOWN_SHARE * span)
-        buffer_printf(text, "%s%s %s", text->size ? ", " : "", label,
-                      show_share(seconds / span).text);
+        buffer_add_item(text, "%s %s", label, show_share(seconds / span).text);
 }
 
 void write_gpu_split(struct document *document, const struct gpu_report *gpu)
@@ -58,7 +58,7 @@ static void add_times(struct doc_row *row, const struct gpu_times *times)
 
 static void write_ranks(struct document *document, const struct gpu_report *gpu)
 {
-    add_section(document, "Ranks (communication and copies where nothing hides them)");
+    add_section(document, "Ranks, with only the communication and copies that nothing hides");
     struct doc_table *table = add_table(document, "rank|" TIMES_TITLES, 0);
     for (size_t i = 0; i < gpu->ranks.count && i < MOST_ROWS; i++) {
         const struct gpu_rank_report *rank = &gpu->ranks.items[i];
@@ -66,7 +66,7 @@ static void write_ranks(struct document *document, const struct gpu_report *gpu)
         add_times(row, &rank->times);
         row->weight = rank->late_seconds;
     }
-    add_rows_left_out(document, table, gpu->ranks.count, "ranks");
+    table->all_rows = gpu->ranks.count;
 }
 
 static void write_steps(struct document *document, const struct gpu_rank_report *rank)
@@ -76,7 +76,7 @@ static void write_steps(struct document *document, const struct gpu_rank_report 
     array_each (step, &rank->steps)
         if (table->rows.count < MOST_ROWS)
             add_times(add_row(table, step->span->name), &step->times);
-    add_rows_left_out(document, table, rank->steps.count, "steps");
+    table->all_rows = rank->steps.count;
 }
 
 static struct path describe_site(struct host_site site)
@@ -104,8 +104,7 @@ static void write_kernels(struct document *document, const struct gpu_report *gp
             add_row(table, show_seconds(kernel->seconds).text,
                     show_count((double)kernel->count).text, kernel->meaning->label,
                     describe_site(kernel->launchers.items->site).text);
-    add_rows_left_out(document, table, gpu->kernels.count,
-                      gpu->trace.has_device ? "kernels" : "operators");
+    table->all_rows = gpu->kernels.count;
 }
 
 /* The longest ones, in their own order. */
@@ -130,7 +129,7 @@ static void write_collectives(struct document *document, const struct gpu_report
                 show_quantity(summary->transfer).text, show_quantity(summary->bus_bandwidth).text,
                 summary->late_rank == NO_ROW ? "" : path_of("%" PRId64, summary->late_rank).text)
                 ->weight = summary->seconds;
-    add_rows_left_out(document, table, count, "collectives");
+    table->all_rows = count;
 }
 
 void write_gpu_tables(struct document *document, const struct gpu_report *gpu)

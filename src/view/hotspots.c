@@ -79,10 +79,9 @@ static void write_roofs(struct document *document, const struct ceilings *ceilin
     for (enum ceiling_kind kind = 0; kind < CEILING_COUNT; kind++) {
         struct quantity roof = ceiling_for(ceilings, kind, cores);
         if (quantity_known(roof) && (kind != CEILING_SINGLE || has_single))
-            buffer_printf(&text, "%s%s %s%s", text.size ? ", " : "", ceiling_labels[kind],
-                          estimate_mark(roof),
-                          kind < CEILING_DRAM ? show_flop_rate(roof.value).text
-                                              : show_byte_rate(roof.value).text);
+            buffer_add_item(&text, "%s %s%s", ceiling_labels[kind], estimate_mark(roof),
+                            kind < CEILING_DRAM ? show_flop_rate(roof.value).text
+                                                : show_byte_rate(roof.value).text);
     }
     if (text.size)
         add_sentence(document, "Roofs of %s: %s.",
@@ -145,17 +144,19 @@ void write_hotspots(struct document *document, const struct analysis *analysis)
     document->worth = is_second ? WORTH_SECOND_TABLE : WORTH_MAIN_TABLE;
     add_section(document, "Hotspots");
     struct doc_table *table = add_table_of(document, columns, COUNT_OF(columns));
+    size_t left_out = 0;
     array_each (hotspot, &analysis->hotspots)
         if (is_listed(hotspot) && table->rows.count < MAX_ROWS)
             write_hotspot(table, analysis, hotspot);
-    size_t left_out = analysis->hotspots.count - table->rows.count;
+        else
+            left_out += is_listed(hotspot);
     write_remainder(table, analysis->hotspots.inside_mpi.share,
                     analysis->hotspots.inside_mpi.seconds, "hotspots inside MPI");
     write_remainder(table, analysis->hotspots.inside_openmp.share,
                     analysis->hotspots.inside_openmp.seconds, "hotspots inside OpenMP");
     write_remainder(table, analysis->hotspots.others.share, analysis->hotspots.others.seconds,
                     "others");
-    add_rows_left_out(document, table, table->rows.count + left_out, "hotspots");
+    table->all_rows = table->rows.count + left_out;
     if (analysis->hotspots.items->share.quality == QUALITY_ESTIMATED)
         add_estimate_note(document, "estimated: %s.", analysis->hotspots.items->share.reason);
 }

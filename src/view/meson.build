@@ -1,4 +1,5 @@
 core_sources += files(
+    'card/alarms.c',
     'card/brief.c',
     'card/card_json.c',
     'card/document.c',

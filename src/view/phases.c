@@ -47,10 +47,10 @@ void write_phases(struct document *document, const phase_list *phases)
     if (!phases->count)
         return;
     double least = least_of_longest(phases, MOST_PHASES);
-    add_section(document, "Phases ('firn report --phase NAME' shows one alone)");
+    add_section(document, "Phases, for 'firn report --phase NAME'");
     struct doc_table *table = add_table_of(document, columns, COUNT_OF(columns));
     array_each (phase, phases)
         if (phase->seconds.value >= least && table->rows.count < MOST_PHASES)
             write_phase(table, phase);
-    add_rows_left_out(document, table, phases->count, "phases");
+    table->all_rows = phases->count;
 }

@@ -22,8 +22,8 @@ void write_python_split(struct document *document, const struct python_time *tim
          part++) {
         struct quantity share = time->parts[part].share;
         if (share.value >= LEAST_PART_SHARE)
-            buffer_printf(&text, "%s%s %s%s", text.size ? ", " : "", time->parts[part].label,
-                          estimate_mark(share), show_share(share.value).text);
+            buffer_add_item(&text, "%s %s%s", time->parts[part].label, estimate_mark(share),
+                            show_share(share.value).text);
     }
     if (text.size)
         add_sentence(document, "Python: %s.", buffer_text(&text));

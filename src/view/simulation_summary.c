@@ -23,7 +23,8 @@ static void write_sweep(struct document *document, const struct pivot *pivot)
     const char *setting = pivot->sweeps.items->setting;
     const struct doc_column columns[] = {
         {setting, DOC_NAMES}, {"time", DOC_NUMBERS}, {"", DOC_TEXTS}};
-    add_section(document, "By %s (the rest is of the first)", setting);
+    add_section(document, "Time by %s; all else here is for %s", setting,
+                pivot->sweeps.items->value);
     struct doc_table *table = add_table_of(document, columns, COUNT_OF(columns));
     table->is_self_evident = true;
     array_each (sweep, &pivot->sweeps) {
@@ -37,7 +38,7 @@ static void write_sweep(struct document *document, const struct pivot *pivot)
 
 static void write_links(struct document *document, const struct sim_analysis *analysis)
 {
-    add_section(document, "The busiest of %zu links", analysis->links.count);
+    add_section(document, "The busiest links");
     struct doc_table *table = add_table(document, "|load|carried|full for|most flows", 1);
     for (size_t i = 0; i < analysis->links.count && i < MOST_ROWS; i++) {
         const struct sim_link_row *link = analysis->links.items[i];
@@ -46,6 +47,7 @@ static void write_links(struct document *document, const struct sim_analysis *an
                 show_seconds(seconds_of(link->full_ns)).text,
                 show_count((double)link->most_flows).text);
     }
+    table->all_rows = analysis->links.count;
 }
 
 void write_simulation_notes(struct document *document, const struct run *run)

@@ -38,8 +38,8 @@ static void write_opening(struct document *document, const struct analysis *anal
     for (const struct time_share *part = analysis->split.parts;
          part < analysis->split.parts + PART_COUNT; part++)
         if (part->share.value >= LEAST_SHOWN_SHARE)
-            buffer_printf(&parts, "%s%s %s%s", parts.size ? ", " : "", part->label,
-                          estimate_mark(part->share), show_share(part->share.value).text);
+            buffer_add_item(&parts, "%s %s%s", part->label, estimate_mark(part->share),
+                            show_share(part->share.value).text);
     if (parts.size)
         add_sentence(document, "Time: %s.", buffer_text(&parts));
     buffer_free(&parts);

@@ -105,11 +105,13 @@ static void put_word(struct terminal *terminal, char *word, bool *in_name)
     }
 }
 
-/* Like strsep at a space, but a number keeps the word after it, which is often its unit. */
+/* Like strsep at a space, but no number stands alone: it keeps the word after it, which is often
+ * its unit, or at the end the word before it. */
 static char *next_word(char **rest)
 {
     char *word = strsep(rest, " ");
-    if (*rest && *word && isdigit((unsigned char)(*rest)[-2])) {
+    if (*rest && *word &&
+        (isdigit((unsigned char)(*rest)[-2]) || !(*rest)[strspn(*rest, "0123456789")])) {
         (*rest)[-1] = ' ';
         strsep(rest, " ");
     }

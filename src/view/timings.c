@@ -26,16 +26,19 @@ void write_timings(struct document *document, const char *title, const timing_li
     if (!timings->count)
         return;
     add_section(document, "%s", title);
-    struct doc_table *table = add_table(document, "|count|mean|p99|over ideal", 1);
+    struct doc_table *table = add_table(document, "|count|mean|p99|mean / ideal", 1);
     for (size_t i = 0; i < timings->count && i < MOST_SHOWN; i++) {
         const struct timing *timing = &timings->items[i];
-        add_row(table, name_of(&timing->sample).text, show_count((double)timing->count).text,
-                show_seconds(timing->ns[TIMING_MEAN] / NS_PER_S).text,
-                show_seconds(timing->ns[TIMING_P99] / NS_PER_S).text,
-                timing->sample.ideal_ns > 0
-                    ? show_count(timing->ns[TIMING_MEAN] / timing->sample.ideal_ns).text
-                    : "-");
+        add_row(
+            table, name_of(&timing->sample).text, show_count((double)timing->count).text,
+            show_seconds(timing->ns[TIMING_MEAN] / NS_PER_S).text,
+            show_seconds(timing->ns[TIMING_P99] / NS_PER_S).text,
+            timing->sample.ideal_ns > 0
+                ? path_of("%s×", show_count(timing->ns[TIMING_MEAN] / timing->sample.ideal_ns).text)
+                      .text
+                : "-");
     }
+    table->all_rows = timings->count;
 }
 
 json_t *timings_json(const timing_list *timings)

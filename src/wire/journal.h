@@ -15,6 +15,7 @@ struct journal_writer;
 
 /* Creates the file if need be, and holds a lock that tells readers that it is still growing. */
 struct journal_writer *journal_open(const char *path, int64_t rank, struct error *err);
+/* A string that is NULL is written as an empty one. */
 void journal_add(struct journal_writer *journal, const struct record *record);
 /* Whether a flush is due, whatever the time: readers take too large a block for damage. */
 bool journal_is_full(const struct journal_writer *journal);

@@ -112,8 +112,10 @@ void journal_add(struct journal_writer *journal, const struct record *record)
         memcpy(&field, (const char *)record + field_offset(i), sizeof field);
         if (layout[i] == 'n')
             buffer_add_varint(&journal->fields, (uint64_t)field.number);
-        else
+        else if (field.string)
             buffer_add(&journal->fields, field.string, strlen(field.string) + 1);
+        else
+            buffer_add_byte(&journal->fields, '\0');
     }
     buffer_add_varint(block, record->type);
     buffer_add_varint(block, journal->fields.size);

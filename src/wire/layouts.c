@@ -21,7 +21,7 @@
     X(AUTHOR, author, n n n) \
     X(LAUNCH, launch, s n n n s) \
     X(ENDING, ending, n n n n n n) \
-    X(DEGRADATION, degradation, s s) \
+    X(DEGRADATION, degradation, s s s) \
     X(SERIES, series, s s s n n) \
     X(READING, reading, n) \
     X(POINT, point, n n) \

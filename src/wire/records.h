@@ -261,6 +261,7 @@ struct ending_record {
 
 struct degradation_record {
     const char *name, *reason;
+    const char *remedy; /* empty for the usual one */
 };
 
 /* Numbered from 0 in the order of their records. The caveat of one without points is the cause. */

@@ -127,7 +127,7 @@ export SETTING=$DENSE_SAMPLING
     analyse refused
     check '.sampling.method == "none" and degraded("sampling-unavailable") and .hotspots == []'
     check '(.run | .wall_seconds as $wall | .cpu_seconds.value | between(0.3; $wall + 0.01)) and part("compute").seconds.value == null'
-    contains "$(head -1 summary)" statically
+    contains "$(sed '/^$/q' summary)" statically
 }
 
 @test "C8: stripped code is module and offset, one hotspot for each function" {

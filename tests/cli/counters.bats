@@ -76,7 +76,7 @@ ICE_LAKE=GenuineIntel:6:0x6a
 @test "a rejected event is dropped with its kin before the launch, and the application runs once" {
     build app burn.c
     with_pmu $ICE_LAKE "0x01c7=clock 0x412e=reject" -- sh -c 'echo ran >>count; ./app'
-    contains "$(head -1 summary)" LONGEST_LAT_CACHE.MISS
+    contains "$(sed '/^$/q' summary)" LONGEST_LAT_CACHE.MISS
     check 'degraded("counters-dropped") and .run.dram_bytes.value == null and hot("work").achieved.value > 0'
     with_pmu $ICE_LAKE "0x01c7=clock 0x40c7=reject" -- ./app
     check 'degraded("counters-dropped") and .run.flops.value == null'

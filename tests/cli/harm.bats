@@ -119,6 +119,6 @@ reason_of() {
     analyse lean
     check 'degraded("process-limit") and hot("work")'
     exits 7 "${limited[@]}" --nproc=1 firn run -- ./burn 0.01 7 2>message
-    grep -q 'process-limit.*runs without firn' message
+    tr -s ' \n' ' ' <message | grep -q 'process-limit.*runs without firn.*Remedy: raise'
     exits 121 "${limited[@]}" --nproc=8 firn run --strict -- true
 }

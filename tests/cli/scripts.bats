@@ -149,7 +149,7 @@ END
     CC=mpicc.openmpi build app mpi_fates.c
     script job.sh <<<'mpirun.openmpi -n 2 ./app exit; mpirun.openmpi -n 2 ./app'
     profile auto -- ./job.sh
-    contains "$(<summary)" 'The launch `app-1` failed: rank 1 had the exit code 5.'
+    contains "$(full_summary)" 'The launch `app-1` failed: rank 1 had the exit code 5.'
     check '.run.exit_code == 0 and .ranks[1].exit_code == 5'
     analyse run --phase app-2
     check '[.ranks[].exit_code] == [0, 0] and all(.findings[]; .kind != "failed-launch")'

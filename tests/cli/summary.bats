@@ -67,3 +67,24 @@ is_frank() {
     says_nothing_twice summary
     is_frank
 }
+
+@test "a run that is still going is not told to have its scheduler send SIGTERM" {
+    build app burn.c
+    mkfifo go
+    firn run -q -o run -- sh -c './app 0.6; read -r _ <go' 3>&- &
+    wait_for recorded work run
+    analyse run
+    echo >go
+    wait $!
+    check '.degradations[] | select(.name == "run-incomplete") |
+        (.reason | contains("still going")) and .remedy == "report again once the job has ended"'
+}
+
+@test "a degradation has the remedy of its own cause" {
+    build app burn.c -static
+    firn run -q -o run --trace --count-flops -- ./app 0.05
+    analyse run
+    check '.degradations[] | select(.name == "trace-incomplete").remedy | contains("leave --trace out")'
+    [[ $(uname -m) != x86_64 ]] ||
+        check '.degradations[] | select(.name == "flops-uncounted").remedy == "link the program dynamically"'
+}

@@ -33,9 +33,9 @@ static void attached_drain(void *state, struct recording *recording)
 {
     struct attached_accounts *attached = state;
     if (now_ns() >= attached->due_ns) {
-        int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        int64_t spent_ns = -thread_cpu_ns();
         take_reading(attached, recording);
-        spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        spent_ns += thread_cpu_ns();
         attached->due_ns = now_ns() + (REST * spent_ns > READING_NS ? REST * spent_ns : READING_NS);
     }
     recording_wake_at(recording, attached->due_ns);

@@ -243,7 +243,7 @@ static void read_if_due(struct counters *counters)
         return;
     if (is_edge)
         counters->due_ns = now;
-    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t spent_ns = -thread_cpu_ns();
     double most = counters->orders->counters.interval_ns ? MOST_COST_ON_REQUEST : MOST_COST;
     struct accounts accounts;
     struct growth *growth = counters->recording->growth;
@@ -254,7 +254,7 @@ static void read_if_due(struct counters *counters)
         counters->was_paused = is_paused;
         counters->has_paused |= is_paused;
     }
-    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    spent_ns += thread_cpu_ns();
     int64_t earliest_ns = now + (int64_t)((double)spent_ns / most);
     counters->due_ns += width_ns;
     if (counters->due_ns < earliest_ns)

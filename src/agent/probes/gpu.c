@@ -12,6 +12,7 @@
 #include "wire/gpu.h"
 #include "wire/mailbox.h"
 
+#define IMPORT_INSTEAD "record with PyTorch's profiler, and give its traces to 'firn import'"
 #define PAUSE_NS (50 * NS_PER_MS)
 #define LARGE_JOB_DIVISOR 10
 #define MOST_BYTES (INT64_C(1) << 50) /* of one entry; a larger number is garbage */
@@ -178,17 +179,26 @@ static void tell_obstacles(struct gpu_collector *gpu, struct recording *recordin
         [GPU_UNFINISHED] = ("a process still used CUDA as it ended, or another profiler had taken "
                             "over, so its last records are missing"),
     };
+    static const char *const remedies[GPU_OBSTACLE_COUNT] = {
+        [GPU_NO_CUPTI] = "put the program's libcupti.so into LD_LIBRARY_PATH",
+        [GPU_UNKNOWN_CUPTI] = IMPORT_INSTEAD,
+        [GPU_OWN_PROFILER] = "turn that profiler off, or give its traces to 'firn import'",
+        [GPU_STOOD_BACK] = "turn that profiler off, or give its traces to 'firn import'",
+        [GPU_UNFINISHED] =
+            "let the program wait for its GPU before it ends, with no other profiler",
+    };
     const struct gpu_mailbox *mailbox = gpu->mailbox;
     uint32_t news = mailbox->obstacles & ~gpu->told_obstacles;
     for (int obstacle = 0; obstacle < GPU_OBSTACLE_COUNT; obstacle++)
         if (news >> obstacle & 1)
-            recording_degrade(
+            recording_degrade_with_remedy(
                 recording,
                 obstacle >= GPU_STOOD_BACK ? DEGRADED_GPU_TRACE_INCOMPLETE
                                            : DEGRADED_GPU_TRACE_UNAVAILABLE,
                 obstacle == GPU_UNKNOWN_CUPTI || obstacle == GPU_CUPTI_REFUSES
                     ? path_of("%s %" PRIu32, reasons[obstacle], (uint32_t)mailbox->detail).text
-                    : reasons[obstacle]);
+                    : reasons[obstacle],
+                remedies[obstacle]);
     gpu->told_obstacles |= news;
 }
 
@@ -210,13 +220,16 @@ static void gpu_finish(void *state, struct recording *recording)
     write_totals(gpu, recording);
     tell_obstacles(gpu, recording);
     if (!mailbox->started && !mailbox->obstacles)
-        recording_degrade(recording, DEGRADED_GPU_TRACE_UNAVAILABLE,
-                          "no process started CUDA, or another tool has CUDA_INJECTION64_PATH; for "
-                          "AMD's GPUs, import PyTorch's traces");
+        recording_degrade_with_remedy(
+            recording, DEGRADED_GPU_TRACE_UNAVAILABLE,
+            "no process started CUDA, or another tool has CUDA_INJECTION64_PATH",
+            "run without other GPU tools; for AMD's GPUs, " IMPORT_INSTEAD);
     if (mailbox->started > mailbox->finished)
-        recording_degrade(recording, DEGRADED_GPU_TRACE_INCOMPLETE,
-                          "a process ended without its exit handlers, so the records of its last "
-                          "second are missing");
+        recording_degrade_with_remedy(
+            recording, DEGRADED_GPU_TRACE_INCOMPLETE,
+            "a process ended without its exit handlers, so the records of its last "
+            "second are missing",
+            "let it end with exit(), and not with _exit() or a signal");
     if (gpu->told_dropped)
         recording_degrade(recording, DEGRADED_GPU_TRACE_INCOMPLETE,
                           path_of("%s of CUPTI's records were dropped",

@@ -28,6 +28,14 @@ static const char *const loss_texts[LOSS_COUNT] = {
         "count for no phase",
 };
 
+/* Of the losses that fewer phases would not cure. */
+static const char *const loss_remedies[LOSS_COUNT] = {
+    [LOSS_LANES] = "mark phases in fewer threads",
+    [LOSS_DOMAINS] = "use fewer NVTX domains",
+    [LOSS_NAMESPACE] = "start firn inside the container, or share the host's PID namespace",
+    [LOSS_STATIC] = "link that program dynamically",
+};
+
 /* What the agent has read of a lane. */
 struct lane_reading {
     int32_t node;
@@ -226,7 +234,8 @@ static void markers_write(void *pointer, struct recording *recording, const stru
                       (phase_tree_has_overflowed(recording->phase_tree) ? 1U << LOSS_NAMES : 0);
     for (int loss = 0; loss < LOSS_COUNT; loss++)
         if ((losses & ~state->losses_told) >> loss & 1)
-            recording_degrade(recording, DEGRADED_PHASES_INCOMPLETE, loss_texts[loss]);
+            recording_degrade_with_remedy(recording, DEGRADED_PHASES_INCOMPLETE, loss_texts[loss],
+                                          loss_remedies[loss]);
     state->losses_told |= losses;
 }
 

@@ -96,11 +96,11 @@ static void toggle_second_clock(struct perf_state *state, int64_t now)
     int64_t spacing = (now - state->begun_ns) / state->second_clock_ns + 1;
     if (state->is_in_burst)
         reading_of(state, state->kinds.second_clock)->stands_for = spacing;
-    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t spent_ns = -thread_cpu_ns();
     perf_events_enable(&state->events, state->kinds.second_clock, state->is_in_burst);
     if (state->is_thinned)
         perf_events_enable(&state->events, state->kinds.fast_clock, state->is_in_burst);
-    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    spent_ns += thread_cpu_ns();
     if (state->is_in_burst)
         state->burst_ns = TOGGLE_REST * spent_ns > BURST_NS ? TOGGLE_REST * spent_ns : BURST_NS;
     int64_t gap_ns = (spacing - 1) * state->burst_ns;
@@ -151,7 +151,7 @@ static void thicken(struct perf_state *state, struct event_queue *queue)
 /* Sets the clocks to the run's age, and to whether they rest. */
 static void set_clocks(struct perf_state *state, struct event_queue *queue, int64_t now)
 {
-    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t spent_ns = -thread_cpu_ns();
     bool is_thin = state->is_resting || state->is_old,
          takes_pairs = state->kinds.has_pairs && state->is_in_burst && !state->is_resting;
     if (is_thin && !state->is_thinned)
@@ -161,15 +161,15 @@ static void set_clocks(struct perf_state *state, struct event_queue *queue, int6
     perf_events_enable(&state->events, state->kinds.fast_clock, takes_pairs || !is_thin);
     if (state->kinds.has_pairs)
         perf_events_enable(&state->events, state->kinds.second_clock, takes_pairs);
-    state->rest_at_ns = now + TOGGLE_REST * (spent_ns + clock_ns(CLOCK_THREAD_CPUTIME_ID));
+    state->rest_at_ns = now + TOGGLE_REST * (spent_ns + thread_cpu_ns());
 }
 
 /* A wrapper binds a rank anew in its first moments, so look often then, and ever more rarely. */
 static void follow_binding(struct perf_state *state, struct event_queue *queue, int64_t now)
 {
-    int64_t spent_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t spent_ns = -thread_cpu_ns();
     perf_events_follow(&state->events, queue);
-    spent_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    spent_ns += thread_cpu_ns();
     int64_t age_ns = now - state->launch_ns;
     state->follow_at_ns = state->events.cpus.count >= state->events.allowed_cpus
                               ? INT64_MAX

@@ -159,11 +159,11 @@ void walks_offer(struct walks *walks, const struct event *event, struct code_poi
     if (!spacing_ns && !is_drawn(walks, stretch, event))
         return;
     int32_t tid = event->sample.tid;
-    int64_t cost_ns = -clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t cost_ns = -thread_cpu_ns();
     bool comes_back = take_walk(
         walks, &event->sample,
         (struct walk_record){event->pid, tid, phase, point.module, point.offset, spacing_ns});
-    cost_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    cost_ns += thread_cpu_ns();
     walks->spent_ns += cost_ns > LEAST_COST_NS ? cost_ns : LEAST_COST_NS;
     stretch->failures += !comes_back;
     if (comes_back && !spacing_ns && event->sample.role != SAMPLE_FLOATS)

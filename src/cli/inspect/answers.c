@@ -26,7 +26,7 @@ static void add_expanded_query(struct buffer *out, const char *query, const char
 
 static void answer_query(json_t *answer, const struct inspection *inspection)
 {
-    if (!inspection->source.backend->evaluate) {
+    if (!source_is_server(&inspection->source)) {
         json_put_text(answer, "error",
                       "A query needs a server: give --tsdb-url, or use 'timeseries'");
         return;

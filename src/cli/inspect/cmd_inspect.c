@@ -78,7 +78,7 @@ static bool find_job(struct inspection *inspection)
     scope_init(&inspection->scope, source, inspection->jobid);
     if (source->failure)
         return false;
-    if (source->last == 0 && hints->window.last == 0 &&
+    if (!source_has_bounds(source) && hints->window.last == 0 &&
         !cache_find_span(inspection, &hints->around) &&
         !locate_job(source, inspection->jobid, &hints->around))
         return false;

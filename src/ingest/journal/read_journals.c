@@ -184,7 +184,7 @@ static bool add_degradation(struct reading *reading, const struct degradation_re
     if (kind == DEGRADED_COUNTING_UNAVAILABLE)
         reading->draft->why_uncounted = pool_add(reading->strings, record->reason);
     else if (kind != DEGRADATION_KIND_COUNT)
-        run_degrade(reading->draft->run, kind, "%s", record->reason);
+        run_degrade_with_remedy(reading->draft->run, kind, record->remedy, "%s", record->reason);
     return true;
 }
 

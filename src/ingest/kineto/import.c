@@ -162,9 +162,9 @@ static void tabulate(struct importer *importer)
             .left_out_ns = trace->left_out_ns,
         };
         if (trace->dropped)
-            run_degrade(run, DEGRADED_GPU_TRACE_INCOMPLETE,
-                        "%zu events of '%s' have impossible times, and are left out",
-                        trace->dropped, path_base(trace->path));
+            run_degrade_with_remedy(run, DEGRADED_GPU_TRACE_INCOMPLETE, "record that trace again",
+                                    "%zu events of '%s' have impossible times, and are left out",
+                                    trace->dropped, path_base(trace->path));
     }
     add_phases(&run->pivot);
     run->manifest.imported = true;

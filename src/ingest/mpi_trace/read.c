@@ -310,9 +310,10 @@ static void choose_step(struct tracing *tracing)
         }
     }
     if (tracing->step && run->pivot.mpi_ranks.count > run->pivot.ranks.count)
-        run_degrade(run, DEGRADED_TRACE_INCOMPLETE,
-                    "the script has several launches, and only number %" PRId64 " is in the trace",
-                    tracing->step);
+        run_degrade_with_remedy(
+            run, DEGRADED_TRACE_INCOMPLETE, "trace a script that has only the launch that you want",
+            "the script has several launches, and only number %" PRId64 " is in the trace",
+            tracing->step);
 }
 
 void tracing_read(struct tracing *tracing)

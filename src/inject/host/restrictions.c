@@ -23,7 +23,7 @@ static long number_after(const char *text, const char *label)
 
 struct own_status own_status(void)
 {
-    static char text[8192];
+    static char text[16384]; /* the list of a user's groups may take 11 KiB */
     read_raw("/proc/self/status", text, sizeof text);
     return (struct own_status){
         (pid_t)number_after(text, "\nPid:"),

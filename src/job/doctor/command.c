@@ -78,7 +78,7 @@ static void report_libraries(struct diagnosis *diagnosis, char *listing)
         path += strlen("=> ");
         count++;
         if (!has_lines(path) && without_lines++ < MAX_NAMED_LIBRARIES)
-            buffer_printf(&lacking, "%s%s", lacking.size ? ", " : "", path_base(path));
+            buffer_add_item(&lacking, "%s", path_base(path));
     }
     if (without_lines)
         diagnosis_add(diagnosis, "libraries", VERDICT_LIMITED,

@@ -68,8 +68,9 @@ static void describe_launch(struct job *job)
 void job_note_untraced(struct job *job)
 {
     if (job->request->settings->traces && !job->run.manifest.launch.is_traced)
-        run_degrade(&job->run, DEGRADED_TRACE_INCOMPLETE,
-                    "the command is no launcher of MPI ranks, so nothing is traced");
+        run_degrade_with_remedy(&job->run, DEGRADED_TRACE_INCOMPLETE,
+                                "start the program with mpirun or srun, or leave --trace out",
+                                "the command is no launcher of MPI ranks, so nothing is traced");
 }
 
 static int create_run(struct job *job, struct error *err)

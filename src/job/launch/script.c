@@ -95,7 +95,8 @@ void script_gather(struct run *run)
         own->link = stored.link;
         array_each (degradation, &stored.degradations)
             if (degradation_named(degradation->name) < DEGRADATION_KIND_COUNT)
-                run_degrade(run, degradation_named(degradation->name), "%s", degradation->reason);
+                run_degrade_with_remedy(run, degradation_named(degradation->name),
+                                        degradation->remedy, "%s", degradation->reason);
     }
     manifest_free(&stored);
     stored = (struct manifest){0};

@@ -120,15 +120,17 @@ static bool can_count_flops(const struct watch *watch)
 {
     const char *architecture = watch->run->manifest.machine.architecture;
     if (!text_equal(architecture, "x86_64"))
-        run_degrade(watch->run, DEGRADED_FLOPS_UNCOUNTED,
-                    "the counted copy is made on x86-64 only, and this is %s", architecture);
+        run_degrade_with_remedy(watch->run, DEGRADED_FLOPS_UNCOUNTED,
+                                "leave --count-flops out; hardware counters give FLOP/s here",
+                                "the counted copy is made on x86-64 only, and this is %s",
+                                architecture);
     else if (!path_exists(installed_path(COUNTING_LIBRARY).text))
-        run_degrade(watch->run, DEGRADED_FLOPS_UNCOUNTED, "'%s' is missing",
-                    installed_path(COUNTING_LIBRARY).text);
+        run_degrade_with_remedy(watch->run, DEGRADED_FLOPS_UNCOUNTED, "install firn again",
+                                "'%s' is missing", installed_path(COUNTING_LIBRARY).text);
     else if (watch->program.is_static)
-        run_degrade(watch->run, DEGRADED_FLOPS_UNCOUNTED,
-                    "'%s' is linked statically, so it cannot load the counting library",
-                    watch->command);
+        run_degrade_with_remedy(
+            watch->run, DEGRADED_FLOPS_UNCOUNTED, "link the program dynamically",
+            "'%s' is linked statically, so it cannot load the counting library", watch->command);
     else
         return true;
     return false;
@@ -153,8 +155,8 @@ static void start_sampling(struct watch *watch)
     if (is_limited && text_equal(wanted, "perf"))
         run_degrade(run, DEGRADED_PERF_LIMITED, "%s", no_perf.text);
     if (text_equal(wanted, "perf")) {
-        run_degrade(run, DEGRADED_SAMPLING_UNAVAILABLE,
-                    "%s, and --sampler perf rules out the timer", no_perf.text);
+        run_degrade_with_remedy(run, DEGRADED_SAMPLING_UNAVAILABLE, "leave --sampler perf out",
+                                "%s, and --sampler perf rules out the timer", no_perf.text);
         return;
     }
     watch->orders.preloads_timer = watch->orders.reach < REACH_STOPS;
@@ -181,8 +183,9 @@ static void prepare_mpi_layer(struct watch *watch)
     buffer_printf(&watch->environment, ADAPTERS_VARIABLE "=%s:%s%c", installed_directory().text,
                   built ? built : "", '\0');
     if (watch->program.is_static)
-        run_degrade(watch->run, DEGRADED_MPI_UNAVAILABLE,
-                    "'%s' is linked statically, so it cannot load the MPI layer", watch->command);
+        run_degrade_with_remedy(
+            watch->run, DEGRADED_MPI_UNAVAILABLE, "link the program dynamically",
+            "'%s' is linked statically, so it cannot load the MPI layer", watch->command);
 }
 
 /* AddressSanitizer ends a program unless its library comes first. What we preload turns that check
@@ -273,8 +276,9 @@ static void append_to_journal(struct watch *watch, const struct record *record)
     const struct manifest *manifest = &watch->run->manifest;
     while (watch->identity && watch->degradations_told < manifest->degradations.count) {
         const struct degradation *own = &manifest->degradations.items[watch->degradations_told++];
-        journal_add(journal, &(struct record){.type = RECORD_DEGRADATION,
-                                              .degradation = {own->name, own->reason}});
+        journal_add(journal,
+                    &(struct record){.type = RECORD_DEGRADATION,
+                                     .degradation = {own->name, own->reason, own->remedy}});
     }
     journal_flush(journal, &ignored);
     journal_close(journal);

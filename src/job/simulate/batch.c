@@ -94,7 +94,7 @@ static struct cpu_use cpu_use(void)
 {
     struct rusage usage = {0};
     getrusage(RUSAGE_THREAD, &usage);
-    int64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t cpu_ns = thread_cpu_ns();
     return (struct cpu_use){now_ns() - cpu_ns, usage.ru_nvcsw, usage.ru_nivcsw};
 }
 

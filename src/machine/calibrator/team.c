@@ -141,13 +141,12 @@ static void *take_part(void *argument)
         return NULL;
     member->failed = team->trial->triad && !prepare_arrays(member, team->length);
     meet(team);
-    int64_t wall_ns = now_ns(), cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t wall_ns = now_ns(), cpu_ns = thread_cpu_ns();
     while (team->turns) {
         repeat_once(member);
         meet(team);
     }
-    member->cpu_share =
-        (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns) / (double)(now_ns() - wall_ns);
+    member->cpu_share = (double)(thread_cpu_ns() - cpu_ns) / (double)(now_ns() - wall_ns);
     /* Checks the results. A prime stride visits every vector lane. */
     for (size_t at = 0; team->trial->triad && !member->failed && at < team->length; at += 61)
         member->failed = member->a[at] != (double)at + 2 * TRIAD_FACTOR;

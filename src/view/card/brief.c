@@ -56,7 +56,7 @@ static void write_gauges(struct document *document, const struct card *card)
 static void write_list(struct document *document, const char *title, struct buffer *text)
 {
     if (text->size)
-        add_sentence(document, "%s: %s.", title, text->data + 2);
+        add_sentence(document, "%s: %s.", title, text->data);
     buffer_free(text);
 }
 
@@ -65,13 +65,13 @@ static void write_lists(struct document *document, const struct card *card)
     struct buffer text = {0};
     array_each (row, &card->counters)
         if (text_equal(row->subject.unit, "bytes") && row->total >= LEAST_SHOWN_BYTES)
-            buffer_printf(&text, ", %s %s", row->subject.label, show_total(card, row).text);
+            buffer_add_item(&text, "%s %s", row->subject.label, show_total(card, row).text);
     document->worth = WORTH_BACKGROUND;
     write_list(document, "Moved", &text);
     document->worth = INFINITY; /* the job has asked for these */
     for (size_t i = 0; i < card->merits.count && i < MOST_OF_A_KIND; i++)
-        buffer_printf(&text, ", `%s` %.6g", cut_name(card->merits.items[i].name).text,
-                      card->merits.items[i].last);
+        buffer_add_item(&text, "`%s` %.6g", cut_name(card->merits.items[i].name).text,
+                        card->merits.items[i].last);
     if (card->merits.count > MOST_OF_A_KIND)
         buffer_printf(&text, " and %zu more", card->merits.count - MOST_OF_A_KIND);
     write_list(document, "Figures of merit", &text);

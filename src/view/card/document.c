@@ -24,7 +24,7 @@ static void add_list_fact(struct doc_table *table, const char *name, const text_
 {
     struct buffer text = {0};
     array_each (item, list)
-        add_joined(&text, *item);
+        buffer_add_item(&text, "%s", *item);
     buffer_add_text(&text, list->count ? "" : otherwise);
     add_fact_from(table, name, &text);
 }
@@ -33,7 +33,7 @@ static void add_hosts(struct doc_table *table, const struct scope *scope)
 {
     struct buffer hosts = {0};
     for (size_t i = 0; i < scope->fleet.nodes.count && i < MOST_NAMED_HOSTS; i++)
-        add_joined(&hosts, scope->fleet.nodes.items[i]->name);
+        buffer_add_item(&hosts, "%s", scope->fleet.nodes.items[i]->name);
     if (scope->fleet.nodes.count > MOST_NAMED_HOSTS)
         buffer_printf(&hosts, " and %zu more", scope->fleet.nodes.count - MOST_NAMED_HOSTS);
     add_fact_from(table, "Hosts", &hosts);
@@ -159,7 +159,7 @@ static void write_shapes(struct document *document, const struct card *card)
         struct buffer names = {0};
         array_each (row, &card->gauges)
             if (has_shape(row, shape))
-                add_joined(&names, name_of_subject(row->subject).text);
+                buffer_add_item(&names, "%s", name_of_subject(row->subject).text);
         if (names.size)
             add_item(document, "%s: %s.", sentences[shape], names.data);
         buffer_free(&names);

@@ -12,11 +12,6 @@ enum {
     LONGEST_NAME = 60
 };
 
-void add_joined(struct buffer *text, const char *item)
-{
-    buffer_printf(text, "%s%s", text->size ? ", " : "", item);
-}
-
 struct scale scale_of_comparison(const struct card *card, const struct comparison *comparison)
 {
     double typical = comparison->statistics.max;

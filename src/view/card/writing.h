@@ -6,8 +6,6 @@
 #include "base/units.h"
 #include "view/card/document.h"
 
-/* Appends the item, after a comma unless the text is empty. */
-void add_joined(struct buffer *text, const char *item);
 /* The scale of the row that the comparison is of, so that the two read alike. */
 struct scale scale_of_comparison(const struct card *card, const struct comparison *comparison);
 /* With "at least" before it, unless it is known. */
@@ -33,6 +31,8 @@ struct path describe_status(const struct card *card);
 struct path why_total_is_unknown(const struct card *card, const struct counter_row *row);
 /* Empty if the energy is known. */
 struct path why_energy_is_missing(const struct card *card);
+/* A run's reader thinks in the run's own time; a job's also looks things up by the clock. */
+struct path show_moment(const struct card *card, double time);
 /* A sentence without its full stop, which tells the time too. */
 struct path describe_indicator(const struct card *card, const struct indicator *indicator);
 

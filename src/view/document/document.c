@@ -138,12 +138,3 @@ struct doc_table *add_table(struct document *document, const char *titles, size_
     free(copy);
     return table;
 }
-
-void add_rows_left_out(struct document *document, const struct doc_table *table, size_t count,
-                       const char *what)
-{
-    if (count <= table->rows.count)
-        return;
-    add_sentence(document, "The report lists %zu more %s.", count - table->rows.count, what);
-    document->blocks.items[document->blocks.count - 1].worth = 0; /* it goes before any row does */
-}

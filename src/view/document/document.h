@@ -65,8 +65,5 @@ void add_estimate_note(struct document *document, const char *format, ...) PRINT
 struct doc_table *add_table(struct document *document, const char *titles, size_t first_number);
 struct doc_table *add_table_of(struct document *document, const struct doc_column *columns,
                                size_t count);
-/* Tells how many of `count` rows the table lacks. `what` is a plural, such as "kernels". */
-void add_rows_left_out(struct document *document, const struct doc_table *table, size_t count,
-                       const char *what);
 
 #endif

@@ -30,6 +30,7 @@ void doc_table_free(struct doc_table *table)
 void doc_table_drop_row(struct doc_table *table)
 {
     size_t lightest = 0;
+    table->all_rows = table->all_rows ? table->all_rows : table->rows.count;
     for (size_t i = 1; i < table->rows.count; i++)
         if (table->rows.items[i]->weight <= table->rows.items[lightest]->weight)
             lightest = i;
@@ -94,6 +95,13 @@ void set_note(struct doc_row *row, const char *note)
 {
     free(row->note);
     row->note = note ? memory_strdup(note) : NULL;
+}
+
+struct path doc_table_extent(const struct doc_table *table)
+{
+    return table->all_rows > table->rows.count
+               ? path_of("%zu of %zu rows", table->rows.count, table->all_rows)
+               : (struct path){""};
 }
 
 void doc_table_make_grid(struct doc_table *table)

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "base/array.h"
+#include "base/file.h"
 
 enum doc_column_kind {
     DOC_NAMES,   /* to the left, and cut where a terminal is too narrow */
@@ -39,6 +40,7 @@ struct doc_row {
 struct doc_table {
     ARRAY(struct doc_column) columns;
     ARRAY(struct doc_row *) rows;
+    size_t all_rows;      /* that it would have, if it lacks some; else 0 */
     bool is_self_evident; /* so a terminal spares the line of titles */
 };
 
@@ -59,6 +61,8 @@ void add_sparkline(struct doc_row *row, const double *levels, size_t count);
 void set_cell(struct doc_row *row, size_t column, const char *text);
 void set_note(struct doc_row *row, const char *note);
 
+/* "4 of 10 rows", or empty if it has them all. */
+struct path doc_table_extent(const struct doc_table *table);
 /* For renderers with nothing but a grid: fills up short rows, and makes the notes a last column. */
 void doc_table_make_grid(struct doc_table *table);
 

@@ -75,6 +75,8 @@ static void add_grid(struct buffer *out, struct doc_table *table)
     buffer_add_text(out, "|\n");
     array_each (row, &table->rows)
         add_table_row(out, *row);
+    if (*doc_table_extent(table).text)
+        buffer_printf(out, "\nThese are %s.\n", doc_table_extent(table).text);
 }
 
 static void add_line(struct buffer *out, const struct document *document,

@@ -119,6 +119,15 @@ static void put_table(struct terminal *terminal, const struct doc_table *table)
     free(widths);
 }
 
+/* That of a table stands beside its section's title, to spare a line. */
+static void put_extent(struct terminal *terminal, const struct document *document,
+                       const struct doc_block *next)
+{
+    if (next < document->blocks.items + document->blocks.count && next->table &&
+        *doc_table_extent(next->table).text)
+        terminal_put(terminal, STYLE_DIM, ", %s", doc_table_extent(next->table).text);
+}
+
 static void put_block(struct terminal *terminal, const struct document *document,
                       const struct doc_block *block, bool is_opening)
 {
@@ -131,6 +140,7 @@ static void put_block(struct terminal *terminal, const struct document *document
         terminal_end_line(terminal);
         terminal_put(terminal, block->kind == DOC_SECTION ? STYLE_BOLD : STYLE_ACCENT, "%s",
                      block->text);
+        put_extent(terminal, document, block + 1);
         terminal_end_line(terminal);
         return;
     case DOC_SENTENCE:

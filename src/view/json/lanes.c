@@ -51,7 +51,7 @@ static void add_span(struct painter *painter, const struct gpu_rank *rank, int64
     lane->track = place < 0 ? NULL : track_of(painter->trace->pivot, place);
     *array_push(&lane->spans) =
         (struct lane_span){start_ns + rank->offset_ns, end_ns + rank->offset_ns,
-                           map_index(&painter->names, map_add(&painter->names, &name, NULL))};
+                           (size_t)map_intern(&painter->names, &name, NULL)};
     painter->spans++;
 }
 
