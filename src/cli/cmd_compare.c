@@ -72,7 +72,7 @@ static int present(const struct invocation *invocation, struct side base, struct
     } else if (option_value(invocation, "markdown")) {
         status |= print_markdown(comparison_document(&comparison));
     } else {
-        document_to_terminal(&terminal, comparison_document(&comparison));
+        document_to_screen(&terminal, comparison_document(&comparison), SIZE_MAX);
         status |= print_result(&terminal);
     }
     if (failure)

@@ -162,6 +162,7 @@ static json_t *advice_json(const struct advice_outcome *advice)
     json_put_text(json, "text", advice->text);
     json_put(json, "expected_gain_seconds", range_json(advice->expected_seconds));
     json_put_number(json, "obtained_gain_seconds", advice->obtained_seconds);
+    json_put_number(json, "own_gain_seconds", advice->own_seconds);
     json_t *findings = json_put_array(json, "findings");
     array_each (row, &advice->findings) {
         json_t *finding = json_push_object(findings);
@@ -169,6 +170,7 @@ static json_t *advice_json(const struct advice_outcome *advice)
         json_put_text(finding, "function", row->finding->place.function);
         json_put(finding, "expected_gain_seconds", range_json(row->finding->expected_seconds));
         json_put_text(finding, "now", row->fate);
+        json_put_bool(finding, "counted", row->is_counted);
     }
     return json;
 }

@@ -40,6 +40,15 @@ load simulation
     exits 2 firn compare format-1 format-1 --markdown --json
 }
 
+@test "in a pipe, a comparison is wrapped like a summary, and loses nothing" {
+    cp -r "$ROOT"/tests/runs/format-2-{loops,waits} .
+    firn compare format-2-loops format-2-waits --json >report.json
+    firn compare format-2-loops format-2-waits | cat >text
+    (($(wc -L <text) <= 100))
+    check '[.text, .hotspots_text, .advice.text // empty, .warnings[]] | any(length > 100) and all(inside($text))' \
+        --arg text "$(tr -s ' \n' ' ' <text)"
+}
+
 @test "simulations are compared; other machines, failures and bad arguments are told" {
     traces collective --ranks 4
     firn simulate t -o fast --bandwidth 2GB/s --latency 0 >/dev/null

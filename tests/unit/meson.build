@@ -2,7 +2,7 @@ executable('print_reference', 'print_reference.c', dependencies: core)
 executable('portable-journal', '../tools/portable_journal.c', dependencies: core)
 
 cmocka = dependency('cmocka')
-foreach name : ['agent', 'analysis', 'counted', 'counter', 'document', 'export', 'journal', 'json', 'launch', 'loops', 'machine', 'parquet', 'perf_budget', 'points', 'python', 'recording', 'roofline', 'run', 'secrets', 'simulation', 'symbols', 'telemetry', 'traced']
+foreach name : ['agent', 'analysis', 'compare', 'counted', 'counter', 'document', 'export', 'journal', 'json', 'launch', 'loops', 'machine', 'parquet', 'perf_budget', 'points', 'python', 'recording', 'roofline', 'run', 'secrets', 'simulation', 'symbols', 'telemetry', 'traced']
     test(name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [core, cmocka]), timeout: 300)
 endforeach
 

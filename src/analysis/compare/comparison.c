@@ -89,18 +89,34 @@ static const char *with_waits(struct run_comparison *comparison, const char *tex
                   : text;
 }
 
-static void compare_profiles(struct run_comparison *comparison)
+/* Returns false if the runs have no samples that can be compared. */
+static bool compare_profiles(struct run_comparison *comparison)
 {
     const struct analysis *const runs[SIDES] = {comparison->sides[BASE].measured,
                                                 comparison->sides[NEW].measured};
     if (!runs[BASE] || !runs[NEW] || !are_sampled_alike(comparison) ||
         !(runs[BASE]->profile.totals.weight > 0 && runs[NEW]->profile.totals.weight > 0))
-        return;
+        return false;
     comparison->costs = compare_costs(runs, &comparison->strings);
     comparison->calls = overlay_call_trees(runs, &comparison->strings);
-    comparison->costs_text = with_waits(
-        comparison, with_unsampled_kernel(comparison, describe_cost_changes(&comparison->costs,
-                                                                            &comparison->strings)));
+    return true;
+}
+
+static const char *describe_costs(struct run_comparison *comparison)
+{
+    const char *text = describe_cost_changes(&comparison->costs, has_cured_any(&comparison->advice),
+                                             &comparison->strings);
+    return with_waits(comparison, with_unsampled_kernel(comparison, text));
+}
+
+static struct advice_outcome judge_advice(struct run_comparison *comparison)
+{
+    const double *times = comparison->totals.items->values;
+    double own_times[SIDES], divisor = divisor_of(comparison->sides, BASE);
+    leave_out_preemption(comparison, own_times);
+    return advice_outcome_of(comparison->sides, &comparison->costs,
+                             (times[BASE] - times[NEW]) * divisor,
+                             (own_times[BASE] - own_times[NEW]) * divisor, &comparison->strings);
 }
 
 /* Most runs of one program have the same name. */
@@ -150,7 +166,7 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
         comparison->run_texts[side] = describe_run(comparison, side);
     }
     list_differences(comparison);
-    compare_profiles(comparison);
+    bool has_costs = compare_profiles(comparison);
     add_warnings(comparison);
     const double *times = comparison->totals.items->values;
     comparison->scaling = scaling_of(comparison->sides, times, &comparison->strings);
@@ -159,9 +175,9 @@ void compare_runs(struct run_comparison *comparison, struct side base, struct si
         comparison->scaling.text = NULL;
     comparison->text = describe_change(comparison);
     if (base.measured && new.measured && !comparison->scaling.text && !find_failure(comparison))
-        comparison->advice = advice_outcome_of(
-            base.measured, new.measured,
-            (times[BASE] - times[NEW]) * divisor_of(comparison->sides, BASE), &comparison->strings);
+        comparison->advice = judge_advice(comparison);
+    if (has_costs)
+        comparison->costs_text = describe_costs(comparison);
 }
 
 const char *find_failure(struct run_comparison *comparison)

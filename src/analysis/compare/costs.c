@@ -3,10 +3,13 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/units.h"
 
-#define FALSE_ALARMS 0.01 /* the chance that two equal runs show any changed cost */
-#define LEAST_CHANGE 0.05 /* long runs can differ by less for reasons other than sampling */
+#define FALSE_ALARMS 0.01       /* the chance that two equal runs show any changed cost */
+#define LEAST_CHANGE 0.05       /* long runs can differ by less for reasons other than sampling */
+#define LEAST_WITNESS_SHARE 0.1 /* of the time, that must change with the first cost's function */
+#define ALIKE_FACTOR 1.25
 
 /* All strings in keys are pooled. */
 struct function_key {
@@ -31,7 +34,10 @@ struct matched {
         const char *activity;
     } key;
     struct cost_change change;
-    double variance; /* of the difference in seconds, from sharing a library among its callers */
+    /* Of the difference in seconds, beyond that of equal samples: from sharing a library among its
+     * callers, or from Python's heavier samples. */
+    double variance;
+    bool is_hotspot; /* in either run's report, whose floor is lower for Python */
 };
 
 struct matcher {
@@ -41,7 +47,7 @@ struct matcher {
 };
 
 /* Without what a compiler adds to a clone, as in solve.isra.0 or "solve [clone .cold]". */
-static const char *plain_name(struct pool *strings, const char *name)
+static size_t plain_length(const char *name)
 {
     static const char *const marks[] = {" [clone ",   ".isra.", ".constprop.", ".part.",
                                         ".lto_priv.", ".llvm.", ".cold"};
@@ -50,7 +56,18 @@ static const char *plain_name(struct pool *strings, const char *name)
         const char *mark = strstr(name, marks[i]);
         length = mark && (size_t)(mark - name) < length ? (size_t)(mark - name) : length;
     }
-    return pool_add_bytes(strings, name, length);
+    return length;
+}
+
+static const char *plain_name(struct pool *strings, const char *name)
+{
+    return pool_add_bytes(strings, name, plain_length(name));
+}
+
+bool is_cost_of(const struct cost_change *change, const char *function)
+{
+    return function && change->function && strlen(change->function) == plain_length(function) &&
+           text_starts_with(function, change->function);
 }
 
 static struct function_key key_of(struct matcher *matcher, const struct function_row *function)
@@ -108,13 +125,17 @@ static struct matched *match(struct matcher *matcher, int side, int64_t function
 static void add_own_times(struct matcher *matcher, int side)
 {
     const struct profile *profile = &matcher->runs[side]->profile;
+    double mean_weight = profile->totals.weight / profile->totals.samples;
     array_each (function, &profile->run->pivot.functions) {
         const struct sample_sum *sum = &profile->by_function[function->id];
         if (sum->samples <= 0 || is_runtime(&profile->run->pivot, function->id))
             continue;
-        struct cost_change *change = &match(matcher, side, function->id, NULL)->change;
-        change->samples[side] += sum->samples;
-        change->seconds[side] += sum->weight;
+        struct matched *matched = match(matcher, side, function->id, NULL);
+        matched->change.samples[side] += sum->samples;
+        matched->change.seconds[side] += sum->weight;
+        matched->is_hotspot |= profile->hot_index[function->id] != NO_ROW;
+        if (is_python(&profile->run->pivot, function->id))
+            matched->variance += sum->weight * fmax(0, sum->weight / sum->samples - mean_weight);
     }
 }
 
@@ -163,10 +184,11 @@ static void add_library_times(struct matcher *matcher, int side)
     map_free(&sums);
 }
 
-static bool reaches_floor(const struct matcher *matcher, const struct cost_change *change)
+static bool reaches_floor(const struct matcher *matcher, const struct matched *matched)
 {
-    return fmax(change->samples[BASE], change->samples[NEW]) >=
-           profile_floor(&matcher->runs[BASE]->profile);
+    const double *samples = matched->change.samples;
+    return matched->is_hotspot ||
+           fmax(samples[BASE], samples[NEW]) >= profile_floor(&matcher->runs[BASE]->profile);
 }
 
 static void join_small_functions(struct matcher *matcher)
@@ -174,8 +196,7 @@ static void join_small_functions(struct matcher *matcher)
     struct cost_change small = {0};
     map_each (struct matched, matched, &matcher->matches) {
         for (int side = 0;
-             side < SIDES && !matched->key.activity && !reaches_floor(matcher, &matched->change);
-             side++) {
+             side < SIDES && !matched->key.activity && !reaches_floor(matcher, matched); side++) {
             small.samples[side] += matched->change.samples[side];
             small.seconds[side] += matched->change.seconds[side];
         }
@@ -246,10 +267,10 @@ cost_change_list compare_costs(const struct analysis *const runs[SIDES], struct 
     join_small_functions(&matcher);
     size_t count = 0;
     map_each (struct matched, matched, &matcher.matches)
-        count += reaches_floor(&matcher, &matched->change);
+        count += reaches_floor(&matcher, matched);
     cost_change_list changes = {0};
     map_each (struct matched, matched, &matcher.matches)
-        if (reaches_floor(&matcher, &matched->change))
+        if (reaches_floor(&matcher, matched))
             *array_push(&changes) = judge(&matcher, matched, count);
     array_sort(&changes, by_falling_change);
     map_free(&matcher.names);
@@ -284,19 +305,34 @@ static void add_change(struct buffer *text, const struct cost_change *change, co
                   show_change(change_of(change->seconds)).text);
 }
 
-const char *describe_cost_changes(const cost_change_list *changes, struct pool *strings)
+/* A function with nearly all the time keeps its share whatever happens to it, and its libraries
+ * change with it. So a fair part of the time elsewhere must have changed by a like factor. */
+static bool change_together(const cost_change_list *changes)
+{
+    const struct cost_change *first = changes->items;
+    double witnesses = 0;
+    array_each (change, changes) {
+        if (change->share_changed)
+            return false;
+        double ratio = (1 + change_of(change->seconds)) / (1 + change_of(first->seconds));
+        if (change->time_changed && change->function != first->function &&
+            fabs(log(ratio)) <= log(ALIKE_FACTOR))
+            witnesses += change->shares[BASE];
+    }
+    return witnesses >= LEAST_WITNESS_SHARE;
+}
+
+const char *describe_cost_changes(const cost_change_list *changes, bool is_cured,
+                                  struct pool *strings)
 {
     const struct cost_change *first = changes->items, *working = NULL;
-    size_t shifted = 0;
-    array_each (change, changes) {
-        shifted += change->share_changed;
+    array_each (change, changes)
         working = !working && change->time_changed && !change->is_waiting ? change : working;
-    }
     if (!first)
         return "No function has enough samples to be compared.";
     if (!first->time_changed)
         return "No hotspot's time changes by more than the sampling error.";
-    if (!shifted && changes->count > 1 && first[1].time_changed)
+    if (!is_cured && change_together(changes))
         return "The hotspots keep their shares, so the cause is common to all: the input, the "
                "machine or its load.";
     struct buffer text = {0};

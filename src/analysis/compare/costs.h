@@ -31,7 +31,10 @@ struct changed_call {
 cost_change_list compare_costs(const struct analysis *const runs[SIDES], struct pool *strings);
 /* A map of struct changed_call. */
 struct map overlay_call_trees(const struct analysis *const runs[SIDES], struct pool *strings);
-/* The sentence that names the largest change. */
-const char *describe_cost_changes(const cost_change_list *changes, struct pool *strings);
+/* Whether it is that function's own time, or a library's under it. `function` may be NULL. */
+bool is_cost_of(const struct cost_change *change, const char *function);
+/* The sentence that names the largest change. After a cure, it guesses at no other cause. */
+const char *describe_cost_changes(const cost_change_list *changes, bool is_cured,
+                                  struct pool *strings);
 
 #endif

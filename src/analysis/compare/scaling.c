@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/text.h"
 #include "run/schema.h"
 
 /* One thread that hands over to another shares a bucket with it, and is no team. */
@@ -29,6 +32,44 @@ static double count_threads(const struct profile *profile)
     double threads = counts.items[passed_over < counts.count ? counts.count - passed_over : 0];
     array_free(&counts);
     return fmax(1, threads);
+}
+
+/* The most threads that a rank has in one bucket, busy or not. */
+static double count_living(const struct states *states)
+{
+    static const enum state_kind life[] = {STATE_RUNNING, STATE_RUNNABLE, STATE_BLOCKED};
+    struct sighting {
+        int32_t key[2];
+    };
+    struct map seen = MAP_OF(struct sighting);
+    for (size_t i = 0; i < COUNT_OF(life); i++)
+        array_each (sample, &states->of_kind[life[i]])
+            map_add(&seen, (int32_t[]){sample->bucket, sample->track}, NULL);
+    double *counts = memory_new(states->pivot->buckets.count, sizeof *counts), most = 0;
+    map_each (struct sighting, sighting, &seen)
+        most = fmax(most, ++counts[sighting->key[0]]);
+    free(counts);
+    map_free(&seen);
+    return most;
+}
+
+/* The most threads that a rank has ever had. */
+static double count_started(const struct pivot *pivot)
+{
+    double *counts = memory_new(pivot->ranks.count, sizeof *counts), most = 0;
+    array_each (track, &pivot->tracks)
+        if (text_equal(track->kind, TRACK_THREAD))
+            most = fmax(most, ++counts[track->rank]);
+    free(counts);
+    return most;
+}
+
+/* A cure may keep the same threads busier, or leave one idle, and that is no scaling. */
+static bool has_more_threads(const struct analysis *busier, const struct analysis *other)
+{
+    return busier->states.are_known && other->states.are_known
+               ? count_living(&busier->states) > count_living(&other->states)
+               : count_started(&busier->run->pivot) > count_started(&other->run->pivot);
 }
 
 static struct path name_workers(const struct scaling *scaling, int side)
@@ -62,6 +103,11 @@ struct scaling scaling_of(const struct side sides[SIDES], const double seconds[S
     }
     if (!isfinite(scaling.threads[BASE] + scaling.threads[NEW]))
         scaling.threads[BASE] = scaling.threads[NEW] = 1;
+    int busier = scaling.threads[NEW] > scaling.threads[BASE] ? NEW : BASE;
+    if (sides[BASE].measured && sides[NEW].measured &&
+        scaling.threads[BASE] != scaling.threads[NEW] &&
+        !has_more_threads(sides[busier].measured, sides[!busier].measured))
+        scaling.threads[!busier] = scaling.threads[busier];
     scaling.efficiency = scaling.speedup * scaling.ranks[BASE] * scaling.threads[BASE] /
                          (scaling.ranks[NEW] * scaling.threads[NEW]);
     if (isfinite(scaling.speedup) && (scaling.ranks[BASE] != scaling.ranks[NEW] ||
