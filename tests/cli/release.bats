@@ -53,7 +53,7 @@ load helpers
 
 @test "every link in the manual leads to a page and a heading" {
     local page link target
-    for page in "$ROOT"/README.md "$ROOT"/CHANGELOG.md "$ROOT"/docs/*.md; do
+    for page in "$ROOT"/README.md "$ROOT"/CHANGELOG.md "$ROOT"/docs/{,*/}*.md; do
         while read -r link; do
             target=$(dirname "$page")/${link%%#*}
             [[ $link != \#* ]] || target=$page

@@ -10,7 +10,7 @@ import { PhaseLanes } from "./phases";
 import { selectionWords } from "./selection";
 
 /** These differ from the colours of waiting. */
-const COLOURS = ["series-0", "series-1", "series-2", "series-3", "series-4", "series-8"];
+const COLOURS = ["series-0", "series-1", "series-2", "series-3", "series-8", "series-9"];
 const LISTED_COSTS = 6;
 
 /** The first and the last bin. */

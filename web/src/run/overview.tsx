@@ -47,7 +47,9 @@ function Headline({ report: { run, split, costs, gpu, cpu_trace: operators } }: 
     <>
       The largest part of the {gpu && "GPU's "}time is {part.label}, with{" "}
       <Value of={part.share} format={format.share} />
-      {cost && cost.name && <>, led by <CostName cost={cost} /></>}.
+      {cost && cost.name && (
+        <>, most of all {cost.activity ? "under" : "in"} <CostName cost={{ ...cost, activity: null }} /></>
+      )}.
     </>
   );
 }

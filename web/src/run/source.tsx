@@ -36,7 +36,7 @@ function Block({ block, lines }: { block: SourceBlock; lines: Line[] }): JSX.Ele
           <thead class="quiet">
             <tr>
               <th class="number">own</th>
-              <th class="number">samples</th>
+              <th class="number samples">samples</th>
               {hasInlined && <th class="number">inlined</th>}
               <th class="number">line</th>
             </tr>
@@ -45,11 +45,13 @@ function Block({ block, lines }: { block: SourceBlock; lines: Line[] }): JSX.Ele
             {lines.map(({ number, text, own, inlined, samples }, i) => (
               <Fragment key={number}>
                 {i > 0 && lines[i - 1]?.number !== number - 1 && (
-                  <tr class="quiet"><td colSpan={hasInlined ? 4 : 3} /><td class="code">⋮</td></tr>
+                  <tr class="quiet">
+                    <td class="samples" /><td colSpan={hasInlined ? 3 : 2} /><td class="code">⋮</td>
+                  </tr>
                 )}
                 <tr style={{ "--heat": Math.sqrt(own) }}>
                   <td class="number own">{samples ? format.share(own) : ""}</td>
-                  <td class="number quiet">{samples || ""}</td>
+                  <td class="number quiet samples">{samples || ""}</td>
                   {hasInlined && <td class="number inlined">{inlined ? `(${format.share(inlined)})` : ""}</td>}
                   <th scope="row" class="number quiet">{number}</th>
                   <td class="code">{text}</td>

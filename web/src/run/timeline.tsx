@@ -17,7 +17,7 @@ function Totals({ counter, parallel }: { counter: Counter; parallel: boolean }):
   return (
     <>
       {counter.kind === "gauge" ? "peak" : "total"} <Value of={counter.total} format={show} />
-      {counter.rate.value !== null && (
+      {counter.rate.value !== null && !(parallel && counter.rate.unit === "ratio") && (
         <>
           {" "}
           at <Value of={counter.rate} format={format.inUnit(counter.rate.unit)} />

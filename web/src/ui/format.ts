@@ -47,8 +47,8 @@ export interface Tick {
 }
 
 const TIME_UNITS: [name: string, seconds: number, from: number][] = [
-  ["d", 86400, 4 * 86400], ["h", 3600, 3 * 3600], ["min", 60, 300], ["s", 1, 2], ["ms", 1e-3, 2e-3],
-  ["µs", 1e-6, 2e-6], ["ns", 1e-9, 0],
+  ["d", 86400, 4 * 86400], ["h", 3600, 3 * 3600], ["min", 60, 300], ["s", 1, 1], ["ms", 1e-3, 1e-3],
+  ["µs", 1e-6, 1e-6], ["ns", 1e-9, 0],
 ];
 const MOST_TIME_STEPS = 5;
 
