@@ -73,8 +73,10 @@ TEST(bad_readings_of_a_counter_leave_its_rate_alone)
         add_sensor("firn_cpu_energy_joules_total", "", 1e6, 100)[bad].value = bad % 2 ? 0 : 9e5;
         add_sensor("firn_network_receive_bytes_total", "", 1e6, 50)[bad].value = bad % 2 ? 9e5 : 0;
         analyse(&analysis, &run);
-        const struct gauge_row *power = card_gauge(&analysis.nodes.card, "CPU power"),
-                               *traffic = card_gauge(&analysis.nodes.card, "RX rate");
+        const struct gauge_row *power = card_gauge_named(&analysis.nodes.card,
+                                                         "omnistat_vendor_cpu_power_watts"),
+                               *traffic = card_gauge_named(&analysis.nodes.card,
+                                                           "omnistat_network_rx_bytes");
         assert_near(power->statistics.min, 100, 1e-6);
         assert_near(power->statistics.max, 100, 1e-6);
         size_t read_bins = 0;
@@ -95,7 +97,8 @@ TEST(a_bad_reading_of_one_counter_leaves_the_rate_of_the_others_alone)
     add_sensor("firn_cpu_energy_joules_total", "zone=\"0\"", 1e6, 1)[5].value = 0;
     add_sensor("firn_cpu_energy_joules_total", "zone=\"1\"", 1e6, 100);
     analyse(&analysis, &run);
-    const struct gauge_row *power = card_gauge(&analysis.nodes.card, "CPU power");
+    const struct gauge_row *power =
+        card_gauge_named(&analysis.nodes.card, "omnistat_vendor_cpu_power_watts");
     assert_near(power->statistics.min, 101, 1e-6);
     assert_near(power->statistics.max, 101, 1e-6);
 }

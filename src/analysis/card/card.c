@@ -98,10 +98,18 @@ const struct gauge_row *card_gauge(const struct card *card, const char *label)
     return NULL;
 }
 
-const struct counter_row *card_counter(const struct card *card, const char *label)
+const struct gauge_row *card_gauge_named(const struct card *card, const char *name)
+{
+    array_each (row, &card->gauges)
+        if (text_equal(row->subject.name, name))
+            return row;
+    return NULL;
+}
+
+const struct counter_row *card_counter_named(const struct card *card, const char *name)
 {
     array_each (row, &card->counters)
-        if (text_equal(row->subject.label, label))
+        if (text_equal(row->subject.name, name))
             return row;
     return NULL;
 }

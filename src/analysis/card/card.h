@@ -24,6 +24,14 @@ struct statistics {
     bool is_sketch;
 };
 
+/* The names of the rows that other analyses read. */
+#define ROW_GPU_UTILIZATION "rocm_utilization_percentage"
+#define ROW_GPU_POWER "rocm_average_socket_power_watts"
+#define ROW_TOTAL_ENERGY "omnistat_vendor_energy_joules"
+#define ROW_GPU_ENERGY "omnistat_vendor_accel_energy_joules"
+#define ROW_CPU_ENERGY "omnistat_vendor_cpu_energy_joules"
+#define ROW_MEMORY_ENERGY "omnistat_vendor_memory_energy_joules"
+
 /* What a row, or a comparison, is about. */
 struct subject {
     const char *source, *label, *name, *unit;
@@ -272,9 +280,10 @@ void card_compute(struct card *card, struct scope *scope, struct card_options op
 void card_free(struct card *card);
 /* About how many metrics card_compute will fetch. */
 size_t card_fetch_count(const struct source *source);
-/* By label; NULL if the card has no such row. */
+/* Each is NULL if the card has no such row. */
 const struct gauge_row *card_gauge(const struct card *card, const char *label);
-const struct counter_row *card_counter(const struct card *card, const char *label);
+const struct gauge_row *card_gauge_named(const struct card *card, const char *name);
+const struct counter_row *card_counter_named(const struct card *card, const char *name);
 size_t card_top_kernels(const struct card *card);
 /* False if so much is missing or filled in that the total is only a lower bound. */
 bool card_total_is_known(const struct card *card, const struct counter_row *row);

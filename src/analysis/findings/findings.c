@@ -48,14 +48,19 @@ struct source_place host_of(struct diagnosis_output *out, struct source_place pl
     return place;
 }
 
-void add_evidence(struct diagnosis_output *out, struct finding *finding, const char *format, ...)
+void evidence_append(const char *evidence[MOST_EVIDENCE], const char *text)
 {
     size_t count = 0;
-    while (count < MOST_EVIDENCE - 1 && finding->evidence[count])
+    while (count < MOST_EVIDENCE - 1 && evidence[count])
         count++;
+    evidence[count] = text;
+}
+
+void add_evidence(struct diagnosis_output *out, struct finding *finding, const char *format, ...)
+{
     va_list args;
     va_start(args, format);
-    finding->evidence[count] = pool_vprintf(out->strings, format, args);
+    evidence_append(finding->evidence, pool_vprintf(out->strings, format, args));
     va_end(args);
 }
 
@@ -183,7 +188,7 @@ finding_list findings_of(const struct results *results, struct pool *strings)
         .late_rank = NO_ROW,
         .explained_seconds =
             memory_new(results->profile->run->pivot.functions.count, sizeof(double)),
-        .gains = gains_new(results->profile, results->accounting, results->threads, results->ranks),
+        .gains = gains_new(results->profile, results->threads, results->ranks),
     };
     for (size_t i = 0; i < COUNT_OF(diagnoses) && !profile_is_blurred(results->profile); i++)
         diagnoses[i](results, &out);

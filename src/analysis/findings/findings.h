@@ -21,6 +21,9 @@ struct finding {
     bool leads; /* its gain is likely, and not only a bound, so it comes before the others */
 };
 
+/* In a full list, it replaces the last. */
+void evidence_append(const char *evidence[MOST_EVIDENCE], const char *text);
+
 /* The advice that promises most, then the costliest of the rest, and then the facts. */
 typedef ARRAY(struct finding) finding_list;
 

@@ -64,11 +64,12 @@ void diagnose_idle_gpus(const struct results *results, struct diagnosis_output *
 
 void diagnose_unused_gpus(const struct results *results, struct diagnosis_output *out)
 {
-    const struct gauge_row *busy = card_gauge(&results->nodes->card, "Utilization");
+    const struct gauge_row *busy = card_gauge_named(&results->nodes->card, ROW_GPU_UTILIZATION);
     if (!results->nodes->idle.share_of_bin)
         return;
     array_each (comparison, &results->nodes->card.comparisons) {
-        if (comparison->axis != BY_GPU || comparison->subject.label != busy->subject.label ||
+        if (comparison->axis != BY_GPU ||
+            !text_equal(comparison->subject.name, busy->subject.name) ||
             comparison->most->value < IDLE_GPU_PERCENT)
             continue;
         size_t unused = 0;
@@ -141,7 +142,7 @@ void diagnose_throttled_gpu(const struct results *results, struct diagnosis_outp
 void diagnose_energy(const struct results *results, struct diagnosis_output *out)
 {
     static const char *const parts[][2] = {
-        {"Accelerator energy", "GPUs"}, {"CPU energy", "CPUs"}, {"Memory energy", "memory"}};
+        {ROW_GPU_ENERGY, "GPUs"}, {ROW_CPU_ENERGY, "CPUs"}, {ROW_MEMORY_ENERGY, "memory"}};
     const struct node_report *nodes = results->nodes;
     if (!nodes->is_telling || !quantity_known(nodes->energy))
         return;
@@ -151,12 +152,12 @@ void diagnose_energy(const struct results *results, struct diagnosis_output *out
                   show_joules(nodes->energy.value).text,
                   nodes->energy.value / card_seconds(&nodes->card));
     for (size_t i = 0, told = 0; i < COUNT_OF(parts); i++) {
-        const struct counter_row *row = card_counter(&nodes->card, parts[i][0]);
+        const struct counter_row *row = card_counter_named(&nodes->card, parts[i][0]);
         if (row)
             buffer_printf(&text, "%s %s %s", told++ ? "," : ":", parts[i][1],
                           show_joules(row->total).text);
     }
-    const struct counter_row *gpus = card_counter(&nodes->card, parts[0][0]);
+    const struct counter_row *gpus = card_counter_named(&nodes->card, ROW_GPU_ENERGY);
     double idle_joules = fmin(nodes->idle.joules, gpus ? gpus->total : 0);
     if (idle_joules > 0)
         buffer_printf(&text, "; about %s of it went to idle GPUs", show_joules(idle_joules).text);

@@ -10,7 +10,6 @@
 
 struct gains {
     const struct profile *profile;
-    const struct accounting *accounting;
     const struct threads *threads;
     const rank_list *ranks;
     double *work; /* the CPU seconds of each track, without spinning; NULL until needed */
@@ -18,11 +17,11 @@ struct gains {
     struct call_graph *graph;
 };
 
-struct gains *gains_new(const struct profile *profile, const struct accounting *accounting,
-                        const struct threads *threads, const rank_list *ranks)
+struct gains *gains_new(const struct profile *profile, const struct threads *threads,
+                        const rank_list *ranks)
 {
     struct gains *gains = memory_new(1, sizeof *gains);
-    *gains = (struct gains){profile, accounting, threads, ranks};
+    *gains = (struct gains){profile, threads, ranks};
     return gains;
 }
 

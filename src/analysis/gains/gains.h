@@ -6,8 +6,8 @@
 #include "analysis/parallel/ranks.h"
 
 /* Borrows all. */
-struct gains *gains_new(const struct profile *profile, const struct accounting *accounting,
-                        const struct threads *threads, const rank_list *ranks);
+struct gains *gains_new(const struct profile *profile, const struct threads *threads,
+                        const rank_list *ranks);
 void gains_free(struct gains *gains);
 
 /* `saved` has, for each location, the share of its time that goes. */

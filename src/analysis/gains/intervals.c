@@ -20,12 +20,10 @@ struct intervals {
     ARRAY(struct placed_sample) samples; /* by call */
 };
 
-struct interval_class {
-    struct class_key {
-        const char *after, *before; /* pooled */
-        int64_t rank;
-        int32_t octave, previous_octave;
-    } key;
+struct class_key {
+    const char *after, *before; /* pooled */
+    int64_t rank;
+    int32_t octave, previous_octave;
 };
 
 static int64_t length_ns(const struct pivot *pivot, int64_t index)
@@ -67,14 +65,13 @@ static int by_call(const void *a, const void *b)
 struct intervals *intervals_new(const struct pivot *pivot)
 {
     struct intervals *intervals = memory_new(1, sizeof *intervals);
-    struct map classes = MAP_OF(struct interval_class);
+    struct map classes = SET_OF(struct class_key);
     *intervals = (struct intervals){pivot, memory_new(pivot->traced_calls.count, sizeof(uint32_t))};
     array_each (call, &pivot->traced_calls) {
         struct class_key key = {call->id ? call[-1].function : NULL, call->function, call->rank,
                                 octave_of(length_ns(pivot, call->id)),
                                 call->id ? octave_of(length_ns(pivot, call->id - 1)) : 0};
-        intervals->class_of_call[call->id] =
-            (uint32_t)map_index(&classes, map_add(&classes, &key, NULL));
+        intervals->class_of_call[call->id] = (uint32_t)map_intern(&classes, &key, NULL);
     }
     intervals->classes = classes.count;
     map_free(&classes);

@@ -80,7 +80,7 @@ static void find_unread_times(struct node_report *nodes, const struct pivot *piv
 
 static void add_up_energy(struct node_report *nodes)
 {
-    const struct counter_row *whole = card_counter(&nodes->card, "Total energy");
+    const struct counter_row *whole = card_counter_named(&nodes->card, ROW_TOTAL_ENERGY);
     double parts = NAN;
     array_each (row, &nodes->card.counters)
         if (text_equal(row->subject.unit, "J") && row != whole)
@@ -100,7 +100,7 @@ static void add_up_energy(struct node_report *nodes)
 static struct gpu_idleness measure_idleness(const struct card *card, const struct gauge_row *busy,
                                             const struct region *region, struct timeline timeline)
 {
-    const struct gauge_row *power = card_gauge(card, "Power");
+    const struct gauge_row *power = card_gauge_named(card, ROW_GPU_POWER);
     struct gpu_idleness idle = {.share_of_bin = memory_new(timeline.bins, sizeof(double))};
     float *seconds = memory_new(timeline.bins, sizeof *seconds);
     double width = (card->axis.last - card->axis.first) / (double)card->bins;
@@ -151,7 +151,7 @@ void node_report_build(struct node_report *nodes, const struct profile *profile,
     find_unread_times(nodes, pivot);
     add_up_energy(nodes);
     /* A GPU that the job has neither used nor been given may be the desktop's. */
-    const struct gauge_row *busy = card_gauge(&nodes->card, "Utilization");
+    const struct gauge_row *busy = card_gauge_named(&nodes->card, ROW_GPU_UTILIZATION);
     if (nodes->is_telling && busy && nodes->scope.names_gpus)
         nodes->idle = measure_idleness(&nodes->card, busy, &profile->region, timeline);
 }

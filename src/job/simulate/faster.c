@@ -56,8 +56,7 @@ int64_t *speed_ups_saved_ns(const speed_up_list *list, const struct run *run, st
     int result = 0;
     array_each (speed_up, list)
         result = result < 0 ? result : add_saving(saved, &analysis, speed_up, err);
-    struct gains *gains =
-        gains_new(&analysis.profile, &analysis.accounting, &analysis.threads, &analysis.ranks);
+    struct gains *gains = gains_new(&analysis.profile, &analysis.threads, &analysis.ranks);
     int64_t *saved_ns = result < 0 ? NULL : gains_before_calls(gains, saved);
     gains_free(gains);
     free(saved);

@@ -9,8 +9,9 @@
 #define USUAL_CLOCK_HZ 3e9
 #define OVERLAPPED_INSTRUCTIONS 200.0 /* that a core looks ahead */
 #define LEAST_EXPOSED_CHAIN 0.3
-#define UNEXPLAINED_FACTOR 3.0 /* a loop that is slower than its bounds by more has another limit \
-                                */
+#define UNEXPLAINED_FACTOR                                                 \
+    3.0 /* a loop that is slower than its bounds by more has another limit \
+         */
 #define MISPREDICTION_CYCLES 16
 #define NEAR_PEAK_SHARE 0.8
 
@@ -46,12 +47,9 @@ double transfer_cycles(const struct loop_case *subject, enum ceiling_kind level,
 void verdict_add_evidence(struct verdict *verdict, const struct loop_case *subject,
                           const char *format, ...)
 {
-    size_t count = 0;
-    while (count < MOST_EVIDENCE - 1 && verdict->evidence[count])
-        count++;
     va_list args;
     va_start(args, format);
-    verdict->evidence[count] = pool_vprintf(subject->strings, format, args);
+    evidence_append(verdict->evidence, pool_vprintf(subject->strings, format, args));
     va_end(args);
 }
 
