@@ -36,7 +36,7 @@ found() {
         check '.run.wall_seconds as $wall | (.threads | length) == 6 and (.threads[].wall_seconds | between(0.5; $wall + 0.1))'
         check '[.wall_tree[] | select(.wait == "sleep").seconds] | add | between(0.4; 1e3)'
     done
-    contains "$(<summary)" "stalls.c:$(line_of stalls.c 'the sleep')"
+    contains "$(summary_text)" "stalls.c:$(line_of stalls.c 'the sleep')"
     analyse run --to 0.4
     check '[.waits[] | select(.function == "poll_server").seconds.value] | add | at_most(0.45)'
 }
@@ -45,7 +45,7 @@ found() {
     need_ptrace
     build app stalls.c -O0
     under auto ./app nap 0.2
-    contains "$(<summary)" "compiled with -O0,"
+    contains "$(summary_text)" "compiled with -O0,"
     # A sample of CPU time that has no stack may fall there too, and lacks its callers.
     check '.wall_tree as $tree | all($tree[] | select(.name == "poll_server" and .seconds > 0.005) | $tree[.parent];
         .name == "nap" and $tree[.parent].name == "main")'
@@ -120,6 +120,13 @@ found() {
     check '[.findings[].cause] | index("page-faults") == null'
     under auto ./app fill
     check '.memory.peak_bytes.value > 2e8 and ([.findings[].cause] | index("memory-growth") == null)'
+}
+
+@test "the finding on page faults says that its time includes the release of pages" {
+    cp -r "$ROOT/tests/runs/format-2-waits" run
+    analyse run
+    check 'finding("page-faults") | (.text | contains("page faults and the release of pages hold the job up for 391 ms")) and
+        any(.evidence[]; contains("the faults take 352 ms"))'
 }
 
 @test "OpenMP's serial part, barriers and critical sections are told apart, in both runtimes" {

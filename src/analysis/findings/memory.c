@@ -17,6 +17,13 @@ static struct source_place foremost_place(const struct memory_use *memory,
     return (struct source_place){0};
 }
 
+/* The time for which they hold the job up includes both. */
+static void add_faults_and_releases(struct buffer *text, const struct memory_use *memory)
+{
+    buffer_printf(text, "%s page faults%s", show_count(memory->faults.value).text,
+                  memory->release_seconds > 0 ? " and the release of pages" : "");
+}
+
 void diagnose_page_faults(const struct results *results, struct diagnosis_output *out)
 {
     const struct memory_use *memory = results->memory;
@@ -28,8 +35,9 @@ void diagnose_page_faults(const struct results *results, struct diagnosis_output
     struct finding finding = {"memory", .cause = "page-faults",
                               .place = foremost_place(memory, memory->grower)};
     struct buffer text = {0};
-    buffer_printf(&text, "Memory is given back and allocated anew, so %s page faults take %s%s",
-                  show_count(memory->faults.value).text, memory->fault_seconds.reason ? "~" : "",
+    buffer_add_text(&text, "Memory is given back and allocated anew, so ");
+    add_faults_and_releases(&text, memory);
+    buffer_printf(&text, " hold the job up for %s%s", memory->fault_seconds.reason ? "~" : "",
                   share_of_run(out, held));
     add_place(&text, ", most of all in ", finding.place);
     buffer_add_text(
@@ -39,7 +47,9 @@ void diagnose_page_faults(const struct results *results, struct diagnosis_output
                  show_count(memory->faults.value).text, show_bytes(memory->peak_bytes.value).text);
     if (memory->releaser.function)
         add_evidence(out, &finding,
-                     "giving memory back to the kernel takes %s of that time, most of all in `%s`",
+                     "over all threads, the faults take %s, and giving memory back to the kernel "
+                     "takes %s, most of all in `%s`",
+                     show_seconds(memory->fault_seconds.value).text,
                      show_seconds(memory->release_seconds).text, memory->releaser.function);
     /* Pages that are kept also stay in the caches and the TLB. */
     add_promise(out, finding, &text, (struct interval){0.6 * held, 1.45 * held});
@@ -57,8 +67,10 @@ void diagnose_first_touch(const struct results *results, struct diagnosis_output
     struct finding finding = {"memory", .cost_seconds = memory->held_seconds,
                               .place = foremost_place(memory, NULL)};
     struct buffer text = {0};
-    buffer_printf(&text, "Touching fresh memory takes %s in %s page faults, most of all in ",
-                  show_seconds(memory->held_seconds).text, show_count(memory->faults.value).text);
+    buffer_add_text(&text, "Fresh memory is touched, so ");
+    add_faults_and_releases(&text, memory);
+    buffer_printf(&text, " hold the job up for %s, most of all in ",
+                  show_seconds(memory->held_seconds).text);
     place_add_text(&text, finding.place);
     buffer_add_text(&text, "; use less of it, or ask for huge pages with madvise");
     add_advice(out, finding, &text, out->wall_seconds);
