@@ -23,6 +23,17 @@ predicts() {
     predicts --ranks 3 --late 1=1000 --item 1
 }
 
+@test "the difference from the measured time is the effect of what the user has changed, if anything" {
+    imported --ranks 2
+    replay --set RecordsLimit=1GB
+    check '.replay.text | contains("effect") | not'
+    replay --bandwidth=1Gb/s,10Gb/s --ranks 4 --faster aten::mm=2
+    check '.replay.text | contains("The difference is the predicted effect of `--faster`, `--ranks` and `Bandwidth`;")'
+    echo 'SlowRanks = "0=2"' >slow.toml
+    replay --config slow.toml
+    check '.replay.text | contains("effect of `SlowRanks`;")'
+}
+
 @test "on another network it takes what the job would, whether the host runs ahead, waits or lags" {
     for habit in "--item 0" "--item 1" "--item 1 --gap 400" "--item 1 --form 2022"; do
         for pair in "10 0.5" "0.5 10"; do

@@ -151,6 +151,12 @@ all_ended() {
     ((status == 2))
 }
 
+@test "on another network, the difference from the measured time is no error of the model" {
+    cp -r "$ROOT/tests/runs/format-2-phases" run
+    firn simulate run -o slow --no-records --json --latency 100ms >report.json
+    check '.replay.text | contains("the predicted effect of `Latency`") and (contains("error") | not)'
+}
+
 @test "a ping-pong between two hosts gives the link for a prediction" {
     start_two_hosts
     on_both_hosts firn ping-pong --json >link.json

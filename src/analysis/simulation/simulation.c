@@ -2,11 +2,13 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "telemetry/source.h"
 
 #define MODELLED "it is simulated"
 #define LEAST_SHARE 0.05
@@ -17,6 +19,11 @@
 #define HOT_LINK 1.5            /* times the mean of all links */
 #define MOST_BINS 1024
 #define MOST_LAYERS 8
+/* The options that change a replay without being a setting. */
+#define CHANGING_OPTIONS "--faster --link --ranks --mapping --network-configuration"
+/* The settings that change only what a simulation records or refuses. */
+#define RECORDING_SETTINGS \
+    "*Interval *StatsEnabled ProfilingEnabled TransferLimit RecordsLimit *Warning* LongFlows"
 
 static struct quantity modelled(const struct sim_analysis *analysis, const char *name,
                                 double seconds)
@@ -254,6 +261,39 @@ static void find_hot_link(struct sim_analysis *analysis)
                     hottest->from, hottest->to, show_share(load).text, show_share(mean).text);
 }
 
+/* A setting's origin is an option or a file of the command, or else one of firn's own choices. */
+static bool is_from_command(const struct manifest *manifest, const struct recorded_setting *setting)
+{
+    array_each (word, &manifest->command)
+        if (!text_equal(setting->origin, "default") && strstr(*word, setting->origin))
+            return true;
+    return false;
+}
+
+/* What the user has made different from the run, as "`Bandwidth` and `--faster`"; or NULL. */
+static const char *list_changes(const struct manifest *manifest, struct pool *strings)
+{
+    text_list names = {0};
+    array_each (setting, &manifest->settings)
+        if (is_from_command(manifest, setting) &&
+            !text_matches_any(setting->key, RECORDING_SETTINGS))
+            text_list_add(&names, setting->key);
+    array_each (word, &manifest->command) {
+        const char *option = pool_add_bytes(strings, *word, strcspn(*word, "="));
+        if (text_matches_any(option, CHANGING_OPTIONS))
+            text_list_add(&names, option);
+    }
+    struct buffer text = {0};
+    for (size_t i = 0; i < names.count; i++)
+        buffer_printf(&text, "%s`%s`",
+                      !i                    ? ""
+                      : i + 1 < names.count ? ", "
+                                            : " and ",
+                      names.items[i]);
+    array_free(&names);
+    return text.size ? pool_take(strings, &text) : NULL;
+}
+
 static const char *describe_replay(struct sim_analysis *analysis)
 {
     const struct replay_row *replay = analysis->replay;
@@ -272,14 +312,16 @@ static const char *describe_replay(struct sim_analysis *analysis)
         buffer_add_text(&text, replay->steps         ? "for one step"
                                : replay->is_timeline ? "from the first launch to the last kernel"
                                                      : "from MPI_Init to MPI_Finalize");
+    const char *changes = list_changes(&analysis->run->manifest, &analysis->strings);
+    if (changes)
+        buffer_printf(&text, ". The difference is the predicted effect of %s", changes);
     buffer_printf(&text, "; the replay is %s.", analysis->fidelity);
     if (replay->link)
         buffer_printf(&text, " The links are %sfrom a ping-pong that gave %s.",
                       replay->is_timeline ? "" : "fitted to this run's sizes of message, ",
                       replay->link);
-    if (!replay->faster && !replay->is_timeline && fabs(change) > NOTABLE_GAP)
-        buffer_add_text(&text,
-                        " If that is the network on which it ran, the gap is the model's error.");
+    if (!changes && !replay->is_timeline && fabs(change) > NOTABLE_GAP)
+        buffer_add_text(&text, " Nothing was changed, so the gap is the model's error.");
     return pool_take(&analysis->strings, &text);
 }
 
