@@ -25,7 +25,7 @@ static void analyse_profile(struct analysis *a)
     a->files = files_of(&a->states);
     a->wall_tree = wall_tree_of(&a->states, &a->threads, &a->waits);
     a->split = time_split_of(profile, &a->accounting, &a->costs, &a->states, &a->waits);
-    a->python = python_time_of(profile, &a->accounting, &a->states);
+    a->python = python_time_of(profile, &a->accounting, &a->states, &a->threads);
     a->input = input_stall_of(&a->states, &a->threads);
     gpu_report_build(&a->gpu, profile);
     a->ranks = ranks_summarise(profile, &a->accounting, &a->threads, &a->neighbours, &a->gpu,
@@ -35,7 +35,7 @@ static void analyse_profile(struct analysis *a)
     a->counters = counters_summarise(profile, &a->accounting, a->timeline, strings);
     a->ratios = counter_ratios(&a->counters);
     a->memory = memory_use_of(profile, &a->accounting, &a->states, &a->counters, a->timeline);
-    a->trace = trace_report_of(profile->run, !profile->narrowed, strings);
+    a->trace = trace_report_of(profile, strings);
     node_report_build(&a->nodes, profile, a->timeline);
 
     const struct results results = {

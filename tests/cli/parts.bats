@@ -110,6 +110,12 @@ CALLERS='def callers: [.costs[] | select(.part == "compute" and .activity and (.
     diff -r run "$ROOT/tests/runs/format-1-parallel"
 }
 
+@test "the trace of a phase that recurs lasts no longer than the phase" {
+    cp -r "$ROOT/tests/runs/format-2-phases" run
+    analyse run --phase pcontrol-1
+    check '.trace.text == "Trace: 0 calls in 435 ms."'
+}
+
 @test "a selection that is malformed, or not in the run, is refused with its remedy" {
     cp -r "$ROOT"/tests/runs/format-1{,-simulated} .
     local words

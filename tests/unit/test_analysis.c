@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "ingest/draft.h"
 
 #define LAUNCH_NS (1700000000 * NS_PER_S)
 
@@ -318,15 +319,199 @@ TEST(the_shared_memory_of_mpi_is_none_of_the_users_files)
     states_free(&states);
 }
 
-RUN_TESTS(cmocka_unit_test(the_shared_memory_of_mpi_is_none_of_the_users_files),
-          cmocka_unit_test(namesakes_in_several_programs_are_told_apart_by_their_modules),
-          cmocka_unit_test(a_comparison_is_of_costs_and_follows_a_renamed_file),
-          cmocka_unit_test(bad_readings_of_a_counter_leave_its_rate_alone),
-          cmocka_unit_test(a_bad_reading_of_one_counter_leaves_the_rate_of_the_others_alone),
-          cmocka_unit_test(no_rank_is_late_in_a_job_that_never_left_mpi_init),
-          cmocka_unit_test(an_idle_gpu_costs_the_time_until_its_next_reading),
-          cmocka_unit_test(a_similar_name_makes_no_runtime_and_no_activity),
-          cmocka_unit_test(counting_flops_is_not_advised_for_the_insides_of_mpi),
-          cmocka_unit_test(threads_that_pass_by_do_not_raise_a_teams_mean),
-          cmocka_unit_test(a_stack_that_is_too_deep_to_follow_counts_as_cut),
-          cmocka_unit_test(collectives_whose_sizes_read_alike_are_compared_together))
+/* A rank's one thread, with the number of the rank, is so long in a state or else on its CPU. */
+static void add_rank_time(int64_t rank, int64_t frame, int64_t state, int64_t ms)
+{
+    int32_t metric = state != NO_ROW;
+    *array_push(&run.pivot.samples) = (struct sample_row){metric, (int32_t)rank,  (int32_t)rank,
+                                                          NO_ROW, (int32_t)frame, (int32_t)state,
+                                                          ms,     ms * NS_PER_MS};
+    if (state == NO_ROW)
+        *array_push(&run.pivot.stacks) = (struct stack_row){.track = rank,
+                                                            .bucket = rank,
+                                                            .phase = NO_ROW,
+                                                            .frame = frame,
+                                                            .state = NO_ROW,
+                                                            .count = ms,
+                                                            .weight = ms * NS_PER_MS};
+}
+
+/* For the samples of a state that have no stack. */
+static int64_t add_nowhere(void)
+{
+    int64_t id = add_function("", "unknown");
+    run.pivot.modules.items[id].kind = KIND_UNKNOWN;
+    return id;
+}
+
+static int64_t add_state(enum state_kind kind, int64_t cpu)
+{
+    int64_t id = (int64_t)run.pivot.states.count;
+    *array_push(&run.pivot.states) =
+        (struct state_row){id, state_kind_names[kind], .cpu = cpu, .allowed_cpus = 1};
+    return id;
+}
+
+/* Other jobs leave each of two ranks a tenth of its CPU. Rank 1 works for 1 s of CPU time, and
+ * rank 0 for 40 ms, after which it spins in MPI. */
+static void begin_crowded_run(void)
+{
+    begin_run(2, 10);
+    run.manifest.machine.allowed_threads = run.manifest.machine.allowed_cores = 2;
+    *array_push(&run.pivot.metrics) = (struct metric_row){1, METRIC_WALL_TIME, "ns"};
+    int64_t caller = add_function("/opt/app", "main"), work = add_function("/opt/app", "work"),
+            mpi = add_function("/lib/libmpi.so.40", "MPI_Allreduce"), nowhere = add_nowhere();
+    *array_push(&run.pivot.frames) = (struct frame_row){caller, NO_ROW, caller};
+    *array_push(&run.pivot.frames) = (struct frame_row){work, caller, work};
+    *array_push(&run.pivot.frames) = (struct frame_row){mpi, caller, mpi};
+    for (int64_t rank = 0; rank < 2; rank++) {
+        int64_t work_ms = rank ? 1000 : 40;
+        run.pivot.ranks.items[rank].user_ns = NS_PER_S;
+        *array_push(&run.pivot.tracks) =
+            (struct track_row){rank, rank, TRACK_THREAD, 1 + rank, 1 + rank};
+        *array_push(&run.pivot.mpi_ranks) =
+            (struct mpi_rank_row){rank, .threads = 1, .until_ns = 10 * NS_PER_S,
+                                  .busy_ns = 10 * (1000 - work_ms) * NS_PER_MS};
+        add_rank_time(rank, work, NO_ROW, work_ms);
+        if (!rank)
+            add_rank_time(rank, mpi, NO_ROW, 1000 - work_ms);
+        add_rank_time(rank, nowhere, add_state(STATE_RUNNING, rank), 1000);
+        add_rank_time(rank, nowhere, add_state(STATE_RUNNABLE, rank), 9000);
+    }
+}
+
+static void analyse_ranks(const char *ranks)
+{
+    struct error err;
+    analysis_free(&analysis);
+    assert_int_equal(analyse_part(&analysis, &run, &(struct selection){.ranks = ranks}, &err), 0);
+}
+
+static const char *gap_about(const char *words)
+{
+    array_each (gap, &analysis.gaps)
+        if (strstr(*gap, words))
+            return *gap;
+    return "";
+}
+
+TEST(other_jobs_do_not_add_to_the_work_of_a_rank_that_has_little)
+{
+    begin_crowded_run();
+    analyse(&analysis, &run);
+    assert_near(analysis.ranks.items[0].useful_seconds.value, 0.04, 1e-6);
+    assert_near(analysis.balance.load_balance.value, 0.52, 1e-6);
+}
+
+TEST(a_wait_for_a_cpu_lies_where_the_rank_runs_and_may_be_for_the_ranks_left_out)
+{
+    begin_crowded_run();
+    analyse_ranks("0");
+    assert_contains(
+        analysis.findings.items->text,
+        "most of all in MPI under `main`, as other jobs, or ranks outside the selection, have it");
+    run.pivot.ranks.items[0].host = "elsewhere";
+    analyse_ranks("1");
+    assert_contains(analysis.findings.items->text, "most of all in `work`, as other jobs have it");
+}
+
+TEST(the_rank_threshold_is_named_only_where_it_has_thinned_the_samples)
+{
+    begin_crowded_run();
+    run.pivot.collectors.items[1].period_ns = 10 * NS_PER_MS;
+    struct recorded_setting *threshold = array_push(&run.manifest.settings);
+    *threshold = (struct recorded_setting){"sampling.rank_threshold", "1", "firn.toml"};
+    analyse_ranks(NULL);
+    assert_contains(gap_about("rank_threshold"), "sampled at only 100 Hz");
+    threshold->value = "64";
+    analyse_ranks(NULL);
+    assert_contains(gap_about("sampled at only"), "100 Hz");
+    assert_string_equal(gap_about("rank_threshold"), "");
+    run.pivot.collectors.items[1] = (struct collector_row){1, SAMPLER_NONE};
+    analyse_ranks(NULL);
+    assert_contains(gap_about("not sampled"), "cover rank 0 only");
+    assert_string_equal(gap_about("rank_threshold"), "");
+}
+
+TEST(ptrace_is_not_asked_for_where_it_has_read_a_blocked_stack)
+{
+    begin_crowded_run();
+    int64_t blocked = add_state(STATE_BLOCKED, 0);
+    run.pivot.states.items[blocked].is_alone = true;
+    add_rank_time(0, add_nowhere(), blocked, 5000);
+    analyse_ranks(NULL);
+    assert_contains(gap_about("where threads are blocked"), "ptrace");
+    *array_push(&run.pivot.stacks) = (struct stack_row){
+        .metric = 1, .phase = NO_ROW, .state = blocked, .count = 1, .weight = NS_PER_MS};
+    analyse_ranks(NULL);
+    assert_contains(gap_about("where threads are blocked"), "the stacks of only some");
+}
+
+/* A third of the samples lie in the evaluator of `program`, and the others in `own_kind` of code.
+ */
+static bool is_python_unread(const char *program, const char *own_kind)
+{
+    begin_run(1, 3);
+    add_samples(add_function(program, "_PyEval_EvalFrameDefault"), 1, 1000);
+    add_samples(add_function("/home/train.py", "train"), 1, 2000);
+    run.pivot.modules.items[1].kind = own_kind;
+    struct draft draft = {&run, .locations = MAP_OF(struct draft_location)};
+    array_each (sample, &run.pivot.samples)
+        ((struct draft_location *)map_add(&draft.locations,
+                                          &(struct location_key){sample->location}, NULL))
+            ->samples = sample->count;
+    draft_note_unread_python(&draft);
+    map_free(&draft.locations);
+    return run_is_degraded(&run, DEGRADED_PYTHON_UNREAD);
+}
+
+TEST(a_python_whose_frames_came_late_is_a_gap_and_needs_no_ptrace)
+{
+    assert_true(is_python_unread("/usr/bin/python3", KIND_FILE));
+    assert_true(is_python_unread("/opt/embedder", KIND_PYTHON));
+    assert_false(is_python_unread("/usr/bin/python3", KIND_PYTHON));
+    analyse(&analysis, &run);
+    assert_contains(gap_about("in place of lines of Python"), "33.3% of the sampled time");
+}
+
+TEST(a_packages_helper_that_wants_the_gil_is_no_part_of_pythons_time)
+{
+    begin_run(1, 3);
+    add_samples(add_function("/home/train.py", "train"), 3, 3000);
+    run.pivot.modules.items->kind = KIND_PYTHON;
+    analyse(&analysis, &run);
+    struct state_row gil = {.object = state_object_names[OBJECT_GIL]};
+    struct context contexts[] = {NO_CONTEXT, NO_CONTEXT};
+    contexts[1].python.has_users_line = true;
+    struct states states = {&run.pivot, true, .contexts = contexts};
+    struct threads threads = {(struct thread_time[4]){[3].is_worker = true}};
+    /* A helper, the main thread, a starved thread of the user's, and a package's worker. */
+    for (int32_t track = 0; track < 4; track++)
+        *array_push(&states.of_kind[STATE_BLOCKED]) =
+            (struct state_sample){track, .frame = track == 2, .state = &gil, .amount = 1 << track};
+    struct python_time time =
+        python_time_of(&analysis.profile, &analysis.accounting, &states, &threads);
+    assert_near(time.seconds, 2 + 4 + 8, 1e-9);
+    python_time_free(&time);
+    array_free(&states.of_kind[STATE_BLOCKED]);
+}
+
+RUN_TESTS(
+    cmocka_unit_test(other_jobs_do_not_add_to_the_work_of_a_rank_that_has_little),
+    cmocka_unit_test(a_wait_for_a_cpu_lies_where_the_rank_runs_and_may_be_for_the_ranks_left_out),
+    cmocka_unit_test(the_rank_threshold_is_named_only_where_it_has_thinned_the_samples),
+    cmocka_unit_test(ptrace_is_not_asked_for_where_it_has_read_a_blocked_stack),
+    cmocka_unit_test(a_python_whose_frames_came_late_is_a_gap_and_needs_no_ptrace),
+    cmocka_unit_test(a_packages_helper_that_wants_the_gil_is_no_part_of_pythons_time),
+    cmocka_unit_test(the_shared_memory_of_mpi_is_none_of_the_users_files),
+    cmocka_unit_test(namesakes_in_several_programs_are_told_apart_by_their_modules),
+    cmocka_unit_test(a_comparison_is_of_costs_and_follows_a_renamed_file),
+    cmocka_unit_test(bad_readings_of_a_counter_leave_its_rate_alone),
+    cmocka_unit_test(a_bad_reading_of_one_counter_leaves_the_rate_of_the_others_alone),
+    cmocka_unit_test(no_rank_is_late_in_a_job_that_never_left_mpi_init),
+    cmocka_unit_test(an_idle_gpu_costs_the_time_until_its_next_reading),
+    cmocka_unit_test(a_similar_name_makes_no_runtime_and_no_activity),
+    cmocka_unit_test(counting_flops_is_not_advised_for_the_insides_of_mpi),
+    cmocka_unit_test(threads_that_pass_by_do_not_raise_a_teams_mean),
+    cmocka_unit_test(a_stack_that_is_too_deep_to_follow_counts_as_cut),
+    cmocka_unit_test(collectives_whose_sizes_read_alike_are_compared_together))

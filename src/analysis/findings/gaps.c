@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -17,6 +18,8 @@
 #define WORTH_A_WORD 0.02
 #define NOTABLE_WAIT_SECONDS 0.1
 #define NOTABLE_SPREAD_SECONDS 1
+/* Of the reasons that a run stores with its ceilings, those which a new calibration gives again. */
+#define UNMEASURABLE_ROOFS "*no?such?cache *scaled?down?to?the?CPU?quota"
 
 struct gap_list {
     text_list texts;
@@ -110,20 +113,38 @@ static void state_unseen_time(struct gap_list *gaps, const struct results *resul
 static void state_waits(struct gap_list *gaps, const struct results *results)
 {
     double blocked = 0, unplaced = 0;
+    bool has_stacks = false;
     array_each (sample, &results->states->of_kind[STATE_BLOCKED]) {
         double seconds =
             sample->amount *
             results->waits->counted_shares[sample - results->states->of_kind[STATE_BLOCKED].items];
         blocked += seconds;
         unplaced += sample->frame == NO_ROW ? seconds : 0;
+        has_stacks |= sample->frame != NO_ROW;
     }
     if (unplaced > blocked / 2 &&
         unplaced >= 2.5 * WORTH_A_WORD * results->accounting->sampled.wall_seconds.value &&
         unplaced >= NOTABLE_WAIT_SECONDS)
-        add_gap(gaps,
-                "For %s it is unknown where threads are blocked, as firn may not read their "
-                "memory; that takes leave to use ptrace.",
-                show_seconds(unplaced).text);
+        add_gap(gaps, "For %s it is unknown where threads are blocked, as firn %s.",
+                show_seconds(unplaced).text,
+                has_stacks ? "could read the stacks of only some"
+                           : "may not read their memory; that takes leave to use ptrace");
+}
+
+/* Where no frames were read at all, a degradation says why. */
+static void state_late_python(struct gap_list *gaps, const struct results *results)
+{
+    const struct run *run = results->profile->run;
+    if (run_is_degraded(run, DEGRADED_PYTHON_UNREAD) ||
+        run_is_degraded(run, DEGRADED_PYTHON_UNKNOWN))
+        return;
+    array_each (hotspot, results->hotspots)
+        if (text_equal(hotspot->function->name, "_PyEval_EvalFrameDefault") &&
+            hotspot->share.value >= WORTH_A_WORD)
+            add_gap(gaps,
+                    "%s of the sampled time is in `%s` in place of lines of Python. A thread has "
+                    "those only once firn has stopped it, which takes longer on busy CPUs.",
+                    show_share(hotspot->share.value).text, hotspot->label);
 }
 
 static void state_cut_stacks(struct gap_list *gaps, const struct results *results)
@@ -154,8 +175,10 @@ static void state_roofline(struct gap_list *gaps, const struct results *results)
             placed = point;
     }
     if (countable_share >= LEAST_COUNTABLE_SHARE)
-        add_gap(gaps, "%s of the sampled time has no FLOP/s; --count-flops can count them.",
-                show_share(countable_share).text);
+        add_gap(gaps, "%s of the sampled time has no FLOP/s%s.", show_share(countable_share).text,
+                results->profile->whole->pivot.episodes.count
+                    ? ", as the counted copy did not run in the selection"
+                    : "; --count-flops can count them");
     if (placed && placed->counted.method)
         add_gap(gaps, "FLOP/s (~) are scaled from the few percent of the work that ran in a "
                       "counted copy, and bytes are those loaded and stored, not DRAM traffic.");
@@ -177,10 +200,18 @@ static void state_roofline(struct gap_list *gaps, const struct results *results)
     if (!reason)
         reason = placement->roofs[placement->peak].reason;
     if (reason)
-        add_gap(gaps,
-                "A roof is estimated or missing: %s. 'firn calibrate --force' measures it, best on "
-                "an idle machine.",
-                reason);
+        add_gap(gaps, "A roof is estimated or missing: %s.%s", reason,
+                text_matches_any(reason, UNMEASURABLE_ROOFS)
+                    ? ""
+                    : " 'firn calibrate --force' measures it, best on an idle machine.");
+}
+
+static bool exceeds_rank_threshold(const struct run *run)
+{
+    array_each (setting, &run->manifest.settings)
+        if (text_equal(setting->key, "sampling.rank_threshold") && setting->value)
+            return (double)run->pivot.ranks.count > strtod(setting->value, NULL);
+    return false;
 }
 
 static void state_ranks(struct gap_list *gaps, const struct results *results)
@@ -194,11 +225,10 @@ static void state_ranks(struct gap_list *gaps, const struct results *results)
             ranges_add(&sampled, rank->row->id);
     }
     if (sampled.count && sampled.count < reported)
-        add_gap(
-            gaps,
-            "Hotspots and the split of the time cover %s only; the other %" PRId64
-            " are counted, not sampled. `sampling.rank_threshold` sets how many ranks all sample.",
-            ranges_phrase(&sampled, "rank"), reported - sampled.count);
+        add_gap(gaps,
+                "Hotspots and the split of the time cover %s only; the other ranks are counted, "
+                "not sampled.",
+                ranges_phrase(&sampled, "rank"));
     ranges_free(&sampled);
     int64_t longest_ns = 0, period_ns = results->profile->agent.period_ns;
     array_each (agent, &run->pivot.collectors)
@@ -208,9 +238,12 @@ static void state_ranks(struct gap_list *gaps, const struct results *results)
     if (run->pivot.ranks.count > 1 && longest_ns > THINLY * period_ns && period_ns)
         add_gap(gaps,
                 "Some ranks were sampled at only %.0f Hz, so a function that only they run needs "
-                "%s to be ranked. `sampling.rank_threshold` sets how many ranks all sample fully.",
+                "%s to be ranked.%s",
                 1e9 / (double)longest_ns,
-                show_seconds(seconds_of(longest_ns) * run->manifest.thresholds.floor_samples).text);
+                show_seconds(seconds_of(longest_ns) * run->manifest.thresholds.floor_samples).text,
+                exceeds_rank_threshold(run)
+                    ? " `sampling.rank_threshold` sets how many ranks all sample fully."
+                    : "");
     if (results->split->mpi_doubt)
         add_gap(gaps,
                 "Waiting may pass for work: %s, as when it runs threads of its own or the program "
@@ -420,6 +453,7 @@ static void state_all(struct gap_list *gaps, const struct results *results)
     state_resolution(gaps, results, RESOLUTION_SYMBOL, "source lines");
     state_resolution(gaps, results, RESOLUTION_FUNCTION, "source lines");
     state_sources(gaps, results);
+    state_late_python(gaps, results);
     state_roofline(gaps, results);
     state_unseen_time(gaps, results);
     state_cut_stacks(gaps, results);

@@ -25,11 +25,31 @@ static struct finding begin_cpu_finding(const struct results *results, struct di
     else
         buffer_add_text(text, "The job");
     buffer_printf(text, " waits for a CPU for %s", share_of_run(out, waiting->held_seconds));
-    add_place(text, ", most of all in ", waiting->place);
+    if (waiting->spins_in != RUNTIME_NONE)
+        buffer_printf(text, ", most of all in %s",
+                      waiting->spins_in == RUNTIME_OPENMP ? "OpenMP"
+                      : waiting->spins_in == RUNTIME_NCCL ? "NCCL"
+                                                          : "MPI");
+    add_place(text, waiting->spins_in != RUNTIME_NONE ? " under " : ", most of all in ",
+              waiting->place);
     add_evidence(out, &finding, "the scheduler has kept runnable threads waiting for %s in all",
                  show_seconds(waiting->seconds).text);
     out->has_explained[PART_CPU_WAIT] = true;
     return finding;
+}
+
+/* The job's ranks that may have had a rank's CPUs unseen, in words; or NULL. */
+static const char *unseen_ranks_beside(const struct results *results, int64_t waiter)
+{
+    const char *host = results->ranks->items[waiter].row->host, *unseen = NULL;
+    array_each (rank, results->ranks) {
+        if (rank->row->host && !text_equal(rank->row->host, host))
+            continue;
+        if (!rank->is_selected)
+            return "ranks outside the selection";
+        unseen = rank->sampled ? unseen : "ranks that were not sampled";
+    }
+    return unseen;
 }
 
 void diagnose_busy_node(const struct results *results, struct diagnosis_output *out)
@@ -40,14 +60,15 @@ void diagnose_busy_node(const struct results *results, struct diagnosis_output *
         return;
     struct buffer text = {0};
     struct finding finding = begin_cpu_finding(results, out, waiting, &text);
-    bool has_quota = machine_cpus(machine) < (double)machine->allowed_threads,
-         has_unseen_ranks = results->accounting->sampled.ranks < (double)results->ranks->count;
+    bool has_quota = machine_cpus(machine) < (double)machine->allowed_threads;
+    const char *unseen = unseen_ranks_beside(results, waiting->rank);
     finding.cause = "busy-node";
-    add_evidence(out, &finding, "the job's own threads did not run on those CPUs then");
+    add_evidence(out, &finding, "%s did not run on those CPUs then",
+                 unseen ? "the threads that this report covers" : "the job's own threads");
     buffer_printf(
         &text,
         ", as other jobs%s have it%s; run on CPUs of your own before you trust any other figure",
-        has_unseen_ranks ? ", or ranks that were not sampled," : "",
+        unseen ? path_of(", or %s,", unseen).text : "",
         has_quota ? ", or the cgroup's quota is spent" : "");
     /* Threads that wait for each other lose the time of each of them. */
     double most =

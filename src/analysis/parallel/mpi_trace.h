@@ -2,8 +2,8 @@
 #ifndef FIRN_ANALYSIS_PARALLEL_MPI_TRACE_H
 #define FIRN_ANALYSIS_PARALLEL_MPI_TRACE_H
 
+#include "analysis/profile/profile.h"
 #include "comm/timings.h"
-#include "run/run.h"
 
 struct trace_report {
     const char *text; /* NULL without a trace */
@@ -11,7 +11,7 @@ struct trace_report {
     timing_list transfers, collectives; /* by falling total time */
 };
 
-struct trace_report trace_report_of(const struct run *run, bool is_whole, struct pool *strings);
+struct trace_report trace_report_of(const struct profile *profile, struct pool *strings);
 void trace_report_free(struct trace_report *trace);
 
 #endif

@@ -258,9 +258,14 @@ static void allow_for_preemption(rank_list *ranks, const struct pivot *pivot,
         rank->preempted_seconds =
             fmin(neighbours->behind_others[track->id], fmax(0, rank->useful_seconds.value - own));
     }
+    /* All ranks or none: a small loss may be most of the time of a rank that has little work. */
+    bool is_notable = false;
+    array_each (rank, ranks)
+        is_notable |=
+            rank->preempted_seconds >
+            fmax(LEAST_PREEMPTED_SECONDS, LEAST_PREEMPTED_SHARE * rank->wall_seconds.value);
     array_each (rank, ranks) {
-        if (!(rank->preempted_seconds >
-              fmax(LEAST_PREEMPTED_SECONDS, LEAST_PREEMPTED_SHARE * rank->wall_seconds.value)))
+        if (!is_notable)
             rank->preempted_seconds = 0;
         rank->useful_seconds.value -= rank->preempted_seconds;
         if (rank->preempted_seconds > 0)

@@ -186,8 +186,18 @@ static void share_out(struct python_time *time, const struct builder *builder,
     }
 }
 
+/* A package's helper, such as the feeder of a DataLoader's queue, waits beside the work. */
+static bool is_work_held_by_gil(const struct states *states, const struct threads *threads,
+                                const struct state_sample *sample)
+{
+    return state_is_on(sample->state, OBJECT_GIL) &&
+           (context_of(states, sample).python.has_users_line ||
+            thread_is_in_front(threads, track_of(states->pivot, sample->track)));
+}
+
 struct python_time python_time_of(const struct profile *profile,
-                                  const struct accounting *accounting, const struct states *states)
+                                  const struct accounting *accounting, const struct states *states,
+                                  const struct threads *threads)
 {
     struct python_time time = {0};
     if (!has_python(&profile->run->pivot))
@@ -202,7 +212,7 @@ struct python_time python_time_of(const struct profile *profile,
         add_cpu_time(&builder, sample);
     charge_pools(&builder);
     array_each (sample, &states->of_kind[STATE_BLOCKED])
-        if (state_is_on(sample->state, OBJECT_GIL))
+        if (is_work_held_by_gil(states, threads, sample))
             add_time(&builder, context_of(states, sample).python.line, PYTHON_GIL, sample->amount);
     share_out(&time, &builder, accounting);
     list_lines(&time, &builder);

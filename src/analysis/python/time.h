@@ -1,10 +1,10 @@
 /* The time of a job's Python processes, by whose work it is, by line and by process. It is their
- * CPU time, and the time in which their threads wait for the GIL. */
+ * CPU time, and the time in which their working threads wait for the GIL. */
 #ifndef FIRN_ANALYSIS_PYTHON_TIME_H
 #define FIRN_ANALYSIS_PYTHON_TIME_H
 
 #include "analysis/profile/accounting.h"
-#include "analysis/profile/states.h"
+#include "analysis/waits/threads.h"
 
 /* With all that it has called, down to the next of the user's Python functions. */
 struct python_line {
@@ -36,7 +36,8 @@ struct python_time {
 extern const char *const process_role_names[];
 
 struct python_time python_time_of(const struct profile *profile,
-                                  const struct accounting *accounting, const struct states *states);
+                                  const struct accounting *accounting, const struct states *states,
+                                  const struct threads *threads);
 void python_time_free(struct python_time *time);
 
 #endif

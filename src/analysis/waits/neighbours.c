@@ -94,6 +94,35 @@ static double share_of_job(const struct census *census, const struct state_sampl
     return fmin(1, of_others / fmax(1e-9, sum_at(&census->waiting, sample->track, slot, cpu)));
 }
 
+/* A thread waits for a CPU wherever it runs. The spinning of an idle helper holds nothing up. */
+static void find_place(struct cpu_waiting *waiting, const double *waiting_of_track,
+                       const struct states *states, const struct threads *threads)
+{
+    struct place_tally working = place_tally_new(), spinning = place_tally_new();
+    struct map of_runtime = MAP_OF(struct keyed_sum);
+    enum runtime foremost = RUNTIME_NONE;
+    array_each (sample, &states->on_cpu) {
+        if (rank_in(states->pivot, sample->bucket) != waiting->rank)
+            continue;
+        enum runtime runtime = runtime_of_sample(states, sample);
+        double weight = sample->amount * waiting_of_track[sample->track];
+        if (runtime == RUNTIME_NONE || !is_spinning(states, sample)) {
+            place_tally_add(&working, place_of_sample(states, sample), weight);
+        } else if (thread_is_in_front(threads, track_of(states->pivot, sample->track))) {
+            place_tally_add(&spinning, place_of_sample(states, sample), weight);
+            double sum = *sum_for(&of_runtime, runtime, 0, 0) += weight;
+            foremost = sum > sum_at(&of_runtime, foremost, 0, 0) ? runtime : foremost;
+        }
+    }
+    struct placed_amount work = place_tally_top(&working);
+    bool spins_more = sum_at(&of_runtime, foremost, 0, 0) > work.amount;
+    waiting->spins_in = spins_more ? foremost : RUNTIME_NONE;
+    waiting->place = spins_more ? place_tally_top(&spinning).place : work.place;
+    map_free(&of_runtime);
+    place_tally_free(&spinning);
+    place_tally_free(&working);
+}
+
 /* `seconds` holds the waiting by track and bucket. The kernel tells of a wait at its end, so a
  * bucket may have more than its length. */
 static void find_worst_rank(struct cpu_waiting *waiting, const struct map *seconds,
@@ -114,14 +143,7 @@ static void find_worst_rank(struct cpu_waiting *waiting, const struct map *secon
     array_each (bucket, &pivot->buckets)
         if ((of_rank[bucket->rank] += longest[bucket->id]) > waiting->held_seconds)
             *waiting = (struct cpu_waiting){waiting->seconds, of_rank[bucket->rank], bucket->rank};
-
-    struct place_tally places = place_tally_new();
-    array_each (sample, &states->on_cpu)
-        if (rank_in(pivot, sample->bucket) == waiting->rank && !is_spinning(states, sample))
-            place_tally_add(&places, place_of_sample(states, sample),
-                            sample->amount * of_track[sample->track]);
-    waiting->place = place_tally_top(&places).place;
-    place_tally_free(&places);
+    find_place(waiting, of_track, states, threads);
     free(longest);
     free(of_rank);
     free(of_track);

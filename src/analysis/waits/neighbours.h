@@ -17,6 +17,7 @@ struct cpu_waiting {
     double held_seconds;
     int64_t rank;
     struct source_place place; /* where that rank's waiting threads run most */
+    enum runtime spins_in;     /* if that is a runtime, which is called from `place` */
 };
 
 struct neighbours {
