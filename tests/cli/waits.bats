@@ -45,7 +45,7 @@ found() {
     need_ptrace
     build app stalls.c -O0
     under auto ./app nap 0.2
-    contains "$(summary_text)" "compiled with -O0,"
+    contains "$(full_summary)" "compiled with -O0,"
     # A sample of CPU time that has no stack may fall there too, and lacks its callers.
     check '.wall_tree as $tree | all($tree[] | select(.name == "poll_server" and .seconds > 0.005) | $tree[.parent];
         .name == "nap" and $tree[.parent].name == "main")'

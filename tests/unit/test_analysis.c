@@ -472,6 +472,7 @@ TEST(a_python_whose_frames_came_late_is_a_gap_and_needs_no_ptrace)
     assert_false(is_python_unread("/usr/bin/python3", KIND_PYTHON));
     analyse(&analysis, &run);
     assert_contains(gap_about("in place of lines of Python"), "33.3% of the sampled time");
+    assert_contains(gap_about("--count-flops"), "66.7% of the sampled time");
 }
 
 TEST(a_packages_helper_that_wants_the_gil_is_no_part_of_pythons_time)

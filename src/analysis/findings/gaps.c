@@ -131,6 +131,12 @@ static void state_waits(struct gap_list *gaps, const struct results *results)
                            : "may not read their memory; that takes leave to use ptrace");
 }
 
+/* The function that runs Python's bytecode, whose place Python's frames take once they are read. */
+static bool is_evaluator(const struct hotspot *hotspot)
+{
+    return text_equal(hotspot->function->name, "_PyEval_EvalFrameDefault");
+}
+
 /* Where no frames were read at all, a degradation says why. */
 static void state_late_python(struct gap_list *gaps, const struct results *results)
 {
@@ -139,8 +145,7 @@ static void state_late_python(struct gap_list *gaps, const struct results *resul
         run_is_degraded(run, DEGRADED_PYTHON_UNKNOWN))
         return;
     array_each (hotspot, results->hotspots)
-        if (text_equal(hotspot->function->name, "_PyEval_EvalFrameDefault") &&
-            hotspot->share.value >= WORTH_A_WORD)
+        if (is_evaluator(hotspot) && hotspot->share.value >= WORTH_A_WORD)
             add_gap(gaps,
                     "%s of the sampled time is in `%s` in place of lines of Python. A thread has "
                     "those only once firn has stopped it, which takes longer on busy CPUs.",
@@ -170,7 +175,7 @@ static void state_roofline(struct gap_list *gaps, const struct results *results)
     array_each (hotspot, results->hotspots) {
         const struct roofline_point *point = &results->roofline->of_hotspot[hotspot->index];
         computes |= point->loop && point->loop->work.arithmetic;
-        countable_share += point->is_countable ? hotspot->share.value : 0;
+        countable_share += point->is_countable && !is_evaluator(hotspot) ? hotspot->share.value : 0;
         if (!placed && quantity_known(point->achieved))
             placed = point;
     }
