@@ -5,7 +5,7 @@
 load helpers
 export SETTING=$DENSE_SAMPLING
 
-@test "C1: hundreds of live threads are all counted" {
+@test "hundreds of live threads are all counted" {
     build app shapes.c
     for sampler in $(samplers); do
         # Among 400 equals the agent may wait for a CPU until the program has ended.
@@ -17,7 +17,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "C1: a thousand passing threads leave no timer, descriptor or file, and the next is sampled" {
+@test "a thousand passing threads leave no timer, descriptor or file, and the next is sampled" {
     build app shapes.c
     ./app passing-threads 1000 >bare
     for sampler in $(samplers); do
@@ -28,14 +28,14 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "C1: short threads do not take the samples of the thread that starts them" {
+@test "short threads do not take the samples of the thread that starts them" {
     need_perf
     build app misleading.c
     profile perf -- taskset -c "$(first_cpu)" ./app thread-per-task
     check 'hot("in_main") | .seconds.value > 0.2 and .share_interval[0] < 0.55'
 }
 
-@test "C2: the CPU time of very short processes is the kernel's figure, and shown as unsampled" {
+@test "the CPU time of very short processes is the kernel's figure, and shown as unsampled" {
     need_perf
     build app shapes.c
     profile perf --frequency 200 -- bash -c './app short-processes; times >spent'
@@ -45,7 +45,7 @@ export SETTING=$DENSE_SAMPLING
     check 'part("unsampled").share.value > 0.05 and gap("has no samples")'
 }
 
-@test "C4: after fork and a chain of execs, each sample belongs to the image of its moment" {
+@test "after fork and a chain of execs, each sample belongs to the image of its moment" {
     build app shapes.c -no-pie
     build last burn.c -no-pie -DNAME=in_last
     for sampler in $(samplers); do
@@ -54,7 +54,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "C6: a binary that is deleted or replaced during the run keeps its names" {
+@test "a binary that is deleted or replaced during the run keeps its names" {
     build new burn.c -DNAME=impostor
     for sampler in $(samplers); do
         for change in 'rm app' 'rm app; cp new app'; do
@@ -65,7 +65,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "C6: a binary that is overwritten in place gets offsets and a reason, never the new names" {
+@test "a binary that is overwritten in place gets offsets and a reason, never the new names" {
     for flags in -Wl,--build-id -Wl,--build-id=none; do
         build new burn.c -DNAME=impostor $flags
         for sampler in $(samplers); do
@@ -77,7 +77,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "C6: a rebuild after the run changes nothing, and --resolve refuses to lose names" {
+@test "a rebuild after the run changes nothing, and --resolve refuses to lose names" {
     build app burn.c
     profile auto -- ./app
     build app burn.c -DNAME=impostor
@@ -86,7 +86,7 @@ export SETTING=$DENSE_SAMPLING
     firn report --json run | cmp - report.json
 }
 
-@test "C7: static, non-PIE, lld, mold and every kind of DWARF give the same name and line" {
+@test "static, non-PIE, lld, mold and every kind of DWARF give the same name and line" {
     local line variant
     line=$(line_of burn.c "the hot line")
     for variant in "gcc -static" "gcc -static-pie" "gcc -no-pie" "gcc -fuse-ld=lld" "gcc -fuse-ld=mold" \
@@ -102,7 +102,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "C7: code that the linker discarded lends its lines to none" {
+@test "code that the linker discarded lends its lines to none" {
     {
         echo 'volatile int sink; void unused(void) {'
         seq -f 'sink = %g;' 3000
@@ -116,7 +116,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "C7: the timer samples a static binary; without ptrace, that keeps its rusage and the run says why" {
+@test "the timer samples a static binary; without ptrace, that keeps its rusage and the run says why" {
     build app burn.c -static
     build refuse_perf refuse_perf.c
     if stops_threads; then
@@ -130,7 +130,7 @@ export SETTING=$DENSE_SAMPLING
     contains "$(sed '/^$/q' summary)" statically
 }
 
-@test "C8: stripped code is module and offset, one hotspot for each function" {
+@test "stripped code is module and offset, one hotspot for each function" {
     build app split.c -rdynamic
     local alpha
     alpha=$(nm app | awk '$3 == "alpha" { sub(/^0+/, "", $1); print $1 }')
@@ -141,7 +141,7 @@ export SETTING=$DENSE_SAMPLING
     check 'gap("has no name")'
 }
 
-@test "C8: generated code is a labelled bucket, or has the names of its perf map" {
+@test "generated code is a labelled bucket, or has the names of its perf map" {
     build app shapes.c
     for sampler in $(samplers); do
         profile "$sampler" -- ./app generated
@@ -152,7 +152,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "C9: namesakes stay apart and show their files" {
+@test "namesakes stay apart and show their files" {
     for side in one two; do
         printf '#include "burn.h"\nAPART static void twin(double s) { BURN(s); }\nvoid %s(double s) { twin(s); }\n' $side >$side.c
     done
@@ -167,7 +167,7 @@ export SETTING=$DENSE_SAMPLING
     check '[.hotspots[:2][].label] == ["twin (one.c)", "twin (two.c)"]'
 }
 
-@test "C10: recursion counts once, and deep or huge frames cut the stack but not the leaf" {
+@test "recursion counts once, and deep or huge frames cut the stack but not the leaf" {
     build app shapes.c -fomit-frame-pointer
     for sampler in $(samplers); do
         profile "$sampler" -- ./app recursion 20
@@ -181,7 +181,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "C10: stacks pass through realigned frames, calls that never return, and signal handlers" {
+@test "stacks pass through realigned frames, calls that never return, and signal handlers" {
     build app shapes.c
     for sampler in $(samplers); do
         for row in "realigned realigned_frame" "last-call last_call" "handler interrupted"; do
@@ -192,7 +192,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "C10: a stack that ends in the dynamic loader's entry is whole" {
+@test "a stack that ends in the dynamic loader's entry is whole" {
     printf '#include "burn.h"\n__attribute__((constructor)) APART void set_up(void) { BURN(0.25); }' |
         gcc -O2 -shared -fPIC -I"$PROGRAMS" -x c - -o libslow.so
     echo 'int main(void) {}' | gcc -x c - -x none -Wl,--no-as-needed ./libslow.so -o app
@@ -200,7 +200,7 @@ export SETTING=$DENSE_SAMPLING
     check 'descends("set_up"; "_dl_init") and (.sampling.cut_stacks | at_most(1))'
 }
 
-@test "C11: a job that mostly sleeps shows wall, CPU and waiting time apart" {
+@test "a job that mostly sleeps shows wall, CPU and waiting time apart" {
     build app burn.c
     for sampler in $(samplers); do
         profile "$sampler" -- sh -c 'sleep 1; ./app 0.2'
@@ -209,7 +209,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "C12: lost samples are counted, and the shares become estimates" {
+@test "lost samples are counted, and the shares become estimates" {
     need_perf
     build app burn.c
     profile perf --frequency 20000 -- sh -c 'pkill -STOP -P $PPID firn-agent; ./app 2; pkill -CONT -P $PPID firn-agent'
@@ -218,7 +218,7 @@ export SETTING=$DENSE_SAMPLING
     grep -q '% lost' <(summary_text)
 }
 
-@test "C13: time that is spread over many small functions is given to their module" {
+@test "time that is spread over many small functions is given to their module" {
     {
         echo '#include "burn.h"'
         seq -f 'APART static void f%g(void) { BURN(0.005); }' 100
@@ -276,7 +276,7 @@ EOF
     done
 }
 
-@test "C13: a run too short to sample gives a report that says so, and no ranking" {
+@test "a run too short to sample gives a report that says so, and no ranking" {
     for sampler in $(samplers); do
         profile "$sampler" --strict -- true
         check '.hotspots == [] and .findings == [] and .call_tree == [] and gap("too short")'

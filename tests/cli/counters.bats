@@ -54,7 +54,7 @@ ICE_LAKE=GenuineIntel:6:0x6a
     check ".run.flops.value / $(awk -F, "/$event/ { print \$1 }" stat) | near(1; 0.01)"
 }
 
-@test "C14: a multiplexed count is scaled, and an estimate below the threshold" {
+@test "a multiplexed count is scaled, and an estimate below the threshold" {
     build app faults.c
     for row in "0.9 measured" "0.5 estimated"; do
         STAND_IN_COVERAGE=${row% *} with_pmu $ICE_LAKE "0x01c7=faults" -- ./app

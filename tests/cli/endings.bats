@@ -29,11 +29,11 @@ arrives_once() {
     done
 }
 
-@test "B1: SIGTERM to firn alone arrives once" { arrives_once 15 ""; }
-@test "B1: SIGTERM to the whole group arrives once" { arrives_once 15 -; }
-@test "B2: SIGUSR1 to firn alone arrives once" { arrives_once 10 ""; }
-@test "B2: SIGUSR2 to the whole group arrives once" { arrives_once 12 -; }
-@test "B3: SIGINT to the whole group arrives once" { arrives_once 2 -; }
+@test "SIGTERM to firn alone arrives once" { arrives_once 15 ""; }
+@test "SIGTERM to the whole group arrives once" { arrives_once 15 -; }
+@test "SIGUSR1 to firn alone arrives once" { arrives_once 10 ""; }
+@test "SIGUSR2 to the whole group arrives once" { arrives_once 12 -; }
+@test "SIGINT to the whole group arrives once" { arrives_once 2 -; }
 
 # signal_each COMMAND: sends SIGTERM to the processes that the command lists for firn's ID.
 signal_each() {
@@ -46,19 +46,19 @@ signal_each() {
     grep -qx 'caught 1' out
 }
 
-@test "B1: SIGTERM to every process in turn, as Slurm sends it, arrives once" {
+@test "SIGTERM to every process in turn, as Slurm sends it, arrives once" {
     build habits habits.c
     signal_each 'echo $1; pgrep -P $1'
     OWN_GROUP=1 signal_each 'echo $1; pgrep -P $1'
 }
 
-@test "B1: SIGTERM to all that is named firn, or to a group that the application has left, arrives once" {
+@test "SIGTERM to all that is named firn, or to a group that the application has left, arrives once" {
     build habits habits.c
     signal_each 'pgrep -g $1 -f firn'
     OWN_GROUP=1 signal_each 'pgrep -g $1'
 }
 
-@test "B3: Ctrl-C at a real terminal arrives once, and the profile is saved" {
+@test "Ctrl-C at a real terminal arrives once, and the profile is saved" {
     build habits habits.c
     { wait_for grep -qs ready typescript && printf '\003' && wait_for test -e run/report.html; } |
         exits 7 ./habits job script -qfec 'exec firn run -o run -- ./habits count 2' typescript
@@ -78,7 +78,7 @@ killed_run() {
     wait_for sh -c "! pgrep -g $! -r R,S,D >/dev/null"
 }
 
-@test "B4: after SIGKILL to everything, the run is reported as cut short" {
+@test "after SIGKILL to everything, the run is reported as cut short" {
     for sampler in $(samplers); do
         killed_run "$sampler"
         analyse run
@@ -88,7 +88,7 @@ killed_run() {
     done
 }
 
-@test "B4: a copy of a killed run opens no binary without --resolve" {
+@test "a copy of a killed run opens no binary without --resolve" {
     killed_run auto
     cp -r run copy
     analyse copy
@@ -97,7 +97,7 @@ killed_run() {
     check '(degraded("names-withheld") | not) and hot("work").resolution == "line"'
 }
 
-@test "B4: when only firn is killed, the application and its journal go on" {
+@test "when only firn is killed, the application and its journal go on" {
     build app burn.c
     exits 137 firn run -o run -- sh -c 'kill -KILL $PPID; ./app; touch finished' 3>&-
     wait_for test -e finished
@@ -106,7 +106,7 @@ killed_run() {
     check 'hot("work").resolution == "line"'
 }
 
-@test "B4: a run that is still going can be reported, and is not spoilt by that" {
+@test "a run that is still going can be reported, and is not spoilt by that" {
     build app burn.c
     build next burn.c -DNAME=later
     firn run -o run -- bash -c './app; wait_for recorded work run; firn report --json run >report.json; ./next'
@@ -120,7 +120,7 @@ killed_run() {
     check '.sampling.samples == $again[0].sampling.samples' --slurpfile again again.json
 }
 
-@test "B5: on a full disk the application finishes, with one warning and a readable run" {
+@test "on a full disk the application finishes, with one warning and a readable run" {
     need_namespaces
     build app burn.c
     mkdir small
@@ -134,13 +134,13 @@ killed_run() {
     check '(.run.complete | not) and hot("work")'
 }
 
-@test "B5: a limit on file size does not change the exit code" {
+@test "a limit on file size does not change the exit code" {
     build app burn.c
     same_as_bare 'ulimit -f 4; under ./app 0.3 9'
     grep -qx 'status 9' bare.out
 }
 
-@test "B6: a named directory that cannot be used is refused before the launch" {
+@test "a named directory that cannot be used is refused before the launch" {
     mkdir locked full
     chmod 555 locked
     touch full/precious
@@ -152,7 +152,7 @@ killed_run() {
     [[ ! -e launched && $(ls full) == precious ]]
 }
 
-@test "B6: where the default cannot be written, the run moves, and says so first" {
+@test "where the default cannot be written, the run moves, and says so first" {
     mkdir locked
     chmod 555 locked
     cd locked
@@ -162,7 +162,7 @@ killed_run() {
     ls "$WORK"/firn-*/echo-*/report.html
 }
 
-@test "B7: runs that start together get directories of their own" {
+@test "runs that start together get directories of their own" {
     local jobs=()
     for i in {1..8}; do
         firn run -q --name same -- sh -c "exit $i" 3>&- &
@@ -179,7 +179,7 @@ refuses_in_one_line() {
     contains "$output" "$2"
 }
 
-@test "B8: an empty run, a cut manifest and a newer format are refused in one line" {
+@test "an empty run, a cut manifest and a newer format are refused in one line" {
     profile auto -- true
     mkdir empty
     refuses_in_one_line empty manifest.json
@@ -192,7 +192,7 @@ refuses_in_one_line() {
     refuses_in_one_line run "not a regular file"
 }
 
-@test "B8: a cut table is made up for by the journal" {
+@test "a cut table is made up for by the journal" {
     build app burn.c
     profile auto -- ./app
     mv report.json whole.json
@@ -201,7 +201,7 @@ refuses_in_one_line() {
     check 'degraded("run-damaged") and hot("work") and .hotspots == $whole[0].hotspots' --slurpfile whole whole.json
 }
 
-@test "B8: a cut journal gives the blocks that are sound" {
+@test "a cut journal gives the blocks that are sound" {
     cp -r "$ROOT/tests/runs/format-1" run
     truncate -s 100 run/pivot/samples.parquet
     for row in "95202 2954" "80000 1880" "50000 942" "0 0"; do

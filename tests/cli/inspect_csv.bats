@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# `firn inspect` on CSV exports. D1 to D17 name the faults that docs/job-card.md lists.
+# `firn inspect` on CSV exports.
 # shellcheck disable=SC2016
 
 load helpers
@@ -36,7 +36,7 @@ saved_as() {
     done
 }
 
-@test "the reference cases match Omnistat's answers, but for D11 and D12" {
+@test "the reference cases match Omnistat's answers, but for the unit of CPU utilization and the count of GPUs" {
     local cases=$ROOT/../shared/cases/job-report words flags
     [[ -d $cases ]] || skip "the reference answers are not beside this checkout"
     for case in "$cases"/*; do
@@ -65,7 +65,7 @@ saved_as() {
     grep -qF '"\u00E9"' report.json
 }
 
-@test "D1: a counter that starts again adds up to what it would have, less one step" {
+@test "a counter that starts again adds up to what it would have, less one step" {
     make_job --out whole
     make_job --net-reset --out csv
     inspect stats
@@ -74,7 +74,7 @@ saved_as() {
     check "(row(\"RX\") | .total == $total and .resets == 3) and row(\"RX rate\").n == 2"
 }
 
-@test "D1: bad zeros and a reset in hardware counters change no total" {
+@test "bad zeros and a reset in hardware counters change no total" {
     make_job --hw-counters --out whole
     make_job --hw-counters --counter-reset --spurious-zero --out csv
     inspect stats
@@ -83,7 +83,7 @@ saved_as() {
     check "([.hardware_counters.rows[].total] | add / $total | near(1; 0.002)) and (.hardware_counters.rows[0].monotonic | not)"
 }
 
-@test "D3: one GPU of 512 at half utilization is named, though the variation is under the threshold" {
+@test "one GPU of 512 at half utilization is named, though the variation is under the threshold" {
     make_job --nodes 64 --gpus 8 --minutes 5 --interval 10 --straggler --out csv
     inspect stats
     local slowest
@@ -94,7 +94,7 @@ saved_as() {
     contains "$(firn inspect --csv-dir csv job 1001 report --format markdown)" "- ${slowest/ /: } Utilization low"
 }
 
-@test "D4: multiplexed counters, and those of some GPUs, are scaled and marked; F8 counts" {
+@test "multiplexed counters, and those of some GPUs, are scaled and marked; F8 counts" {
     make_job --multiplexed --out csv
     printf '%s\n' metric,omnistat_hardware_counter, instance,node001,node002 card,0,0 name,SQ_INSTS_VALU_MFMA_MOPS_F8, timestamp \
         '2026-08-03 12:00:00,0,0' '2026-08-03 12:10:00,10,30' >csv/some.csv
@@ -106,7 +106,7 @@ saved_as() {
     check '.hardware_counters | .rows[1].gpu_coverage == 0.25 and (.flops[0] | .precision == "f8" and .total_flops == 512 * 160 and .estimated)'
 }
 
-@test "D8: the cache heeds the window and the files, and nothing is written to the input" {
+@test "the cache heeds the window and the files, and nothing is written to the input" {
     make_job --out csv
     find csv -printf '%p %T@\n' >before
     inspect info --cache-dir cache --start 2026-08-03T12:00:00 --end 2026-08-03T12:02:00
@@ -126,14 +126,14 @@ saved_as() {
     [[ -z $stderr && ! -e cache ]]
 }
 
-@test "D9: a fixed window keeps all else that is discovered" {
+@test "a fixed window keeps all else that is discovered" {
     make_job --csv-extras --out csv
     inspect report --start 2026-08-03T14:01:00+02:00 --end '2026-08-03 12:06:00'
     check '.overview | .num_nodes == 2 and .num_gpus == 8 and .user == "user1" and .sampling_interval == 5 and .omnistat_version == "1.14.0"'
     check 'row("Utilization").n == 8 * 61 and .health.data_collection.total_gaps == 0'
 }
 
-@test "D10, D11, D12: gaps count by node; GPUs are counted; unchecked health is said; CPU is in cores" {
+@test "gaps count by node; GPUs are counted; unchecked health is said; CPU is in cores" {
     make_job --gaps --nodes 4 --gpus 8 --out csv
     inspect report
     check '.health.data_collection | .nodes_with_gaps == 2 and .total_gaps == 3 and .reporting_nodes == 4'
@@ -192,7 +192,7 @@ saved_as() {
     contains "$(firn inspect --csv-dir spring job 1001 info | jq -r '.warnings[]')" "leap an hour at 2026-10-25T02:00"
 }
 
-@test "D11, D14: a job that is not there, a missing directory and misuse have their own errors and codes" {
+@test "a job that is not there, a missing directory and misuse have their own errors and codes" {
     make_job --csv-extras --jobid 7 --out csv
     refused csv "Job ID not found in the data source"
     refused nowhere "cannot open the directory 'nowhere'"
@@ -210,14 +210,14 @@ saved_as() {
         approximate_duration_hours: 0.2, num_nodes: 2, user: "user1", partition: "gpu"}] and .num_hosts == 2'
 }
 
-@test "D15: an iteration's parts add up to its length" {
+@test "an iteration's parts add up to its length" {
     make_job --out csv
     inspect iterations
     check '.num_iterations == 3 and .step == "5.0" and .summary.duration_range == [145, 145]'
     check 'all(.iterations[]; .time_above_80pct == {seconds: 145, percent: 100} and (.mean_utilization | near(94; 2)))'
 }
 
-@test "D16: an uncorrectable error is critical, and MI300A is not MI300X" {
+@test "an uncorrectable error is critical, and MI300A is not MI300X" {
     make_job --ras --csv-extras --out csv
     sed -i 's/MI300X/MI300A/g' csv/extra-version.gpu.csv
     inspect report
@@ -326,4 +326,16 @@ saved_as() {
     contains "$(<card.md)" '| Job ID | ../x&lt;/script&gt;&lt;img src=x&gt;\|\[a\](b)\\x1b\[2J |'
     contains "$(<card.md)" '| &lt;b&gt;\|\* |'
     lacks "$(firn inspect --csv-dir csv job "$hostile" report --format html)" '<img src=x>'
+}
+
+@test "a steady gauge with one dip is not said to have a mean apart from its typical value" {
+    # power READINGS_AT_100_W: of 400, while the others are at 300 W.
+    power() {
+        mkdir "dip-$1"
+        awk -v low="$1" 'BEGIN { print "metric,rocm_average_socket_power_watts\ninstance,n\ncard,0\ntimestamp"
+            for (i = 0; i < 400; i++) print 1780000000 + 10 * i "," (i < low ? 100 : 300) }' >"dip-$1/a.csv"
+        firn inspect --csv-dir "dip-$1" job 1 report --format markdown
+    }
+    lacks "$(power 1)" "The mean differs"
+    contains "$(power 120)" "The mean differs"
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# `firn inspect` on real VictoriaMetrics and Prometheus. D1 to D17 name the faults that docs/job-card.md lists.
+# `firn inspect` on real VictoriaMetrics and Prometheus.
 # shellcheck disable=SC2016,SC2154
 
 load helpers
@@ -103,14 +103,14 @@ through() {
     done
 }
 
-@test "D2, D6, D13: a long job of years ago is found at once, to the second, down to its last minute" {
+@test "a long job of years ago is found at once, to the second, down to its last minute" {
     on_both long report
     check '.overview | .start_time == "2024-05-01T12:00:17+00:00" and .duration_seconds == 6600 and .sampling_interval == 10'
     check '(.overview | (.annotations | length) == 3 and .figure_of_merit[0].num_points == 220) and row("Utilization").n == 2 * 661'
     check '.stats.kernels.total_dispatches == 7733460 and .health.health.status == "critical" and (.query_stats.total_queries | at_most(49))'
 }
 
-@test "D5, D9, D10: a fixed window holds its own growth only, and job steps are no stagger" {
+@test "a fixed window holds its own growth only, and job steps are no stagger" {
     on_both next report --start 2026-08-03T12:10:30 --end 2026-08-03T12:11:30
     check '.overview.sampling_interval == 5 and row("Utilization").n == 8 * 13'
     on_both 1001 timeseries --metric omnistat_hardware_counter --label name=GRBM_GUI_ACTIVE --start 2026-08-03T12:01:00 --end 2026-08-03T12:05:00
@@ -122,14 +122,14 @@ through() {
     check '.data_collection | (.activation_stagger_seconds | at_most(20)) and .nodes_with_gaps == 2'
 }
 
-@test "D7, D17: more points than a server gives at once, twice a second, all count" {
+@test "more points than a server gives at once, twice a second, all count" {
     on_both fast report
     check '(row("Utilization") | .n == 200002 and .mean == 0.5) and .overview.sampling_interval == 0.5'
     on_both fast query --promql 'max(rmsjob_info{$job, $jobstep})'
     check '.step == "1.0" and .series[0].num_points == 50001 and .series[0].values[0] == "0"'
 }
 
-@test "D8: a repeated call asks nothing, another question skips the search, and --refresh asks again" {
+@test "a repeated call asks nothing, another question skips the search, and --refresh asks again" {
     ask() { firn inspect --tsdb-url "$VICTORIA" --cache-dir cache job 1001 "$@" | tee report.json | jq .query_stats.total_queries; }
     local first
     first=$(ask report)
@@ -177,7 +177,7 @@ through() {
     contains "$output" "its phases are 'setup', 'solve n=4096', 'write output'"
 }
 
-@test "D13: db info has each job's very first and last sample" {
+@test "db info has each job's very first and last sample" {
     for url in "$VICTORIA" "$PROMETHEUS"; do
         firn inspect --tsdb-url "$url" db info >report.json
         check '[.jobs[].jobid][:6] == ["1001", "77", "78", "fast", "long", "next"] and (.metrics | index("rmsjob_info"))'
@@ -185,7 +185,7 @@ through() {
     done
 }
 
-@test "D17: dcgm-exporter and node_exporter fill the same rows, for the job's own GPUs" {
+@test "dcgm-exporter and node_exporter fill the same rows, for the job's own GPUs" {
     on_both 77 report
     check '.overview | .hosts == ["gpu1", "gpu2"] and .num_gpus == 4 and .gpu_type == ["NVIDIA H100"] and .driver_version == ["550.1"]'
     check 'row("Utilization").mean == 90 and (row("Memory utilization") | .min == 12.5 and .max == 20)'
@@ -228,7 +228,7 @@ through() {
     ((status == 1))
 }
 
-@test "D14: a reply that breaks off is asked for again; a server that keeps dying, is silent or is gone is an error" {
+@test "a reply that breaks off is asked for again; a server that keeps dying, is silent or is gone is an error" {
     on_both 1001 stats
     through flaky
     firn inspect --tsdb-url "$GATEWAY" job 1001 stats | without_envelope | diff other.json -

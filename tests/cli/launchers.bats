@@ -29,14 +29,14 @@ as_rank() {
     OMPI_COMM_WORLD_RANK=$1 OMPI_COMM_WORLD_LOCAL_RANK=$1 OMPI_COMM_WORLD_SIZE=$2 "${@:3}"
 }
 
-@test "D7: both forms work under Open MPI and MPICH" {
+@test "both forms work under Open MPI and MPICH" {
     CC=mpicc.openmpi build app mpi_fates.c
     both_forms mpirun.openmpi -n 2
     CC=mpicc.mpich build app mpi_fates.c
     both_forms mpiexec.hydra -n 2
 }
 
-@test "D7: both forms work under srun, and a batch script is no rank" {
+@test "both forms work under srun, and a batch script is no rank" {
     start_slurm
     CC=mpicc.openmpi build app mpi_fates.c
     both_forms srun -n2 -O --mpi=pmix
@@ -49,7 +49,7 @@ as_rank() {
     check '.balance == null and .run.launcher == null'
 }
 
-@test "D8: two hosts give one run" {
+@test "two hosts give one run" {
     start_two_hosts
     CC=mpicc.openmpi build app mpi_fates.c
     on_alpha firn run -o run -- "${ACROSS[@]}" -H alpha,beta ./app
@@ -64,7 +64,7 @@ as_rank() {
     check '[.ranks[].host] == ["alpha", "beta"]'
 }
 
-@test "D8: ranks with the same process ID on different hosts stay apart" {
+@test "ranks with the same process ID on different hosts stay apart" {
     need_network_namespaces
     build app burn.c
     for rank in 0 1; do
@@ -75,7 +75,7 @@ as_rank() {
     check '[.ranks[].host] == ["node0", "node1"] and (hot("work") | .threads == 2 and .busiest_rank == 1)'
 }
 
-@test "D9: a node that does not share the directory still runs, and is named as missing" {
+@test "a node that does not share the directory still runs, and is named as missing" {
     start_two_hosts
     CC=mpicc.openmpi build app mpi_fates.c
     mkdir local
@@ -86,7 +86,7 @@ as_rank() {
     check '.ranks[1].cpu_seconds.value == null and .balance.imbalance.value == null'
 }
 
-@test "D9: a rank that never comes delays the summary by seconds, and is left out of the mean" {
+@test "a rank that never comes delays the summary by seconds, and is left out of the mean" {
     build app burn.c
     as_rank 0 4 timeout -s KILL 20 firn run -o run -- ./app 0.2 2>first 3>&- &
     as_rank 2 4 timeout -s KILL 20 firn run -o run -- ./app 0.4 2>second
@@ -98,7 +98,7 @@ as_rank() {
     check 'counter("cpu-time") | .total.value / .mean | is(2)'
 }
 
-@test "D2: ranks that end far apart wait for nobody, and a failed one lets the launcher end the job" {
+@test "ranks that end far apart wait for nobody, and a failed one lets the launcher end the job" {
     CC=mpicc.openmpi build app mpi_fates.c
     mpirun.openmpi -n 2 firn run -o run -- ./app linger 2>summary
     analyse run
@@ -109,7 +109,7 @@ as_rank() {
     check '.ranks[1].exit_code == 5 and .run.exit_code == 5 and hot("work").threads == 2'
 }
 
-@test "D7: each step of a script, and each of two launches at once, has a run of its own" {
+@test "each step of a script, and each of two launches at once, has a run of its own" {
     mpirun.mpich -n 2 sh -c 'firn run -q --name a -- true; firn run -q --name b -- true' <&0 3>&- &
     mpirun.mpich -n 2 firn run -q --name c -- sleep 0.3
     wait $!
@@ -123,7 +123,7 @@ as_rank() {
     [[ ! -e started ]]
 }
 
-@test "D6: several programs, wrapper scripts, binding and odd arguments are as they are without firn" {
+@test "several programs, wrapper scripts, binding and odd arguments are as they are without firn" {
     CC=mpicc.openmpi build app mpi_fates.c
     printf '#!/bin/sh\n{ printf "[%%s]" "$@"; grep Cpus_allowed_list /proc/self/status; } >seen\n./app\n' >wrapper
     chmod +x wrapper
@@ -135,7 +135,7 @@ as_rank() {
     check_pair
 }
 
-@test "D6: a line that firn does not understand runs unchanged, and says so" {
+@test "a line that firn does not understand runs unchanged, and says so" {
     echo '-n 2 touch started' >appfile
     profile auto -- mpirun.openmpi --app appfile
     [[ -e started ]]
@@ -255,7 +255,7 @@ END
     done
 }
 
-@test "E5: beyond the threshold ranks are sampled thinly, and a node shares one journal" {
+@test "beyond the threshold ranks are sampled thinly, and a node shares one journal" {
     build app burn.c
     build last burn.c -DNAME=only_here
     printf '[sampling]\nrank_threshold = 2\n' >firn.toml
@@ -294,7 +294,7 @@ END
     check 'degraded("perf-limited") and (.sampling.lost_share | at_most(0.2)) and hottest.resolution == "line"'
 }
 
-@test "E2: with little locked memory and few descriptors, ranks still run and are counted" {
+@test "with little locked memory and few descriptors, ranks still run and are counted" {
     build app burn.c
     as_user bash -c 'ulimit -l 0 -n 64; firn run -o run -- mpirun.mpich -n 6 ./app 0.1'
     analyse run
@@ -315,7 +315,7 @@ END
     check ".ceilings.dram_bandwidth.value > 0 and .machine.allowed_threads == $(nproc)"
 }
 
-@test "A13: a rank that comes after the others have finished still runs" {
+@test "a rank that comes after the others have finished still runs" {
     exits 1 as_rank 0 2 firn run -o run -- false
     as_rank 1 2 firn run -o run -- touch started
     [[ -e started ]]

@@ -44,7 +44,7 @@ opens_or_explains() {
     need_namespaces
     build app burn.c
     mkdir small
-    export -f opens_or_explains
+    export -f opens_or_explains summary_text
     RANDOM=1
     for ((round = 0; round < ${MISHAPS:-12}; round++)); do
         rm -f finished

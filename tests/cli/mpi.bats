@@ -8,7 +8,7 @@ export SETTING=$DENSE_SAMPLING
 
 MPIS=(openmpi mpich)
 
-@test "D8: calls, bytes, sites and peers by world rank are exact in C" {
+@test "calls, bytes, sites and peers by world rank are exact in C" {
     for mpi in "${MPIS[@]}"; do
         CC=mpicc.$mpi build app mpi_calls.c
         for sampler in $(samplers); do
@@ -20,7 +20,7 @@ MPIS=(openmpi mpich)
     done
 }
 
-@test "D3: so they are through each Fortran binding, with MPI_IN_PLACE intact" {
+@test "so they are through each Fortran binding, with MPI_IN_PLACE intact" {
     for mpi in "${MPIS[@]}"; do
         for binding in HEADER MODULE F08; do
             CC=mpifort.$mpi build app mpi_calls.F90 -D$binding -ffree-line-length-none -fallow-argument-mismatch -w -O0
@@ -30,7 +30,7 @@ MPIS=(openmpi mpich)
     done
 }
 
-@test "D5: threads that call MPI at once are counted exactly, and the balance is marked" {
+@test "threads that call MPI at once are counted exactly, and the balance is marked" {
     for mpi in "${MPIS[@]}"; do
         CC=mpicc.$mpi build app mpi_calls.c
         profile auto -- "mpirun.$mpi" -n 2 --bind-to none ./app threads
@@ -60,7 +60,7 @@ MPIS=(openmpi mpich)
     done
 }
 
-@test "D1: after an abort, a crash or no MPI_Finalize, the launcher's code and every rank's data" {
+@test "after an abort, a crash or no MPI_Finalize, the launcher's code and every rank's data" {
     for mpi in "${MPIS[@]}"; do
         CC=mpicc.$mpi build app mpi_fates.c
         for fate in abort crash exit; do
@@ -77,7 +77,7 @@ MPIS=(openmpi mpich)
     done
 }
 
-@test "D2: a job that hangs can be plotted and reported while it runs, and ends when it is told to" {
+@test "a job that hangs can be plotted and reported while it runs, and ends when it is told to" {
     CC=mpicc.openmpi build app mpi_fates.c
     timeout --foreground 60 firn run -o run -- mpirun.openmpi -n 2 ./app hang 2>summary 3>&- &
     waits() { analyse run && check '.ranks[0].mpi_seconds.value > 1 and (.mpi.last_seen_text | contains("Barrier"))'; }
@@ -90,14 +90,14 @@ MPIS=(openmpi mpich)
     check '(degraded("run-incomplete") | not) and .ranks[0].mpi_seconds.value > 1'
 }
 
-@test "D4: an MPI that is loaded late is measured" {
+@test "an MPI that is loaded late is measured" {
     profile auto -- mpirun.openmpi -n 2 /usr/bin/python3 -c '
 from mpi4py import MPI
 MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, [bytearray(24), MPI.DOUBLE])'
     check 'call("MPI_Allreduce") | .count == 2 and .bytes == 48'
 }
 
-@test "D4: for another MPI an adapter is built once; without one, calls and time are still counted" {
+@test "for another MPI an adapter is built once; without one, calls and time are still counted" {
     CC=mpicc.mpich build app mpi_calls.c
     rm bin/mpi-adapter-libmpich*
     printf '[tools]\nmpicc = "mpicc.openmpi"\n' >>settings/firn.toml
@@ -118,14 +118,14 @@ MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, [bytearray(24), MPI.DOUBLE])'
     (($(wc -l <builds) == 2))
 }
 
-@test "D4: an adapter of the wrong ABI under the right name is not used" {
+@test "an adapter of the wrong ABI under the right name is not used" {
     CC=mpicc.mpich build app mpi_calls.c
     cp bin/mpi-adapter-libmpi.so.40 bin/mpi-adapter-libmpich.so.12
     profile auto -- mpirun.mpich -n 3 ./app
     check 'degraded("mpi-partial") and call("MPI_Isend").count == 30'
 }
 
-@test "D4: MPI that is linked statically is declared unavailable, and sampling goes on" {
+@test "MPI that is linked statically is declared unavailable, and sampling goes on" {
     local words
     read -ra words < <(mpicc.mpich -show | sed 's/^[^ ]* //; s/-lmpich/-l:libmpich.a/')
     build app mpi_fates.c "${words[@]}" -lhwloc -l:libucp.so.0 -l:libucs.so.0 -lm 2>/dev/null ||
@@ -135,7 +135,7 @@ MPI.COMM_WORLD.Allreduce(MPI.IN_PLACE, [bytearray(24), MPI.DOUBLE])'
     check '.balance.imbalance.value == null and hot("work").threads == 2'
 }
 
-@test "D4: a plug-in gets its own MPI, not another's stand-in, and a program that probes finds none" {
+@test "a plug-in gets its own MPI, not another's stand-in, and a program that probes finds none" {
     echo 'int MPI_Init(void) { return 0; } int start(void) { return MPI_Init(); }' |
         gcc -shared -fPIC -x c - -o stub.so
     CC=mpicc.mpich build plugin.so mpi_fates.c -shared -fPIC -Dmain=start
@@ -150,7 +150,7 @@ exit(CDLL("./plugin.so").start(0, None))'
     profile auto --no-mpi -- mpirun.mpich -n 2 sh -c 'case $LD_PRELOAD in *firn-mpi*) exit 1; esac'
 }
 
-@test "D4: calls from one site reach the binding that each names" {
+@test "calls from one site reach the binding that each names" {
     profile auto -- mpirun.mpich -n 2 /usr/bin/python3 -c '
 from ctypes import CDLL, byref, c_int
 CDLL("libmpichfort.so.12")

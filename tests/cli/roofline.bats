@@ -14,7 +14,7 @@ load helpers
     check 'hot("single_axpy") | .loop.flops_sp == 8 and .loop.flops_dp == 0 and .roofline.precision == "single precision"'
 }
 
-@test "E1: where perf events are refused, the report has ceilings, loop facts and what to do" {
+@test "where perf events are refused, the report has ceilings, loop facts and what to do" {
     [[ $(uname -m) == x86_64 ]] || skip "loops are decoded on x86-64 only"
     build app kernels.c -lm
     build refuse_perf refuse_perf.c

@@ -4,7 +4,7 @@
 load helpers
 export SETTING=$DENSE_SAMPLING
 
-@test "E10: a run copied away from its binary and sources gives the same report" {
+@test "a run copied away from its binary and sources gives the same report" {
     mkdir project
     cp "$PROGRAMS"/{split.c,burn.h} project
     gcc -O2 -g project/split.c -o project/app
@@ -44,11 +44,12 @@ export SETTING=$DENSE_SAMPLING
         analyse run
         check "$(<"$stored/expected.jq")"
         firn report run >/dev/null
-        [[ $stored != *-simulated && $stored != *-imported ]] || continue
+        [[ $stored != *-simulated* && $stored != *-imported ]] || continue
         [[ ! -e run/collect/0.trace ]] || firn simulate run --no-records | grep -q "the replay is"
+        samples=$(ask .sampling.samples)
         rm -r run/pivot
         analyse run
-        check '(.sampling.samples > 1000 or .gpu.kernels[0].count == 15) and degraded("names-withheld")'
+        check '.sampling.samples == $samples and $samples > 0 and degraded("names-withheld")' --argjson samples "$samples"
     done
 }
 
@@ -68,14 +69,14 @@ export SETTING=$DENSE_SAMPLING
     check '.provenance.tree_state == "modified"'
 }
 
-@test "E4: utilisation is relative to the allocation" {
+@test "utilisation is relative to the allocation" {
     build app burn.c
     taskset -c "$(first_cpu)" firn run -o run -- ./app
     analyse run
     check '.machine.allowed_threads == 1 and (.run | .utilisation.value - .cpu_seconds.value / .wall_seconds | near(0; 1e-6))'
 }
 
-@test "E7, E8: awkward paths and names stay text in JSON and in the terminal" {
+@test "awkward paths and names stay text in JSON and in the terminal" {
     local directory=$'sp ace "q\' \xff\e[31m'
     mkdir "$directory"
     cp "$PROGRAMS"/burn.[ch] "$directory"

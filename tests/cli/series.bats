@@ -27,7 +27,7 @@ load helpers
     grep -q '^   minor-faults .*/s$' summary
 }
 
-@test "C14: an event that cannot be counted is unavailable and never 0; a misspelt one stops the launch" {
+@test "an event that cannot be counted is unavailable and never 0; a misspelt one stops the launch" {
     build refuse refuse_perf.c
     ./refuse firn run -o run -e cycles,cpu-migrations -- true 2>summary
     analyse run
@@ -39,7 +39,7 @@ load helpers
     contains "$output" "did you mean 'cycles'"
 }
 
-@test "C14: a multiplexed event is scaled and marked, and gives its ratio" {
+@test "a multiplexed event is scaled and marked, and gives its ratio" {
     need_perf
     build stand-in.so stand_in_pmu.c -shared -fPIC -ldl
     build app faults.c
@@ -49,7 +49,7 @@ load helpers
     check '.ratios[0] | .name == "instructions per cycle" and .value.quality == "estimated" and (.value.value | near(1; 1e-4))'
 }
 
-@test "C14: on a hybrid CPU both types of core count, and an event of one type is not scaled up" {
+@test "on a hybrid CPU both types of core count, and an event of one type is not scaled up" {
     need_perf
     build stand-in.so stand_in_pmu.c -shared -fPIC -ldl
     build app faults.c

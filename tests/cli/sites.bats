@@ -5,7 +5,7 @@
 load helpers
 export SETTING=$DENSE_SAMPLING
 
-@test "E3: a program in a mount namespace gets its own names, not those of the host's file at that path" {
+@test "a program in a mount namespace gets its own names, not those of the host's file at that path" {
     need_namespaces
     mkdir image place
     build image/app burn.c
@@ -19,7 +19,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "E6: with DEBUGINFOD_URLS set, nobody is asked" {
+@test "with DEBUGINFOD_URLS set, nobody is asked" {
     build app burn.c
     strip app
     /usr/bin/python3 -c 'import socket
@@ -37,7 +37,7 @@ open("asked", "w")' >port 3>&- &
     [[ ! -e asked ]]
 }
 
-@test "E9: a locale with a decimal comma changes no output" {
+@test "a locale with a decimal comma changes no output" {
     mkdir locales
     I18NPATH=$ROOT/build/servers/usr/share/i18n localedef -i de_DE -f ISO-8859-1 locales/de_DE
     local german=(env LOCPATH="$WORK/locales" LC_ALL=de_DE) command

@@ -45,7 +45,7 @@ counted() {
     check_split 2
 }
 
-@test "C3: a loop in step with the sampling period keeps its shares" {
+@test "a loop in step with the sampling period keeps its shares" {
     need_perf
     build app shapes.c
     truth=$(profile perf -- ./app in-step 0.001 1)
@@ -75,7 +75,7 @@ counted() {
     check '.sampling | .samples * .period_seconds > 0.6 * .seconds'
 }
 
-@test "C5: two libraries that take turns at one address each get their own samples" {
+@test "two libraries that take turns at one address each get their own samples" {
     build app shapes.c
     build a.so burn.c -shared -fPIC -DNAME=in_a
     build b.so burn.c -shared -fPIC -DNAME=in_b

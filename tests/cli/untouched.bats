@@ -5,7 +5,7 @@
 load helpers
 export SETTING=$DENSE_SAMPLING
 
-@test "A1: a failing application keeps its exit code and gets a full report" {
+@test "a failing application keeps its exit code and gets a full report" {
     build app burn.c
     same_as_bare 'under ./app 0.3 42'
     analyse
@@ -14,7 +14,7 @@ export SETTING=$DENSE_SAMPLING
     ls .firn/*/report.html
 }
 
-@test "A2: a command that cannot run gives 127 or 126, one line, and no run" {
+@test "a command that cannot run gives 127 or 126, one line, and no run" {
     touch plain
     printf '#!/no/such/shell\n' >orphan
     chmod +x orphan
@@ -30,14 +30,14 @@ export SETTING=$DENSE_SAMPLING
     [[ -z $(ls .firn) ]]
 }
 
-@test "A2: a script without a #! line runs, as it does from a shell" {
+@test "a script without a #! line runs, as it does from a shell" {
     echo 'echo ran' >script
     chmod +x script
     same_as_bare 'under ./script'
     grep -qx ran bare.out
 }
 
-@test "A3: firn saves the run and dies by the application's signal, without a core" {
+@test "firn saves the run and dies by the application's signal, without a core" {
     build habits habits.c
     for sampler in $(samplers); do
         for signal in 6 11 15; do
@@ -54,20 +54,20 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "A4: input, binary output and terminals are handed over directly" {
+@test "input, binary output and terminals are handed over directly" {
     head -c 300000 /dev/urandom >bytes
     same_as_bare 'cat bytes | under cat | cksum; { under true; cksum; } <bytes'
     same_as_bare 'script -qec "$UNDER sh -c \"test -t 0 && test -t 1 && test -t 2 && echo terminal\"" /dev/null </dev/null'
     grep -q terminal bare.out
 }
 
-@test "A4: a pipe that the application closes is closed" {
+@test "a pipe that the application closes is closed" {
     mkfifo gate
     same_as_bare '$UNDER sh -c "exec >&-; timeout 5 cat gate >&2" | { cat; echo opened | timeout 5 tee gate >/dev/null; }'
     grep -q opened bare.err
 }
 
-@test "A5: the application sees the very descriptors that firn was given" {
+@test "the application sees the very descriptors that firn was given" {
     same_as_bare 'under ls /proc/self/fd 9>log 200<&0'
     same_as_bare 'under bash -c "for n in {0..20}; do [ -e /proc/\$\$/fd/\$n ] && open+=\ \$n; done; echo \$open >&9" 9>&1 <&- >&- 2>&-'
     grep -qw 9 bare.out
@@ -75,7 +75,7 @@ export SETTING=$DENSE_SAMPLING
     check '.run.complete'
 }
 
-@test "A6: dispositions, mask, limits, umask and affinity are inherited" {
+@test "dispositions, mask, limits, umask and affinity are inherited" {
     build habits habits.c
     same_as_bare 'nohup ./habits block-signals $UNDER ./habits show-signals </dev/null'
     grep -qx '17 0 1 0' bare.out
@@ -83,7 +83,7 @@ export SETTING=$DENSE_SAMPLING
         taskset -c $cpu $UNDER sh -c "umask; cat /proc/self/limits; grep -E \"^(Cpus_allowed|SigIgn|NoNewPrivs)\" /proc/self/status"'
 }
 
-@test "A7: only the documented variables are added, and LD_PRELOAD keeps working" {
+@test "only the documented variables are added, and LD_PRELOAD keeps working" {
     echo 'int getuid(void) { return 4242; }' | gcc -shared -fPIC -x c - -o theirs.so
     build refuse_perf refuse_perf.c
     export LC_NUMERIC=de_DE.UTF-8
@@ -99,19 +99,19 @@ export SETTING=$DENSE_SAMPLING
     grep -qx 4242 bare.out
 }
 
-@test "A7: a program built with AddressSanitizer runs under the timer" {
+@test "a program built with AddressSanitizer runs under the timer" {
     build app burn.c -fsanitize=address
     profile timer -- ./app
     check 'hot("work").callers[0].name == "main"'
 }
 
-@test "A8: arguments arrive byte for byte" {
+@test "arguments arrive byte for byte" {
     same_as_bare 'under printf "[%s]\n" "two words" "" -- --strict "\"'\''" "\$HOME;*" "$(printf "\377\n\t.")"'
     analyse
     check '.run.command[2:6] == ["two words", "", "--", "--strict"]'
 }
 
-@test "A9: no sleep is interrupted and no signal is stolen or added" {
+@test "no sleep is interrupted and no signal is stolen or added" {
     build habits habits.c
     for habit in sleep sigprof alternate-stack sigurg; do
         same_as_bare "under ./habits $habit"
@@ -125,20 +125,20 @@ export SETTING=$DENSE_SAMPLING
     check '.sampling.method == "timer" and hot("work") and hot("work_afterwards") and hot("work_while_blocked")'
 }
 
-@test "A9: a signal to the application's parent reaches the process that started it" {
+@test "a signal to the application's parent reaches the process that started it" {
     build habits habits.c
     same_as_bare 'trap "echo told" USR1; $UNDER ./habits tell-parent; echo $?'
     grep -qx told bare.out
 }
 
-@test "A9: a huge heap forks, and no timer follows a child through exec" {
+@test "a huge heap forks, and no timer follows a child through exec" {
     build habits habits.c
     build app burn.c
     same_as_bare 'timeout 60 $UNDER ./habits fork-huge ./app 0.1'
     grep -qx 'status 0' bare.out
 }
 
-@test "A10: exceptions, dlopen and a private allocator do not deadlock" {
+@test "exceptions, dlopen and a private allocator do not deadlock" {
     CC=g++ build app locks.cpp
     build plugin.so burn.c -shared -fPIC
     same_as_bare 'timeout 60 $UNDER ./app'
@@ -147,7 +147,7 @@ export SETTING=$DENSE_SAMPLING
     check '.sampling.samples > 50'
 }
 
-@test "A10: a coroutine's stack is not read past its end" {
+@test "a coroutine's stack is not read past its end" {
     build habits habits.c
     same_as_bare 'under ./habits coroutine'
     grep -qx 'status 0' bare.out
@@ -155,7 +155,7 @@ export SETTING=$DENSE_SAMPLING
     check 'hottest.name == "work"'
 }
 
-@test "A11: closing every descriptor and changing directory ends nothing" {
+@test "closing every descriptor and changing directory ends nothing" {
     build habits habits.c
     same_as_bare 'under ./habits close-all && wc -c mine'
     grep -qx '0 mine' bare.out
@@ -165,7 +165,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "A12: a daemon is left alive, and the report says that it is no longer measured" {
+@test "a daemon is left alive, and the report says that it is no longer measured" {
     build app burn.c
     for sampler in $(samplers); do
         rm -f finished release
@@ -178,7 +178,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "A12: a child in a PID namespace of its own is not mistaken for another process" {
+@test "a child in a PID namespace of its own is not mistaken for another process" {
     unshare -pf true 2>/dev/null || skip "PID namespaces are refused here"
     build app burn.c
     for sampler in $(samplers); do
@@ -187,7 +187,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "A12: a child in a user namespace is sampled; without ptrace, the run says that it is not" {
+@test "a child in a user namespace is sampled; without ptrace, the run says that it is not" {
     unshare -r true 2>/dev/null || skip "user namespaces are refused here"
     build app burn.c
     build refuse_perf refuse_perf.c
@@ -200,14 +200,14 @@ export SETTING=$DENSE_SAMPLING
     check 'degraded("sampling-unavailable") and .run.cpu_seconds.value > 0.25'
 }
 
-@test "A13: with a part of firn missing, the application still runs once" {
+@test "with a part of firn missing, the application still runs once" {
     rm bin/firn-agent
     exits 3 profile auto -- sh -c 'echo ran >>count; exit 3'
     [[ $(<count) == ran ]]
     check '.sampling.method == "none" and degraded("sampling-unavailable") and .run.exit_code == 3'
 }
 
-@test "A13: when the agent is killed, the application goes on and the rest is kept" {
+@test "when the agent is killed, the application goes on and the rest is kept" {
     build app burn.c
     for sampler in $(samplers); do
         profile "$sampler" -- bash -c './app; wait_for recorded work run; pkill -KILL -P $PPID firn-agent; ./app 0.3; echo ran' >out
@@ -216,7 +216,7 @@ export SETTING=$DENSE_SAMPLING
     done
 }
 
-@test "A13: a filter that kills whoever asks for perf events costs only the first agent" {
+@test "a filter that kills whoever asks for perf events costs only the first agent" {
     build app burn.c
     build refuse_perf refuse_perf.c
     ./refuse_perf --kill firn run -o run -- ./app

@@ -90,14 +90,6 @@ int64_t card_unheard_nodes(const struct card *card)
     return missing > 0 && !card->scope->is_from_firn ? missing : 0;
 }
 
-const struct gauge_row *card_gauge(const struct card *card, const char *label)
-{
-    array_each (row, &card->gauges)
-        if (text_equal(row->subject.label, label))
-            return row;
-    return NULL;
-}
-
 const struct gauge_row *card_gauge_named(const struct card *card, const char *name)
 {
     array_each (row, &card->gauges)

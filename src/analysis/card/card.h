@@ -281,7 +281,6 @@ void card_free(struct card *card);
 /* About how many metrics card_compute will fetch. */
 size_t card_fetch_count(const struct source *source);
 /* Each is NULL if the card has no such row. */
-const struct gauge_row *card_gauge(const struct card *card, const char *label);
 const struct gauge_row *card_gauge_named(const struct card *card, const char *name);
 const struct counter_row *card_counter_named(const struct card *card, const char *name);
 size_t card_top_kernels(const struct card *card);

@@ -146,7 +146,8 @@ static bool has_shape(const struct gauge_row *row, enum shape shape)
         return at[P95] - at[P25] < 0.01 * (all->max - all->min) &&
                !text_equal(row->subject.label, "Utilization");
     if (shape == SHAPE_SKEWED)
-        return fabs(all->mean - at[P50]) > 0.1 * (at[P95] - at[P5]);
+        return fabs(all->mean - at[P50]) >
+               fmax(0.1 * (at[P95] - at[P5]), LEAST_SPREAD * fabs(all->mean));
     return (shape == SHAPE_HIGH_TAIL ? all->max - at[P95] : at[P5] - all->min) > at[P95] - at[P5];
 }
 

@@ -34,7 +34,7 @@ struct path why_total_is_unknown(const struct card *card, const struct counter_r
 
 struct path why_energy_is_missing(const struct card *card)
 {
-    const struct gauge_row *power = card_gauge(card, "Power");
+    const struct gauge_row *power = card_gauge_named(card, ROW_GPU_POWER);
     array_each (row, &card->counters)
         if (card->gpus ? text_matches_any(row->subject.label, "Total?energy Accelerator?energy")
                        : text_equal(row->subject.unit, "J"))
