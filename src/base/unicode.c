@@ -97,6 +97,20 @@ void text_add_printable(struct buffer *out, const char *text)
     }
 }
 
+void text_add_abridged(struct buffer *out, const char *text, size_t width)
+{
+    const size_t least_with_an_end = 20;
+    size_t whole = text_width(text), end_width = width < least_with_an_end ? 0 : width / 2;
+    if (whole <= width) {
+        buffer_add_text(out, text);
+        return;
+    }
+    buffer_add(out, text, text_fitting_size(text, width ? width - 1 - end_width : 0));
+    buffer_add_text(out, "…");
+    /* One column more, in case a wide character lies across the cut. */
+    buffer_add_text(out, text + text_fitting_size(text, whole - end_width + 1));
+}
+
 void text_add_markup(struct buffer *out, const char *text)
 {
     struct buffer valid = {0};

@@ -20,6 +20,9 @@ void text_add_utf8(struct buffer *out, const char *text);
 void text_add_utf8_bytes(struct buffer *out, const char *bytes, size_t size);
 /* Appends text for a terminal: control characters and stray bytes become \xNN. */
 void text_add_printable(struct buffer *out, const char *text);
+/* Appends at most `width` columns of text. Long names often differ only in their ends, so an
+ * ellipsis stands for the middle, unless there is room for little. */
+void text_add_abridged(struct buffer *out, const char *text, size_t width);
 /* Appends text for HTML or XML, outside any tag. Lines and tabs stay. */
 void text_add_markup(struct buffer *out, const char *text);
 

@@ -7,10 +7,25 @@
 
 #include "base/sysroot.h"
 
-static int explain_refusal(int code, struct error *err)
+static int64_t read_paranoid(void)
 {
     int64_t paranoid = 0;
     sysroot_read_number("/proc/sys/kernel/perf_event_paranoid", &paranoid);
+    return paranoid;
+}
+
+const char *perf_remedy(void)
+{
+    if (read_paranoid() > 2)
+        return "ask for kernel.perf_event_paranoid=2";
+    return prctl(PR_GET_SECCOMP) > 0
+               ? "give the container CAP_PERFMON, or let its filter pass perf_event_open"
+               : "ask the administrator to allow perf events";
+}
+
+static int explain_refusal(int code, struct error *err)
+{
+    int64_t paranoid = read_paranoid();
     bool denied = code == EACCES || code == EPERM, filtered = prctl(PR_GET_SECCOMP) > 0;
     errno = code;
     if (code == EACCES && paranoid > 2)

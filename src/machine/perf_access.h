@@ -11,4 +11,7 @@
  * tries again. On failure err names the actual cause, and errno is the kernel's. */
 int perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, struct error *err);
 
+/* What would let this process use perf events, if they are refused. */
+const char *perf_remedy(void);
+
 #endif

@@ -25,9 +25,8 @@ static const struct {
                                 "program that embeds Python with -rdynamic"},
     [DEGRADED_PROCESS_LIMIT] = {"process-limit",
                                 "raise 'ulimit -u', or the pids.max of the job's cgroup"},
-    [DEGRADED_COUNTERS_DROPPED] = {"counters-dropped",
-                                   "'firn events' lists what can be counted; if another tool or a "
-                                   "hypervisor holds the counters, free them"},
+    [DEGRADED_COUNTERS_DROPPED] =
+        {"counters-dropped", "choose among the events that 'firn events' lists as available here"},
     [DEGRADED_FLOPS_UNCOUNTED] =
         {"flops-uncounted", "--count-flops needs a dynamically linked x86-64 program that runs "
                             "without sanitizers, sandboxes and shadow stacks; else use a machine "

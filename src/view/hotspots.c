@@ -1,6 +1,7 @@
 #include "view/hotspots.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -43,33 +44,34 @@ static bool is_listed(const struct hotspot *hotspot)
     return !hotspot->is_inside_mpi && !hotspot->is_inside_openmp;
 }
 
-/* The first of the listed hotspots that has the same reason for having no rate. */
-static const struct hotspot *first_like(const struct analysis *analysis,
-                                        const struct hotspot *hotspot)
+/* Whether an earlier note of the table, or a gap, has these words. */
+static bool is_told(const char *words, const struct doc_table *table, const text_list *gaps)
 {
-    const struct hotspot *first = analysis->hotspots.items;
-    while (first < hotspot && (!is_listed(first) || first->is_python ||
-                               !text_equal(point_of(analysis, first)->placement_text,
-                                           point_of(analysis, hotspot)->placement_text)))
-        first++;
-    return first;
+    array_each (row, &table->rows)
+        if ((*row)->note && strstr((*row)->note, words))
+            return true;
+    array_each (gap, gaps)
+        if (strstr(*gap, words))
+            return true;
+    return false;
 }
 
-/* A small hotspot without a rate would only fill the screen, and so would a reason told twice. */
-static void note_placement(struct doc_row *row, const struct analysis *analysis,
-                           const struct hotspot *hotspot)
+/* A placement may end in ": REASON", which is told once. A small hotspot without a rate would only
+ * fill the screen. */
+static void note_placement(struct doc_table *table, struct doc_row *row,
+                           const struct analysis *analysis, const struct hotspot *hotspot)
 {
     const struct roofline_point *point = point_of(analysis, hotspot);
+    const char *text = point->placement_text, *reason = strstr(text, ": ");
     bool has_rate = quantity_known(point->achieved);
-    if (!has_rate &&
-        (hotspot->share.value < LEAST_EXPLAINED_SHARE || first_like(analysis, hotspot) < hotspot))
+    if (!has_rate && hotspot->share.value < LEAST_EXPLAINED_SHARE)
         return;
-    if (has_rate || !quantity_known(point->intensity))
-        set_note(row, point->placement_text);
-    else
-        set_note(
-            row,
-            path_of("~%.3g FLOP/byte; %s", point->intensity.value, point->placement_text).text);
+    size_t size =
+        reason && is_told(reason, table, &analysis->gaps) ? (size_t)(reason - text) : strlen(text);
+    struct path intensity = {""};
+    if (!has_rate && quantity_known(point->intensity))
+        intensity = path_of("~%.3g FLOP/byte; ", point->intensity.value);
+    set_note(row, path_of("%s%.*s", intensity.text, (int)size, text).text);
 }
 
 static void write_roofs(struct document *document, const struct ceilings *ceilings, double cores,
@@ -120,7 +122,7 @@ static void write_hotspot(struct doc_table *table, const struct analysis *analys
         add_share_row(table, hotspot->share, margin, hotspot->seconds, hotspot->label);
     add_cell(row, place_of(hotspot).text);
     if (!hotspot->is_python && *place_of(hotspot).text) /* the kernel has no code to read */
-        note_placement(row, analysis, hotspot);
+        note_placement(table, row, analysis, hotspot);
 }
 
 static void write_remainder(struct doc_table *table, struct quantity share, struct quantity seconds,

@@ -72,12 +72,10 @@ void terminal_put(struct terminal *terminal, enum style style, const char *forma
 
 void terminal_cell(struct terminal *terminal, enum style style, size_t width, const char *text)
 {
-    struct buffer cell = {0};
-    text_add_printable(&cell, text);
-    if (text_width(buffer_text(&cell)) > width) {
-        buffer_truncate(&cell, text_fitting_size(cell.data, width ? width - 1 : 0));
-        buffer_add_text(&cell, "…");
-    }
+    struct buffer whole = {0}, cell = {0};
+    text_add_printable(&whole, text);
+    text_add_abridged(&cell, buffer_text(&whole), width);
+    buffer_free(&whole);
     int padding = (int)width - (int)text_width(buffer_text(&cell));
     terminal_put(terminal, style, "%s%*s", buffer_text(&cell), padding, "");
     buffer_free(&cell);

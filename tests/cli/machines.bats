@@ -155,7 +155,7 @@ measures_all() {
 
 @test "the NEON kernels give right results under qemu, and the timer compiles for aarch64" {
     local compile=(aarch64-linux-gnu-gcc -O2 -D_GNU_SOURCE -Wall -Werror -I"$ROOT/src" -pthread)
-    "${compile[@]}" -static "$ROOT"/src/machine/calibrator/*.c "$ROOT"/src/base/{array,buffer,error,memory,text}.c -lm -o calibrate
+    "${compile[@]}" -static "$ROOT"/src/machine/calibrator/*.c "$ROOT"/src/base/{array,buffer,error,memory,statistics,text}.c -lm -o calibrate
     measures_all qemu-aarch64 ./calibrate
     grep -q "neon multiply-add" lines
     aarch64-linux-gnu-objdump -d calibrate | awk '/<neon_double>:/, /ret/' >code

@@ -62,6 +62,7 @@ is_frank() {
         'for case in lock churn small-writes critical; do firn annotate $case; ./stalls $case 0.4; done >/dev/null' 2>summary
     analyse run
     check 'degraded("perf-unavailable")'
+    (($(</proc/sys/kernel/perf_event_paranoid) > 2)) || lacks "$(summary_text)" perf_event_paranoid=2
     sed '0,/^$/d' summary >closing
     fits_screen closing
     says_nothing_twice summary
@@ -87,4 +88,16 @@ is_frank() {
     check '.degradations[] | select(.name == "trace-incomplete").remedy | contains("leave --trace out")'
     [[ $(uname -m) != x86_64 ]] ||
         check '.degradations[] | select(.name == "flops-uncounted").remedy == "link the program dynamically"'
+}
+
+@test "very long names keep their ends, and a reason that hotspots share is told once" {
+    local long
+    long=$(printf 'preconditioner%.0s' {1..15})
+    build app three_parts.c "-Dfirst=${long}_a" "-Dmiddle=${long}_b"
+    firn run -o run -- ./app 1.8 1 2>summary
+    sed -i '0,/^$/d' summary
+    fits_screen summary
+    says_nothing_twice summary
+    grep -q '….*preconditioner_a ' summary
+    grep -q '….*preconditioner_b ' summary
 }

@@ -40,6 +40,7 @@ export interface Hotspot {
   label: string;
   signature: string | null;
   module: string;
+  language: "python" | null;
   runtime: "mpi" | "openmp" | null;
   file: string | null;
   line: number | null;
@@ -387,7 +388,7 @@ export interface Report {
   gpu: Gpu | null;
   cpu_trace: Gpu | null;
   streams: Streams | null;
-  selection: { text: string; run_ranks: number } | null;
+  selection: { phase: string | null; rank_list: string | null; run_ranks: number } | null;
   phases: Phase[];
   trace: { text: string; messages: Timing[]; collectives: Timing[] } | null;
   card: Card | null;

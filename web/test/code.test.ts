@@ -97,6 +97,11 @@ test("hotspots under other roofs get a chart of their own, and those without a p
   expect(await page.getByLabel("Not on the roofline").locator("li").first().textContent()).toContain("no FLOP/s");
 });
 
+test("a run with no hotspot on the roofline says why", async () => {
+  const page = await open("run#code");
+  expect(await page.getByLabel("Not on the roofline").textContent()).toMatch(/alpha.*no FLOP\/s/);
+});
+
 test("the roofline's labels stay apart where its points coincide", async () => {
   for (const options of [{}, PHONE]) {
     const page = await openAltered("heat#code", ({ hotspots }) => {
@@ -157,6 +162,7 @@ test("the flame graph's link stays while the pointer passes over other boxes", a
   await page.locator(".flame-caption").getByRole("link", { name: "diffuse" }).click();
   expect(await detail(page).locator("h2").textContent()).toBe("diffuse");
   await page.goBack();
+  await page.reload();
   expect(await page.locator(".flame-caption a").textContent()).toBe("diffuse");
 });
 

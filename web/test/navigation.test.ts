@@ -65,6 +65,7 @@ test("Back and Forward find the view, the scroll, the order of a table and the f
   await page.evaluate(() => scrollTo(0, 500));
   await show(page, "Overview");
   expect(await page.evaluate(() => scrollY)).toBe(0);
+  await page.getByText("Evidence").first().click();
   const link = region(page, "Where the time went").getByRole("link", { name: "prepare" });
   await link.click({ trial: true });
   const scroll = await page.evaluate(() => scrollY);
@@ -80,13 +81,19 @@ test("Back and Forward find the view, the scroll, the order of a table and the f
   expect([await page.evaluate(() => scrollY), await rowsOf(page, "Waits").allTextContents()]).toEqual([500, rows]);
   await page.goForward();
   await expect.poll(() => page.evaluate(() => scrollY)).toBe(scroll);
+  expect(await page.locator("details[open]").count()).toBe(1);
+  await page.reload();
+  expect(await page.evaluate(() => scrollY)).toBe(scroll);
 });
 
 test("closing a detail adds nothing to the history, however it was opened", async () => {
   const page = await open("heat");
   await show(page, "Code");
   await region(page, "Inventory").getByRole("link", { name: "advance" }).click();
-  await page.getByRole("button", { name: "All hotspots" }).click();
+  await region(page, "Detail").waitFor();
+  await page.reload();
+  // Twice, before the browser has gone back once.
+  await page.getByRole("button", { name: "All hotspots" }).evaluate((button) => [button.click(), button.click()]);
   await region(page, "Inventory").waitFor();
   await page.goBack();
   await expectView(page, "Overview");
@@ -164,8 +171,10 @@ test("a phase's name survives its address, whatever it holds", async () => {
 test("a large job's page holds its late rank and its nodes, and names the command for other ranks", async () => {
   makeJob("many", 1000);
   const page = await open("many#ranks");
+  await page.getByLabel("Find a rank or host").fill("node12");
   await rowsOf(page, "Ranks").getByRole("link", { name: "777" }).click();
   await expect.poll(() => rowsOf(page, "Ranks").count()).toBe(1);
+  await page.getByLabel("Find a rank or host").fill("");
   await page.getByLabel("Choice of ranks").selectOption({ label: "Ranks on node1" });
   await expect.poll(() => outcome(page)).toMatch(/^only ranks 64-127, .* 64 ranks on 1 node/);
   await page.evaluate(() => (location.hash = "#code?ranks=500-502"));
@@ -214,7 +223,7 @@ test("on a phone, a name breaks only between its parts, unless one is wider than
           const range = document.createRange();
           range.setStart(node, index);
           range.setEnd(node, index + word.length);
-          return range.getClientRects().length > 1;
+          return [...range.getClientRects()].filter(({ width }) => width > 0).length > 1;
         }).map(([word]) => word)));
     expect(await page.locator("main code").count()).toBeGreaterThan(3);
     expect(broken).toEqual([]);

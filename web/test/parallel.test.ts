@@ -147,6 +147,8 @@ test("some ranks on their own keep their numbers", async () => {
   expect(await page.locator(".findings").textContent()).toContain("rank 777");
   await show(page, "Timeline");
   expect(await page.locator("figure", { hasText: "mpi-time" }).textContent()).toContain("rank 770779");
+  await page.getByRole("img", { name: "Costs over time" }).press("End");
+  await page.getByText("firn report RUN --ranks 770-779 --from 54 --to 60").waitFor();
 });
 
 test("an import shows its split, its late rank and its kernels, and fits a phone", async () => {

@@ -99,12 +99,15 @@ static void report_small_functions(const struct results *results, struct diagnos
 {
     const struct pivot *pivot = &results->profile->run->pivot;
     size_t place = (size_t)(cost - results->costs->items) + 1;
-    double explained = 0;
-    array_each (function, &pivot->functions)
-        explained += results->costs->of_function[function->id] == place
-                         ? out->explained_seconds[function->id]
-                         : 0;
-    if (explained > cost->seconds.value / 2)
+    double explained = 0, largest = 0;
+    array_each (function, &pivot->functions) {
+        if (results->costs->of_function[function->id] != place)
+            continue;
+        explained += out->explained_seconds[function->id];
+        largest = fmax(largest, results->profile->by_function[function->id].weight);
+    }
+    /* In a short run, even a large function has too few samples to be ranked. */
+    if (explained > cost->seconds.value / 2 || largest > cost->seconds.value / 4)
         return;
     struct buffer text = {0};
     buffer_printf(&text, "%s of the sampled time is spent ", show_share(cost->share.value).text);

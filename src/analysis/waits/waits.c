@@ -287,11 +287,15 @@ struct waits waits_of(const struct profile *profile, const struct states *states
     add_openmp(&builder);
     for (enum taker taker = 0; taker < TAKERS; taker++) {
         const struct cpu_waiting *behind = &neighbours->behind[taker];
-        add_summed(
-            &builder, WAIT_CPU, behind->place,
-            taker == TAKER_JOB ? "behind the job's threads" : "behind other jobs", behind->seconds,
-            taker == TAKER_JOB ? fmin(behind->held_seconds, unused_seconds(profile, neighbours))
-                               : behind->held_seconds);
+        /* The scheduler's accounts may include the wait for the first time slice, before the
+         * launch. */
+        double within =
+                   fmin(1, (profile->last_seconds - profile->first_seconds) / behind->held_seconds),
+               held = within * behind->held_seconds;
+        add_summed(&builder, WAIT_CPU, behind->place,
+                   taker == TAKER_JOB ? "behind the job's threads" : "behind other jobs",
+                   within * behind->seconds,
+                   taker == TAKER_JOB ? fmin(held, unused_seconds(profile, neighbours)) : held);
     }
     map_each (struct wait, wait, &builder.waits) {
         if (wait->key.what == in_team || (has_mpi_io && wait->key.what == in_mpi_io))

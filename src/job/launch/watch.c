@@ -13,6 +13,7 @@
 #include "job/launch/script.h"
 #include "job/launch/sensors.h"
 #include "machine/events.h"
+#include "machine/perf_access.h"
 #include "process/accounts.h"
 #include "ptrace/sampler.h"
 #include "run/steps.h"
@@ -142,6 +143,17 @@ static void set_reach(struct watch *watch, enum reach reach)
     watch->orders.records_states = watch->settings->samples_waits && reach > REACH_NOTHING;
 }
 
+/* `is_limited`: perf events are allowed, but a limit leaves too few. */
+static void note_timer(const struct watch *watch, bool is_limited, const char *reason)
+{
+    if (is_limited)
+        run_degrade(watch->run, DEGRADED_PERF_LIMITED, "%s", reason);
+    else
+        run_degrade_with_remedy(
+            watch->run, DEGRADED_PERF_UNAVAILABLE,
+            path_of("%s; --sampler timer accepts the timer", perf_remedy()).text, "%s", reason);
+}
+
 static void start_sampling(struct watch *watch)
 {
     struct run *run = watch->run;
@@ -166,11 +178,12 @@ static void start_sampling(struct watch *watch)
         return;
     }
     if (text_equal(wanted, "auto"))
-        run_degrade(run, is_limited ? DEGRADED_PERF_LIMITED : DEGRADED_PERF_UNAVAILABLE,
-                    "%s, so a timer samples instead%s", no_perf.text,
-                    watch->orders.counts_flops
-                        ? ""
-                        : ", which finds hotspots but no FLOP/s without --count-flops");
+        note_timer(watch, is_limited,
+                   path_of("%s, so a timer samples instead%s", no_perf.text,
+                           watch->orders.counts_flops
+                               ? ""
+                               : ", which finds hotspots but no FLOP/s without --count-flops")
+                       .text);
     if (watch->orders.preloads_timer && watch->program.is_static)
         run_degrade(run, DEGRADED_SAMPLING_UNAVAILABLE,
                     "%s, and '%s' is linked statically, so it cannot load the timer's library",
@@ -246,9 +259,10 @@ static int attach_sampler(struct watch *watch, struct error *err)
                                "under 'firn run'",
                                no_perf.text, no_timer.text);
     if (text_equal(wanted, "auto"))
-        run_degrade(watch->run, is_limited ? DEGRADED_PERF_LIMITED : DEGRADED_PERF_UNAVAILABLE,
-                    "%s, so a timer samples instead, which finds hotspots but no FLOP/s",
-                    no_perf.text);
+        note_timer(watch, is_limited,
+                   path_of("%s, so a timer samples instead, which finds hotspots but no FLOP/s",
+                           no_perf.text)
+                       .text);
     return 0;
 }
 

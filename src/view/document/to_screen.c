@@ -3,10 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
+#include "base/unicode.h"
 #include "view/document/render.h"
 
 #define DETAIL_WORTH 0.2 /* of its block's */
-#define FEWEST_ROWS 2    /* one row of several would pass for the whole */
+#define WIDEST_NAME 72
+#define FEWEST_ROWS 2 /* one row of several would pass for the whole */
 
 static size_t count_lines(const struct document *document)
 {
@@ -66,9 +69,30 @@ static bool shorten_least(struct document *document)
     return true;
 }
 
+/* Replaces the text, and returns whether a name between backticks was too long. */
+static bool abridge_names(char **text)
+{
+    struct buffer abridged = {0};
+    bool is_name = false, is_cut = false;
+    for (char *rest = *text, *part; (part = strsep(&rest, "`")); is_name = !is_name) {
+        size_t width = is_name && rest ? WIDEST_NAME : SIZE_MAX;
+        is_cut |= text_width(part) > width;
+        text_add_abridged(&abridged, part, width);
+        buffer_add_text(&abridged, rest ? "`" : "");
+    }
+    free(*text);
+    *text = memory_strdup(buffer_text(&abridged));
+    buffer_free(&abridged);
+    return is_cut;
+}
+
 bool document_to_screen(struct terminal *terminal, struct document *document, size_t lines)
 {
     bool is_cut = false;
+    array_each (block, &document->blocks) {
+        is_cut |= block->text && abridge_names(&block->text);
+        is_cut |= block->detail && abridge_names(&block->detail);
+    }
     while (count_lines(document) > lines && shorten_least(document))
         is_cut = true;
     terminal->width = terminal->width ? terminal->width : SCREEN_COLUMNS;

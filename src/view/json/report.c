@@ -155,6 +155,7 @@ static json_t *selection_json(const struct profile *profile)
     json_put_number(json, "from_seconds", profile->first_seconds);
     json_put_number(json, "to_seconds", profile->last_seconds);
     json_put_int(json, "ranks", (int64_t)region->rank_count);
+    json_put_text(json, "rank_list", region->selection.ranks);
     json_put_int(json, "run_ranks", (int64_t)region->all_ranks);
     json_put_number(json, "run_wall_seconds", whole_run_seconds(profile->whole));
     return json;

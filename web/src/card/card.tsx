@@ -7,6 +7,7 @@ import * as format from "../ui/format";
 import {
   Axes, clamp, ColourBar, ends, HeatMap, largest, Lines, percent, Zeros, type Cell, type Values,
 } from "../ui/plots";
+import { Fold } from "../ui/widgets";
 
 const MOST_ALARMS = 5;
 const MOST_NOTABLE = 4;
@@ -305,10 +306,9 @@ export function CardView({ card, folded }: { card: Card; folded?: boolean }): JS
         <Zeros names={card.plots.filter(isZero).map(({ title }) => title)} />
       </section>
       {folded ? (
-        <details class="card-tables">
-          <summary>The job card's tables</summary>
-          {tables}
-        </details>
+        <div class="card-tables">
+          <Fold name="tables" summary="The job card's tables">{tables}</Fold>
+        </div>
       ) : (
         tables
       )}

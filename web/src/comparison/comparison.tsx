@@ -111,7 +111,6 @@ function DifferentialFlames({ calls }: { calls: ChangedCall[] }): JSX.Element {
       </p>
       <Flames
         key={side}
-        label={side}
         root={root}
         paint={paint}
         tell={(call) => `${format.seconds(call.base)} → ${format.seconds(call.new)}, ${changeOf(call)}`}

@@ -8,8 +8,10 @@ import { Sentence } from "../ui/widgets";
 import { MissingPart, PartMenus, Parts, usePart } from "./selection";
 import { VIEWS } from "./views";
 
-export function RunPage({ whole }: { whole: WholeReport }): JSX.Element {
-  const { report, visit } = usePart(whole, useVisit());
+export function RunPage({ whole }: { whole: WholeReport }): JSX.Element | null {
+  const shown = usePart(whole, useVisit());
+  if (!shown) return null;
+  const { report, visit } = shown;
   const views = VIEWS.filter(({ has }) => has(whole));
   const view = viewInAddress(views);
   const { name, command, text, complete } = (report ?? whole).run;

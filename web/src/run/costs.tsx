@@ -7,7 +7,7 @@ import * as format from "../ui/format";
 import { Axes, bar, clamp, largest, percent, positionOf, stepOfKey } from "../ui/plots";
 import { CostName } from "../ui/widgets";
 import { PhaseLanes } from "./phases";
-import { selectionWords } from "./selection";
+import { reportCommand } from "./selection";
 
 /** These differ from the colours of waiting. */
 const COLOURS = ["series-0", "series-1", "series-2", "series-3", "series-8", "series-9"];
@@ -119,7 +119,8 @@ function movedSpan([first, last]: Span, step: number, bins: number): Span {
   return [start, start + length - 1];
 }
 
-export function CostsOverTime({ report: { timeline, phases } }: { report: Report }): JSX.Element {
+export function CostsOverTime({ report }: { report: Report }): JSX.Element {
+  const { timeline, phases, selection } = report;
   const { bins, bin_seconds: binSeconds } = timeline;
   // A drag changes the address only at its end.
   const [dragged, setDragged] = useState<Span | null>(null);
@@ -161,7 +162,7 @@ export function CostsOverTime({ report: { timeline, phases } }: { report: Report
       </label>
     );
   };
-  const range = ["from", "to"].flatMap((name) => (parameter(name) ? [`--${name}`, parameter(name)] : []));
+  const [from, to] = [parameter("from"), parameter("to")];
   return (
     <div class="columns costs">
       <div>
@@ -190,10 +191,10 @@ export function CostsOverTime({ report: { timeline, phases } }: { report: Report
         </h3>
         <Culprits timeline={timeline} layers={layers} span={span} />
         <p class="quiet small"><span class="swatch module-other" /> All smaller costs are grey.</p>
-        {range.length > 0 && (
+        {from && to && (
           <p class="quiet small">
-            <code>{format.commandLine(["firn", "report", ...selectionWords(), ...range])}</code> writes a whole
-            report of this span.
+            <code>{reportCommand({ phase: selection?.phase, ranks: selection?.rank_list, from, to })}</code>{" "}
+            writes a whole report of this span.
           </p>
         )}
       </div>

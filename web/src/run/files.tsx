@@ -4,7 +4,7 @@ import type { FileLine, FileUse, Quantity } from "../report";
 import * as format from "../ui/format";
 import { lineOf } from "../ui/place";
 import { quantities, Table, type Column } from "../ui/table";
-import { Name, Value } from "../ui/widgets";
+import { Fold, Name, Value } from "../ui/widgets";
 
 function Line({ line }: { line: FileLine }): JSX.Element {
   return (
@@ -22,10 +22,11 @@ function Line({ line }: { line: FileLine }): JSX.Element {
 function Path({ path, lines }: FileUse): JSX.Element {
   if (!lines.length) return <div class="path"><Name text={path} /></div>;
   return (
-    <details class="path" key={path}>
-      <summary><Name text={path} /></summary>
-      <ul>{lines.map((line, i) => <Line key={i} line={line} />)}</ul>
-    </details>
+    <div class="path">
+      <Fold key={path} name={path} summary={<Name text={path} />}>
+        <ul>{lines.map((line, i) => <Line key={i} line={line} />)}</ul>
+      </Fold>
+    </div>
   );
 }
 

@@ -8,7 +8,7 @@ import * as format from "../ui/format";
 import { lineOf, placeColumns } from "../ui/place";
 import { percent } from "../ui/plots";
 import { numbers, quantities, Table, type Column } from "../ui/table";
-import { Name, Split } from "../ui/widgets";
+import { Fold, Name, Split } from "../ui/widgets";
 import { RANK_COLUMN } from "./selection";
 
 const CAUSES: Record<string, string | undefined> = {
@@ -109,16 +109,15 @@ const siteText = (site?: HostSite): string =>
   (site ? [site.operator, lineOf(site)].filter(Boolean).join(", ") : "");
 
 const kernelName = ({ label, name, launched_by }: Kernel): JSX.Element => (
-  <details>
-    <summary><Name text={format.shorten(label, 70)} /></summary>
-    <p><code class="quiet">{name}</code></p>
+  <Fold key={name} name={name} summary={<Name text={format.shorten(label, 70)} />}>
+    <p class="quiet"><Name text={name} /></p>
     {launched_by.map((site, i) => (
       <p key={i}>
         {format.seconds(site.seconds)} in {site.count} from <Name text={siteText(site)} />
         {site.function && <> in <Name text={site.function} /></>}
       </p>
     ))}
-  </details>
+  </Fold>
 );
 
 const KERNEL_COLUMNS: Column<Kernel>[] = [

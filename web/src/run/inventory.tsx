@@ -14,7 +14,7 @@ interface Shown {
 }
 
 function Filters({ hotspots, filter }: { hotspots: Hotspot[]; filter: Filter }): JSX.Element {
-  const regimes = [...new Set(hotspots.map((hotspot) => hotspot.regime ?? NO_REGIME))];
+  const regimes = new Set([...hotspots.map((hotspot) => hotspot.regime ?? NO_REGIME), filter.regime]);
   const checkbox = (name: string, checked: boolean, label: string): JSX.Element => (
     <label>
       <input type="checkbox" checked={checked} onChange={() => setParameters({ [name]: checked ? "" : "yes" })} />{" "}
@@ -36,7 +36,7 @@ function Filters({ hotspots, filter }: { hotspots: Hotspot[]; filter: Filter }):
         onChange={(event) => setParameters({ regime: event.currentTarget.value })}
       >
         <option value="">Any regime</option>
-        {regimes.map((regime) => <option key={regime}>{regime}</option>)}
+        {[...regimes].filter(Boolean).map((regime) => <option key={regime}>{regime}</option>)}
       </select>
       {checkbox("estimated", filter.onlyEstimated, "Has estimates")}
       {checkbox("sourceless", filter.onlyWithoutSource, "Lacks source")}

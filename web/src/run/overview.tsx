@@ -4,7 +4,7 @@ import { hasStates, type Cost, type Finding, type Part, type Report } from "../r
 import { hrefTo } from "../shell/route";
 import type { View } from "../shell/shell";
 import * as format from "../ui/format";
-import { Bar, CostName, HotspotLink, Sentence, Split, Value } from "../ui/widgets";
+import { Bar, CostName, Fold, HotspotLink, Sentence, Split, Value } from "../ui/widgets";
 import { GpuSplit, gpuSplitOf } from "./gpu";
 import { Peak } from "./memory";
 import { Phases } from "./phases";
@@ -101,10 +101,9 @@ function Findings({ report: { findings }, views }: Props): JSX.Element {
         <li key={finding.text}>
           <Sentence text={finding.text} /> <MoreLink finding={finding} views={views} />
           {finding.evidence.length > 0 && (
-            <details>
-              <summary>Evidence</summary>
+            <Fold name={finding.text} summary="Evidence">
               {finding.evidence.map((text) => <p key={text}><Sentence text={text} /></p>)}
-            </details>
+            </Fold>
           )}
         </li>
       ))}

@@ -119,7 +119,7 @@ export function Ranks({ report }: { report: Report }): JSX.Element {
     <section class="card" aria-label="Ranks">
       <header>
         <h2>Ranks</h2>
-        {report.ranks.length > PAGE_SIZE && (
+        {(report.ranks.length > PAGE_SIZE || filter) && (
           <input
             type="search"
             aria-label="Find a rank or host"

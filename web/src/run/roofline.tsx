@@ -164,8 +164,8 @@ function Unplaced({ hotspots }: { hotspots: Hotspot[] }): JSX.Element {
 export function Rooflines({ hotspots }: { hotspots: Hotspot[] }): JSX.Element | null {
   const placed = hotspots.filter(isPlaced);
   const subjects = placed.filter((hotspot) => placed.find((one) => sharesRoofs(one, hotspot)) === hotspot);
-  const unplaced = hotspots.filter((hotspot) => !isPlaced(hotspot) && !hotspot.runtime);
-  if (!subjects.length) return null;
+  const unplaced = hotspots.filter((hotspot) => !isPlaced(hotspot) && !hotspot.runtime && !hotspot.language);
+  if (!subjects.length && !unplaced.length) return null;
   return (
     <section class="card" aria-label="Rooflines">
       <h2>Roofline</h2>

@@ -3,7 +3,7 @@
 import { createContext, type ComponentChildren, type JSX } from "preact";
 import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Report, RunPart, WholeReport } from "../report";
-import { go, hrefTo, parameter, type Visit } from "../shell/route";
+import { go, hrefTo, parameter, type Address, type Visit } from "../shell/route";
 import * as format from "../ui/format";
 import type { Column } from "../ui/table";
 
@@ -14,6 +14,9 @@ export const Parts = createContext<RunPart[]>([]);
 
 const findPart = (parts: RunPart[], phase: string, ranks: string): RunPart | undefined =>
   parts.find((part) => (part.phase ?? "") === phase && (part.ranks ?? "") === ranks);
+
+/** A span of time and a box of the flame graph mean something else in another part. */
+const partHref = (choice: Address): string => hrefTo({ ...choice, from: "", to: "", zoom: "" });
 
 async function unpack({ report }: RunPart): Promise<Report> {
   const bytes = Uint8Array.from(atob(report), (character) => character.charCodeAt(0));
@@ -27,10 +30,10 @@ interface Shown {
   visit: Visit;
 }
 
-/** The report that the address chooses. While it is being unpacked, the last one stays. */
-export function usePart(whole: WholeReport, visit: Visit): Shown {
+/** The report that the address chooses. While it is being unpacked, the last one stays, if there was one. */
+export function usePart(whole: WholeReport, visit: Visit): Shown | undefined {
   const [unpacked, setUnpacked] = useState(new Map<RunPart, Report>());
-  const shown = useRef<Shown>({ report: whole, visit });
+  const shown = useRef<Shown>();
   const [phase, ranks] = [parameter("phase"), parameter("ranks")];
   const part = findPart(whole.parts, phase, ranks);
   const report = part ? unpacked.get(part) : phase || ranks ? null : whole;
@@ -54,7 +57,7 @@ function Menu({ name, label, all, choices }: {
       aria-label={label}
       class={chosen && "narrowing"}
       value={chosen}
-      onChange={(event) => go(hrefTo({ [name]: event.currentTarget.value, from: undefined, to: undefined }))}
+      onChange={(event) => go(partHref({ [name]: event.currentTarget.value }))}
     >
       <option value="">{all}</option>
       {choices.map(([value, text]) => <option key={value} value={value}>{text}</option>)}
@@ -93,8 +96,7 @@ export function PartLink({ phase = parameter("phase"), ranks = parameter("ranks"
   children: ComponentChildren;
 }): JSX.Element {
   if (!findPart(useContext(Parts), phase, ranks)) return <>{children}</>;
-  const href = hrefTo({ phase, ranks, from: undefined, to: undefined });
-  return <a href={href} title="Narrow all views to this">{children}</a>;
+  return <a href={partHref({ phase, ranks })} title="Narrow all views to this">{children}</a>;
 }
 
 export const RANK_COLUMN: Column<{ rank: number }> = {
@@ -103,9 +105,11 @@ export const RANK_COLUMN: Column<{ rank: number }> = {
   cell: ({ rank }) => <PartLink ranks={String(rank)}>{rank}</PartLink>,
 };
 
-/** The options of `firn report` for the part that the address chooses. */
-export const selectionWords = (): string[] =>
-  ["phase", "ranks"].flatMap((name) => (parameter(name) ? [`--${name}`, parameter(name)] : []));
+/** The `firn report` with those of the options that have a value. */
+export function reportCommand(options: Record<string, string | null | undefined>): string {
+  const words = Object.entries(options).flatMap(([name, value]) => (value ? [`--${name}`, value] : []));
+  return format.commandLine(["firn", "report", "RUN", ...words]);
+}
 
 export function MissingPart(): JSX.Element {
   return (
@@ -115,8 +119,8 @@ export function MissingPart(): JSX.Element {
         A page holds as many phases and ranks as it has room for. This command writes a page for any part,
         where RUN is the run's directory, and a list of ranks looks like <code>0-3,7</code>:
       </p>
-      <pre>{format.commandLine(["firn", "report", "RUN", ...selectionWords()])}</pre>
-      <p><a href={hrefTo({ phase: undefined, ranks: undefined })}>Show the whole run</a></p>
+      <pre>{reportCommand({ phase: parameter("phase"), ranks: parameter("ranks") })}</pre>
+      <p><a href={partHref({ phase: "", ranks: "" })}>Show the whole run</a></p>
     </section>
   );
 }

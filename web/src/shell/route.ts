@@ -36,14 +36,19 @@ function newVisit(previous?: string): Visit {
   return fresh;
 }
 
+/** What the history keeps of a visit, which outlives a reload. */
+const stateOf = ({ id, previous, left }: Visit): Omit<Visit, "memory"> => ({ id, previous, left });
+
 function visitInHistory(): Visit {
-  const found = visits.get(history.state as string) ?? newVisit();
-  history.replaceState(found.id, "");
+  const state = history.state as ReturnType<typeof stateOf> | null;
+  const found = visits.get(state?.id ?? "") ?? Object.assign(newVisit(state?.previous), { left: state?.left });
+  history.replaceState(stateOf(found), "");
   return found;
 }
 
 let address = parse(location.hash);
 let visit = visitInHistory();
+let isGoingBack = false;
 
 const announce = (): void => listeners.forEach((listener) => listener());
 
@@ -64,7 +69,7 @@ export const hotspotHref = (id: string): string => hrefTo({ view: "code", hotspo
 function arrive(href: string, replaces: boolean): void {
   noteLeaving();
   visit = newVisit(replaces ? visit.previous : print(address));
-  history[replaces ? "replaceState" : "pushState"](visit.id, "", href);
+  history[replaces ? "replaceState" : "pushState"](stateOf(visit), "", href);
   address = parse(href);
   announce();
 }
@@ -73,13 +78,15 @@ export const go = (href: string): void => arrive(href, href === print(address));
 
 /** Goes to an address that the reader may have come from, and adds nothing to the history. */
 export function returnTo(href: string): void {
-  if (visit.previous === href) history.back();
+  if (isGoingBack) return;
+  isGoingBack = visit.previous === href;
+  if (isGoingBack) history.back();
   else arrive(href, true);
 }
 
 /** A setting of the view, such as a filter. It is a part of the address, but no step in the history. */
 export function setParameters(changes: Address): void {
-  history.replaceState(visit.id, "", hrefTo(changes));
+  history.replaceState(stateOf(visit), "", hrefTo(changes));
   address = parse(location.hash);
   announce();
 }
@@ -110,7 +117,13 @@ export function useRemembered<Value>(key: string, initial: Value): [Value, (valu
 
 history.scrollRestoration = "manual";
 
+addEventListener("beforeunload", () => {
+  noteLeaving();
+  history.replaceState(stateOf(visit), "");
+});
+
 addEventListener("popstate", () => {
+  isGoingBack = false;
   noteLeaving();
   visit = visitInHistory();
   address = parse(location.hash);

@@ -3,7 +3,7 @@ import { partition, stratify, type HierarchyRectangularNode } from "d3-hierarchy
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { CallNode } from "../report";
-import { parameter, setParameters, useRemembered } from "../shell/route";
+import { parameter, setParameters } from "../shell/route";
 import * as format from "./format";
 import { HotspotLink, Name } from "./widgets";
 
@@ -63,17 +63,15 @@ function neighbourOf<Node>(box: Box<Node>, key: string, boxes: Box<Node>[]): Box
 }
 
 /** `paint` gives a box its class and any style. `caption` names the chosen box, and stays while the
- * pointer passes over others, so that a link in it can be reached. `label` tells one graph from another. */
-export function Flames<Node extends Call>({ label, root, paint, tell, caption }: {
-  label: string;
+ * pointer passes over others, so that a link in it can be reached. */
+export function Flames<Node extends Call>({ root, paint, tell, caption }: {
   root: Box<Node>;
   paint: (node: Node) => [string, JSX.CSSProperties?];
   tell: (node: Node) => string;
   caption: (node: Node) => JSX.Element;
 }): JSX.Element {
-  const [zoomId, setZoomId] = useRemembered(`${label}: zoom`, root.id);
   const [pointed, setPointed] = useState<Box<Node> | null>(null);
-  const zoom = root.find(({ id }) => id === zoomId) ?? root;
+  const zoom = root.find(({ id }) => id === parameter("zoom")) ?? root;
   const span = zoom.x1 - zoom.x0;
   const boxes = [
     ...zoom.ancestors().slice(1).reverse(),
@@ -113,7 +111,7 @@ export function Flames<Node extends Call>({ label, root, paint, tell, caption }:
             }}
             title={`${box.data.name}: ${tell(box.data)}`}
             tabIndex={box === zoom ? 0 : -1}
-            onClick={() => setZoomId(box.id)}
+            onClick={() => setParameters({ zoom: box === root ? "" : box.id })}
             onMouseEnter={() => setPointed(box)}
             onFocus={() => setPointed(box)}
             onKeyDown={(event) => press(event, box)}
@@ -160,7 +158,7 @@ export function FlameGraph({ cpu, wall }: { cpu: CallNode[]; wall: CallNode[] })
             <label key={choice}>
               <input
                 type="radio" name="flame" checked={choice === byWall}
-                onChange={() => setParameters({ flame: choice ? "wall" : "cpu" })}
+                onChange={() => setParameters({ flame: choice ? "wall" : "cpu", zoom: "" })}
               />{" "}
               {choice ? "Wall time" : "CPU time"}
             </label>
@@ -173,7 +171,6 @@ export function FlameGraph({ cpu, wall }: { cpu: CallNode[]; wall: CallNode[] })
       </p>
       <Flames
         key={width}
-        label={width}
         root={root}
         paint={({ module, wait }) => [wait ? "waiting" : `module-${colours.get(module) ?? "other"}`]}
         tell={describe}

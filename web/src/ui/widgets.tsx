@@ -1,7 +1,7 @@
 // The small pieces that every view shares.
 import type { ComponentChildren, JSX } from "preact";
 import type { BareQuantity, CostLabel, Part, Quantity } from "../report";
-import { hotspotHref } from "../shell/route";
+import { hotspotHref, useRemembered } from "../shell/route";
 import * as formats from "./format";
 
 const LEAST_SHOWN_SHARE = 0.005;
@@ -75,6 +75,21 @@ export function Split({ split }: { split: Part[] }): JSX.Element {
         ))}
       </ul>
     </>
+  );
+}
+
+/** A <details> that Back finds as it was. `name` tells it from the others of its view. */
+export function Fold({ name, summary, children }: {
+  name: string;
+  summary: ComponentChildren;
+  children: ComponentChildren;
+}): JSX.Element {
+  const [isOpen, setOpen] = useRemembered(`fold: ${name}`, false);
+  return (
+    <details open={isOpen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+      <summary>{summary}</summary>
+      {children}
+    </details>
   );
 }
 
