@@ -70,13 +70,14 @@ static const char *cure_in(const char *text, size_t *size)
     return cure;
 }
 
-/* A cure is spelt out once. */
+/* A cure is spelt out once. Later findings refer to the last one that has it. */
 static void write_advice(struct document *document, const finding_list *findings,
                          const struct finding *finding)
 {
     size_t size, earlier_size;
     const char *cure = cure_in(finding->text, &size);
-    for (const struct finding *earlier = findings->items; cure && earlier < finding; earlier++) {
+    for (const struct finding *earlier = finding; cure && earlier > findings->items;) {
+        earlier--;
         const char *earlier_cure = cure_in(earlier->text, &earlier_size);
         if (size == earlier_size && strncmp(cure, earlier_cure, size) == 0) {
             add_numbered_item(document, "%.*s; the cure is the same as in %td%s",

@@ -108,8 +108,8 @@ static void put_word(struct terminal *terminal, char *word, bool *in_name)
 static char *next_word(char **rest)
 {
     char *word = strsep(rest, " ");
-    if (*rest && *word &&
-        (isdigit((unsigned char)(*rest)[-2]) || !(*rest)[strspn(*rest, "0123456789")])) {
+    while (*rest && *word &&
+           (isdigit((unsigned char)(*rest)[-2]) || !(*rest)[strspn(*rest, "0123456789")])) {
         (*rest)[-1] = ' ';
         strsep(rest, " ");
     }

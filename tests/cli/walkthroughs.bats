@@ -92,7 +92,7 @@ compare_runs() {
 @test "what-if: the replay matches the run, a slow link costs time, and a faster function saves some" {
     use_open_mpi
     walk what-if
-    has_said 'the replay is faithful' 'By Bandwidth' 'with `update` 2 times faster'
+    has_said 'the replay is faithful' 'Time by Bandwidth' 'with `update` 2 times faster'
     analyse examples/replayed
     if [[ $(ask .quality) == doubtful ]]; then
         echo "# the machine is busy: the ping-pong was disturbed, so the replay is not held against the measured time" >&3

@@ -85,7 +85,7 @@ test("one late rank of a thousand is first in the table, and shows in the heat m
   expect(await page.locator(".findings li").first().textContent()).toMatch(
     /rank 777 on node12 .*from 3\d\.0 s/,
   );
-  await page.locator(".findings li").first().getByRole("link").click();
+  await page.locator(".findings li").first().getByRole("link", { name: "Ranks" }).click();
   await expectView(page, "Ranks");
   expect(await page.getByRole("table", { name: "Ranks" }).locator("td").first().textContent()).toBe("777");
   await show(page, "Timeline");

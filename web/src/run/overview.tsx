@@ -86,11 +86,15 @@ function Verdict(props: Props): JSX.Element {
   );
 }
 
-function MoreLink({ finding, views }: { finding: Finding } & Pick<Props, "views">): JSX.Element | null {
-  const keys = VIEWS_OF_KIND[finding.kind];
-  const view = [...(keys ?? []), "code"].map((key) => views.find((one) => one.key === key)).find(Boolean);
-  if (finding.hotspot_id) return <HotspotLink id={finding.hotspot_id}>Details&nbsp;›</HotspotLink>;
-  return view ? <a href={hrefTo({ view: view.key })}>{view.title}&nbsp;›</a> : null;
+function MoreLinks({ finding, views }: { finding: Finding } & Pick<Props, "views">): JSX.Element {
+  const keys = [...(VIEWS_OF_KIND[finding.kind] ?? []), ...(finding.hotspot_id ? [] : ["code"])];
+  const view = keys.map((key) => views.find((one) => one.key === key)).find(Boolean);
+  return (
+    <>
+      {view && <a href={hrefTo({ view: view.key })}>{view.title}&nbsp;›</a>}{" "}
+      {finding.hotspot_id && <HotspotLink id={finding.hotspot_id}>Details&nbsp;›</HotspotLink>}
+    </>
+  );
 }
 
 function Findings({ report: { findings }, views }: Props): JSX.Element {
@@ -99,7 +103,7 @@ function Findings({ report: { findings }, views }: Props): JSX.Element {
     <ol class="findings">
       {findings.map((finding) => (
         <li key={finding.text}>
-          <Sentence text={finding.text} /> <MoreLink finding={finding} views={views} />
+          <Sentence text={finding.text} /> <MoreLinks finding={finding} views={views} />
           {finding.evidence.length > 0 && (
             <Fold name={finding.text} summary="Evidence">
               {finding.evidence.map((text) => <p key={text}><Sentence text={text} /></p>)}

@@ -154,7 +154,7 @@ function Unplaced({ hotspots }: { hotspots: Hotspot[] }): JSX.Element {
             {reason}.
           </li>
         ))}
-        {more > 0 && <li class="quiet">The {more} smaller ones give their reasons in their details.</li>}
+        {more > 0 && <li class="quiet">Each smaller hotspot gives its reason in its detail.</li>}
       </ul>
     </div>
   );
