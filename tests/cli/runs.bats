@@ -49,7 +49,8 @@ export SETTING=$DENSE_SAMPLING
         samples=$(ask .sampling.samples)
         rm -r run/pivot
         analyse run
-        check '.sampling.samples == $samples and $samples > 0 and degraded("names-withheld")' --argjson samples "$samples"
+        check ".sampling.samples | . == $samples and . > 0"
+        check 'degraded("names-withheld")'
     done
 }
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The summary: one screen, as frank as the JSON, with nothing said twice and only remedies that apply.
+# shellcheck disable=SC2016
 
 load helpers
 
