@@ -108,7 +108,7 @@ static void put_word(struct terminal *terminal, char *word, bool *in_name)
 static char *next_word(char **rest)
 {
     char *word = strsep(rest, " ");
-    while (*rest && *word &&
+    while (word && *rest && *word &&
            (isdigit((unsigned char)(*rest)[-2]) || !(*rest)[strspn(*rest, "0123456789")])) {
         (*rest)[-1] = ' ';
         strsep(rest, " ");
