@@ -7,6 +7,7 @@
 
 #include "view/document/render.h"
 #include "view/json/report.h"
+#include "view/parts.h"
 #include "view/summary.h"
 
 static inline void open_stored(struct run *run, const char *name)
@@ -24,6 +25,7 @@ static inline void report_on_part(const struct run *run, struct selection select
         return;
     struct terminal terminal = terminal_for(STDERR_FILENO);
     document_to_screen(&terminal, summary_document(&analysis), SCREEN_LINES / 2);
+    json_decref(parts_json(&analysis));
     json_decref(report_json_for_page(&analysis));
     buffer_free(&terminal.text);
     analysis_free(&analysis);

@@ -215,7 +215,8 @@ test("the theme follows the system until it is switched, and the choice outlives
 });
 
 test("on a phone, a name breaks only between its parts, unless one is wider than the screen", async () => {
-  for (const place of ["lammps#overview", "lammps#code", "lammps#ranks", "waits#waiting", "imported#gpu"]) {
+  const places = ["lammps#overview", "lammps#code", "lammps#ranks", "phases#timeline", "waits#waiting", "imported#gpu"];
+  for (const place of places) {
     const page = await open(place, PHONE);
     const broken = await page.locator("main code").evaluateAll((all) =>
       all.flatMap((code) => [...code.childNodes]).flatMap((node) =>

@@ -83,7 +83,7 @@ function columnsFor(span: number, waiting: Waiting): Column<Rank>[] {
       title: "Host",
       cell: (rank) => (
         <>
-          {rank.host} {remark(rank) && <span class="tag">{remark(rank)}</span>}
+          <span class="whole">{rank.host}</span> {remark(rank) && <span class="tag">{remark(rank)}</span>}
         </>
       ),
     },

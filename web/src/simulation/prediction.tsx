@@ -6,7 +6,7 @@ import { Label, useWidth, wishFor } from "../ui/drawing";
 import * as format from "../ui/format";
 import { around, overlap, placeLabels, type Box } from "../ui/labels";
 import { numbers, Table, type Column } from "../ui/table";
-import { Track, Value } from "../ui/widgets";
+import { Sentence, Track, Value } from "../ui/widgets";
 
 export interface SweepPoint {
   setting: string;
@@ -42,7 +42,7 @@ export function Prediction(replay: {
           </li>
         ))}
       </ul>
-      <p class="quiet">{replay.text}</p>
+      <p class="quiet"><Sentence text={replay.text ?? ""} /></p>
     </section>
   );
 }

@@ -69,7 +69,7 @@ interface Props {
 const MOST_NOTES = 100;
 
 const LINKS: Column<Link>[] = [
-  { title: "Link", cell: (row) => `${row.from} → ${row.to}` },
+  { title: "Link", cell: (row) => <span class="whole">{row.from} → {row.to}</span> },
   numbers("Load", (row) => row.load, format.share),
   { title: "", cell: (row) => <Track share={row.load ?? 0} part="mpi" /> },
   numbers("Carried", (row) => row.bytes, format.bytes),
@@ -142,7 +142,7 @@ function Trust({ simulation: { notes, gaps, degradations } }: Props): JSX.Elemen
           <li class="quiet">{notes.length - MOST_NOTES} more are in the JSON.</li>
         )}
         {gaps.map((gap) => (
-          <li key={gap}>{gap}</li>
+          <li key={gap}><Sentence text={gap} /></li>
         ))}
       </ul>
     </>

@@ -8,14 +8,14 @@ const LEAST_SHOWN_SHARE = 0.005;
 
 /** A name of code or of a file. Where it must wrap, it does so between its parts. */
 export function Name({ text }: { text?: string | null }): JSX.Element {
-  const parts = text?.match(/.+?(?:::|[/,<(]|$)/gs) ?? [];
+  const parts = text?.match(/.+?(?:::|[/,<(+]|$)/gs) ?? [];
   return <code>{parts.flatMap((part, i) => (i ? [<wbr key={i} />, part] : part))}</code>;
 }
 
 /** A browser would break a line after the dashes of an option. */
 const withOptions = (text: string): ComponentChildren =>
   text.split(/(?:^|\B)(--?[a-zA-Z][\w=-]*)/)
-    .map((part, i) => (i % 2 ? <span key={i} class="option">{part}</span> : part));
+    .map((part, i) => (i % 2 ? <span key={i} class="whole">{part}</span> : part));
 
 /** A sentence of the analysis: what stands between backticks is a name. */
 export function Sentence({ text }: { text: string }): JSX.Element {
