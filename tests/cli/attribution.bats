@@ -197,7 +197,9 @@ export SETTING=$DENSE_SAMPLING
         gcc -O2 -shared -fPIC -I"$PROGRAMS" -x c - -o libslow.so
     echo 'int main(void) {}' | gcc -x c - -x none -Wl,--no-as-needed ./libslow.so -o app
     profile auto -- ./app
-    check 'descends("set_up"; "_dl_init") and (.sampling.cut_stacks | at_most(1))'
+    # shellcheck disable=SC2016
+    check '.call_tree as $tree | $tree[] | select(.name == "set_up") | $tree[.parent].module | startswith("ld-")'
+    check '.sampling.cut_stacks | at_most(1)'
 }
 
 @test "a job that mostly sleeps shows wall, CPU and waiting time apart" {
@@ -274,6 +276,16 @@ EOF
         grep -x "compare $(line_of tail_calls.c 'in compare') memcmp" calls
         lacks "$(<calls)" fgets
     done
+}
+
+@test "in a libc without its debug file, memset and memcmp are known by the calls that lead to them" {
+    [[ $(uname -m) == x86_64 ]] || skip "only x86-64 is decoded"
+    need_namespaces
+    build app tail_calls.c -U_FORTIFY_SOURCE
+    unshare -rm sh -c '[ ! -d /usr/lib/debug ] || mount -t tmpfs none /usr/lib/debug; firn run -q -o run -- ./app'
+    analyse run
+    check 'any(.costs[]; .name == "wipe" and .activity == "copying and clearing memory")'
+    check 'any(.costs[]; .name == "compare" and .activity == "comparing and searching strings")'
 }
 
 @test "a run too short to sample gives a report that says so, and no ranking" {

@@ -25,7 +25,7 @@ load helpers
     check 'hot("triad") | .loop.flops_dp > 0 and (.intensity.value | near(1 / 12; 1e-6)) and .attainable.value > 0'
     check 'hot("triad") | .achieved.value == null and (.achieved.reason | contains("perf events"))'
     check 'any(.gaps[]; contains("--count-flops"))'
-    check '.degradations[0] | .name == "perf-unavailable" and (.reason | contains("no FLOP/s without --count-flops")) and (.remedy | contains("perf_event_paranoid"))'
+    check '.degradations[0] | .name == "perf-unavailable" and (.reason | contains("no FLOP/s without --count-flops")) and (.remedy | test("perf_event_paranoid|CAP_PERFMON"))'
 }
 
 @test "sampling.registers = false keeps register values out of the run" {

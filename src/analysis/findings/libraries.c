@@ -28,15 +28,17 @@ static const char *callee_of(const struct results *results, const struct cost *c
     const struct pivot *pivot = &results->profile->run->pivot;
     const struct states *states = results->states;
     double *seconds = memory_new(pivot->locations.count, sizeof *seconds);
+    const struct library_activity **activities = activities_of(pivot);
     *site = NO_ROW;
     array_each (sample, &states->on_cpu) {
         int64_t caller = context_of(states, sample).site;
         if (caller == NO_ROW || function_at(pivot, caller) != cost->function ||
-            activity_of(pivot, function_at(pivot, sample->location)) != cost->library)
+            activities[function_at(pivot, sample->location)] != cost->library)
             continue;
         seconds[caller] += sample->amount;
         *site = *site == NO_ROW || seconds[caller] > seconds[*site] ? caller : *site;
     }
+    free(activities);
     free(seconds);
     return *site == NO_ROW ? NULL : pivot->locations.items[*site].callee;
 }

@@ -109,10 +109,8 @@ static void add_library_costs(struct costs *costs, const struct profile *profile
 {
     const struct pivot *pivot = &profile->run->pivot;
     const struct call_node *nodes = profile->calls.nodes.items;
-    const struct library_activity **activities = memory_new(pivot->functions.count, sizeof(void *));
+    const struct library_activity **activities = activities_of(pivot);
     struct map charges = MAP_OF(struct known_charge);
-    array_each (function, &pivot->functions)
-        activities[function->id] = activity_of(pivot, function->id);
     array_each (leaf, &profile->calls.nodes) {
         struct charge charge = charge_of(pivot, nodes, leaf, activities);
         if (!charge.activity || leaf->own_weight <= 0)

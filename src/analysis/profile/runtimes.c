@@ -213,15 +213,37 @@ static const struct library_activity *activity_in_python(const char *package, co
                                                  : &inside_interpreter;
 }
 
+static const struct library_activity *first_match(const char *module, const char *name)
+{
+    const struct library_activity *row = activities;
+    while (!text_matches_any(module, row->modules) && !text_matches_any(name, row->functions))
+        row++;
+    return row;
+}
+
 const struct library_activity *activity_of(const struct pivot *pivot, int64_t function)
 {
     if (!is_system(pivot, function))
         return activity_in_python(module_of(pivot, function)->package,
                                   pivot->functions.items[function].name);
-    const char *module = path_base(module_of(pivot, function)->path),
-               *name = pivot->functions.items[function].name;
-    const struct library_activity *row = activities;
-    while (!text_matches_any(module, row->modules) && !text_matches_any(name, row->functions))
-        row++;
-    return row;
+    return first_match(path_base(module_of(pivot, function)->path),
+                       pivot->functions.items[function].name);
+}
+
+const struct library_activity **activities_of(const struct pivot *pivot)
+{
+    const struct library_activity **all = memory_new(pivot->functions.count, sizeof(void *));
+    array_each (function, &pivot->functions)
+        all[function->id] = activity_of(pivot, function->id);
+    array_each (frame, &pivot->frames) {
+        int64_t function = function_at(pivot, frame->location);
+        if (frame->parent == NO_ROW || !activity_is_unknown(all[function]) ||
+            !text_equal(pivot->functions.items[function].resolution, RESOLUTION_UNRESOLVED))
+            continue;
+        const char *callee =
+            pivot->locations.items[pivot->frames.items[frame->parent].location].callee;
+        if (callee)
+            all[function] = first_match(path_base(module_of(pivot, function)->path), callee);
+    }
+    return all;
 }

@@ -109,5 +109,8 @@ enum purpose purpose_of(const char *name);
 /* NULL for the user's own function. All but Python's are rows of one array, and of the frames
  * between the user's code and a sample, the one with the earliest row names the activity. */
 const struct library_activity *activity_of(const struct pivot *pivot, int64_t function);
+/* That of each function. In a stripped libc, memcpy and its kin have no names, so theirs follows
+ * from the name that was called. The caller frees the array. */
+const struct library_activity **activities_of(const struct pivot *pivot);
 
 #endif

@@ -11,15 +11,19 @@
 #define WIDEST_NAME 72
 #define FEWEST_ROWS 2 /* one row of several would pass for the whole */
 
-static size_t count_lines(const struct document *document)
+struct extent {
+    size_t lines, columns;
+};
+
+static struct extent extent_of(const struct document *document)
 {
     struct terminal trial = {.width = SCREEN_COLUMNS};
-    size_t lines = 0;
+    struct extent extent = {0};
     document_put(&trial, document);
-    for (size_t at = 0; at < trial.text.size; at++)
-        lines += trial.text.data[at] == '\n';
+    for (char *rest = trial.text.data, *line; (line = strsep(&rest, "\n")) && rest; extent.lines++)
+        extent.columns = text_width(line) > extent.columns ? text_width(line) : extent.columns;
     buffer_free(&trial.text);
-    return lines;
+    return extent;
 }
 
 /* What would be lost if the block were shortened once. */
@@ -89,11 +93,14 @@ static bool abridge_names(char **text)
 bool document_to_screen(struct terminal *terminal, struct document *document, size_t lines)
 {
     bool is_cut = false;
-    array_each (block, &document->blocks) {
-        is_cut |= block->text && abridge_names(&block->text);
-        is_cut |= block->detail && abridge_names(&block->detail);
+    struct extent whole = extent_of(document);
+    if (whole.lines > lines || whole.columns > SCREEN_COLUMNS) {
+        array_each (block, &document->blocks) {
+            is_cut |= block->text && abridge_names(&block->text);
+            is_cut |= block->detail && abridge_names(&block->detail);
+        }
     }
-    while (count_lines(document) > lines && shorten_least(document))
+    while (extent_of(document).lines > lines && shorten_least(document))
         is_cut = true;
     terminal->width = terminal->width ? terminal->width : SCREEN_COLUMNS;
     document_to_terminal(terminal, document);
