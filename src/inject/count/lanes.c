@@ -5,7 +5,7 @@
 enum {
     VECTOR_REGISTERS = FIRST_MASK_BIT - FIRST_VECTOR_BIT,
     MOST_LANES = 16,
-    COUNTING_CYCLES = 3,
+    COUNTING_CYCLES = 6, /* in a loop, each addition to the counter waits for the one before */
 };
 
 /* Stands for a use of all lanes. */
