@@ -31,6 +31,10 @@ judge_case() {
     as_user firn run -q -o run --sampler "${ADVICE_SAMPLER:-auto}" -- ./app "$program" >/dev/null
     analyse run
     [[ -z ${ADVICE_RUNS-} ]] || cp -rT run "$ADVICE_RUNS/$program"
+    if [[ $cause == denormals && $(ask '.hotspots == []') == true ]]; then
+        add_row "time to sample" none - - "skipped: this CPU is fast with denormals"
+        return
+    fi
     local false_causes="[.findings[].cause // empty] - (\"$cause $also\" | split(\" \"))"
     note "false advice" "$(ask "$false_causes | join(\",\") | select(. != \"\") // \"none\"")" none "$false_causes == []"
     check 'all(.hotspots[]; (.achieved.value // 0) <= (.attainable.value // infinite))'

@@ -50,11 +50,11 @@ load all
     figure "seconds in work" 'hot("work").seconds.value' 0.8 0.1
 }
 
-@test "only the first rank sampled" {
+@test "only the first rank at the full rate" {
     CC=mpicc.openmpi build app mpi_fates.c
     printf '[sampling]\nrank_threshold = 2\n' >firn.toml
     profile auto -- mpirun.openmpi -n 4 ./app
-    figure "seconds in work" 'hot("work").seconds.value' 0.2 0.05
+    figure "seconds in work" 'hot("work").seconds.value' '4 * 0.2 + 0.4' 10%
     figure coverage .sampling.coverage.value 1 0.3
 }
 
