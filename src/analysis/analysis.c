@@ -64,7 +64,8 @@ static void analyse_profile(struct analysis *a)
         .nodes = &a->nodes,
         .gpu = &a->gpu,
     };
-    a->findings = findings_of(&results, strings);
+    a->all_findings = findings_of(&results, strings);
+    a->findings = foremost_findings(&a->all_findings);
     a->gaps = gaps_of(&results, strings);
 }
 
@@ -110,6 +111,7 @@ void analysis_free(struct analysis *analysis)
 {
     array_free(&analysis->gaps);
     array_free(&analysis->findings);
+    array_free(&analysis->all_findings);
     node_report_free(&analysis->nodes);
     trace_report_free(&analysis->trace);
     array_free(&analysis->ratios);

@@ -39,7 +39,8 @@ struct analysis {
     struct node_report nodes;
     struct gpu_report gpu;
     struct trace_report trace;
-    finding_list findings;
+    finding_list all_findings;
+    finding_list findings; /* those that the report shows */
     text_list gaps; /* what this report does not say */
     struct pool strings;
 };

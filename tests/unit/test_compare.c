@@ -67,15 +67,18 @@ static void analyse_runs(void)
 {
     for (int side = 0; side < SIDES; side++) {
         analyse(&analyses[side], &runs[side]);
-        analyses[side].findings.count = 0;
+        analyses[side].findings.count = analyses[side].all_findings.count = 0;
     }
 }
 
 static void add_finding(int side, const char *kind, const char *cause, const char *function,
                         double low, double high)
 {
-    *array_push(&analyses[side].findings) = (struct finding){
+    struct analysis *analysis = &analyses[side];
+    *array_push(&analysis->all_findings) = (struct finding){
         kind, .cause = cause, .place.function = function, .expected_seconds = {low, high}};
+    array_free(&analysis->findings);
+    analysis->findings = foremost_findings(&analysis->all_findings);
 }
 
 static void lose_to_other_jobs(int side, const char *function, double seconds)
@@ -172,6 +175,20 @@ TEST(a_cause_of_the_whole_job_is_not_gone_when_it_moves_to_another_function)
     assert_string_equal(fate_of("input-stall"), FATE_REMAINS);
 }
 
+TEST(a_finding_is_not_gone_when_costlier_ones_push_it_out_of_the_report)
+{
+    begin_runs(10, 20);
+    add_work("sweep", 9000, 9000);
+    analyse_runs();
+    add_finding(BASE, REGIME_COMPUTE, "divides", "sweep", 1, 2);
+    for (int i = 0; i < 5; i++)
+        add_finding(NEW, "off-cpu", "sleep", "poll", 2, 3);
+    add_finding(NEW, REGIME_COMPUTE, "divides", "sweep", 1, 2);
+    compare();
+    assert_same((double)analyses[NEW].findings.count, 5);
+    assert_string_equal(fate_of("divides"), FATE_REMAINS);
+}
+
 /* The imbalance is cured, and the loop's finding is left with half its gain, or with none. */
 static void cure_imbalance(int64_t loop_ms, double gain_left)
 {
@@ -263,6 +280,7 @@ RUN_TESTS(cmocka_unit_test(a_function_with_nearly_all_the_time_is_named_though_i
           cmocka_unit_test(other_jobs_count_neither_for_the_expected_gain_nor_for_the_obtained_one),
           cmocka_unit_test(a_range_that_other_jobs_may_have_inflated_is_missed_only_by_far),
           cmocka_unit_test(a_cause_of_the_whole_job_is_not_gone_when_it_moves_to_another_function),
+          cmocka_unit_test(a_finding_is_not_gone_when_costlier_ones_push_it_out_of_the_report),
           cmocka_unit_test(a_finding_on_code_remains_while_the_code_takes_as_long),
           cmocka_unit_test(a_python_function_that_a_report_names_is_compared_by_its_few_samples),
           cmocka_unit_test(a_thread_that_a_cure_leaves_idle_is_no_change_in_the_number_of_threads))

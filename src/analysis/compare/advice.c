@@ -115,7 +115,7 @@ struct advice_outcome advice_outcome_of(const struct side sides[SIDES],
     array_each (finding, &base->findings) {
         if (finding->expected_seconds.high <= 0)
             continue;
-        const char *fate = fate_of(finding, &sides[NEW].measured->findings, costs);
+        const char *fate = fate_of(finding, &sides[NEW].measured->all_findings, costs);
         bool is_counted = !text_equal(fate, FATE_REMAINS) && !is_about_other_jobs(finding);
         *array_push(&outcome.findings) = (struct finding_fate){finding, fate, is_counted};
         if (is_counted) {

@@ -195,12 +195,16 @@ finding_list findings_of(const struct results *results, struct pool *strings)
     gains_free(out.gains);
     free(out.explained_seconds);
     array_sort(&out.findings, by_falling_cost);
-    size_t kept = 0;
-    array_each (finding, &out.findings) {
+    array_each (finding, &out.findings)
         finding->place = host_of(&out, finding->place);
-        if (kept < MOST_ADVICE || finding->cost_seconds == -INFINITY)
-            out.findings.items[kept++] = *finding;
-    }
-    out.findings.count = kept;
     return out.findings;
+}
+
+finding_list foremost_findings(const finding_list *all)
+{
+    finding_list foremost = {0};
+    array_each (finding, all)
+        if (foremost.count < MOST_ADVICE || finding->cost_seconds == -INFINITY)
+            *array_push(&foremost) = *finding;
+    return foremost;
 }

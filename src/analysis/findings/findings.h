@@ -30,4 +30,7 @@ typedef ARRAY(struct finding) finding_list;
 /* Runs every diagnosis. */
 finding_list findings_of(const struct results *results, struct pool *strings);
 
+/* The first few pieces of advice, and all the facts. */
+finding_list foremost_findings(const finding_list *all);
+
 #endif
