@@ -80,11 +80,10 @@ window_list region_windows(const struct region *region)
         const window_list *own = region->ranks[rank].windows;
         if (!region->ranks[rank].is_selected || own == added)
             continue;
-        for (const struct window_edge *edge = own->items; edge + 1 < own->items + own->count;
-             edge++)
-            if (edge->density > 0)
-                windows_add_times(&all, later(edge->time_ns, region->first_ns),
-                                  earlier(edge[1].time_ns, region->last_ns));
+        for (size_t i = 0; i + 1 < own->count; i++)
+            if (own->items[i].density > 0)
+                windows_add_times(&all, later(own->items[i].time_ns, region->first_ns),
+                                  earlier(own->items[i + 1].time_ns, region->last_ns));
         added = own;
     }
     windows_finish(&all);

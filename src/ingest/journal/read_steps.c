@@ -9,13 +9,13 @@
 
 static int64_t annotation_at(const struct reading *reading, int64_t time_ns)
 {
-    const struct pivot *pivot = reading->pivot;
     int64_t innermost = NO_ROW; /* a phase's row comes after its parent's */
-    for (const struct span_row *span = pivot->spans.items;
-         span < pivot->spans.items + reading->script_spans; span++)
+    for (size_t i = 0; i < reading->script_spans; i++) {
+        const struct span_row *span = &reading->pivot->spans.items[i];
         if (text_equal(span->kind, SPAN_ANNOTATION) && span->start_ns <= time_ns &&
             time_ns < span->end_ns && span->phase > innermost)
             innermost = span->phase;
+    }
     return innermost;
 }
 
