@@ -41,7 +41,7 @@ struct analysis {
     struct trace_report trace;
     finding_list all_findings;
     finding_list findings; /* those that the report shows */
-    text_list gaps; /* what this report does not say */
+    text_list gaps;        /* what this report does not say */
     struct pool strings;
 };
 
