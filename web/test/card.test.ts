@@ -28,6 +28,9 @@ test("a job's card opens on its alarms, maps its slow GPU, and keeps its ID as t
   expect(await page.locator(".notice").first().textContent()).toMatch(
     /^critical: node004 GPU 1: 1 new uncorrectable/,
   );
+  const lines = page.getByRole("region", { name: "Job card" }).locator("li");
+  expect(await lines.filter({ hasText: /^node004: GPU 3/ }).count()).toBe(1);
+  expect(await lines.filter({ hasText: "1 new uncorrectable" }).count()).toBe(1);
   await page.mouse.click(
     ...(await pointAt(page.getByRole("img", { name: "Nodes by GPUs" }), 3.5 / 20, 3.5 / 8)),
   );

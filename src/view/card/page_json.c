@@ -133,7 +133,7 @@ json_t *card_page_json(const struct card *card)
     json_put_number(json, "seconds", card->axis.last - card->axis.first);
     put_tiles(json_put_array(json, "tiles"), card);
     put_alarms(json_put_array(json, "alarms"), card);
-    json_put(json, "notable", notable_lines(card));
+    json_put(json, "notable", notable_lines(card, false)); /* they follow the alarms */
     json_put_bool(json, "has_gaps", card->gaps.count > 0);
     json_t *plots = json_put_array(json, "plots");
     put_plots(plots, json_put_array(json, "devices"), card);

@@ -152,7 +152,7 @@ static void add_outlier(struct notable *node, const struct outlier *outlier)
                   show_with_unit(outlier->median, scale).text);
 }
 
-json_t *notable_lines(const struct card *card)
+json_t *notable_lines(const struct card *card, bool names_indicators)
 {
     struct map nodes = MAP_OF(struct notable);
     for (int axis = BY_GPU; axis >= BY_NODE; axis--)
@@ -164,7 +164,7 @@ json_t *notable_lines(const struct card *card)
             buffer_printf(&node->text, "; and %d more", node->findings - MOST_FINDINGS_IN_LINE);
     array_each (indicator, &card->indicators) {
         struct notable *node = map_find(&nodes, &indicator->instance);
-        if (node && node->findings++)
+        if (node && node->findings++ && names_indicators)
             buffer_printf(&node->text, "; %s: %s", severity_names[indicator->severity],
                           describe_indicator(card, indicator).text);
     }
@@ -219,7 +219,7 @@ void write_variance(struct document *document, const struct card *card)
     if (card->outliers.count) {
         add_heading(document, card->gpus ? "Notable nodes and GPUs" : "Notable nodes");
         size_t i;
-        json_t *lines = notable_lines(card), *line;
+        json_t *lines = notable_lines(card, true), *line;
         json_array_foreach (lines, i, line)
             add_item(document, "%s", json_string_value(line));
         json_decref(lines);

@@ -23,8 +23,9 @@ struct path cut_name(const char *name);
 struct path name_of_key(const char *instance, const char *card);
 
 void write_variance(struct document *document, const struct card *card);
-/* A line for each node that stands apart. */
-json_t *notable_lines(const struct card *card);
+/* A line for each node that stands apart. Its health indicators count towards its place, whether
+ * or not the line names them. */
+json_t *notable_lines(const struct card *card, bool names_indicators);
 
 void write_health(struct document *document, const struct card *card);
 struct path describe_status(const struct card *card);
